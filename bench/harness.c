@@ -1,0 +1,108 @@
+#include "harness.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/system.h"
+
+enum { MAX_REPETITIONS = 9, MIN_REPETITIONS = 3 };
+#define ENOUGH_SECONDS 0.1
+
+bsv_error bench_error;
+
+void bench_require(bsv_code code) {
+    if (code == BSV_SUCCESS)
+        return;
+    fprintf(stderr, "error: %s\n", bench_error.message);
+    exit(EXIT_FAILURE);
+}
+
+void bench_introduce(void) {
+    struct cudaDeviceProp properties;
+    BENCH_CUDA(cudaGetDeviceProperties, &properties, 0);
+    printf("%s, CUDA %d.%d\n", properties.name, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+}
+
+void *bench_allocate(int64_t bytes) {
+    void *memory = NULL;
+    BENCH_CUDA(cudaMalloc, &memory, (size_t)bsv_max(bytes, 1));
+    return memory;
+}
+
+void bench_tile(void *target, int64_t bytes, const void *pattern, int64_t pattern_bytes) {
+    int64_t filled = bsv_min(bytes, pattern_bytes);
+    BENCH_CUDA(cudaMemcpy, target, pattern, (size_t)filled, cudaMemcpyDefault);
+    for (; filled < bytes; filled *= 2)
+        BENCH_CUDA(cudaMemcpy, (char *)target + filled, target,
+                   (size_t)bsv_min(filled, bytes - filled), cudaMemcpyDefault);
+    BENCH_CUDA(cudaStreamSynchronize, NULL);
+}
+
+static int compare_floats(const void *left, const void *right) {
+    const float a = *(const float *)left, b = *(const float *)right;
+    return (a > b) - (a < b);
+}
+
+double bench_seconds(cudaStream_t stream, bench_step reset, bench_step work, void *context) {
+    cudaEvent_t start, stop;
+    BENCH_CUDA(cudaEventCreate, &start);
+    BENCH_CUDA(cudaEventCreate, &stop);
+    float milliseconds[1 + MAX_REPETITIONS];
+    int timed = -1; /* the first is the warm-up */
+    for (double spent = 0; timed < MIN_REPETITIONS || (timed < MAX_REPETITIONS && spent < ENOUGH_SECONDS);) {
+        if (reset)
+            reset(context);
+        BENCH_CUDA(cudaStreamSynchronize, stream);
+        BENCH_CUDA(cudaEventRecord, start, stream);
+        work(context);
+        BENCH_CUDA(cudaEventRecord, stop, stream);
+        BENCH_CUDA(cudaEventSynchronize, stop);
+        BENCH_CUDA(cudaEventElapsedTime, &milliseconds[++timed], start, stop);
+        spent += timed > 0 ? 1e-3 * milliseconds[timed] : 0;
+    }
+    BENCH_CUDA(cudaEventDestroy, start);
+    BENCH_CUDA(cudaEventDestroy, stop);
+    qsort(milliseconds + 1, (size_t)timed, sizeof *milliseconds, compare_floats);
+    return 1e-3 * milliseconds[1 + timed / 2];
+}
+
+typedef struct {
+    bsv_gpu_solver *solver;
+    bsv_batch batch;
+} own_call;
+
+static void call_own(void *context) {
+    own_call *call = context;
+    bench_require(bsv_gpu_solve_resident(call->solver, &call->batch, &bench_error));
+}
+
+static void require_all_ok(const bsv_batch *batch) {
+    uint8_t *status = NULL;
+    bench_require(bsv_allocate(batch->count, (void **)&status, &bench_error));
+    BENCH_CUDA(cudaMemcpy, status, batch->status, (size_t)batch->count, cudaMemcpyDefault);
+    for (int64_t i = 0; i < batch->count; i++)
+        if (status[i] != BSV_OK)
+            bench_require(BSV_FAIL(&bench_error, BSV_FAILED, "an item is %s", bsv_status_name(status[i])));
+    free(status);
+}
+
+double bench_method(const bsv_problem *problem, bsv_method_id method, int64_t count,
+                    void *const *operands) {
+    const bsv_resources resources = {.threads = 1, .gpu_memory = BSV_TOO_LARGE, .max_items = count};
+    own_call call = {0};
+    bench_require(bsv_gpu_solver_create(problem, method, &resources, &call.solver, &bench_error));
+    bsv_arena arena = {0};
+    bsv_batch_carve(problem, count, &arena);
+    arena = (bsv_arena){.base = bench_allocate(arena.used)};
+    call.batch = bsv_batch_carve(problem, count, &arena);
+    for (int i = 0; i < problem->operand_count; i++)
+        call.batch.operands[i] = operands[i];
+    BENCH_CUDA(cudaMemset, call.batch.status, BSV_PENDING, (size_t)count);
+    BENCH_CUDA(cudaStreamSynchronize, NULL);
+
+    const double seconds = bench_seconds(bsv_gpu_solver_stream(call.solver), NULL, call_own, &call);
+    require_all_ok(&call.batch);
+    BENCH_CUDA(cudaFree, arena.base);
+    bsv_gpu_solver_destroy(call.solver);
+    return 1e9 * seconds / (double)count;
+}

@@ -1,0 +1,35 @@
+# What every target of the project is compiled with.
+
+add_library(bsv_flags INTERFACE)
+target_include_directories(bsv_flags INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(bsv_flags INTERFACE
+  $<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE _FILE_OFFSET_BITS=64>)
+
+set(c_flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
+    -Wformat=2 -Wvla)
+set(cuda_flags -Xcompiler=-Wall,-Wextra)
+if(BSV_WERROR)
+  list(APPEND c_flags -Werror)
+  list(APPEND cuda_flags -Werror=all-warnings -Xcompiler=-Werror)
+endif()
+if(BSV_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  list(APPEND c_flags ${sanitizers} -g -fno-omit-frame-pointer)
+  target_link_options(bsv_flags INTERFACE ${sanitizers})
+endif()
+target_compile_options(bsv_flags INTERFACE
+  "$<$<COMPILE_LANGUAGE:C>:${c_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+
+# Compiles `sources` once for each scalar type (see base/scalar.h) into `target`.
+function(bsv_add_typed_sources target)
+  cmake_parse_arguments(PARSE_ARGV 1 TYPED "" "" "SOURCES;LINK")
+  foreach(is_complex 0 1)
+    foreach(is_double 0 1)
+      set(objects ${target}_typed_${is_complex}${is_double})
+      add_library(${objects} OBJECT ${TYPED_SOURCES})
+      target_compile_definitions(${objects} PRIVATE BSV_COMPLEX=${is_complex} BSV_DOUBLE=${is_double})
+      target_link_libraries(${objects} PRIVATE ${TYPED_LINK})
+      target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
+    endforeach()
+  endforeach()
+endfunction()

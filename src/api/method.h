@@ -1,0 +1,29 @@
+/* The catalogue of methods. It needs no GPU, so that a job can be planned anywhere. */
+#pragma once
+
+#include "ops/backend.h"
+#include "ops/operation.h"
+
+typedef struct {
+    const bsv_operation *operation;
+    const char *name;
+    const char *summary;
+    bsv_device device;
+    bsv_method_id id;
+    bsv_method_id retry; /* the CPU method for items that this one leaves in doubt */
+    int64_t max_size;    /* the largest n, or 0 */
+} bsv_method;
+
+/* In the order that `auto` prefers them, and closed by one without an operation. */
+extern const bsv_method bsv_methods[];
+
+/* Narrows `*device` to that of the method `name`, which may be "auto". Refuses an unknown name,
+ * and a method of another device. */
+bsv_code bsv_method_device(const bsv_operation *operation, const char *name, bsv_device *device,
+                           bsv_error *error);
+
+/* The method `name`, or for "auto" the fastest on `device` that serves the problem. */
+bsv_code bsv_method_choose(const bsv_problem *problem, const char *name, bsv_device device,
+                           const bsv_method **method, bsv_error *error);
+
+const char *bsv_device_name(bsv_device device);

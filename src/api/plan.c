@@ -1,0 +1,97 @@
+#include "api/plan.h"
+
+#include <stdlib.h>
+
+#include "api/gpu.h"
+#include "base/system.h"
+#include "cpu/solver.h"
+
+struct bsv_plan {
+    bsv_problem problem;
+    bsv_resources resources;
+    const bsv_gpu_backend *gpu; /* NULL on the CPU */
+    bsv_gpu_solver *gpu_solver;
+    bsv_cpu_solver *cpu_solver, *retry_solver;
+    int64_t *doubtful; /* indices of items to retry */
+};
+
+int64_t bsv_plan_thread_bytes(const bsv_problem *problem, const bsv_method *method) {
+    const int64_t first_try =
+        method->device == BSV_DEVICE_CPU ? bsv_cpu_workspace_bytes(problem, method->id) : 0;
+    return bsv_add(first_try, bsv_cpu_workspace_bytes(problem, method->retry));
+}
+
+static bsv_code build(bsv_plan *plan, const bsv_method *method, bsv_error *error) {
+    const bsv_problem *problem = &plan->problem;
+    const bsv_resources *resources = &plan->resources;
+    if (method->device == BSV_DEVICE_GPU) {
+        BSV_TRY(bsv_gpu_backend_load(&plan->gpu, error));
+        BSV_TRY(plan->gpu->create(problem, method->id, resources, &plan->gpu_solver, error));
+    } else {
+        BSV_TRY(bsv_cpu_solver_create(problem, method->id, resources->threads, &plan->cpu_solver,
+                                      error));
+    }
+    BSV_TRY(bsv_cpu_solver_create(problem, method->retry, resources->threads, &plan->retry_solver,
+                                  error));
+    return bsv_allocate(bsv_mul(resources->max_items, BSV_PLAN_ITEM_BYTES),
+                        (void **)&plan->doubtful, error);
+}
+
+bsv_code bsv_plan_create(const bsv_problem *problem, const bsv_method *method,
+                         const bsv_resources *resources, bsv_plan **plan, bsv_error *error) {
+    *plan = malloc(sizeof **plan);
+    if (!*plan)
+        return BSV_OUT_OF_MEMORY(error);
+    **plan = (bsv_plan){.problem = *problem, .resources = *resources};
+    (*plan)->resources.max_items = bsv_max(resources->max_items, 1);
+    const bsv_code code = build(*plan, method, error);
+    if (code != BSV_SUCCESS) {
+        bsv_plan_destroy(*plan);
+        *plan = NULL;
+    }
+    return code;
+}
+
+void bsv_plan_destroy(bsv_plan *plan) {
+    if (!plan)
+        return;
+    if (plan->gpu_solver)
+        plan->gpu->destroy(plan->gpu_solver);
+    bsv_cpu_solver_destroy(plan->cpu_solver);
+    bsv_cpu_solver_destroy(plan->retry_solver);
+    free(plan->doubtful);
+    free(plan);
+}
+
+static bsv_code retry(bsv_plan *plan, const bsv_batch *batch, int64_t *retries, bsv_error *error) {
+    for (int64_t item = 0; item < batch->count;) {
+        int64_t listed = 0;
+        for (; item < batch->count && listed < plan->resources.max_items; item++)
+            if (batch->status[item] == BSV_NO_CONVERGENCE || batch->status[item] == BSV_INACCURATE)
+                plan->doubtful[listed++] = item;
+        BSV_TRY(bsv_cpu_solve_some(plan->retry_solver, batch, plan->doubtful, listed, error));
+        *retries += listed;
+    }
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_plan_execute(bsv_plan *plan, const bsv_batch *batch, int64_t *retries,
+                          bsv_error *error) {
+    BSV_TRY(plan->gpu ? plan->gpu->solve(plan->gpu_solver, batch, error)
+                      : bsv_cpu_solve(plan->cpu_solver, batch, error));
+    return retry(plan, batch, retries, error);
+}
+
+bsv_code bsv_plan_allocate(const bsv_plan *plan, int64_t bytes, void **memory, bsv_error *error) {
+    return plan->gpu ? plan->gpu->allocate_pinned(plan->resources.gpu, bytes, memory, error)
+                     : bsv_allocate(bytes, memory, error);
+}
+
+void bsv_plan_free(const bsv_plan *plan, void *memory) {
+    if (!memory)
+        return;
+    if (plan->gpu)
+        plan->gpu->free_pinned(memory);
+    else
+        free(memory);
+}

@@ -1,0 +1,102 @@
+/* Arithmetic written once and compiled four times, with BSV_COMPLEX and BSV_DOUBLE each 0 or 1. */
+#pragma once
+
+#include <complex.h>
+#include <float.h>
+#include <math.h>
+
+#if BSV_DOUBLE
+typedef double real;
+#define REAL_EPSILON DBL_EPSILON
+#define REAL_MAX_EXPONENT DBL_MAX_EXP
+#else
+typedef float real;
+#define REAL_EPSILON FLT_EPSILON
+#define REAL_MAX_EXPONENT FLT_MAX_EXP
+#endif
+
+/* TYPED(name) is the name of this type's copy of an external symbol. */
+#if BSV_COMPLEX && BSV_DOUBLE
+typedef double complex scalar;
+#define TYPED(name) name##_z
+#elif BSV_COMPLEX
+typedef float complex scalar;
+#define TYPED(name) name##_c
+#elif BSV_DOUBLE
+typedef double scalar;
+#define TYPED(name) name##_d
+#else
+typedef float scalar;
+#define TYPED(name) name##_s
+#endif
+
+/* `wide` is the scalar in double precision. */
+#if BSV_COMPLEX
+typedef double complex wide;
+typedef union {
+    scalar value;
+    real parts[2];
+} scalar_parts;
+
+static inline scalar scalar_from(real re, real im) {
+    return (scalar_parts){.parts = {re, im}}.value;
+}
+
+static inline real real_part(scalar x) {
+    return (scalar_parts){x}.parts[0];
+}
+
+static inline real imag_part(scalar x) {
+    return (scalar_parts){x}.parts[1];
+}
+#else
+typedef double wide;
+
+static inline scalar scalar_from(real re, real im) {
+    (void)im;
+    return re;
+}
+
+static inline real real_part(scalar x) {
+    return x;
+}
+
+static inline real imag_part(scalar x) {
+    (void)x;
+    return 0;
+}
+#endif
+
+static inline scalar conjugate(scalar x) {
+    return scalar_from(real_part(x), -imag_part(x));
+}
+
+/* |x|², in double precision so that long sums of them stay accurate. */
+static inline double abs2(scalar x) {
+    const double re = real_part(x), im = imag_part(x);
+    return BSV_COMPLEX ? re * re + im * im : re * re;
+}
+
+static inline int is_finite(scalar x) {
+    return isfinite(real_part(x)) && isfinite(imag_part(x));
+}
+
+/* max(|re|, |im|), which cannot overflow. */
+static inline double largest_part(scalar x) {
+    const double re = fabs((double)real_part(x)), im = fabs((double)imag_part(x));
+    return re > im ? re : im;
+}
+
+/* The power of two that takes `largest` into [1, 2), or as near as normal numbers allow. */
+static inline real unit_scale(double largest) {
+    const int limit = REAL_MAX_EXPONENT - 2;
+    int exponent = largest > 0 ? ilogb(largest) : -limit;
+    exponent = exponent > limit ? limit : exponent;
+    exponent = exponent < -limit ? -limit : exponent;
+    return (real)ldexp(1, -exponent);
+}
+
+/* The larger of two errors, where NaN is the largest of all. */
+static inline double worse(double a, double b) {
+    return a > b || isnan(a) ? a : b;
+}

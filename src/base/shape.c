@@ -1,0 +1,34 @@
+#include "base/shape.h"
+
+#include <inttypes.h>
+
+#include "base/size.h"
+
+int64_t bsv_shape_count(const bsv_shape *shape) {
+    int64_t count = 1;
+    for (int axis = 0; axis < shape->rank; axis++)
+        count = bsv_mul(count, shape->dims[axis]);
+    return count;
+}
+
+bsv_shape bsv_shape_leading(const bsv_shape *shape, int rank) {
+    bsv_shape leading = *shape;
+    leading.rank = rank;
+    return leading;
+}
+
+bsv_shape bsv_shape_join(const bsv_shape *outer, const bsv_shape *inner) {
+    bsv_shape joined = *outer;
+    for (int axis = 0; axis < inner->rank; axis++)
+        joined.dims[joined.rank++] = inner->dims[axis];
+    return joined;
+}
+
+bsv_text bsv_shape_text(const bsv_shape *shape) {
+    bsv_text result = {"("};
+    for (int axis = 0; axis < shape->rank; axis++)
+        bsv_append(result.text, sizeof result.text, "%s%" PRId64, axis ? ", " : "",
+                   shape->dims[axis]);
+    bsv_append(result.text, sizeof result.text, "%s)", shape->rank == 1 ? "," : "");
+    return result;
+}

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "base/text.h"
+
+/* HDF5's limit. */
+enum { BSV_MAX_RANK = 32 };
+
+typedef struct {
+    int rank;
+    int64_t dims[BSV_MAX_RANK];
+} bsv_shape;
+
+/* The product of the axes: 1 for rank 0, BSV_TOO_LARGE on overflow. */
+int64_t bsv_shape_count(const bsv_shape *shape);
+
+/* The first `rank` axes. */
+bsv_shape bsv_shape_leading(const bsv_shape *shape, int rank);
+
+/* The axes of `outer`, then those of `inner`. Together they must not exceed BSV_MAX_RANK. */
+bsv_shape bsv_shape_join(const bsv_shape *outer, const bsv_shape *inner);
+
+/* As NumPy prints it: "()", "(3,)", "(3, 4)". */
+bsv_text bsv_shape_text(const bsv_shape *shape);

@@ -1,0 +1,16 @@
+/* Memory and time, as the operating system gives them. */
+#pragma once
+
+#include "base/error.h"
+#include "base/size.h"
+
+/* Page-aligned and uninitialised; release it with free. */
+bsv_code bsv_allocate(int64_t bytes, void **memory, bsv_error *error);
+
+/* The node's memory, or the limit of this process's control group (a Slurm job's) if lower. */
+int64_t bsv_host_memory(void);
+
+/* A monotonic clock. */
+double bsv_seconds(void);
+
+void bsv_sleep(double seconds);

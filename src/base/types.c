@@ -1,0 +1,42 @@
+#include "base/types.h"
+
+#include <float.h>
+#include <stddef.h>
+
+const char *const bsv_type_names[] = {"float32", "float64", "complex64", "complex128", NULL};
+
+bsv_type bsv_type_of(bool is_complex, bool is_double) {
+    if (is_complex)
+        return is_double ? BSV_COMPLEX128 : BSV_COMPLEX64;
+    return is_double ? BSV_FLOAT64 : BSV_FLOAT32;
+}
+
+bool bsv_type_is_complex(bsv_type type) {
+    return type == BSV_COMPLEX64 || type == BSV_COMPLEX128;
+}
+
+bool bsv_type_is_double(bsv_type type) {
+    return type == BSV_FLOAT64 || type == BSV_COMPLEX128;
+}
+
+bsv_type bsv_type_real(bsv_type type) {
+    return bsv_type_of(false, bsv_type_is_double(type));
+}
+
+int64_t bsv_type_size(bsv_type type) {
+    const int64_t real_size = bsv_type_is_double(type) ? 8 : 4;
+    return bsv_type_is_complex(type) ? 2 * real_size : real_size;
+}
+
+double bsv_type_epsilon(bsv_type type) {
+    return bsv_type_is_double(type) ? DBL_EPSILON : FLT_EPSILON;
+}
+
+const char *bsv_status_name(bsv_status status) {
+    static const char *const names[BSV_FINAL_STATUS_COUNT] = {
+        "ok",       "nonfinite",       "not_hermitian",  "not_positive_definite",
+        "singular", "ill_conditioned", "no_convergence", "inaccurate"};
+    if ((unsigned)status < BSV_FINAL_STATUS_COUNT)
+        return names[status];
+    return status == BSV_PENDING ? "pending" : "unknown";
+}

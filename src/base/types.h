@@ -1,0 +1,21 @@
+/* Facts about the four scalar types and the statuses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "batchsolve.h"
+
+enum { BSV_TYPE_COUNT = 4, BSV_FINAL_STATUS_COUNT = BSV_INACCURATE + 1 };
+
+/* Indexed by bsv_type, and closed by NULL. */
+extern const char *const bsv_type_names[];
+
+bsv_type bsv_type_of(bool is_complex, bool is_double);
+bool bsv_type_is_complex(bsv_type type);
+bool bsv_type_is_double(bsv_type type);
+bsv_type bsv_type_real(bsv_type type);
+int64_t bsv_type_size(bsv_type type);
+
+/* The distance from 1 to the next number of the type. */
+double bsv_type_epsilon(bsv_type type);

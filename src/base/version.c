@@ -1,0 +1,5 @@
+#include "batchsolve.h"
+
+const char *bsv_version(void) {
+    return BSV_VERSION;
+}

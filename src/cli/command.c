@@ -1,0 +1,103 @@
+#include "cli/command.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/options.h"
+#include "cli/spelling.h"
+
+bool bsv_command_at(int index, bsv_command *command) {
+    static const bsv_command *const others[] = {&bsv_generate_command};
+    int operations = 0;
+    while (bsv_operations[operations])
+        operations++;
+    if (index >= operations + (int)(sizeof others / sizeof(const bsv_command *)))
+        return false;
+    *command = index < operations ? bsv_operation_command(bsv_operations[index])
+                                  : *others[index - operations];
+    return true;
+}
+
+bsv_code bsv_command_find(const char *name, bsv_command *command, bsv_error *error) {
+    bsv_spelling spelling = {.typed = name, .length = strlen(name)};
+    for (int i = 0; bsv_command_at(i, command); i++) {
+        if (strcmp(command->name, name) == 0)
+            return BSV_SUCCESS;
+        bsv_spelling_offer(&spelling, command->name);
+    }
+    if (spelling.nearest)
+        return BSV_FAIL(error, BSV_INVALID, "unknown command '%s'; did you mean %s?", name,
+                        spelling.nearest);
+    return BSV_FAIL(error, BSV_INVALID, "unknown command '%s'; `batchsolve --help` lists them", name);
+}
+
+/* `word` is --NAME or --NAME=VALUE. */
+static bsv_code find_option(const bsv_command *command, const char *word, const bsv_option **found,
+                            bsv_error *error) {
+    const size_t dashes = strspn(word, "-");
+    const char *name = word + dashes;
+    bsv_spelling spelling = {.typed = name, .length = strcspn(name, "=")};
+    for (const bsv_option *option = bsv_options_table; option->name; option++) {
+        if (!bsv_option_applies(option, command->scope, command->operation))
+            continue;
+        *found = option;
+        if (dashes == 2 && strlen(option->name) == spelling.length &&
+            strncmp(option->name, name, spelling.length) == 0)
+            return BSV_SUCCESS;
+        bsv_spelling_offer(&spelling, option->name);
+    }
+    const int shown = (int)(dashes + spelling.length);
+    if (spelling.nearest)
+        return BSV_FAIL(error, BSV_INVALID, "%s has no option %.*s; did you mean --%s?",
+                        command->name, shown, word, spelling.nearest);
+    return BSV_FAIL(error, BSV_INVALID, "%s has no option %.*s; `batchsolve %s --help` lists them",
+                    command->name, shown, word, command->name);
+}
+
+static bsv_code check_complete(const bsv_command *command, const bsv_settings *settings,
+                               bsv_error *error) {
+    if (settings->argument_count != command->argument_count)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "found %d argument%s; expected batchsolve %s %s [options]",
+                        settings->argument_count, bsv_plural(settings->argument_count),
+                        command->name, command->arguments);
+    for (const bsv_option *option = bsv_options_table; option->name; option++)
+        if (option->required && bsv_option_applies(option, command->scope, command->operation) &&
+            !(settings->given >> (option - bsv_options_table) & 1))
+            return BSV_FAIL(error, BSV_INVALID, "%s needs --%s %s", command->name, option->name,
+                            option->placeholder);
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_command_parse(const bsv_command *command, int count, char *const *words,
+                           bsv_settings *settings, bsv_error *error) {
+    *settings = command->defaults;
+    bool options_ended = false;
+    for (int i = 0; i < count; i++) {
+        const char *word = !options_ended && strcmp(words[i], "-h") == 0 ? "--help" : words[i];
+        if (options_ended || word[0] != '-' || !word[1]) {
+            if (settings->argument_count++ < command->argument_count)
+                settings->arguments[settings->argument_count - 1] = word;
+        } else if (strcmp(word, "--") == 0) {
+            options_ended = true;
+        } else {
+            const bsv_option *option = NULL;
+            BSV_TRY(find_option(command, word, &option, error));
+            const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
+            if (!value && option->kind != BSV_VALUE_NONE && i + 1 < count &&
+                strncmp(words[i + 1], "--", 2) != 0)
+                value = words[++i];
+            BSV_TRY(bsv_option_set(option, value, settings, error));
+        }
+    }
+    return settings->help || settings->version ? BSV_SUCCESS
+                                               : check_complete(command, settings, error);
+}
+
+bsv_code bsv_print_json(json_t *summary, bsv_error *error) {
+    if (!summary)
+        return BSV_OUT_OF_MEMORY(error);
+    const bool printed = json_dumpf(summary, stdout, JSON_REAL_PRECISION(9)) == 0 && puts("") >= 0;
+    json_decref(summary);
+    return printed ? BSV_SUCCESS : BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot print the summary");
+}

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <jansson.h>
+
+#include "cli/settings.h"
+#include "run/world.h"
+
+enum { BSV_EXIT_OK = 0, BSV_EXIT_FAILED = 1, BSV_EXIT_USAGE = 2, BSV_EXIT_BAD_ITEMS = 3 };
+
+typedef struct {
+    const bsv_world *world;
+    bsv_settings settings;
+    double start; /* by bsv_seconds */
+    bool has_bad_items;
+} bsv_invocation;
+
+typedef struct {
+    const char *name, *summary;
+    const char *arguments; /* as the usage line shows them */
+    int argument_count;
+    const char *examples;
+    unsigned scope;
+    const bsv_operation *operation; /* or NULL */
+    bsv_settings defaults;
+    /* Collective, and every rank gets the same code. Only rank 0 prints. */
+    bsv_code (*run)(bsv_invocation *invocation, bsv_error *error);
+    /* Prints its own part of the help. */
+    void (*explain)(const bsv_operation *operation);
+} bsv_command;
+
+bsv_command bsv_operation_command(const bsv_operation *operation);
+extern const bsv_command bsv_generate_command;
+
+/* Every command in turn, from index 0. False after the last. */
+bool bsv_command_at(int index, bsv_command *command);
+bsv_code bsv_command_find(const char *name, bsv_command *command, bsv_error *error);
+
+/* Reads the `count` words after the command's name. */
+bsv_code bsv_command_parse(const bsv_command *command, int count, char *const *words,
+                           bsv_settings *settings, bsv_error *error);
+
+/* Takes over `summary`, which is NULL if memory ran out while it was built. */
+bsv_code bsv_print_json(json_t *summary, bsv_error *error);

@@ -1,0 +1,55 @@
+/* batchsolve OPERATION INPUT OUTPUT */
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "cli/options.h"
+#include "cli/report.h"
+
+static bsv_code prepare_and_run(bsv_invocation *invocation, bsv_run *run, bsv_error *error) {
+    const bsv_settings *settings = &invocation->settings;
+    const bsv_job *job = &settings->job;
+    const bool prints = invocation->world->rank == 0;
+    BSV_TRY(bsv_run_prepare(run, invocation->world, job, invocation->start, error));
+    if (!job->dry_run) {
+        if (prints && !job->quiet)
+            bsv_report_start(run);
+        BSV_TRY(bsv_run_execute(run, error));
+        invocation->has_bad_items = run->tally.counts[BSV_OK] != bsv_run_items(run);
+    }
+    if (prints && settings->json)
+        return bsv_print_json(job->dry_run ? bsv_plan_json(run) : bsv_summary_json(run), error);
+    if (prints)
+        (job->dry_run ? bsv_report_plan : bsv_report_summary)(run);
+    return BSV_SUCCESS;
+}
+
+static bsv_code run_operation(bsv_invocation *invocation, bsv_error *error) {
+    bsv_settings *settings = &invocation->settings;
+    settings->job.input.file = settings->arguments[0];
+    settings->job.output = settings->arguments[1];
+    bsv_run run;
+    const bsv_code code = prepare_and_run(invocation, &run, error);
+    bsv_run_close(&run);
+    return code;
+}
+
+static void list_methods(const bsv_operation *operation) {
+    puts("\nMethods (auto takes the fastest):");
+    for (const bsv_method *method = bsv_methods; method->operation; method++)
+        if (method->operation == operation)
+            printf("  %-10s %s: %s\n", method->name, bsv_device_name(method->device),
+                   method->summary);
+}
+
+bsv_command bsv_operation_command(const bsv_operation *operation) {
+    return (bsv_command){.name = operation->name,
+                         .summary = operation->summary,
+                         .arguments = "INPUT OUTPUT",
+                         .argument_count = 2,
+                         .examples = operation->examples,
+                         .scope = BSV_FOR_OPERATIONS,
+                         .operation = operation,
+                         .defaults = {.job.operation = operation},
+                         .run = run_operation,
+                         .explain = list_methods};
+}

@@ -1,0 +1,73 @@
+#include "cli/options.h"
+
+#include <string.h>
+
+#define AT(member) .offset = offsetof(bsv_settings, member)
+#define EVERYWHERE (BSV_FOR_OPERATIONS | BSV_FOR_GENERATE)
+
+static const char *const orders[] = {"", "row", "column", NULL};
+static const char *const precisions[] = {"", "single", "double", NULL};
+static const char *const devices[] = {"auto", "cpu", "gpu", NULL};
+
+const bsv_option bsv_options_table[] = {
+    {"values-only", NULL, "compute no vectors", AT(job.options.values_only)},
+    {"subset", "LO:HI", "only these eigenpairs, in ascending order from 0; HI is excluded",
+     AT(job.options.subset), .kind = BSV_VALUE_RANGE},
+    {"uplo", NULL, "read only this triangle (default: both must agree)", AT(job.options.uplo),
+     .kind = BSV_VALUE_CHOICE, .choices = bsv_uplo_names},
+    {"phase", NULL, "which component of each vector is real and positive (default: largest)",
+     AT(job.options.phase), .kind = BSV_VALUE_CHOICE, .choices = bsv_phase_names},
+
+    {"count", "N", "how many matrices", AT(generate.count), .kind = BSV_VALUE_INTEGER,
+     .maximum = INT64_MAX, .scope = BSV_FOR_GENERATE, .required = true},
+    {"size", "N", "rows of each", AT(generate.size), .kind = BSV_VALUE_INTEGER, .minimum = 1,
+     .maximum = INT32_MAX, .scope = BSV_FOR_GENERATE, .required = true},
+    {"type", NULL, "of their entries (default: complex64)", AT(generate.type),
+     .kind = BSV_VALUE_CHOICE, .choices = bsv_type_names, .scope = BSV_FOR_GENERATE},
+    {"seed", "N", "the same seed gives the same matrices (default: 0)", AT(generate.seed),
+     .kind = BSV_VALUE_INTEGER, .maximum = INT64_MAX, .scope = BSV_FOR_GENERATE},
+
+    {"a", "[FILE:]PATH", "where the matrices are (default: /A, or the file's only matrix)",
+     AT(job.input.operands[0]), .kind = BSV_VALUE_TEXT, .scope = BSV_FOR_OPERATIONS},
+    {"order", NULL, "how arrays are stored (default: column for MATLAB, Octave and JLD2 files)",
+     AT(job.input.order), .kind = BSV_VALUE_CHOICE, .choices = orders, .scope = BSV_FOR_OPERATIONS},
+    {"items", "START:STOP", "only these items of the flattened batch; STOP is excluded",
+     AT(job.items), .kind = BSV_VALUE_RANGE, .scope = BSV_FOR_OPERATIONS},
+    {"precision", NULL, "compute and store in this precision (default: the input's)",
+     AT(job.input.precision), .kind = BSV_VALUE_CHOICE, .choices = precisions,
+     .scope = BSV_FOR_OPERATIONS},
+    {"tolerance", "X", "the largest accepted residual (default: 30 n eps)",
+     AT(job.options.tolerance), .kind = BSV_VALUE_POSITIVE, .scope = BSV_FOR_OPERATIONS},
+    {"no-check", NULL, "skip the residuals", AT(job.options.no_check), .scope = BSV_FOR_OPERATIONS},
+    {"device", NULL, "auto takes a GPU if there is one; gpu never falls back", AT(job.device),
+     .kind = BSV_VALUE_CHOICE, .choices = devices, .scope = BSV_FOR_OPERATIONS},
+    {"method", "NAME", "auto, or one of the methods below", AT(job.method), .kind = BSV_VALUE_TEXT,
+     .scope = BSV_FOR_OPERATIONS},
+    {"gpus", "LIST", "which visible GPUs to use, such as 0,2 (default: all)", AT(job.gpus),
+     .kind = BSV_VALUE_GPUS, .scope = BSV_FOR_OPERATIONS},
+    {"threads", "N", "CPU threads of each rank (default: its share of the cores)", AT(job.threads),
+     .kind = BSV_VALUE_INTEGER, .minimum = 1, .maximum = 1024, .scope = BSV_FOR_OPERATIONS},
+    {"memory", "SIZE", "cap on each rank's buffers, on host and GPU each (default: 2G of host)",
+     AT(job.memory), .kind = BSV_VALUE_BYTES, .scope = BSV_FOR_OPERATIONS},
+    {"dry-run", NULL, "show shapes, method, memory and output size; write nothing", AT(job.dry_run),
+     .scope = BSV_FOR_OPERATIONS},
+
+    {"force", NULL, "replace OUTPUT and OUTPUT.partial", AT(job.force), .scope = EVERYWHERE},
+    {"json", NULL, "print the summary as one JSON object", AT(json), .scope = EVERYWHERE},
+    {"quiet", NULL, "no progress and no notes on stderr", AT(job.quiet), .scope = EVERYWHERE},
+    {"help", NULL, "show this text", AT(help), .scope = EVERYWHERE},
+    {"version", NULL, "show the version", AT(version), .scope = EVERYWHERE},
+    {0},
+};
+
+_Static_assert(sizeof bsv_options_table / sizeof *bsv_options_table <= 64,
+               "bsv_settings.given has a bit for each option");
+
+bool bsv_option_applies(const bsv_option *option, unsigned scope, const bsv_operation *operation) {
+    if (option->scope & scope)
+        return true;
+    for (const char *const *own = operation ? operation->own_options : NULL; own && *own; own++)
+        if (strcmp(*own, option->name) == 0)
+            return true;
+    return false;
+}

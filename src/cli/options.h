@@ -1,0 +1,43 @@
+/* One table of options serves the parser and the help. */
+#pragma once
+
+#include "cli/settings.h"
+
+typedef enum {
+    BSV_VALUE_NONE,     /* sets a bool */
+    BSV_VALUE_TEXT,     /* const char * */
+    BSV_VALUE_CHOICE,   /* an enum */
+    BSV_VALUE_INTEGER,  /* int64_t */
+    BSV_VALUE_POSITIVE, /* double */
+    BSV_VALUE_BYTES,    /* int64_t */
+    BSV_VALUE_RANGE,    /* bsv_range */
+    BSV_VALUE_GPUS      /* bsv_gpu_list */
+} bsv_value_kind;
+
+/* Which commands take an option. An operation also takes those that it lists as its own. */
+enum { BSV_FOR_OPERATIONS = 1, BSV_FOR_GENERATE = 2 };
+
+typedef struct {
+    const char *name;
+    const char *placeholder; /* of its value in the help; choices are listed instead */
+    const char *help;
+    size_t offset; /* in bsv_settings */
+    const char *const *choices;
+    int64_t minimum, maximum;
+    bsv_value_kind kind;
+    unsigned scope;
+    bool required;
+} bsv_option;
+
+/* Closed by one without a name. */
+extern const bsv_option bsv_options_table[];
+
+/* `operation` is NULL for other commands. */
+bool bsv_option_applies(const bsv_option *option, unsigned scope, const bsv_operation *operation);
+
+/* "START:STOP", "lower|upper", or "" for a flag. */
+bsv_text bsv_option_placeholder(const bsv_option *option);
+
+/* `value` is NULL for a flag. Text is not copied. */
+bsv_code bsv_option_set(const bsv_option *option, const char *value, bsv_settings *settings,
+                        bsv_error *error);

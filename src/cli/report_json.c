@@ -1,0 +1,74 @@
+#include "cli/report.h"
+#include "run/json.h"
+
+static json_t *inputs_json(const bsv_run *run) {
+    json_t *inputs = json_object();
+    for (int i = 0; i < run->problem->operand_count; i++) {
+        const bsv_operand_source source = bsv_input_source(run->input, i);
+        inputs = bsv_json_set(inputs, run->problem->operation->operand_names[i],
+                              json_pack("{s:o, s:o, s:s, s:o}", "file", bsv_json_text(source.file),
+                                        "path", bsv_json_text(source.path), "type",
+                                        bsv_type_names[source.type], "shape",
+                                        bsv_json_shape(&source.shape)));
+    }
+    return inputs;
+}
+
+static json_t *datasets_json(const bsv_layout *layout) {
+    json_t *datasets = json_object();
+    for (int i = 0; i < layout->dataset_count; i++) {
+        const bsv_shape shape = bsv_shape_join(&layout->batch, &layout->datasets[i].item);
+        datasets = bsv_json_set(datasets, layout->datasets[i].name, bsv_json_shape(&shape));
+    }
+    return datasets;
+}
+
+static json_t *job_json(const bsv_run *run) {
+    const bsv_problem *problem = run->problem;
+    const bsv_budget *budget = &run->budget;
+    json_t *job = json_object();
+    job = bsv_json_set(job, "operation", json_string(problem->operation->name));
+    job = bsv_json_set(job, "inputs", inputs_json(run));
+    job = bsv_json_set(job, "order", json_string(problem->options.column_major ? "column" : "row"));
+    job = bsv_json_set(job, "items", json_integer(bsv_run_items(run)));
+    job = bsv_json_set(job, "type", json_string(bsv_type_names[problem->type]));
+    job = bsv_json_set(job, "tolerance", json_real(problem->options.tolerance));
+    job = bsv_json_set(job, "method", json_string(run->method->name));
+    job = bsv_json_set(job, "device", json_string(bsv_device_name(run->placement.device)));
+    job = bsv_json_set(job, "device_reason", bsv_json_text(run->placement.reason));
+    job = bsv_json_set(job, "devices", bsv_json_text(run->placement.devices));
+    job = bsv_json_set(job, "ranks", json_integer(run->world->size));
+    job = bsv_json_set(job, "threads", json_integer(budget->resources.threads));
+    job = bsv_json_set(job, "block_items", json_integer(budget->resources.max_items));
+    job = bsv_json_set(job, "host_bytes", json_integer(budget->host_bytes));
+    job = bsv_json_set(job, "output", bsv_json_text(run->job->output));
+    job = bsv_json_set(job, "output_bytes", json_integer(bsv_layout_bytes(&run->layout)));
+    return bsv_json_set(job, "datasets", datasets_json(&run->layout));
+}
+
+json_t *bsv_plan_json(const bsv_run *run) {
+    const bsv_error *refusal = &run->output_refusal;
+    return bsv_json_set(bsv_json_set(job_json(run), "dry_run", json_true()), "refusal",
+                        refusal->code ? bsv_json_text(refusal->message) : json_null());
+}
+
+json_t *bsv_summary_json(const bsv_run *run) {
+    const bsv_tally *tally = &run->tally;
+    json_t *counts = json_object(), *failures = json_array(), *summary = job_json(run);
+    for (int status = 0; status < BSV_FINAL_STATUS_COUNT; status++)
+        counts = bsv_json_set(counts, bsv_status_name(status), json_integer(tally->counts[status]));
+    for (const bsv_failure *each = tally->failures; each < tally->failures + tally->failure_count;
+         each++)
+        failures = bsv_json_append(failures, json_pack("{s:I, s:s}", "item", (json_int_t)each->item,
+                                                       "status", bsv_status_name(each->status)));
+    const bool measured = !run->problem->options.no_check && bsv_tally_has_results(tally);
+    summary = bsv_json_set(summary, "status_counts", counts);
+    summary = bsv_json_set(summary, "first_failures", failures);
+    summary = bsv_json_set(summary, "retries", json_integer(tally->retries));
+    summary = bsv_json_set(summary, "max_residual",
+                           measured ? bsv_json_real(tally->max_residual) : json_null());
+    return bsv_json_set(summary, "seconds",
+                        json_pack("{s:f, s:f, s:f, s:f}", "total", run->seconds, "read",
+                                  tally->seconds[BSV_READING], "solve", tally->seconds[BSV_SOLVING],
+                                  "write", tally->seconds[BSV_WRITING]));
+}

@@ -1,0 +1,105 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cli/report.h"
+
+static void print_inputs(FILE *stream, const char *label, const bsv_run *run) {
+    const bsv_problem *problem = run->problem;
+    for (int i = 0; i < problem->operand_count; i++) {
+        const bsv_operand_source source = bsv_input_source(run->input, i);
+        fprintf(stream, "%s%s:%s%s, %s %s, %s-major", label, source.file, source.path,
+                source.guessed ? " (the file's only matrix)" : "", bsv_type_names[source.type],
+                bsv_shape_text(&source.shape).text, problem->options.column_major ? "column" : "row");
+        if (source.column_major && run->job->input.order == BSV_ORDER_AUTO)
+            fprintf(stream, " as %s writes", source.column_major);
+        fputc('\n', stream);
+    }
+}
+
+static void print_work(FILE *stream, const char *label, const bsv_run *run) {
+    const bsv_problem *problem = run->problem;
+    fprintf(stream, "%s%s of %" PRId64 " item%s, %" PRId64 " x %" PRId64 " %s, method %s\n", label,
+            problem->operation->name, bsv_run_items(run), bsv_plural(bsv_run_items(run)),
+            problem->operands[0].rows, problem->operands[0].columns, bsv_type_names[problem->type],
+            run->method->name);
+}
+
+static void print_device(FILE *stream, const char *label, const bsv_run *run) {
+    const int ranks = run->world->size, threads = run->budget.resources.threads;
+    fprintf(stream, "%s%s, %s; %d rank%s", label, bsv_device_name(run->placement.device),
+            run->placement.reason, ranks, bsv_plural(ranks));
+    if (run->placement.device == BSV_DEVICE_CPU)
+        fprintf(stream, " of %d thread%s\n", threads, bsv_plural(threads));
+    else
+        fprintf(stream, ", %s\n", run->placement.devices);
+}
+
+void bsv_report_start(const bsv_run *run) {
+    print_inputs(stderr, "batchsolve: reading ", run);
+    print_device(stderr, "batchsolve: running on the ", run);
+}
+
+static void print_output(const bsv_run *run) {
+    printf("output    %s, %s\n", run->job->output, bsv_bytes_text(bsv_layout_bytes(&run->layout)).text);
+}
+
+void bsv_report_plan(const bsv_run *run) {
+    const bsv_layout *layout = &run->layout;
+    const int64_t block = run->budget.resources.max_items;
+    print_inputs(stdout, "input     ", run);
+    print_work(stdout, "job       ", run);
+    print_device(stdout, "device    ", run);
+    printf("memory    %s on the host for each rank, in blocks of %" PRId64 " item%s\n",
+           bsv_bytes_text(run->budget.host_bytes).text, block, bsv_plural(block));
+    if (run->placement.device == BSV_DEVICE_GPU)
+        printf("          %s on the GPU, and any workspace of NVIDIA's libraries\n",
+               bsv_bytes_text(block * bsv_item_bytes(run->problem)).text);
+    print_output(run);
+    for (const bsv_dataset *each = layout->datasets; each < layout->datasets + layout->dataset_count;
+         each++) {
+        const bsv_shape shape = bsv_shape_join(&layout->batch, &each->item);
+        printf("          /%s, %s %s\n", each->name,
+               each->is_status ? "uint8" : bsv_type_names[each->type], bsv_shape_text(&shape).text);
+    }
+    if (run->output_refusal.code != BSV_SUCCESS)
+        printf("warning   a real run would be refused: %s\n", run->output_refusal.message);
+}
+
+static void print_failure(const bsv_run *run, const bsv_failure *failure) {
+    static const char *const causes[BSV_FINAL_STATUS_COUNT] = {
+        [BSV_NONFINITE] = "NaN or Inf in it, or it or its result is outside the type's range",
+        [BSV_NOT_HERMITIAN] = "its triangles differ; --uplo reads only one",
+        [BSV_NO_CONVERGENCE] = "the retry did not converge either",
+    };
+    printf("          item %" PRId64 " is %s", failure->item, bsv_status_name(failure->status));
+    if (failure->status == BSV_INACCURATE)
+        printf(": its residual is %.3g, and --tolerance is %.3g", failure->residual,
+               run->problem->options.tolerance);
+    else if (causes[failure->status])
+        printf(": %s", causes[failure->status]);
+    putchar('\n');
+}
+
+void bsv_report_summary(const bsv_run *run) {
+    const bsv_tally *tally = &run->tally;
+    print_work(stdout, "job       ", run);
+    print_device(stdout, "device    ", run);
+    printf("status    %" PRId64 " ok", tally->counts[BSV_OK]);
+    for (int status = BSV_OK + 1; status < BSV_FINAL_STATUS_COUNT; status++)
+        if (tally->counts[status] > 0)
+            printf(", %" PRId64 " %s", tally->counts[status], bsv_status_name(status));
+    printf("; %" PRId64 " retried\n", tally->retries);
+    for (int i = 0; i < tally->failure_count; i++)
+        print_failure(run, &tally->failures[i]);
+    if (bsv_run_items(run) - tally->counts[BSV_OK] > tally->failure_count)
+        puts("          /status has the others");
+    if (run->problem->options.no_check)
+        puts("residual  not checked");
+    else if (bsv_tally_has_results(tally))
+        printf("residual  at most %.2g; the tolerance is %.2g\n", tally->max_residual,
+               run->problem->options.tolerance);
+    printf("time      %.2f s; in overlap, reading %.2f s, solving %.2f s, writing %.2f s\n",
+           run->seconds, tally->seconds[BSV_READING], tally->seconds[BSV_SOLVING],
+           tally->seconds[BSV_WRITING]);
+    print_output(run);
+}

@@ -1,0 +1,83 @@
+#include "cpu/solver.h"
+
+#include <cblas.h>
+#include <stdlib.h>
+
+#include "base/parallel.h"
+#include "base/system.h"
+#include "cpu/method.h"
+
+static const bsv_cpu_method *const methods[][BSV_TYPE_COUNT] = {
+    [BSV_EIGH_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_eigh_lapack)},
+    [BSV_EIGH_STURDY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_eigh_sturdy)},
+};
+
+struct bsv_cpu_solver {
+    const bsv_problem *problem;
+    const bsv_cpu_method *method;
+    int threads;
+    int64_t workspace_bytes;
+    void *workspaces;
+};
+
+typedef struct {
+    const bsv_cpu_solver *solver;
+    const bsv_batch *batch;
+    const int64_t *items;
+} call;
+
+int64_t bsv_cpu_workspace_bytes(const bsv_problem *problem, bsv_method_id method) {
+    return methods[method][problem->type]->workspace_bytes(problem);
+}
+
+bsv_code bsv_cpu_solver_create(const bsv_problem *problem, bsv_method_id method, int threads,
+                               bsv_cpu_solver **solver, bsv_error *error) {
+    bsv_cpu_solver *self = *solver = calloc(1, sizeof *self);
+    if (!self)
+        return BSV_OUT_OF_MEMORY(error);
+    self->problem = problem;
+    self->method = methods[method][problem->type];
+    self->threads = threads;
+    self->workspace_bytes = self->method->workspace_bytes(problem);
+    return bsv_allocate(bsv_mul(threads, self->workspace_bytes), &self->workspaces, error);
+}
+
+void bsv_cpu_solver_destroy(bsv_cpu_solver *solver) {
+    if (solver)
+        free(solver->workspaces);
+    free(solver);
+}
+
+static bsv_code solve_range(void *context, int thread, int64_t first, int64_t last,
+                            bsv_error *error) {
+    (void)error;
+    const call *work = context;
+    const bsv_cpu_solver *solver = work->solver;
+    void *workspace = (char *)solver->workspaces + thread * solver->workspace_bytes;
+    for (int64_t i = first; i < last; i++) {
+        const int64_t index = work->items ? work->items[i] : i;
+        const bsv_batch item = bsv_batch_slice(solver->problem, work->batch, index, 1);
+        solver->method->solve(solver->problem, &item, workspace);
+    }
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_cpu_solve_some(bsv_cpu_solver *solver, const bsv_batch *batch, const int64_t *items,
+                            int64_t count, bsv_error *error) {
+    call work = {solver, batch, items};
+    return bsv_parallel_for(solver->threads, count, solve_range, &work, error);
+}
+
+bsv_code bsv_cpu_solve(bsv_cpu_solver *solver, const bsv_batch *batch, bsv_error *error) {
+    return bsv_cpu_solve_some(solver, batch, NULL, batch->count, error);
+}
+
+void bsv_cpu_serialize_blas(void) {
+    openblas_set_num_threads(1);
+}
+
+bsv_text bsv_cpu_library_versions(void) {
+    bsv_text versions = {""};
+    bsv_append(versions.text, sizeof versions.text, "%s", openblas_get_config());
+    return versions;
+}

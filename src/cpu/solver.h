@@ -1,0 +1,26 @@
+/* The CPU back end: one of its methods, threaded over items. */
+#pragma once
+
+#include "ops/backend.h"
+
+typedef struct bsv_cpu_solver bsv_cpu_solver;
+
+/* For each thread. */
+int64_t bsv_cpu_workspace_bytes(const bsv_problem *problem, bsv_method_id method);
+
+/* `problem` must outlive the solver. */
+bsv_code bsv_cpu_solver_create(const bsv_problem *problem, bsv_method_id method, int threads,
+                               bsv_cpu_solver **solver, bsv_error *error);
+void bsv_cpu_solver_destroy(bsv_cpu_solver *solver);
+
+bsv_code bsv_cpu_solve(bsv_cpu_solver *solver, const bsv_batch *batch, bsv_error *error);
+
+/* Solves only the `count` items whose indices are listed. */
+bsv_code bsv_cpu_solve_some(bsv_cpu_solver *solver, const bsv_batch *batch, const int64_t *items,
+                            int64_t count, bsv_error *error);
+
+/* Keeps BLAS on its caller's thread, for the whole process, so it is for a program to call. Its
+ * own threads would compete with ours and make rounding depend on the core count. */
+void bsv_cpu_serialize_blas(void);
+
+bsv_text bsv_cpu_library_versions(void);

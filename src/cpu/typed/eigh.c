@@ -1,0 +1,172 @@
+/* eigh through LAPACK: screen, scale, decompose, store, check. */
+#include "ops/eigh.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "cpu/method.h"
+#include "cpu/typed/eigh_residual.h"
+#include "cpu/typed/lapack.h"
+
+/* Columns of workspace that let LAPACK use its blocked reductions. */
+enum { PANEL = 66 };
+
+typedef enum {
+    DIVIDE_AND_CONQUER,
+    QR_ITERATION, /* where the other's workspace is too long for LAPACK's 32-bit counts */
+    WIDE_QR_ITERATION /* in double precision, reducing from the other corner: the retry */
+} algorithm;
+
+typedef struct {
+    algorithm algorithm;
+    int64_t n;
+    char job;
+    scalar *scaled;  /* the matrix that is solved */
+    scalar *vectors; /* its eigenvectors; once they are stored, the check's workspace */
+    real *spectrum;
+    wide *wide_vectors;
+    double *wide_spectrum;
+    void *work, *real_work;
+    lapack_int *integer_work;
+    int64_t work_length, real_work_length, integer_work_length;
+} workspace;
+
+static workspace carve(const bsv_problem *problem, bool sturdy, bsv_arena *arena) {
+    const int64_t n = problem->operands[0].rows, square = bsv_mul(n, n);
+    const bool values_only = problem->options.values_only;
+    workspace space = {.n = n, .job = values_only ? 'N' : 'V'};
+    space.scaled = bsv_arena_take(arena, square, sizeof(scalar));
+    space.vectors = bsv_arena_take(arena, square, sizeof(scalar));
+    space.spectrum = bsv_arena_take(arena, n, sizeof(real));
+
+    const int64_t panel = bsv_add(bsv_mul(n, PANEL), 8);
+    int64_t merging = values_only ? 0 : bsv_mul(2, square);
+    space.algorithm = bsv_add(merging, panel) <= INT_MAX ? DIVIDE_AND_CONQUER : QR_ITERATION;
+    if (sturdy) {
+        space.algorithm = WIDE_QR_ITERATION;
+        space.wide_vectors = bsv_arena_take(arena, square, sizeof(wide));
+        space.wide_spectrum = bsv_arena_take(arena, n, sizeof(double));
+    }
+    if (space.algorithm != DIVIDE_AND_CONQUER)
+        merging = 0;
+    const int64_t real_size = sturdy ? sizeof(double) : sizeof(real);
+    space.work_length = bsv_add(BSV_COMPLEX ? merging / 2 : merging, panel);
+    space.real_work_length = BSV_COMPLEX ? bsv_add(merging, panel) : 0;
+    space.integer_work_length = bsv_add(bsv_mul(5, n), 3);
+    space.work = bsv_arena_take(arena, space.work_length, real_size * (1 + BSV_COMPLEX));
+    space.real_work = bsv_arena_take(arena, space.real_work_length, real_size);
+    space.integer_work = bsv_arena_take(arena, space.integer_work_length, sizeof(lapack_int));
+    return space;
+}
+
+static lapack_int decompose_wide(const workspace *space) {
+    const lapack_int n = (lapack_int)space->n;
+    for (int64_t i = 0; i < space->n * space->n; i++)
+        space->wide_vectors[i] = space->scaled[i];
+    const lapack_int info = LAPACK_WIDE_HEEV(
+        LAPACK_COL_MAJOR, space->job, 'U', n, space->wide_vectors, n, space->wide_spectrum,
+        space->work, (lapack_int)space->work_length IF_COMPLEX(, space->real_work));
+    for (int64_t i = 0; i < space->n * space->n; i++)
+        space->vectors[i] = (scalar)space->wide_vectors[i];
+    for (int64_t i = 0; i < n; i++)
+        space->spectrum[i] = (real)space->wide_spectrum[i];
+    return info;
+}
+
+static lapack_int decompose(const workspace *space) {
+    if (space->algorithm == WIDE_QR_ITERATION)
+        return decompose_wide(space);
+    const lapack_int n = (lapack_int)space->n, length = (lapack_int)space->work_length;
+    memcpy(space->vectors, space->scaled, (size_t)(space->n * space->n) * sizeof(scalar));
+    if (space->algorithm == QR_ITERATION)
+        return LAPACK_HEEV(LAPACK_COL_MAJOR, space->job, 'L', n, space->vectors, n, space->spectrum,
+                           space->work, length IF_COMPLEX(, space->real_work));
+    return LAPACK_HEEVD(LAPACK_COL_MAJOR, space->job, 'L', n, space->vectors, n, space->spectrum,
+                        space->work,
+                        length IF_COMPLEX(, space->real_work, (lapack_int)space->real_work_length),
+                        space->integer_work, (lapack_int)space->integer_work_length);
+}
+
+static bsv_status store_values(const bsv_problem *problem, const workspace *space, real scale,
+                               real *values) {
+    const bsv_range subset = problem->options.subset;
+    for (int64_t j = subset.start; j < subset.stop; j++) {
+        if (!isfinite(space->spectrum[j]))
+            return BSV_NO_CONVERGENCE;
+        const real value = values[j - subset.start] = space->spectrum[j] / scale;
+        if (!isfinite(value))
+            return BSV_NONFINITE;
+        space->spectrum[j] = value * scale; /* so that the check sees any underflow */
+    }
+    return BSV_OK;
+}
+
+static bsv_status store_vectors(const bsv_problem *problem, const workspace *space,
+                                scalar *vectors) {
+    const bsv_range subset = problem->options.subset;
+    const strides at = strides_of(problem, space->n, subset.stop - subset.start);
+    for (int64_t j = subset.start; j < subset.stop; j++) {
+        scalar *vector = space->vectors + j * space->n;
+        TYPED(bsv_apply_phase)(problem->options.phase, space->n, vector);
+        for (int64_t i = 0; i < space->n; i++) {
+            if (!is_finite(vector[i]))
+                return BSV_NO_CONVERGENCE;
+            vectors[i * at.row + (j - subset.start) * at.column] = vector[i];
+        }
+    }
+    return BSV_OK;
+}
+
+static bsv_status solve(const bsv_problem *problem, const bsv_batch *item, const workspace *space,
+                        double *residual) {
+    real *values = item->results[BSV_EIGH_VALUES];
+    scalar *vectors = problem->options.values_only ? NULL : item->results[BSV_EIGH_VECTORS];
+    real scale = 1;
+    bsv_status status = TYPED(bsv_load_hermitian)(problem, item->operands[0], space->scaled, &scale);
+    if (status == BSV_OK && decompose(space) != 0)
+        status = BSV_NO_CONVERGENCE;
+    if (status == BSV_OK)
+        status = store_values(problem, space, scale, values);
+    if (status == BSV_OK && vectors)
+        status = store_vectors(problem, space, vectors);
+    if (status != BSV_OK || !item->residual)
+        return status;
+    if (vectors)
+        *residual = TYPED(bsv_eigh_vector_residual)(problem, space->scaled, scale, values, vectors,
+                                                    space->vectors);
+    else
+        *residual = TYPED(bsv_eigh_invariant_residual)(space->n, space->scaled, space->spectrum);
+    return BSV_OK;
+}
+
+static void solve_in(const bsv_problem *problem, const bsv_batch *item, bool sturdy, void *memory) {
+    const workspace space = carve(problem, sturdy, &(bsv_arena){.base = memory});
+    double residual = NAN;
+    const bsv_status status = solve(problem, item, &space, &residual);
+    TYPED(bsv_conclude)(problem, item, status, residual);
+}
+
+static int64_t bytes_for(const bsv_problem *problem, bool sturdy) {
+    bsv_arena arena = {0};
+    carve(problem, sturdy, &arena);
+    return arena.used;
+}
+
+static int64_t lapack_bytes(const bsv_problem *problem) {
+    return bytes_for(problem, false);
+}
+
+static int64_t sturdy_bytes(const bsv_problem *problem) {
+    return bytes_for(problem, true);
+}
+
+static void lapack_solve(const bsv_problem *problem, const bsv_batch *item, void *memory) {
+    solve_in(problem, item, false, memory);
+}
+
+static void sturdy_solve(const bsv_problem *problem, const bsv_batch *item, void *memory) {
+    solve_in(problem, item, true, memory);
+}
+
+const bsv_cpu_method TYPED(bsv_cpu_eigh_lapack) = {lapack_bytes, lapack_solve};
+const bsv_cpu_method TYPED(bsv_cpu_eigh_sturdy) = {sturdy_bytes, sturdy_solve};

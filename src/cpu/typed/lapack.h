@@ -1,0 +1,36 @@
+/* The BLAS and LAPACK routines in use, under one name for all four types. Column-major. */
+#pragma once
+
+#include "base/scalar.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+
+#if BSV_COMPLEX && BSV_DOUBLE
+#define BLAS(name) cblas_z##name
+#define LAPACK_HEEV LAPACKE_zheev_work
+#define LAPACK_HEEVD LAPACKE_zheevd_work
+#elif BSV_COMPLEX
+#define BLAS(name) cblas_c##name
+#define LAPACK_HEEV LAPACKE_cheev_work
+#define LAPACK_HEEVD LAPACKE_cheevd_work
+#elif BSV_DOUBLE
+#define BLAS(name) cblas_d##name
+#define LAPACK_HEEV LAPACKE_dsyev_work
+#define LAPACK_HEEVD LAPACKE_dsyevd_work
+#else
+#define BLAS(name) cblas_s##name
+#define LAPACK_HEEV LAPACKE_ssyev_work
+#define LAPACK_HEEVD LAPACKE_ssyevd_work
+#endif
+
+/* Only the complex routines take real workspace, and only they take factors by address. */
+#if BSV_COMPLEX
+#define IF_COMPLEX(...) __VA_ARGS__
+#define BLAS_FACTOR(value) (&(scalar){value})
+#define LAPACK_WIDE_HEEV LAPACKE_zheev_work
+#else
+#define IF_COMPLEX(...)
+#define BLAS_FACTOR(value) (value)
+#define LAPACK_WIDE_HEEV LAPACKE_dsyev_work
+#endif

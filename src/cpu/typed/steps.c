@@ -1,0 +1,80 @@
+#include "cpu/typed/steps.h"
+
+static bool is_read(bsv_uplo uplo, int64_t i, int64_t j) {
+    return uplo == BSV_UPLO_BOTH || (uplo == BSV_UPLO_LOWER ? i >= j : i <= j);
+}
+
+static bool find_scale(const bsv_problem *problem, const scalar *a, real *scale) {
+    const int64_t n = problem->operands[0].rows;
+    const strides at = strides_of(problem, n, n);
+    double largest = 0;
+    for (int64_t i = 0; i < n; i++)
+        for (int64_t j = 0; j < n; j++) {
+            if (!is_read(problem->options.uplo, i, j))
+                continue;
+            const scalar entry = a[i * at.row + j * at.column];
+            if (!is_finite(entry))
+                return false;
+            largest = worse(largest, largest_part(entry));
+        }
+    *scale = unit_scale(largest);
+    return true;
+}
+
+bsv_status TYPED(bsv_load_hermitian)(const bsv_problem *problem, const scalar *a, scalar *scaled,
+                                     real *scale) {
+    if (!find_scale(problem, a, scale))
+        return BSV_NONFINITE;
+    const int64_t n = problem->operands[0].rows;
+    const strides at = strides_of(problem, n, n);
+    const bsv_uplo uplo = problem->options.uplo;
+    double largest2 = 0, asymmetry2 = 0;
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = j; i < n; i++) {
+            const scalar lower = a[i * at.row + j * at.column] * *scale;
+            const scalar mirror = conjugate(a[j * at.row + i * at.column]) * *scale;
+            const scalar entry = uplo == BSV_UPLO_UPPER ? mirror : lower;
+            scaled[j + i * n] = conjugate(entry);
+            scaled[i + j * n] = i == j ? real_part(entry) : entry;
+            largest2 = worse(largest2, worse(abs2(lower), abs2(mirror)));
+            asymmetry2 = worse(asymmetry2, abs2(lower - mirror));
+        }
+    const double tolerance = bsv_hermitian_tolerance(problem);
+    if (uplo == BSV_UPLO_BOTH && asymmetry2 > tolerance * tolerance * largest2)
+        return BSV_NOT_HERMITIAN;
+    return BSV_OK;
+}
+
+void TYPED(bsv_apply_phase)(bsv_phase rule, int64_t length, scalar *vector) {
+    double largest2 = 0;
+    for (int64_t i = 0; i < length; i++)
+        largest2 = worse(largest2, abs2(vector[i]));
+    const double share2 = rule == BSV_PHASE_LARGEST ? BSV_PHASE_TIE * BSV_PHASE_TIE : REAL_EPSILON;
+    const int64_t step = rule == BSV_PHASE_LAST ? -1 : 1;
+    int64_t pivot = rule == BSV_PHASE_LAST ? length - 1 : 0;
+    while (abs2(vector[pivot]) < share2 * largest2)
+        pivot += step;
+    const real magnitude = (real)sqrt(abs2(vector[pivot]));
+    const scalar turn = conjugate(vector[pivot]) / magnitude;
+    for (int64_t i = 0; i < length; i++)
+        vector[i] *= turn;
+    vector[pivot] = magnitude;
+}
+
+void TYPED(bsv_conclude)(const bsv_problem *problem, const bsv_batch *item, bsv_status status,
+                         double residual) {
+    if (item->residual) {
+        *item->residual = status == BSV_OK ? (float)residual : NAN;
+        if (status == BSV_OK && !(*item->residual <= problem->options.tolerance))
+            status = BSV_INACCURATE;
+    }
+    *item->status = (uint8_t)status;
+    if (status == BSV_OK)
+        return;
+    for (int result = 0; result < problem->result_count; result++) {
+        real *parts = item->results[result];
+        const int64_t count = bsv_result_bytes(problem, result) / (int64_t)sizeof *parts;
+        for (int64_t i = 0; i < count; i++)
+            parts[i] = NAN;
+    }
+}

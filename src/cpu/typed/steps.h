@@ -1,0 +1,26 @@
+/* Steps that dense methods share. */
+#pragma once
+
+#include "base/scalar.h"
+#include "ops/problem.h"
+
+/* Where entry (i, j) of a stored matrix is: i·row + j·column. */
+typedef struct {
+    int64_t row, column;
+} strides;
+
+static inline strides strides_of(const bsv_problem *problem, int64_t rows, int64_t columns) {
+    return problem->options.column_major ? (strides){1, rows} : (strides){columns, 1};
+}
+
+/* Screens the stored item `a` and writes the whole Hermitian matrix that it stands for, times
+ * `*scale`, to the column-major `scaled`. Without uplo that matrix is the lower triangle's. */
+bsv_status TYPED(bsv_load_hermitian)(const bsv_problem *problem, const scalar *a, scalar *scaled,
+                                     real *scale);
+
+/* Turns `vector` so that the component that `rule` picks is real and positive. */
+void TYPED(bsv_apply_phase)(bsv_phase rule, int64_t length, scalar *vector);
+
+/* Records an item's outcome: judges the residual, and fills a failed item's results with NaN. */
+void TYPED(bsv_conclude)(const bsv_problem *problem, const bsv_batch *item, bsv_status status,
+                         double residual);

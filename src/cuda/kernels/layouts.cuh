@@ -1,0 +1,27 @@
+// Which layout serves an item of size n.
+#pragma once
+
+#include "tile.cuh"
+
+namespace bsv {
+
+// A size, and the lanes that serve it in float32, float64, complex64 and complex128.
+template <int SIZE, int S, int D, int C, int Z> struct Tier {
+    template <class T>
+    using For = Layout<T, SIZE,
+                       Scalar<T>::is_complex ? (sizeof(T) == 8 ? C : Z) : (sizeof(T) == 4 ? S : D)>;
+};
+
+// Calls `launcher` with a value of the first layout that is large enough.
+template <class T, class First, class... Rest, class Launcher>
+cudaError_t with_layout(int n, Launcher launcher) {
+    using L = typename First::template For<T>;
+    if (n <= L::size)
+        return launcher(L{});
+    if constexpr (sizeof...(Rest) > 0)
+        return with_layout<T, Rest...>(n, launcher);
+    else
+        return cudaErrorInvalidValue;
+}
+
+} // namespace bsv

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Fails if this build holds no code that the current GPU can run. */
+cudaError_t bsv_probe_kernels(void);
+
+#ifdef __cplusplus
+}
+#endif

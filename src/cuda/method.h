@@ -1,0 +1,27 @@
+/* A GPU method solves batches that are already on the GPU. */
+#pragma once
+
+#include "cuda/check.h"
+#include "ops/backend.h"
+
+/* The first member of every method's state. The rest of the state starts as zeros. */
+typedef struct {
+    const bsv_problem *problem;
+    bsv_method_id method;
+    int gpu;
+    cudaStream_t stream;
+    int64_t max_items; /* of one call; `open` may lower it */
+} bsv_gpu_context;
+
+typedef struct {
+    size_t state_size;
+    /* `open` and `close` may be NULL. `close` also follows a failed `open`. */
+    bsv_code (*open)(bsv_gpu_context *state, bsv_error *error);
+    void (*close)(bsv_gpu_context *state);
+    /* Takes the GPU workspace for calls of up to `capacity` items. */
+    bsv_code (*carve)(bsv_gpu_context *state, int64_t capacity, bsv_arena *arena, bsv_error *error);
+    /* Queues the work on the stream. */
+    bsv_code (*run)(bsv_gpu_context *state, const bsv_batch *batch, bsv_error *error);
+} bsv_gpu_method;
+
+extern const bsv_gpu_method bsv_gpu_eigh_fused, bsv_gpu_eigh_vendor;

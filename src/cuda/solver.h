@@ -1,0 +1,18 @@
+/* A method together with its stream and GPU memory. */
+#pragma once
+
+#include "cuda/method.h"
+
+/* Destroy the solver also after a failure. */
+bsv_code bsv_gpu_solver_create(const bsv_problem *problem, bsv_method_id method,
+                               const bsv_resources *resources, bsv_gpu_solver **solver,
+                               bsv_error *error);
+void bsv_gpu_solver_destroy(bsv_gpu_solver *solver);
+
+/* For a batch in host memory. Returns when the results are there. */
+bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error);
+
+/* For a batch in GPU memory. Only queues the work on the solver's stream. */
+bsv_code bsv_gpu_solve_resident(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error);
+
+cudaStream_t bsv_gpu_solver_stream(const bsv_gpu_solver *solver);

@@ -1,0 +1,103 @@
+#include "cuda/vendor.h"
+
+#include <dlfcn.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "base/types.h"
+
+typedef struct {
+    const char *name;
+    size_t offset;
+} symbol;
+
+#define SYMBOL(name) {#name, offsetof(bsv_vendor, name)},
+static const symbol cusolver_symbols[] = {BSV_CUSOLVER_FUNCTIONS(SYMBOL){0}};
+static const symbol cublas_symbols[] = {BSV_CUBLAS_FUNCTIONS(SYMBOL){0}};
+static const symbol optional_symbols[] = {SYMBOL(cusolverDnXsyevBatched_bufferSize)
+                                              SYMBOL(cusolverDnXsyevBatched){0}};
+
+#define QUOTE(number) #number
+#define LIBRARY(name, major) "lib" name ".so." QUOTE(major)
+
+/* The library stays loaded: CUDA keeps pointers into it. */
+static bsv_code load(bsv_vendor *vendor, const char *file, const symbol *symbols, bool required,
+                     bsv_error *error) {
+    void *library = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+    if (!library)
+        return BSV_FAIL(error, BSV_FAILED,
+                        "%s; load the CUDA module that batchsolve was built with, or add its "
+                        "libraries to LD_LIBRARY_PATH",
+                        dlerror());
+    for (; symbols->name; symbols++) {
+        void *address = dlsym(library, symbols->name);
+        if (!address && required)
+            return BSV_FAIL(error, BSV_FAILED, "%s has no function %s", file, symbols->name);
+        memcpy((char *)vendor + symbols->offset, &address, sizeof address);
+    }
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_vendor_open(bsv_vendor *vendor, cudaStream_t stream, bsv_error *error) {
+    const char *cusolver = LIBRARY("cusolver", CUSOLVER_VER_MAJOR);
+    BSV_TRY(load(vendor, LIBRARY("cublas", CUBLAS_VER_MAJOR), cublas_symbols, true, error));
+    BSV_TRY(load(vendor, cusolver, cusolver_symbols, true, error));
+    BSV_TRY(load(vendor, cusolver, optional_symbols, false, error));
+    for (libraryPropertyType part = MAJOR_VERSION; part <= PATCH_LEVEL; part++) {
+        int number = 0;
+        CUSOLVER_TRY(vendor, cusolverGetProperty, part, &number);
+        vendor->cusolver_version = 100 * vendor->cusolver_version + number;
+    }
+    vendor->stream = stream;
+    CUSOLVER_TRY(vendor, cusolverDnCreate, &vendor->solver);
+    CUSOLVER_TRY(vendor, cusolverDnSetStream, vendor->solver, stream);
+    CUSOLVER_TRY(vendor, cusolverDnCreateParams, &vendor->params);
+    CUBLAS_TRY(vendor, cublasCreate_v2, &vendor->blas);
+    CUBLAS_TRY(vendor, cublasSetStream_v2, vendor->blas, stream);
+    return BSV_SUCCESS;
+}
+
+void bsv_vendor_close(bsv_vendor *vendor) {
+    if (vendor->blas)
+        vendor->cublasDestroy_v2(vendor->blas);
+    if (vendor->params)
+        vendor->cusolverDnDestroyParams(vendor->params);
+    if (vendor->solver)
+        vendor->cusolverDnDestroy(vendor->solver);
+}
+
+static bsv_code report(int status, bool no_memory, const char *call, bsv_error *error) {
+    if (status == 0)
+        return BSV_SUCCESS;
+    bsv_error_set(error, no_memory ? BSV_NO_MEMORY : BSV_FAILED, "%s failed with status %d%s", call,
+                  status, no_memory ? ": out of GPU memory" : "");
+    return error->code;
+}
+
+bsv_code bsv_check_cusolver(cusolverStatus_t status, const char *call, bsv_error *error) {
+    return report((int)status, status == CUSOLVER_STATUS_ALLOC_FAILED, call, error);
+}
+
+bsv_code bsv_check_cublas(cublasStatus_t status, const char *call, bsv_error *error) {
+    return report((int)status, status == CUBLAS_STATUS_ALLOC_FAILED, call, error);
+}
+
+cudaDataType bsv_cuda_type(bsv_type type) {
+    static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
+    return types[type];
+}
+
+bsv_code bsv_vendor_multiply(const bsv_vendor *vendor, bsv_type type, int m, int n, int k,
+                             bsv_factor left, bsv_factor right, void *products, int64_t count,
+                             bsv_error *error) {
+    _Alignas(16) static const double zero[2] = {0, 0}, double_one[2] = {1, 0};
+    _Alignas(16) static const float single_one[2] = {1, 0};
+    const bool is_double = bsv_type_is_double(type);
+    const cudaDataType data = bsv_cuda_type(type);
+    CUBLAS_TRY(vendor, cublasGemmStridedBatchedEx, vendor->blas, left.operation, right.operation, m,
+               n, k, is_double ? (const void *)double_one : single_one, left.data, data,
+               left.leading, left.stride, right.data, data, right.leading, right.stride, zero,
+               products, data, m, (int64_t)m * n, (int)count,
+               is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+    return BSV_SUCCESS;
+}

@@ -1,0 +1,79 @@
+/* cuSOLVER and cuBLAS, loaded only by the methods that call them: they take longer to load than
+ * many jobs take to run. */
+#pragma once
+
+#include <cublas_v2.h>
+#include <cusolverDn.h>
+
+#include "cuda/check.h"
+
+/* Named by type, not by header, so that the module also serves a newer cuSOLVER than its own. */
+typedef cusolverStatus_t bsv_syev_batched_size(cusolverDnHandle_t, cusolverDnParams_t,
+                                               cusolverEigMode_t, cublasFillMode_t, int64_t,
+                                               cudaDataType, const void *, int64_t, cudaDataType,
+                                               const void *, cudaDataType, size_t *, size_t *,
+                                               int64_t);
+typedef cusolverStatus_t bsv_syev_batched(cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t,
+                                          cublasFillMode_t, int64_t, cudaDataType, void *, int64_t,
+                                          cudaDataType, void *, cudaDataType, void *, size_t, void *,
+                                          size_t, int *, int64_t);
+
+// clang-format off
+#define BSV_CUSOLVER_FUNCTIONS(X)                                                                  \
+    X(cusolverGetProperty)                                                                         \
+    X(cusolverDnCreate) X(cusolverDnDestroy) X(cusolverDnSetStream)                                \
+    X(cusolverDnCreateParams) X(cusolverDnDestroyParams)                                           \
+    X(cusolverDnCreateSyevjInfo) X(cusolverDnDestroySyevjInfo)                                     \
+    X(cusolverDnXsyevd_bufferSize) X(cusolverDnXsyevd)                                             \
+    X(cusolverDnSsyevjBatched_bufferSize) X(cusolverDnSsyevjBatched)                               \
+    X(cusolverDnDsyevjBatched_bufferSize) X(cusolverDnDsyevjBatched)                               \
+    X(cusolverDnCheevjBatched_bufferSize) X(cusolverDnCheevjBatched)                               \
+    X(cusolverDnZheevjBatched_bufferSize) X(cusolverDnZheevjBatched)
+#define BSV_CUBLAS_FUNCTIONS(X)                                                                    \
+    X(cublasCreate_v2) X(cublasDestroy_v2) X(cublasSetStream_v2)                                   \
+    X(cublasGemmStridedBatchedEx)
+// clang-format on
+
+typedef struct {
+#define BSV_MEMBER(name) __typeof__(name) *(name);
+    BSV_CUSOLVER_FUNCTIONS(BSV_MEMBER)
+    BSV_CUBLAS_FUNCTIONS(BSV_MEMBER)
+#undef BSV_MEMBER
+    /* NULL before cuSOLVER 11.7.1 */
+    bsv_syev_batched_size *cusolverDnXsyevBatched_bufferSize;
+    bsv_syev_batched *cusolverDnXsyevBatched;
+
+    int cusolver_version; /* 110701 for 11.7.1 */
+    cusolverDnHandle_t solver;
+    cusolverDnParams_t params;
+    cublasHandle_t blas;
+    cudaStream_t stream;
+} bsv_vendor;
+
+/* Loads the libraries into a zeroed `vendor` and makes handles that work on `stream`. Close it
+ * also after a failure. */
+bsv_code bsv_vendor_open(bsv_vendor *vendor, cudaStream_t stream, bsv_error *error);
+void bsv_vendor_close(bsv_vendor *vendor);
+
+bsv_code bsv_check_cusolver(cusolverStatus_t status, const char *call, bsv_error *error);
+bsv_code bsv_check_cublas(cublasStatus_t status, const char *call, bsv_error *error);
+
+#define CUSOLVER_TRY(vendor, function, ...)                                                        \
+    BSV_TRY(bsv_check_cusolver((vendor)->function(__VA_ARGS__), #function, error))
+#define CUBLAS_TRY(vendor, function, ...)                                                          \
+    BSV_TRY(bsv_check_cublas((vendor)->function(__VA_ARGS__), #function, error))
+
+cudaDataType bsv_cuda_type(bsv_type type);
+
+/* One factor of a batched product: column-major, with `stride` elements between items. */
+typedef struct {
+    cublasOperation_t operation;
+    const void *data;
+    int leading;
+    int64_t stride;
+} bsv_factor;
+
+/* Packed m×n products of m×k and k×n factors. */
+bsv_code bsv_vendor_multiply(const bsv_vendor *vendor, bsv_type type, int m, int n, int k,
+                             bsv_factor left, bsv_factor right, void *products, int64_t count,
+                             bsv_error *error);

@@ -1,0 +1,126 @@
+#include "io/array.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/size.h"
+#include "io/posix.h"
+
+static bsv_code read_shape(bsv_array *array, bsv_error *error) {
+    BSV_SCOPED const hid_t space = H5Dget_space(array->dataset);
+    hsize_t dims[BSV_MAX_RANK];
+    array->shape.rank = space < 0 ? -1 : H5Sget_simple_extent_dims(space, dims, NULL);
+    if (array->shape.rank < 0)
+        return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot read the shape");
+    for (int axis = 0; axis < array->shape.rank; axis++)
+        array->shape.dims[axis] = dims[axis] > INT64_MAX ? BSV_TOO_LARGE : (int64_t)dims[axis];
+    if (bsv_mul(bsv_shape_count(&array->shape), bsv_type_size(BSV_COMPLEX128)) == BSV_TOO_LARGE)
+        return BSV_FAIL(error, BSV_INVALID, "found shape %s, which is too large for 64-bit sizes",
+                        bsv_shape_text(&array->shape).text);
+    return BSV_SUCCESS;
+}
+
+static bsv_code check_filters(hid_t creation, bsv_error *error) {
+    const int filters = H5Pget_nfilters(creation);
+    for (int i = 0; i < filters; i++) {
+        char name[64] = "";
+        size_t values = 0;
+        const H5Z_filter_t filter =
+            H5Pget_filter2(creation, (unsigned)i, NULL, &values, NULL, sizeof name, name, NULL);
+        if (filter < 0 || H5Zfilter_avail(filter) <= 0)
+            return BSV_FAIL(error, BSV_INVALID,
+                            "it needs the HDF5 filter %d (%s), which is not installed; point "
+                            "HDF5_PLUGIN_PATH at its plugin, or save the data with gzip",
+                            filter, name);
+    }
+    return BSV_SUCCESS;
+}
+
+static bsv_code choose_access(bsv_array *array, bsv_error *error) {
+    BSV_SCOPED const hid_t creation = H5Dget_create_plist(array->dataset);
+    if (creation < 0 || H5Fget_name(array->dataset, array->file, sizeof array->file) < 0)
+        return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot read the storage layout");
+    const H5D_layout_t layout = H5Pget_layout(creation);
+    hsize_t chunk[BSV_MAX_RANK];
+    if (layout == H5D_CHUNKED && H5Pget_chunk(creation, BSV_MAX_RANK, chunk) > 0)
+        array->chunk_rows = (int64_t)chunk[0];
+
+    /* Only allocated storage has a meaningful offset. */
+    const bool is_flat = layout == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0 &&
+                         H5Dget_storage_size(array->dataset) > 0;
+    const haddr_t offset = is_flat ? H5Dget_offset(array->dataset) : HADDR_UNDEF;
+    if (offset == HADDR_UNDEF || !array->element.is_native)
+        return check_filters(creation, error);
+    array->offset = (int64_t)offset;
+    array->descriptor = open(array->file, O_RDONLY | O_CLOEXEC);
+    if (array->descriptor < 0)
+        return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot open %s", array->file);
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_array_open(bsv_array *array, hid_t dataset, bsv_error *error) {
+    *array = (bsv_array){.dataset = dataset, .descriptor = -1, .chunk_rows = 1};
+    BSV_SCOPED const hid_t stored = H5Dget_type(dataset);
+    if (stored < 0)
+        return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot read the datatype");
+    BSV_TRY(bsv_element_of(stored, &array->element, error));
+    BSV_TRY(read_shape(array, error));
+    return choose_access(array, error);
+}
+
+void bsv_array_close(bsv_array *array) {
+    if (array->dataset > 0 && array->descriptor >= 0)
+        close(array->descriptor);
+    bsv_hdf5_release(&array->element.memory_type);
+    bsv_hdf5_release(&array->dataset);
+}
+
+/* The largest box that starts at the flat index `first` and holds only the `count` elements that
+ * follow. Returns its size. */
+static int64_t leading_box(const bsv_shape *shape, int64_t first, int64_t count, hsize_t *start,
+                           hsize_t *extent) {
+    int64_t stride = 1, size = 1;
+    bool whole_so_far = true;
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        const int64_t length = shape->dims[axis], index = first / stride % length;
+        const int64_t taken = whole_so_far ? bsv_clamp(count / stride, 1, length - index) : 1;
+        start[axis] = (hsize_t)index;
+        extent[axis] = (hsize_t)taken;
+        whole_so_far = whole_so_far && taken == length;
+        stride *= length;
+        size *= taken;
+    }
+    return size;
+}
+
+static bsv_code read_boxes(const bsv_array *array, int64_t first, int64_t count, char *buffer,
+                           bsv_error *error) {
+    const int rank = array->shape.rank;
+    for (int64_t done = 0; done < count;) {
+        hsize_t start[BSV_MAX_RANK] = {0}, extent[BSV_MAX_RANK] = {0};
+        const int64_t size = leading_box(&array->shape, first + done, count - done, start, extent);
+        BSV_SCOPED const hid_t in_file = H5Dget_space(array->dataset);
+        BSV_SCOPED const hid_t in_memory = H5Screate_simple(rank, extent, NULL);
+        if (in_file < 0 || in_memory < 0 ||
+            (rank > 0 && H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, extent, NULL) < 0) ||
+            H5Dread(array->dataset, array->element.memory_type, in_memory, in_file, H5P_DEFAULT,
+                    buffer + done * bsv_type_size(array->element.type)) < 0)
+            return BSV_FAIL_HDF5(error, BSV_FAILED, "cannot read the data");
+        done += size;
+    }
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_array_read(const bsv_array *array, int64_t first, int64_t count, void *buffer,
+                        bsv_error *error) {
+    const int64_t size = bsv_type_size(array->element.type);
+    if (array->descriptor >= 0) {
+        if (!bsv_read_at(array->descriptor, buffer, count * size, array->offset + first * size))
+            return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot read the data");
+        return BSV_SUCCESS;
+    }
+    bsv_hdf5_lock();
+    const bsv_code code = read_boxes(array, first, count, buffer, error);
+    bsv_hdf5_unlock();
+    return code;
+}

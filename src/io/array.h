@@ -1,0 +1,25 @@
+/* A dataset of numbers, read as one flat sequence. */
+#pragma once
+
+#include <limits.h>
+
+#include "base/shape.h"
+#include "io/element.h"
+
+typedef struct {
+    hid_t dataset;
+    bsv_shape shape;
+    bsv_element element;
+    char file[PATH_MAX]; /* the one that holds it, which a link may make another than was opened */
+    int descriptor;      /* for reading by offset, or -1 */
+    int64_t offset;
+    int64_t chunk_rows; /* of the first axis; 1 if not chunked */
+} bsv_array;
+
+/* Takes over `dataset`. Close the array also after a failure. */
+bsv_code bsv_array_open(bsv_array *array, hid_t dataset, bsv_error *error);
+void bsv_array_close(bsv_array *array);
+
+/* Reads `count` elements as element.type. Several threads may do so at once. */
+bsv_code bsv_array_read(const bsv_array *array, int64_t first, int64_t count, void *buffer,
+                        bsv_error *error);

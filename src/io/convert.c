@@ -1,0 +1,27 @@
+#include "io/convert.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+void bsv_convert(bsv_type from, const void *source, bsv_type to, void *target, int64_t count,
+                 int64_t elements) {
+    const bool from_double = bsv_type_is_double(from), to_double = bsv_type_is_double(to);
+    const int64_t parts = bsv_type_is_complex(from) ? 2 * elements : elements;
+    const int64_t spread = bsv_type_is_complex(to) && !bsv_type_is_complex(from) ? 2 : 1;
+    if (spread > 1)
+        memset(target, 0, (size_t)(count * elements * bsv_type_size(to)));
+    for (int64_t first = 0; first < count * parts; first += parts) {
+        double largest = 0;
+        for (int64_t i = first; i < first + parts; i++) {
+            const double x = from_double ? ((const double *)source)[i] : ((const float *)source)[i];
+            largest = fabs(x) > largest ? fabs(x) : largest;
+            if (to_double)
+                ((double *)target)[spread * i] = x;
+            else
+                ((float *)target)[spread * i] = (float)x;
+        }
+        if (from_double && !to_double && largest > 0 && largest < FLT_MIN)
+            ((float *)target)[spread * first] = NAN;
+    }
+}

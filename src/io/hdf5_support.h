@@ -1,0 +1,27 @@
+/* What the files of this folder share about HDF5. */
+#pragma once
+
+#include <hdf5.h>
+
+#include "base/error.h"
+#include "base/types.h"
+
+/* Many builds of HDF5 are not thread-safe, so calls that may overlap take this lock. */
+void bsv_hdf5_lock(void);
+void bsv_hdf5_unlock(void);
+
+/* Appends the cause of the HDF5 call that just failed to the message. */
+void bsv_hdf5_append_cause(bsv_error *error);
+#define BSV_FAIL_HDF5(error, code, ...)                                                            \
+    (bsv_error_set(error, code, __VA_ARGS__), bsv_hdf5_append_cause(error), code)
+
+/* Releases an identifier of any kind when its variable goes out of scope. Not for a file being
+ * written, whose closing can fail. */
+void bsv_hdf5_release(const hid_t *id);
+#define BSV_SCOPED __attribute__((cleanup(bsv_hdf5_release)))
+
+/* A new datatype for `type` in memory. A complex one has the members `re` and `im`. */
+hid_t bsv_hdf5_type(bsv_type type, const char *re, const char *im);
+
+/* Whether every link on `path` is there. */
+bool bsv_hdf5_exists(hid_t location, const char *path);

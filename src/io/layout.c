@@ -1,0 +1,141 @@
+#include "io/layout.h"
+
+#include <stdlib.h>
+
+#include "base/size.h"
+#include "io/hdf5_support.h"
+
+enum { PAGE = 4096, ALIGN_FROM = 1 << 16 };
+
+int64_t bsv_dataset_item_bytes(const bsv_dataset *dataset) {
+    return dataset->is_status ? 1
+                              : bsv_mul(bsv_shape_count(&dataset->item), bsv_type_size(dataset->type));
+}
+
+int64_t bsv_layout_bytes(const bsv_layout *layout) {
+    int64_t item_bytes = 0;
+    for (int i = 0; i < layout->dataset_count; i++)
+        item_bytes = bsv_add(item_bytes, bsv_dataset_item_bytes(&layout->datasets[i]));
+    return bsv_mul(item_bytes, bsv_shape_count(&layout->batch));
+}
+
+/* A `length` of 0 makes a scalar. */
+static bool attach(hid_t object, const char *name, hid_t type, hsize_t length, const void *value) {
+    BSV_SCOPED const hid_t space = length ? H5Screate_simple(1, &length, NULL) : H5Screate(H5S_SCALAR);
+    BSV_SCOPED const hid_t attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    return attribute >= 0 && H5Awrite(attribute, type, value) >= 0;
+}
+
+static bool attach_text(hid_t object, const char *name, const char *text) {
+    BSV_SCOPED const hid_t type = H5Tcopy(H5T_C_S1);
+    char *valid = bsv_valid_utf8(text);
+    const bool attached = valid && type >= 0 && H5Tset_size(type, H5T_VARIABLE) >= 0 &&
+                          H5Tset_cset(type, H5T_CSET_UTF8) >= 0 &&
+                          attach(object, name, type, 0, &valid);
+    free(valid);
+    return attached;
+}
+
+static hid_t number_type(const bsv_attribute *attribute) {
+    return attribute->is_integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE;
+}
+
+static const void *number(const bsv_attribute *attribute) {
+    return attribute->is_integer ? (const void *)&attribute->integer : &attribute->real;
+}
+
+static bool attach_flags(hid_t dataset) {
+    uint8_t values[BSV_FINAL_STATUS_COUNT + 1];
+    bsv_text meanings = {""};
+    for (int i = 0; i <= BSV_FINAL_STATUS_COUNT; i++) {
+        values[i] = (uint8_t)(i < BSV_FINAL_STATUS_COUNT ? i : BSV_PENDING);
+        bsv_append(meanings.text, sizeof meanings.text, "%s%s", i ? " " : "",
+                   bsv_status_name(values[i]));
+    }
+    return attach(dataset, "flag_values", H5T_NATIVE_UINT8, sizeof values, values) &&
+           attach_text(dataset, "flag_meanings", meanings.text);
+}
+
+static bool set_storage(hid_t creation, bool is_status) {
+    const uint8_t pending = BSV_PENDING;
+    return H5Pset_layout(creation, H5D_CONTIGUOUS) >= 0 &&
+           H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY) >= 0 &&
+           H5Pset_fill_time(creation, is_status ? H5D_FILL_TIME_ALLOC : H5D_FILL_TIME_NEVER) >= 0 &&
+           (!is_status || H5Pset_fill_value(creation, H5T_NATIVE_UINT8, &pending) >= 0);
+}
+
+static bool create_dataset(hid_t file, const bsv_shape *batch, const bsv_dataset *wanted,
+                           int64_t *offset) {
+    const bsv_shape shape = bsv_shape_join(batch, &wanted->item);
+    hsize_t dims[BSV_MAX_RANK] = {0};
+    for (int axis = 0; axis < shape.rank; axis++)
+        dims[axis] = (hsize_t)shape.dims[axis];
+    BSV_SCOPED const hid_t space = H5Screate_simple(shape.rank, dims, NULL);
+    BSV_SCOPED const hid_t type =
+        wanted->is_status ? H5Tcopy(H5T_NATIVE_UINT8) : bsv_hdf5_type(wanted->type, "r", "i");
+    BSV_SCOPED const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    if (space < 0 || type < 0 || creation < 0 || !set_storage(creation, wanted->is_status))
+        return false;
+    BSV_SCOPED const hid_t dataset =
+        H5Dcreate2(file, wanted->name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    if (dataset < 0 || (wanted->is_status && !attach_flags(dataset)))
+        return false;
+    /* An empty dataset has no offset, and nothing is ever written to it. */
+    const haddr_t address = bsv_shape_count(&shape) > 0 ? H5Dget_offset(dataset) : 0;
+    *offset = (int64_t)address;
+    return address != HADDR_UNDEF;
+}
+
+static bool populate(hid_t file, const bsv_layout *layout, bsv_extents *extents) {
+    for (int i = 0; i < layout->attribute_count; i++) {
+        const bsv_attribute *attribute = &layout->attributes[i];
+        if (attribute->text
+                ? !attach_text(file, attribute->name, attribute->text)
+                : !attach(file, attribute->name, number_type(attribute), 0, number(attribute)))
+            return false;
+    }
+    for (int i = 0; i < layout->dataset_count; i++) {
+        extents->item_bytes[i] = bsv_dataset_item_bytes(&layout->datasets[i]);
+        if (!create_dataset(file, &layout->batch, &layout->datasets[i], &extents->offset[i]))
+            return false;
+    }
+    return true;
+}
+
+static bsv_code close_file(hid_t file, bool written, bsv_error *error) {
+    const char *failure = "cannot write the HDF5 structure";
+    const bsv_code code = written ? BSV_SUCCESS : BSV_FAIL_HDF5(error, BSV_FAILED, "%s", failure);
+    if (file >= 0 && H5Fclose(file) < 0 && written)
+        return BSV_FAIL_HDF5(error, BSV_FAILED, "%s", failure);
+    return code;
+}
+
+/* The earliest format: HDF5 1.8 opens it, and it has no "open for writing" mark to outlive a kill. */
+static hid_t access_properties(void) {
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    if (access >= 0 && H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18) >= 0 &&
+        H5Pset_alignment(access, ALIGN_FROM, PAGE) >= 0)
+        return access;
+    bsv_hdf5_release(&access);
+    return H5I_INVALID_HID;
+}
+
+bsv_code bsv_layout_write(const char *file, const bsv_layout *layout, bsv_extents *extents,
+                          bsv_error *error) {
+    BSV_SCOPED const hid_t access = access_properties();
+    const hid_t created = access < 0 ? -1 : H5Fcreate(file, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    return close_file(created, created >= 0 && populate(created, layout, extents), error);
+}
+
+bsv_code bsv_layout_update(const char *file, const bsv_attribute *attributes, int count,
+                           bsv_error *error) {
+    BSV_SCOPED const hid_t access = access_properties();
+    const hid_t opened = access < 0 ? -1 : H5Fopen(file, H5F_ACC_RDWR, access);
+    bool written = opened >= 0;
+    for (int i = 0; written && i < count; i++) {
+        BSV_SCOPED const hid_t attribute = H5Aopen(opened, attributes[i].name, H5P_DEFAULT);
+        written = attribute >= 0 &&
+                  H5Awrite(attribute, number_type(&attributes[i]), number(&attributes[i])) >= 0;
+    }
+    return close_file(opened, written, error);
+}

@@ -1,0 +1,52 @@
+/* The HDF5 structure of a file that we write. It is written once, with every dataset contiguous
+ * and allocated. Data then go to known offsets, so no kill can damage the structure. */
+#pragma once
+
+#include "base/error.h"
+#include "base/shape.h"
+#include "base/types.h"
+
+enum { BSV_FORMAT_VERSION = 1, BSV_MAX_DATASETS = 8 };
+
+typedef struct {
+    const char *name;
+    bool is_status; /* uint8 flags; `type` is not used */
+    bsv_type type;
+    bsv_shape item; /* its axes after the batch's */
+} bsv_dataset;
+
+/* An attribute of the root: `text` unless that is NULL, else a number. */
+typedef struct {
+    const char *name;
+    const char *text;
+    bool is_integer;
+    int64_t integer;
+    double real;
+} bsv_attribute;
+
+typedef struct {
+    bsv_shape batch;
+    int dataset_count;
+    bsv_dataset datasets[BSV_MAX_DATASETS];
+    int attribute_count;
+    const bsv_attribute *attributes;
+} bsv_layout;
+
+/* Where each dataset's items lie. Plain data, so that it can be sent to other ranks. */
+typedef struct {
+    int64_t offset[BSV_MAX_DATASETS];
+    int64_t item_bytes[BSV_MAX_DATASETS];
+} bsv_extents;
+
+int64_t bsv_dataset_item_bytes(const bsv_dataset *dataset);
+
+/* Of the data alone. */
+int64_t bsv_layout_bytes(const bsv_layout *layout);
+
+/* Messages do not name the file. */
+bsv_code bsv_layout_write(const char *file, const bsv_layout *layout, bsv_extents *extents,
+                          bsv_error *error);
+
+/* Gives new values to numeric attributes that are there already, which moves nothing. */
+bsv_code bsv_layout_update(const char *file, const bsv_attribute *attributes, int count,
+                           bsv_error *error);

@@ -1,0 +1,171 @@
+#include "io/locate.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "io/element.h"
+
+enum { LISTED_MATRICES = 6 };
+
+typedef struct {
+    char text[64];
+} file_header;
+
+static bool starts_with(const file_header *header, const char *text) {
+    return strncmp(header->text, text, strlen(text)) == 0;
+}
+
+/* O_NONBLOCK, because opening a pipe would wait for its writer. */
+static bsv_code read_header(const char *name, file_header *header, bsv_error *error) {
+    const int descriptor = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0)
+        return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot open %s", name);
+    struct stat status;
+    bsv_code code = BSV_SUCCESS;
+    if (fstat(descriptor, &status) != 0 ||
+        (S_ISREG(status.st_mode) && read(descriptor, header->text, sizeof header->text - 1) < 0))
+        code = BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot read %s", name);
+    else if (!S_ISREG(status.st_mode))
+        code = BSV_FAIL(error, BSV_INVALID, "%s is %s; expected an HDF5 file", name,
+                        S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+    close(descriptor);
+    return code;
+}
+
+static bsv_code explain_unopened(const char *name, const file_header *header, bsv_error *error) {
+    bsv_error_set(error, BSV_INVALID, "cannot open %s", name);
+    bsv_hdf5_append_cause(error);
+    if (strstr(error->message + strlen(name), "truncated file"))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s is truncated: it is shorter than its HDF5 header says; copy or write "
+                        "it again",
+                        name);
+    if (starts_with(header, "MATLAB 5.0"))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s is a MATLAB file from before v7.3, which is not HDF5; save it with "
+                        "-v7.3, or in Octave with -hdf5",
+                        name);
+    if (strstr(error->message + strlen(name), "file signature not found"))
+        return BSV_FAIL(error, BSV_INVALID, "%s is not an HDF5 file", name);
+    return BSV_INVALID;
+}
+
+/* A colon may also be part of a path inside INPUT, so FILE is a prefix that names a file. */
+static bsv_code split(const char *input, const char *given, bsv_location *location,
+                      bsv_error *error) {
+    if (strlen(input) >= PATH_MAX || (given && strlen(given) >= PATH_MAX - 16))
+        return BSV_FAIL(error, BSV_INVALID, "a path is longer than %d bytes", PATH_MAX - 16);
+    const char *path = given ? given : "";
+    snprintf(location->file, sizeof location->file, "%s", input);
+    for (const char *colon = strchr(path, ':'); given && colon; colon = strchr(colon + 1, ':')) {
+        char file[PATH_MAX];
+        snprintf(file, sizeof file, "%.*s", (int)(colon - given), given);
+        if (access(file, F_OK) == 0 || (path == given && colon[1] == '/')) {
+            memcpy(location->file, file, sizeof file);
+            path = colon + 1;
+        }
+    }
+    bsv_append(location->path, sizeof location->path, "%s%s", *path == '/' ? "" : "/", path);
+    return BSV_SUCCESS;
+}
+
+typedef struct {
+    int64_t count;
+    char first[PATH_MAX];
+    char listing[1024];
+} matrix_search;
+
+static bool is_matrix(hid_t object) {
+    if (H5Iget_type(object) != H5I_DATASET)
+        return false;
+    BSV_SCOPED const hid_t space = H5Dget_space(object);
+    BSV_SCOPED const hid_t stored = H5Dget_type(object);
+    bsv_element element;
+    bsv_error refusal;
+    if (H5Sget_simple_extent_ndims(space) < 2 || bsv_element_of(stored, &element, &refusal))
+        return false;
+    bsv_hdf5_release(&element.memory_type);
+    return true;
+}
+
+static herr_t visit(hid_t file, const char *name, const H5L_info_t *link, void *context) {
+    (void)link;
+    matrix_search *search = context;
+    BSV_SCOPED const hid_t object = H5Oopen(file, name, H5P_DEFAULT);
+    if (object < 0 || !is_matrix(object)) /* a dangling link is no matrix */
+        return 0;
+    if (search->count == 0)
+        bsv_append(search->first, sizeof search->first, "/%s", name);
+    if (search->count < LISTED_MATRICES)
+        bsv_append(search->listing, sizeof search->listing, "%s/%s", search->count ? ", " : "", name);
+    return ++search->count > LISTED_MATRICES;
+}
+
+static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess, bsv_location *location,
+                                bsv_error *error) {
+    matrix_search search = {0};
+    if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit, &search) < 0)
+        return BSV_FAIL_HDF5(error, BSV_INVALID, "%s is damaged", location->file);
+    if (may_guess && search.count == 1) {
+        memcpy(location->path, search.first, sizeof search.first);
+        location->guessed = true;
+        return BSV_SUCCESS;
+    }
+    if (search.count == 0)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s has no dataset %s, nor any other array of numbers with two or more axes",
+                        location->file, location->path);
+    return BSV_FAIL(error, BSV_INVALID, "%s has no dataset %s; it has %s%s; name one with --%c PATH",
+                    location->file, location->path, search.listing,
+                    search.count > LISTED_MATRICES ? " and more" : "", tolower(*name));
+}
+
+static bool take_default(hid_t file, const char *name, bsv_location *location) {
+    char other[] = {'/', (char)(islower(*name) ? toupper(*name) : tolower(*name)), '\0'};
+    snprintf(location->path, sizeof location->path, "/%s", name);
+    if (!bsv_hdf5_exists(file, location->path) && bsv_hdf5_exists(file, other))
+        memcpy(location->path, other, sizeof other);
+    return bsv_hdf5_exists(file, location->path);
+}
+
+/* Octave keeps each variable as a group, with the array as its `value`. */
+static bool enter_octave_variable(hid_t file, char *path) {
+    const char *marker = "OCTAVE_NEW_FORMAT";
+    if (H5Aexists_by_name(file, path, marker, H5P_DEFAULT) > 0) {
+        bsv_append(path, PATH_MAX, "/value");
+        return true;
+    }
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%.*s", (int)(strrchr(path, '/') - path), path);
+    return *parent && H5Aexists_by_name(file, parent, marker, H5P_DEFAULT) > 0;
+}
+
+bsv_code bsv_locate(const char *input, const char *given, const char *name, bool may_guess,
+                    bsv_location *location, hid_t *object, bsv_error *error) {
+    *location = (bsv_location){0};
+    file_header header = {""};
+    BSV_TRY(split(input, given, location, error));
+    BSV_TRY(read_header(location->file, &header, error));
+    BSV_SCOPED const hid_t file = H5Fopen(location->file, H5F_ACC_RDONLY, H5P_DEFAULT);
+    if (file < 0)
+        return explain_unopened(location->file, &header, error);
+    if (given ? !bsv_hdf5_exists(file, location->path) : !take_default(file, name, location))
+        BSV_TRY(guess_or_refuse(file, name, may_guess && !given, location, error));
+
+    if (enter_octave_variable(file, location->path))
+        location->column_major = "Octave";
+    *object = H5Oopen(file, location->path, H5P_DEFAULT);
+    if (*object < 0)
+        return BSV_FAIL_HDF5(error, BSV_INVALID, "%s: cannot open %s", location->file,
+                             location->path);
+    if (H5Aexists(*object, "MATLAB_class") > 0)
+        location->column_major = "MATLAB";
+    if (starts_with(&header, "HDF5-based Julia Data Format"))
+        location->column_major = "JLD2";
+    return BSV_SUCCESS;
+}

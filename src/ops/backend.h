@@ -1,0 +1,50 @@
+/* What the library asks of a back end. The library validates; back ends compute. */
+#pragma once
+
+#include "ops/problem.h"
+
+typedef enum { BSV_DEVICE_AUTO, BSV_DEVICE_CPU, BSV_DEVICE_GPU } bsv_device;
+
+typedef enum {
+    BSV_EIGH_FUSED,
+    BSV_EIGH_SYEVJ,
+    BSV_EIGH_SYEVD,
+    BSV_EIGH_LAPACK,
+    BSV_EIGH_STURDY
+} bsv_method_id;
+
+/* The largest n of our own dense kernels: a matrix must fit the lanes of one warp. */
+enum { BSV_FUSED_MAX_SIZE = 32 };
+
+typedef struct {
+    int threads;
+    int gpu;            /* CUDA's ordinal */
+    int64_t gpu_memory; /* the most that a solver may allocate there */
+    int64_t max_items;  /* the largest batch worth sizing buffers for; larger ones are split */
+} bsv_resources;
+
+typedef struct {
+    char name[256];
+    char uuid[48];
+    int64_t free_memory;
+} bsv_gpu_info;
+
+typedef struct bsv_gpu_solver bsv_gpu_solver;
+
+/* The one symbol that the CUDA module exports. */
+#define BSV_GPU_MODULE_SYMBOL "bsv_gpu_module"
+typedef struct {
+    const char *version; /* of batchsolve: the first member in every version */
+    bsv_code (*count)(int *count, bsv_error *error);
+    /* Starts the GPU, and fails if the module has no code for it. */
+    bsv_code (*describe)(int gpu, bsv_gpu_info *info, bsv_error *error);
+    bsv_code (*library_versions)(bsv_text *versions, bsv_error *error);
+    bsv_code (*allocate_pinned)(int gpu, int64_t bytes, void **memory, bsv_error *error);
+    void (*free_pinned)(void *memory);
+
+    /* `problem` must outlive the solver. A batch is in host memory. */
+    bsv_code (*create)(const bsv_problem *problem, bsv_method_id method,
+                       const bsv_resources *resources, bsv_gpu_solver **solver, bsv_error *error);
+    bsv_code (*solve)(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error);
+    void (*destroy)(bsv_gpu_solver *solver);
+} bsv_gpu_backend;

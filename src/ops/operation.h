@@ -1,0 +1,33 @@
+/* An operation is data. The layers above read its descriptor and never switch on it. */
+#pragma once
+
+#include "ops/problem.h"
+
+struct bsv_operation {
+    const char *name;
+    const char *summary;
+    const char *examples;
+    const char *const *own_options; /* names, closed by NULL */
+    int operand_count;
+    const char *operand_names[BSV_MAX_OPERANDS]; /* the default dataset of each */
+
+    /* Given the operands' stored shapes and a problem with its type and options, fills in the
+     * rest and finds the batch shape. */
+    bsv_code (*define)(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                       bsv_error *error);
+};
+
+/* Closed by NULL. */
+extern const bsv_operation *const bsv_operations[];
+
+bsv_code bsv_problem_define(bsv_problem *problem, const bsv_operation *operation, bsv_type type,
+                            const bsv_options *options, const bsv_shape *stored, bsv_shape *batch,
+                            bsv_error *error);
+
+/* For descriptors: reads `stored` as a batch of square matrices, which become operand 0. */
+bsv_code bsv_define_square_matrices(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                                    bsv_error *error);
+void bsv_define_vector_result(bsv_problem *problem, const char *name, bsv_type type,
+                              int64_t length);
+void bsv_define_matrix_result(bsv_problem *problem, const char *name, int64_t rows,
+                              int64_t columns);

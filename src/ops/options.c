@@ -1,0 +1,6 @@
+#include "ops/options.h"
+
+#include <stddef.h>
+
+const char *const bsv_uplo_names[] = {"", "lower", "upper", NULL};
+const char *const bsv_phase_names[] = {"largest", "first", "last", NULL};

@@ -1,0 +1,35 @@
+/* The options that affect an operation's results. Plain C, shared with the kernels. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { BSV_UPLO_BOTH, BSV_UPLO_LOWER, BSV_UPLO_UPPER } bsv_uplo;
+typedef enum { BSV_PHASE_LARGEST, BSV_PHASE_FIRST, BSV_PHASE_LAST } bsv_phase;
+
+/* As the user spells them: indexed by value and closed by NULL. A value with no spelling has "". */
+extern const char *const bsv_uplo_names[];
+extern const char *const bsv_phase_names[];
+
+/* `largest` takes the first component of at least this share of the largest magnitude, so that
+ * rounding does not choose among equal ones. `first` and `last` take a share of √eps. */
+#define BSV_PHASE_TIE 0.999
+
+/* [start, stop), where a stop of BSV_TO_END stands for the length. */
+typedef struct {
+    bool given;
+    int64_t start, stop;
+} bsv_range;
+enum { BSV_TO_END = -1 };
+
+/* Zero is the default of every member. */
+typedef struct {
+    bool column_major; /* of every matrix, operand or result */
+    bool no_check;
+    bool values_only;
+    bsv_range subset;
+    bsv_uplo uplo;
+    bsv_phase phase;
+    double tolerance;     /* the largest accepted residual */
+    double input_epsilon; /* of the data, where they were made in a coarser precision */
+} bsv_options;

@@ -1,0 +1,57 @@
+#include "ops/problem.h"
+
+#include <math.h>
+
+int64_t bsv_operand_bytes(const bsv_problem *problem, int operand) {
+    return bsv_mul(problem->operands[operand].elements, bsv_type_size(problem->type));
+}
+
+int64_t bsv_result_bytes(const bsv_problem *problem, int result) {
+    const bsv_result *described = &problem->results[result];
+    return bsv_mul(bsv_shape_count(&described->shape), bsv_type_size(described->type));
+}
+
+int64_t bsv_item_bytes(const bsv_problem *problem) {
+    int64_t bytes = sizeof(uint8_t) + sizeof(float);
+    for (int i = 0; i < problem->operand_count; i++)
+        bytes = bsv_add(bytes, bsv_operand_bytes(problem, i));
+    for (int i = 0; i < problem->result_count; i++)
+        bytes = bsv_add(bytes, bsv_result_bytes(problem, i));
+    return bytes;
+}
+
+double bsv_hermitian_tolerance(const bsv_problem *problem) {
+    return sqrt(fmax(bsv_type_epsilon(problem->type), problem->options.input_epsilon));
+}
+
+bsv_batch bsv_batch_carve(const bsv_problem *problem, int64_t count, bsv_arena *arena) {
+    bsv_batch batch = {.count = count};
+    for (int i = 0; i < problem->operand_count; i++)
+        batch.operands[i] = bsv_arena_take(arena, count, bsv_operand_bytes(problem, i));
+    for (int i = 0; i < problem->result_count; i++)
+        batch.results[i] = bsv_arena_take(arena, count, bsv_result_bytes(problem, i));
+    batch.status = bsv_arena_take(arena, count, sizeof *batch.status);
+    if (!problem->options.no_check)
+        batch.residual = bsv_arena_take(arena, count, sizeof *batch.residual);
+    return batch;
+}
+
+bsv_batch bsv_batch_slice(const bsv_problem *problem, const bsv_batch *batch, int64_t first,
+                          int64_t count) {
+    bsv_batch slice = {.count = count, .status = batch->status + first};
+    for (int i = 0; i < problem->operand_count; i++)
+        slice.operands[i] = (char *)batch->operands[i] + first * bsv_operand_bytes(problem, i);
+    for (int i = 0; i < problem->result_count; i++)
+        slice.results[i] = (char *)batch->results[i] + first * bsv_result_bytes(problem, i);
+    if (batch->residual)
+        slice.residual = batch->residual + first;
+    return slice;
+}
+
+bool bsv_range_resolve(bsv_range *range, int64_t length) {
+    if (!range->given)
+        range->start = 0;
+    if (!range->given || range->stop == BSV_TO_END)
+        range->stop = length;
+    return range->start >= 0 && range->start <= range->stop && range->stop <= length;
+}

@@ -1,0 +1,107 @@
+#include "run/budget.h"
+
+#include <inttypes.h>
+
+#include "api/plan.h"
+#include "run/checkpoint.h"
+
+#define DEFAULT_CAP (2 * BSV_GIB)
+
+/* Large enough for full-speed reads and copies, small enough to pin quickly. */
+#define BLOCK_BYTES (16 * BSV_MIB)
+/* A GPU needs many items at once, so blocks of large ones grow, up to a point. */
+#define FULL_GPU_ITEMS 256
+#define LARGE_BLOCK_BYTES (128 * BSV_MIB)
+#define ALL_BLOCKS_BYTES (512 * BSV_MIB)
+/* About a tenth of a second on one core, which keeps progress and checkpoints frequent. */
+#define THREAD_FLOPS_PER_BLOCK 2e8
+
+/* One each to read, solve and write. A GPU outruns one reader, so it gets more. */
+enum { MIN_WORKERS = 3, MAX_WORKERS = 8 };
+/* What alignment can add to a block's arrays. */
+enum { BLOCK_PADDING = (BSV_MAX_OPERANDS + BSV_MAX_RESULTS + 3) * BSV_ALIGNMENT };
+
+typedef struct {
+    int64_t thread, item, journal;
+} costs;
+
+static int64_t total(costs cost, int64_t threads, int64_t workers, int64_t block) {
+    const int64_t buffers = bsv_mul(workers, bsv_add(bsv_mul(block, cost.item), BLOCK_PADDING));
+    return bsv_add(bsv_add(bsv_mul(threads, cost.thread), buffers), cost.journal);
+}
+
+static bsv_code refuse(const bsv_job *job, const bsv_input *input, int64_t needed, int64_t cap,
+                       int64_t share, bsv_error *error) {
+    const bsv_operand_source a = bsv_input_source(input, 0);
+    const bsv_operand *size = &bsv_input_problem(input)->operands[0];
+    bsv_error_set(error, BSV_INVALID,
+                  "%s: %s: one item of %" PRId64 " x %" PRId64 " needs %s of host memory", a.file,
+                  a.path, size->rows, size->columns, bsv_bytes_text(needed).text);
+    if (needed > share)
+        bsv_append(error->message, sizeof error->message,
+                   ", and this rank's share of the node is %s; use a larger node or fewer ranks on it",
+                   bsv_bytes_text(share).text);
+    else
+        bsv_append(error->message, sizeof error->message, ", and %s is %s; use --memory %" PRId64 "M",
+                   job->memory ? "the cap" : "the default cap", bsv_bytes_text(cap).text,
+                   needed / BSV_MIB + 1);
+    return BSV_INVALID;
+}
+
+static int64_t preferred_block(const bsv_problem *problem, const bsv_method *method,
+                               int64_t item_bytes, int64_t threads) {
+    const int64_t by_bytes = BLOCK_BYTES / item_bytes;
+    if (method->device == BSV_DEVICE_GPU)
+        return bsv_max(by_bytes, bsv_clamp(LARGE_BLOCK_BYTES / item_bytes, 1, FULL_GPU_ITEMS));
+    const int64_t per_thread = (int64_t)(THREAD_FLOPS_PER_BLOCK / problem->flops);
+    return threads * bsv_max(1, bsv_min(per_thread, by_bytes / threads));
+}
+
+bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_method *method,
+                         const bsv_placement *placement, int64_t items, int ranks, bsv_budget *budget,
+                         bsv_error *error) {
+    const bsv_problem *problem = bsv_input_problem(input);
+    const int64_t cap = bsv_min(job->memory ? job->memory : DEFAULT_CAP, placement->host_memory);
+    const costs cost = {
+        .thread = bsv_plan_thread_bytes(problem, method),
+        .item = bsv_add(bsv_add(bsv_item_bytes(problem), bsv_input_scratch_bytes(input)),
+                        BSV_PLAN_ITEM_BYTES),
+        .journal = bsv_clamp(cap / 64, BSV_MIN_JOURNAL_BYTES, 8 * BSV_MIB)};
+    if (total(cost, 1, 1, 1) > cap) {
+        const costs at_most = {cost.thread, cost.item, bsv_min(cost.item / 2, 8 * BSV_MIB)};
+        return refuse(job, input, bsv_max(total(cost, 1, 1, 1), total(at_most, 1, 1, 1)), cap,
+                      placement->host_memory, error);
+    }
+
+    const bool on_gpu = method->device == BSV_DEVICE_GPU;
+    const int64_t own_items = bsv_max(1, bsv_ceil_div(items, ranks));
+    /* On a GPU the threads only retry, so the blocks come first. */
+    int64_t threads = bsv_min(placement->threads, own_items);
+    while (threads > 1 && total(cost, threads, 1, threads) > (on_gpu ? cap / 4 : cap))
+        threads--;
+
+    int64_t block = preferred_block(problem, method, cost.item, threads);
+    const int64_t granule = bsv_input_granule(input);
+    if (bsv_mul(granule, cost.item) <= LARGE_BLOCK_BYTES)
+        block = bsv_max(block / granule, 1) * granule;
+    /* Several blocks a rank let reading, solving and writing overlap, and the ranks end together. */
+    const int64_t least = on_gpu ? bsv_min(own_items, FULL_GPU_ITEMS) : threads;
+    block = bsv_min(block, bsv_max(least, bsv_ceil_div(own_items, MIN_WORKERS)));
+
+    int64_t workers = on_gpu ? bsv_min(placement->threads, ALL_BLOCKS_BYTES / (block * cost.item)) : 0;
+    workers = bsv_min(bsv_clamp(workers, MIN_WORKERS, MAX_WORKERS), bsv_ceil_div(own_items, block));
+    while (workers > 1 && total(cost, threads, workers, on_gpu ? 1 : threads) > cap)
+        workers--;
+    block = bsv_min(block, (cap - total(cost, threads, workers, 0)) / workers / cost.item);
+
+    *budget = (bsv_budget){
+        .resources = {.threads = (int)threads,
+                      .gpu = placement->gpu,
+                      .gpu_memory = job->memory ? bsv_min(job->memory, placement->gpu_memory)
+                                                : placement->gpu_memory,
+                      .max_items = block},
+        .workers = (int)workers,
+        .journal_bytes = cost.journal,
+        .host_bytes = total(cost, threads, workers, block)};
+    return BSV_SUCCESS;
+}

@@ -1,0 +1,17 @@
+/* Divides a rank's memory among threads and blocks. Nothing in it grows with the batch. */
+#pragma once
+
+#include "api/method.h"
+#include "run/placement.h"
+
+typedef struct {
+    bsv_resources resources; /* max_items is the length of a block */
+    int workers;             /* each has the buffers of one block */
+    int64_t journal_bytes;   /* for statuses that wait for a sync */
+    int64_t host_bytes;      /* in all */
+} bsv_budget;
+
+/* For `items` in all, over `ranks`. Refuses a problem of which not even one item fits. */
+bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_method *method,
+                         const bsv_placement *placement, int64_t items, int ranks, bsv_budget *budget,
+                         bsv_error *error);

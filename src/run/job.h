@@ -1,0 +1,33 @@
+/* A job as the user asked for it. Zero is the default of every member. */
+#pragma once
+
+#include "io/input.h"
+#include "ops/backend.h"
+
+enum { BSV_MAX_LISTED_GPUS = 64 };
+
+typedef struct {
+    int count;
+    int ordinals[BSV_MAX_LISTED_GPUS];
+} bsv_gpu_list;
+
+typedef struct {
+    const bsv_operation *operation;
+    const char *command; /* for the record */
+    bsv_input_request input;
+    const char *output;
+    bsv_options options;
+    bsv_range items;
+
+    const char *method;
+    bsv_device device;
+    bsv_gpu_list gpus;
+    int64_t threads;
+    int64_t memory;
+
+    bool force, dry_run, quiet;
+} bsv_job;
+
+static inline const char *bsv_job_method(const bsv_job *job) {
+    return job->method ? job->method : "auto";
+}

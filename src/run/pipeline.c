@@ -1,0 +1,187 @@
+#include "run/pipeline.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "api/plan.h"
+#include "base/system.h"
+#include "run/checkpoint.h"
+#include "run/results.h"
+#include "run/schedule.h"
+
+typedef struct {
+    bsv_pipeline *pipeline;
+    pthread_t thread;
+    void *memory, *scratch;
+    bsv_batch buffers;
+    bsv_tally tally;
+    bsv_error error;
+} worker;
+
+/* Counts the time for which at least one worker is in a stage. */
+typedef struct {
+    int inside;
+    double since, seconds;
+} stage_clock;
+
+struct bsv_pipeline {
+    const bsv_input *input;
+    const bsv_problem *problem;
+    bsv_budget budget;
+    bsv_plan *plan;
+    pthread_mutex_t plan_lock, clock_lock;
+    stage_clock clocks[BSV_STAGE_COUNT];
+
+    const bsv_output *output;
+    int64_t first_item; /* of the input, which is item 0 of the output */
+    bsv_schedule schedule;
+    bsv_checkpoint *checkpoint;
+    worker workers[];
+};
+
+static void carve_buffers(worker *self, bsv_arena *arena) {
+    const bsv_pipeline *pipeline = self->pipeline;
+    const int64_t block = pipeline->budget.resources.max_items;
+    self->buffers = bsv_batch_carve(pipeline->problem, block, arena);
+    self->scratch = bsv_arena_take(arena, block, bsv_input_scratch_bytes(pipeline->input));
+}
+
+bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_method *method,
+                             const bsv_budget *budget, bsv_pipeline **pipeline, bsv_error *error) {
+    bsv_pipeline *self = *pipeline =
+        calloc(1, sizeof *self + (size_t)budget->workers * sizeof(worker));
+    if (!self)
+        return BSV_OUT_OF_MEMORY(error);
+    *self = (bsv_pipeline){.input = input,
+                           .problem = bsv_input_problem(input),
+                           .budget = *budget,
+                           .plan_lock = PTHREAD_MUTEX_INITIALIZER,
+                           .clock_lock = PTHREAD_MUTEX_INITIALIZER};
+    BSV_TRY(bsv_plan_create(self->problem, method, &budget->resources, &self->plan, error));
+    for (worker *each = self->workers; each < self->workers + budget->workers; each++) {
+        bsv_arena needed = {0};
+        each->pipeline = self;
+        carve_buffers(each, &needed);
+        BSV_TRY(bsv_plan_allocate(self->plan, needed.used, &each->memory, error));
+        carve_buffers(each, &(bsv_arena){.base = each->memory});
+    }
+    return BSV_SUCCESS;
+}
+
+void bsv_pipeline_destroy(bsv_pipeline *pipeline) {
+    if (!pipeline)
+        return;
+    for (int i = 0; i < pipeline->budget.workers; i++)
+        bsv_plan_free(pipeline->plan, pipeline->workers[i].memory);
+    bsv_plan_destroy(pipeline->plan);
+    free(pipeline);
+}
+
+/* `change` is 1 on entering the stage and -1 on leaving it. */
+static void clock_stage(bsv_pipeline *pipeline, bsv_stage stage, int change) {
+    stage_clock *clock = &pipeline->clocks[stage];
+    pthread_mutex_lock(&pipeline->clock_lock);
+    const double now = bsv_seconds();
+    if (clock->inside > 0)
+        clock->seconds += now - clock->since;
+    clock->since = now;
+    clock->inside += change;
+    pthread_mutex_unlock(&pipeline->clock_lock);
+}
+
+static bsv_code run_stage(worker *self, bsv_stage stage, int64_t first, const bsv_batch *batch) {
+    bsv_pipeline *pipeline = self->pipeline;
+    bsv_error *error = &self->error;
+    if (stage == BSV_READING)
+        return bsv_input_read(pipeline->input, pipeline->first_item + first, batch, self->scratch,
+                              error);
+    if (stage == BSV_SOLVING) {
+        pthread_mutex_lock(&pipeline->plan_lock);
+        const bsv_code code = bsv_plan_execute(pipeline->plan, batch, &self->tally.retries, error);
+        pthread_mutex_unlock(&pipeline->plan_lock);
+        return code;
+    }
+    BSV_TRY(bsv_results_write(pipeline->output, pipeline->problem, first, batch, error));
+    return bsv_checkpoint_add(pipeline->checkpoint, first, batch->count, batch->status, error);
+}
+
+static bsv_code process(worker *self, bsv_block block) {
+    bsv_pipeline *pipeline = self->pipeline;
+    const bsv_batch batch = bsv_batch_slice(pipeline->problem, &self->buffers, 0, block.count);
+    for (bsv_stage stage = BSV_READING; stage < BSV_STAGE_COUNT; stage++) {
+        clock_stage(pipeline, stage, 1);
+        const bsv_code code = run_stage(self, stage, block.first, &batch);
+        clock_stage(pipeline, stage, -1);
+        BSV_TRY(code);
+    }
+    bsv_tally_add(&self->tally, pipeline->first_item + block.first, &batch);
+    return BSV_SUCCESS;
+}
+
+static void *worker_main(void *argument) {
+    worker *self = argument;
+    bsv_schedule *schedule = &self->pipeline->schedule;
+    bsv_block block = {0};
+    bsv_code code = BSV_SUCCESS;
+    while (code == BSV_SUCCESS && bsv_schedule_next(schedule, block.count, &block))
+        code = process(self, block);
+    self->error.code = code;
+    bsv_schedule_retire(schedule, code != BSV_SUCCESS);
+    return NULL;
+}
+
+/* Returns how many started. The others retire as failures, or rank 0 would wait for them. */
+static int start_workers(bsv_pipeline *pipeline, bsv_code *code, bsv_error *error) {
+    int started = 0;
+    while (*code == BSV_SUCCESS && started < pipeline->budget.workers) {
+        worker *next = &pipeline->workers[started];
+        errno = pthread_create(&next->thread, NULL, worker_main, next);
+        if (errno)
+            *code = BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot start a thread");
+        else
+            started++;
+    }
+    for (int i = started; i < pipeline->budget.workers; i++)
+        bsv_schedule_retire(&pipeline->schedule, true);
+    return started;
+}
+
+static bsv_code first_failure(bsv_code so_far, const bsv_error *later, bsv_error *error) {
+    if (so_far != BSV_SUCCESS || later->code == BSV_SUCCESS)
+        return so_far;
+    *error = *later;
+    return later->code;
+}
+
+bsv_code bsv_pipeline_run(bsv_pipeline *pipeline, const bsv_world *world, bsv_range items,
+                          const bsv_output *output, bool show_progress, bsv_tally *tally,
+                          bsv_error *error) {
+    const bsv_budget *budget = &pipeline->budget;
+    const int64_t total = items.stop - items.start;
+    pipeline->output = output;
+    pipeline->first_item = items.start;
+    pipeline->schedule = bsv_schedule_make(world, total, budget->resources.max_items, budget->workers);
+    bsv_code code = bsv_checkpoint_start(output, bsv_results_status_dataset(pipeline->problem),
+                                         budget->journal_bytes, &pipeline->checkpoint, error);
+    const int started = start_workers(pipeline, &code, error);
+
+    bsv_progress progress = bsv_progress_start(total, show_progress);
+    bsv_schedule_serve(&pipeline->schedule, &progress);
+    *tally = (bsv_tally){0};
+    for (worker *each = pipeline->workers; each < pipeline->workers + started; each++) {
+        pthread_join(each->thread, NULL);
+        bsv_tally_merge(tally, &each->tally);
+        code = first_failure(code, &each->error, error);
+    }
+    if (pipeline->checkpoint) { /* also after a failure, to keep the items that did finish */
+        bsv_error closing = {0};
+        clock_stage(pipeline, BSV_WRITING, 1);
+        bsv_checkpoint_finish(pipeline->checkpoint, &closing);
+        clock_stage(pipeline, BSV_WRITING, -1);
+        code = first_failure(code, &closing, error);
+    }
+    bsv_progress_end(&progress);
+    for (int stage = 0; stage < BSV_STAGE_COUNT; stage++)
+        tally->seconds[stage] = pipeline->clocks[stage].seconds;
+    return code;
+}

@@ -1,0 +1,141 @@
+#include "run/placement.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/gpu.h"
+#include "base/system.h"
+
+/* What a rank tells the others. */
+typedef struct {
+    int node;
+    cpu_set_t cores;
+    bsv_gpu_info gpu;
+} seat;
+
+static bsv_code pick_gpu(const bsv_world *world, const bsv_gpu_list *listed, int visible, int *gpu,
+                         bsv_error *error) {
+    for (int i = 0; i < listed->count; i++)
+        if (listed->ordinals[i] >= visible)
+            return BSV_FAIL(error, BSV_INVALID,
+                            "--gpus names GPU %d, but this node shows %d, numbered from 0",
+                            listed->ordinals[i], visible);
+    *gpu = listed->count ? listed->ordinals[world->node_rank % listed->count]
+                         : world->node_rank % visible;
+    return BSV_SUCCESS;
+}
+
+static bsv_code bind_gpu(const bsv_world *world, const bsv_job *job, bsv_placement *placement,
+                         bsv_gpu_info *info, bsv_error *error) {
+    const bsv_gpu_backend *backend = NULL;
+    int visible = 0;
+    BSV_TRY(bsv_gpu_backend_load(&backend, error));
+    BSV_TRY(backend->count(&visible, error));
+    BSV_TRY(pick_gpu(world, &job->gpus, visible, &placement->gpu, error));
+    BSV_TRY(backend->describe(placement->gpu, info, error));
+    return backend->library_versions(&placement->gpu_versions, error);
+}
+
+static const char *why_wanted(const bsv_job *job) {
+    if (job->device != BSV_DEVICE_AUTO)
+        return "as --device asks";
+    return job->gpus.count ? "as --gpus asks" : "as --method asks";
+}
+
+static bsv_code choose_device(const bsv_world *world, const bsv_job *job, bsv_device wanted,
+                              bsv_placement *placement, bsv_gpu_info *info, bsv_error *error) {
+    char *reason = placement->reason;
+    const size_t size = sizeof placement->reason;
+    if (job->gpus.count && wanted == BSV_DEVICE_CPU)
+        return BSV_FAIL(error, BSV_INVALID, "--gpus does not go with a job on the cpu");
+    placement->device = job->gpus.count ? BSV_DEVICE_GPU : wanted;
+    const bool automatic = placement->device == BSV_DEVICE_AUTO;
+    bsv_append(reason, size, "%s", automatic ? "" : why_wanted(job));
+    if (placement->device == BSV_DEVICE_CPU)
+        return BSV_SUCCESS;
+
+    const bsv_code code = bsv_world_agree(world, bind_gpu(world, job, placement, info, error), error);
+    placement->device = code == BSV_SUCCESS || !automatic ? BSV_DEVICE_GPU : BSV_DEVICE_CPU;
+    if (code != BSV_SUCCESS)
+        *info = (bsv_gpu_info){0};
+    if (automatic && code == BSV_SUCCESS)
+        bsv_append(reason, size, "as every rank has one");
+    else if (automatic || (code == BSV_FAILED && job->dry_run))
+        bsv_append(reason, size, "%s %s", automatic ? "as" : ", though", error->message);
+    else if (code != BSV_SUCCESS)
+        return bsv_error_prefix(error, "cannot run on the gpu %s", reason);
+    return BSV_SUCCESS;
+}
+
+/* Ranks whose cores overlap divide them. */
+static int default_threads(const seat *own, int neighbours_on_own_cores) {
+    int64_t threads = CPU_COUNT(&own->cores) / neighbours_on_own_cores;
+    const char *allocated = getenv("SLURM_CPUS_PER_TASK");
+    if (allocated && strtol(allocated, NULL, 10) > 0)
+        threads = bsv_min(threads, strtol(allocated, NULL, 10));
+    return (int)bsv_max(threads, 1);
+}
+
+static void take_shares(const bsv_world *world, const bsv_job *job, const seat *seats,
+                        bsv_placement *placement) {
+    const seat *own = &seats[world->rank];
+    int on_node = 1, on_cores = 1, on_gpu = 1;
+    int64_t gpu_free = own->gpu.free_memory;
+    for (const seat *other = seats; other < seats + world->size; other++) {
+        if (other == own || other->node != own->node)
+            continue;
+        cpu_set_t common;
+        CPU_AND(&common, &own->cores, &other->cores);
+        on_node++;
+        on_cores += CPU_COUNT(&common) > 0;
+        if (strcmp(other->gpu.uuid, own->gpu.uuid) == 0) {
+            on_gpu++;
+            gpu_free = bsv_min(gpu_free, other->gpu.free_memory); /* the last to start saw least */
+        }
+    }
+    placement->threads = job->threads ? (int)job->threads : default_threads(own, on_cores);
+    /* A tenth is left for the system and the libraries' own allocations. */
+    placement->host_memory = bsv_host_memory() / 10 * 9 / on_node;
+    placement->gpu_memory = gpu_free / 10 * 9 / on_gpu;
+}
+
+static void describe_devices(const bsv_world *world, const seat *seats, bsv_placement *placement) {
+    int nodes = 0, gpus = 0;
+    char names[512] = "";
+    for (int rank = 0; rank < world->size; rank++) {
+        const bsv_gpu_info *gpu = &seats[rank].gpu;
+        bool is_new = *gpu->uuid;
+        for (int earlier = seats[rank].node; is_new && earlier < rank; earlier++)
+            is_new = strcmp(seats[earlier].gpu.uuid, gpu->uuid) != 0;
+        nodes += seats[rank].node == rank;
+        gpus += is_new;
+        if (is_new && !strstr(names, gpu->name))
+            bsv_append(names, sizeof names, "%s%s", *names ? ", " : "", gpu->name);
+    }
+    char *text = placement->devices;
+    if (gpus > 0)
+        bsv_append(text, sizeof placement->devices, "%d GPU%s (%s)", gpus, bsv_plural(gpus), names);
+    else
+        bsv_append(text, sizeof placement->devices, "no GPU");
+    bsv_append(text, sizeof placement->devices, " on %d node%s", nodes, bsv_plural(nodes));
+}
+
+bsv_code bsv_place(const bsv_world *world, const bsv_job *job, bsv_device wanted,
+                   bsv_placement *placement, bsv_error *error) {
+    *placement = (bsv_placement){0};
+    seat own = {.node = world->node}, *seats = NULL;
+    bsv_code code = BSV_SUCCESS;
+    if (sched_getaffinity(0, sizeof own.cores, &own.cores) != 0)
+        code = BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot tell which cores this rank has");
+    BSV_TRY(bsv_world_agree(world, code, error));
+    BSV_TRY(choose_device(world, job, wanted, placement, &own.gpu, error));
+    code = bsv_world_gather(world, &own, sizeof own, (void **)&seats, error);
+    if (code == BSV_SUCCESS) {
+        take_shares(world, job, seats, placement);
+        describe_devices(world, seats, placement);
+    }
+    free(seats);
+    return code;
+}

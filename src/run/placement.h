@@ -1,0 +1,18 @@
+/* What each rank works with: its device, its threads and its share of memory. */
+#pragma once
+
+#include "run/job.h"
+#include "run/world.h"
+
+typedef struct {
+    bsv_device device;  /* the same on every rank, so that results do not depend on the rank */
+    char reason[1024];  /* for that choice */
+    char devices[1024]; /* all ranks' hardware, in words */
+    bsv_text gpu_versions;
+    int gpu, threads;
+    int64_t host_memory, gpu_memory;
+} bsv_placement;
+
+/* Collective. `wanted` is the job's device, narrowed by its method. */
+bsv_code bsv_place(const bsv_world *world, const bsv_job *job, bsv_device wanted,
+                   bsv_placement *placement, bsv_error *error);

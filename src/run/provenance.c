@@ -1,0 +1,104 @@
+#include "run/provenance.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "cpu/solver.h"
+#include "io/io.h"
+#include "run/json.h"
+
+static json_t *range_json(bsv_range range) {
+    return json_pack("[II]", (json_int_t)range.start, (json_int_t)range.stop);
+}
+
+static json_t *own_option(const bsv_options *options, const char *name) {
+    if (strcmp(name, "values-only") == 0)
+        return json_boolean(options->values_only);
+    if (strcmp(name, "subset") == 0)
+        return range_json(options->subset);
+    if (strcmp(name, "uplo") == 0)
+        return options->uplo ? json_string(bsv_uplo_names[options->uplo]) : json_null();
+    return strcmp(name, "phase") == 0 ? json_string(bsv_phase_names[options->phase]) : NULL;
+}
+
+/* Every option that affects the results, with its default filled in. */
+static json_t *options_json(const bsv_run *run) {
+    const bsv_problem *problem = run->problem;
+    const bsv_options *options = &problem->options;
+    json_t *all = json_pack("{s:s, s:s, s:o, s:f, s:b}", "order",
+                            options->column_major ? "column" : "row", "precision",
+                            bsv_type_is_double(problem->type) ? "double" : "single", "items",
+                            run->items.given ? range_json(run->items) : json_null(), "tolerance",
+                            options->tolerance, "no-check", options->no_check);
+    for (int i = 0; i < problem->operand_count; i++) {
+        const bsv_operand_source source = bsv_input_source(run->input, i);
+        const char flag[] = {(char)tolower(*problem->operation->operand_names[i]), '\0'};
+        char place[2 * PATH_MAX] = "";
+        if (strcmp(source.file, run->job->input.file) != 0)
+            bsv_append(place, sizeof place, "%s:", source.file);
+        bsv_append(place, sizeof place, "%s", source.path);
+        all = bsv_json_set(all, flag, bsv_json_text(place));
+    }
+    for (const char *const *name = problem->operation->own_options; *name; name++)
+        all = bsv_json_set(all, *name, own_option(options, *name));
+    return all;
+}
+
+void bsv_provenance_closing(const bsv_run *run, bsv_attribute closing[BSV_CLOSING_ATTRIBUTES]) {
+    const bsv_tally *tally = &run->tally;
+    const bsv_attribute values[BSV_CLOSING_ATTRIBUTES] = {
+        {"retries", .is_integer = true, .integer = tally->retries},
+        {"seconds_total", .real = run->seconds},
+        {"seconds_read", .real = tally->seconds[BSV_READING]},
+        {"seconds_solve", .real = tally->seconds[BSV_SOLVING]},
+        {"seconds_write", .real = tally->seconds[BSV_WRITING]},
+    };
+    memcpy(closing, values, sizeof values);
+}
+
+bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv_error *error) {
+    json_t *options = options_json(run);
+    *provenance = (bsv_provenance){.options = json_dumps(options, JSON_SORT_KEYS),
+                                   .input = realpath(run->job->input.file, NULL)};
+    json_decref(options);
+    if (!provenance->options)
+        return BSV_OUT_OF_MEMORY(error);
+
+    const time_t now = time(NULL);
+    struct tm utc;
+    if (!gmtime_r(&now, &utc) ||
+        !strftime(provenance->started, sizeof provenance->started, "%Y-%m-%dT%H:%M:%SZ", &utc))
+        return BSV_FAIL(error, BSV_FAILED, "cannot tell the time");
+    const char *gpu_versions = run->placement.gpu_versions.text;
+    bsv_append(provenance->libraries, sizeof provenance->libraries, "%s; %s; %s%s%s",
+               bsv_io_library_versions().text, bsv_world_library_versions().text,
+               bsv_cpu_library_versions().text, *gpu_versions ? "; " : "", gpu_versions);
+
+    const bsv_attribute opening[] = {
+        {"format_version", .is_integer = true, .integer = BSV_FORMAT_VERSION},
+        {"operation", .text = run->problem->operation->name},
+        {"version", .text = bsv_version()},
+        {"command", .text = run->job->command},
+        {"input", .text = provenance->input ? provenance->input : run->job->input.file},
+        {"options", .text = provenance->options},
+        {"method", .text = run->method->name},
+        {"device", .text = bsv_device_name(run->placement.device)},
+        {"devices", .text = run->placement.devices},
+        {"libraries", .text = provenance->libraries},
+        {"ranks", .is_integer = true, .integer = run->world->size},
+        {"started", .text = provenance->started},
+    };
+    enum { OPENING = sizeof opening / sizeof *opening };
+    _Static_assert(OPENING + BSV_CLOSING_ATTRIBUTES <= BSV_MAX_ATTRIBUTES, "too many attributes");
+    memcpy(provenance->attributes, opening, sizeof opening);
+    bsv_provenance_closing(run, provenance->attributes + OPENING);
+    provenance->count = OPENING + BSV_CLOSING_ATTRIBUTES;
+    return BSV_SUCCESS;
+}
+
+void bsv_provenance_free(bsv_provenance *provenance) {
+    free(provenance->options);
+    free(provenance->input);
+}

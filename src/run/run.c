@@ -1,0 +1,155 @@
+#include "run/run.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/system.h"
+#include "cpu/solver.h"
+#include "run/pipeline.h"
+#include "run/provenance.h"
+#include "run/results.h"
+
+static bsv_code select_items(bsv_run *run, bsv_error *error) {
+    const bsv_shape *batch = bsv_input_batch_shape(run->input);
+    const int64_t count = bsv_shape_count(batch);
+    run->items = run->job->items;
+    if (!bsv_range_resolve(&run->items, count)) {
+        const bsv_operand_source a = bsv_input_source(run->input, 0);
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s: %s: found %" PRId64 " item%s; --items START:STOP expects "
+                        "0 <= START <= STOP <= %" PRId64,
+                        a.file, a.path, count, bsv_plural(count), count);
+    }
+    const bsv_shape selected = {1, {bsv_run_items(run)}};
+    run->layout = bsv_results_layout(run->problem, run->items.given ? &selected : batch);
+    return BSV_SUCCESS;
+}
+
+static bsv_code check_output(bsv_run *run, bsv_error *error) {
+    BSV_TRY(bsv_output_check_distinct(&run->output, run->job->input.file, error));
+    for (int i = 0; i < run->problem->operand_count; i++) {
+        const bsv_operand_source source = bsv_input_source(run->input, i);
+        BSV_TRY(bsv_output_check_distinct(&run->output, source.file, error));
+        BSV_TRY(bsv_output_check_distinct(&run->output, source.storage, error));
+    }
+    const bsv_code code = bsv_output_check(&run->output, bsv_layout_bytes(&run->layout),
+                                           run->job->dry_run ? &run->output_refusal : error);
+    return run->job->dry_run ? BSV_SUCCESS : code;
+}
+
+static bsv_code open_files(bsv_run *run, bsv_device *device, bsv_error *error) {
+    const bsv_job *job = run->job;
+    BSV_TRY(bsv_output_name(&run->output, job->output, job->force, error));
+    BSV_TRY(bsv_method_device(job->operation, bsv_job_method(job), device, error));
+    BSV_TRY(bsv_input_open(&job->input, job->operation, &job->options, &run->input, error));
+    run->problem = bsv_input_problem(run->input);
+    BSV_TRY(select_items(run, error));
+    if (*device != BSV_DEVICE_AUTO)
+        BSV_TRY(bsv_method_choose(run->problem, bsv_job_method(job), *device, &run->method, error));
+    return BSV_SUCCESS;
+}
+
+/* Nodes with disks of their own can have different files under one name. */
+static bsv_code check_same_input(const bsv_run *run, bsv_error *error) {
+    const int64_t own[] = {bsv_run_items(run), bsv_item_bytes(run->problem)};
+    int64_t first[] = {own[0], own[1]};
+    bsv_world_broadcast(run->world, first, sizeof first);
+    if (first[0] != own[0] || first[1] != own[1])
+        return BSV_FAIL(error, BSV_INVALID, "%s is not the file that rank 0 sees under that name",
+                        run->job->input.file);
+    return BSV_SUCCESS;
+}
+
+static bsv_code size_work(bsv_run *run, bsv_error *error) {
+    BSV_TRY(check_same_input(run, error));
+    BSV_TRY(bsv_method_choose(run->problem, bsv_job_method(run->job), run->placement.device,
+                              &run->method, error));
+    BSV_TRY(bsv_budget_make(run->job, run->input, run->method, &run->placement, bsv_run_items(run),
+                           run->world->size, &run->budget, error));
+    return run->world->rank == 0 ? check_output(run, error) : BSV_SUCCESS;
+}
+
+bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *job, double start,
+                         bsv_error *error) {
+    *run = (bsv_run){.world = world, .job = job, .start = start};
+    bsv_cpu_serialize_blas();
+    bsv_device device = job->device;
+    BSV_TRY(bsv_world_agree(world, open_files(run, &device, error), error));
+    BSV_TRY(bsv_place(world, job, device, &run->placement, error));
+    return bsv_world_agree(world, size_work(run, error), error);
+}
+
+static bsv_code create_output(bsv_run *run, bsv_error *error) {
+    bsv_provenance provenance;
+    bsv_code code = bsv_provenance_make(run, &provenance, error);
+    if (code == BSV_SUCCESS) {
+        bsv_layout layout = run->layout;
+        layout.attributes = provenance.attributes;
+        layout.attribute_count = provenance.count;
+        code = bsv_output_create(&run->output, &layout, error);
+    }
+    bsv_provenance_free(&provenance);
+    return code;
+}
+
+static bsv_code share_output(bsv_run *run, bsv_error *error) {
+    const bsv_world *world = run->world;
+    const bool is_root = world->rank == 0;
+    BSV_TRY(bsv_world_agree(world, is_root ? create_output(run, error) : BSV_SUCCESS, error));
+    bsv_world_broadcast(world, &run->output.extents, sizeof run->output.extents);
+    const bsv_code code =
+        bsv_world_agree(world, is_root ? BSV_SUCCESS : bsv_output_join(&run->output, error), error);
+    if (code != BSV_SUCCESS && is_root)
+        bsv_output_discard(&run->output);
+    return code;
+}
+
+static bsv_code solve_items(bsv_run *run, bsv_pipeline *pipeline, bsv_error *error) {
+    const bsv_world *world = run->world;
+    bsv_tally own, *all = NULL;
+    bsv_code code = bsv_pipeline_run(pipeline, world, run->items, &run->output,
+                                     world->rank == 0 && !run->job->quiet, &own, error);
+    if (world->rank != 0) /* on NFS, a file still open elsewhere must not be renamed over */
+        bsv_output_close(&run->output);
+    if (bsv_world_agree(world, code, error)) {
+        bsv_append(error->message, sizeof error->message, "; the finished items are in %s",
+                   run->output.partial);
+        return error->code = BSV_FAILED;
+    }
+    code = bsv_world_gather(world, &own, sizeof own, (void **)&all, error);
+    for (int rank = 0; code == BSV_SUCCESS && rank < world->size; rank++)
+        bsv_tally_merge(&run->tally, &all[rank]);
+    free(all);
+    return code;
+}
+
+static bsv_code publish(bsv_run *run, bsv_error *error) {
+    if (bsv_tally_items(&run->tally) != bsv_run_items(run))
+        return BSV_FAIL(error, BSV_FAILED, "only %" PRId64 " of %" PRId64 " items got a status",
+                        bsv_tally_items(&run->tally), bsv_run_items(run));
+    BSV_TRY(bsv_results_confirm(&run->output, run->problem, bsv_run_items(run), error));
+    run->seconds = bsv_seconds() - run->start;
+    bsv_attribute closing[BSV_CLOSING_ATTRIBUTES];
+    bsv_provenance_closing(run, closing);
+    return bsv_output_publish(&run->output, closing, BSV_CLOSING_ATTRIBUTES, error);
+}
+
+bsv_code bsv_run_execute(bsv_run *run, bsv_error *error) {
+    const bsv_world *world = run->world;
+    bsv_pipeline *pipeline = NULL;
+    bsv_code code = bsv_world_agree(
+        world, bsv_pipeline_create(run->input, run->method, &run->budget, &pipeline, error), error);
+    if (code == BSV_SUCCESS)
+        code = share_output(run, error);
+    if (code == BSV_SUCCESS)
+        code = solve_items(run, pipeline, error);
+    if (code == BSV_SUCCESS)
+        code = bsv_world_agree(world, world->rank == 0 ? publish(run, error) : BSV_SUCCESS, error);
+    bsv_pipeline_destroy(pipeline);
+    return code;
+}
+
+void bsv_run_close(bsv_run *run) {
+    bsv_output_close(&run->output);
+    bsv_input_close(run->input);
+}

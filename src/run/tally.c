@@ -1,0 +1,48 @@
+#include "run/tally.h"
+
+#include <math.h>
+
+static void list_failure(bsv_tally *tally, bsv_failure failure) {
+    int at = tally->failure_count;
+    for (; at > 0 && tally->failures[at - 1].item > failure.item; at--)
+        if (at < BSV_LISTED_FAILURES)
+            tally->failures[at] = tally->failures[at - 1];
+    if (at < BSV_LISTED_FAILURES)
+        tally->failures[at] = failure;
+    tally->failure_count += tally->failure_count < BSV_LISTED_FAILURES;
+}
+
+void bsv_tally_add(bsv_tally *tally, int64_t first, const bsv_batch *batch) {
+    for (int64_t i = 0; i < batch->count; i++) {
+        const bsv_status status = batch->status[i];
+        const float residual = batch->residual ? batch->residual[i] : NAN;
+        if (status < (unsigned)BSV_FINAL_STATUS_COUNT) /* any other leaves the count short */
+            tally->counts[status]++;
+        if (status != BSV_OK)
+            list_failure(tally, (bsv_failure){first + i, status, residual});
+        if ((status == BSV_OK || status == BSV_ILL_CONDITIONED) && residual > tally->max_residual)
+            tally->max_residual = residual;
+    }
+}
+
+void bsv_tally_merge(bsv_tally *tally, const bsv_tally *other) {
+    for (int status = 0; status < BSV_FINAL_STATUS_COUNT; status++)
+        tally->counts[status] += other->counts[status];
+    tally->retries += other->retries;
+    tally->max_residual = fmaxf(tally->max_residual, other->max_residual);
+    for (int i = 0; i < other->failure_count; i++)
+        list_failure(tally, other->failures[i]);
+    for (int stage = 0; stage < BSV_STAGE_COUNT; stage++)
+        tally->seconds[stage] = fmax(tally->seconds[stage], other->seconds[stage]);
+}
+
+int64_t bsv_tally_items(const bsv_tally *tally) {
+    int64_t items = 0;
+    for (int status = 0; status < BSV_FINAL_STATUS_COUNT; status++)
+        items += tally->counts[status];
+    return items;
+}
+
+bool bsv_tally_has_results(const bsv_tally *tally) {
+    return tally->counts[BSV_OK] + tally->counts[BSV_ILL_CONDITIONED] > 0;
+}

@@ -1,0 +1,37 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import program
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and (reason := program.why_no_gpu()):
+        if "BATCHSOLVE_REQUIRE_GPU" in os.environ:
+            pytest.fail(f"no GPU, {reason}")
+        pytest.skip(f"no GPU, {reason}")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def public_data():
+    if not program.DATA.is_dir():
+        pytest.skip("the public test data are absent; BATCHSOLVE_TEST_DATA names their folder")
+    return program.DATA
