@@ -1,7 +1,7 @@
 cmake_path(GET CUDA_cusolver_LIBRARY PARENT_PATH vendor_folder)
 
 add_library(bench_harness STATIC harness.c)
-target_link_libraries(bench_harness PUBLIC bsv_cuda)
+target_link_libraries(bench_harness PUBLIC bsv_cuda bsv_api)
 
 foreach(name eigh)
   add_executable(bench_${name} ${name}.c)

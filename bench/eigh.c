@@ -67,7 +67,8 @@ static int64_t carve_baseline(baseline *call, void *memory) {
 /* One call, as large as the routine takes. */
 static double time_baseline(const workload *input, bsv_syev_routine routine) {
     baseline call = {.input = input};
-    bench_require(bsv_syev_open(&call.syev, routine, input->type, input->n, true, NULL, &bench_error));
+    bench_require(
+        bsv_syev_open(&call.syev, routine, input->type, input->n, true, NULL, &bench_error));
     call.count = bsv_min(input->count, bsv_syev_max_items(&call.syev));
     while (call.count > 1 && carve_baseline(&call, NULL) > BASELINE_WORKSPACE)
         call.count /= 2;
@@ -82,10 +83,9 @@ static double time_baseline(const workload *input, bsv_syev_routine routine) {
 static double time_ours(const workload *input, bsv_options options) {
     bsv_problem problem;
     bsv_shape batch, stored = {3, {input->count, input->n, input->n}};
-    bench_require(
-        bsv_problem_define(&problem, &bsv_eigh, input->type, &options, &stored, &batch, &bench_error));
-    return bench_method(&problem, input->n <= BSV_FUSED_MAX_SIZE ? BSV_EIGH_FUSED : BSV_EIGH_SYEVD,
-                        input->count, &input->matrices);
+    bench_require(bsv_problem_define(&problem, &bsv_eigh, input->type, &options, &stored, &batch,
+                                     &bench_error));
+    return bench_method(&problem, "auto", input->count, &input->matrices);
 }
 
 static void print_time(double nanoseconds) {
@@ -127,7 +127,7 @@ int main(int argc, char **argv) {
         sizes[i - 1] = (int)n;
     }
     bench_introduce();
-    puts("Nanoseconds a matrix. Ours is `fused` up to n = 32 and `syevd` above.\n\n"
+    puts("Nanoseconds a matrix. Ours is `auto`, which is `fused` up to n = 32.\n\n"
          "| n | type | ours | with residual | values only | syevjBatched | XsyevBatched "
          "| Xsyevd, 4 streams | ratio |\n|---|---|---|---|---|---|---|---|---|");
     double means[MAX_SIZES];

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "api/method.h"
 #include "base/system.h"
 
 enum { MAX_REPETITIONS = 9, MIN_REPETITIONS = 3 };
@@ -49,7 +50,8 @@ double bench_seconds(cudaStream_t stream, bench_step reset, bench_step work, voi
     BENCH_CUDA(cudaEventCreate, &stop);
     float milliseconds[1 + MAX_REPETITIONS];
     int timed = -1; /* the first is the warm-up */
-    for (double spent = 0; timed < MIN_REPETITIONS || (timed < MAX_REPETITIONS && spent < ENOUGH_SECONDS);) {
+    for (double spent = 0;
+         timed < MIN_REPETITIONS || (timed < MAX_REPETITIONS && spent < ENOUGH_SECONDS);) {
         if (reset)
             reset(context);
         BENCH_CUDA(cudaStreamSynchronize, stream);
@@ -82,15 +84,19 @@ static void require_all_ok(const bsv_batch *batch) {
     BENCH_CUDA(cudaMemcpy, status, batch->status, (size_t)batch->count, cudaMemcpyDefault);
     for (int64_t i = 0; i < batch->count; i++)
         if (status[i] != BSV_OK)
-            bench_require(BSV_FAIL(&bench_error, BSV_FAILED, "an item is %s", bsv_status_name(status[i])));
+            bench_require(
+                BSV_FAIL(&bench_error, BSV_FAILED, "an item is %s", bsv_status_name(status[i])));
     free(status);
 }
 
-double bench_method(const bsv_problem *problem, bsv_method_id method, int64_t count,
+double bench_method(const bsv_problem *problem, const char *name, int64_t count,
                     void *const *operands) {
     const bsv_resources resources = {.threads = 1, .gpu_memory = BSV_TOO_LARGE, .max_items = count};
+    const bsv_method *method = NULL;
+    bench_require(bsv_method_choose(problem, name, BSV_DEVICE_GPU, &method, &bench_error));
     own_call call = {0};
-    bench_require(bsv_gpu_solver_create(problem, method, &resources, &call.solver, &bench_error));
+    bench_require(
+        bsv_gpu_solver_create(problem, method->id, &resources, &call.solver, &bench_error));
     bsv_arena arena = {0};
     bsv_batch_carve(problem, count, &arena);
     arena = (bsv_arena){.base = bench_allocate(arena.used)};

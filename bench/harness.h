@@ -22,7 +22,7 @@ typedef void (*bench_step)(void *context);
  * untimed before each repetition. */
 double bench_seconds(cudaStream_t stream, bench_step reset, bench_step work, void *context);
 
-/* Nanoseconds an item for one of our methods, on `count` items whose operands are on the GPU.
- * Fails unless every item is ok. */
-double bench_method(const bsv_problem *problem, bsv_method_id method, int64_t count,
+/* Nanoseconds an item for the GPU method `name`, or "auto", on `count` items whose operands are on
+ * the GPU. Fails unless every item is ok. */
+double bench_method(const bsv_problem *problem, const char *name, int64_t count,
                     void *const *operands);

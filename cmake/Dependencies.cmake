@@ -35,6 +35,7 @@ bsv_find_library(openblas OpenBLAS HEADER cblas.h NAMES openblas SUFFIXES openbl
 # Many builds of OpenBLAS hold LAPACKE themselves.
 bsv_find_library(lapacke LAPACKE HEADER lapacke.h NAMES lapacke openblas SUFFIXES openblas)
 bsv_find_library(jansson Jansson HEADER jansson.h NAMES jansson)
+bsv_find_library(yaml libyaml HEADER yaml.h NAMES yaml)
 if(BSV_TESTS)
   bsv_find_library(cmocka cmocka HEADER cmocka.h NAMES cmocka)
 endif()

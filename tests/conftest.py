@@ -1,9 +1,8 @@
 import os
 
+import program
 import pytest
 from hypothesis import HealthCheck, settings
-
-import program
 
 settings.register_profile(
     "seeded",

@@ -62,7 +62,10 @@ def hard_hermitian(n, dtype):
     kinds = {
         "huge": base * 10.0**decades,
         "tiny": base * 10.0**-decades,
-        "near overflow": base / np.abs(np.linalg.eigvalsh(base)).max() * 0.9 * float(np.finfo(dtype).max),
+        "near overflow": base
+        / np.abs(np.linalg.eigvalsh(base)).max()
+        * 0.9
+        * float(np.finfo(dtype).max),
         "graded downwards": graded,
         "graded upwards": graded[::-1, ::-1],
         "graded from the diagonal": base * (grading**2)[np.abs(index[:, None] - index)],

@@ -7,9 +7,8 @@ import re
 import subprocess
 
 import numpy as np
-import pytest
-
 import program
+import pytest
 from matrices import TYPES, adjoint, hermitian
 from program import eigh, read, run, write
 
@@ -92,7 +91,11 @@ def test_a_terminal_gets_a_progress_bar(folder, ranks):
     screen, terminal = pty.openpty()
     environment = program.environment(ranks) | {"TERM": "xterm", "TMPDIR": str(folder)}
     with subprocess.Popen(
-        slow_job(6000, ranks), stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=terminal, env=environment
+        slow_job(6000, ranks),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=terminal,
+        env=environment,
     ) as job:
         os.close(terminal)
         shown = b""

@@ -4,10 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
+from eigh_reference import assert_eigenpairs
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from eigh_reference import assert_eigenpairs
 from matrices import PUZZLE, TYPES, eps, hard_hermitian, hermitian, is_complex
 from program import INACCURATE, NONFINITE, NOT_HERMITIAN, assert_same_bits, eigh
 
@@ -70,7 +69,12 @@ def test_ranks_and_blocks_do_not_change_the_results(method, dtype):
 @small_and_large
 def test_only_the_named_triangle_is_read(method, n, dtype):
     a = np.concatenate([list(hard_hermitian(n, dtype).values()), hermitian(20, n, dtype)])
-    for uplo, order in [("lower", "row"), ("upper", "row"), ("lower", "column"), ("upper", "column")]:
+    for uplo, order in [
+        ("lower", "row"),
+        ("upper", "row"),
+        ("lower", "column"),
+        ("upper", "column"),
+    ]:
         unread = np.triu(np.ones((n, n), bool), 1)
         spoiled = np.where(unread if uplo == "lower" else unread.T, np.nan, a).astype(dtype)
         stored = spoiled if order == "row" else np.swapaxes(spoiled, 1, 2)
@@ -89,7 +93,10 @@ def test_subsets_values_and_phases(method, n, dtype):
         (["--values-only"], {}),
         (["--values-only", "--subset", "2:5"], {"subset": (2, 5)}),
         (["--subset", ":3", "--phase", "first"], {"subset": (0, 3), "phase": "first"}),
-        (["--subset", f"{n - 2}:", "--phase", "last", "--order", "column"], {"subset": (n - 2, n), "phase": "last"}),
+        (
+            ["--subset", f"{n - 2}:", "--phase", "last", "--order", "column"],
+            {"subset": (n - 2, n), "phase": "last"},
+        ),
         (["--no-check"], {}),
     ]:
         by_columns = "column" in flags
@@ -121,7 +128,10 @@ def test_a_bad_item_gets_its_status_and_changes_no_other(method, n, dtype):
     assert_same_bits(output, eigh(clean, "--method", method), ~bad)
     unchecked = eigh(a, "--method", method, "--no-check", "--values-only", code=3)
     assert np.array_equal(unchecked["status"], expected)
-    for results in [*(output[name] for name in ["eigenvalues", "eigenvectors", "residual"]), unchecked["eigenvalues"]]:
+    for results in [
+        *(output[name] for name in ["eigenvalues", "eigenvectors", "residual"]),
+        unchecked["eigenvalues"],
+    ]:
         assert np.all(np.isnan(results[bad]))
 
 
@@ -206,7 +216,9 @@ def test_both_sides_of_the_change_to_streams(n, dtype):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("n", "method"), [(1, "fused"), (32, "fused"), (33, "syevd")])
+@pytest.mark.parametrize(
+    ("n", "method"), [(1, "fused"), (32, "fused"), (33, "syevj"), (64, "syevd")]
+)
 def test_auto_takes_the_gpu_and_its_fastest_method(n, method):
     summary = eigh(hermitian(3, n, "float64")).summary
     assert (summary["device"], summary["method"]) == ("gpu", method)

@@ -5,10 +5,9 @@ import json
 import h5py
 import numpy as np
 import pytest
+from eigh_reference import assert_eigenpairs
 from hypothesis import given
 from hypothesis import strategies as st
-
-from eigh_reference import assert_eigenpairs
 from matrices import hermitian
 from program import NONFINITE, assert_same_bits, eigh, solve_file, write
 

@@ -11,16 +11,15 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-import pytest
-
 import program
+import pytest
 from eigh_reference import assert_eigenpairs
 from matrices import hermitian
 from program import PENDING, assert_refused, read, run, write
 
 
 def test_layout_and_provenance(folder):
-    name = "it's \"in\" $HOME; é.h5"
+    name = 'it\'s "in" $HOME; é.h5'
     write(name, A=hermitian((2, 3), 4, "complex64"))
     arguments = ["eigh", name, "out.h5", "--subset", "1:3", "--device", "cpu"]
     assert run(*arguments).returncode == 0
@@ -81,7 +80,9 @@ def paused_midway():
     write("in.h5", A=a)
     flags = ["--device", "cpu", "--threads", 1, "--force", "--quiet", "--memory", "1M"]
     command = program.command("eigh", "in.h5", "out.h5", *flags)
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as job:
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as job:
         try:
             while not (os.path.exists("out.h5.partial") and checkpointed()):
                 assert job.poll() is None
@@ -128,9 +129,13 @@ def test_a_mishap_fails_the_run(folder, mishap, message):
 
 def test_a_damaged_chunk_ends_every_rank_with_one_message(folder):
     with h5py.File("in.h5", "w") as file:
-        dataset = file.create_dataset("A", data=hermitian(3000, 4, "float64"), chunks=(10, 4, 4), compression="gzip")
+        dataset = file.create_dataset(
+            "A", data=hermitian(3000, 4, "float64"), chunks=(10, 4, 4), compression="gzip"
+        )
         dataset.id.write_direct_chunk((2000, 0, 0), b"not gzip")
-    done = run("eigh", "in.h5", "out.h5", "--memory", "100K", "--device", "cpu", ranks=3, timeout=30)
+    done = run(
+        "eigh", "in.h5", "out.h5", "--memory", "100K", "--device", "cpu", ranks=3, timeout=30
+    )
     assert done.returncode == 1
     assert done.stderr.count("batchsolve: error:") == 1
     assert "in.h5: /A: cannot read" in done.stderr

@@ -7,7 +7,6 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-
 from matrices import hermitian
 from program import assert_refused, run, write
 
@@ -25,7 +24,9 @@ def truncated():
 
 def unknown_filter():
     with h5py.File("in.h5", "w") as file:
-        dataset = file.create_dataset("A", (2, 2), "f8", compression=32001, allow_unknown_filter=True)
+        dataset = file.create_dataset(
+            "A", (2, 2), "f8", compression=32001, allow_unknown_filter=True
+        )
         dataset.id.write_direct_chunk((0, 0), bytes(32))
 
 
@@ -75,7 +76,7 @@ BAD_FLAGS = {
     "--threads 0": ["--threads", "from 1"],
     "--memory lots": ["--memory", "512M"],
     "--memory 1K": ["one item of 40 x 40", "--memory 1M"],
-    "--method qr": ["'qr'", "fused, syevd, syevj, lapack"],
+    "--method qr": ["'qr'", "fused, syevj, syevd, lapack"],
     "--method fused": ["fused", "32", "n = 40"],
     "--method lapack --device gpu": ["lapack", "cpu"],
     "--gpus 0 --device cpu": ["--gpus"],

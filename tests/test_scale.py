@@ -6,9 +6,8 @@ import subprocess
 import sys
 
 import h5py
-import pytest
-
 import program
+import pytest
 from eigh_reference import assert_eigenpairs
 from matrices import hermitian
 
@@ -26,9 +25,14 @@ def mostly_zeros(count, last):
 
 def peak_memory(*flags):
     """In bytes. A child starts with its parent's peak, so a small one stands in between."""
-    measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     command = program.command("eigh", "in.h5", "out.h5", "--force", *flags)
-    return 1024 * int(subprocess.check_output([sys.executable, "-c", measure, *command]).split()[-1])
+    return 1024 * int(
+        subprocess.check_output([sys.executable, "-c", measure, *command]).split()[-1]
+    )
 
 
 @devices

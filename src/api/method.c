@@ -5,15 +5,25 @@
 
 #include "ops/eigh.h"
 
+static int64_t size_of(const bsv_problem *problem) {
+    return bsv_max(problem->operands[0].rows, problem->operands[0].columns);
+}
+
+/* Measured with bench_eigh. */
+static bool jacobi_is_faster(const bsv_problem *problem) {
+    return !bsv_type_is_complex(problem->type) && !problem->options.values_only &&
+           size_of(problem) <= 44;
+}
+
 const bsv_method bsv_methods[] = {
     {&bsv_eigh, "fused", "our own kernel, for n up to 32", BSV_DEVICE_GPU, BSV_EIGH_FUSED,
-     BSV_EIGH_STURDY, BSV_FUSED_MAX_SIZE},
-    {&bsv_eigh, "syevd", "cuSOLVER's divide and conquer", BSV_DEVICE_GPU, BSV_EIGH_SYEVD,
-     BSV_EIGH_STURDY, 0},
+     .retry = BSV_EIGH_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
     {&bsv_eigh, "syevj", "cuSOLVER's batched Jacobi", BSV_DEVICE_GPU, BSV_EIGH_SYEVJ,
-     BSV_EIGH_STURDY, 0},
+     .retry = BSV_EIGH_STURDY, .suits = jacobi_is_faster},
+    {&bsv_eigh, "syevd", "cuSOLVER's divide and conquer", BSV_DEVICE_GPU, BSV_EIGH_SYEVD,
+     .retry = BSV_EIGH_STURDY},
     {&bsv_eigh, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_EIGH_LAPACK,
-     BSV_EIGH_STURDY, 0},
+     .retry = BSV_EIGH_STURDY},
     {0},
 };
 
@@ -46,10 +56,10 @@ bsv_code bsv_method_device(const bsv_operation *operation, const char *name, bsv
 bsv_code bsv_method_choose(const bsv_problem *problem, const char *name, bsv_device device,
                            const bsv_method **method, bsv_error *error) {
     const bool automatic = strcmp(name, "auto") == 0;
-    const int64_t size = bsv_max(problem->operands[0].rows, problem->operands[0].columns);
+    const int64_t size = size_of(problem);
     for (const bsv_method *entry = bsv_methods; entry->operation; entry++) {
         if (entry->operation != problem->operation || entry->device != device ||
-            (!automatic && strcmp(entry->name, name) != 0))
+            (automatic ? entry->suits && !entry->suits(problem) : strcmp(entry->name, name) != 0))
             continue;
         if (entry->max_size == 0 || size <= entry->max_size) {
             *method = entry;

@@ -12,6 +12,7 @@ typedef struct {
     bsv_method_id id;
     bsv_method_id retry; /* the CPU method for items that this one leaves in doubt */
     int64_t max_size;    /* the largest n, or 0 */
+    bool (*suits)(const bsv_problem *problem); /* whether `auto` takes it; NULL for always */
 } bsv_method;
 
 /* In the order that `auto` prefers them, and closed by one without an operation. */

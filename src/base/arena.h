@@ -2,6 +2,7 @@
  * twice: without a base to learn the size, then with it. Size and layout cannot disagree. */
 #pragma once
 
+#include <assert.h>
 #include <stddef.h>
 
 #include "base/size.h"
@@ -12,6 +13,11 @@ typedef struct {
     char *base;
     int64_t used;
 } bsv_arena;
+
+static inline bsv_arena bsv_arena_at(void *memory) {
+    assert(memory);
+    return (bsv_arena){.base = memory};
+}
 
 static inline void *bsv_arena_take(bsv_arena *arena, int64_t count, int64_t size) {
     void *start = arena->base ? arena->base + arena->used : NULL;

@@ -74,7 +74,7 @@ static inline scalar conjugate(scalar x) {
 /* |x|², in double precision so that long sums of them stay accurate. */
 static inline double abs2(scalar x) {
     const double re = real_part(x), im = imag_part(x);
-    return BSV_COMPLEX ? re * re + im * im : re * re;
+    return re * re + im * im;
 }
 
 static inline int is_finite(scalar x) {

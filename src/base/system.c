@@ -49,8 +49,8 @@ int64_t bsv_host_memory(void) {
     for (char line[PATH_MAX]; fgets(line, sizeof line, groups);) {
         char *version1 = strstr(line, ":memory:");
         if (version1)
-            limit = bsv_min(limit, group_limit("/sys/fs/cgroup/memory", version1 + 8,
-                                               "memory.limit_in_bytes"));
+            limit = bsv_min(
+                limit, group_limit("/sys/fs/cgroup/memory", version1 + 8, "memory.limit_in_bytes"));
         else if (strncmp(line, "0::", 3) == 0)
             limit = bsv_min(limit, group_limit("/sys/fs/cgroup", line + 3, "memory.max"));
     }

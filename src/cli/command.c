@@ -4,10 +4,9 @@
 #include <string.h>
 
 #include "cli/options.h"
-#include "cli/spelling.h"
 
 bool bsv_command_at(int index, bsv_command *command) {
-    static const bsv_command *const others[] = {&bsv_generate_command};
+    static const bsv_command *const others[] = {&bsv_run_command, &bsv_generate_command};
     int operations = 0;
     while (bsv_operations[operations])
         operations++;
@@ -28,7 +27,8 @@ bsv_code bsv_command_find(const char *name, bsv_command *command, bsv_error *err
     if (spelling.nearest)
         return BSV_FAIL(error, BSV_INVALID, "unknown command '%s'; did you mean %s?", name,
                         spelling.nearest);
-    return BSV_FAIL(error, BSV_INVALID, "unknown command '%s'; `batchsolve --help` lists them", name);
+    return BSV_FAIL(error, BSV_INVALID, "unknown command '%s'; `batchsolve --help` lists them",
+                    name);
 }
 
 /* `word` is --NAME or --NAME=VALUE. */
@@ -37,15 +37,9 @@ static bsv_code find_option(const bsv_command *command, const char *word, const 
     const size_t dashes = strspn(word, "-");
     const char *name = word + dashes;
     bsv_spelling spelling = {.typed = name, .length = strcspn(name, "=")};
-    for (const bsv_option *option = bsv_options_table; option->name; option++) {
-        if (!bsv_option_applies(option, command->scope, command->operation))
-            continue;
-        *found = option;
-        if (dashes == 2 && strlen(option->name) == spelling.length &&
-            strncmp(option->name, name, spelling.length) == 0)
-            return BSV_SUCCESS;
-        bsv_spelling_offer(&spelling, option->name);
-    }
+    *found = bsv_option_find(&spelling, command->scope, command->operation);
+    if (*found && dashes == 2)
+        return BSV_SUCCESS;
     const int shown = (int)(dashes + spelling.length);
     if (spelling.nearest)
         return BSV_FAIL(error, BSV_INVALID, "%s has no option %.*s; did you mean --%s?",
@@ -63,7 +57,7 @@ static bsv_code check_complete(const bsv_command *command, const bsv_settings *s
                         command->name, command->arguments);
     for (const bsv_option *option = bsv_options_table; option->name; option++)
         if (option->required && bsv_option_applies(option, command->scope, command->operation) &&
-            !(settings->given >> (option - bsv_options_table) & 1))
+            !bsv_option_was_given(option, settings))
             return BSV_FAIL(error, BSV_INVALID, "%s needs --%s %s", command->name, option->name,
                             option->placeholder);
     return BSV_SUCCESS;

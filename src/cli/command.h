@@ -29,7 +29,7 @@ typedef struct {
 } bsv_command;
 
 bsv_command bsv_operation_command(const bsv_operation *operation);
-extern const bsv_command bsv_generate_command;
+extern const bsv_command bsv_run_command, bsv_generate_command;
 
 /* Every command in turn, from index 0. False after the last. */
 bool bsv_command_at(int index, bsv_command *command);

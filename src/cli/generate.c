@@ -75,11 +75,12 @@ static bsv_code generate(const bsv_settings *settings, bsv_output *output, bsv_e
         .type = settings->generate.type, .size = n, .seed = (uint64_t)settings->generate.seed};
     const bsv_attribute attributes[] = {{"version", .text = bsv_version()},
                                         {"command", .text = settings->job.command}};
-    const bsv_layout layout = {.batch = {1, {count}},
-                               .dataset_count = 1,
-                               .datasets = {{.name = "A", .type = samples.type, .item = {2, {n, n}}}},
-                               .attribute_count = 2,
-                               .attributes = attributes};
+    const bsv_layout layout = {
+        .batch = {1, {count}},
+        .dataset_count = 1,
+        .datasets = {{.name = "A", .type = samples.type, .item = {2, {n, n}}}},
+        .attribute_count = 2,
+        .attributes = attributes};
     BSV_TRY(bsv_output_name(output, settings->arguments[1], settings->job.force, error));
     BSV_TRY(find_kind(settings->arguments[0], &samples.kind, error));
     BSV_TRY(bsv_output_check(output, bsv_layout_bytes(&layout), error));

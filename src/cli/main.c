@@ -55,7 +55,8 @@ static bsv_code dispatch(bsv_invocation *invocation, int argc, char **argv, bsv_
     bsv_command command = {0};
     if (argc < 2)
         return BSV_FAIL(error, BSV_INVALID, "expected a command; `batchsolve --help` lists them");
-    settings->help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
+    settings->help =
+        !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
     settings->version = !strcmp(argv[1], "--version");
     if (settings->help && argc > 2) {
         BSV_TRY(bsv_command_find(argv[2], &command, error));

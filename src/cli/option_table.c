@@ -41,7 +41,7 @@ const bsv_option bsv_options_table[] = {
     {"no-check", NULL, "skip the residuals", AT(job.options.no_check), .scope = BSV_FOR_OPERATIONS},
     {"device", NULL, "auto takes a GPU if there is one; gpu never falls back", AT(job.device),
      .kind = BSV_VALUE_CHOICE, .choices = devices, .scope = BSV_FOR_OPERATIONS},
-    {"method", "NAME", "auto, or one of the methods below", AT(job.method), .kind = BSV_VALUE_TEXT,
+    {"method", "NAME", "auto, or one algorithm by name", AT(job.method), .kind = BSV_VALUE_TEXT,
      .scope = BSV_FOR_OPERATIONS},
     {"gpus", "LIST", "which visible GPUs to use, such as 0,2 (default: all)", AT(job.gpus),
      .kind = BSV_VALUE_GPUS, .scope = BSV_FOR_OPERATIONS},
@@ -64,10 +64,27 @@ _Static_assert(sizeof bsv_options_table / sizeof *bsv_options_table <= 64,
                "bsv_settings.given has a bit for each option");
 
 bool bsv_option_applies(const bsv_option *option, unsigned scope, const bsv_operation *operation) {
-    if (option->scope & scope)
+    if (option->scope ? option->scope & scope : scope & BSV_ANY_OPERATION)
         return true;
     for (const char *const *own = operation ? operation->own_options : NULL; own && *own; own++)
         if (strcmp(*own, option->name) == 0)
             return true;
     return false;
+}
+
+bool bsv_option_was_given(const bsv_option *option, const bsv_settings *settings) {
+    return settings->given >> (option - bsv_options_table) & 1;
+}
+
+const bsv_option *bsv_option_find(bsv_spelling *spelling, unsigned scope,
+                                  const bsv_operation *operation) {
+    for (const bsv_option *option = bsv_options_table; option->name; option++) {
+        if (!bsv_option_applies(option, scope, operation))
+            continue;
+        bsv_spelling_offer(spelling, option->name);
+        if (strlen(option->name) == spelling->length &&
+            strncmp(option->name, spelling->typed, spelling->length) == 0)
+            return option;
+    }
+    return NULL;
 }

@@ -130,7 +130,8 @@ static bsv_text expectation(const bsv_option *option) {
 bsv_code bsv_option_set(const bsv_option *option, const char *value, bsv_settings *settings,
                         bsv_error *error) {
     if (option->kind == BSV_VALUE_NONE && value)
-        return BSV_FAIL(error, BSV_INVALID, "--%s takes no value, but got '%s'", option->name, value);
+        return BSV_FAIL(error, BSV_INVALID, "--%s takes no value, but got '%s'", option->name,
+                        value);
     if (option->kind != BSV_VALUE_NONE && !value)
         return BSV_FAIL(error, BSV_INVALID, "--%s needs a value: %s", option->name,
                         expectation(option).text);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/settings.h"
+#include "cli/spelling.h"
 
 typedef enum {
     BSV_VALUE_NONE,     /* sets a bool */
@@ -14,8 +15,9 @@ typedef enum {
     BSV_VALUE_GPUS      /* bsv_gpu_list */
 } bsv_value_kind;
 
-/* Which commands take an option. An operation also takes those that it lists as its own. */
-enum { BSV_FOR_OPERATIONS = 1, BSV_FOR_GENERATE = 2 };
+/* Which commands take an option. An operation also takes those that it lists as its own, which
+ * have no scope; a command with BSV_ANY_OPERATION takes all of those. */
+enum { BSV_FOR_OPERATIONS = 1, BSV_FOR_GENERATE = 2, BSV_ANY_OPERATION = 4 };
 
 typedef struct {
     const char *name;
@@ -34,6 +36,13 @@ extern const bsv_option bsv_options_table[];
 
 /* `operation` is NULL for other commands. */
 bool bsv_option_applies(const bsv_option *option, unsigned scope, const bsv_operation *operation);
+
+bool bsv_option_was_given(const bsv_option *option, const bsv_settings *settings);
+
+/* The option of that name which applies, or NULL. `spelling` holds the name, and gets the nearest.
+ */
+const bsv_option *bsv_option_find(bsv_spelling *spelling, unsigned scope,
+                                  const bsv_operation *operation);
 
 /* "START:STOP", "lower|upper", or "" for a flag. */
 bsv_text bsv_option_placeholder(const bsv_option *option);

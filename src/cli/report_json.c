@@ -55,7 +55,7 @@ json_t *bsv_plan_json(const bsv_run *run) {
 json_t *bsv_summary_json(const bsv_run *run) {
     const bsv_tally *tally = &run->tally;
     json_t *counts = json_object(), *failures = json_array(), *summary = job_json(run);
-    for (int status = 0; status < BSV_FINAL_STATUS_COUNT; status++)
+    for (unsigned status = 0; status < BSV_FINAL_STATUS_COUNT; status++)
         counts = bsv_json_set(counts, bsv_status_name(status), json_integer(tally->counts[status]));
     for (const bsv_failure *each = tally->failures; each < tally->failures + tally->failure_count;
          each++)

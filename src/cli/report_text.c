@@ -9,7 +9,8 @@ static void print_inputs(FILE *stream, const char *label, const bsv_run *run) {
         const bsv_operand_source source = bsv_input_source(run->input, i);
         fprintf(stream, "%s%s:%s%s, %s %s, %s-major", label, source.file, source.path,
                 source.guessed ? " (the file's only matrix)" : "", bsv_type_names[source.type],
-                bsv_shape_text(&source.shape).text, problem->options.column_major ? "column" : "row");
+                bsv_shape_text(&source.shape).text,
+                problem->options.column_major ? "column" : "row");
         if (source.column_major && run->job->input.order == BSV_ORDER_AUTO)
             fprintf(stream, " as %s writes", source.column_major);
         fputc('\n', stream);
@@ -40,7 +41,8 @@ void bsv_report_start(const bsv_run *run) {
 }
 
 static void print_output(const bsv_run *run) {
-    printf("output    %s, %s\n", run->job->output, bsv_bytes_text(bsv_layout_bytes(&run->layout)).text);
+    printf("output    %s, %s\n", run->job->output,
+           bsv_bytes_text(bsv_layout_bytes(&run->layout)).text);
 }
 
 void bsv_report_plan(const bsv_run *run) {
@@ -55,8 +57,8 @@ void bsv_report_plan(const bsv_run *run) {
         printf("          %s on the GPU, and any workspace of NVIDIA's libraries\n",
                bsv_bytes_text(block * bsv_item_bytes(run->problem)).text);
     print_output(run);
-    for (const bsv_dataset *each = layout->datasets; each < layout->datasets + layout->dataset_count;
-         each++) {
+    for (const bsv_dataset *each = layout->datasets;
+         each < layout->datasets + layout->dataset_count; each++) {
         const bsv_shape shape = bsv_shape_join(&layout->batch, &each->item);
         printf("          /%s, %s %s\n", each->name,
                each->is_status ? "uint8" : bsv_type_names[each->type], bsv_shape_text(&shape).text);
@@ -85,7 +87,7 @@ void bsv_report_summary(const bsv_run *run) {
     print_work(stdout, "job       ", run);
     print_device(stdout, "device    ", run);
     printf("status    %" PRId64 " ok", tally->counts[BSV_OK]);
-    for (int status = BSV_OK + 1; status < BSV_FINAL_STATUS_COUNT; status++)
+    for (unsigned status = BSV_OK + 1; status < BSV_FINAL_STATUS_COUNT; status++)
         if (tally->counts[status] > 0)
             printf(", %" PRId64 " %s", tally->counts[status], bsv_status_name(status));
     printf("; %" PRId64 " retried\n", tally->retries);

@@ -38,7 +38,8 @@ static bsv_code describe(int gpu, bsv_gpu_info *info, bsv_error *error) {
     *info = (bsv_gpu_info){.uuid = "GPU-", .free_memory = (int64_t)free_memory};
     snprintf(info->name, sizeof info->name, "%s", properties.name);
     for (int i = 0; i < 16; i++)
-        bsv_append(info->uuid, sizeof info->uuid, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
+        bsv_append(info->uuid, sizeof info->uuid, "%s%02x",
+                   i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
                    (unsigned char)properties.uuid.bytes[i]);
     return BSV_SUCCESS;
 }

@@ -103,7 +103,8 @@ static bsv_code run_staged(bsv_gpu_solver *solver, const bsv_batch *host, bsv_er
         BSV_TRY(copy(context, host->results[i], device.results[i],
                      count * bsv_result_bytes(problem, i), error));
     if (host->residual)
-        BSV_TRY(copy(context, host->residual, device.residual, count * (int64_t)sizeof(float), error));
+        BSV_TRY(
+            copy(context, host->residual, device.residual, count * (int64_t)sizeof(float), error));
     return copy(context, host->status, device.status, count, error);
 }
 

@@ -128,7 +128,8 @@ bsv_code bsv_syev_carve(bsv_syev *syev, int64_t capacity, bsv_arena *arena, bsv_
     size_t host_bytes = 0;
     BSV_TRY(query_workspace(&(call){.syev = syev, .count = capacity}, &syev->workspace_bytes,
                             &host_bytes, error));
-    syev->lane_count = syev->routine == BSV_SYEV_STREAMS ? (int)bsv_min(capacity, BSV_SYEV_LANES) : 1;
+    syev->lane_count =
+        syev->routine == BSV_SYEV_STREAMS ? (int)bsv_min(capacity, BSV_SYEV_LANES) : 1;
     for (int i = 0; i < syev->lane_count; i++) {
         bsv_syev_lane *lane = &syev->lanes[i];
         lane->workspace = bsv_arena_take(arena, (int64_t)syev->workspace_bytes, 1);
@@ -145,7 +146,8 @@ bsv_code bsv_syev_carve(bsv_syev *syev, int64_t capacity, bsv_arena *arena, bsv_
 
 static call part_of(const call *c, int64_t first, int64_t count) {
     const int64_t n = c->syev->n;
-    return (call){c->syev, count, (char *)c->matrices + first * n * n * bsv_type_size(c->syev->type),
+    return (call){c->syev, count,
+                  (char *)c->matrices + first * n * n * bsv_type_size(c->syev->type),
                   (char *)c->values + first * n * bsv_type_size(bsv_type_real(c->syev->type)),
                   c->info + first};
 }

@@ -15,8 +15,8 @@ typedef cusolverStatus_t bsv_syev_batched_size(cusolverDnHandle_t, cusolverDnPar
                                                int64_t);
 typedef cusolverStatus_t bsv_syev_batched(cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t,
                                           cublasFillMode_t, int64_t, cudaDataType, void *, int64_t,
-                                          cudaDataType, void *, cudaDataType, void *, size_t, void *,
-                                          size_t, int *, int64_t);
+                                          cudaDataType, void *, cudaDataType, void *, size_t,
+                                          void *, size_t, int *, int64_t);
 
 // clang-format off
 #define BSV_CUSOLVER_FUNCTIONS(X)                                                                  \

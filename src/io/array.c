@@ -102,7 +102,8 @@ static bsv_code read_boxes(const bsv_array *array, int64_t first, int64_t count,
         BSV_SCOPED const hid_t in_file = H5Dget_space(array->dataset);
         BSV_SCOPED const hid_t in_memory = H5Screate_simple(rank, extent, NULL);
         if (in_file < 0 || in_memory < 0 ||
-            (rank > 0 && H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, extent, NULL) < 0) ||
+            (rank > 0 &&
+             H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, extent, NULL) < 0) ||
             H5Dread(array->dataset, array->element.memory_type, in_memory, in_file, H5P_DEFAULT,
                     buffer + done * bsv_type_size(array->element.type)) < 0)
             return BSV_FAIL_HDF5(error, BSV_FAILED, "cannot read the data");

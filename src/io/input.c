@@ -29,8 +29,8 @@ static bsv_code open_source(source *operand, const char *file, const char *given
     BSV_TRY(bsv_locate(file, given, name, may_guess, &operand->location, &object, error));
     if (H5Iget_type(object) != H5I_DATASET) {
         bsv_hdf5_release(&object);
-        bsv_error_set(error, BSV_INVALID, "found a group; expected a dataset; name one with --%c PATH",
-                      tolower(*name));
+        bsv_error_set(error, BSV_INVALID,
+                      "found a group; expected a dataset; name one with --%c PATH", tolower(*name));
         return name_source(operand, error);
     }
     if (bsv_array_open(&operand->array, object, error))
@@ -102,13 +102,14 @@ int64_t bsv_input_scratch_bytes(const bsv_input *input) {
     for (int i = 0; i < input->problem.operand_count; i++) {
         const bsv_type stored = input->sources[i].array.element.type;
         if (stored != input->problem.type)
-            bytes = bsv_max(bytes, bsv_mul(input->problem.operands[i].elements, bsv_type_size(stored)));
+            bytes =
+                bsv_max(bytes, bsv_mul(input->problem.operands[i].elements, bsv_type_size(stored)));
     }
     return bytes;
 }
 
-bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *batch, void *scratch,
-                        bsv_error *error) {
+bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *batch,
+                        void *scratch, bsv_error *error) {
     const bsv_problem *problem = &input->problem;
     for (int i = 0; i < problem->operand_count; i++) {
         const source *operand = &input->sources[i];

@@ -41,5 +41,5 @@ int64_t bsv_input_granule(const bsv_input *input);
 int64_t bsv_input_scratch_bytes(const bsv_input *input);
 
 /* Fills the operands of `batch` with the items from `first` on. Threads may do so at once. */
-bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *batch, void *scratch,
-                        bsv_error *error);
+bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *batch,
+                        void *scratch, bsv_error *error);

@@ -8,8 +8,9 @@
 enum { PAGE = 4096, ALIGN_FROM = 1 << 16 };
 
 int64_t bsv_dataset_item_bytes(const bsv_dataset *dataset) {
-    return dataset->is_status ? 1
-                              : bsv_mul(bsv_shape_count(&dataset->item), bsv_type_size(dataset->type));
+    return dataset->is_status
+               ? 1
+               : bsv_mul(bsv_shape_count(&dataset->item), bsv_type_size(dataset->type));
 }
 
 int64_t bsv_layout_bytes(const bsv_layout *layout) {
@@ -21,8 +22,10 @@ int64_t bsv_layout_bytes(const bsv_layout *layout) {
 
 /* A `length` of 0 makes a scalar. */
 static bool attach(hid_t object, const char *name, hid_t type, hsize_t length, const void *value) {
-    BSV_SCOPED const hid_t space = length ? H5Screate_simple(1, &length, NULL) : H5Screate(H5S_SCALAR);
-    BSV_SCOPED const hid_t attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    BSV_SCOPED const hid_t space =
+        length ? H5Screate_simple(1, &length, NULL) : H5Screate(H5S_SCALAR);
+    BSV_SCOPED const hid_t attribute =
+        H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
     return attribute >= 0 && H5Awrite(attribute, type, value) >= 0;
 }
 
@@ -110,7 +113,8 @@ static bsv_code close_file(hid_t file, bool written, bsv_error *error) {
     return code;
 }
 
-/* The earliest format: HDF5 1.8 opens it, and it has no "open for writing" mark to outlive a kill. */
+/* The earliest format: HDF5 1.8 opens it, and it has no "open for writing" mark to outlive a kill.
+ */
 static hid_t access_properties(void) {
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     if (access >= 0 && H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18) >= 0 &&

@@ -102,12 +102,13 @@ static herr_t visit(hid_t file, const char *name, const H5L_info_t *link, void *
     if (search->count == 0)
         bsv_append(search->first, sizeof search->first, "/%s", name);
     if (search->count < LISTED_MATRICES)
-        bsv_append(search->listing, sizeof search->listing, "%s/%s", search->count ? ", " : "", name);
+        bsv_append(search->listing, sizeof search->listing, "%s/%s", search->count ? ", " : "",
+                   name);
     return ++search->count > LISTED_MATRICES;
 }
 
-static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess, bsv_location *location,
-                                bsv_error *error) {
+static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess,
+                                bsv_location *location, bsv_error *error) {
     matrix_search search = {0};
     if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit, &search) < 0)
         return BSV_FAIL_HDF5(error, BSV_INVALID, "%s is damaged", location->file);
@@ -117,11 +118,13 @@ static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess, bs
         return BSV_SUCCESS;
     }
     if (search.count == 0)
-        return BSV_FAIL(error, BSV_INVALID,
-                        "%s has no dataset %s, nor any other array of numbers with two or more axes",
-                        location->file, location->path);
-    return BSV_FAIL(error, BSV_INVALID, "%s has no dataset %s; it has %s%s; name one with --%c PATH",
-                    location->file, location->path, search.listing,
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "%s has no dataset %s, nor any other array of numbers with two or more axes",
+            location->file, location->path);
+    return BSV_FAIL(error, BSV_INVALID,
+                    "%s has no dataset %s; it has %s%s; name one with --%c PATH", location->file,
+                    location->path, search.listing,
                     search.count > LISTED_MATRICES ? " and more" : "", tolower(*name));
 }
 

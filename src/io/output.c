@@ -94,9 +94,10 @@ static bsv_code check_space(const bsv_output *output, int64_t bytes, bsv_error *
     if (stat(output->partial, &old) == 0)
         room = bsv_add(room, bsv_mul(old.st_blocks, 512));
     if (disk.f_blocks > 0 && needed > room) /* some file systems report no size at all */
-        return BSV_FAIL(error, BSV_INVALID,
-                        "%s needs %s, and the disk has %s free; write it elsewhere, or ask for less",
-                        output->final, bsv_bytes_text(needed).text, bsv_bytes_text(room).text);
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "%s needs %s, and the disk has %s free; write it elsewhere, or ask for less",
+            output->final, bsv_bytes_text(needed).text, bsv_bytes_text(room).text);
     if (file_size.rlim_cur != RLIM_INFINITY && (rlim_t)needed > file_size.rlim_cur)
         return BSV_FAIL(error, BSV_INVALID, "%s needs %s, and `ulimit -f` allows %s", output->final,
                         bsv_bytes_text(needed).text,

@@ -22,7 +22,8 @@ void bsv_sample_rows(const bsv_samples *samples, int64_t first, int64_t count, v
     const bool is_double = bsv_type_is_double(samples->type);
     int64_t at = 0;
     for (int64_t row = first; row < first + count; row++) {
-        const uint64_t key = bsv_random_bits(bsv_random_bits(samples->seed, 0), (uint64_t)(row / n));
+        const uint64_t key =
+            bsv_random_bits(bsv_random_bits(samples->seed, 0), (uint64_t)(row / n));
         for (int64_t j = 0, i = row % n; j < n; j++)
             for (int part = 0; part < parts; part++) {
                 const double value = entry(samples, key, i, j, part);

@@ -38,11 +38,13 @@ static bsv_code refuse(const bsv_job *job, const bsv_input *input, int64_t neede
                   "%s: %s: one item of %" PRId64 " x %" PRId64 " needs %s of host memory", a.file,
                   a.path, size->rows, size->columns, bsv_bytes_text(needed).text);
     if (needed > share)
-        bsv_append(error->message, sizeof error->message,
-                   ", and this rank's share of the node is %s; use a larger node or fewer ranks on it",
-                   bsv_bytes_text(share).text);
+        bsv_append(
+            error->message, sizeof error->message,
+            ", and this rank's share of the node is %s; use a larger node or fewer ranks on it",
+            bsv_bytes_text(share).text);
     else
-        bsv_append(error->message, sizeof error->message, ", and %s is %s; use --memory %" PRId64 "M",
+        bsv_append(error->message, sizeof error->message,
+                   ", and %s is %s; use --memory %" PRId64 "M",
                    job->memory ? "the cap" : "the default cap", bsv_bytes_text(cap).text,
                    needed / BSV_MIB + 1);
     return BSV_INVALID;
@@ -58,8 +60,8 @@ static int64_t preferred_block(const bsv_problem *problem, const bsv_method *met
 }
 
 bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_method *method,
-                         const bsv_placement *placement, int64_t items, int ranks, bsv_budget *budget,
-                         bsv_error *error) {
+                         const bsv_placement *placement, int64_t items, int ranks,
+                         bsv_budget *budget, bsv_error *error) {
     const bsv_problem *problem = bsv_input_problem(input);
     const int64_t cap = bsv_min(job->memory ? job->memory : DEFAULT_CAP, placement->host_memory);
     const costs cost = {
@@ -84,11 +86,13 @@ bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_m
     const int64_t granule = bsv_input_granule(input);
     if (bsv_mul(granule, cost.item) <= LARGE_BLOCK_BYTES)
         block = bsv_max(block / granule, 1) * granule;
-    /* Several blocks a rank let reading, solving and writing overlap, and the ranks end together. */
+    /* Several blocks a rank let reading, solving and writing overlap, and the ranks end together.
+     */
     const int64_t least = on_gpu ? bsv_min(own_items, FULL_GPU_ITEMS) : threads;
     block = bsv_min(block, bsv_max(least, bsv_ceil_div(own_items, MIN_WORKERS)));
 
-    int64_t workers = on_gpu ? bsv_min(placement->threads, ALL_BLOCKS_BYTES / (block * cost.item)) : 0;
+    int64_t workers =
+        on_gpu ? bsv_min(placement->threads, ALL_BLOCKS_BYTES / (block * cost.item)) : 0;
     workers = bsv_min(bsv_clamp(workers, MIN_WORKERS, MAX_WORKERS), bsv_ceil_div(own_items, block));
     while (workers > 1 && total(cost, threads, workers, on_gpu ? 1 : threads) > cap)
         workers--;

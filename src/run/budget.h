@@ -13,5 +13,5 @@ typedef struct {
 
 /* For `items` in all, over `ranks`. Refuses a problem of which not even one item fits. */
 bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_method *method,
-                         const bsv_placement *placement, int64_t items, int ranks, bsv_budget *budget,
-                         bsv_error *error);
+                         const bsv_placement *placement, int64_t items, int ranks,
+                         bsv_budget *budget, bsv_error *error);

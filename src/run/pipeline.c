@@ -160,7 +160,8 @@ bsv_code bsv_pipeline_run(bsv_pipeline *pipeline, const bsv_world *world, bsv_ra
     const int64_t total = items.stop - items.start;
     pipeline->output = output;
     pipeline->first_item = items.start;
-    pipeline->schedule = bsv_schedule_make(world, total, budget->resources.max_items, budget->workers);
+    pipeline->schedule =
+        bsv_schedule_make(world, total, budget->resources.max_items, budget->workers);
     bsv_code code = bsv_checkpoint_start(output, bsv_results_status_dataset(pipeline->problem),
                                          budget->journal_bytes, &pipeline->checkpoint, error);
     const int started = start_workers(pipeline, &code, error);

@@ -56,7 +56,8 @@ static bsv_code choose_device(const bsv_world *world, const bsv_job *job, bsv_de
     if (placement->device == BSV_DEVICE_CPU)
         return BSV_SUCCESS;
 
-    const bsv_code code = bsv_world_agree(world, bind_gpu(world, job, placement, info, error), error);
+    const bsv_code code =
+        bsv_world_agree(world, bind_gpu(world, job, placement, info, error), error);
     placement->device = code == BSV_SUCCESS || !automatic ? BSV_DEVICE_GPU : BSV_DEVICE_CPU;
     if (code != BSV_SUCCESS)
         *info = (bsv_gpu_info){0};

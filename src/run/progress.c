@@ -65,8 +65,8 @@ void bsv_progress_update(bsv_progress *progress, int64_t finished) {
         progress->drawn = true;
         progress->next_report = elapsed + REDRAW_SECONDS;
     } else {
-        fprintf(stderr, "batchsolve: %d%%, %" PRId64 " of %" PRId64 " items%s\n", (int)(100 * share),
-                finished, progress->total, speed.text);
+        fprintf(stderr, "batchsolve: %d%%, %" PRId64 " of %" PRId64 " items%s\n",
+                (int)(100 * share), finished, progress->total, speed.text);
         progress->next_report = elapsed + fmin(elapsed, LONGEST_SILENCE);
     }
 }

@@ -27,11 +27,11 @@ static json_t *own_option(const bsv_options *options, const char *name) {
 static json_t *options_json(const bsv_run *run) {
     const bsv_problem *problem = run->problem;
     const bsv_options *options = &problem->options;
-    json_t *all = json_pack("{s:s, s:s, s:o, s:f, s:b}", "order",
-                            options->column_major ? "column" : "row", "precision",
-                            bsv_type_is_double(problem->type) ? "double" : "single", "items",
-                            run->items.given ? range_json(run->items) : json_null(), "tolerance",
-                            options->tolerance, "no-check", options->no_check);
+    json_t *all =
+        json_pack("{s:s, s:s, s:o, s:f, s:b}", "order", options->column_major ? "column" : "row",
+                  "precision", bsv_type_is_double(problem->type) ? "double" : "single", "items",
+                  run->items.given ? range_json(run->items) : json_null(), "tolerance",
+                  options->tolerance, "no-check", options->no_check);
     for (int i = 0; i < problem->operand_count; i++) {
         const bsv_operand_source source = bsv_input_source(run->input, i);
         const char flag[] = {(char)tolower(*problem->operation->operand_names[i]), '\0'};

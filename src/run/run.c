@@ -65,7 +65,7 @@ static bsv_code size_work(bsv_run *run, bsv_error *error) {
     BSV_TRY(bsv_method_choose(run->problem, bsv_job_method(run->job), run->placement.device,
                               &run->method, error));
     BSV_TRY(bsv_budget_make(run->job, run->input, run->method, &run->placement, bsv_run_items(run),
-                           run->world->size, &run->budget, error));
+                            run->world->size, &run->budget, error));
     return run->world->rank == 0 ? check_output(run, error) : BSV_SUCCESS;
 }
 

@@ -59,7 +59,8 @@ void bsv_schedule_retire(bsv_schedule *schedule, bool failed) {
 static int answer(bsv_schedule *schedule) {
     int left = 0, sender = 0;
     request message;
-    while ((sender = bsv_world_try_receive(BSV_ANY_RANK, &message, sizeof message)) != BSV_ANY_RANK) {
+    while ((sender = bsv_world_try_receive(BSV_ANY_RANK, &message, sizeof message)) !=
+           BSV_ANY_RANK) {
         pthread_mutex_lock(&schedule->lock);
         schedule->finished += message.finished;
         schedule->stopped |= message.failed != 0;

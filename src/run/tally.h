@@ -19,7 +19,7 @@ typedef struct {
     float max_residual; /* among items whose results are kept */
     int failure_count;
     bsv_failure failures[BSV_LISTED_FAILURES]; /* those with the lowest indices */
-    double seconds[BSV_STAGE_COUNT];           /* for which the stage was busy, on the slowest rank */
+    double seconds[BSV_STAGE_COUNT]; /* for which the stage was busy, on the slowest rank */
 } bsv_tally;
 
 /* `first` is the index of the batch's first item. */

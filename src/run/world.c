@@ -20,9 +20,9 @@ static void require(int status) {
 }
 
 static bool was_launched(void) {
-    static const char *const marks[] = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK",    "PMI_RANK",
-                                        "PMI_SIZE",             "PALS_RANKID",  "ALPS_APP_PE",
-                                        "MV2_COMM_WORLD_SIZE",  "FLUX_TASK_RANK"};
+    static const char *const marks[] = {
+        "OMPI_COMM_WORLD_SIZE", "PMIX_RANK",           "PMI_RANK",      "PMI_SIZE", "PALS_RANKID",
+        "ALPS_APP_PE",          "MV2_COMM_WORLD_SIZE", "FLUX_TASK_RANK"};
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
         if (getenv(marks[i]))
             return true;
@@ -98,7 +98,8 @@ bsv_code bsv_world_gather(const bsv_world *world, const void *own, size_t bytes,
     if (world->size == 1)
         memcpy(*all, own, bytes);
     else
-        require(MPI_Allgather(own, (int)bytes, MPI_BYTE, *all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD));
+        require(
+            MPI_Allgather(own, (int)bytes, MPI_BYTE, *all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD));
     return BSV_SUCCESS;
 }
 

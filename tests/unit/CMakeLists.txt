@@ -1,0 +1,13 @@
+foreach(name base eigh_residual)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE bsv_cpu dep::cmocka)
+  add_test(NAME ${name} COMMAND test_${name})
+endforeach()
+
+if(BSV_WITH_CUDA)
+  add_executable(exercise_kernels exercise_kernels.c)
+  target_link_libraries(exercise_kernels PRIVATE bsv_api)
+  add_dependencies(exercise_kernels batchsolve_cuda)
+  add_test(NAME kernels COMMAND exercise_kernels)
+  set_tests_properties(kernels PROPERTIES SKIP_RETURN_CODE 77)
+endif()

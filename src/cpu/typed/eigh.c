@@ -13,7 +13,7 @@ enum { PANEL = 66 };
 
 typedef enum {
     DIVIDE_AND_CONQUER,
-    QR_ITERATION, /* where the other's workspace is too long for LAPACK's 32-bit counts */
+    QR_ITERATION,     /* where the other's workspace is too long for LAPACK's 32-bit counts */
     WIDE_QR_ITERATION /* in double precision, reducing from the other corner: the retry */
 } algorithm;
 
@@ -122,7 +122,8 @@ static bsv_status solve(const bsv_problem *problem, const bsv_batch *item, const
     real *values = item->results[BSV_EIGH_VALUES];
     scalar *vectors = problem->options.values_only ? NULL : item->results[BSV_EIGH_VECTORS];
     real scale = 1;
-    bsv_status status = TYPED(bsv_load_hermitian)(problem, item->operands[0], space->scaled, &scale);
+    bsv_status status =
+        TYPED(bsv_load_hermitian)(problem, item->operands[0], space->scaled, &scale);
     if (status == BSV_OK && decompose(space) != 0)
         status = BSV_NO_CONVERGENCE;
     if (status == BSV_OK)
@@ -140,7 +141,8 @@ static bsv_status solve(const bsv_problem *problem, const bsv_batch *item, const
 }
 
 static void solve_in(const bsv_problem *problem, const bsv_batch *item, bool sturdy, void *memory) {
-    const workspace space = carve(problem, sturdy, &(bsv_arena){.base = memory});
+    bsv_arena arena = bsv_arena_at(memory);
+    const workspace space = carve(problem, sturdy, &arena);
     double residual = NAN;
     const bsv_status status = solve(problem, item, &space, &residual);
     TYPED(bsv_conclude)(problem, item, status, residual);

@@ -29,8 +29,8 @@ double TYPED(bsv_eigh_vector_residual)(const bsv_problem *problem, const scalar 
     BLAS(gemm)
     (CblasColMajor, CblasNoTrans, by_columns ? CblasNoTrans : CblasTrans, n, k, n, BLAS_FACTOR(1),
      scaled, n, vectors, leading, BLAS_FACTOR(-1), product, n);
-    const double backward = relative(frobenius_norm((int64_t)n * k, product),
-                                     frobenius_norm((int64_t)n * n, scaled));
+    const double backward =
+        relative(frobenius_norm((int64_t)n * k, product), frobenius_norm((int64_t)n * n, scaled));
 
     /* VᴴV − I */
     BLAS(gemm)

@@ -39,15 +39,17 @@ BSV_INLINE void judge(const bsv_eigh_batch &batch, int64_t item, Sums total) {
         batch.status[item] = BSV_INACCURATE;
 }
 
-template <class L> struct CheckStorage {
+template <class L>
+struct CheckStorage {
     typename L::Tile tile;
 };
-template <class L> using CheckPlace = Place<L, CheckStorage<L>>;
+template <class L>
+using CheckPlace = Place<L, CheckStorage<L>>;
 
 // This lane's share of ‖M V − E‖², for its rows of M, V in the tile and E = expected(i, column).
 template <class L, class Expected>
-BSV_INLINE typename L::Real product_error(const typename L::Rows &m, const typename L::Tile &v, int k,
-                                          Expected expected) {
+BSV_INLINE typename L::Real product_error(const typename L::Rows &m, const typename L::Tile &v,
+                                          int k, Expected expected) {
     typename L::Real sum = 0;
     for (int column = 0; column < k; column++)
 #pragma unroll

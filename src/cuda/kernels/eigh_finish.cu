@@ -37,7 +37,8 @@ BSV_INLINE int turn_vectors(const bsv_eigh_batch &batch, const T *basis, T *vect
     return fault;
 }
 
-template <class T> BSV_INLINE void fill_with_nan(T *array, int64_t count) {
+template <class T>
+BSV_INLINE void fill_with_nan(T *array, int64_t count) {
     for (int64_t i = threadIdx.x; i < count; i += blockDim.x)
         array[i] = not_a_number<T>();
 }

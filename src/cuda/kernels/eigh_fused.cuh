@@ -1,4 +1,5 @@
-// eigh for n ≤ 32 in one kernel: screen, scale, tridiagonalize, iterate, transform back, sort, turn.
+// eigh for n ≤ 32 in one kernel: screen, scale, tridiagonalize, iterate, transform back, sort,
+// turn.
 #pragma once
 
 #include "eigh.h"
@@ -9,7 +10,8 @@
 namespace bsv {
 
 // The tile is in use at the start and the end, the rest in between.
-template <class L> union EighStorage {
+template <class L>
+union EighStorage {
     typename L::Tile tile;
     struct {
         Reflectors<L> reflectors;
@@ -24,7 +26,8 @@ template <class L> union EighStorage {
     } work;
 };
 
-template <class L> using EighPlace = Place<L, EighStorage<L>>;
+template <class L>
+using EighPlace = Place<L, EighStorage<L>>;
 
 // Slot r of a lane stands for the eigenpair with the unsorted index L::row(r). Finds its place in
 // ascending order, stores the values, and returns the item's status.
@@ -111,16 +114,8 @@ BSV_INLINE void place_vectors(const typename L::Rows &v, const int (&columns)[L:
     }
 }
 
-// Left alone, the compiler spends registers on hoisted loads and so halves the resident warps.
-// This grants what the rows take, and a margin.
-template <class L> constexpr int eigh_resident_blocks() {
-    constexpr int registers = int(sizeof(typename L::Rows) + 24 * sizeof(typename L::Real)) / 4 + 16;
-    constexpr int warps = 4 * (16384 / WARP / (registers < 64 ? 64 : registers > 255 ? 255 : registers));
-    return warps / EighPlace<L>::warps;
-}
-
 template <class L>
-__global__ void __launch_bounds__(EighPlace<L>::threads, eigh_resident_blocks<L>())
+__global__ void __launch_bounds__(EighPlace<L>::threads, 1)
     eigh_fused(bsv_eigh_batch batch, TileMap input, TileMap output) {
     const EighPlace<L> place(batch.a.count);
     if (place.warp_items == 0)
@@ -152,7 +147,8 @@ __global__ void __launch_bounds__(EighPlace<L>::threads, eigh_resident_blocks<L>
     store_tiles(place, output, batch.vectors);
 }
 
-template <class L> cudaError_t launch_eigh_fused(const bsv_eigh_batch &batch, cudaStream_t stream) {
+template <class L>
+cudaError_t launch_eigh_fused(const bsv_eigh_batch &batch, cudaStream_t stream) {
     return launch(eigh_fused<L>, EighPlace<L>::blocks(batch.a.count), EighPlace<L>::threads, stream,
                   batch, hermitian_map(batch.a), TileMap(batch.a.n, batch.k, batch.a.column_major));
 }

@@ -12,17 +12,17 @@ inline TileMap hermitian_map(const bsv_hermitian_batch &batch) {
     return {batch.n, batch.n, batch.column_major != (batch.uplo == BSV_UPLO_UPPER)};
 }
 
-template <class Real> struct Screened {
+template <class Real>
+struct Screened {
     Scale<Real> scale;
     bsv_status status;
 };
 
 // Leaves in `a` this lane's rows of the whole, scaled matrix. The tiles are free afterwards.
 template <class L, class Storage>
-BSV_INLINE Screened<typename L::Real> load_hermitian(const Place<L, Storage> &place,
-                                                     const TileMap &map,
-                                                     const bsv_hermitian_batch &batch,
-                                                     typename L::Rows &a) {
+BSV_INLINE Screened<typename L::Real>
+load_hermitian(const Place<L, Storage> &place, const TileMap &map, const bsv_hermitian_batch &batch,
+               typename L::Rows &a) {
     using T = typename L::T;
     using Real = typename L::Real;
     load_tiles(place, map, batch.data, batch.uplo != BSV_UPLO_BOTH);

@@ -14,20 +14,23 @@ struct alignas(L::alignment < 2 * sizeof(typename L::Real) ? L::alignment
 };
 
 // In shared memory, where the whole group reads them as broadcasts. Entry k of uₖ holds gₖ.
-template <class L> struct Reflectors {
+template <class L>
+struct Reflectors {
     typename L::T packed[L::size * (L::size + 1) / 2];
 
     BSV_INLINE typename L::T &at(int k, int i) { return packed[k * L::size - k * (k + 1) / 2 + i]; }
 };
 
-template <class T> struct Reflection {
+template <class T>
+struct Reflection {
     RealOf<T> beta;       // P x = β e₁
     RealOf<T> normalizer; // u = normalizer·x, but for its head
     T head, g;
 };
 
 // For a column x with first entry `alpha` and ‖x‖² = `norm2`. A negligible one is left alone.
-template <class T> BSV_INLINE Reflection<T> reflect(T alpha, RealOf<T> norm2) {
+template <class T>
+BSV_INLINE Reflection<T> reflect(T alpha, RealOf<T> norm2) {
     using Real = RealOf<T>;
     const bool negligible = norm2 < Limits<Real>::negligible * Limits<Real>::negligible;
     const Real normalizer = negligible ? 0 : inverse_sqrt(norm2);
@@ -93,8 +96,9 @@ BSV_INLINE void tridiagonalize(int n, typename L::Rows &a, Reflectors<L> &reflec
             u[r] = L::row(r) > K ? a[r][K] : make<T>(0);
             norm2 = dot_add(u[r], u[r], norm2);
         }
-        const Reflection<T> p = reflect(group_broadcast<L::lanes>(u[first_slot], (K + 1) % L::lanes),
-                                        group_reduce<L::lanes>(norm2, Sum()));
+        const Reflection<T> p =
+            reflect(group_broadcast<L::lanes>(u[first_slot], (K + 1) % L::lanes),
+                    group_reduce<L::lanes>(norm2, Sum()));
 #pragma unroll
         for (int r = first_slot; r < L::rows; r++) {
             u[r] = L::row(r) == K + 1 ? p.head : u[r] * p.normalizer;

@@ -8,7 +8,8 @@
 
 namespace bsv {
 
-template <class T> struct Identity {
+template <class T>
+struct Identity {
     using type = T;
 };
 
@@ -24,7 +25,8 @@ cudaError_t launch(void (*kernel)(Parameters...), int64_t blocks, int threads, c
 }
 
 // Calls `launcher` with a value of the C++ type that stands for `type`.
-template <class Launcher> cudaError_t with_type(bsv_type type, Launcher launcher) {
+template <class Launcher>
+cudaError_t with_type(bsv_type type, Launcher launcher) {
     switch (type) {
     case BSV_FLOAT32:
         return launcher(float{});

@@ -6,10 +6,11 @@
 namespace bsv {
 
 // A size, and the lanes that serve it in float32, float64, complex64 and complex128.
-template <int SIZE, int S, int D, int C, int Z> struct Tier {
+template <int SIZE, int S, int D, int C, int Z>
+struct Tier {
+    static constexpr int lanes[2][2] = {{S, D}, {C, Z}};
     template <class T>
-    using For = Layout<T, SIZE,
-                       Scalar<T>::is_complex ? (sizeof(T) == 8 ? C : Z) : (sizeof(T) == 4 ? S : D)>;
+    using For = Layout<T, SIZE, lanes[Scalar<T>::is_complex][sizeof(RealOf<T>) == sizeof(double)]>;
 };
 
 // Calls `launcher` with a value of the first layout that is large enough.

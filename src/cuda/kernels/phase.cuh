@@ -7,12 +7,14 @@
 namespace bsv {
 
 // The smallest |component|² that may be picked.
-template <class Real> BSV_INLINE Real phase_threshold(bsv_phase rule, Real largest2) {
-    return largest2 *
-           (rule == BSV_PHASE_LARGEST ? Real(BSV_PHASE_TIE * BSV_PHASE_TIE) : Limits<Real>::epsilon);
+template <class Real>
+BSV_INLINE Real phase_threshold(bsv_phase rule, Real largest2) {
+    return largest2 * (rule == BSV_PHASE_LARGEST ? Real(BSV_PHASE_TIE * BSV_PHASE_TIE)
+                                                 : Limits<Real>::epsilon);
 }
 
-template <class T> struct Phase {
+template <class T>
+struct Phase {
     int pivot;
     T turn;              // multiplies the vector
     RealOf<T> magnitude; // replaces the pivot, which so has no imaginary rounding
@@ -30,7 +32,8 @@ template <class T> struct Phase {
 };
 
 // For a vector in one lane's registers.
-template <class T, int SIZE> BSV_INLINE Phase<T> find_phase(bsv_phase rule, const T (&vector)[SIZE]) {
+template <class T, int SIZE>
+BSV_INLINE Phase<T> find_phase(bsv_phase rule, const T (&vector)[SIZE]) {
     RealOf<T> largest2 = 0;
 #pragma unroll
     for (int i = 0; i < SIZE; i++)
@@ -48,7 +51,8 @@ template <class T, int SIZE> BSV_INLINE Phase<T> find_phase(bsv_phase rule, cons
 }
 
 // For a vector in memory, by a whole warp.
-template <class T> BSV_INLINE Phase<T> find_phase(bsv_phase rule, const T *vector, int length) {
+template <class T>
+BSV_INLINE Phase<T> find_phase(bsv_phase rule, const T *vector, int length) {
     RealOf<T> largest2 = 0;
     for (int i = int(threadIdx.x % WARP); i < length; i += WARP)
         largest2 = max(largest2, abs2(vector[i]));

@@ -10,23 +10,34 @@ constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xFFFFFFFFU;
 
 struct Sum {
-    template <class V> BSV_INLINE V operator()(V a, V b) const { return a + b; }
+    template <class V>
+    BSV_INLINE V operator()(V a, V b) const {
+        return a + b;
+    }
 };
 struct Max {
-    template <class V> BSV_INLINE V operator()(V a, V b) const { return max(a, b); }
+    template <class V>
+    BSV_INLINE V operator()(V a, V b) const {
+        return max(a, b);
+    }
 };
 struct Min {
-    template <class V> BSV_INLINE V operator()(V a, V b) const { return min(a, b); }
+    template <class V>
+    BSV_INLINE V operator()(V a, V b) const {
+        return min(a, b);
+    }
 };
 
-template <int LANES, class V, class Combine> BSV_INLINE V group_reduce(V value, Combine combine) {
+template <int LANES, class V, class Combine>
+BSV_INLINE V group_reduce(V value, Combine combine) {
 #pragma unroll
     for (int distance = LANES / 2; distance > 0; distance /= 2)
         value = combine(value, __shfl_xor_sync(ALL_LANES, value, distance));
     return value;
 }
 
-template <int LANES, class T> BSV_INLINE T group_broadcast(T value, int lane) {
+template <int LANES, class T>
+BSV_INLINE T group_broadcast(T value, int lane) {
     if constexpr (LANES == 1)
         return value;
     else if constexpr (Scalar<T>::is_complex)
@@ -36,13 +47,15 @@ template <int LANES, class T> BSV_INLINE T group_broadcast(T value, int lane) {
 }
 
 // Orders shared memory among the lanes of a group.
-template <int LANES> BSV_INLINE void group_sync() {
+template <int LANES>
+BSV_INLINE void group_sync() {
     if constexpr (LANES > 1)
         __syncwarp();
 }
 
 // Also a barrier for the block, whose size must be a multiple of the warp's.
-template <class V, class Combine> BSV_INLINE V block_reduce(V value, Combine combine) {
+template <class V, class Combine>
+BSV_INLINE V block_reduce(V value, Combine combine) {
     __shared__ V partial[WARP];
     value = group_reduce<WARP>(value, combine);
     __syncthreads();

@@ -10,72 +10,125 @@
 
 namespace bsv {
 
-template <class R> struct alignas(2 * sizeof(R)) Complex {
+template <class R>
+struct alignas(2 * sizeof(R)) Complex {
     R re, im;
 };
 
-template <class T> struct Scalar {
+template <class T>
+struct Scalar {
     using Real = T;
     static constexpr bool is_complex = false;
 };
-template <class R> struct Scalar<Complex<R>> {
+template <class R>
+struct Scalar<Complex<R>> {
     using Real = R;
     static constexpr bool is_complex = true;
 };
-template <class T> using RealOf = typename Scalar<T>::Real;
+template <class T>
+using RealOf = typename Scalar<T>::Real;
 
 // `negligible` is far below eps·‖A‖ for a scaled item, yet its square is a normal number.
-template <class R> struct Limits;
-template <> struct Limits<float> {
+template <class R>
+struct Limits;
+template <>
+struct Limits<float> {
     static constexpr float epsilon = FLT_EPSILON, negligible = 0x1p-50F;
     static constexpr int bias = 127;
 };
-template <> struct Limits<double> {
+template <>
+struct Limits<double> {
     static constexpr double epsilon = DBL_EPSILON, negligible = 0x1p-200;
     static constexpr int bias = 1023;
 };
 
-template <class T> BSV_INLINE T make(RealOf<T> re, [[maybe_unused]] RealOf<T> im = 0) {
+template <class T>
+BSV_INLINE T make(RealOf<T> re, [[maybe_unused]] RealOf<T> im = 0) {
     if constexpr (Scalar<T>::is_complex)
         return {re, im};
     else
         return re;
 }
-template <class T> BSV_INLINE T not_a_number() { return make<T>(NAN, NAN); }
+template <class T>
+BSV_INLINE T not_a_number() {
+    return make<T>(NAN, NAN);
+}
 
-template <class R> BSV_INLINE R real(R x) { return x; }
-template <class R> BSV_INLINE R real(Complex<R> x) { return x.re; }
-template <class R> BSV_INLINE R imag(R) { return 0; }
-template <class R> BSV_INLINE R imag(Complex<R> x) { return x.im; }
-template <class R> BSV_INLINE R conj(R x) { return x; }
-template <class R> BSV_INLINE Complex<R> conj(Complex<R> x) { return {x.re, -x.im}; }
-template <class R> BSV_INLINE R abs2(R x) { return x * x; }
-template <class R> BSV_INLINE R abs2(Complex<R> x) { return fma(x.re, x.re, x.im * x.im); }
+template <class R>
+BSV_INLINE R real(R x) {
+    return x;
+}
+template <class R>
+BSV_INLINE R real(Complex<R> x) {
+    return x.re;
+}
+template <class R>
+BSV_INLINE R imag(R) {
+    return 0;
+}
+template <class R>
+BSV_INLINE R imag(Complex<R> x) {
+    return x.im;
+}
+template <class R>
+BSV_INLINE R conj(R x) {
+    return x;
+}
+template <class R>
+BSV_INLINE Complex<R> conj(Complex<R> x) {
+    return {x.re, -x.im};
+}
+template <class R>
+BSV_INLINE R abs2(R x) {
+    return x * x;
+}
+template <class R>
+BSV_INLINE R abs2(Complex<R> x) {
+    return fma(x.re, x.re, x.im * x.im);
+}
 
-template <class R> BSV_INLINE Complex<R> operator-(Complex<R> x) { return {-x.re, -x.im}; }
-template <class R> BSV_INLINE Complex<R> operator+(Complex<R> a, Complex<R> b) {
+template <class R>
+BSV_INLINE Complex<R> operator-(Complex<R> x) {
+    return {-x.re, -x.im};
+}
+template <class R>
+BSV_INLINE Complex<R> operator+(Complex<R> a, Complex<R> b) {
     return {a.re + b.re, a.im + b.im};
 }
-template <class R> BSV_INLINE Complex<R> operator-(Complex<R> a, Complex<R> b) { return a + -b; }
-template <class R> BSV_INLINE Complex<R> operator*(Complex<R> a, R b) {
+template <class R>
+BSV_INLINE Complex<R> operator-(Complex<R> a, Complex<R> b) {
+    return a + -b;
+}
+template <class R>
+BSV_INLINE Complex<R> operator*(Complex<R> a, R b) {
     return {a.re * b, a.im * b};
 }
-template <class R> BSV_INLINE Complex<R> operator*(Complex<R> a, Complex<R> b) {
+template <class R>
+BSV_INLINE Complex<R> operator*(Complex<R> a, Complex<R> b) {
     return {fma(a.re, b.re, -(a.im * b.im)), fma(a.re, b.im, a.im * b.re)};
 }
 
 // a·b + c
-template <class R> BSV_INLINE R mul_add(R a, R b, R c) { return fma(a, b, c); }
-template <class R> BSV_INLINE Complex<R> mul_add(Complex<R> a, R b, Complex<R> c) {
+template <class R>
+BSV_INLINE R mul_add(R a, R b, R c) {
+    return fma(a, b, c);
+}
+template <class R>
+BSV_INLINE Complex<R> mul_add(Complex<R> a, R b, Complex<R> c) {
     return {fma(a.re, b, c.re), fma(a.im, b, c.im)};
 }
-template <class R> BSV_INLINE Complex<R> mul_add(Complex<R> a, Complex<R> b, Complex<R> c) {
+template <class R>
+BSV_INLINE Complex<R> mul_add(Complex<R> a, Complex<R> b, Complex<R> c) {
     return {fma(-a.im, b.im, fma(a.re, b.re, c.re)), fma(a.im, b.re, fma(a.re, b.im, c.im))};
 }
 
 // Re(conj(a)·b) + c
-template <class R> BSV_INLINE R dot_add(R a, R b, R c) { return fma(a, b, c); }
-template <class R> BSV_INLINE R dot_add(Complex<R> a, Complex<R> b, R c) {
+template <class R>
+BSV_INLINE R dot_add(R a, R b, R c) {
+    return fma(a, b, c);
+}
+template <class R>
+BSV_INLINE R dot_add(Complex<R> a, Complex<R> b, R c) {
     return fma(a.im, b.im, fma(a.re, b.re, c));
 }
 
@@ -106,14 +159,20 @@ BSV_INLINE double inverse(double x) {
 
 // The exponent bits of the larger part, in place. As integers they order magnitudes, with NaN and
 // Inf on top, so one maximum both screens an item and finds its scale.
-BSV_INLINE int magnitude_bits(float x) { return __float_as_int(x) & 0x7F800000; }
-BSV_INLINE int magnitude_bits(double x) { return __double2hiint(x) & 0x7FF00000; }
-template <class R> BSV_INLINE int magnitude_bits(Complex<R> x) {
+BSV_INLINE int magnitude_bits(float x) {
+    return __float_as_int(x) & 0x7F800000;
+}
+BSV_INLINE int magnitude_bits(double x) {
+    return __double2hiint(x) & 0x7FF00000;
+}
+template <class R>
+BSV_INLINE int magnitude_bits(Complex<R> x) {
     return max(magnitude_bits(x.re), magnitude_bits(x.im));
 }
 
 // The power of two that takes a magnitude into [1, 2), or as near as normal numbers allow.
-template <class R> struct Scale {
+template <class R>
+struct Scale {
     R factor, inverse;
     bool finite;
 
@@ -135,9 +194,15 @@ template <class R> struct Scale {
 };
 
 // The larger of two errors, where NaN is the largest of all.
-template <class R> BSV_INLINE R worse(R a, R b) { return a > b || isnan(a) ? a : b; }
+template <class R>
+BSV_INLINE R worse(R a, R b) {
+    return a > b || isnan(a) ? a : b;
+}
 
 // The zero matrix is solved exactly, and 0/0 must not call that a failure.
-template <class R> BSV_INLINE R relative(R error, R norm) { return error == 0 ? 0 : error / norm; }
+template <class R>
+BSV_INLINE R relative(R error, R norm) {
+    return error == 0 ? 0 : error / norm;
+}
 
 } // namespace bsv

@@ -12,7 +12,8 @@ namespace bsv {
 
 // Serves every n up to SIZE; smaller items are padded with zeros. Fewer lanes repeat less scalar
 // work, and need more registers.
-template <class Element, int SIZE, int LANES> struct Layout {
+template <class Element, int SIZE, int LANES>
+struct Layout {
     using T = Element;
     using Real = RealOf<T>;
     static constexpr int size = SIZE, lanes = LANES;
@@ -26,12 +27,15 @@ template <class Element, int SIZE, int LANES> struct Layout {
     static BSV_INLINE int lane() { return int(threadIdx.x % LANES); }
     static BSV_INLINE int row(int slot) { return slot * LANES + lane(); }
     // False for the spare rows of the last slot.
-    static BSV_INLINE bool holds(int slot) { return (slot + 1) * LANES <= SIZE || row(slot) < SIZE; }
+    static BSV_INLINE bool holds(int slot) {
+        return (slot + 1) * LANES <= SIZE || row(slot) < SIZE;
+    }
 };
 
 // One item's shared memory, padded to an odd multiple of a group's width so that the groups of a
 // warp use different banks. `Storage` has a member `tile`.
-template <class L, class Storage> union alignas(L::alignment) Padded {
+template <class L, class Storage>
+union alignas(L::alignment) Padded {
     static constexpr int unit = L::lanes * sizeof(typename L::T);
     static constexpr int units = (sizeof(Storage) + unit - 1) / unit;
     Storage storage;
@@ -39,7 +43,8 @@ template <class L, class Storage> union alignas(L::alignment) Padded {
 };
 
 // A thread's place in a kernel that keeps a `Storage` per item.
-template <class L, class Storage> struct Place {
+template <class L, class Storage>
+struct Place {
     static constexpr int warp_bytes = sizeof(Padded<L, Storage>) * L::items_per_warp;
     static constexpr int warps = warp_bytes <= 12 * 1024 ? 4 : (warp_bytes <= 24 * 1024 ? 2 : 1);
     static constexpr int threads = warps * WARP, items_per_block = warps * L::items_per_warp;
@@ -76,7 +81,8 @@ struct TileMap {
           per_line((1U << 31) / (transposed ? rows : columns) + 1) {}
 
     // Calls visit(index, item, i, j) for this lane's share of the warp's elements.
-    template <class Visit> BSV_INLINE void for_each(int items, Visit visit) const {
+    template <class Visit>
+    BSV_INLINE void for_each(int items, Visit visit) const {
         const int elements = rows * columns, line = transposed ? rows : columns;
 #pragma unroll 4
         for (int index = int(threadIdx.x % WARP); index < items * elements; index += WARP) {

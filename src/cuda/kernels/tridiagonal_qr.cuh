@@ -8,10 +8,12 @@ namespace bsv {
 
 constexpr int MAX_SWEEPS_PER_VALUE = 30;
 
-template <class L> using RealRows = typename L::Real[L::rows][L::size];
+template <class L>
+using RealRows = typename L::Real[L::rows][L::size];
 
 // The eigenvalue of the trailing 2×2 block that is nearer to its last entry.
-template <class L> BSV_INLINE typename L::Real wilkinson_shift(Band<L> above, Band<L> bottom) {
+template <class L>
+BSV_INLINE typename L::Real wilkinson_shift(Band<L> above, Band<L> bottom) {
     using Real = typename L::Real;
     const Real half_gap = Real(0.5) * (above.d - bottom.d), e2 = above.e * above.e;
     const Real radius2 = fma(half_gap, half_gap, e2);
@@ -60,7 +62,8 @@ BSV_INLINE void qr_sweep(const Band<L> *from, Band<L> *to, int last, typename L:
 }
 
 // NaN counts as split, so that a non-finite item costs its warp no sweeps.
-template <class L> BSV_INLINE bool has_split(Band<L> above, Band<L> bottom) {
+template <class L>
+BSV_INLINE bool has_split(Band<L> above, Band<L> bottom) {
     using Real = typename L::Real;
     return !(fabs(above.e) > fma(Limits<Real>::epsilon / 2, fabs(above.d) + fabs(bottom.d),
                                  1024 * Limits<Real>::negligible));
@@ -95,7 +98,8 @@ BSV_INLINE bool diagonalize(int n, Band<L> (&bands)[2][L::size], typename L::Rea
         if (!__any_sync(ALL_LANES, last > 0))
             break;
         if (last > 0)
-            qr_sweep<L, VECTORS>(from, bands[1 - sweep % 2], last, wilkinson_shift(above, bottom), z);
+            qr_sweep<L, VECTORS>(from, bands[1 - sweep % 2], last, wilkinson_shift(above, bottom),
+                                 z);
         group_sync<L::lanes>();
     }
     group_sync<L::lanes>();

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Runs the linters on all code. It needs a configured build/. With --fix it formats instead.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export PATH=$PWD/.venv/bin:$PATH
+
+folders=(include src bench tests jobs scripts)
+mapfile -t native < <(find "${folders[@]}" -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+if [[ ${1:-} == --fix ]]; then
+    clang-format -i "${native[@]}"
+    ruff check --quiet --fix-only .
+    exec ruff format --quiet .
+fi
+
+clang-format --dry-run --Werror "${native[@]}"
+ruff check --quiet .
+ruff format --quiet --check .
+mapfile -t python_sources < <(find "${folders[@]}" -name '*.py' -not -path 'tests/*')
+((${#python_sources[@]} == 0)) || mypy "${python_sources[@]}"
+find "${folders[@]}" \( -name '*.sh' -o -name '*.sbatch' \) -exec shellcheck .ci/run {} +
+
+# clang-tidy counts, on stderr, the warnings of system headers that it hides.
+tidy() {
+    xargs -r -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' "$@" 2>&1 | { grep -v ' generated' || true; }
+}
+compiled() {
+    sed -n "s|^ *\"file\": \"\(.*\.$1\)\",\?$|\1|p" build/compile_commands.json | sort -u
+}
+compiled c | tidy -p build --extra-arg=-UNDEBUG
+
+# clang cannot parse the device headers of current toolkits, so it gets a stand-in for them.
+toolkit=$(sed -n 's/^CUDAToolkit_BIN_DIR:PATH=//p' build/CMakeCache.txt)
+compiled cu | tidy -- -x cuda --cuda-device-only -nocudainc -nocudalib -Wno-unknown-cuda-version \
+    -std=c++17 -Iinclude -Isrc \
+    -isystem tests/lint -isystem "$toolkit/../include" \
+    -isystem "$toolkit/../targets/$(uname -m)-linux/include"

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Runs every kernel under compute-sanitizer's memcheck and racecheck. It needs a GPU.
+set -euo pipefail
+
+for tool in memcheck racecheck; do
+    compute-sanitizer --tool "$tool" --error-exitcode 1 --kernel-name kns=3bsv \
+        "${BUILD:-$(dirname "$0")/../build}/exercise_kernels" "$@"
+done

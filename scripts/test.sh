@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Runs every linter and test, after installing what they lack. GPU tests skip without a GPU.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/setup.sh --tests
+export PATH=$PWD/.venv/bin:$PATH
+workers=$(($(nproc) < 8 ? $(nproc) : 8))
+
+echo "== Building"
+# With no GPU to run on, one architecture shows that the kernels compile.
+nvidia-smi >/dev/null 2>&1 || export CUDAARCHS=${CUDAARCHS:-90}
+scripts/build.sh -DBSV_WERROR=ON -DBSV_TESTS=ON
+BUILD=build-sanitized scripts/build.sh -DBSV_WERROR=ON -DBSV_TESTS=ON -DBSV_SANITIZE=ON -DBSV_CUDA=OFF
+
+echo "== Linting"
+scripts/lint.sh
+
+echo "== Testing under ASan and UBSan, without CUDA"
+ctest --test-dir build-sanitized --output-on-failure
+BATCHSOLVE=build-sanitized/batchsolve BATCHSOLVE_SANITIZED=1 pytest -q -n "$workers" -m "not gpu"
+
+echo "== Testing"
+ctest --test-dir build --output-on-failure
+BATCHSOLVE=build/batchsolve pytest -q -n "$workers"
