@@ -26,9 +26,9 @@ if(NOT MPI_C_FOUND)
   bsv_missing("MPI")
 endif()
 
-find_package(HDF5 1.10.2 COMPONENTS C)
+find_package(HDF5 1.10.5 COMPONENTS C)
 if(NOT HDF5_FOUND)
-  bsv_missing("HDF5 1.10.2 or later")
+  bsv_missing("HDF5 1.10.5 or later")
 endif()
 
 bsv_find_library(openblas OpenBLAS HEADER cblas.h NAMES openblas SUFFIXES openblas)

@@ -1,6 +1,7 @@
 """Ways in which matrices are stored, found and selected."""
 
 import json
+import os
 
 import h5py
 import numpy as np
@@ -9,7 +10,7 @@ from eigh_reference import assert_eigenpairs
 from hypothesis import given
 from hypothesis import strategies as st
 from matrices import hermitian
-from program import NONFINITE, assert_same_bits, eigh, solve_file, write
+from program import NONFINITE, assert_refused, assert_same_bits, eigh, run, solve_file, write
 
 CPU = ["--device", "cpu"]
 
@@ -71,6 +72,12 @@ def test_items_outside_single_precision_are_flagged():
     a = hermitian(3, 4, "float64") * np.array([1e300, 1, 1e-300])[:, None, None]
     output = eigh(a, "--precision", "single", code=3)
     assert list(output["status"]) == [NONFINITE, 0, NONFINITE]
+    for uplo, order in [("lower", "row"), ("upper", "column")]:
+        flags = ["--precision", "single", "--uplo", uplo, "--order", order]
+        assert eigh(np.tril(a[2]) + np.triu(a[1], 1), *flags, code=3)["status"] == NONFINITE
+        assert np.array_equal(
+            eigh(a[1], *flags)["eigenvalues"], eigh(a[1], *flags[:2])["eigenvalues"]
+        )
 
 
 def test_a_user_block_and_a_link_to_another_file(folder):
@@ -84,13 +91,41 @@ def test_a_user_block_and_a_link_to_another_file(folder):
 def test_a_dataset_that_was_never_written_reads_as_its_fill_value(folder):
     with h5py.File("in.h5", "w", userblock_size=512) as file:
         file.create_dataset("A", (2, 3, 3), "f8", fillvalue=2)
-    assert_eigenpairs(np.full((2, 3, 3), 2.0), solve_file("eigh", "in.h5"))
+        file.create_dataset("half", (2, 3, 3), "f8", chunks=(1, 3, 3), fillvalue=2)[0] = 2
+        file.create_dataset("whole", data=np.full((2, 3, 3), 2.0), compression="gzip")
+    for name, warnings in [("A", 1), ("half", 1), ("whole", 0)]:
+        output = solve_file("eigh", "in.h5", "--a", name, "--quiet")
+        assert_eigenpairs(np.full((2, 3, 3), 2.0), output)
+        assert output.log.count("never written") == len(output.summary["warnings"]) == warnings
+
+
+@pytest.mark.parametrize("kind", ["virtual", "external"])
+def test_data_in_other_files_must_be_there_and_are_never_the_output(folder, kind):
+    a = hermitian(4, 3, "float64")
+    os.mkdir("data")
+    with h5py.File("data/in.h5", "w") as file:
+        if kind == "external":
+            file.create_dataset("A", data=a, external=[("data/part", 0, h5py.h5f.UNLIMITED)])
+        else:
+            write("data/part", H=a[2:])
+            file["own"] = a[:2]
+            layout = h5py.VirtualLayout(a.shape, a.dtype)
+            layout[:2] = h5py.VirtualSource(".", "own", (2, 3, 3))
+            layout[2:] = h5py.VirtualSource("part", "H", (2, 3, 3))
+            file.create_virtual_dataset("A", layout)
+    assert_eigenpairs(a, solve_file("eigh", "data/in.h5"))
+    assert_refused(run("eigh", "data/in.h5", "data/part", "--force"), "is the input")
+    os.truncate("data/part", 100)
+    assert_refused(run("eigh", "data/in.h5", "out.h5"), "/A", "part", kind)
 
 
 def test_finding_the_operand(folder):
     a, other = hermitian(2, 3, "float64"), hermitian(2, 3, "float64", seed=1)
     write("lower.h5", a=a, z=other)
-    write("only.h5", **{"model/H": a, "k": np.zeros(3), "title": "text"})
+    write(
+        "only.h5",
+        **{"model/H": a, "alias": h5py.SoftLink("/model/H"), "k": np.zeros(3), "title": "text"},
+    )
     write("two: files.h5", **{"t=0:1": a, "z": other})
     assert_eigenpairs(a, solve_file("eigh", "lower.h5"))
     assert_eigenpairs(other, solve_file("eigh", "lower.h5", "--a", "z"))

@@ -170,3 +170,8 @@ def test_asking_for_a_gpu_never_falls_back(good_input, flags):
 @pytest.mark.gpu
 def test_a_gpu_that_is_not_there(good_input):
     refuse("eigh", "in.h5", "out.h5", "--gpus", "0,63", words=["--gpus", "GPU 63"], ranks=2)
+
+
+def test_an_output_that_is_a_link(good_input):
+    os.symlink("elsewhere.h5", "out.h5")
+    refuse("eigh", "in.h5", "out.h5", "--force", words=["out.h5", "symbolic link"])

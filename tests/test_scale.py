@@ -73,3 +73,9 @@ def test_the_memory_cap_holds(folder, device):
     idle = peak_memory(*flags, "--items", ":1")
     assert peak_memory(*flags, "--memory", "8M") < idle + (8 + 4) * MIB  # and the threads' stacks
     assert peak_memory(*flags) > idle + 16 * MIB
+
+
+def test_a_chunk_for_each_item_keeps_to_the_cap(folder):
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("A", data=hermitian(60_000, 2, "float32"), chunks=(1, 2, 2))
+    assert peak_memory("--device", "cpu", "--memory", "16M") < 100 * MIB

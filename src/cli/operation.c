@@ -10,6 +10,8 @@ static bsv_code prepare_and_run(bsv_invocation *invocation, bsv_run *run, bsv_er
     const bsv_job *job = &settings->job;
     const bool prints = invocation->world->rank == 0;
     BSV_TRY(bsv_run_prepare(run, invocation->world, job, invocation->start, error));
+    if (prints)
+        bsv_report_warnings(run);
     if (!job->dry_run) {
         if (prints && !job->quiet)
             bsv_report_start(run);

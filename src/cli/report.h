@@ -5,6 +5,9 @@
 
 #include "run/run.h"
 
+/* To stderr, also with --quiet. */
+void bsv_report_warnings(const bsv_run *run);
+
 /* To stderr: how the input was understood, and which device was taken and why. */
 void bsv_report_start(const bsv_run *run);
 

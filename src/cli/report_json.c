@@ -29,6 +29,10 @@ static json_t *job_json(const bsv_run *run) {
     json_t *job = json_object();
     job = bsv_json_set(job, "operation", json_string(problem->operation->name));
     job = bsv_json_set(job, "inputs", inputs_json(run));
+    json_t *warnings = json_array();
+    for (int i = 0; bsv_input_warning(run->input, i); i++)
+        warnings = bsv_json_append(warnings, bsv_json_text(bsv_input_warning(run->input, i)));
+    job = bsv_json_set(job, "warnings", warnings);
     job = bsv_json_set(job, "order", json_string(problem->options.column_major ? "column" : "row"));
     job = bsv_json_set(job, "items", json_integer(bsv_run_items(run)));
     job = bsv_json_set(job, "type", json_string(bsv_type_names[problem->type]));

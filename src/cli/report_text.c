@@ -35,6 +35,11 @@ static void print_device(FILE *stream, const char *label, const bsv_run *run) {
         fprintf(stream, ", %s\n", run->placement.devices);
 }
 
+void bsv_report_warnings(const bsv_run *run) {
+    for (int i = 0; bsv_input_warning(run->input, i); i++)
+        fprintf(stderr, "batchsolve: warning: %s\n", bsv_input_warning(run->input, i));
+}
+
 void bsv_report_start(const bsv_run *run) {
     print_inputs(stderr, "batchsolve: reading ", run);
     print_device(stderr, "batchsolve: running on the ", run);

@@ -6,6 +6,9 @@
 #include "base/size.h"
 #include "io/posix.h"
 
+/* HDF5 allocates several KB for each chunk that a read touches, however small the chunk. */
+enum { CHUNKS_PER_READ = 128 };
+
 static bsv_code read_shape(bsv_array *array, bsv_error *error) {
     BSV_SCOPED const hid_t space = H5Dget_space(array->dataset);
     hsize_t dims[BSV_MAX_RANK];
@@ -38,12 +41,16 @@ static bsv_code check_filters(hid_t creation, bsv_error *error) {
 
 static bsv_code choose_access(bsv_array *array, bsv_error *error) {
     BSV_SCOPED const hid_t creation = H5Dget_create_plist(array->dataset);
-    if (creation < 0 || H5Fget_name(array->dataset, array->file, sizeof array->file) < 0)
+    if (creation < 0)
         return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot read the storage layout");
     const H5D_layout_t layout = H5Pget_layout(creation);
     hsize_t chunk[BSV_MAX_RANK];
-    if (layout == H5D_CHUNKED && H5Pget_chunk(creation, BSV_MAX_RANK, chunk) > 0)
+    if (layout == H5D_CHUNKED && H5Pget_chunk(creation, BSV_MAX_RANK, chunk) > 0) {
         array->chunk_rows = (int64_t)chunk[0];
+        array->longest_read = CHUNKS_PER_READ;
+        for (int axis = 0; axis < array->shape.rank; axis++)
+            array->longest_read = bsv_mul(array->longest_read, (int64_t)chunk[axis]);
+    }
 
     /* Only allocated storage has a meaningful offset. */
     const bool is_flat = layout == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0 &&
@@ -52,19 +59,21 @@ static bsv_code choose_access(bsv_array *array, bsv_error *error) {
     if (offset == HADDR_UNDEF || !array->element.is_native)
         return check_filters(creation, error);
     array->offset = (int64_t)offset;
-    array->descriptor = open(array->file, O_RDONLY | O_CLOEXEC);
+    array->descriptor = open(array->storage.files[0], O_RDONLY | O_CLOEXEC);
     if (array->descriptor < 0)
-        return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot open %s", array->file);
+        return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot open %s", array->storage.files[0]);
     return BSV_SUCCESS;
 }
 
 bsv_code bsv_array_open(bsv_array *array, hid_t dataset, bsv_error *error) {
-    *array = (bsv_array){.dataset = dataset, .descriptor = -1, .chunk_rows = 1};
+    *array = (bsv_array){
+        .dataset = dataset, .descriptor = -1, .chunk_rows = 1, .longest_read = BSV_TOO_LARGE};
     BSV_SCOPED const hid_t stored = H5Dget_type(dataset);
     if (stored < 0)
         return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot read the datatype");
     BSV_TRY(bsv_element_of(stored, &array->element, error));
     BSV_TRY(read_shape(array, error));
+    BSV_TRY(bsv_storage_examine(dataset, &array->storage, error));
     return choose_access(array, error);
 }
 
@@ -73,6 +82,7 @@ void bsv_array_close(bsv_array *array) {
         close(array->descriptor);
     bsv_hdf5_release(&array->element.memory_type);
     bsv_hdf5_release(&array->dataset);
+    bsv_storage_free(&array->storage);
 }
 
 /* The largest box that starts at the flat index `first` and holds only the `count` elements that
@@ -98,7 +108,8 @@ static bsv_code read_boxes(const bsv_array *array, int64_t first, int64_t count,
     const int rank = array->shape.rank;
     for (int64_t done = 0; done < count;) {
         hsize_t start[BSV_MAX_RANK] = {0}, extent[BSV_MAX_RANK] = {0};
-        const int64_t size = leading_box(&array->shape, first + done, count - done, start, extent);
+        const int64_t size = leading_box(&array->shape, first + done,
+                                         bsv_min(count - done, array->longest_read), start, extent);
         BSV_SCOPED const hid_t in_file = H5Dget_space(array->dataset);
         BSV_SCOPED const hid_t in_memory = H5Screate_simple(rank, extent, NULL);
         if (in_file < 0 || in_memory < 0 ||

@@ -1,19 +1,19 @@
 /* A dataset of numbers, read as one flat sequence. */
 #pragma once
 
-#include <limits.h>
-
 #include "base/shape.h"
 #include "io/element.h"
+#include "io/storage.h"
 
 typedef struct {
     hid_t dataset;
     bsv_shape shape;
     bsv_element element;
-    char file[PATH_MAX]; /* the one that holds it, which a link may make another than was opened */
-    int descriptor;      /* for reading by offset, or -1 */
+    bsv_storage storage;
+    int descriptor; /* for reading by offset, or -1 */
     int64_t offset;
-    int64_t chunk_rows; /* of the first axis; 1 if not chunked */
+    int64_t chunk_rows;   /* of the first axis; 1 if not chunked */
+    int64_t longest_read; /* in elements, of one call of HDF5 */
 } bsv_array;
 
 /* Takes over `dataset`. Close the array also after a failure. */

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "io/array.h"
 #include "io/convert.h"
@@ -11,6 +12,7 @@
 typedef struct {
     bsv_location location;
     bsv_array array;
+    char warning[1024];
 } source;
 
 struct bsv_input {
@@ -35,6 +37,10 @@ static bsv_code open_source(source *operand, const char *file, const char *given
     }
     if (bsv_array_open(&operand->array, object, error))
         return name_source(operand, error);
+    if (operand->array.storage.has_unwritten)
+        bsv_append(operand->warning, sizeof operand->warning,
+                   "%s: %s: some of it was never written, and is read as its fill value",
+                   operand->location.file, operand->location.path);
     return BSV_SUCCESS;
 }
 
@@ -85,11 +91,30 @@ bsv_operand_source bsv_input_source(const bsv_input *input, int operand) {
     const source *found = &input->sources[operand];
     return (bsv_operand_source){.file = found->location.file,
                                 .path = found->location.path,
-                                .storage = found->array.file,
+
                                 .column_major = found->location.column_major,
                                 .guessed = found->location.guessed,
                                 .type = found->array.element.type,
                                 .shape = found->array.shape};
+}
+
+const char *bsv_input_file(const bsv_input *input, int index) {
+    for (int i = 0; i < input->problem.operand_count; i++) {
+        const source *operand = &input->sources[i];
+        if (index-- == 0)
+            return operand->location.file;
+        if (index < operand->array.storage.count)
+            return operand->array.storage.files[index];
+        index -= operand->array.storage.count;
+    }
+    return NULL;
+}
+
+const char *bsv_input_warning(const bsv_input *input, int index) {
+    for (int i = 0; i < input->problem.operand_count; i++)
+        if (*input->sources[i].warning && index-- == 0)
+            return input->sources[i].warning;
+    return NULL;
 }
 
 int64_t bsv_input_granule(const bsv_input *input) {
@@ -108,6 +133,19 @@ int64_t bsv_input_scratch_bytes(const bsv_input *input) {
     return bytes;
 }
 
+/* Or its entries would count when bsv_convert judges an item's magnitude. */
+static void clear_unread_triangle(const bsv_problem *problem, int64_t size, char *items,
+                                  int64_t count) {
+    const int64_t n = problem->operands[0].rows;
+    const bool before_diagonal =
+        problem->options.column_major != (problem->options.uplo == BSV_UPLO_UPPER);
+    for (int64_t line = 0; line < count * n; line++) {
+        const int64_t first = before_diagonal ? 0 : line % n + 1,
+                      last = before_diagonal ? line % n : n;
+        memset(items + (line * n + first) * size, 0, (size_t)((last - first) * size));
+    }
+}
+
 bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *batch,
                         void *scratch, bsv_error *error) {
     const bsv_problem *problem = &input->problem;
@@ -118,6 +156,8 @@ bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *
         if (bsv_array_read(&operand->array, first * elements, batch->count * elements,
                            stored == problem->type ? batch->operands[i] : scratch, error))
             return name_source(operand, error);
+        if (stored != problem->type && i == 0 && problem->options.uplo != BSV_UPLO_BOTH)
+            clear_unread_triangle(problem, bsv_type_size(stored), scratch, batch->count);
         if (stored != problem->type)
             bsv_convert(stored, scratch, problem->type, batch->operands[i], batch->count, elements);
     }

@@ -16,7 +16,6 @@ typedef struct {
 /* An operand as it was found. The strings belong to the input. */
 typedef struct {
     const char *file, *path;
-    const char *storage;      /* the file that holds the numbers; a link may lead to another */
     const char *column_major; /* the name of its writer if that is column-major, or NULL */
     bool guessed;
     bsv_type type;
@@ -33,6 +32,12 @@ void bsv_input_close(bsv_input *input);
 const bsv_problem *bsv_input_problem(const bsv_input *input);
 const bsv_shape *bsv_input_batch_shape(const bsv_input *input);
 bsv_operand_source bsv_input_source(const bsv_input *input, int operand);
+
+/* In turn from index 0, every file that holds some of the input; NULL after the last. */
+const char *bsv_input_file(const bsv_input *input, int index);
+
+/* In turn from index 0, what the user should know about how the input was read; then NULL. */
+const char *bsv_input_warning(const bsv_input *input, int index);
 
 /* Blocks of a multiple of this many items do not split the file's chunks. */
 int64_t bsv_input_granule(const bsv_input *input);

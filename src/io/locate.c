@@ -94,8 +94,9 @@ static bool is_matrix(hid_t object) {
 }
 
 static herr_t visit(hid_t file, const char *name, const H5L_info_t *link, void *context) {
-    (void)link;
     matrix_search *search = context;
+    if (link->type == H5L_TYPE_SOFT) /* another name for something that is visited anyway */
+        return 0;
     BSV_SCOPED const hid_t object = H5Oopen(file, name, H5P_DEFAULT);
     if (object < 0 || !is_matrix(object)) /* a dangling link is no matrix */
         return 0;

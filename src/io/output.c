@@ -58,9 +58,13 @@ static bsv_code refuse_busy(const bsv_output *output, bsv_error *error) {
 
 static bsv_code check_replaceable(const bsv_output *output, const char *name, bsv_error *error) {
     struct stat status;
-    if (stat(name, &status) != 0)
+    if (lstat(name, &status) != 0)
         return errno == ENOENT ? BSV_SUCCESS
                                : BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot write %s", name);
+    if (S_ISLNK(status.st_mode))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s is a symbolic link, which the output would replace; name its target",
+                        name);
     if (!S_ISREG(status.st_mode))
         return BSV_FAIL(error, BSV_INVALID, "%s is %s; expected the name of a file to write", name,
                         S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");

@@ -28,7 +28,7 @@ bsv_code bsv_define_square_matrices(bsv_problem *problem, const bsv_shape *store
     if (rank < 2 || stored->dims[rank - 1] != stored->dims[rank - 2] || stored->dims[rank - 1] < 1)
         return BSV_FAIL(error, BSV_INVALID,
                         "found shape %s; %s expects square matrices in the last two axes, "
-                        "(..., n, n) with n of at least 1",
+                        "(..., n, n) with any batch axes first and n of at least 1",
                         bsv_shape_text(stored).text, problem->operation->name);
     const int64_t n = stored->dims[rank - 1];
     problem->operands[0] = (bsv_operand){.rows = n, .columns = n, .elements = bsv_mul(n, n)};

@@ -27,11 +27,8 @@ static bsv_code select_items(bsv_run *run, bsv_error *error) {
 
 static bsv_code check_output(bsv_run *run, bsv_error *error) {
     BSV_TRY(bsv_output_check_distinct(&run->output, run->job->input.file, error));
-    for (int i = 0; i < run->problem->operand_count; i++) {
-        const bsv_operand_source source = bsv_input_source(run->input, i);
-        BSV_TRY(bsv_output_check_distinct(&run->output, source.file, error));
-        BSV_TRY(bsv_output_check_distinct(&run->output, source.storage, error));
-    }
+    for (int i = 0; bsv_input_file(run->input, i); i++)
+        BSV_TRY(bsv_output_check_distinct(&run->output, bsv_input_file(run->input, i), error));
     const bsv_code code = bsv_output_check(&run->output, bsv_layout_bytes(&run->layout),
                                            run->job->dry_run ? &run->output_refusal : error);
     return run->job->dry_run ? BSV_SUCCESS : code;

@@ -1,0 +1,15 @@
+/* Where a dataset's numbers really lie. HDF5 reads what is missing as the fill value, without a
+ * word. */
+#pragma once
+
+#include "io/hdf5_support.h"
+
+typedef struct {
+    int count;
+    char **files;       /* its own first, then virtual sources and external raw files */
+    bool has_unwritten; /* some of it was never written */
+} bsv_storage;
+
+/* Refuses a source that is missing or short. Free `storage` also after a failure. */
+bsv_code bsv_storage_examine(hid_t dataset, bsv_storage *storage, bsv_error *error);
+void bsv_storage_free(bsv_storage *storage);
