@@ -81,11 +81,13 @@ static double time_baseline(const workload *input, bsv_syev_routine routine) {
 }
 
 static double time_ours(const workload *input, bsv_options options) {
-    bsv_problem problem;
+    bsv_problem problem = {.operation = &bsv_eigh, .type = input->type, .options = options};
     bsv_shape batch, stored = {3, {input->count, input->n, input->n}};
-    bench_require(bsv_problem_define(&problem, &bsv_eigh, input->type, &options, &stored, &batch,
-                                     &bench_error));
-    return bench_method(&problem, "auto", input->count, &input->matrices);
+    bench_require(bsv_problem_define(&problem, &stored, &batch, &bench_error));
+    const bench_outcome outcome = bench_method(&problem, "auto", input->count, &input->matrices);
+    if (outcome.retry_share > 0)
+        bench_require(BSV_FAIL(&bench_error, BSV_FAILED, "some items are not ok"));
+    return outcome.nanoseconds;
 }
 
 static void print_time(double nanoseconds) {

@@ -4,16 +4,13 @@
 #include <stdlib.h>
 
 #include "api/method.h"
-#include "base/system.h"
 
 enum { MAX_REPETITIONS = 9, MIN_REPETITIONS = 3 };
 #define ENOUGH_SECONDS 0.1
 
 bsv_error bench_error;
 
-void bench_require(bsv_code code) {
-    if (code == BSV_SUCCESS)
-        return;
+_Noreturn void bench_fail(void) {
     fprintf(stderr, "error: %s\n", bench_error.message);
     exit(EXIT_FAILURE);
 }
@@ -78,19 +75,27 @@ static void call_own(void *context) {
     bench_require(bsv_gpu_solve_resident(call->solver, &call->batch, &bench_error));
 }
 
-static void require_all_ok(const bsv_batch *batch) {
-    uint8_t *status = NULL;
-    bench_require(bsv_allocate(batch->count, (void **)&status, &bench_error));
-    BENCH_CUDA(cudaMemcpy, status, batch->status, (size_t)batch->count, cudaMemcpyDefault);
-    for (int64_t i = 0; i < batch->count; i++)
+static bench_outcome examine(const bsv_batch *batch) {
+    const size_t count = (size_t)batch->count;
+    float *residual = calloc(count, sizeof(float) + 1);
+    if (!residual)
+        abort();
+    uint8_t *status = (uint8_t *)(residual + count);
+    BENCH_CUDA(cudaMemcpy, status, batch->status, count, cudaMemcpyDefault);
+    if (batch->residual)
+        BENCH_CUDA(cudaMemcpy, residual, batch->residual, count * sizeof(float), cudaMemcpyDefault);
+    bench_outcome outcome = {0};
+    for (size_t i = 0; i < count; i++)
         if (status[i] != BSV_OK)
-            bench_require(
-                BSV_FAIL(&bench_error, BSV_FAILED, "an item is %s", bsv_status_name(status[i])));
-    free(status);
+            outcome.retry_share += 1 / (double)count;
+        else if (residual[i] > outcome.worst_residual)
+            outcome.worst_residual = residual[i];
+    free(residual);
+    return outcome;
 }
 
-double bench_method(const bsv_problem *problem, const char *name, int64_t count,
-                    void *const *operands) {
+bench_outcome bench_method(const bsv_problem *problem, const char *name, int64_t count,
+                           void *const *operands) {
     const bsv_resources resources = {.threads = 1, .gpu_memory = BSV_TOO_LARGE, .max_items = count};
     const bsv_method *method = NULL;
     bench_require(bsv_method_choose(problem, name, BSV_DEVICE_GPU, &method, &bench_error));
@@ -107,8 +112,9 @@ double bench_method(const bsv_problem *problem, const char *name, int64_t count,
     BENCH_CUDA(cudaStreamSynchronize, NULL);
 
     const double seconds = bench_seconds(bsv_gpu_solver_stream(call.solver), NULL, call_own, &call);
-    require_all_ok(&call.batch);
+    bench_outcome outcome = examine(&call.batch);
+    outcome.nanoseconds = 1e9 * seconds / (double)count;
     BENCH_CUDA(cudaFree, arena.base);
     bsv_gpu_solver_destroy(call.solver);
-    return 1e9 * seconds / (double)count;
+    return outcome;
 }

@@ -4,7 +4,13 @@
 #include "cuda/solver.h"
 
 extern bsv_error bench_error;
-void bench_require(bsv_code code);
+_Noreturn void bench_fail(void);
+
+static inline void bench_require(bsv_code code) {
+    if (code != BSV_SUCCESS)
+        bench_fail();
+}
+
 #define BENCH_CUDA(function, ...)                                                                  \
     bench_require(bsv_check_cuda(function(__VA_ARGS__), #function, &bench_error))
 
@@ -22,7 +28,12 @@ typedef void (*bench_step)(void *context);
  * untimed before each repetition. */
 double bench_seconds(cudaStream_t stream, bench_step reset, bench_step work, void *context);
 
-/* Nanoseconds an item for the GPU method `name`, or "auto", on `count` items whose operands are on
- * the GPU. Fails unless every item is ok. */
-double bench_method(const bsv_problem *problem, const char *name, int64_t count,
-                    void *const *operands);
+typedef struct {
+    double nanoseconds;    /* for each item */
+    double worst_residual; /* among the items that are ok */
+    double retry_share;    /* of those that are not; their retry is not timed */
+} bench_outcome;
+
+/* The GPU method `name`, or "auto", on `count` items whose operands are on the GPU. */
+bench_outcome bench_method(const bsv_problem *problem, const char *name, int64_t count,
+                           void *const *operands);

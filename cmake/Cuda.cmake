@@ -47,3 +47,12 @@ enable_language(CUDA)
 set(BSV_WITH_CUDA TRUE)
 message(STATUS "batchsolve: building with CUDA ${CUDAToolkit_VERSION} for the architectures "
                "${CMAKE_CUDA_ARCHITECTURES}")
+
+# cuSOLVER's batched sparse QR is deprecated. Without it only the GPU method `qr` is missing.
+include(CheckCSourceCompiles)
+function(bsv_check_csrqr)
+  set(CMAKE_REQUIRED_INCLUDES ${CUDAToolkit_INCLUDE_DIRS})
+  check_c_source_compiles("#include <cusolverSp.h>
+    int main(void) { return sizeof &cusolverSpDcsrqrsvBatched == 0; }" BSV_WITH_CSRQR)
+endfunction()
+bsv_check_csrqr()

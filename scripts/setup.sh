@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(build-essential cmake libopenmpi-dev openmpi-bin libhdf5-dev hdf5-tools libopenblas-dev
-    liblapacke-dev libjansson-dev libyaml-dev)
+    liblapacke-dev libjansson-dev libyaml-dev libsuitesparse-dev)
 if [[ ${1:-} == --tests ]]; then
     packages+=(libcmocka-dev clang-format clang-tidy shellcheck python3-venv git)
 fi

@@ -8,19 +8,22 @@ function(bsv_add_layer folder)
   target_link_libraries(bsv_${folder} ${ARGN})
 endfunction()
 
+set(csrqr BSV_WITH_CSRQR=$<BOOL:${BSV_WITH_CSRQR}>)
 set(version BSV_VERSION="${PROJECT_VERSION}")
 
 bsv_add_layer(base PUBLIC bsv_flags Threads::Threads m)
 target_compile_definitions(bsv_base PRIVATE ${version})
 
-bsv_add_layer(ops PUBLIC bsv_base)
+bsv_add_layer(sparse PUBLIC bsv_base PRIVATE dep::klu dep::btf dep::cxsparse)
+bsv_add_layer(ops PUBLIC bsv_sparse)
 
-bsv_add_layer(cpu PUBLIC bsv_ops PRIVATE dep::openblas dep::lapacke)
+set(cpu_libraries dep::openblas dep::lapacke dep::cxsparse)
+bsv_add_layer(cpu PUBLIC bsv_ops PRIVATE ${cpu_libraries})
 file(GLOB typed_sources CONFIGURE_DEPENDS cpu/typed/*.c)
-bsv_add_typed_sources(bsv_cpu SOURCES ${typed_sources} LINK bsv_ops dep::openblas dep::lapacke)
+bsv_add_typed_sources(bsv_cpu SOURCES ${typed_sources} LINK bsv_ops ${cpu_libraries})
 
 bsv_add_layer(api PUBLIC bsv_cpu PRIVATE ${CMAKE_DL_LIBS})
-target_compile_definitions(bsv_api PRIVATE BSV_WITH_CUDA=$<BOOL:${BSV_WITH_CUDA}>)
+target_compile_definitions(bsv_api PRIVATE BSV_WITH_CUDA=$<BOOL:${BSV_WITH_CUDA}> ${csrqr})
 
 # The headers of a parallel HDF5 include MPI's.
 bsv_add_layer(io PUBLIC bsv_ops PRIVATE HDF5::HDF5 $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
@@ -32,11 +35,13 @@ target_link_libraries(batchsolve PRIVATE bsv_cli)
 
 if(BSV_WITH_CUDA)
   bsv_add_layer(cuda PUBLIC bsv_ops CUDA::cudart_static PRIVATE ${CMAKE_DL_LIBS})
+  target_compile_definitions(bsv_cuda PUBLIC ${csrqr})
 
   add_library(batchsolve_cuda MODULE cuda/module.c)
   target_compile_definitions(batchsolve_cuda PRIVATE ${version})
   target_link_libraries(batchsolve_cuda PRIVATE bsv_cuda)
-  target_link_options(batchsolve_cuda PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
+  target_link_options(batchsolve_cuda PRIVATE
+    LINKER:--no-undefined LINKER:--exclude-libs,ALL LINKER:--as-needed)
   # cuSOLVER and cuBLAS are opened by name at run time.
   cmake_path(GET CUDA_cusolver_LIBRARY PARENT_PATH vendor_folder)
   set_target_properties(batchsolve_cuda PROPERTIES BUILD_RPATH ${vendor_folder})

@@ -51,7 +51,9 @@ def assert_eigenpairs(a, output, *, subset=None, phase="largest", uplo="lower", 
     backward = error / np.maximum(np.linalg.norm(a, axis=(-2, -1)), 1e-300)
     skew = np.linalg.norm(adjoint(vectors) @ vectors - np.eye(k), axis=(-2, -1)) / np.sqrt(k)
     residual = np.maximum(backward, skew)
-    assert np.all(residual <= 2 * bound), (residual.argmax(), residual.max() / unit)
+    # Ours and LAPACK stay far inside the tolerance. XsyevBatched uses half of it on graded items.
+    limit = 30 * n * unit if output.summary.get("method") == "syevd" else 2 * bound
+    assert np.all(residual <= limit), (residual.argmax(), residual.max() / unit)
     if "residual" in output.datasets:
         reported = np.asarray(output["residual"])[good]
         assert np.all(np.abs(reported - residual) <= (2 + np.sqrt(n)) * unit)

@@ -28,7 +28,7 @@ ENVIRONMENT = os.environ | {
     "OMPI_MCA_btl": "^tcp,openib,ofi,uct",
 }
 
-OK, NONFINITE, NOT_HERMITIAN, INACCURATE, PENDING = 0, 1, 2, 7, 255
+NONFINITE, NOT_HERMITIAN, SINGULAR, ILL_CONDITIONED, INACCURATE, PENDING = 1, 2, 4, 5, 7, 255
 
 
 def command(*arguments, ranks=1):
@@ -88,7 +88,10 @@ class Output:
 
 def read(path):
     with h5py.File(path, "r") as file:
-        return {name: file[name][()] for name in file}, dict(file.attrs)
+        names = []
+        file.visit(names.append)
+        datasets = {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
+        return datasets, dict(file.attrs)
 
 
 def solve_file(operation, source, *flags, ranks=1, code=0):

@@ -4,6 +4,10 @@
 #include <string.h>
 
 #include "ops/eigh.h"
+#include "ops/system.h"
+
+/* Beyond these, expanded matrices overflow the 32-bit indices of LAPACK's workspace and ours. */
+enum { LARGEST_DENSE_LU = 32768, LARGEST_DENSE_SVD = 16384 };
 
 static int64_t size_of(const bsv_problem *problem) {
     return bsv_max(problem->operands[0].rows, problem->operands[0].columns);
@@ -15,6 +19,32 @@ static bool jacobi_is_faster(const bsv_problem *problem) {
            size_of(problem) <= 44;
 }
 
+/* Expanding then wastes little, and spares the retries that shared pivots can cause. */
+static bool fills_in(const bsv_problem *problem) {
+    const double n = (double)size_of(problem);
+    return n <= 1024 && problem->analysis->multiply_adds > 0.5 * (n * n * n / 3);
+}
+
+static const char *why_not_qr(const bsv_problem *problem) {
+    return problem->operands[0].rows < problem->operands[0].columns
+               ? "needs at least as many rows as columns"
+               : NULL;
+}
+
+static const char *why_not_gpu_qr(const bsv_problem *problem) {
+    return BSV_WITH_CSRQR ? why_not_qr(problem)
+                          : "needs cuSOLVER's csrqrsvBatched, which this build lacks";
+}
+
+/* cuSOLVER's QR would factor it again for every item. */
+static bool has_a_matrix_each(const bsv_problem *problem) {
+    return !problem->operands[0].is_shared;
+}
+
+static bool has_full_column_rank(const bsv_problem *problem) {
+    return bsv_has_full_column_rank(problem->analysis) || size_of(problem) > LARGEST_DENSE_SVD;
+}
+
 const bsv_method bsv_methods[] = {
     {&bsv_eigh, "fused", "our own kernel, for n up to 32", BSV_DEVICE_GPU, BSV_EIGH_FUSED,
      .retry = BSV_EIGH_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
@@ -24,6 +54,24 @@ const bsv_method bsv_methods[] = {
      .retry = BSV_EIGH_STURDY},
     {&bsv_eigh, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_EIGH_LAPACK,
      .retry = BSV_EIGH_STURDY},
+
+    {&bsv_solve, "dense", "expanded, for cuBLAS's pivoted LU", BSV_DEVICE_GPU, BSV_SOLVE_DENSE,
+     .retry = BSV_SOLVE_STURDY, .max_size = LARGEST_DENSE_LU, .suits = fills_in},
+    {&bsv_solve, "lu", "our own sparse LU, with pivots that the batch shares", BSV_DEVICE_GPU,
+     BSV_SOLVE_LU, .retry = BSV_SOLVE_STURDY},
+    {&bsv_solve, "qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, BSV_SPARSE_QR_METHOD,
+     .retry = BSV_SOLVE_STURDY, .why_not = why_not_gpu_qr},
+    {&bsv_solve, "dense", "expanded, for LAPACK's pivoted LU", BSV_DEVICE_CPU, BSV_SOLVE_DENSE,
+     .retry = BSV_SOLVE_STURDY, .max_size = LARGEST_DENSE_LU, .suits = fills_in},
+    {&bsv_solve, "klu", "SuiteSparse's KLU, threaded over items", BSV_DEVICE_CPU, BSV_SOLVE_KLU,
+     .retry = BSV_SOLVE_STURDY},
+
+    {&bsv_lstsq, "qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, BSV_SPARSE_QR_METHOD,
+     .retry = BSV_LSTSQ_STURDY, .why_not = why_not_gpu_qr, .suits = has_a_matrix_each},
+    {&bsv_lstsq, "qr", "CXSparse's QR, threaded over items", BSV_DEVICE_CPU, BSV_SPARSE_QR_METHOD,
+     .retry = BSV_LSTSQ_STURDY, .why_not = why_not_qr, .suits = has_full_column_rank},
+    {&bsv_lstsq, "dense", "expanded, for LAPACK's SVD", BSV_DEVICE_CPU, BSV_LSTSQ_DENSE,
+     .retry = BSV_LSTSQ_STURDY, .max_size = LARGEST_DENSE_SVD},
     {0},
 };
 
@@ -32,45 +80,63 @@ const char *bsv_device_name(bsv_device device) {
     return names[device];
 }
 
+static bool is_named(const bsv_method *method, const bsv_operation *operation, const char *name) {
+    return method->operation == operation && (!strcmp(name, "auto") || !strcmp(method->name, name));
+}
+
 bsv_code bsv_method_device(const bsv_operation *operation, const char *name, bsv_device *device,
                            bsv_error *error) {
-    if (strcmp(name, "auto") == 0)
-        return BSV_SUCCESS;
-    bsv_text known = {"auto"};
+    bsv_text known = {"auto,"};
+    bool runs_on[BSV_DEVICE_GPU + 1] = {false};
     for (const bsv_method *method = bsv_methods; method->operation; method++) {
-        if (method->operation != operation)
-            continue;
-        bsv_append(known.text, sizeof known.text, ", %s", method->name);
-        if (strcmp(method->name, name) != 0)
-            continue;
-        if (*device != BSV_DEVICE_AUTO && *device != method->device)
-            return BSV_FAIL(error, BSV_INVALID, "--method %s runs on the %s, but --device is %s",
-                            name, bsv_device_name(method->device), bsv_device_name(*device));
-        *device = method->device;
-        return BSV_SUCCESS;
+        bsv_text listed = {""};
+        bsv_append(listed.text, sizeof listed.text, " %s,", method->name);
+        if (method->operation == operation && !strstr(known.text, listed.text))
+            bsv_append(known.text, sizeof known.text, "%s", listed.text);
+        runs_on[method->device] |= is_named(method, operation, name);
     }
-    return BSV_FAIL(error, BSV_INVALID, "%s has no method '%s'; --method expects one of: %s",
-                    operation->name, name, known.text);
+    if (runs_on[BSV_DEVICE_CPU] && runs_on[BSV_DEVICE_GPU])
+        return BSV_SUCCESS;
+    if (!runs_on[BSV_DEVICE_CPU] && !runs_on[BSV_DEVICE_GPU])
+        return BSV_FAIL(error, BSV_INVALID, "%s has no method '%s'; --method expects one of: %.*s",
+                        operation->name, name, (int)strlen(known.text) - 1, known.text);
+    const bsv_device only = runs_on[BSV_DEVICE_CPU] ? BSV_DEVICE_CPU : BSV_DEVICE_GPU;
+    if (*device != BSV_DEVICE_AUTO && *device != only)
+        return BSV_FAIL(error, BSV_INVALID, "--method %s runs on the %s, but --device is %s", name,
+                        bsv_device_name(only), bsv_device_name(*device));
+    *device = only;
+    return BSV_SUCCESS;
+}
+
+static bsv_code check_serves(const bsv_method *method, const bsv_problem *problem,
+                             bsv_error *error) {
+    const char *reason = method->why_not ? method->why_not(problem) : NULL;
+    if (reason)
+        return BSV_FAIL(error, BSV_INVALID, "method %s on the %s %s", method->name,
+                        bsv_device_name(method->device), reason);
+    if (method->max_size > 0 && size_of(problem) > method->max_size)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "method %s serves n up to %" PRId64 ", and here n = %" PRId64, method->name,
+                        method->max_size, size_of(problem));
+    return BSV_SUCCESS;
+}
+
+bool bsv_method_suits(const bsv_method *method, const bsv_problem *problem) {
+    return !method->suits || method->suits(problem);
 }
 
 bsv_code bsv_method_choose(const bsv_problem *problem, const char *name, bsv_device device,
                            const bsv_method **method, bsv_error *error) {
-    const bool automatic = strcmp(name, "auto") == 0;
-    const int64_t size = size_of(problem);
+    *method = NULL;
+    bsv_error_set(error, BSV_INVALID, "%s has no method '%s' on the %s", problem->operation->name,
+                  name, bsv_device_name(device));
     for (const bsv_method *entry = bsv_methods; entry->operation; entry++) {
-        if (entry->operation != problem->operation || entry->device != device ||
-            (automatic ? entry->suits && !entry->suits(problem) : strcmp(entry->name, name) != 0))
+        if (entry->device != device || !is_named(entry, problem->operation, name) ||
+            check_serves(entry, problem, error))
             continue;
-        if (entry->max_size == 0 || size <= entry->max_size) {
-            *method = entry;
-            return BSV_SUCCESS;
-        }
-        if (!automatic)
-            return BSV_FAIL(error, BSV_INVALID,
-                            "--method %s serves n up to %" PRId64 ", and here n = %" PRId64
-                            "; use --method auto",
-                            name, entry->max_size, size);
+        *method = entry;
+        if (bsv_method_suits(entry, problem))
+            break;
     }
-    return BSV_FAIL(error, BSV_INVALID, "%s has no method '%s' on the %s", problem->operation->name,
-                    name, bsv_device_name(device));
+    return *method ? BSV_SUCCESS : BSV_INVALID;
 }

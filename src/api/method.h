@@ -12,7 +12,8 @@ typedef struct {
     bsv_method_id id;
     bsv_method_id retry; /* the CPU method for items that this one leaves in doubt */
     int64_t max_size;    /* the largest n, or 0 */
-    bool (*suits)(const bsv_problem *problem); /* whether `auto` takes it; NULL for always */
+    bool (*suits)(const bsv_problem *problem); /* whether `auto` prefers it; NULL for always */
+    const char *(*why_not)(const bsv_problem *problem); /* NULL, or giving NULL, if it serves */
 } bsv_method;
 
 /* In the order that `auto` prefers them, and closed by one without an operation. */
@@ -26,5 +27,8 @@ bsv_code bsv_method_device(const bsv_operation *operation, const char *name, bsv
 /* The method `name`, or for "auto" the fastest on `device` that serves the problem. */
 bsv_code bsv_method_choose(const bsv_problem *problem, const char *name, bsv_device device,
                            const bsv_method **method, bsv_error *error);
+
+/* False for a method that serves the problem only for want of a better one on its device. */
+bool bsv_method_suits(const bsv_method *method, const bsv_problem *problem);
 
 const char *bsv_device_name(bsv_device device);

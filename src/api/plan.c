@@ -21,9 +21,30 @@ int64_t bsv_plan_thread_bytes(const bsv_problem *problem, const bsv_method *meth
     return bsv_add(first_try, bsv_cpu_workspace_bytes(problem, method->retry));
 }
 
+int64_t bsv_plan_gpu_bytes(const bsv_problem *problem, const bsv_method *method, int64_t count) {
+    const bsv_operand *a = &problem->operands[0];
+    int64_t factors = 0, program = 0;
+    if (method->id == BSV_SOLVE_LU) {
+        factors = problem->analysis->program.slots;
+        program = problem->analysis->program.bytes;
+    } else if (problem->pattern) {
+        factors = method->id == BSV_SOLVE_DENSE ? a->rows * a->rows
+                                                : (int64_t)problem->analysis->qr_entries;
+    }
+    const int64_t factor_bytes =
+        bsv_mul(bsv_mul(factors, a->is_shared ? 1 : count), bsv_type_size(problem->type));
+    return bsv_add(bsv_add(bsv_batch_bytes(problem, count), factor_bytes), program);
+}
+
 static bsv_code build(bsv_plan *plan, const bsv_method *method, bsv_error *error) {
     const bsv_problem *problem = &plan->problem;
     const bsv_resources *resources = &plan->resources;
+    if (method->device == BSV_DEVICE_GPU && problem->pattern &&
+        !bsv_has_full_column_rank(problem->analysis)) {
+        /* There is nothing to factor, and every item would go to the retry. */
+        return bsv_cpu_solver_create(problem, method->retry, resources->threads, &plan->cpu_solver,
+                                     error);
+    }
     if (method->device == BSV_DEVICE_GPU) {
         BSV_TRY(bsv_gpu_backend_load(&plan->gpu, error));
         BSV_TRY(plan->gpu->create(problem, method->id, resources, &plan->gpu_solver, error));
@@ -79,7 +100,7 @@ bsv_code bsv_plan_execute(bsv_plan *plan, const bsv_batch *batch, int64_t *retri
                           bsv_error *error) {
     BSV_TRY(plan->gpu ? plan->gpu->solve(plan->gpu_solver, batch, error)
                       : bsv_cpu_solve(plan->cpu_solver, batch, error));
-    return retry(plan, batch, retries, error);
+    return plan->retry_solver ? retry(plan, batch, retries, error) : BSV_SUCCESS;
 }
 
 bsv_code bsv_plan_allocate(const bsv_plan *plan, int64_t bytes, void **memory, bsv_error *error) {

@@ -9,6 +9,9 @@ typedef struct bsv_plan bsv_plan;
 /* The host workspace of a plan, for each of its threads. */
 int64_t bsv_plan_thread_bytes(const bsv_problem *problem, const bsv_method *method);
 
+/* About what a GPU holds for `count` items, beside the workspace of NVIDIA's libraries. */
+int64_t bsv_plan_gpu_bytes(const bsv_problem *problem, const bsv_method *method, int64_t count);
+
 /* The host workspace of a plan, for each item of resources->max_items. */
 enum { BSV_PLAN_ITEM_BYTES = sizeof(int64_t) };
 

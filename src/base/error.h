@@ -20,8 +20,9 @@ bsv_code bsv_error_prefix(bsv_error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Macros, so that static analysis sees which code comes back. */
-#define BSV_FAIL(error, code, ...) (bsv_error_set(error, code, __VA_ARGS__), code)
-#define BSV_FAIL_ERRNO(error, code, ...) (bsv_error_set_errno(error, code, __VA_ARGS__), code)
+#define BSV_FAIL(error, code, ...) (bsv_error_set(error, code, __VA_ARGS__), (bsv_code)(code))
+#define BSV_FAIL_ERRNO(error, code, ...)                                                           \
+    (bsv_error_set_errno(error, code, __VA_ARGS__), (bsv_code)(code))
 #define BSV_OUT_OF_MEMORY(error) BSV_FAIL(error, BSV_NO_MEMORY, "out of host memory")
 
 /* Only for functions that own nothing yet, or whose caller frees what they have built so far. */

@@ -33,6 +33,17 @@ typedef float scalar;
 /* `wide` is the scalar in double precision. */
 #if BSV_COMPLEX
 typedef double complex wide;
+
+static inline wide wide_conjugate(wide x) {
+    return conj(x);
+}
+
+/* Squares, where they are safe, are several times faster than hypot. */
+static inline double magnitude(wide x) {
+    const double square = creal(x) * creal(x) + cimag(x) * cimag(x);
+    return square > DBL_MIN && square < DBL_MAX ? sqrt(square) : cabs(x);
+}
+
 typedef union {
     scalar value;
     real parts[2];
@@ -51,6 +62,14 @@ static inline real imag_part(scalar x) {
 }
 #else
 typedef double wide;
+
+static inline wide wide_conjugate(wide x) {
+    return x;
+}
+
+static inline double magnitude(wide x) {
+    return fabs(x);
+}
 
 static inline scalar scalar_from(real re, real im) {
     (void)im;
@@ -99,4 +118,9 @@ static inline real unit_scale(double largest) {
 /* The larger of two errors, where NaN is the largest of all. */
 static inline double worse(double a, double b) {
     return a > b || isnan(a) ? a : b;
+}
+
+/* A zero problem is solved exactly, and 0/0 must not call that a failure. */
+static inline double relative(double error, double norm) {
+    return error == 0 ? 0 : error / norm;
 }

@@ -17,5 +17,13 @@ bool bsv_type_is_double(bsv_type type);
 bsv_type bsv_type_real(bsv_type type);
 int64_t bsv_type_size(bsv_type type);
 
+/* Sets one of the real numbers that an array of `type` consists of. */
+static inline void bsv_store_real(bsv_type type, void *array, int64_t index, double value) {
+    if (type == BSV_FLOAT64 || type == BSV_COMPLEX128)
+        ((double *)array)[index] = value;
+    else
+        ((float *)array)[index] = (float)value;
+}
+
 /* The distance from 1 to the next number of the type. */
 double bsv_type_epsilon(bsv_type type);

@@ -13,8 +13,13 @@ const bsv_option bsv_options_table[] = {
     {"values-only", NULL, "compute no vectors", AT(job.options.values_only)},
     {"subset", "LO:HI", "only these eigenpairs, in ascending order from 0; HI is excluded",
      AT(job.options.subset), .kind = BSV_VALUE_RANGE},
-    {"uplo", NULL, "read only this triangle (default: both must agree)", AT(job.options.uplo),
-     .kind = BSV_VALUE_CHOICE, .choices = bsv_uplo_names},
+    {"b", "[FILE:]PATH", "where the right-hand sides are (default: /b)", AT(job.input.operands[1]),
+     .kind = BSV_VALUE_TEXT},
+    {"rcond", "X",
+     "singular values up to this share of the largest count as 0 (default: max(m,n) eps)",
+     AT(job.options.rcond), .kind = BSV_VALUE_POSITIVE},
+    {"uplo", NULL, "read only this triangle, which stands for a Hermitian matrix",
+     AT(job.options.uplo), .kind = BSV_VALUE_CHOICE, .choices = bsv_uplo_names},
     {"phase", NULL, "which component of each vector is real and positive (default: largest)",
      AT(job.options.phase), .kind = BSV_VALUE_CHOICE, .choices = bsv_phase_names},
 
@@ -22,6 +27,9 @@ const bsv_option bsv_options_table[] = {
      .maximum = INT64_MAX, .scope = BSV_FOR_GENERATE, .required = true},
     {"size", "N", "rows of each", AT(generate.size), .kind = BSV_VALUE_INTEGER, .minimum = 1,
      .maximum = INT32_MAX, .scope = BSV_FOR_GENERATE, .required = true},
+    {"unknowns", "N", "for sparse: rows of each node of the grid (default: 1)",
+     AT(generate.unknowns), .kind = BSV_VALUE_INTEGER, .minimum = 1, .maximum = INT32_MAX,
+     .scope = BSV_FOR_GENERATE},
     {"type", NULL, "of their entries (default: complex64)", AT(generate.type),
      .kind = BSV_VALUE_CHOICE, .choices = bsv_type_names, .scope = BSV_FOR_GENERATE},
     {"seed", "N", "the same seed gives the same matrices (default: 0)", AT(generate.seed),
@@ -36,9 +44,11 @@ const bsv_option bsv_options_table[] = {
     {"precision", NULL, "compute and store in this precision (default: the input's)",
      AT(job.input.precision), .kind = BSV_VALUE_CHOICE, .choices = precisions,
      .scope = BSV_FOR_OPERATIONS},
-    {"tolerance", "X", "the largest accepted residual (default: 30 n eps)",
+    {"tolerance", "X",
+     "the largest accepted residual (default: 30 n eps; 300 eps for sparse solve)",
      AT(job.options.tolerance), .kind = BSV_VALUE_POSITIVE, .scope = BSV_FOR_OPERATIONS},
-    {"no-check", NULL, "skip the residuals", AT(job.options.no_check), .scope = BSV_FOR_OPERATIONS},
+    {"no-check", NULL, "store no residuals, and estimate no condition", AT(job.options.no_check),
+     .scope = BSV_FOR_OPERATIONS},
     {"device", NULL, "auto takes a GPU if there is one; gpu never falls back", AT(job.device),
      .kind = BSV_VALUE_CHOICE, .choices = devices, .scope = BSV_FOR_OPERATIONS},
     {"method", "NAME", "auto, or one algorithm by name", AT(job.method), .kind = BSV_VALUE_TEXT,
@@ -66,10 +76,7 @@ _Static_assert(sizeof bsv_options_table / sizeof *bsv_options_table <= 64,
 bool bsv_option_applies(const bsv_option *option, unsigned scope, const bsv_operation *operation) {
     if (option->scope ? option->scope & scope : scope & BSV_ANY_OPERATION)
         return true;
-    for (const char *const *own = operation ? operation->own_options : NULL; own && *own; own++)
-        if (strcmp(*own, option->name) == 0)
-            return true;
-    return false;
+    return operation && bsv_operation_takes(operation, option->name);
 }
 
 bool bsv_option_was_given(const bsv_option *option, const bsv_settings *settings) {

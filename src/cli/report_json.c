@@ -3,9 +3,9 @@
 
 static json_t *inputs_json(const bsv_run *run) {
     json_t *inputs = json_object();
-    for (int i = 0; i < run->problem->operand_count; i++) {
+    for (int i = 0; i < run->problem.operand_count; i++) {
         const bsv_operand_source source = bsv_input_source(run->input, i);
-        inputs = bsv_json_set(inputs, run->problem->operation->operand_names[i],
+        inputs = bsv_json_set(inputs, run->problem.operation->operand_names[i],
                               json_pack("{s:o, s:o, s:s, s:o}", "file", bsv_json_text(source.file),
                                         "path", bsv_json_text(source.path), "type",
                                         bsv_type_names[source.type], "shape",
@@ -17,14 +17,14 @@ static json_t *inputs_json(const bsv_run *run) {
 static json_t *datasets_json(const bsv_layout *layout) {
     json_t *datasets = json_object();
     for (int i = 0; i < layout->dataset_count; i++) {
-        const bsv_shape shape = bsv_shape_join(&layout->batch, &layout->datasets[i].item);
+        const bsv_shape shape = bsv_dataset_shape(layout, &layout->datasets[i]);
         datasets = bsv_json_set(datasets, layout->datasets[i].name, bsv_json_shape(&shape));
     }
     return datasets;
 }
 
 static json_t *job_json(const bsv_run *run) {
-    const bsv_problem *problem = run->problem;
+    const bsv_problem *problem = &run->problem;
     const bsv_budget *budget = &run->budget;
     json_t *job = json_object();
     job = bsv_json_set(job, "operation", json_string(problem->operation->name));
@@ -34,6 +34,13 @@ static json_t *job_json(const bsv_run *run) {
         warnings = bsv_json_append(warnings, bsv_json_text(bsv_input_warning(run->input, i)));
     job = bsv_json_set(job, "warnings", warnings);
     job = bsv_json_set(job, "order", json_string(problem->options.column_major ? "column" : "row"));
+    const bsv_analysis *analysis = problem->analysis;
+    if (analysis)
+        job = bsv_json_set(job, "pattern",
+                           json_pack("{s:i, s:i, s:i, s:I}", "entries", analysis->pattern->count,
+                                     "base", analysis->pattern->base, "structural_rank",
+                                     analysis->structural_rank, "factor_entries",
+                                     (json_int_t)bsv_factor_entries(analysis)));
     job = bsv_json_set(job, "items", json_integer(bsv_run_items(run)));
     job = bsv_json_set(job, "type", json_string(bsv_type_names[problem->type]));
     job = bsv_json_set(job, "tolerance", json_real(problem->options.tolerance));
@@ -61,11 +68,14 @@ json_t *bsv_summary_json(const bsv_run *run) {
     json_t *counts = json_object(), *failures = json_array(), *summary = job_json(run);
     for (unsigned status = 0; status < BSV_FINAL_STATUS_COUNT; status++)
         counts = bsv_json_set(counts, bsv_status_name(status), json_integer(tally->counts[status]));
-    for (const bsv_failure *each = tally->failures; each < tally->failures + tally->failure_count;
-         each++)
-        failures = bsv_json_append(failures, json_pack("{s:I, s:s}", "item", (json_int_t)each->item,
-                                                       "status", bsv_status_name(each->status)));
-    const bool measured = !run->problem->options.no_check && bsv_tally_has_results(tally);
+    for (int i = 0; i < tally->failure_count; i++) {
+        const bsv_failure *failure = &tally->failures[i];
+        const char *cause = *run->causes[i].text ? run->causes[i].text : NULL;
+        failures = bsv_json_append(
+            failures, json_pack("{s:I, s:s, s:s*}", "item", (json_int_t)failure->item, "status",
+                                bsv_status_name(failure->status), "cause", cause));
+    }
+    const bool measured = !run->problem.options.no_check && bsv_tally_has_results(tally);
     summary = bsv_json_set(summary, "status_counts", counts);
     summary = bsv_json_set(summary, "first_failures", failures);
     summary = bsv_json_set(summary, "retries", json_integer(tally->retries));

@@ -1,24 +1,29 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "api/plan.h"
 #include "cli/report.h"
 
 static void print_inputs(FILE *stream, const char *label, const bsv_run *run) {
-    const bsv_problem *problem = run->problem;
+    const bsv_problem *problem = &run->problem;
     for (int i = 0; i < problem->operand_count; i++) {
         const bsv_operand_source source = bsv_input_source(run->input, i);
-        fprintf(stream, "%s%s:%s%s, %s %s, %s-major", label, source.file, source.path,
+        fprintf(stream, "%s%s:%s%s, %s %s", label, source.file, source.path,
                 source.guessed ? " (the file's only matrix)" : "", bsv_type_names[source.type],
-                bsv_shape_text(&source.shape).text,
-                problem->options.column_major ? "column" : "row");
+                bsv_shape_text(&source.shape).text);
+        if (!source.pattern)
+            fprintf(stream, ", %s-major", problem->options.column_major ? "column" : "row");
         if (source.column_major && run->job->input.order == BSV_ORDER_AUTO)
             fprintf(stream, " as %s writes", source.column_major);
+        if (source.pattern)
+            fprintf(stream, ", sparse with %d entries, counting from %d", source.pattern->count,
+                    source.pattern->base);
         fputc('\n', stream);
     }
 }
 
 static void print_work(FILE *stream, const char *label, const bsv_run *run) {
-    const bsv_problem *problem = run->problem;
+    const bsv_problem *problem = &run->problem;
     fprintf(stream, "%s%s of %" PRId64 " item%s, %" PRId64 " x %" PRId64 " %s, method %s\n", label,
             problem->operation->name, bsv_run_items(run), bsv_plural(bsv_run_items(run)),
             problem->operands[0].rows, problem->operands[0].columns, bsv_type_names[problem->type],
@@ -50,40 +55,56 @@ static void print_output(const bsv_run *run) {
            bsv_bytes_text(bsv_layout_bytes(&run->layout)).text);
 }
 
+static void print_fill(const bsv_run *run) {
+    const bsv_analysis *analysis = run->problem.analysis;
+    if (analysis && !bsv_has_full_column_rank(analysis))
+        printf("pattern   structural rank %d, with %d columns\n", analysis->structural_rank,
+               analysis->pattern->columns);
+    else if (analysis)
+        printf("fill      %.0f entries in an item's sparse factors, %.1f times its own; %.3g "
+               "multiply-adds\n",
+               bsv_factor_entries(analysis),
+               bsv_factor_entries(analysis) / analysis->pattern->count, analysis->multiply_adds);
+}
+
 void bsv_report_plan(const bsv_run *run) {
     const bsv_layout *layout = &run->layout;
     const int64_t block = run->budget.resources.max_items;
     print_inputs(stdout, "input     ", run);
     print_work(stdout, "job       ", run);
+    print_fill(run);
     print_device(stdout, "device    ", run);
     printf("memory    %s on the host for each rank, in blocks of %" PRId64 " item%s\n",
            bsv_bytes_text(run->budget.host_bytes).text, block, bsv_plural(block));
     if (run->placement.device == BSV_DEVICE_GPU)
         printf("          %s on the GPU, and any workspace of NVIDIA's libraries\n",
-               bsv_bytes_text(block * bsv_item_bytes(run->problem)).text);
+               bsv_bytes_text(bsv_plan_gpu_bytes(&run->problem, run->method, block)).text);
     print_output(run);
     for (const bsv_dataset *each = layout->datasets;
          each < layout->datasets + layout->dataset_count; each++) {
-        const bsv_shape shape = bsv_shape_join(&layout->batch, &each->item);
-        printf("          /%s, %s %s\n", each->name,
-               each->is_status ? "uint8" : bsv_type_names[each->type], bsv_shape_text(&shape).text);
+        const bsv_shape shape = bsv_dataset_shape(layout, each);
+        printf("          /%s, %s %s\n", each->name, bsv_dataset_type_name(each),
+               bsv_shape_text(&shape).text);
     }
     if (run->output_refusal.code != BSV_SUCCESS)
         printf("warning   a real run would be refused: %s\n", run->output_refusal.message);
 }
 
-static void print_failure(const bsv_run *run, const bsv_failure *failure) {
+static void print_failure(const bsv_run *run, const bsv_failure *failure, const char *cause) {
     static const char *const causes[BSV_FINAL_STATUS_COUNT] = {
         [BSV_NONFINITE] = "NaN or Inf in it, or it or its result is outside the type's range",
         [BSV_NOT_HERMITIAN] = "its triangles differ; --uplo reads only one",
+        [BSV_SINGULAR] = "its columns are not independent",
+        [BSV_ILL_CONDITIONED] =
+            "it is singular to working precision; x is kept, but may have no correct digit",
         [BSV_NO_CONVERGENCE] = "the retry did not converge either",
     };
     printf("          item %" PRId64 " is %s", failure->item, bsv_status_name(failure->status));
     if (failure->status == BSV_INACCURATE)
         printf(": its residual is %.3g, and --tolerance is %.3g", failure->residual,
-               run->problem->options.tolerance);
-    else if (causes[failure->status])
-        printf(": %s", causes[failure->status]);
+               run->problem.options.tolerance);
+    else if (*cause || causes[failure->status])
+        printf(": %s", *cause ? cause : causes[failure->status]);
     putchar('\n');
 }
 
@@ -97,14 +118,14 @@ void bsv_report_summary(const bsv_run *run) {
             printf(", %" PRId64 " %s", tally->counts[status], bsv_status_name(status));
     printf("; %" PRId64 " retried\n", tally->retries);
     for (int i = 0; i < tally->failure_count; i++)
-        print_failure(run, &tally->failures[i]);
+        print_failure(run, &tally->failures[i], run->causes[i].text);
     if (bsv_run_items(run) - tally->counts[BSV_OK] > tally->failure_count)
         puts("          /status has the others");
-    if (run->problem->options.no_check)
+    if (run->problem.options.no_check)
         puts("residual  not checked");
     else if (bsv_tally_has_results(tally))
         printf("residual  at most %.2g; the tolerance is %.2g\n", tally->max_residual,
-               run->problem->options.tolerance);
+               run->problem.options.tolerance);
     printf("time      %.2f s; in overlap, reading %.2f s, solving %.2f s, writing %.2f s\n",
            run->seconds, tally->seconds[BSV_READING], tally->seconds[BSV_SOLVING],
            tally->seconds[BSV_WRITING]);

@@ -7,7 +7,7 @@ typedef struct {
     bsv_job job;
     bool json, help, version;
     struct {
-        int64_t count, size, seed;
+        int64_t count, size, unknowns, seed;
         bsv_type type;
     } generate;
 

@@ -4,9 +4,15 @@
 #include "ops/problem.h"
 
 typedef struct {
-    int64_t (*workspace_bytes)(const bsv_problem *problem);
+    int variant; /* tells apart methods that share their functions */
+    /* The first BSV_ALIGNMENT bytes start as zeros, and all is kept from item to item. */
+    int64_t (*workspace_bytes)(const bsv_problem *problem, int variant);
     /* Sets every result, the status and the residual of the one item in `item`. */
-    void (*solve)(const bsv_problem *problem, const bsv_batch *item, void *workspace);
+    bsv_code (*solve)(const bsv_problem *problem, const bsv_batch *item, int variant,
+                      void *workspace, bsv_error *error);
+    /* For methods whose library allocates: how much that is expected to be, and freeing it. */
+    int64_t (*heap_bytes)(const bsv_problem *problem);
+    void (*release)(void *workspace);
 } bsv_cpu_method;
 
 /* A method is compiled once for each type. These list the copies in the order of bsv_type. */
@@ -15,3 +21,9 @@ typedef struct {
 
 extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_eigh_lapack);
 extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_eigh_sturdy);
+extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_solve_klu);
+extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_solve_dense);
+extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_solve_sturdy);
+extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_lstsq_qr);
+extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_lstsq_dense);
+extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_lstsq_sturdy);

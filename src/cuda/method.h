@@ -10,7 +10,8 @@ typedef struct {
     bsv_method_id method;
     int gpu;
     cudaStream_t stream;
-    int64_t max_items; /* of one call; `open` may lower it */
+    int64_t max_items;     /* of one call; `open` may lower it */
+    int64_t library_bytes; /* that a library allocates for itself; `carve` may set it */
 } bsv_gpu_context;
 
 typedef struct {
@@ -25,3 +26,4 @@ typedef struct {
 } bsv_gpu_method;
 
 extern const bsv_gpu_method bsv_gpu_eigh_fused, bsv_gpu_eigh_vendor;
+extern const bsv_gpu_method bsv_gpu_sparse_lu, bsv_gpu_sparse_dense, bsv_gpu_sparse_qr;

@@ -6,9 +6,12 @@
 #define AMPLE_MEMORY (8 * BSV_GIB)
 
 static const bsv_gpu_method *const methods[] = {
-    [BSV_EIGH_FUSED] = &bsv_gpu_eigh_fused,
-    [BSV_EIGH_SYEVJ] = &bsv_gpu_eigh_vendor,
-    [BSV_EIGH_SYEVD] = &bsv_gpu_eigh_vendor,
+    [BSV_EIGH_FUSED] = &bsv_gpu_eigh_fused,      [BSV_EIGH_SYEVJ] = &bsv_gpu_eigh_vendor,
+    [BSV_EIGH_SYEVD] = &bsv_gpu_eigh_vendor,     [BSV_SOLVE_LU] = &bsv_gpu_sparse_lu,
+    [BSV_SOLVE_DENSE] = &bsv_gpu_sparse_dense,
+#if BSV_WITH_CSRQR
+    [BSV_SPARSE_QR_METHOD] = &bsv_gpu_sparse_qr,
+#endif
 };
 
 struct bsv_gpu_solver {
@@ -29,7 +32,8 @@ static bsv_code allocate(bsv_gpu_solver *solver, int64_t limit, bsv_error *error
     for (int64_t capacity = solver->context->max_items;; capacity = bsv_ceil_div(capacity, 2)) {
         bsv_arena needed = {0};
         BSV_TRY(carve(solver, capacity, &needed, error));
-        if (needed.used <= limit && (needed.used <= AMPLE_MEMORY || capacity == 1)) {
+        const int64_t bytes = bsv_add(needed.used, solver->context->library_bytes);
+        if (bytes <= limit && (bytes <= AMPLE_MEMORY || capacity == 1)) {
             const bsv_code code = bsv_check_cuda(cudaMalloc(&solver->memory, (size_t)needed.used),
                                                  "cudaMalloc", error);
             if (code == BSV_SUCCESS)
@@ -40,7 +44,7 @@ static bsv_code allocate(bsv_gpu_solver *solver, int64_t limit, bsv_error *error
             return BSV_FAIL(error, BSV_INVALID,
                             "one item needs %s of GPU memory, and this rank may use %s; raise "
                             "--memory, put fewer ranks on the GPU, or use --device cpu",
-                            bsv_bytes_text(needed.used).text, bsv_bytes_text(limit).text);
+                            bsv_bytes_text(bytes).text, bsv_bytes_text(limit).text);
         }
     }
 }
@@ -97,7 +101,7 @@ static bsv_code run_staged(bsv_gpu_solver *solver, const bsv_batch *host, bsv_er
     const bsv_batch device = bsv_batch_slice(problem, &solver->staging, 0, count);
     for (int i = 0; i < problem->operand_count; i++)
         BSV_TRY(copy(context, device.operands[i], host->operands[i],
-                     count * bsv_operand_bytes(problem, i), error));
+                     bsv_operand_span(problem, i, count), error));
     BSV_TRY(solver->method->run(context, &device, error));
     for (int i = 0; i < problem->result_count; i++)
         BSV_TRY(copy(context, host->results[i], device.results[i],

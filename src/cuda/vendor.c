@@ -6,23 +6,14 @@
 
 #include "base/types.h"
 
-typedef struct {
-    const char *name;
-    size_t offset;
-} symbol;
-
 #define SYMBOL(name) {#name, offsetof(bsv_vendor, name)},
-static const symbol cusolver_symbols[] = {BSV_CUSOLVER_FUNCTIONS(SYMBOL){0}};
-static const symbol cublas_symbols[] = {BSV_CUBLAS_FUNCTIONS(SYMBOL){0}};
-static const symbol optional_symbols[] = {SYMBOL(cusolverDnXsyevBatched_bufferSize)
-                                              SYMBOL(cusolverDnXsyevBatched){0}};
+static const bsv_symbol cusolver_symbols[] = {BSV_CUSOLVER_FUNCTIONS(SYMBOL){0}};
+static const bsv_symbol cublas_symbols[] = {BSV_CUBLAS_FUNCTIONS(SYMBOL){0}};
+static const bsv_symbol optional_symbols[] = {SYMBOL(cusolverDnXsyevBatched_bufferSize)
+                                                  SYMBOL(cusolverDnXsyevBatched){0}};
 
-#define QUOTE(number) #number
-#define LIBRARY(name, major) "lib" name ".so." QUOTE(major)
-
-/* The library stays loaded: CUDA keeps pointers into it. */
-static bsv_code load(bsv_vendor *vendor, const char *file, const symbol *symbols, bool required,
-                     bsv_error *error) {
+bsv_code bsv_load_symbols(void *table, const char *file, const bsv_symbol *symbols, bool required,
+                          bsv_error *error) {
     void *library = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
     if (!library)
         return BSV_FAIL(error, BSV_FAILED,
@@ -33,16 +24,17 @@ static bsv_code load(bsv_vendor *vendor, const char *file, const symbol *symbols
         void *address = dlsym(library, symbols->name);
         if (!address && required)
             return BSV_FAIL(error, BSV_FAILED, "%s has no function %s", file, symbols->name);
-        memcpy((char *)vendor + symbols->offset, &address, sizeof address);
+        memcpy((char *)table + symbols->offset, &address, sizeof address);
     }
     return BSV_SUCCESS;
 }
 
 bsv_code bsv_vendor_open(bsv_vendor *vendor, cudaStream_t stream, bsv_error *error) {
-    const char *cusolver = LIBRARY("cusolver", CUSOLVER_VER_MAJOR);
-    BSV_TRY(load(vendor, LIBRARY("cublas", CUBLAS_VER_MAJOR), cublas_symbols, true, error));
-    BSV_TRY(load(vendor, cusolver, cusolver_symbols, true, error));
-    BSV_TRY(load(vendor, cusolver, optional_symbols, false, error));
+    const char *cusolver = BSV_LIBRARY("cusolver", CUSOLVER_VER_MAJOR);
+    BSV_TRY(bsv_load_symbols(vendor, BSV_LIBRARY("cublas", CUBLAS_VER_MAJOR), cublas_symbols, true,
+                             error));
+    BSV_TRY(bsv_load_symbols(vendor, cusolver, cusolver_symbols, true, error));
+    BSV_TRY(bsv_load_symbols(vendor, cusolver, optional_symbols, false, error));
     for (libraryPropertyType part = MAJOR_VERSION; part <= PATCH_LEVEL; part++) {
         int number = 0;
         CUSOLVER_TRY(vendor, cusolverGetProperty, part, &number);

@@ -2,8 +2,10 @@
  * many jobs take to run. */
 #pragma once
 
+#define DISABLE_CUSOLVER_DEPRECATED
 #include <cublas_v2.h>
 #include <cusolverDn.h>
+#include <stdbool.h>
 
 #include "cuda/check.h"
 
@@ -31,14 +33,27 @@ typedef cusolverStatus_t bsv_syev_batched(cusolverDnHandle_t, cusolverDnParams_t
     X(cusolverDnZheevjBatched_bufferSize) X(cusolverDnZheevjBatched)
 #define BSV_CUBLAS_FUNCTIONS(X)                                                                    \
     X(cublasCreate_v2) X(cublasDestroy_v2) X(cublasSetStream_v2)                                   \
-    X(cublasGemmStridedBatchedEx)
+    X(cublasGemmStridedBatchedEx)                                                                  \
+    X(cublasSgetrfBatched) X(cublasDgetrfBatched) X(cublasCgetrfBatched) X(cublasZgetrfBatched)
 // clang-format on
 
+#define BSV_FUNCTION_MEMBER(name) __typeof__(name) *(name);
+#define BSV_QUOTE(number) #number
+#define BSV_LIBRARY(name, major) "lib" name ".so." BSV_QUOTE(major)
+
+/* A function's name, and where in a table its address goes. Lists end with one without a name. */
 typedef struct {
-#define BSV_MEMBER(name) __typeof__(name) *(name);
-    BSV_CUSOLVER_FUNCTIONS(BSV_MEMBER)
-    BSV_CUBLAS_FUNCTIONS(BSV_MEMBER)
-#undef BSV_MEMBER
+    const char *name;
+    size_t offset;
+} bsv_symbol;
+
+/* The library stays loaded: CUDA keeps pointers into it. */
+bsv_code bsv_load_symbols(void *table, const char *file, const bsv_symbol *symbols, bool required,
+                          bsv_error *error);
+
+typedef struct {
+    BSV_CUSOLVER_FUNCTIONS(BSV_FUNCTION_MEMBER)
+    BSV_CUBLAS_FUNCTIONS(BSV_FUNCTION_MEMBER)
     /* NULL before cuSOLVER 11.7.1 */
     bsv_syev_batched_size *cusolverDnXsyevBatched_bufferSize;
     bsv_syev_batched *cusolverDnXsyevBatched;

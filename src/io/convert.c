@@ -16,10 +16,7 @@ void bsv_convert(bsv_type from, const void *source, bsv_type to, void *target, i
         for (int64_t i = first; i < first + parts; i++) {
             const double x = from_double ? ((const double *)source)[i] : ((const float *)source)[i];
             largest = fabs(x) > largest ? fabs(x) : largest;
-            if (to_double)
-                ((double *)target)[spread * i] = x;
-            else
-                ((float *)target)[spread * i] = (float)x;
+            bsv_store_real(to, target, spread * i, x);
         }
         if (from_double && !to_double && largest > 0 && largest < FLT_MIN)
             ((float *)target)[spread * first] = NAN;

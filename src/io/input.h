@@ -19,7 +19,8 @@ typedef struct {
     const char *column_major; /* the name of its writer if that is column-major, or NULL */
     bool guessed;
     bsv_type type;
-    bsv_shape shape;
+    bsv_shape shape;            /* of a sparse one, that of its dense form */
+    const bsv_pattern *pattern; /* NULL if it is dense */
 } bsv_operand_source;
 
 typedef struct bsv_input bsv_input;
@@ -42,9 +43,13 @@ const char *bsv_input_warning(const bsv_input *input, int index);
 /* Blocks of a multiple of this many items do not split the file's chunks. */
 int64_t bsv_input_granule(const bsv_input *input);
 
-/* The scratch that a read needs for each item, to change its type. */
-int64_t bsv_input_scratch_bytes(const bsv_input *input);
+/* The scratch that a read of `count` items needs, to change their type or order. */
+int64_t bsv_input_scratch_bytes(const bsv_input *input, int64_t count);
 
 /* Fills the operands of `batch` with the items from `first` on. Threads may do so at once. */
 bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *batch,
                         void *scratch, bsv_error *error);
+
+/* The first operand of one item, as complex128. */
+bsv_code bsv_input_read_matrix(const bsv_input *input, int64_t item, void *values,
+                               bsv_error *error);

@@ -7,17 +7,26 @@
 
 enum { PAGE = 4096, ALIGN_FROM = 1 << 16 };
 
-int64_t bsv_dataset_item_bytes(const bsv_dataset *dataset) {
-    return dataset->is_status
-               ? 1
-               : bsv_mul(bsv_shape_count(&dataset->item), bsv_type_size(dataset->type));
+bsv_shape bsv_dataset_shape(const bsv_layout *layout, const bsv_dataset *dataset) {
+    return dataset->is_shared ? dataset->item : bsv_shape_join(&layout->batch, &dataset->item);
+}
+
+const char *bsv_dataset_type_name(const bsv_dataset *dataset) {
+    return (const char *[]){bsv_type_names[dataset->type], "int32", "uint8"}[dataset->content];
+}
+
+static int64_t item_bytes(const bsv_dataset *dataset) {
+    const int64_t sizes[] = {bsv_type_size(dataset->type), sizeof(int32_t), sizeof(uint8_t)};
+    return bsv_mul(bsv_shape_count(&dataset->item), sizes[dataset->content]);
 }
 
 int64_t bsv_layout_bytes(const bsv_layout *layout) {
-    int64_t item_bytes = 0;
-    for (int i = 0; i < layout->dataset_count; i++)
-        item_bytes = bsv_add(item_bytes, bsv_dataset_item_bytes(&layout->datasets[i]));
-    return bsv_mul(item_bytes, bsv_shape_count(&layout->batch));
+    int64_t bytes = 0;
+    for (const bsv_dataset *each = layout->datasets;
+         each < layout->datasets + layout->dataset_count; each++)
+        bytes = bsv_add(bytes, bsv_mul(item_bytes(each),
+                                       each->is_shared ? 1 : bsv_shape_count(&layout->batch)));
+    return bytes;
 }
 
 /* A `length` of 0 makes a scalar. */
@@ -67,21 +76,25 @@ static bool set_storage(hid_t creation, bool is_status) {
            (!is_status || H5Pset_fill_value(creation, H5T_NATIVE_UINT8, &pending) >= 0);
 }
 
-static bool create_dataset(hid_t file, const bsv_shape *batch, const bsv_dataset *wanted,
+static bool create_dataset(hid_t file, const bsv_layout *layout, const bsv_dataset *wanted,
                            int64_t *offset) {
-    const bsv_shape shape = bsv_shape_join(batch, &wanted->item);
+    const bsv_shape shape = bsv_dataset_shape(layout, wanted);
+    const bool is_status = wanted->content == BSV_STATUSES;
     hsize_t dims[BSV_MAX_RANK] = {0};
     for (int axis = 0; axis < shape.rank; axis++)
         dims[axis] = (hsize_t)shape.dims[axis];
     BSV_SCOPED const hid_t space = H5Screate_simple(shape.rank, dims, NULL);
-    BSV_SCOPED const hid_t type =
-        wanted->is_status ? H5Tcopy(H5T_NATIVE_UINT8) : bsv_hdf5_type(wanted->type, "r", "i");
+    BSV_SCOPED const hid_t type = wanted->content == BSV_NUMBERS
+                                      ? bsv_hdf5_type(wanted->type, "r", "i")
+                                      : H5Tcopy(is_status ? H5T_NATIVE_UINT8 : H5T_NATIVE_INT32);
+    BSV_SCOPED const hid_t linking = H5Pcreate(H5P_LINK_CREATE);
     BSV_SCOPED const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    if (space < 0 || type < 0 || creation < 0 || !set_storage(creation, wanted->is_status))
+    if (space < 0 || type < 0 || creation < 0 || H5Pset_create_intermediate_group(linking, 1) < 0 ||
+        !set_storage(creation, is_status))
         return false;
     BSV_SCOPED const hid_t dataset =
-        H5Dcreate2(file, wanted->name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
-    if (dataset < 0 || (wanted->is_status && !attach_flags(dataset)))
+        H5Dcreate2(file, wanted->name, type, space, linking, creation, H5P_DEFAULT);
+    if (dataset < 0 || (is_status && !attach_flags(dataset)))
         return false;
     /* An empty dataset has no offset, and nothing is ever written to it. */
     const haddr_t address = bsv_shape_count(&shape) > 0 ? H5Dget_offset(dataset) : 0;
@@ -98,8 +111,8 @@ static bool populate(hid_t file, const bsv_layout *layout, bsv_extents *extents)
             return false;
     }
     for (int i = 0; i < layout->dataset_count; i++) {
-        extents->item_bytes[i] = bsv_dataset_item_bytes(&layout->datasets[i]);
-        if (!create_dataset(file, &layout->batch, &layout->datasets[i], &extents->offset[i]))
+        extents->item_bytes[i] = item_bytes(&layout->datasets[i]);
+        if (!create_dataset(file, layout, &layout->datasets[i], &extents->offset[i]))
             return false;
     }
     return true;

@@ -8,9 +8,12 @@
 
 enum { BSV_FORMAT_VERSION = 1, BSV_MAX_DATASETS = 8 };
 
+typedef enum { BSV_NUMBERS, BSV_INTEGERS, BSV_STATUSES } bsv_content;
+
 typedef struct {
     const char *name;
-    bool is_status; /* uint8 flags; `type` is not used */
+    bsv_content content; /* of `type`, int32, or uint8 flags */
+    bool is_shared;      /* it has no batch axes, and counts as one item */
     bsv_type type;
     bsv_shape item; /* its axes after the batch's */
 } bsv_dataset;
@@ -38,7 +41,8 @@ typedef struct {
     int64_t item_bytes[BSV_MAX_DATASETS];
 } bsv_extents;
 
-int64_t bsv_dataset_item_bytes(const bsv_dataset *dataset);
+bsv_shape bsv_dataset_shape(const bsv_layout *layout, const bsv_dataset *dataset);
+const char *bsv_dataset_type_name(const bsv_dataset *dataset);
 
 /* Of the data alone. */
 int64_t bsv_layout_bytes(const bsv_layout *layout);

@@ -4,11 +4,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "io/element.h"
+#include "io/sparse_group.h"
 
 enum { LISTED_MATRICES = 6 };
 
@@ -76,13 +77,14 @@ static bsv_code split(const char *input, const char *given, bsv_location *locati
 
 typedef struct {
     int64_t count;
-    char first[PATH_MAX];
+    bool skips_b;            /* it is the other operand */
+    char last[PATH_MAX - 1]; /* the members of a sparse group come right after it */
     char listing[1024];
 } matrix_search;
 
 static bool is_matrix(hid_t object) {
     if (H5Iget_type(object) != H5I_DATASET)
-        return false;
+        return bsv_is_sparse_group(object);
     BSV_SCOPED const hid_t space = H5Dget_space(object);
     BSV_SCOPED const hid_t stored = H5Dget_type(object);
     bsv_element element;
@@ -97,11 +99,14 @@ static herr_t visit(hid_t file, const char *name, const H5L_info_t *link, void *
     matrix_search *search = context;
     if (link->type == H5L_TYPE_SOFT) /* another name for something that is visited anyway */
         return 0;
+    const size_t inside = strlen(search->last);
+    if ((strncmp(name, search->last, inside) == 0 && name[inside] == '/') ||
+        (search->skips_b && strcasecmp(name, "b") == 0))
+        return 0;
     BSV_SCOPED const hid_t object = H5Oopen(file, name, H5P_DEFAULT);
     if (object < 0 || !is_matrix(object)) /* a dangling link is no matrix */
         return 0;
-    if (search->count == 0)
-        bsv_append(search->first, sizeof search->first, "/%s", name);
+    snprintf(search->last, sizeof search->last, "%s", name);
     if (search->count < LISTED_MATRICES)
         bsv_append(search->listing, sizeof search->listing, "%s/%s", search->count ? ", " : "",
                    name);
@@ -110,19 +115,19 @@ static herr_t visit(hid_t file, const char *name, const H5L_info_t *link, void *
 
 static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess,
                                 bsv_location *location, bsv_error *error) {
-    matrix_search search = {0};
+    matrix_search search = {.skips_b = may_guess};
     if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit, &search) < 0)
         return BSV_FAIL_HDF5(error, BSV_INVALID, "%s is damaged", location->file);
     if (may_guess && search.count == 1) {
-        memcpy(location->path, search.first, sizeof search.first);
+        snprintf(location->path, sizeof location->path, "/%s", search.last);
         location->guessed = true;
         return BSV_SUCCESS;
     }
-    if (search.count == 0)
-        return BSV_FAIL(
-            error, BSV_INVALID,
-            "%s has no dataset %s, nor any other array of numbers with two or more axes",
-            location->file, location->path);
+    if (search.count == 0 || islower(*name))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s has no dataset %s%s; name another with --%c [FILE:]PATH",
+                        location->file, location->path,
+                        islower(*name) ? "" : ", nor any other matrix", tolower(*name));
     return BSV_FAIL(error, BSV_INVALID,
                     "%s has no dataset %s; it has %s%s; name one with --%c PATH", location->file,
                     location->path, search.listing,

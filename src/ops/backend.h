@@ -10,7 +10,14 @@ typedef enum {
     BSV_EIGH_SYEVJ,
     BSV_EIGH_SYEVD,
     BSV_EIGH_LAPACK,
-    BSV_EIGH_STURDY
+    BSV_EIGH_STURDY,
+    BSV_SOLVE_LU,
+    BSV_SOLVE_KLU,
+    BSV_SOLVE_DENSE,
+    BSV_SOLVE_STURDY,
+    BSV_SPARSE_QR_METHOD,
+    BSV_LSTSQ_DENSE,
+    BSV_LSTSQ_STURDY
 } bsv_method_id;
 
 /* The largest n of our own dense kernels: a matrix must fit the lanes of one warp. */

@@ -10,6 +10,7 @@ struct bsv_operation {
     const char *const *own_options; /* names, closed by NULL */
     int operand_count;
     const char *operand_names[BSV_MAX_OPERANDS]; /* the default dataset of each */
+    bsv_factorization factorization; /* for sparse input; without one, that is expanded */
 
     /* Given the operands' stored shapes and a problem with its type and options, fills in the
      * rest and finds the batch shape. */
@@ -20,9 +21,15 @@ struct bsv_operation {
 /* Closed by NULL. */
 extern const bsv_operation *const bsv_operations[];
 
-bsv_code bsv_problem_define(bsv_problem *problem, const bsv_operation *operation, bsv_type type,
-                            const bsv_options *options, const bsv_shape *stored, bsv_shape *batch,
+bool bsv_operation_takes(const bsv_operation *operation, const char *option);
+
+/* Completes a problem that has only its operation, type, options and any pattern. The `stored`
+ * shape of a sparse operand is that of its dense form. */
+bsv_code bsv_problem_define(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                             bsv_error *error);
+
+/* For descriptors: the matrices in the last two axes of `stored`. */
+bsv_operand bsv_matrix_operand(const bsv_problem *problem, const bsv_shape *stored);
 
 /* For descriptors: reads `stored` as a batch of square matrices, which become operand 0. */
 bsv_code bsv_define_square_matrices(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,

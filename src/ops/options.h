@@ -31,5 +31,6 @@ typedef struct {
     bsv_uplo uplo;
     bsv_phase phase;
     double tolerance;     /* the largest accepted residual */
+    double rcond;         /* singular values up to this share of the largest count as zero */
     double input_epsilon; /* of the data, where they were made in a coarser precision */
 } bsv_options;

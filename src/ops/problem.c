@@ -8,15 +8,22 @@ int64_t bsv_operand_bytes(const bsv_problem *problem, int operand) {
 
 int64_t bsv_result_bytes(const bsv_problem *problem, int result) {
     const bsv_result *described = &problem->results[result];
-    return bsv_mul(bsv_shape_count(&described->shape), bsv_type_size(described->type));
+    return bsv_mul(bsv_shape_count(&described->shape), described->is_integer
+                                                           ? (int64_t)sizeof(int32_t)
+                                                           : bsv_type_size(described->type));
 }
 
-int64_t bsv_item_bytes(const bsv_problem *problem) {
-    int64_t bytes = sizeof(uint8_t) + sizeof(float);
+int64_t bsv_operand_span(const bsv_problem *problem, int operand, int64_t count) {
+    return bsv_mul(problem->operands[operand].is_shared ? 1 : count,
+                   bsv_operand_bytes(problem, operand));
+}
+
+int64_t bsv_batch_bytes(const bsv_problem *problem, int64_t count) {
+    int64_t bytes = bsv_mul(count, sizeof(uint8_t) + sizeof(float));
     for (int i = 0; i < problem->operand_count; i++)
-        bytes = bsv_add(bytes, bsv_operand_bytes(problem, i));
+        bytes = bsv_add(bytes, bsv_operand_span(problem, i, count));
     for (int i = 0; i < problem->result_count; i++)
-        bytes = bsv_add(bytes, bsv_result_bytes(problem, i));
+        bytes = bsv_add(bytes, bsv_mul(count, bsv_result_bytes(problem, i)));
     return bytes;
 }
 
@@ -27,7 +34,7 @@ double bsv_hermitian_tolerance(const bsv_problem *problem) {
 bsv_batch bsv_batch_carve(const bsv_problem *problem, int64_t count, bsv_arena *arena) {
     bsv_batch batch = {.count = count};
     for (int i = 0; i < problem->operand_count; i++)
-        batch.operands[i] = bsv_arena_take(arena, count, bsv_operand_bytes(problem, i));
+        batch.operands[i] = bsv_arena_take(arena, bsv_operand_span(problem, i, count), 1);
     for (int i = 0; i < problem->result_count; i++)
         batch.results[i] = bsv_arena_take(arena, count, bsv_result_bytes(problem, i));
     batch.status = bsv_arena_take(arena, count, sizeof *batch.status);
@@ -40,7 +47,9 @@ bsv_batch bsv_batch_slice(const bsv_problem *problem, const bsv_batch *batch, in
                           int64_t count) {
     bsv_batch slice = {.count = count, .status = batch->status + first};
     for (int i = 0; i < problem->operand_count; i++)
-        slice.operands[i] = (char *)batch->operands[i] + first * bsv_operand_bytes(problem, i);
+        slice.operands[i] =
+            (char *)batch->operands[i] +
+            (problem->operands[i].is_shared ? 0 : first * bsv_operand_bytes(problem, i));
     for (int i = 0; i < problem->result_count; i++)
         slice.results[i] = (char *)batch->results[i] + first * bsv_result_bytes(problem, i);
     if (batch->residual)

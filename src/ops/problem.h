@@ -6,6 +6,7 @@
 #include "base/shape.h"
 #include "base/types.h"
 #include "ops/options.h"
+#include "sparse/analysis.h"
 
 enum { BSV_MAX_OPERANDS = 2, BSV_MAX_RESULTS = 3 };
 
@@ -15,6 +16,8 @@ typedef struct bsv_operation bsv_operation;
 typedef struct {
     int64_t rows, columns;
     int64_t elements;
+    bsv_shape batch; /* its own, where an axis of length 1 is shared */
+    bool is_shared;  /* one item serves the whole batch, and is the same in every call of a plan */
 } bsv_operand;
 
 /* One item of a result, with its shape as stored. */
@@ -22,12 +25,15 @@ typedef struct {
     const char *name;
     bsv_type type;
     bsv_shape shape;
+    bool is_integer; /* int32, and -1 for a failed item; `type` is not used */
 } bsv_result;
 
 typedef struct {
     const bsv_operation *operation;
     bsv_type type;
-    bsv_options options; /* with the defaults filled in */
+    bsv_options options;          /* with the defaults filled in */
+    const bsv_pattern *pattern;   /* if operand 0 is sparse: its items are the pattern's values */
+    const bsv_analysis *analysis; /* of that pattern; methods need it, and definitions do not */
     int operand_count, result_count;
     bsv_operand operands[BSV_MAX_OPERANDS];
     bsv_result results[BSV_MAX_RESULTS];
@@ -46,8 +52,11 @@ typedef struct {
 int64_t bsv_operand_bytes(const bsv_problem *problem, int operand);
 int64_t bsv_result_bytes(const bsv_problem *problem, int result);
 
-/* Of all the arrays of one item. */
-int64_t bsv_item_bytes(const bsv_problem *problem);
+/* Of an operand's array for `count` items. */
+int64_t bsv_operand_span(const bsv_problem *problem, int operand, int64_t count);
+
+/* Of all the arrays of `count` items. */
+int64_t bsv_batch_bytes(const bsv_problem *problem, int64_t count);
 
 /* The largest accepted |aᵢⱼ − conj(aⱼᵢ)|, as a share of the item's largest entry. */
 double bsv_hermitian_tolerance(const bsv_problem *problem);

@@ -16,21 +16,18 @@ static double entry(const bsv_samples *samples, uint64_t key, int64_t i, int64_t
     return samples->kind == BSV_SAMPLE_SPD ? value + 2 * (double)n : value;
 }
 
+uint64_t bsv_sample_key(const bsv_samples *samples, int64_t item) {
+    return bsv_random_bits(bsv_random_bits(samples->seed, 0), (uint64_t)item);
+}
+
 void bsv_sample_rows(const bsv_samples *samples, int64_t first, int64_t count, void *rows) {
     const int64_t n = samples->size;
     const int parts = bsv_type_is_complex(samples->type) ? 2 : 1;
-    const bool is_double = bsv_type_is_double(samples->type);
     int64_t at = 0;
     for (int64_t row = first; row < first + count; row++) {
-        const uint64_t key =
-            bsv_random_bits(bsv_random_bits(samples->seed, 0), (uint64_t)(row / n));
+        const uint64_t key = bsv_sample_key(samples, row / n);
         for (int64_t j = 0, i = row % n; j < n; j++)
-            for (int part = 0; part < parts; part++) {
-                const double value = entry(samples, key, i, j, part);
-                if (is_double)
-                    ((double *)rows)[at++] = value;
-                else
-                    ((float *)rows)[at++] = (float)value;
-            }
+            for (int part = 0; part < parts; part++)
+                bsv_store_real(samples->type, rows, at++, entry(samples, key, i, j, part));
     }
 }

@@ -10,8 +10,9 @@
 /* Large enough for full-speed reads and copies, small enough to pin quickly. */
 #define BLOCK_BYTES (16 * BSV_MIB)
 /* A GPU needs many items at once, so blocks of large ones grow, up to a point. */
-#define FULL_GPU_ITEMS 256
+enum { FULL_GPU_DENSE_ITEMS = 256, FULL_GPU_SPARSE_ITEMS = 4096 };
 #define LARGE_BLOCK_BYTES (128 * BSV_MIB)
+#define LARGEST_JOURNAL (8 * BSV_MIB)
 #define ALL_BLOCKS_BYTES (512 * BSV_MIB)
 /* About a tenth of a second on one core, which keeps progress and checkpoints frequent. */
 #define THREAD_FLOPS_PER_BLOCK 2e8
@@ -22,12 +23,13 @@ enum { MIN_WORKERS = 3, MAX_WORKERS = 8 };
 enum { BLOCK_PADDING = (BSV_MAX_OPERANDS + BSV_MAX_RESULTS + 3) * BSV_ALIGNMENT };
 
 typedef struct {
-    int64_t thread, item, journal;
+    int64_t thread, item, worker, analysis, journal;
 } costs;
 
 static int64_t total(costs cost, int64_t threads, int64_t workers, int64_t block) {
-    const int64_t buffers = bsv_mul(workers, bsv_add(bsv_mul(block, cost.item), BLOCK_PADDING));
-    return bsv_add(bsv_add(bsv_mul(threads, cost.thread), buffers), cost.journal);
+    const int64_t buffers = bsv_mul(workers, bsv_add(bsv_mul(block, cost.item), cost.worker));
+    return bsv_add(bsv_add(bsv_mul(threads, cost.thread), buffers),
+                   bsv_add(cost.analysis, cost.journal));
 }
 
 static bsv_code refuse(const bsv_job *job, const bsv_input *input, int64_t needed, int64_t cap,
@@ -50,36 +52,65 @@ static bsv_code refuse(const bsv_job *job, const bsv_input *input, int64_t neede
     return BSV_INVALID;
 }
 
+static int64_t full_gpu_items(const bsv_problem *problem) {
+    return problem->pattern ? FULL_GPU_SPARSE_ITEMS : FULL_GPU_DENSE_ITEMS;
+}
+
+static double flops_of(const bsv_problem *problem) {
+    const bsv_analysis *sparse = problem->analysis;
+    if (!sparse)
+        return problem->flops;
+    /* Sparse arithmetic waits for memory, so each operation counts as several. */
+    const double solving = (sparse->factor_entries + sparse->pattern->count + 100) *
+                           (double)(problem->operands[1].columns + 3);
+    return 8 * (sparse->multiply_adds + solving);
+}
+
 static int64_t preferred_block(const bsv_problem *problem, const bsv_method *method,
                                int64_t item_bytes, int64_t threads) {
     const int64_t by_bytes = BLOCK_BYTES / item_bytes;
     if (method->device == BSV_DEVICE_GPU)
-        return bsv_max(by_bytes, bsv_clamp(LARGE_BLOCK_BYTES / item_bytes, 1, FULL_GPU_ITEMS));
-    const int64_t per_thread = (int64_t)(THREAD_FLOPS_PER_BLOCK / problem->flops);
+        return bsv_max(by_bytes,
+                       bsv_clamp(LARGE_BLOCK_BYTES / item_bytes, 1, full_gpu_items(problem)));
+    const int64_t per_thread = (int64_t)(THREAD_FLOPS_PER_BLOCK / flops_of(problem));
     return threads * bsv_max(1, bsv_min(per_thread, by_bytes / threads));
 }
 
-bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_method *method,
-                         const bsv_placement *placement, int64_t items, int ranks,
-                         bsv_budget *budget, bsv_error *error) {
-    const bsv_problem *problem = bsv_input_problem(input);
-    const int64_t cap = bsv_min(job->memory ? job->memory : DEFAULT_CAP, placement->host_memory);
-    const costs cost = {
-        .thread = bsv_plan_thread_bytes(problem, method),
-        .item = bsv_add(bsv_add(bsv_item_bytes(problem), bsv_input_scratch_bytes(input)),
-                        BSV_PLAN_ITEM_BYTES),
-        .journal = bsv_clamp(cap / 64, BSV_MIN_JOURNAL_BYTES, 8 * BSV_MIB)};
-    if (total(cost, 1, 1, 1) > cap) {
-        const costs at_most = {cost.thread, cost.item, bsv_min(cost.item / 2, 8 * BSV_MIB)};
-        return refuse(job, input, bsv_max(total(cost, 1, 1, 1), total(at_most, 1, 1, 1)), cap,
-                      placement->host_memory, error);
-    }
+int64_t bsv_budget_cap(const bsv_job *job, const bsv_placement *placement) {
+    return bsv_min(job->memory ? job->memory : DEFAULT_CAP, placement->host_memory);
+}
+
+static costs costs_of(const bsv_input *input, const bsv_problem *problem, const bsv_method *method,
+                      int64_t cap) {
+    /* What shared operands take does not grow with a block. */
+    const int64_t shared = bsv_batch_bytes(problem, 0), own = bsv_batch_bytes(problem, 1);
+    const int64_t shared_scratch = bsv_input_scratch_bytes(input, 0),
+                  scratch = bsv_input_scratch_bytes(input, 1);
+    const bool scratch_grows = bsv_input_scratch_bytes(input, INT32_MAX) > shared_scratch;
+    return (costs){.thread = bsv_plan_thread_bytes(problem, method),
+                   .item = bsv_add(own == BSV_TOO_LARGE ? own : own - shared,
+                                   bsv_add(scratch_grows ? scratch : 0, BSV_PLAN_ITEM_BYTES)),
+                   .worker = bsv_add(bsv_add(shared, shared_scratch), BLOCK_PADDING),
+                   .analysis = problem->analysis ? problem->analysis->bytes : 0,
+                   .journal = bsv_clamp(cap / 64, BSV_MIN_JOURNAL_BYTES, LARGEST_JOURNAL)};
+}
+
+bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_problem *problem,
+                         const bsv_method *method, const bsv_placement *placement,
+                         int64_t own_items, bsv_budget *budget, bsv_error *error) {
+    const int64_t cap = bsv_budget_cap(job, placement);
+    const costs cost = costs_of(input, problem, method, cap);
+    const int64_t least_bytes = total(cost, 1, 1, 1);
+    if (least_bytes > cap) /* a higher cap also has a larger journal */
+        return refuse(job, input, bsv_add(least_bytes, bsv_min(least_bytes / 32, LARGEST_JOURNAL)),
+                      cap, placement->host_memory, error);
 
     const bool on_gpu = method->device == BSV_DEVICE_GPU;
-    const int64_t own_items = bsv_max(1, bsv_ceil_div(items, ranks));
-    /* On a GPU the threads only retry, so the blocks come first. */
+    own_items = bsv_max(1, own_items);
+    /* On a GPU the threads only retry, so half is kept for the blocks. */
     int64_t threads = bsv_min(placement->threads, own_items);
-    while (threads > 1 && total(cost, threads, 1, threads) > (on_gpu ? cap / 4 : cap))
+    while (threads > 1 &&
+           total(cost, threads, 1, threads) > (on_gpu ? cap / 2 + cost.analysis / 2 : cap))
         threads--;
 
     int64_t block = preferred_block(problem, method, cost.item, threads);
@@ -88,7 +119,7 @@ bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_m
         block = bsv_max(block / granule, 1) * granule;
     /* Several blocks a rank let reading, solving and writing overlap, and the ranks end together.
      */
-    const int64_t least = on_gpu ? bsv_min(own_items, FULL_GPU_ITEMS) : threads;
+    const int64_t least = on_gpu ? bsv_min(own_items, full_gpu_items(problem)) : threads;
     block = bsv_min(block, bsv_max(least, bsv_ceil_div(own_items, MIN_WORKERS)));
 
     int64_t workers =

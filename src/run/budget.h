@@ -11,7 +11,10 @@ typedef struct {
     int64_t host_bytes;      /* in all */
 } bsv_budget;
 
-/* For `items` in all, over `ranks`. Refuses a problem of which not even one item fits. */
-bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_method *method,
-                         const bsv_placement *placement, int64_t items, int ranks,
-                         bsv_budget *budget, bsv_error *error);
+/* The most host memory that the rank's buffers may take. */
+int64_t bsv_budget_cap(const bsv_job *job, const bsv_placement *placement);
+
+/* For a rank whose even share is `own_items`. Refuses a problem of which not even one item fits. */
+bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_problem *problem,
+                         const bsv_method *method, const bsv_placement *placement,
+                         int64_t own_items, bsv_budget *budget, bsv_error *error);

@@ -43,17 +43,18 @@ static void carve_buffers(worker *self, bsv_arena *arena) {
     const bsv_pipeline *pipeline = self->pipeline;
     const int64_t block = pipeline->budget.resources.max_items;
     self->buffers = bsv_batch_carve(pipeline->problem, block, arena);
-    self->scratch = bsv_arena_take(arena, block, bsv_input_scratch_bytes(pipeline->input));
+    self->scratch = bsv_arena_take(arena, bsv_input_scratch_bytes(pipeline->input, block), 1);
 }
 
-bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_method *method,
-                             const bsv_budget *budget, bsv_pipeline **pipeline, bsv_error *error) {
+bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_problem *problem,
+                             const bsv_method *method, const bsv_budget *budget,
+                             bsv_pipeline **pipeline, bsv_error *error) {
     bsv_pipeline *self = *pipeline =
         calloc(1, sizeof *self + (size_t)budget->workers * sizeof(worker));
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
     *self = (bsv_pipeline){.input = input,
-                           .problem = bsv_input_problem(input),
+                           .problem = problem,
                            .budget = *budget,
                            .plan_lock = PTHREAD_MUTEX_INITIALIZER,
                            .clock_lock = PTHREAD_MUTEX_INITIALIZER};

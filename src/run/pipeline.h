@@ -9,8 +9,9 @@
 typedef struct bsv_pipeline bsv_pipeline;
 
 /* Takes all the memory that the run needs. Destroy the pipeline also after a failure. */
-bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_method *method,
-                             const bsv_budget *budget, bsv_pipeline **pipeline, bsv_error *error);
+bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_problem *problem,
+                             const bsv_method *method, const bsv_budget *budget,
+                             bsv_pipeline **pipeline, bsv_error *error);
 void bsv_pipeline_destroy(bsv_pipeline *pipeline);
 
 /* Collective. Solves `items` of the input, and returns when this rank's part of them is on disk.

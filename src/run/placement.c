@@ -38,21 +38,14 @@ static bsv_code bind_gpu(const bsv_world *world, const bsv_job *job, bsv_placeme
     return backend->library_versions(&placement->gpu_versions, error);
 }
 
-static const char *why_wanted(const bsv_job *job) {
-    if (job->device != BSV_DEVICE_AUTO)
-        return "as --device asks";
-    return job->gpus.count ? "as --gpus asks" : "as --method asks";
-}
-
-static bsv_code choose_device(const bsv_world *world, const bsv_job *job, bsv_device wanted,
-                              bsv_placement *placement, bsv_gpu_info *info, bsv_error *error) {
+static bsv_code choose_device(const bsv_world *world, const bsv_job *job,
+                              const bsv_device_wish *wish, bsv_placement *placement,
+                              bsv_gpu_info *info, bsv_error *error) {
     char *reason = placement->reason;
     const size_t size = sizeof placement->reason;
-    if (job->gpus.count && wanted == BSV_DEVICE_CPU)
-        return BSV_FAIL(error, BSV_INVALID, "--gpus does not go with a job on the cpu");
-    placement->device = job->gpus.count ? BSV_DEVICE_GPU : wanted;
+    placement->device = wish->device;
     const bool automatic = placement->device == BSV_DEVICE_AUTO;
-    bsv_append(reason, size, "%s", automatic ? "" : why_wanted(job));
+    bsv_append(reason, size, "%s", wish->reason.text);
     if (placement->device == BSV_DEVICE_CPU)
         return BSV_SUCCESS;
 
@@ -123,7 +116,7 @@ static void describe_devices(const bsv_world *world, const seat *seats, bsv_plac
     bsv_append(text, sizeof placement->devices, " on %d node%s", nodes, bsv_plural(nodes));
 }
 
-bsv_code bsv_place(const bsv_world *world, const bsv_job *job, bsv_device wanted,
+bsv_code bsv_place(const bsv_world *world, const bsv_job *job, const bsv_device_wish *wish,
                    bsv_placement *placement, bsv_error *error) {
     *placement = (bsv_placement){0};
     seat own = {.node = world->node}, *seats = NULL;
@@ -131,7 +124,7 @@ bsv_code bsv_place(const bsv_world *world, const bsv_job *job, bsv_device wanted
     if (sched_getaffinity(0, sizeof own.cores, &own.cores) != 0)
         code = BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot tell which cores this rank has");
     BSV_TRY(bsv_world_agree(world, code, error));
-    BSV_TRY(choose_device(world, job, wanted, placement, &own.gpu, error));
+    BSV_TRY(choose_device(world, job, wish, placement, &own.gpu, error));
     code = bsv_world_gather(world, &own, sizeof own, (void **)&seats, error);
     if (code == BSV_SUCCESS) {
         take_shares(world, job, seats, placement);

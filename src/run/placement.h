@@ -13,6 +13,12 @@ typedef struct {
     int64_t host_memory, gpu_memory;
 } bsv_placement;
 
-/* Collective. `wanted` is the job's device, narrowed by its method. */
-bsv_code bsv_place(const bsv_world *world, const bsv_job *job, bsv_device wanted,
+/* The device that the job or its method asks for, and unless that is `auto`, why. */
+typedef struct {
+    bsv_device device;
+    bsv_text reason;
+} bsv_device_wish;
+
+/* Collective. */
+bsv_code bsv_place(const bsv_world *world, const bsv_job *job, const bsv_device_wish *wish,
                    bsv_placement *placement, bsv_error *error);

@@ -18,6 +18,8 @@ static json_t *own_option(const bsv_options *options, const char *name) {
         return json_boolean(options->values_only);
     if (strcmp(name, "subset") == 0)
         return range_json(options->subset);
+    if (strcmp(name, "rcond") == 0)
+        return json_real(options->rcond);
     if (strcmp(name, "uplo") == 0)
         return options->uplo ? json_string(bsv_uplo_names[options->uplo]) : json_null();
     return strcmp(name, "phase") == 0 ? json_string(bsv_phase_names[options->phase]) : NULL;
@@ -25,7 +27,7 @@ static json_t *own_option(const bsv_options *options, const char *name) {
 
 /* Every option that affects the results, with its default filled in. */
 static json_t *options_json(const bsv_run *run) {
-    const bsv_problem *problem = run->problem;
+    const bsv_problem *problem = &run->problem;
     const bsv_options *options = &problem->options;
     json_t *all =
         json_pack("{s:s, s:s, s:o, s:f, s:b}", "order", options->column_major ? "column" : "row",
@@ -42,7 +44,8 @@ static json_t *options_json(const bsv_run *run) {
         all = bsv_json_set(all, flag, bsv_json_text(place));
     }
     for (const char *const *name = problem->operation->own_options; *name; name++)
-        all = bsv_json_set(all, *name, own_option(options, *name));
+        if (!json_object_get(all, *name))
+            all = bsv_json_set(all, *name, own_option(options, *name));
     return all;
 }
 
@@ -78,7 +81,7 @@ bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv
 
     const bsv_attribute opening[] = {
         {"format_version", .is_integer = true, .integer = BSV_FORMAT_VERSION},
-        {"operation", .text = run->problem->operation->name},
+        {"operation", .text = run->problem.operation->name},
         {"version", .text = bsv_version()},
         {"command", .text = run->job->command},
         {"input", .text = provenance->input ? provenance->input : run->job->input.file},

@@ -7,9 +7,13 @@ bsv_layout bsv_results_layout(const bsv_problem *problem, const bsv_shape *batch
     for (int i = 0; i < problem->result_count; i++) {
         const bsv_result *result = &problem->results[i];
         layout.datasets[layout.dataset_count++] =
-            (bsv_dataset){.name = result->name, .type = result->type, .item = result->shape};
+            (bsv_dataset){.name = result->name,
+                          .content = result->is_integer ? BSV_INTEGERS : BSV_NUMBERS,
+                          .type = result->type,
+                          .item = result->shape};
     }
-    layout.datasets[layout.dataset_count++] = (bsv_dataset){.name = "status", .is_status = true};
+    layout.datasets[layout.dataset_count++] =
+        (bsv_dataset){.name = "status", .content = BSV_STATUSES};
     if (!problem->options.no_check)
         layout.datasets[layout.dataset_count++] =
             (bsv_dataset){.name = "residual", .type = BSV_FLOAT32};

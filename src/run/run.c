@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/system.h"
 #include "cpu/solver.h"
 #include "run/pipeline.h"
 #include "run/provenance.h"
 #include "run/results.h"
+#include "run/sparse_work.h"
 
 static bsv_code select_items(bsv_run *run, bsv_error *error) {
     const bsv_shape *batch = bsv_input_batch_shape(run->input);
@@ -21,7 +23,7 @@ static bsv_code select_items(bsv_run *run, bsv_error *error) {
                         a.file, a.path, count, bsv_plural(count), count);
     }
     const bsv_shape selected = {1, {bsv_run_items(run)}};
-    run->layout = bsv_results_layout(run->problem, run->items.given ? &selected : batch);
+    run->layout = bsv_results_layout(&run->problem, run->items.given ? &selected : batch);
     return BSV_SUCCESS;
 }
 
@@ -34,21 +36,47 @@ static bsv_code check_output(bsv_run *run, bsv_error *error) {
     return run->job->dry_run ? BSV_SUCCESS : code;
 }
 
-static bsv_code open_files(bsv_run *run, bsv_device *device, bsv_error *error) {
+/* A job that leaves the device open takes the CPU where the GPU has no good method for it. */
+static bsv_code narrow_device(bsv_run *run, bsv_device_wish *wish, bsv_error *error) {
+    const bsv_job *job = run->job;
+    const char *method = bsv_job_method(job);
+    if (job->gpus.count && wish->device == BSV_DEVICE_CPU)
+        return BSV_FAIL(error, BSV_INVALID, "--gpus does not go with a job on the cpu");
+    if (job->gpus.count)
+        wish->device = BSV_DEVICE_GPU;
+    if (wish->device != BSV_DEVICE_AUTO) {
+        const char *flag = job->device ? "device" : (job->gpus.count ? "gpus" : "method");
+        bsv_append(wish->reason.text, sizeof wish->reason.text, "as --%s asks", flag);
+        return bsv_method_choose(&run->problem, method, wish->device, &run->method, error);
+    }
+    const bool served =
+        !bsv_method_choose(&run->problem, method, BSV_DEVICE_GPU, &run->method, error);
+    if (served && (strcmp(method, "auto") != 0 || bsv_method_suits(run->method, &run->problem)))
+        return BSV_SUCCESS;
+    wish->device = BSV_DEVICE_CPU;
+    bsv_append(wish->reason.text, sizeof wish->reason.text, "as %s",
+               served ? "no GPU method suits this job" : error->message);
+    return BSV_SUCCESS;
+}
+
+static bsv_code open_files(bsv_run *run, bsv_device_wish *wish, bsv_error *error) {
     const bsv_job *job = run->job;
     BSV_TRY(bsv_output_name(&run->output, job->output, job->force, error));
-    BSV_TRY(bsv_method_device(job->operation, bsv_job_method(job), device, error));
+    BSV_TRY(bsv_method_device(job->operation, bsv_job_method(job), &wish->device, error));
     BSV_TRY(bsv_input_open(&job->input, job->operation, &job->options, &run->input, error));
-    run->problem = bsv_input_problem(run->input);
+    run->problem = *bsv_input_problem(run->input);
     BSV_TRY(select_items(run, error));
-    if (*device != BSV_DEVICE_AUTO)
-        BSV_TRY(bsv_method_choose(run->problem, bsv_job_method(job), *device, &run->method, error));
-    return BSV_SUCCESS;
+    if (run->problem.pattern) {
+        run->problem.analysis = &run->analysis;
+        BSV_TRY(bsv_analyze(run->problem.pattern, job->operation->factorization, &run->analysis,
+                            error));
+    }
+    return narrow_device(run, wish, error);
 }
 
 /* Nodes with disks of their own can have different files under one name. */
 static bsv_code check_same_input(const bsv_run *run, bsv_error *error) {
-    const int64_t own[] = {bsv_run_items(run), bsv_item_bytes(run->problem)};
+    const int64_t own[] = {bsv_run_items(run), bsv_batch_bytes(&run->problem, 1)};
     int64_t first[] = {own[0], own[1]};
     bsv_world_broadcast(run->world, first, sizeof first);
     if (first[0] != own[0] || first[1] != own[1])
@@ -57,12 +85,20 @@ static bsv_code check_same_input(const bsv_run *run, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+static bsv_code make_budget(bsv_run *run, bsv_error *error) {
+    const int64_t own_items = bsv_ceil_div(bsv_run_items(run), run->world->size);
+    return bsv_budget_make(run->job, run->input, &run->problem, run->method, &run->placement,
+                           own_items, &run->budget, error);
+}
+
 static bsv_code size_work(bsv_run *run, bsv_error *error) {
     BSV_TRY(check_same_input(run, error));
-    BSV_TRY(bsv_method_choose(run->problem, bsv_job_method(run->job), run->placement.device,
+    BSV_TRY(bsv_method_choose(&run->problem, bsv_job_method(run->job), run->placement.device,
                               &run->method, error));
-    BSV_TRY(bsv_budget_make(run->job, run->input, run->method, &run->placement, bsv_run_items(run),
-                            run->world->size, &run->budget, error));
+    /* Before, so that nothing is factored that cannot fit; and after, with what that has added. */
+    BSV_TRY(make_budget(run, error));
+    BSV_TRY(bsv_run_complete_analysis(run, error));
+    BSV_TRY(make_budget(run, error));
     return run->world->rank == 0 ? check_output(run, error) : BSV_SUCCESS;
 }
 
@@ -70,9 +106,9 @@ bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *jo
                          bsv_error *error) {
     *run = (bsv_run){.world = world, .job = job, .start = start};
     bsv_cpu_serialize_blas();
-    bsv_device device = job->device;
-    BSV_TRY(bsv_world_agree(world, open_files(run, &device, error), error));
-    BSV_TRY(bsv_place(world, job, device, &run->placement, error));
+    bsv_device_wish wish = {.device = job->device};
+    BSV_TRY(bsv_world_agree(world, open_files(run, &wish, error), error));
+    BSV_TRY(bsv_place(world, job, &wish, &run->placement, error));
     return bsv_world_agree(world, size_work(run, error), error);
 }
 
@@ -124,7 +160,8 @@ static bsv_code publish(bsv_run *run, bsv_error *error) {
     if (bsv_tally_items(&run->tally) != bsv_run_items(run))
         return BSV_FAIL(error, BSV_FAILED, "only %" PRId64 " of %" PRId64 " items got a status",
                         bsv_tally_items(&run->tally), bsv_run_items(run));
-    BSV_TRY(bsv_results_confirm(&run->output, run->problem, bsv_run_items(run), error));
+    BSV_TRY(bsv_results_confirm(&run->output, &run->problem, bsv_run_items(run), error));
+    BSV_TRY(bsv_run_diagnose(run, error));
     run->seconds = bsv_seconds() - run->start;
     bsv_attribute closing[BSV_CLOSING_ATTRIBUTES];
     bsv_provenance_closing(run, closing);
@@ -135,7 +172,9 @@ bsv_code bsv_run_execute(bsv_run *run, bsv_error *error) {
     const bsv_world *world = run->world;
     bsv_pipeline *pipeline = NULL;
     bsv_code code = bsv_world_agree(
-        world, bsv_pipeline_create(run->input, run->method, &run->budget, &pipeline, error), error);
+        world,
+        bsv_pipeline_create(run->input, &run->problem, run->method, &run->budget, &pipeline, error),
+        error);
     if (code == BSV_SUCCESS)
         code = share_output(run, error);
     if (code == BSV_SUCCESS)
@@ -148,5 +187,6 @@ bsv_code bsv_run_execute(bsv_run *run, bsv_error *error) {
 
 void bsv_run_close(bsv_run *run) {
     bsv_output_close(&run->output);
+    bsv_analysis_free(&run->analysis);
     bsv_input_close(run->input);
 }

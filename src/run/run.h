@@ -11,7 +11,8 @@ typedef struct {
     double start; /* by bsv_seconds */
 
     bsv_input *input;
-    const bsv_problem *problem;
+    bsv_problem problem;
+    bsv_analysis analysis; /* of a sparse one */
     bsv_range items;
     bsv_layout layout;
     bsv_output output;
@@ -20,7 +21,8 @@ typedef struct {
     const bsv_method *method;
     bsv_budget budget;
 
-    bsv_tally tally; /* of all ranks */
+    bsv_tally tally;                      /* of all ranks */
+    bsv_text causes[BSV_LISTED_FAILURES]; /* on rank 0, where more is known than the status */
     double seconds;
 } bsv_run;
 

@@ -9,6 +9,8 @@
 #undef __shared__
 #undef __forceinline__
 #undef __launch_bounds__
+#undef __grid_constant__
+#define __grid_constant__
 #define __device__ __attribute__((device))
 #define __global__ __attribute__((global))
 #define __shared__ __attribute__((shared))
@@ -18,6 +20,7 @@
 extern const __device__ uint3 threadIdx, blockIdx, blockDim, gridDim;
 
 __device__ void __syncwarp();
+__device__ int __syncthreads_or(int predicate);
 __device__ int __any_sync(unsigned mask, int predicate);
 template <class V>
 __device__ V __shfl_sync(unsigned mask, V value, int lane, int width = 32);
@@ -33,6 +36,7 @@ __device__ double __hiloint2double(int high, int low);
 #define DECLARE_MATH(R)                                                                            \
     __device__ R fma(R, R, R);                                                                     \
     __device__ R fabs(R);                                                                          \
+    __device__ R rint(R);                                                                          \
     __device__ R sqrt(R);                                                                          \
     __device__ R copysign(R, R);                                                                   \
     __device__ bool isnan(R);                                                                      \

@@ -9,16 +9,36 @@
 #include "api/plan.h"
 #include "base/system.h"
 #include "ops/eigh.h"
-#include "ops/samples.h"
+#include "ops/sample_grid.h"
+#include "ops/system.h"
+#include "sparse/pivots.h"
 
-enum { SKIPPED = 77, BAD_ITEM = 1 };
+enum { SKIPPED = 77, BAD_ITEM = 1, GRID_UNKNOWNS = 2, GRID_ROWS = 50 };
+
+static void fill(const bsv_problem *problem, const bsv_batch *batch) {
+    const int64_t n = problem->operands[0].rows;
+    const bsv_samples samples = {BSV_SAMPLE_HERMITIAN, problem->type, n, 0};
+    const bsv_pattern *pattern = problem->pattern;
+    if (!pattern) {
+        bsv_sample_rows(&samples, 0, batch->count * n, batch->operands[0]);
+        return;
+    }
+    const bsv_grid grid = bsv_grid_of(n, GRID_UNKNOWNS);
+    for (int64_t i = 0; i < batch->count; i++) {
+        const bsv_batch item = bsv_batch_slice(problem, batch, i, 1);
+        for (int64_t side = 0; side < problem->operands[1].columns; side++)
+            bsv_grid_item(&grid, pattern->row_start, pattern->column, &samples, i + side,
+                          item.operands[0],
+                          (char *)item.operands[1] + side * n * bsv_type_size(problem->type));
+    }
+}
 
 static bsv_code solve_and_judge(const bsv_problem *problem, bsv_plan *plan, const bsv_batch *batch,
                                 bsv_error *error) {
-    const int64_t n = problem->operands[0].rows, bytes = bsv_operand_bytes(problem, 0);
-    bsv_sample_rows(&(bsv_samples){BSV_SAMPLE_HERMITIAN, problem->type, n, 0}, 0, batch->count * n,
-                    batch->operands[0]);
-    memset((char *)batch->operands[0] + BAD_ITEM * bytes, 0xFF, (size_t)bytes);
+    fill(problem, batch);
+    const int spoiled = problem->operands[0].is_shared;
+    const bsv_batch bad = bsv_batch_slice(problem, batch, BAD_ITEM, 1);
+    memset(bad.operands[spoiled], 0xFF, (size_t)bsv_operand_bytes(problem, spoiled));
     int64_t retries = 0;
     BSV_TRY(bsv_plan_execute(plan, batch, &retries, error));
     for (int64_t i = 0; i < batch->count; i++)
@@ -63,13 +83,55 @@ static bsv_code exercise_eigh(const char *method, bsv_type type, int64_t n, bsv_
     };
     const int64_t count = n <= 8 ? 35 : 5; /* whole warps and a part of one */
     for (size_t i = 0; i < sizeof variants / sizeof *variants; i++) {
-        bsv_problem problem;
+        bsv_problem problem = {.operation = &bsv_eigh, .type = type, .options = variants[i]};
         bsv_shape batch, stored = {3, {count, n, n}};
-        BSV_TRY(
-            bsv_problem_define(&problem, &bsv_eigh, type, &variants[i], &stored, &batch, error));
+        BSV_TRY(bsv_problem_define(&problem, &stored, &batch, error));
         BSV_TRY(exercise(&problem, method, count, error));
     }
     return BSV_SUCCESS;
+}
+
+static bsv_code exercise_systems(const bsv_analysis *analysis, bsv_type type, bsv_error *error) {
+    static const struct {
+        const bsv_operation *operation;
+        const char *method;
+        int64_t matrices;
+    } cases[] = {{&bsv_solve, "lu", 19},   {&bsv_solve, "lu", 1},  {&bsv_solve, "dense", 19},
+                 {&bsv_solve, "dense", 1}, {&bsv_solve, "qr", 19}, {&bsv_lstsq, "qr", 19}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        if (!BSV_WITH_CSRQR && strcmp(cases[i].method, "qr") == 0)
+            continue;
+        bsv_problem problem = {cases[i].operation, type, .pattern = analysis->pattern,
+                               .analysis = analysis};
+        const bsv_shape stored[] = {{3, {cases[i].matrices, GRID_ROWS, GRID_ROWS}},
+                                    {3, {19, GRID_ROWS, 2}}};
+        bsv_shape batch;
+        BSV_TRY(bsv_problem_define(&problem, stored, &batch, error));
+        BSV_TRY(exercise(&problem, cases[i].method, 19, error));
+    }
+    return BSV_SUCCESS;
+}
+
+static bsv_code exercise_sparse(bsv_error *error) {
+    enum { MOST_ENTRIES = GRID_ROWS * 5 * GRID_UNKNOWNS };
+    int32_t row_start[GRID_ROWS + 1], column_start[GRID_ROWS + 1] = {0};
+    int32_t column[MOST_ENTRIES], row[MOST_ENTRIES], position[MOST_ENTRIES];
+    const bsv_grid grid = bsv_grid_of(GRID_ROWS, GRID_UNKNOWNS);
+    bsv_grid_pattern(&grid, row_start, column);
+    bsv_transpose(GRID_ROWS, GRID_ROWS, row_start, column, column_start, row, position);
+    const bsv_pattern pattern = {GRID_ROWS, GRID_ROWS, row_start[GRID_ROWS], 0,
+                                 row_start, column,    column_start,         row,
+                                 position};
+    bsv_analysis analysis;
+    bsv_code code = bsv_analyze(&pattern, BSV_SPARSE_LU, &analysis, error);
+    if (code == BSV_SUCCESS)
+        code = bsv_analyze_qr(&analysis, error);
+    if (code == BSV_SUCCESS)
+        code = bsv_choose_pivots(&analysis, 0, NULL, NULL, BSV_GIB, error);
+    for (unsigned type = 0; code == BSV_SUCCESS && type < BSV_TYPE_COUNT; type++)
+        code = exercise_systems(&analysis, type, error);
+    bsv_analysis_free(&analysis);
+    return code;
 }
 
 static bsv_code exercise_all(bsv_error *error) {
@@ -80,7 +142,7 @@ static bsv_code exercise_all(bsv_error *error) {
         BSV_TRY(exercise_eigh("syevj", type, 5, error));
         BSV_TRY(exercise_eigh("syevd", type, 41, error));
     }
-    return BSV_SUCCESS;
+    return exercise_sparse(error);
 }
 
 int main(void) {

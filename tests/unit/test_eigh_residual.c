@@ -10,7 +10,8 @@ static const real values[] = {1, 3};
 #define H M_SQRT1_2
 
 static double residual(const real *claimed, const scalar *vectors) {
-    const bsv_problem problem = {.operands = {{2, 2, 4}}, .options.subset = {true, 0, 2}};
+    const bsv_problem problem = {.operands = {{.rows = 2, .columns = 2}},
+                                 .options.subset = {true, 0, 2}};
     scalar product[4];
     return bsv_eigh_vector_residual_z(&problem, matrix, 1, claimed, vectors, product);
 }

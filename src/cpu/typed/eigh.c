@@ -140,35 +140,22 @@ static bsv_status solve(const bsv_problem *problem, const bsv_batch *item, const
     return BSV_OK;
 }
 
-static void solve_in(const bsv_problem *problem, const bsv_batch *item, bool sturdy, void *memory) {
+static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int sturdy,
+                         void *memory, bsv_error *error) {
+    (void)error;
     bsv_arena arena = bsv_arena_at(memory);
     const workspace space = carve(problem, sturdy, &arena);
-    double residual = NAN;
+    double residual = 0;
     const bsv_status status = solve(problem, item, &space, &residual);
     TYPED(bsv_conclude)(problem, item, status, residual);
+    return BSV_SUCCESS;
 }
 
-static int64_t bytes_for(const bsv_problem *problem, bool sturdy) {
+static int64_t workspace_bytes(const bsv_problem *problem, int sturdy) {
     bsv_arena arena = {0};
     carve(problem, sturdy, &arena);
     return arena.used;
 }
 
-static int64_t lapack_bytes(const bsv_problem *problem) {
-    return bytes_for(problem, false);
-}
-
-static int64_t sturdy_bytes(const bsv_problem *problem) {
-    return bytes_for(problem, true);
-}
-
-static void lapack_solve(const bsv_problem *problem, const bsv_batch *item, void *memory) {
-    solve_in(problem, item, false, memory);
-}
-
-static void sturdy_solve(const bsv_problem *problem, const bsv_batch *item, void *memory) {
-    solve_in(problem, item, true, memory);
-}
-
-const bsv_cpu_method TYPED(bsv_cpu_eigh_lapack) = {lapack_bytes, lapack_solve};
-const bsv_cpu_method TYPED(bsv_cpu_eigh_sturdy) = {sturdy_bytes, sturdy_solve};
+const bsv_cpu_method TYPED(bsv_cpu_eigh_lapack) = {false, workspace_bytes, solve_in, NULL, NULL};
+const bsv_cpu_method TYPED(bsv_cpu_eigh_sturdy) = {true, workspace_bytes, solve_in, NULL, NULL};

@@ -9,11 +9,6 @@ static double frobenius_norm(int64_t count, const scalar *entries) {
     return sqrt(sum);
 }
 
-/* The zero matrix is solved exactly, and 0/0 must not call that a failure. */
-static double relative(double error, double norm) {
-    return error == 0 ? 0 : error / norm;
-}
-
 double TYPED(bsv_eigh_vector_residual)(const bsv_problem *problem, const scalar *scaled, real scale,
                                        const real *values, const scalar *vectors, scalar *product) {
     const int n = (int)problem->operands[0].rows;

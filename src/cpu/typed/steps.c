@@ -1,5 +1,7 @@
 #include "cpu/typed/steps.h"
 
+#include <string.h>
+
 static bool is_read(bsv_uplo uplo, int64_t i, int64_t j) {
     return uplo == BSV_UPLO_BOTH || (uplo == BSV_UPLO_LOWER ? i >= j : i <= j);
 }
@@ -63,18 +65,20 @@ void TYPED(bsv_apply_phase)(bsv_phase rule, int64_t length, scalar *vector) {
 
 void TYPED(bsv_conclude)(const bsv_problem *problem, const bsv_batch *item, bsv_status status,
                          double residual) {
-    if (item->residual) {
-        *item->residual = status == BSV_OK ? (float)residual : NAN;
-        if (status == BSV_OK && !(*item->residual <= problem->options.tolerance))
-            status = BSV_INACCURATE;
-    }
+    if (item->residual)
+        *item->residual = status == BSV_OK || status == BSV_ILL_CONDITIONED ? (float)residual : NAN;
+    if (status == BSV_OK && !((float)residual <= problem->options.tolerance))
+        status = BSV_INACCURATE;
     *item->status = (uint8_t)status;
-    if (status == BSV_OK)
+    if (status == BSV_OK || status == BSV_ILL_CONDITIONED)
         return;
     for (int result = 0; result < problem->result_count; result++) {
         real *parts = item->results[result];
-        const int64_t count = bsv_result_bytes(problem, result) / (int64_t)sizeof *parts;
-        for (int64_t i = 0; i < count; i++)
-            parts[i] = NAN;
+        const int64_t bytes = bsv_result_bytes(problem, result);
+        if (problem->results[result].is_integer)
+            memset(parts, 0xFF, (size_t)bytes);
+        else
+            for (int64_t i = 0; i < bytes / (int64_t)sizeof *parts; i++)
+                parts[i] = NAN;
     }
 }

@@ -36,8 +36,6 @@ __global__ void __launch_bounds__(1024)
             T entry = counts(major, minor) ? own : mirror;
             if (major == minor)
                 entry = make<T>(real(entry));
-            else if (abs2(entry) < Limits<Real>::negligible * Limits<Real>::negligible)
-                entry = make<T>(0);  // its square would underflow in cuSOLVER's reflectors
             if (!batch.column_major) // read by columns, a row-major matrix is its conjugate
                 entry = conj(entry);
             scaled[major * n + minor] = scale.finite ? entry : make<T>(0);

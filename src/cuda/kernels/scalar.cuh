@@ -193,6 +193,35 @@ struct Scale {
     }
 };
 
+// For any x, unlike inverse().
+template <class R>
+BSV_INLINE R reciprocal(R x) {
+    return 1 / x;
+}
+template <class R>
+BSV_INLINE Complex<R> reciprocal(Complex<R> x) {
+    return conj(x) * (1 / abs2(x));
+}
+
+// Exact, and no division, for a factor of Scale.
+template <class R>
+BSV_INLINE double reciprocal_of_scale(R factor) {
+    return Scale<R>(magnitude_bits(factor)).factor;
+}
+
+// |x|, without overflow or underflow on the way.
+template <class R>
+BSV_INLINE double magnitude(R x) {
+    return fabs(x);
+}
+BSV_INLINE double magnitude(Complex<float> x) {
+    return sqrt(abs2(Complex<double>{x.re, x.im}));
+}
+BSV_INLINE double magnitude(Complex<double> x) {
+    const Scale<double> scale(magnitude_bits(x));
+    return sqrt(abs2(x * scale.factor)) * scale.inverse;
+}
+
 // The larger of two errors, where NaN is the largest of all.
 template <class R>
 BSV_INLINE R worse(R a, R b) {

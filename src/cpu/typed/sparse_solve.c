@@ -1,0 +1,234 @@
+/* Sparse A x = b, factored in double precision by KLU or, expanded, by LAPACK: equilibrate, factor,
+ * estimate the condition, solve, refine. With R and C the scales, the factors are those of R A C.
+ * Only the retry passes a verdict on a matrix in doubt, so it is the same for every method. */
+#include "base/random.h"
+#include "cpu/method.h"
+#include "cpu/typed/lapack.h"
+#include "cpu/typed/sparse_steps.h"
+#include "ops/system.h"
+#include "sparse/lu.h"
+
+typedef enum { BY_KLU, BY_DENSE_LU, BY_RETRY } variant;
+
+/* Kept from item to item where they share the matrix. */
+typedef struct {
+    bool is_factored;
+    bsv_status status;
+    bsv_lu lu;
+    double rcond;
+    double least_scale;             /* of the rows: it serves as the scale of A as a whole */
+    double plain_norm, scaled_norm; /* ‖A‖∞ times that, and ‖R A‖∞ */
+    double norm1;                   /* ‖R A C‖₁ */
+} matrix_facts;
+_Static_assert(sizeof(matrix_facts) <= BSV_ALIGNMENT, "it must fit the part that starts as zeros");
+
+typedef struct {
+    const bsv_problem *problem;
+    const bsv_pattern *pattern;
+    variant variant;
+    const scalar *a;
+    matrix_facts *facts;
+    double *row_scale, *column_scale;
+    wide *scaled; /* R A C, by columns */
+    wide *vector, *misfit, *dense;
+    lapack_int *pivots;
+} workspace;
+
+static workspace carve(const bsv_problem *problem, variant kind, bsv_arena *arena) {
+    const int64_t n = problem->pattern->rows;
+    workspace space = {.problem = problem, .pattern = problem->pattern, .variant = kind};
+    space.facts = bsv_arena_take(arena, 1, sizeof(matrix_facts));
+    space.row_scale = bsv_arena_take(arena, n, sizeof(double));
+    space.column_scale = bsv_arena_take(arena, n, sizeof(double));
+    space.scaled = bsv_arena_take(arena, problem->pattern->count, sizeof(wide));
+    space.vector = bsv_arena_take(arena, n, sizeof(wide));
+    space.misfit = bsv_arena_take(arena, n, sizeof(wide));
+    space.dense = bsv_arena_take(arena, kind == BY_DENSE_LU ? n * n : 0, sizeof(wide));
+    space.pivots = bsv_arena_take(arena, n, sizeof(lapack_int));
+    return space;
+}
+
+static void equilibrate(const workspace *space) {
+    const bsv_pattern *pattern = space->pattern;
+    matrix_facts *facts = space->facts;
+    facts->least_scale = unit_scale(largest_of(space->a, pattern->count));
+    for (int32_t i = 0; i < pattern->rows; i++) {
+        const scalar *row = space->a + pattern->row_start[i];
+        const int32_t length = pattern->row_start[i + 1] - pattern->row_start[i];
+        const double scale = space->row_scale[i] = unit_scale(largest_of(row, length));
+        double sum = 0;
+        for (int32_t at = 0; at < length; at++)
+            sum += magnitude(row[at] * scale);
+        facts->scaled_norm = worse(facts->scaled_norm, sum);
+        facts->plain_norm = worse(facts->plain_norm, sum * (facts->least_scale / scale));
+    }
+    for (int32_t j = 0; j < pattern->columns; j++) {
+        double largest = 0, sum = 0;
+        for (int32_t at = pattern->column_start[j]; at < pattern->column_start[j + 1]; at++) {
+            space->scaled[at] =
+                space->a[pattern->position[at]] * space->row_scale[pattern->row[at]];
+            largest = worse(largest, largest_part((scalar)space->scaled[at]));
+        }
+        space->column_scale[j] = unit_scale(largest);
+        for (int32_t at = pattern->column_start[j]; at < pattern->column_start[j + 1]; at++)
+            sum += magnitude(space->scaled[at] *= space->column_scale[j]);
+        facts->norm1 = worse(facts->norm1, sum);
+    }
+}
+
+static bool factor_dense(const workspace *space) {
+    const lapack_int n = space->pattern->rows;
+    expand(space->pattern, space->scaled, space->dense);
+    return LAPACK_WIDE(getrf)(LAPACK_COL_MAJOR, n, n, space->dense, n, space->pivots) == 0;
+}
+
+/* In place, on space->vector. */
+static void apply_inverse(const workspace *space, bool adjoint) {
+    const lapack_int n = space->pattern->rows;
+    if (space->variant == BY_DENSE_LU)
+        LAPACK_WIDE(getrs)
+    (LAPACK_COL_MAJOR, adjoint ? 'C' : 'N', n, 1, space->dense, n, space->pivots, space->vector, n);
+    else bsv_lu_solve(space->problem->analysis, &space->facts->lu, adjoint, space->vector);
+}
+
+/* One round of Hager's method, from a start that no structure makes orthogonal to a null vector. */
+static double estimate_rcond(const workspace *space) {
+    const bsv_pattern *pattern = space->pattern;
+    const int32_t n = pattern->rows;
+    wide *y = space->vector;
+    for (int32_t i = 0; i < n; i++)
+        y[i] = 1 + bsv_random_uniform(0, (uint64_t)i) / 2;
+    apply_inverse(space, false);
+    for (int32_t i = 0; i < n; i++)
+        y[i] = y[i] == 0 ? 1 : y[i] / magnitude(y[i]);
+    apply_inverse(space, true);
+    int32_t largest = 0;
+    for (int32_t i = 0; i < n; i++)
+        largest = magnitude(y[i]) > magnitude(y[largest]) ? i : largest;
+    for (int32_t i = 0; i < n; i++)
+        y[i] = space->misfit[i] = i == largest;
+    apply_inverse(space, false);
+
+    double inverse_norm = 0, misfit = 0;
+    for (int32_t j = 0; j < n; j++) {
+        inverse_norm += magnitude(y[j]);
+        for (int32_t at = pattern->column_start[j]; at < pattern->column_start[j + 1]; at++)
+            space->misfit[pattern->row[at]] -= space->scaled[at] * y[j];
+    }
+    for (int32_t i = 0; i < n; i++)
+        misfit += magnitude(space->misfit[i]);
+    const double rcond = isfinite(inverse_norm) ? 1 / (space->facts->norm1 * inverse_norm) : 0;
+    return misfit < BSV_SINGULAR_MISFIT ? rcond : fmin(rcond, REAL_EPSILON / 2);
+}
+
+static bsv_code factor(const workspace *space, bsv_error *error) {
+    const bsv_problem *problem = space->problem;
+    matrix_facts *facts = space->facts;
+    bsv_lu_free(&facts->lu);
+    *facts = (matrix_facts){.is_factored = true, .status = BSV_NONFINITE};
+    if (!isfinite(largest_of(space->a, space->pattern->count)))
+        return BSV_SUCCESS;
+    facts->status = BSV_SINGULAR;
+    if (!bsv_has_full_column_rank(problem->analysis))
+        return BSV_SUCCESS;
+    equilibrate(space);
+    if (space->variant != BY_DENSE_LU)
+        BSV_TRY(
+            bsv_lu_factor(problem->analysis, BSV_COMPLEX, space->scaled,
+                          space->variant == BY_RETRY ? BSV_PARTIAL_PIVOTING : BSV_USUAL_PIVOTING,
+                          &facts->lu, error));
+    if (space->variant == BY_DENSE_LU ? factor_dense(space) : facts->lu.numeric != NULL) {
+        facts->rcond = problem->options.no_check ? 1 : estimate_rcond(space);
+        facts->status = facts->rcond >= REAL_EPSILON ? BSV_OK : BSV_ILL_CONDITIONED;
+    }
+    if (facts->status != BSV_OK && space->variant != BY_RETRY)
+        facts->status = BSV_INACCURATE;
+    return BSV_SUCCESS;
+}
+
+/* Leaves R (b − A x) in space->vector. docs/sparse.md gives the formula of what it returns. */
+static double backward_error(const workspace *space, column b, column x) {
+    const bsv_pattern *pattern = space->pattern;
+    const matrix_facts *facts = space->facts;
+    double plain = 0, scaled = 0, plain_b = 0, scaled_b = 0, size = 0;
+    for (int32_t i = 0; i < pattern->rows; i++) {
+        const double scale = space->row_scale[i], back = facts->least_scale / scale;
+        wide sum = *entry(b, i) * scale;
+        const double given = magnitude(sum);
+        for (int32_t at = pattern->row_start[i]; at < pattern->row_start[i + 1]; at++)
+            sum -= space->a[at] * scale * *entry(x, pattern->column[at]);
+        space->vector[i] = sum;
+        scaled = worse(scaled, magnitude(sum));
+        plain = worse(plain, magnitude(sum) * back);
+        scaled_b = worse(scaled_b, given);
+        plain_b = worse(plain_b, given * back);
+        size = worse(size, magnitude(*entry(x, i)));
+    }
+    return worse(relative(plain, facts->plain_norm * size + plain_b),
+                 relative(scaled, facts->scaled_norm * size + scaled_b));
+}
+
+static double solve_and_refine(const workspace *space, column b, column x) {
+    const int32_t n = space->pattern->rows;
+    for (int32_t i = 0; i < n; i++) {
+        space->vector[i] = *entry(b, i) * space->row_scale[i];
+        *entry(x, i) = 0;
+    }
+    double residual = INFINITY;
+    for (int step = 0; step <= BSV_MAX_REFINEMENTS; step++) {
+        apply_inverse(space, false);
+        for (int32_t j = 0; j < n; j++)
+            *entry(x, j) = (scalar)(*entry(x, j) + space->vector[j] * space->column_scale[j]);
+        const double before = residual;
+        residual = backward_error(space, b, x);
+        if (!(residual > BSV_REFINED_EPSILONS * REAL_EPSILON && residual < before / 2))
+            break;
+    }
+    return residual;
+}
+
+static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int kind, void *memory,
+                         bsv_error *error) {
+    bsv_arena arena = bsv_arena_at(memory);
+    workspace space = carve(problem, (variant)kind, &arena);
+    space.a = item->operands[0];
+    if (!problem->operands[0].is_shared || !space.facts->is_factored)
+        BSV_TRY(factor(&space, error));
+    bsv_status status = space.facts->status;
+    if (!isfinite(largest_of(item->operands[1], problem->operands[1].elements)))
+        status = BSV_NONFINITE;
+
+    double residual = 0;
+    if (status == BSV_OK || status == BSV_ILL_CONDITIONED) {
+        for (int64_t j = 0; j < problem->operands[1].columns; j++)
+            residual = worse(residual, solve_and_refine(&space, right_side(problem, item, j),
+                                                        solution(problem, item, j)));
+        if (kind == BY_RETRY && !solution_is_finite(problem, item))
+            status = BSV_NONFINITE;
+    }
+    if (!problem->options.no_check)
+        *(real *)item->results[BSV_SOLVE_RCOND] = (real)space.facts->rcond;
+    TYPED(bsv_conclude)(problem, item, status, residual);
+    return BSV_SUCCESS;
+}
+
+static void release(void *memory) {
+    bsv_lu_free(&((matrix_facts *)memory)->lu);
+}
+
+static int64_t workspace_bytes(const bsv_problem *problem, int kind) {
+    bsv_arena arena = {0};
+    carve(problem, (variant)kind, &arena);
+    return arena.used;
+}
+
+static int64_t heap_bytes(const bsv_problem *problem) {
+    return bsv_lu_bytes(problem->analysis, BSV_COMPLEX);
+}
+
+const bsv_cpu_method TYPED(bsv_cpu_solve_klu) = {BY_KLU, workspace_bytes, solve_in, heap_bytes,
+                                                 release};
+const bsv_cpu_method TYPED(bsv_cpu_solve_dense) = {BY_DENSE_LU, workspace_bytes, solve_in, NULL,
+                                                   NULL};
+const bsv_cpu_method TYPED(bsv_cpu_solve_sturdy) = {BY_RETRY, workspace_bytes, solve_in, heap_bytes,
+                                                    release};

@@ -1,0 +1,86 @@
+/* Launchers of the kernels for sparse systems. All pointers are on the GPU. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+#include <stdbool.h>
+
+#include "batchsolve.h"
+#include "sparse/steps.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* With R and C the scales of rows and columns, what is factored is R A C. */
+typedef struct {
+    double least_scale;             /* of the rows: it serves as the scale of A as a whole */
+    double plain_norm, scaled_norm; /* ‖A‖∞ times that, and ‖R A‖∞ */
+    double norm1;                   /* ‖R A C‖₁ */
+    double rcond;
+    int status; /* BSV_INACCURATE leaves the verdict to the retry */
+} bsv_matrix_facts;
+
+typedef struct {
+    bsv_type type;
+    int32_t rows, columns;
+    const int32_t *row_start, *column, *column_start, *row, *position; /* as in bsv_pattern */
+    bool least_squares; /* then A is scaled only as a whole */
+
+    /* A block serves `lanes` matrices or right sides at once, whose arrays below are interleaved
+     * element by element. So each array has room for a multiple of `lanes`. */
+    int lanes, threads;
+    int64_t slots;       /* of a matrix in `factors` */
+    const int32_t *slot; /* where each entry of A goes; NULL for a dense matrix by columns */
+    void *factors;
+    void *scales; /* R, then C */
+    bsv_matrix_facts *facts;
+    void *vectors; /* `rows` for each right side */
+    float *errors; /* of each right side; negative if it is not finite */
+
+    /* Where a row's and a column's entries lie in a vector. For dense factors, `row_place` has a
+     * list for each matrix, and `column_place` is NULL. */
+    int32_t *row_place;
+    const int32_t *column_place;
+    bsv_steps steps[BSV_STEPS_COUNT];
+
+    int64_t items, matrices; /* one matrix serves all items, or each has its own */
+    int64_t sides;           /* columns of b */
+    bool column_major;
+    const void *a, *b;
+    int64_t a_stride, b_stride; /* in elements; 0 if shared */
+    void *x;
+    void *rcond;   /* may be NULL */
+    int32_t *rank; /* may be NULL */
+    double tolerance;
+    uint8_t *status;
+    float *residual; /* may be NULL */
+} bsv_sparse_batch;
+
+/* Screens and scales each matrix into its slots, and sets its facts. */
+cudaError_t bsv_launch_sparse_prepare(const bsv_sparse_batch *batch, cudaStream_t stream);
+
+/* Factors by batch->steps. */
+cudaError_t bsv_launch_sparse_factor(const bsv_sparse_batch *batch, cudaStream_t stream);
+
+/* For cuBLAS's LU: the address of each matrix before it, and row_place from its pivots after. */
+cudaError_t bsv_launch_list_matrices(const bsv_sparse_batch *batch, void **addresses,
+                                     cudaStream_t stream);
+cudaError_t bsv_launch_place_rows(const bsv_sparse_batch *batch, const int32_t *pivots,
+                                  cudaStream_t stream);
+
+/* With either kind of factors: estimates rcond; solves, refines and sets the errors. */
+cudaError_t bsv_launch_sparse_estimate(const bsv_sparse_batch *batch, cudaStream_t stream);
+cudaError_t bsv_launch_sparse_solve(const bsv_sparse_batch *batch, cudaStream_t stream);
+
+/* Around cuSOLVER's QR, with `lanes` 1. A `side` from 0 is a column of b; a negative one is a
+ * random probe, which puts a matrix in doubt unless its rcond is surely above `least_rcond`. */
+cudaError_t bsv_launch_qr_load(const bsv_sparse_batch *batch, int64_t side, cudaStream_t stream);
+cudaError_t bsv_launch_qr_collect(const bsv_sparse_batch *batch, int64_t side,
+                                  const void *solutions, double least_rcond, cudaStream_t stream);
+
+/* From the facts and the errors to each item's status, residual, and rcond or rank. */
+cudaError_t bsv_launch_sparse_conclude(const bsv_sparse_batch *batch, cudaStream_t stream);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,89 @@
+// What goes into and comes out of cuSOLVER's sparse QR. A block serves one item.
+#include "base/random.h"
+#include "sparse_system.cuh"
+
+namespace bsv {
+
+template <class T>
+__global__ void __launch_bounds__(MOST_TEAM_THREADS)
+    qr_load(const __grid_constant__ bsv_sparse_batch batch, int64_t which) {
+    const Team team(1, batch.items);
+    const Matrix<T> matrix(batch, team, team.index, team.index);
+    const Side<T> side(batch, team.index, max(which, int64_t(0)));
+    const Strided<T> y = team.part<T>(batch.vectors, batch.rows, team.index);
+    team.share(batch.rows, [&](int i) {
+        y[batch.row_place[i]] = which >= 0
+                                    ? side.b[i] * matrix.row_scale[i]
+                                    : make<T>(RealOf<T>(sqrt(3.0) * bsv_random_uniform(which, i)));
+    });
+}
+
+// ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)), in Frobenius norms.
+template <class T>
+BSV_INLINE double least_squares_error(const Team &team, const Matrix<T> &matrix,
+                                      const Side<T> &side, RealOf<T> scale, Strided<T> misfit) {
+    const bsv_sparse_batch &batch = matrix.batch;
+    team.share(batch.rows, [&](int i) { misfit[i] = scaled_misfit(matrix, side, i); });
+    const double norm = team.norm2(batch.row_start[batch.rows],
+                                   [&](int at) { return magnitude(matrix.values[at] * scale); });
+    const double given =
+        team.norm2(batch.rows, [&](int i) { return magnitude(side.b[i]) * scale; });
+    const double size = team.norm2(batch.columns, [&](int j) { return magnitude(side.x[j]); });
+    const double gradient = team.norm2(batch.columns, [&](int j) {
+        T sum = make<T>(0);
+        matrix.along_column(
+            j, [&](int i, T value) { sum = mul_add(conj(value) * scale, misfit[i], sum); });
+        return magnitude(sum);
+    });
+    return relative(gradient, norm * (norm * size + given));
+}
+
+template <class T>
+__global__ void __launch_bounds__(MOST_TEAM_THREADS)
+    qr_collect(const __grid_constant__ bsv_sparse_batch batch, int64_t which, const T *solutions,
+               double least_rcond) {
+    const Team team(1, batch.items);
+    const T *y = solutions + team.index * batch.columns;
+    bsv_matrix_facts &facts = batch.facts[team.index];
+    if (which < 0) {
+        const double growth = team.norm2(batch.columns, [&](int j) { return magnitude(y[j]); });
+        if (team.worker != 0)
+            return;
+        const double rcond = 1 / (max(facts.norm1, facts.scaled_norm) * growth);
+        facts.rcond = min(facts.rcond, rcond);
+        if (facts.status == BSV_OK && !(rcond > least_rcond && isfinite(rcond)))
+            facts.status = BSV_INACCURATE;
+        return;
+    }
+    const Matrix<T> matrix(batch, team, team.index, team.index);
+    const Side<T> side(batch, team.index, which);
+    team.share(batch.columns,
+               [&](int j) { side.x[j] = y[batch.column_place[j]] * matrix.column_scale[j]; });
+    const auto given = side.size(team, matrix, facts.least_scale);
+    const double error =
+        batch.least_squares
+            ? least_squares_error(team, matrix, side, RealOf<T>(facts.least_scale),
+                                  team.part<T>(batch.vectors, batch.rows, team.index))
+            : backward_error(team, matrix, facts, side, given, [](int, T) {});
+    if (team.worker == 0)
+        batch.errors[team.index * batch.sides + which] = given.scaled < 0 ? -1 : float(error);
+}
+
+} // namespace bsv
+
+using namespace bsv;
+
+cudaError_t bsv_launch_qr_load(const bsv_sparse_batch *batch, int64_t side, cudaStream_t stream) {
+    return with_type(batch->type, [&](auto zero) {
+        return launch(qr_load<decltype(zero)>, batch->items, batch->threads, stream, *batch, side);
+    });
+}
+
+cudaError_t bsv_launch_qr_collect(const bsv_sparse_batch *batch, int64_t side,
+                                  const void *solutions, double least_rcond, cudaStream_t stream) {
+    return with_type(batch->type, [&](auto zero) {
+        using T = decltype(zero);
+        return launch(qr_collect<T>, batch->items, batch->threads, stream, *batch, side,
+                      static_cast<const T *>(solutions), least_rcond);
+    });
+}

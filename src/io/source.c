@@ -1,0 +1,139 @@
+#include "io/source.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/convert.h"
+
+bsv_code bsv_source_blame(const bsv_source *source, bsv_error *error) {
+    return bsv_error_prefix(error, "%s: %s", source->location.file, source->location.path);
+}
+
+static void warn(bsv_source *source, const char *text) {
+    bsv_append(source->warnings[source->warning_count++], sizeof *source->warnings, "%s: %s: %s",
+               source->location.file, source->location.path, text);
+}
+
+static bsv_code open_object(bsv_source *source, hid_t object, const char *name, bool may_be_sparse,
+                            bsv_uplo uplo, bsv_error *error) {
+    if (H5Iget_type(object) == H5I_DATASET)
+        return bsv_array_open(&source->array, object, error);
+    BSV_SCOPED const hid_t group = object;
+    source->is_sparse = may_be_sparse && bsv_is_sparse_group(group);
+    if (!source->is_sparse)
+        return BSV_FAIL(
+            error, BSV_INVALID, "found a group; expected a dataset%s; name one with --%c PATH",
+            may_be_sparse ? ", or a group of indptr, indices and data" : "", tolower(*name));
+    static const bsv_stored_part parts[] = {[BSV_UPLO_BOTH] = BSV_WHOLE,
+                                            [BSV_UPLO_LOWER] = BSV_LOWER_TRIANGLE,
+                                            [BSV_UPLO_UPPER] = BSV_UPPER_TRIANGLE};
+    return bsv_sparse_group_open(group, parts[uplo], &source->pattern, &source->gather,
+                                 &source->array, error);
+}
+
+bsv_code bsv_source_open(bsv_source *source, const char *file, const char *given,
+                         const bsv_operation *operation, int operand, bsv_uplo uplo,
+                         bsv_error *error) {
+    const char *name = operation->operand_names[operand];
+    hid_t object = H5I_INVALID_HID;
+    BSV_TRY(bsv_locate(file, given, name, operand == 0, &source->location, &object, error));
+    if (open_object(source, object, name, operand == 0, uplo, error))
+        return bsv_source_blame(source, error);
+    if (source->array.storage.has_unwritten)
+        warn(source, "some of it was never written, and is read as its fill value");
+    const bsv_stored_part part = source->is_sparse ? bsv_pattern_part(&source->pattern) : BSV_WHOLE;
+    if (part != BSV_WHOLE && bsv_operation_takes(operation, "uplo"))
+        warn(source, part == BSV_LOWER_TRIANGLE
+                         ? "only the lower triangle is stored, and is taken as the whole matrix; "
+                           "if it stands for a symmetric or Hermitian one, use --uplo lower"
+                         : "only the upper triangle is stored, and is taken as the whole matrix; "
+                           "if it stands for a symmetric or Hermitian one, use --uplo upper");
+    return BSV_SUCCESS;
+}
+
+void bsv_source_close(bsv_source *source) {
+    bsv_array_close(&source->array);
+    bsv_pattern_free(&source->pattern);
+    free(source->gather.moves);
+}
+
+bsv_shape bsv_source_shape(const bsv_source *source, bool column_major) {
+    if (!source->is_sparse)
+        return source->array.shape;
+    const int64_t rows = source->pattern.rows, columns = source->pattern.columns;
+    const bsv_shape batch = bsv_shape_leading(&source->array.shape, source->array.shape.rank - 1);
+    return bsv_shape_join(
+        &batch, &(bsv_shape){2, {column_major ? columns : rows, column_major ? rows : columns}});
+}
+
+static int64_t stored_elements(const bsv_source *source, const bsv_problem *problem, int operand) {
+    const bsv_shape *shape = &source->array.shape;
+    return source->is_sparse ? shape->dims[shape->rank - 1] : problem->operands[operand].elements;
+}
+
+void bsv_source_bind(bsv_source *source, const bsv_problem *problem) {
+    if (!source->is_sparse)
+        return;
+    source->gathers =
+        !problem->pattern || !bsv_gather_is_identity(&source->gather, &source->pattern,
+                                                     stored_elements(source, problem, 0));
+    if (!problem->pattern)
+        bsv_gather_densify(&source->gather, &source->pattern, problem->options.column_major);
+}
+
+/* The scratch holds values of the problem's type to gather, then stored ones to convert. */
+static int64_t gather_bytes(const bsv_source *source, const bsv_problem *problem, int operand) {
+    return source->gathers
+               ? stored_elements(source, problem, operand) * bsv_type_size(problem->type)
+               : 0;
+}
+
+int64_t bsv_source_scratch_bytes(const bsv_source *source, const bsv_problem *problem,
+                                 int operand) {
+    const bsv_type stored = source->array.element.type;
+    const int64_t to_convert =
+        stored == problem->type
+            ? 0
+            : bsv_mul(stored_elements(source, problem, operand), bsv_type_size(stored));
+    return bsv_add(bsv_add(to_convert, gather_bytes(source, problem, operand)),
+                   source->gathers ? sizeof(double) : 0);
+}
+
+/* Or its entries would count when bsv_convert judges an item's magnitude. */
+static void clear_unread_triangle(const bsv_problem *problem, int64_t size, char *items,
+                                  int64_t count) {
+    const int64_t n = problem->operands[0].rows;
+    const bool before_diagonal =
+        problem->options.column_major != (problem->options.uplo == BSV_UPLO_UPPER);
+    for (int64_t line = 0; line < count * n; line++) {
+        const int64_t first = before_diagonal ? 0 : line % n + 1,
+                      last = before_diagonal ? line % n : n;
+        memset(items + (line * n + first) * size, 0, (size_t)((last - first) * size));
+    }
+}
+
+bsv_code bsv_source_read(const bsv_source *source, const bsv_problem *problem, int operand,
+                         int64_t first, int64_t count, void *items, void *scratch,
+                         bsv_error *error) {
+    const bsv_type stored = source->array.element.type;
+    const int64_t elements = stored_elements(source, problem, operand);
+    const int64_t gathered_bytes = gather_bytes(source, problem, operand);
+    char *typed = source->gathers ? scratch : items;
+    char *raw = stored == problem->type
+                    ? typed
+                    : (char *)scratch + bsv_ceil_div(count * gathered_bytes, 8) * 8;
+    if (bsv_array_read(&source->array, first * elements, count * elements, raw, error))
+        return bsv_source_blame(source, error);
+    if (stored != problem->type) {
+        if (operand == 0 && !source->is_sparse && problem->options.uplo != BSV_UPLO_BOTH)
+            clear_unread_triangle(problem, bsv_type_size(stored), raw, count);
+        bsv_convert(stored, raw, problem->type, typed, count, elements);
+    }
+    const int64_t item_bytes = bsv_operand_bytes(problem, operand);
+    for (int64_t i = 0; source->gathers && i < count; i++) {
+        char *item = memset((char *)items + i * item_bytes, 0, (size_t)item_bytes);
+        bsv_gather_apply(&source->gather, problem->type, typed + i * gathered_bytes, item);
+    }
+    return BSV_SUCCESS;
+}

@@ -1,0 +1,121 @@
+#include "ops/system.h"
+
+#include <inttypes.h>
+
+static bsv_code refuse_right_side(const bsv_problem *problem, const bsv_shape *stored,
+                                  bsv_error *error) {
+    const bsv_shape *batch = &problem->operands[0].batch;
+    const int64_t m = problem->operands[0].rows;
+    bsv_text axes = {""}, matrix = {""};
+    for (int axis = 0; axis < batch->rank; axis++)
+        bsv_append(axes.text, sizeof axes.text, "%" PRId64 ", ", batch->dims[axis]);
+    if (problem->options.column_major)
+        bsv_append(matrix.text, sizeof matrix.text, "k, %" PRId64, m);
+    else
+        bsv_append(matrix.text, sizeof matrix.text, "%" PRId64 ", k", m);
+    bsv_error_set(error, BSV_INVALID,
+                  "A has shape %s and b has shape %s; b may be (%" PRId64 ",), ",
+                  bsv_shape_text(&stored[0]).text, bsv_shape_text(&stored[1]).text, m);
+    if (batch->rank == 0)
+        bsv_append(error->message, sizeof error->message, "(%s) or (count, %s)", matrix.text,
+                   matrix.text);
+    else
+        bsv_append(error->message, sizeof error->message,
+                   "(%s%" PRId64 ") or (%s%s), and a batch axis of length 1 is shared", axes.text,
+                   m, axes.text, matrix.text);
+    return BSV_INVALID;
+}
+
+/* An axis of length 1, or none at all, stands for any length. */
+static bool broadcast(const bsv_shape *a, const bsv_shape *b, bsv_shape *batch) {
+    *batch = a->rank > 0 ? *a : *b;
+    for (int axis = 0; a->rank > 0 && axis < b->rank; axis++) {
+        if (a->dims[axis] == 1)
+            batch->dims[axis] = b->dims[axis];
+        else if (b->dims[axis] != 1 && b->dims[axis] != a->dims[axis])
+            return false;
+    }
+    return true;
+}
+
+/* Reads b with A's batch axes first, and adds the result x. */
+static bsv_code define_system(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                              bsv_error *error) {
+    const bsv_operand *a = &problem->operands[0];
+    bsv_operand *b = &problem->operands[1];
+    if (!problem->pattern)
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "found a dense array; %s expects a sparse group of indptr, indices and data",
+            problem->operation->name);
+    const int rank = stored[1].rank;
+    const bool is_vector = rank == 1 || rank == a->batch.rank + 1;
+    if (is_vector)
+        *b = (bsv_operand){.rows = stored[1].dims[rank - 1],
+                           .columns = 1,
+                           .elements = stored[1].dims[rank - 1],
+                           .batch = bsv_shape_leading(&stored[1], rank - 1)};
+    else if (rank == a->batch.rank + 2 || (a->batch.rank == 0 && rank == 3))
+        *b = bsv_matrix_operand(problem, &stored[1]);
+    if (b->rows != a->rows || b->columns < 1 || !broadcast(&a->batch, &b->batch, batch))
+        return refuse_right_side(problem, stored, error);
+    if (is_vector)
+        bsv_define_vector_result(problem, "x", problem->type, a->columns);
+    else
+        bsv_define_matrix_result(problem, "x", a->columns, b->columns);
+    return BSV_SUCCESS;
+}
+
+static bsv_code define_solve(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                             bsv_error *error) {
+    BSV_TRY(bsv_define_square_matrices(problem, stored, batch, error));
+    BSV_TRY(define_system(problem, stored, batch, error));
+    if (!problem->options.no_check)
+        problem->results[problem->result_count++] =
+            (bsv_result){"rcond", .type = bsv_type_real(problem->type)};
+    if (problem->options.tolerance == 0)
+        problem->options.tolerance = 300 * bsv_type_epsilon(problem->type);
+    return BSV_SUCCESS;
+}
+
+static bsv_code define_lstsq(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                             bsv_error *error) {
+    if (stored->rank >= 2)
+        problem->operands[0] = bsv_matrix_operand(problem, stored);
+    BSV_TRY(define_system(problem, stored, batch, error));
+    problem->results[problem->result_count++] = (bsv_result){"rank", .is_integer = true};
+    bsv_options *options = &problem->options;
+    const double rounding =
+        bsv_type_epsilon(problem->type) *
+        (double)bsv_max(problem->operands[0].rows, problem->operands[0].columns);
+    if (options->tolerance == 0) /* dropping singular values changes A by as much as they are */
+        options->tolerance = 30 * rounding + options->rcond;
+    if (options->rcond == 0)
+        options->rcond = rounding;
+    return BSV_SUCCESS;
+}
+
+const bsv_operation bsv_solve = {
+    .name = "solve",
+    .summary = "A x = b, for sparse square matrices of one pattern",
+    .examples = "  batchsolve solve in.h5 out.h5\n"
+                "  mpirun -n 4 batchsolve solve in.h5 out.h5 --a /K --b loads.h5:/f --uplo lower\n"
+                "  batchsolve solve in.h5 out.h5 --dry-run\n",
+    .own_options = (const char *const[]){"b", "uplo", NULL},
+    .operand_count = 2,
+    .operand_names = {"A", "b"},
+    .factorization = BSV_SPARSE_LU,
+    .define = define_solve,
+};
+
+const bsv_operation bsv_lstsq = {
+    .name = "lstsq",
+    .summary = "least squares, of minimum norm, for sparse matrices of one pattern",
+    .examples = "  batchsolve lstsq in.h5 out.h5\n"
+                "  batchsolve lstsq in.h5 out.h5 --b /measured --rcond 1e-8\n",
+    .own_options = (const char *const[]){"b", "rcond", NULL},
+    .operand_count = 2,
+    .operand_names = {"A", "b"},
+    .factorization = BSV_SPARSE_QR,
+    .define = define_lstsq,
+};

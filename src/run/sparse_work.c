@@ -1,0 +1,49 @@
+#include "run/sparse_work.h"
+
+#include <stdlib.h>
+
+#include "base/system.h"
+#include "sparse/diagnose.h"
+#include "sparse/pivots.h"
+
+enum { MOST_SAMPLES = 8 };
+
+static int sample_count(const bsv_run *run) {
+    const int64_t items = bsv_shape_count(bsv_input_batch_shape(run->input));
+    return (int)bsv_min(items, run->problem.operands[0].is_shared ? 1 : MOST_SAMPLES);
+}
+
+static bsv_code read_sample(void *context, int sample, double complex *values, bsv_error *error) {
+    const bsv_run *run = context;
+    const int64_t items = bsv_shape_count(bsv_input_batch_shape(run->input));
+    return bsv_input_read_matrix(run->input, items / sample_count(run) * sample, values, error);
+}
+
+bsv_code bsv_run_complete_analysis(bsv_run *run, bsv_error *error) {
+    if (!run->problem.pattern || !bsv_has_full_column_rank(&run->analysis))
+        return BSV_SUCCESS;
+    if (run->method->id == BSV_SPARSE_QR_METHOD)
+        return bsv_analyze_qr(&run->analysis, error);
+    if (run->method->id != BSV_SOLVE_LU)
+        return BSV_SUCCESS;
+    return bsv_choose_pivots(&run->analysis, sample_count(run), read_sample, run,
+                             bsv_budget_cap(run->job, &run->placement), error);
+}
+
+bsv_code bsv_run_diagnose(bsv_run *run, bsv_error *error) {
+    if (!run->problem.pattern || run->tally.failure_count == 0)
+        return BSV_SUCCESS;
+    double complex *values = NULL;
+    bsv_code code = bsv_allocate(run->problem.pattern->count * (int64_t)sizeof *values,
+                                 (void **)&values, error);
+    for (int i = 0; code == BSV_SUCCESS && i < run->tally.failure_count; i++) {
+        const bsv_failure *failure = &run->tally.failures[i];
+        if (failure->status != BSV_SINGULAR && failure->status != BSV_NONFINITE)
+            continue;
+        code = bsv_input_read_matrix(run->input, failure->item, values, error);
+        if (code == BSV_SUCCESS)
+            code = bsv_diagnose(&run->analysis, values, failure->status, &run->causes[i], error);
+    }
+    free(values);
+    return code;
+}

@@ -1,0 +1,54 @@
+#include "sparse/lu.h"
+
+#include <klu.h>
+
+#include "base/size.h"
+
+bsv_code bsv_klu_failure(int status, bsv_error *error) {
+    if (status == KLU_OUT_OF_MEMORY || status == KLU_TOO_LARGE)
+        return BSV_FAIL(error, BSV_NO_MEMORY, "the sparse factors of one item do not fit in %s",
+                        status == KLU_TOO_LARGE ? "KLU's 32-bit indices" : "host memory");
+    return BSV_FAIL(error, BSV_FAILED, "KLU failed with status %d", status);
+}
+
+bsv_code bsv_lu_factor(const bsv_analysis *analysis, bool is_complex, void *values, double pivoting,
+                       bsv_lu *lu, bsv_error *error) {
+    const bsv_pattern *pattern = analysis->pattern;
+    klu_common common;
+    klu_defaults(&common);
+    common.tol = pivoting;
+    common.scale = -1;
+    *lu = (bsv_lu){.is_complex = is_complex};
+    lu->numeric = (is_complex ? klu_z_factor : klu_factor)(pattern->column_start, pattern->row,
+                                                           values, analysis->klu, &common);
+    lu->zero_pivot_column = common.singular_col;
+    return lu->numeric || common.status == KLU_SINGULAR ? BSV_SUCCESS
+                                                        : bsv_klu_failure(common.status, error);
+}
+
+void bsv_lu_free(bsv_lu *lu) {
+    klu_common common;
+    klu_defaults(&common);
+    (lu->is_complex ? klu_z_free_numeric : klu_free_numeric)((klu_numeric **)&lu->numeric, &common);
+}
+
+/* These fail only for null or negative arguments. */
+void bsv_lu_solve(const bsv_analysis *analysis, const bsv_lu *lu, bool adjoint, void *x) {
+    const int n = analysis->pattern->rows;
+    klu_common common;
+    klu_defaults(&common);
+    if (!adjoint)
+        (lu->is_complex ? klu_z_solve : klu_solve)(analysis->klu, lu->numeric, n, 1, x, &common);
+    else if (lu->is_complex)
+        klu_z_tsolve(analysis->klu, lu->numeric, n, 1, x, 1, &common);
+    else
+        klu_tsolve(analysis->klu, lu->numeric, n, 1, x, &common);
+}
+
+int64_t bsv_lu_bytes(const bsv_analysis *analysis, bool is_complex) {
+    /* An index and a value an entry, half as much again for pivoting, and its work arrays. */
+    const double value = is_complex ? 16 : 8;
+    const double bytes =
+        1.5 * analysis->factor_entries * (value + 4) + (6 * value + 56) * analysis->pattern->rows;
+    return bytes < 0x1p62 ? (int64_t)bytes : BSV_TOO_LARGE;
+}
