@@ -5,7 +5,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 from matrices import TYPES, eps, is_double
-from program import NONFINITE, SINGULAR, assert_same_bits
+from program import INACCURATE, NONFINITE, SINGULAR, assert_same_bits
 from systems import Batch, method_cases, random_batch, run_on, sides
 
 every_method = pytest.mark.parametrize("method", method_cases("cpu qr", "cpu dense", "gpu qr"))
@@ -96,3 +96,14 @@ def test_a_public_matrix(public_data, method):
         sides((1, 51), "float64"),
     )
     assert_like_numpy(batch, b, run_on("lstsq", batch, b, *method))
+
+
+@every_method
+def test_a_solution_that_underflows_is_not_ok(method):
+    output = run_on("lstsq", Batch.of([1e300 * np.eye(3, 2)]), np.full(3, 1e-300), *method, code=3)
+    assert output["status"] == INACCURATE
+
+
+def test_an_item_near_rcond_and_too_large_to_expand_keeps_its_full_rank():
+    batch = Batch.of([scipy.sparse.diags_array(np.linspace(1, 0.01, 3000))])
+    assert run_on("lstsq", batch, np.ones(3000), "--rcond", 0.005)["rank"] == 3000

@@ -9,7 +9,16 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matrices import TYPES, eps, is_double
-from program import ILL_CONDITIONED, NONFINITE, SINGULAR, assert_same_bits, read, run, solve_file
+from program import (
+    ILL_CONDITIONED,
+    INACCURATE,
+    NONFINITE,
+    SINGULAR,
+    assert_same_bits,
+    read,
+    run,
+    solve_file,
+)
 from systems import (
     Batch,
     assert_solved,
@@ -73,7 +82,7 @@ def test_a_bad_item_gets_its_cause_and_changes_no_other(method, dtype):
         ),
         (5, "singular", "row 11 is all zeros (counting from 0)"),
         (17, "singular", "column 4 is all zeros (counting from 0)"),
-        (39, "nonfinite", None),
+        (39, "nonfinite", "NaN or Inf in b, or an x that overflows"),
     ]
     bad = output["status"] != 0
     assert all(np.isnan(output[name][bad]).all() for name in ["x", "rcond", "residual"])
@@ -211,6 +220,43 @@ def test_any_pattern_with_any_values(method, data):
     batch = random_batch(19, n, dtype, seed=seed, per_row=data.draw(st.integers(1, 8)))
     batch, b = batch.with_data(sides(batch.data.shape, dtype, seed)), sides((19, n), dtype)
     assert_solved(batch, b, solve(batch, b, *method))
+
+
+@every_method
+@pytest.mark.parametrize(("dtype", "small"), [("float32", 1e-6), ("float64", 1e-15)])
+def test_a_large_unknown_does_not_hide_bad_pivots(method, dtype, small):
+    batch = Batch.of(
+        [scipy.sparse.block_diag([[[t, 0.7], [1.3, 1.1]], [[small / 10]]]) for t in [4, small]],
+        dtype,
+    )
+    exact = [np.linalg.solve(batch.matrix(values).toarray(), np.ones(3)) for values in batch.data]
+    assert np.allclose(
+        solve(batch, np.ones(3, dtype), *method)["x"], exact, rtol=100 * eps(dtype), atol=0
+    )
+
+
+@every_method
+@pytest.mark.parametrize(("dtype", "large"), [("float32", 1e30), ("float64", 1e300)])
+def test_a_solution_that_underflows_is_not_ok(method, dtype, large):
+    batch = Batch.of([large * (np.eye(3) + 1)], dtype)
+    assert solve(batch, np.full(3, 1 / large, dtype), *method, code=3)["status"] == INACCURATE
+
+
+@sparse_lu
+@pytest.mark.parametrize("kind", ["coupled one way", "bordered"])
+def test_common_structures_do_not_fill_in(method, kind):
+    chain, one = grid_laplacian(2000, 1), scipy.sparse.eye_array(2000)
+    border = np.ones((2000, 1))
+    blocks = (
+        [[chain, border], [border.T, None]]
+        if kind == "bordered"
+        else [[chain + one, one], [None, chain + one]]
+    )
+    batch = Batch.of([scipy.sparse.block_array(blocks)])
+    b = sides((1, batch.shape[0]), "float64")
+    output = solve(batch, b, *method, "--memory", "16M")
+    assert output.summary["pattern"]["factor_entries"] < 3 * len(batch.indices)
+    assert_solved(batch, b, output)
 
 
 @automatic

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ops/eigh.h"
+#include "ops/factors.h"
 #include "ops/system.h"
 
 /* Beyond these, expanded matrices overflow the 32-bit indices of LAPACK's workspace and ours. */
@@ -23,6 +24,10 @@ static bool jacobi_is_faster(const bsv_problem *problem) {
 static bool fills_in(const bsv_problem *problem) {
     const double n = (double)size_of(problem);
     return n <= 1024 && problem->analysis->multiply_adds > 0.5 * (n * n * n / 3);
+}
+
+static const char *why_not_standard(const bsv_problem *problem) {
+    return problem->operand_count > 1 ? "takes no --b" : NULL;
 }
 
 static const char *why_not_qr(const bsv_problem *problem) {
@@ -47,31 +52,44 @@ static bool has_full_column_rank(const bsv_problem *problem) {
 
 const bsv_method bsv_methods[] = {
     {&bsv_eigh, "fused", "our own kernel, for n up to 32", BSV_DEVICE_GPU, BSV_EIGH_FUSED,
-     .retry = BSV_EIGH_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
+     .retry = BSV_EIGH_STURDY, .why_not = why_not_standard, .max_size = BSV_FUSED_MAX_SIZE},
     {&bsv_eigh, "syevj", "cuSOLVER's batched Jacobi", BSV_DEVICE_GPU, BSV_EIGH_SYEVJ,
-     .retry = BSV_EIGH_STURDY, .suits = jacobi_is_faster},
+     .retry = BSV_EIGH_STURDY, .why_not = why_not_standard, .suits = jacobi_is_faster},
     {&bsv_eigh, "syevd", "cuSOLVER's divide and conquer", BSV_DEVICE_GPU, BSV_EIGH_SYEVD,
-     .retry = BSV_EIGH_STURDY},
+     .retry = BSV_EIGH_STURDY, .why_not = why_not_standard},
     {&bsv_eigh, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_EIGH_LAPACK,
      .retry = BSV_EIGH_STURDY},
 
     {&bsv_solve, "dense", "expanded, for cuBLAS's pivoted LU", BSV_DEVICE_GPU, BSV_SOLVE_DENSE,
-     .retry = BSV_SOLVE_STURDY, .max_size = LARGEST_DENSE_LU, .suits = fills_in},
+     .retry = BSV_SOLVE_STURDY, .is_sparse = true, .max_size = LARGEST_DENSE_LU, .suits = fills_in},
     {&bsv_solve, "lu", "our own sparse LU, with pivots that the batch shares", BSV_DEVICE_GPU,
-     BSV_SOLVE_LU, .retry = BSV_SOLVE_STURDY},
+     BSV_SOLVE_LU, .retry = BSV_SOLVE_STURDY, .is_sparse = true},
     {&bsv_solve, "qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, BSV_SPARSE_QR_METHOD,
-     .retry = BSV_SOLVE_STURDY, .why_not = why_not_gpu_qr},
+     .retry = BSV_SOLVE_STURDY, .is_sparse = true, .why_not = why_not_gpu_qr},
     {&bsv_solve, "dense", "expanded, for LAPACK's pivoted LU", BSV_DEVICE_CPU, BSV_SOLVE_DENSE,
-     .retry = BSV_SOLVE_STURDY, .max_size = LARGEST_DENSE_LU, .suits = fills_in},
+     .retry = BSV_SOLVE_STURDY, .is_sparse = true, .max_size = LARGEST_DENSE_LU, .suits = fills_in},
     {&bsv_solve, "klu", "SuiteSparse's KLU, threaded over items", BSV_DEVICE_CPU, BSV_SOLVE_KLU,
-     .retry = BSV_SOLVE_STURDY},
+     .retry = BSV_SOLVE_STURDY, .is_sparse = true},
 
     {&bsv_lstsq, "qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, BSV_SPARSE_QR_METHOD,
-     .retry = BSV_LSTSQ_STURDY, .why_not = why_not_gpu_qr, .suits = has_a_matrix_each},
+     .retry = BSV_LSTSQ_STURDY, .is_sparse = true, .why_not = why_not_gpu_qr,
+     .suits = has_a_matrix_each},
     {&bsv_lstsq, "qr", "CXSparse's QR, threaded over items", BSV_DEVICE_CPU, BSV_SPARSE_QR_METHOD,
-     .retry = BSV_LSTSQ_STURDY, .why_not = why_not_qr, .suits = has_full_column_rank},
+     .retry = BSV_LSTSQ_STURDY, .is_sparse = true, .why_not = why_not_qr,
+     .suits = has_full_column_rank},
     {&bsv_lstsq, "dense", "expanded, for LAPACK's SVD", BSV_DEVICE_CPU, BSV_LSTSQ_DENSE,
-     .retry = BSV_LSTSQ_STURDY, .max_size = LARGEST_DENSE_SVD},
+     .retry = BSV_LSTSQ_STURDY, .is_sparse = true, .max_size = LARGEST_DENSE_SVD},
+
+    {&bsv_solve, "lapack", "LAPACK, for dense matrices", BSV_DEVICE_CPU, BSV_DENSE_SOLVE_LAPACK,
+     .retry = BSV_DENSE_SOLVE_STURDY},
+    {&bsv_inv, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_DENSE_SOLVE_LAPACK,
+     .retry = BSV_DENSE_SOLVE_STURDY},
+    {&bsv_lstsq, "lapack", "LAPACK's SVD, for dense matrices", BSV_DEVICE_CPU,
+     BSV_DENSE_LSTSQ_LAPACK, .retry = BSV_DENSE_LSTSQ_STURDY},
+    {&bsv_cholesky, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_CHOLESKY_LAPACK,
+     .retry = BSV_CHOLESKY_LAPACK},
+    {&bsv_svd, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_SVD_LAPACK,
+     .retry = BSV_SVD_STURDY},
     {0},
 };
 
@@ -86,6 +104,8 @@ static bool is_named(const bsv_method *method, const bsv_operation *operation, c
 
 bsv_code bsv_method_device(const bsv_operation *operation, const char *name, bsv_device *device,
                            bsv_error *error) {
+    if (strcmp(name, "auto") == 0)
+        return BSV_SUCCESS;
     bsv_text known = {"auto,"};
     bool runs_on[BSV_DEVICE_GPU + 1] = {false};
     for (const bsv_method *method = bsv_methods; method->operation; method++) {
@@ -128,15 +148,25 @@ bool bsv_method_suits(const bsv_method *method, const bsv_problem *problem) {
 bsv_code bsv_method_choose(const bsv_problem *problem, const char *name, bsv_device device,
                            const bsv_method **method, bsv_error *error) {
     *method = NULL;
-    bsv_error_set(error, BSV_INVALID, "%s has no method '%s' on the %s", problem->operation->name,
-                  name, bsv_device_name(device));
+    bsv_text reasons = {""};
+    bsv_error_set(error, BSV_INVALID, "%s has no method%s%s for %s matrices on the %s",
+                  problem->operation->name, strcmp(name, "auto") ? " " : "",
+                  strcmp(name, "auto") ? name : "", problem->pattern ? "sparse" : "dense",
+                  bsv_device_name(device));
     for (const bsv_method *entry = bsv_methods; entry->operation; entry++) {
-        if (entry->device != device || !is_named(entry, problem->operation, name) ||
-            check_serves(entry, problem, error))
+        if (entry->device != device || entry->is_sparse != (problem->pattern != NULL) ||
+            !is_named(entry, problem->operation, name))
             continue;
+        if (check_serves(entry, problem, error)) {
+            bsv_append(reasons.text, sizeof reasons.text, "%s%s", *reasons.text ? "; " : "",
+                       error->message);
+            continue;
+        }
         *method = entry;
         if (bsv_method_suits(entry, problem))
             break;
     }
-    return *method ? BSV_SUCCESS : BSV_INVALID;
+    if (*method)
+        return BSV_SUCCESS;
+    return *reasons.text ? BSV_FAIL(error, BSV_INVALID, "%s", reasons.text) : BSV_INVALID;
 }

@@ -11,6 +11,7 @@ typedef struct {
     bsv_device device;
     bsv_method_id id;
     bsv_method_id retry; /* the CPU method for items that this one leaves in doubt */
+    bool is_sparse;      /* it takes sparse problems, and no others */
     int64_t max_size;    /* the largest n, or 0 */
     bool (*suits)(const bsv_problem *problem); /* whether `auto` prefers it; NULL for always */
     const char *(*why_not)(const bsv_problem *problem); /* NULL, or giving NULL, if it serves */

@@ -8,10 +8,12 @@
 #if BSV_DOUBLE
 typedef double real;
 #define REAL_EPSILON DBL_EPSILON
+#define REAL_MIN DBL_MIN
 #define REAL_MAX_EXPONENT DBL_MAX_EXP
 #else
 typedef float real;
 #define REAL_EPSILON FLT_EPSILON
+#define REAL_MIN FLT_MIN
 #define REAL_MAX_EXPONENT FLT_MAX_EXP
 #endif
 
@@ -123,4 +125,10 @@ static inline double worse(double a, double b) {
 /* A zero problem is solved exactly, and 0/0 must not call that a failure. */
 static inline double relative(double error, double norm) {
     return error == 0 ? 0 : error / norm;
+}
+
+/* The relative error of a right side of size `given` once it is scaled down to `scaled`. A residual
+ * cannot show it, as it starts from the scaled one. */
+static inline double underflow_error(double given, double scaled) {
+    return given == 0 ? 0 : REAL_EPSILON * fmin(REAL_MIN / scaled, 1 / REAL_EPSILON);
 }

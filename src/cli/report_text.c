@@ -61,10 +61,9 @@ static void print_fill(const bsv_run *run) {
         printf("pattern   structural rank %d, with %d columns\n", analysis->structural_rank,
                analysis->pattern->columns);
     else if (analysis)
-        printf("fill      %.0f entries in an item's sparse factors, %.1f times its own; %.3g "
-               "multiply-adds\n",
+        printf("fill      %.0f entries in an item's sparse factors, %.1f times its own\n",
                bsv_factor_entries(analysis),
-               bsv_factor_entries(analysis) / analysis->pattern->count, analysis->multiply_adds);
+               bsv_factor_entries(analysis) / analysis->pattern->count);
 }
 
 void bsv_report_plan(const bsv_run *run) {
@@ -94,9 +93,10 @@ static void print_failure(const bsv_run *run, const bsv_failure *failure, const 
     static const char *const causes[BSV_FINAL_STATUS_COUNT] = {
         [BSV_NONFINITE] = "NaN or Inf in it, or it or its result is outside the type's range",
         [BSV_NOT_HERMITIAN] = "its triangles differ; --uplo reads only one",
-        [BSV_SINGULAR] = "its columns are not independent",
-        [BSV_ILL_CONDITIONED] =
-            "it is singular to working precision; x is kept, but may have no correct digit",
+        [BSV_NOT_POSITIVE_DEFINITE] = "Cholesky's factorization met a pivot that is not positive",
+        [BSV_SINGULAR] = "its columns are not independent, to working precision or to --rcond",
+        [BSV_ILL_CONDITIONED] = "it is singular to working precision; its result is kept, but may "
+                                "have no correct digit",
         [BSV_NO_CONVERGENCE] = "the retry did not converge either",
     };
     printf("          item %" PRId64 " is %s", failure->item, bsv_status_name(failure->status));

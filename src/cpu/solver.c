@@ -17,6 +17,13 @@ static const bsv_cpu_method *const methods[][BSV_TYPE_COUNT] = {
     [BSV_SPARSE_QR_METHOD] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_lstsq_qr)},
     [BSV_LSTSQ_DENSE] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_lstsq_dense)},
     [BSV_LSTSQ_STURDY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_lstsq_sturdy)},
+    [BSV_DENSE_SOLVE_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_dense_solve_lapack)},
+    [BSV_DENSE_SOLVE_STURDY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_dense_solve_sturdy)},
+    [BSV_DENSE_LSTSQ_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_dense_lstsq_lapack)},
+    [BSV_DENSE_LSTSQ_STURDY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_dense_lstsq_sturdy)},
+    [BSV_CHOLESKY_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_cholesky_lapack)},
+    [BSV_SVD_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_svd_lapack)},
+    [BSV_SVD_STURDY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_svd_sturdy)},
 };
 
 struct bsv_cpu_solver {

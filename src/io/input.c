@@ -22,11 +22,13 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
     bsv_options settled = *options;
     bsv_source *a = &self->sources[0];
     bsv_shape shapes[BSV_MAX_OPERANDS];
+    const int count =
+        operation->operand_count + (operation->operand_count == 1 && request->operands[1]);
     bool is_complex = false, is_double = false;
-    for (int i = 0; i < operation->operand_count; i++) {
+    for (int i = 0; i < count; i++) {
         bsv_source *source = &self->sources[i];
-        BSV_TRY(bsv_source_open(source, request->file, request->operands[i], operation, i,
-                                options->uplo, error));
+        BSV_TRY(bsv_source_open(source, request->file, request->operands[i], operation, i, options,
+                                error));
         const bool by_columns = request->order == BSV_ORDER_AUTO
                                     ? source->location.column_major != NULL
                                     : request->order == BSV_ORDER_COLUMN;
@@ -38,15 +40,17 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
         is_double |= bsv_type_is_double(type);
         settled.input_epsilon = fmax(settled.input_epsilon, bsv_type_epsilon(type));
     }
-    for (int i = 0; i < operation->operand_count; i++)
+    for (int i = 0; i < count; i++)
         shapes[i] = bsv_source_shape(&self->sources[i], settled.column_major);
     if (request->precision != BSV_PRECISION_OF_INPUT)
         is_double = request->precision == BSV_PRECISION_DOUBLE;
-    self->problem =
-        (bsv_problem){.operation = operation,
-                      .type = bsv_type_of(is_complex, is_double),
-                      .options = settled,
-                      .pattern = a->is_sparse && operation->factorization ? &a->pattern : NULL};
+    const bool stays_sparse =
+        a->is_sparse && operation->factorization && options->assume == BSV_ASSUME_GENERAL;
+    self->problem = (bsv_problem){.operation = operation,
+                                  .type = bsv_type_of(is_complex, is_double),
+                                  .options = settled,
+                                  .operand_count = count,
+                                  .pattern = stays_sparse ? &a->pattern : NULL};
     if (bsv_problem_define(&self->problem, shapes, &self->batch, error))
         return bsv_source_blame(a, error);
     bsv_source_bind(a, &self->problem);

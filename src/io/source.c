@@ -33,22 +33,23 @@ static bsv_code open_object(bsv_source *source, hid_t object, const char *name, 
 }
 
 bsv_code bsv_source_open(bsv_source *source, const char *file, const char *given,
-                         const bsv_operation *operation, int operand, bsv_uplo uplo,
+                         const bsv_operation *operation, int operand, const bsv_options *options,
                          bsv_error *error) {
     const char *name = operation->operand_names[operand];
     hid_t object = H5I_INVALID_HID;
     BSV_TRY(bsv_locate(file, given, name, operand == 0, &source->location, &object, error));
-    if (open_object(source, object, name, operand == 0, uplo, error))
+    if (open_object(source, object, name, operand == 0, options->uplo, error))
         return bsv_source_blame(source, error);
     if (source->array.storage.has_unwritten)
         warn(source, "some of it was never written, and is read as its fill value");
     const bsv_stored_part part = source->is_sparse ? bsv_pattern_part(&source->pattern) : BSV_WHOLE;
-    if (part != BSV_WHOLE && bsv_operation_takes(operation, "uplo"))
+    if (part != BSV_WHOLE && bsv_operation_takes(operation, "uplo") &&
+        options->assume < BSV_ASSUME_LOWER)
         warn(source, part == BSV_LOWER_TRIANGLE
                          ? "only the lower triangle is stored, and is taken as the whole matrix; "
-                           "if it stands for a symmetric or Hermitian one, use --uplo lower"
+                           "if it stands for a Hermitian or real symmetric one, use --uplo lower"
                          : "only the upper triangle is stored, and is taken as the whole matrix; "
-                           "if it stands for a symmetric or Hermitian one, use --uplo upper");
+                           "if it stands for a Hermitian or real symmetric one, use --uplo upper");
     return BSV_SUCCESS;
 }
 
@@ -101,11 +102,13 @@ int64_t bsv_source_scratch_bytes(const bsv_source *source, const bsv_problem *pr
 }
 
 /* Or its entries would count when bsv_convert judges an item's magnitude. */
-static void clear_unread_triangle(const bsv_problem *problem, int64_t size, char *items,
-                                  int64_t count) {
+static void clear_unread_triangle(const bsv_problem *problem, int operand, int64_t size,
+                                  char *items, int64_t count) {
     const int64_t n = problem->operands[0].rows;
-    const bool before_diagonal =
-        problem->options.column_major != (problem->options.uplo == BSV_UPLO_UPPER);
+    const bsv_uplo read = bsv_triangle_read(problem, operand);
+    if (read == BSV_UPLO_BOTH)
+        return;
+    const bool before_diagonal = problem->options.column_major != (read == BSV_UPLO_UPPER);
     for (int64_t line = 0; line < count * n; line++) {
         const int64_t first = before_diagonal ? 0 : line % n + 1,
                       last = before_diagonal ? line % n : n;
@@ -126,8 +129,8 @@ bsv_code bsv_source_read(const bsv_source *source, const bsv_problem *problem, i
     if (bsv_array_read(&source->array, first * elements, count * elements, raw, error))
         return bsv_source_blame(source, error);
     if (stored != problem->type) {
-        if (operand == 0 && !source->is_sparse && problem->options.uplo != BSV_UPLO_BOTH)
-            clear_unread_triangle(problem, bsv_type_size(stored), raw, count);
+        if (!source->is_sparse)
+            clear_unread_triangle(problem, operand, bsv_type_size(stored), raw, count);
         bsv_convert(stored, raw, problem->type, typed, count, elements);
     }
     const int64_t item_bytes = bsv_operand_bytes(problem, operand);

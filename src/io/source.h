@@ -19,7 +19,7 @@ typedef struct {
 
 /* `source` starts as zeros. Close it also after a failure. */
 bsv_code bsv_source_open(bsv_source *source, const char *file, const char *given,
-                         const bsv_operation *operation, int operand, bsv_uplo uplo,
+                         const bsv_operation *operation, int operand, const bsv_options *options,
                          bsv_error *error);
 void bsv_source_close(bsv_source *source);
 

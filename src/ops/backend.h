@@ -17,7 +17,14 @@ typedef enum {
     BSV_SOLVE_STURDY,
     BSV_SPARSE_QR_METHOD,
     BSV_LSTSQ_DENSE,
-    BSV_LSTSQ_STURDY
+    BSV_LSTSQ_STURDY,
+    BSV_DENSE_SOLVE_LAPACK,
+    BSV_DENSE_SOLVE_STURDY,
+    BSV_DENSE_LSTSQ_LAPACK,
+    BSV_DENSE_LSTSQ_STURDY,
+    BSV_CHOLESKY_LAPACK,
+    BSV_SVD_LAPACK,
+    BSV_SVD_STURDY
 } bsv_method_id;
 
 /* The largest n of our own dense kernels: a matrix must fit the lanes of one warp. */

@@ -1,11 +1,28 @@
-/* A v = λ v for Hermitian A. */
+/* A v = λ v for Hermitian A, or A v = λ B v with B positive definite. */
 #include "ops/eigh.h"
 
 #include <inttypes.h>
 
+static bsv_code define_b(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                         bsv_error *error) {
+    const bsv_operand *a = &problem->operands[0];
+    bsv_operand *b = &problem->operands[1];
+    if (stored[1].rank >= 2)
+        *b = bsv_matrix_operand(problem, &stored[1]);
+    if (b->rows == a->rows && b->columns == a->rows && bsv_broadcast(&a->batch, &b->batch, batch))
+        return BSV_SUCCESS;
+    return BSV_FAIL(error, BSV_INVALID,
+                    "A has shape %s and B has shape %s; B may have A's shape or be (%" PRId64
+                    ", %" PRId64 "), and a batch axis of length 1 is shared",
+                    bsv_shape_text(&stored[0]).text, bsv_shape_text(&stored[1]).text, a->rows,
+                    a->rows);
+}
+
 static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                        bsv_error *error) {
     BSV_TRY(bsv_define_square_matrices(problem, stored, batch, error));
+    if (problem->operand_count > 1)
+        BSV_TRY(define_b(problem, stored, batch, error));
     const int64_t n = problem->operands[0].rows;
     bsv_range *subset = &problem->options.subset;
     if (!bsv_range_resolve(subset, n) || subset->start == subset->stop)
@@ -17,23 +34,21 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
     bsv_define_vector_result(problem, "eigenvalues", bsv_type_real(problem->type), k);
     if (!problem->options.values_only)
         bsv_define_matrix_result(problem, "eigenvectors", n, k);
-
-    const double size = (double)n, per_cube = problem->options.values_only ? 2 : 10;
-    problem->flops = (bsv_type_is_complex(problem->type) ? 3 : 1) * per_cube * size * size * size +
-                     500 * size * size;
+    bsv_define_work(problem, problem->options.values_only ? 2 : 10);
     return BSV_SUCCESS;
 }
 
-static const char *const own_options[] = {"values-only", "subset", "uplo", "phase", NULL};
+static const char *const own_options[] = {"values-only", "subset", "uplo", "phase", "b", NULL};
 
 const bsv_operation bsv_eigh = {
     .name = "eigh",
     .summary = "eigenvalues and eigenvectors of Hermitian or real symmetric matrices",
     .examples = "  batchsolve eigh in.h5 out.h5\n"
                 "  mpirun -n 4 batchsolve eigh in.h5 out.h5 --a /hamiltonian --subset 0:4\n"
+                "  batchsolve eigh in.h5 out.h5 --a /H --b /overlap\n"
                 "  batchsolve eigh in.h5 bands.h5 --values-only --precision single --json\n",
     .own_options = own_options,
     .operand_count = 1,
-    .operand_names = {"A"},
+    .operand_names = {"A", "B"},
     .define = define,
 };

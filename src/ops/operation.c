@@ -1,11 +1,14 @@
 #include "ops/operation.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "ops/eigh.h"
+#include "ops/factors.h"
 #include "ops/system.h"
 
-const bsv_operation *const bsv_operations[] = {&bsv_eigh, &bsv_solve, &bsv_lstsq, NULL};
+const bsv_operation *const bsv_operations[] = {&bsv_eigh,  &bsv_solve, &bsv_cholesky, &bsv_inv,
+                                               &bsv_lstsq, &bsv_svd,   NULL};
 
 bool bsv_operation_takes(const bsv_operation *operation, const char *option) {
     for (const char *const *own = operation->own_options; *own; own++)
@@ -16,7 +19,8 @@ bool bsv_operation_takes(const bsv_operation *operation, const char *option) {
 
 bsv_code bsv_problem_define(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                             bsv_error *error) {
-    problem->operand_count = problem->operation->operand_count;
+    problem->operand_count =
+        (int)bsv_max(problem->operand_count, problem->operation->operand_count);
     BSV_TRY(problem->operation->define(problem, stored, batch, error));
     if (problem->pattern)
         problem->operands[0].elements = problem->pattern->count;
@@ -33,6 +37,14 @@ bsv_code bsv_problem_define(bsv_problem *problem, const bsv_shape *stored, bsv_s
     return BSV_SUCCESS;
 }
 
+bsv_uplo bsv_triangle_read(const bsv_problem *problem, int operand) {
+    if (islower(*problem->operation->operand_names[operand])) /* right-hand sides */
+        return BSV_UPLO_BOTH;
+    if (problem->options.assume >= BSV_ASSUME_LOWER)
+        return problem->options.assume == BSV_ASSUME_LOWER ? BSV_UPLO_LOWER : BSV_UPLO_UPPER;
+    return problem->options.uplo;
+}
+
 bsv_operand bsv_matrix_operand(const bsv_problem *problem, const bsv_shape *stored) {
     const int64_t *last_two = stored->dims + stored->rank - 2;
     const bool swap = problem->options.column_major;
@@ -40,6 +52,21 @@ bsv_operand bsv_matrix_operand(const bsv_problem *problem, const bsv_shape *stor
                          .columns = last_two[!swap],
                          .elements = bsv_mul(last_two[0], last_two[1]),
                          .batch = bsv_shape_leading(stored, stored->rank - 2)};
+}
+
+bsv_code bsv_define_matrices(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                             bsv_error *error) {
+    const int rank = stored->rank;
+    const int64_t *dims = stored->dims;
+    if (rank < 2 || bsv_min(dims[rank - 1], dims[rank - 2]) < 1 ||
+        bsv_max(dims[rank - 1], dims[rank - 2]) > INT32_MAX)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "found shape %s; %s expects matrices in the last two axes, "
+                        "(..., m, n) with any batch axes first and m and n from 1 to 2^31",
+                        bsv_shape_text(stored).text, problem->operation->name);
+    problem->operands[0] = bsv_matrix_operand(problem, stored);
+    *batch = problem->operands[0].batch;
+    return BSV_SUCCESS;
 }
 
 bsv_code bsv_define_square_matrices(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
@@ -50,9 +77,31 @@ bsv_code bsv_define_square_matrices(bsv_problem *problem, const bsv_shape *store
                         "found shape %s; %s expects square matrices in the last two axes, "
                         "(..., n, n) with any batch axes first and n of at least 1",
                         bsv_shape_text(stored).text, problem->operation->name);
-    problem->operands[0] = bsv_matrix_operand(problem, stored);
-    *batch = problem->operands[0].batch;
-    return BSV_SUCCESS;
+    return bsv_define_matrices(problem, stored, batch, error);
+}
+
+bool bsv_broadcast(const bsv_shape *a, const bsv_shape *b, bsv_shape *batch) {
+    if (a->rank > 0 && b->rank > 0 && a->rank != b->rank)
+        return false;
+    *batch = a->rank > 0 ? *a : *b;
+    for (int axis = 0; a->rank > 0 && axis < b->rank; axis++) {
+        if (a->dims[axis] == 1)
+            batch->dims[axis] = b->dims[axis];
+        else if (b->dims[axis] != 1 && b->dims[axis] != a->dims[axis])
+            return false;
+    }
+    return true;
+}
+
+void bsv_define_work(bsv_problem *problem, double per_cube) {
+    const double m = (double)problem->operands[0].rows, n = (double)problem->operands[0].columns;
+    const double per_entry = per_cube * (m < n ? m : n) + 4 * (double)problem->operands[1].columns;
+    problem->flops = m * n * ((bsv_type_is_complex(problem->type) ? 3 : 1) * per_entry + 500);
+}
+
+void bsv_define_real_result(bsv_problem *problem, const char *name) {
+    problem->results[problem->result_count++] =
+        (bsv_result){name, .type = bsv_type_real(problem->type)};
 }
 
 void bsv_define_vector_result(bsv_problem *problem, const char *name, bsv_type type,

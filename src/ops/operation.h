@@ -8,7 +8,7 @@ struct bsv_operation {
     const char *summary;
     const char *examples;
     const char *const *own_options; /* names, closed by NULL */
-    int operand_count;
+    int operand_count; /* that it needs; one more that has a name is read if the user gives it */
     const char *operand_names[BSV_MAX_OPERANDS]; /* the default dataset of each */
     bsv_factorization factorization; /* for sparse input; without one, that is expanded */
 
@@ -23,17 +23,32 @@ extern const bsv_operation *const bsv_operations[];
 
 bool bsv_operation_takes(const bsv_operation *operation, const char *option);
 
-/* Completes a problem that has only its operation, type, options and any pattern. The `stored`
+/* Completes a problem that has only its operation, type, options, any pattern, and any
+ * operand_count beyond the least. The `stored`
  * shape of a sparse operand is that of its dense form. */
 bsv_code bsv_problem_define(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                             bsv_error *error);
 
+/* Which triangle of an operand counts, or BSV_UPLO_BOTH. */
+bsv_uplo bsv_triangle_read(const bsv_problem *problem, int operand);
+
 /* For descriptors: the matrices in the last two axes of `stored`. */
 bsv_operand bsv_matrix_operand(const bsv_problem *problem, const bsv_shape *stored);
 
-/* For descriptors: reads `stored` as a batch of square matrices, which become operand 0. */
+/* For descriptors: read `stored` as a batch of matrices, which become operand 0. */
+bsv_code bsv_define_matrices(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                             bsv_error *error);
 bsv_code bsv_define_square_matrices(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                                     bsv_error *error);
+
+/* The batch shape of two operands together. An axis of length 1, or none at all, stands for any
+ * length. */
+bool bsv_broadcast(const bsv_shape *a, const bsv_shape *b, bsv_shape *batch);
+
+/* Sets the flops, for about `per_cube`·n³ real multiplications and additions. */
+void bsv_define_work(bsv_problem *problem, double per_cube);
+
+void bsv_define_real_result(bsv_problem *problem, const char *name);
 void bsv_define_vector_result(bsv_problem *problem, const char *name, bsv_type type,
                               int64_t length);
 void bsv_define_matrix_result(bsv_problem *problem, const char *name, int64_t rows,

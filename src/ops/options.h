@@ -6,10 +6,17 @@
 
 typedef enum { BSV_UPLO_BOTH, BSV_UPLO_LOWER, BSV_UPLO_UPPER } bsv_uplo;
 typedef enum { BSV_PHASE_LARGEST, BSV_PHASE_FIRST, BSV_PHASE_LAST } bsv_phase;
+typedef enum {
+    BSV_ASSUME_GENERAL,
+    BSV_ASSUME_SPD,
+    BSV_ASSUME_LOWER,
+    BSV_ASSUME_UPPER
+} bsv_assumption;
 
 /* As the user spells them: indexed by value and closed by NULL. A value with no spelling has "". */
 extern const char *const bsv_uplo_names[];
 extern const char *const bsv_phase_names[];
+extern const char *const bsv_assumption_names[];
 
 /* `largest` takes the first component of at least this share of the largest magnitude, so that
  * rounding does not choose among equal ones. `first` and `last` take a share of √eps. */
@@ -30,6 +37,7 @@ typedef struct {
     bsv_range subset;
     bsv_uplo uplo;
     bsv_phase phase;
+    bsv_assumption assume;
     double tolerance;     /* the largest accepted residual */
     double rcond;         /* singular values up to this share of the largest count as zero */
     double input_epsilon; /* of the data, where they were made in a coarser precision */

@@ -26,28 +26,11 @@ static bsv_code refuse_right_side(const bsv_problem *problem, const bsv_shape *s
     return BSV_INVALID;
 }
 
-/* An axis of length 1, or none at all, stands for any length. */
-static bool broadcast(const bsv_shape *a, const bsv_shape *b, bsv_shape *batch) {
-    *batch = a->rank > 0 ? *a : *b;
-    for (int axis = 0; a->rank > 0 && axis < b->rank; axis++) {
-        if (a->dims[axis] == 1)
-            batch->dims[axis] = b->dims[axis];
-        else if (b->dims[axis] != 1 && b->dims[axis] != a->dims[axis])
-            return false;
-    }
-    return true;
-}
-
 /* Reads b with A's batch axes first, and adds the result x. */
 static bsv_code define_system(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                               bsv_error *error) {
     const bsv_operand *a = &problem->operands[0];
     bsv_operand *b = &problem->operands[1];
-    if (!problem->pattern)
-        return BSV_FAIL(
-            error, BSV_INVALID,
-            "found a dense array; %s expects a sparse group of indptr, indices and data",
-            problem->operation->name);
     const int rank = stored[1].rank;
     const bool is_vector = rank == 1 || rank == a->batch.rank + 1;
     if (is_vector)
@@ -57,7 +40,8 @@ static bsv_code define_system(bsv_problem *problem, const bsv_shape *stored, bsv
                            .batch = bsv_shape_leading(&stored[1], rank - 1)};
     else if (rank == a->batch.rank + 2 || (a->batch.rank == 0 && rank == 3))
         *b = bsv_matrix_operand(problem, &stored[1]);
-    if (b->rows != a->rows || b->columns < 1 || !broadcast(&a->batch, &b->batch, batch))
+    if (b->rows != a->rows || b->columns < 1 || b->columns > INT32_MAX ||
+        !bsv_broadcast(&a->batch, &b->batch, batch))
         return refuse_right_side(problem, stored, error);
     if (is_vector)
         bsv_define_vector_result(problem, "x", problem->type, a->columns);
@@ -66,24 +50,43 @@ static bsv_code define_system(bsv_problem *problem, const bsv_shape *stored, bsv
     return BSV_SUCCESS;
 }
 
+/* What solve and inv share, once their first result is defined. */
+static bsv_code define_condition(bsv_problem *problem, bsv_error *error) {
+    bsv_options *options = &problem->options;
+    if (options->uplo != BSV_UPLO_BOTH && options->assume >= BSV_ASSUME_LOWER)
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "--uplo is for Hermitian matrices, and --assume %s reads only its triangle already",
+            bsv_assumption_names[options->assume]);
+    if (!options->no_check)
+        bsv_define_real_result(problem, "rcond");
+    if (options->tolerance == 0 && problem->pattern)
+        options->tolerance = 300 * bsv_type_epsilon(problem->type);
+    bsv_define_work(problem, problem->operand_count > 1 ? 1 : 5);
+    return BSV_SUCCESS;
+}
+
 static bsv_code define_solve(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                              bsv_error *error) {
     BSV_TRY(bsv_define_square_matrices(problem, stored, batch, error));
     BSV_TRY(define_system(problem, stored, batch, error));
-    if (!problem->options.no_check)
-        problem->results[problem->result_count++] =
-            (bsv_result){"rcond", .type = bsv_type_real(problem->type)};
-    if (problem->options.tolerance == 0)
-        problem->options.tolerance = 300 * bsv_type_epsilon(problem->type);
-    return BSV_SUCCESS;
+    return define_condition(problem, error);
+}
+
+static bsv_code define_inv(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                           bsv_error *error) {
+    BSV_TRY(bsv_define_square_matrices(problem, stored, batch, error));
+    bsv_define_matrix_result(problem, "inverse", problem->operands[0].rows,
+                             problem->operands[0].rows);
+    return define_condition(problem, error);
 }
 
 static bsv_code define_lstsq(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                              bsv_error *error) {
-    if (stored->rank >= 2)
-        problem->operands[0] = bsv_matrix_operand(problem, stored);
+    BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     BSV_TRY(define_system(problem, stored, batch, error));
     problem->results[problem->result_count++] = (bsv_result){"rank", .is_integer = true};
+    bsv_define_work(problem, 20);
     bsv_options *options = &problem->options;
     const double rounding =
         bsv_type_epsilon(problem->type) *
@@ -97,11 +100,11 @@ static bsv_code define_lstsq(bsv_problem *problem, const bsv_shape *stored, bsv_
 
 const bsv_operation bsv_solve = {
     .name = "solve",
-    .summary = "A x = b, for sparse square matrices of one pattern",
+    .summary = "A x = b, for square matrices, dense or sparse",
     .examples = "  batchsolve solve in.h5 out.h5\n"
                 "  mpirun -n 4 batchsolve solve in.h5 out.h5 --a /K --b loads.h5:/f --uplo lower\n"
-                "  batchsolve solve in.h5 out.h5 --dry-run\n",
-    .own_options = (const char *const[]){"b", "uplo", NULL},
+                "  batchsolve solve in.h5 out.h5 --assume spd --dry-run\n",
+    .own_options = (const char *const[]){"b", "assume", "uplo", NULL},
     .operand_count = 2,
     .operand_names = {"A", "b"},
     .factorization = BSV_SPARSE_LU,
@@ -110,7 +113,7 @@ const bsv_operation bsv_solve = {
 
 const bsv_operation bsv_lstsq = {
     .name = "lstsq",
-    .summary = "least squares, of minimum norm, for sparse matrices of one pattern",
+    .summary = "least squares, of minimum norm, for dense or sparse matrices",
     .examples = "  batchsolve lstsq in.h5 out.h5\n"
                 "  batchsolve lstsq in.h5 out.h5 --b /measured --rcond 1e-8\n",
     .own_options = (const char *const[]){"b", "rcond", NULL},
@@ -118,4 +121,15 @@ const bsv_operation bsv_lstsq = {
     .operand_names = {"A", "b"},
     .factorization = BSV_SPARSE_QR,
     .define = define_lstsq,
+};
+
+const bsv_operation bsv_inv = {
+    .name = "inv",
+    .summary = "the inverse of square matrices",
+    .examples = "  batchsolve inv in.h5 out.h5\n"
+                "  batchsolve inv in.h5 out.h5 --assume spd --uplo lower\n",
+    .own_options = (const char *const[]){"assume", "uplo", NULL},
+    .operand_count = 1,
+    .operand_names = {"A"},
+    .define = define_inv,
 };

@@ -4,7 +4,7 @@
 #include "ops/operation.h"
 #include "ops/refinement.h"
 
-/* Indices of the results. `solve` has no rcond with no_check. */
+/* Indices of the results. The inverse is the x of b = I. There is no rcond with no_check. */
 enum { BSV_SYSTEM_X, BSV_SOLVE_RCOND = 1, BSV_LSTSQ_RANK = 1 };
 
-extern const bsv_operation bsv_solve, bsv_lstsq;
+extern const bsv_operation bsv_solve, bsv_inv, bsv_lstsq;

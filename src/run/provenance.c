@@ -18,6 +18,10 @@ static json_t *own_option(const bsv_options *options, const char *name) {
         return json_boolean(options->values_only);
     if (strcmp(name, "subset") == 0)
         return range_json(options->subset);
+    if (strcmp(name, "b") == 0) /* it was not given, or it would be there already */
+        return json_null();
+    if (strcmp(name, "assume") == 0)
+        return json_string(bsv_assumption_names[options->assume]);
     if (strcmp(name, "rcond") == 0)
         return json_real(options->rcond);
     if (strcmp(name, "uplo") == 0)

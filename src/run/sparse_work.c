@@ -43,6 +43,8 @@ bsv_code bsv_run_diagnose(bsv_run *run, bsv_error *error) {
         code = bsv_input_read_matrix(run->input, failure->item, values, error);
         if (code == BSV_SUCCESS)
             code = bsv_diagnose(&run->analysis, values, failure->status, &run->causes[i], error);
+        if (failure->status == BSV_NONFINITE && !*run->causes[i].text)
+            run->causes[i] = (bsv_text){"NaN or Inf in b, or an x that overflows"};
     }
     free(values);
     return code;

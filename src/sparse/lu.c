@@ -17,7 +17,7 @@ bsv_code bsv_lu_factor(const bsv_analysis *analysis, bool is_complex, void *valu
     klu_common common;
     klu_defaults(&common);
     common.tol = pivoting;
-    common.scale = -1;
+    common.scale = BSV_SCALE_BY_ROW_SUMS;
     *lu = (bsv_lu){.is_complex = is_complex};
     lu->numeric = (is_complex ? klu_z_factor : klu_factor)(pattern->column_start, pattern->row,
                                                            values, analysis->klu, &common);

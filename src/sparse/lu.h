@@ -9,6 +9,10 @@
 #define BSV_USUAL_PIVOTING 0.01
 #define BSV_PARTIAL_PIVOTING 1.0
 
+/* KLU's option. It keeps a dense row from winning a pivot early, which would fill in all after it.
+ */
+enum { BSV_SCALE_BY_ROW_SUMS = 1 };
+
 typedef struct {
     void *numeric; /* a klu_numeric; NULL after a zero pivot */
     bool is_complex;

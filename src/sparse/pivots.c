@@ -9,6 +9,8 @@
 #include "base/size.h"
 #include "sparse/lu.h"
 
+/* Stricter than for one matrix alone, as the pivots must also suit its neighbours. */
+#define SHARED_PIVOTING 0.1
 /* The least ratio of the smallest pivot to the largest, for a sample to be trusted. */
 #define LEAST_PIVOT_RATIO 1e-13
 
@@ -119,25 +121,60 @@ static bsv_code compile(search *self, bsv_analysis *analysis, int64_t limit, bsv
     return code;
 }
 
+/* The GPU factors the matrix as one block. In KLU's block triangular order, an entry off the blocks
+ * can then fill a whole column of one, so AMD on the matched matrix is taken where it promises
+ * less. `lists` has room for the matched pattern and two orders. Returns the predicted entries. */
+static double order_as_one_block(search *self, const klu_symbolic *blocks, int32_t *lists) {
+    const bsv_pattern *pattern = self->pattern;
+    const int32_t n = pattern->rows;
+    int32_t *rows = lists, *columns = rows + n, *start = columns + n, *row = start + n + 1;
+    for (int32_t k = 0; k < n; k++)
+        rows[blocks->P[k]] = k;
+    for (int32_t k = 0; k < n; k++) {
+        start[k + 1] = start[k];
+        for (int32_t at = pattern->column_start[blocks->Q[k]];
+             at < pattern->column_start[blocks->Q[k] + 1]; at++)
+            row[start[k + 1]++] = rows[pattern->row[at]];
+    }
+    klu_symbolic *whole = blocks->nblocks > 1 ? klu_analyze(n, start, row, &self->common) : NULL;
+    const double by_blocks = blocks->lnz + blocks->unz + (double)blocks->nzoff * blocks->maxblock;
+    const double entries = whole ? fmin(whole->lnz + whole->unz, by_blocks) : by_blocks;
+    for (int32_t k = 0; k < n; k++) {
+        const int32_t taken = whole && entries < by_blocks ? whole->Q[k] : k;
+        rows[k] = blocks->P[taken];
+        columns[k] = blocks->Q[taken];
+    }
+    klu_free_symbolic(&whole, &self->common);
+    self->symbolic =
+        klu_analyze_given(n, pattern->column_start, pattern->row, rows, columns, &self->common);
+    return entries;
+}
+
 bsv_code bsv_choose_pivots(bsv_analysis *analysis, int samples, bsv_sample_reader read,
                            void *context, int64_t limit, bsv_error *error) {
     const bsv_pattern *pattern = analysis->pattern;
-    const klu_symbolic *ordering = analysis->klu;
     search self = {.pattern = pattern,
                    .values = calloc((size_t)pattern->count, sizeof(double complex)),
                    .by_columns = calloc((size_t)pattern->count, sizeof(double complex)),
                    .row_scale = calloc((size_t)pattern->rows, sizeof(double))};
     klu_defaults(&self.common);
-    self.common.btf = 0; /* the same order, as one block */
-    self.common.scale = -1;
-    self.common.tol = BSV_USUAL_PIVOTING;
-    self.symbolic = klu_analyze_given(pattern->rows, pattern->column_start, pattern->row,
-                                      ordering->P, ordering->Q, &self.common);
+    self.common.btf = 0;
+    self.common.scale = BSV_SCALE_BY_ROW_SUMS;
+    self.common.tol = SHARED_PIVOTING;
+    int32_t *lists = bsv_indices(INT64_C(3) * pattern->rows + 1 + pattern->count);
+    const double entries = lists ? order_as_one_block(&self, analysis->klu, lists) : 0;
+    free(lists);
+    const int64_t predicted = bsv_mul((int64_t)entries, BSV_PROGRAM_BYTES_PER_SLOT);
     bsv_code code = self.values && self.by_columns && self.row_scale && self.symbolic
-                        ? factor_a_sample(&self, samples, read, context, error)
+                        ? BSV_SUCCESS
                         : BSV_OUT_OF_MEMORY(error);
-    if (code == BSV_SUCCESS)
-        code = compile(&self, analysis, limit, error);
+    if (code == BSV_SUCCESS && predicted > limit) {
+        analysis->bytes = bsv_add(analysis->bytes, predicted);
+    } else if (code == BSV_SUCCESS) {
+        code = factor_a_sample(&self, samples, read, context, error);
+        if (code == BSV_SUCCESS)
+            code = compile(&self, analysis, limit, error);
+    }
     klu_z_free_numeric(&self.numeric, &self.common);
     klu_free_symbolic(&self.symbolic, &self.common);
     free(self.values);

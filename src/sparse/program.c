@@ -167,9 +167,7 @@ static bsv_code place_entries(const compiler *self, const bsv_pattern *pattern,
 static bsv_code compile(compiler *self, const bsv_pattern *pattern,
                         const bsv_lu_structure *structure, int64_t limit, bsv_lu_program *program,
                         bsv_error *error) {
-    /* The solves' terms and tasks, the four lists, and the factoring tasks while they are sorted.
-     */
-    enum { BYTES_PER_SLOT = 2 * 10 + 2 * 8 + 54, BYTES_PER_ROW = 4 * 16 + 40 };
+    enum { BYTES_PER_ROW = 4 * 16 + 40 };
     const int32_t n = pattern->rows;
     program->slots = (int64_t)structure->l_start[n] + structure->u_start[n] - n;
     if (program->slots >> BSV_TERM_INDEX_BITS)
@@ -183,7 +181,7 @@ static bsv_code compile(compiler *self, const bsv_pattern *pattern,
         return BSV_FAIL(error, BSV_INVALID,
                         "the factors take more steps than lu counts; use --device cpu");
     program->bytes = self->term_count * (int64_t)sizeof(bsv_term) +
-                     program->slots * BYTES_PER_SLOT + (int64_t)n * BYTES_PER_ROW +
+                     program->slots * BSV_PROGRAM_BYTES_PER_SLOT + (int64_t)n * BYTES_PER_ROW +
                      pattern->count * (int64_t)sizeof(int32_t);
     if (program->bytes > limit)
         return BSV_SUCCESS;

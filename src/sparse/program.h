@@ -19,6 +19,10 @@ typedef struct {
     bsv_steps steps[BSV_STEPS_COUNT];
 } bsv_lu_program;
 
+/* Beside the terms of the factorization: those of the solves, tasks, and lists while it is
+ * compiled. */
+enum { BSV_PROGRAM_BYTES_PER_SLOT = 90 };
+
 /* If the program would take more than `limit`, only its `bytes` are set. Free it also after a
  * failure. */
 bsv_code bsv_lu_program_compile(const bsv_pattern *pattern, const bsv_lu_structure *structure,

@@ -7,6 +7,7 @@
 #include "cpu/method.h"
 #include "cpu/typed/eigh_residual.h"
 #include "cpu/typed/lapack.h"
+#include "cpu/typed/pencil.h"
 
 /* Columns of workspace that let LAPACK use its blocked reductions. */
 enum { PANEL = 66 };
@@ -29,6 +30,7 @@ typedef struct {
     void *work, *real_work;
     lapack_int *integer_work;
     int64_t work_length, real_work_length, integer_work_length;
+    bsv_pencil pencil; /* with a B */
 } workspace;
 
 static workspace carve(const bsv_problem *problem, bool sturdy, bsv_arena *arena) {
@@ -56,6 +58,8 @@ static workspace carve(const bsv_problem *problem, bool sturdy, bsv_arena *arena
     space.work = bsv_arena_take(arena, space.work_length, real_size * (1 + BSV_COMPLEX));
     space.real_work = bsv_arena_take(arena, space.real_work_length, real_size);
     space.integer_work = bsv_arena_take(arena, space.integer_work_length, sizeof(lapack_int));
+    if (problem->operand_count > 1)
+        space.pencil = TYPED(bsv_pencil_carve)(n, arena);
     return space;
 }
 
@@ -87,16 +91,16 @@ static lapack_int decompose(const workspace *space) {
                         space->integer_work, (lapack_int)space->integer_work_length);
 }
 
-static bsv_status store_values(const bsv_problem *problem, const workspace *space, real scale,
+static bsv_status store_values(const bsv_problem *problem, const workspace *space, double scale,
                                real *values) {
     const bsv_range subset = problem->options.subset;
     for (int64_t j = subset.start; j < subset.stop; j++) {
         if (!isfinite(space->spectrum[j]))
             return BSV_NO_CONVERGENCE;
-        const real value = values[j - subset.start] = space->spectrum[j] / scale;
+        const real value = values[j - subset.start] = (real)(space->spectrum[j] / scale);
         if (!isfinite(value))
             return BSV_NONFINITE;
-        space->spectrum[j] = value * scale; /* so that the check sees any underflow */
+        space->spectrum[j] = (real)(value * scale); /* so that the check sees any underflow */
     }
     return BSV_OK;
 }
@@ -117,26 +121,35 @@ static bsv_status store_vectors(const bsv_problem *problem, const workspace *spa
     return BSV_OK;
 }
 
-static bsv_status solve(const bsv_problem *problem, const bsv_batch *item, const workspace *space,
+static bsv_status solve(const bsv_problem *problem, const bsv_batch *item, workspace *space,
                         double *residual) {
     real *values = item->results[BSV_EIGH_VALUES];
     scalar *vectors = problem->options.values_only ? NULL : item->results[BSV_EIGH_VECTORS];
+    bsv_pencil *pencil = problem->operand_count > 1 ? &space->pencil : NULL;
+    const int64_t first = problem->options.subset.start, k = problem->options.subset.stop - first;
+    scalar *chosen = space->vectors + first * space->n;
     real scale = 1;
     bsv_status status =
-        TYPED(bsv_load_hermitian)(problem, item->operands[0], space->scaled, &scale);
+        pencil ? TYPED(bsv_pencil_reduce)(problem, item, pencil, space->scaled)
+               : TYPED(bsv_load_hermitian)(problem, item->operands[0], space->scaled, &scale);
     if (status == BSV_OK && decompose(space) != 0)
         status = BSV_NO_CONVERGENCE;
     if (status == BSV_OK)
-        status = store_values(problem, space, scale, values);
+        status = store_values(problem, space, pencil ? pencil->a_scale * pencil->c_scale : scale,
+                              values);
+    if (status == BSV_OK && vectors && pencil)
+        TYPED(bsv_pencil_restore)(pencil, k, chosen);
     if (status == BSV_OK && vectors)
         status = store_vectors(problem, space, vectors);
     if (status != BSV_OK || !item->residual)
         return status;
-    if (vectors)
+    if (!vectors)
+        *residual = TYPED(bsv_eigh_invariant_residual)(space->n, space->scaled, space->spectrum);
+    else if (pencil)
+        *residual = TYPED(bsv_pencil_residual)(pencil, k, space->spectrum + first, chosen);
+    else
         *residual = TYPED(bsv_eigh_vector_residual)(problem, space->scaled, scale, values, vectors,
                                                     space->vectors);
-    else
-        *residual = TYPED(bsv_eigh_invariant_residual)(space->n, space->scaled, space->spectrum);
     return BSV_OK;
 }
 
@@ -144,7 +157,7 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
                          void *memory, bsv_error *error) {
     (void)error;
     bsv_arena arena = bsv_arena_at(memory);
-    const workspace space = carve(problem, sturdy, &arena);
+    workspace space = carve(problem, sturdy, &arena);
     double residual = 0;
     const bsv_status status = solve(problem, item, &space, &residual);
     TYPED(bsv_conclude)(problem, item, status, residual);

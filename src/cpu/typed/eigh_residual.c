@@ -1,13 +1,6 @@
 #include "cpu/typed/eigh_residual.h"
 
-#include "cpu/typed/lapack.h"
-
-static double frobenius_norm(int64_t count, const scalar *entries) {
-    double sum = 0;
-    for (int64_t i = 0; i < count; i++)
-        sum += abs2(entries[i]);
-    return sqrt(sum);
-}
+#include "cpu/typed/dense_steps.h"
 
 double TYPED(bsv_eigh_vector_residual)(const bsv_problem *problem, const scalar *scaled, real scale,
                                        const real *values, const scalar *vectors, scalar *product) {
@@ -31,9 +24,7 @@ double TYPED(bsv_eigh_vector_residual)(const bsv_problem *problem, const scalar 
     BLAS(gemm)
     (by_columns ? CblasColMajor : CblasRowMajor, CblasConjTrans, CblasNoTrans, k, k, n,
      BLAS_FACTOR(1), vectors, leading, vectors, leading, BLAS_FACTOR(0), product, k);
-    for (int64_t j = 0; j < k; j++)
-        product[j + j * k] -= 1;
-    return worse(backward, frobenius_norm((int64_t)k * k, product) / sqrt(k));
+    return worse(backward, distance_from_identity(k, product));
 }
 
 double TYPED(bsv_eigh_invariant_residual)(int64_t n, const scalar *scaled, const real *spectrum) {

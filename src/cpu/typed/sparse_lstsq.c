@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "cpu/method.h"
 #include "cpu/typed/lapack.h"
+#include "cpu/typed/singular_values.h"
 
 #if BSV_COMPLEX
 #define CS(name) cs_ci##name
@@ -19,6 +20,8 @@ typedef enum { BY_QR, BY_SVD, BY_RETRY } variant;
 
 /* The retry expands no more entries than this; a larger rank-deficient item is `singular`. */
 enum { LARGEST_EXPANSION = 1 << 22, INVERSE_ITERATIONS = 4 };
+/* An estimate this close to rcond leaves the rank to the SVD, where one can follow. */
+enum { RANK_MARGIN = 4 };
 
 /* Kept from item to item where they share the matrix. */
 typedef struct {
@@ -36,30 +39,19 @@ typedef struct {
     wide *scaled; /* by columns */
     wide *vector, *other;
     bool may_expand;
-    wide *dense, *u, *vh, *work;
-    double *singular_values, *real_work;
-    int64_t work_length;
+    bsv_svd_workspace svd;
 } workspace;
 
 static workspace carve(const bsv_problem *problem, variant kind, bsv_arena *arena) {
-    const int64_t m = problem->pattern->rows, n = problem->pattern->columns, least = bsv_min(m, n);
+    const int64_t m = problem->pattern->rows, n = problem->pattern->columns;
     workspace space = {.problem = problem, .pattern = problem->pattern};
     space.facts = bsv_arena_take(arena, 1, sizeof(matrix_facts));
     space.scaled = bsv_arena_take(arena, problem->pattern->count, sizeof(wide));
     space.vector = bsv_arena_take(arena, bsv_max(m, n), sizeof(wide));
     space.other = bsv_arena_take(arena, bsv_max(m, n), sizeof(wide));
     space.may_expand = kind == BY_SVD || (kind == BY_RETRY && m * n <= LARGEST_EXPANSION);
-    if (!space.may_expand)
-        return space;
-    space.dense = bsv_arena_take(arena, m * n, sizeof(wide));
-    space.u = bsv_arena_take(arena, m * least, sizeof(wide));
-    space.vh = bsv_arena_take(arena, least * n, sizeof(wide));
-    space.singular_values = bsv_arena_take(arena, least, sizeof(double));
-    /* ?gesdd's least lengths, and room for blocking. Its integers go after the reals. */
-    space.work_length = (BSV_COMPLEX ? 2 : 4) * least * least + 8 * least + 64 * (m + n);
-    space.work = bsv_arena_take(arena, space.work_length, sizeof(wide));
-    const int64_t reals = BSV_COMPLEX ? least * bsv_max(5 * least + 7, 2 * (m + n) + 1) : 0;
-    space.real_work = bsv_arena_take(arena, reals + 8 * least, sizeof(double));
+    if (space.may_expand)
+        space.svd = WIDE(bsv_svd_steps).carve(m, n, true, false, arena);
     return space;
 }
 
@@ -68,8 +60,8 @@ static double norm2(const wide *x, int64_t length) {
 }
 
 /* The extreme singular values of R: the least by inverse iteration on RᴴR, and for the largest the
- * bound ‖R‖. False if their ratio may be below rcond. */
-static bool has_full_rank(const workspace *space) {
+ * bound ‖R‖. False if their ratio is not `margin` times rcond. */
+static bool has_full_rank(const workspace *space, double margin) {
     const int32_t n = space->pattern->columns;
     const CS() *r = space->facts->qr->U;
     wide *y = space->vector;
@@ -95,10 +87,10 @@ static bool has_full_rank(const workspace *space) {
         widest_column = worse(widest_column, sum);
     }
     const double largest = fmin(space->facts->norm, sqrt(widest_column * widest_row));
-    return 1 / (growth * largest) > 4 * space->problem->options.rcond;
+    return 1 / (growth * largest) > margin * space->problem->options.rcond;
 }
 
-static bsv_code factor_qr(const workspace *space, bsv_error *error) {
+static bsv_code factor_qr(const workspace *space, double margin, bsv_error *error) {
     const bsv_pattern *pattern = space->pattern;
     const cs_dis *shared = space->problem->analysis->cxsparse;
     const CS(s) symbolic = {shared->pinv,     shared->q,  shared->parent, shared->cp,
@@ -114,25 +106,16 @@ static bsv_code factor_qr(const workspace *space, bsv_error *error) {
     if (!space->facts->qr)
         return BSV_OUT_OF_MEMORY(error);
     space->facts->rank = pattern->columns;
-    if (has_full_rank(space))
+    if (has_full_rank(space, margin))
         space->facts->status = BSV_OK;
     return BSV_SUCCESS;
 }
 
 static void factor_svd(const workspace *space) {
-    const lapack_int m = space->pattern->rows, n = space->pattern->columns, least = m < n ? m : n;
-    matrix_facts *facts = space->facts;
-    expand(space->pattern, space->scaled, space->dense);
-    const lapack_int info = LAPACK_WIDE(gesdd)(
-        LAPACK_COL_MAJOR, 'S', m, n, space->dense, m, space->singular_values, space->u, m,
-        space->vh, least, space->work,
-        (lapack_int)space->work_length IF_COMPLEX(, space->real_work + 8 * (int64_t)least),
-        (lapack_int *)space->real_work);
-    const double cutoff = space->problem->options.rcond * space->singular_values[0];
-    for (facts->rank = 0; facts->rank < least && space->singular_values[facts->rank] > cutoff;)
-        facts->rank++;
-    facts->by_svd = true;
-    facts->status = info == 0 ? BSV_OK : BSV_NO_CONVERGENCE;
+    expand(space->pattern, space->scaled, space->svd.matrix);
+    space->facts->by_svd = true;
+    space->facts->status = WIDE(bsv_svd_steps).decompose(&space->svd) ? BSV_OK : BSV_NO_CONVERGENCE;
+    space->facts->rank = WIDE(bsv_svd_steps).rank(&space->svd, space->problem->options.rcond);
 }
 
 static bsv_code factor(const workspace *space, variant kind, const scalar *a, bsv_error *error) {
@@ -143,13 +126,13 @@ static bsv_code factor(const workspace *space, variant kind, const scalar *a, bs
     const double largest = largest_of(a, pattern->count);
     if (!isfinite(largest))
         return BSV_SUCCESS;
-    facts->scale = unit_scale(largest);
+    facts->scale = largest > 0 ? unit_scale(largest) : 1;
     for (int32_t at = 0; at < pattern->count; at++)
         space->scaled[at] = a[pattern->position[at]] * facts->scale;
     facts->norm = norm2(space->scaled, pattern->count);
     facts->status = kind == BY_RETRY ? BSV_SINGULAR : BSV_INACCURATE;
     if (kind != BY_SVD && space->problem->analysis->cxsparse)
-        BSV_TRY(factor_qr(space, error));
+        BSV_TRY(factor_qr(space, kind == BY_RETRY && !space->may_expand ? 1 : RANK_MARGIN, error));
     if (facts->status != BSV_OK && space->may_expand)
         factor_svd(space);
     return BSV_SUCCESS;
@@ -168,18 +151,9 @@ static void apply_qr(const workspace *space) {
 }
 
 static void apply_svd(const workspace *space) {
-    const int64_t m = space->pattern->rows, n = space->pattern->columns, least = bsv_min(m, n);
-    for (int64_t k = 0; k < space->facts->rank; k++) {
-        wide sum = 0;
-        for (int64_t i = 0; i < m; i++)
-            sum += wide_conjugate(space->u[k * m + i]) * space->other[i];
-        space->vector[k] = sum / space->singular_values[k];
-    }
-    for (int64_t j = 0; j < n; j++) {
-        space->other[j] = 0;
-        for (int64_t k = 0; k < space->facts->rank; k++)
-            space->other[j] += wide_conjugate(space->vh[j * least + k]) * space->vector[k];
-    }
+    WIDE(bsv_svd_steps)
+        .apply_inverse(&space->svd, space->facts->rank, 1, space->other, space->other,
+                       space->vector);
 }
 
 /* Returns ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)), for x as it is stored. */
@@ -188,9 +162,12 @@ static double solve_column(const workspace *space, column b, column x) {
     const matrix_facts *facts = space->facts;
     const int32_t m = pattern->rows, n = pattern->columns;
     wide *misfit = space->vector, *y = space->other;
-    for (int32_t i = 0; i < m; i++)
+    double raw = 0;
+    for (int32_t i = 0; i < m; i++) {
         y[i] = *entry(b, i) * facts->scale;
-    (space->may_expand && facts->by_svd ? apply_svd : apply_qr)(space);
+        raw = worse(raw, largest_part(*entry(b, i)));
+    }
+    (facts->by_svd ? apply_svd : apply_qr)(space);
     for (int32_t i = 0; i < m; i++)
         misfit[i] = *entry(b, i) * facts->scale;
     const double given = norm2(misfit, m);
@@ -205,7 +182,8 @@ static double solve_column(const workspace *space, column b, column x) {
         for (int32_t at = pattern->column_start[j]; at < pattern->column_start[j + 1]; at++)
             y[j] += wide_conjugate(space->scaled[at]) * misfit[pattern->row[at]];
     }
-    return relative(norm2(y, n), facts->norm * (facts->norm * size + given));
+    return worse(relative(norm2(y, n), facts->norm * (facts->norm * size + given)),
+                 underflow_error(raw, given));
 }
 
 static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int kind, void *memory,

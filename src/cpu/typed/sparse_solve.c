@@ -146,17 +146,27 @@ static bsv_code factor(const workspace *space, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-/* Leaves R (b − A x) in space->vector. docs/sparse.md gives the formula of what it returns. */
-static double backward_error(const workspace *space, column b, column x) {
+typedef struct {
+    double normwise, componentwise;
+} errors;
+
+/* Leaves R (b − A x) in space->vector. docs/sparse.md gives the formulas. */
+static errors backward_error(const workspace *space, column b, column x) {
     const bsv_pattern *pattern = space->pattern;
     const matrix_facts *facts = space->facts;
-    double plain = 0, scaled = 0, plain_b = 0, scaled_b = 0, size = 0;
+    double plain = 0, scaled = 0, plain_b = 0, scaled_b = 0, raw_b = 0, size = 0, componentwise = 0;
     for (int32_t i = 0; i < pattern->rows; i++) {
         const double scale = space->row_scale[i], back = facts->least_scale / scale;
         wide sum = *entry(b, i) * scale;
         const double given = magnitude(sum);
-        for (int32_t at = pattern->row_start[i]; at < pattern->row_start[i + 1]; at++)
-            sum -= space->a[at] * scale * *entry(x, pattern->column[at]);
+        double bound = given + REAL_MIN;
+        for (int32_t at = pattern->row_start[i]; at < pattern->row_start[i + 1]; at++) {
+            const wide term = space->a[at] * scale * *entry(x, pattern->column[at]);
+            sum -= term;
+            bound += magnitude(term);
+        }
+        componentwise = worse(componentwise, magnitude(sum) / bound);
+        raw_b = worse(raw_b, largest_part(*entry(b, i)));
         space->vector[i] = sum;
         scaled = worse(scaled, magnitude(sum));
         plain = worse(plain, magnitude(sum) * back);
@@ -164,8 +174,9 @@ static double backward_error(const workspace *space, column b, column x) {
         plain_b = worse(plain_b, given * back);
         size = worse(size, magnitude(*entry(x, i)));
     }
-    return worse(relative(plain, facts->plain_norm * size + plain_b),
-                 relative(scaled, facts->scaled_norm * size + scaled_b));
+    const double normwise = worse(relative(plain, facts->plain_norm * size + plain_b),
+                                  relative(scaled, facts->scaled_norm * size + scaled_b));
+    return (errors){worse(normwise, underflow_error(raw_b, scaled_b)), componentwise};
 }
 
 static double solve_and_refine(const workspace *space, column b, column x) {
@@ -174,17 +185,19 @@ static double solve_and_refine(const workspace *space, column b, column x) {
         space->vector[i] = *entry(b, i) * space->row_scale[i];
         *entry(x, i) = 0;
     }
-    double residual = INFINITY;
+    errors error = {.componentwise = INFINITY};
     for (int step = 0; step <= BSV_MAX_REFINEMENTS; step++) {
         apply_inverse(space, false);
         for (int32_t j = 0; j < n; j++)
             *entry(x, j) = (scalar)(*entry(x, j) + space->vector[j] * space->column_scale[j]);
-        const double before = residual;
-        residual = backward_error(space, b, x);
-        if (!(residual > BSV_REFINED_EPSILONS * REAL_EPSILON && residual < before / 2))
+        const double before = error.componentwise;
+        error = backward_error(space, b, x);
+        if (!(error.componentwise > BSV_REFINED_EPSILONS * REAL_EPSILON &&
+              error.componentwise < before / 2))
             break;
     }
-    return residual;
+    const bool in_doubt = !(error.componentwise <= space->problem->options.tolerance);
+    return in_doubt && space->variant != BY_RETRY ? INFINITY : error.normwise;
 }
 
 static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int kind, void *memory,

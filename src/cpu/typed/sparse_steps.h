@@ -29,14 +29,6 @@ static inline column solution(const bsv_problem *problem, const bsv_batch *item,
     return column_of(problem, item->results[BSV_SYSTEM_X], problem->operands[0].columns, j);
 }
 
-/* The largest real or imaginary part; not finite if any is not. */
-static inline double largest_of(const scalar *values, int64_t count) {
-    double largest = 0;
-    for (int64_t i = 0; i < count; i++)
-        largest = worse(largest, is_finite(values[i]) ? largest_part(values[i]) : NAN);
-    return largest;
-}
-
 static inline bool solution_is_finite(const bsv_problem *problem, const bsv_batch *item) {
     return isfinite(largest_of(item->results[BSV_SYSTEM_X],
                                problem->operands[0].columns * problem->operands[1].columns));

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cpu/typed/dense_steps.h"
+
 static bool is_read(bsv_uplo uplo, int64_t i, int64_t j) {
     return uplo == BSV_UPLO_BOTH || (uplo == BSV_UPLO_LOWER ? i >= j : i <= j);
 }
@@ -25,21 +27,23 @@ static bool find_scale(const bsv_problem *problem, const scalar *a, real *scale)
 
 bsv_status TYPED(bsv_load_hermitian)(const bsv_problem *problem, const scalar *a, scalar *scaled,
                                      real *scale) {
-    if (!find_scale(problem, a, scale))
+    real unit = 1;
+    if (!find_scale(problem, a, &unit))
         return BSV_NONFINITE;
+    const real applied = scale ? *scale = unit : 1;
     const int64_t n = problem->operands[0].rows;
     const strides at = strides_of(problem, n, n);
     const bsv_uplo uplo = problem->options.uplo;
     double largest2 = 0, asymmetry2 = 0;
     for (int64_t j = 0; j < n; j++)
         for (int64_t i = j; i < n; i++) {
-            const scalar lower = a[i * at.row + j * at.column] * *scale;
-            const scalar mirror = conjugate(a[j * at.row + i * at.column]) * *scale;
-            const scalar entry = uplo == BSV_UPLO_UPPER ? mirror : lower;
+            const scalar lower = a[i * at.row + j * at.column];
+            const scalar mirror = conjugate(a[j * at.row + i * at.column]);
+            const scalar entry = (uplo == BSV_UPLO_UPPER ? mirror : lower) * applied;
             scaled[j + i * n] = conjugate(entry);
             scaled[i + j * n] = i == j ? real_part(entry) : entry;
-            largest2 = worse(largest2, worse(abs2(lower), abs2(mirror)));
-            asymmetry2 = worse(asymmetry2, abs2(lower - mirror));
+            largest2 = worse(largest2, worse(abs2(lower * unit), abs2(mirror * unit)));
+            asymmetry2 = worse(asymmetry2, abs2(lower * unit - mirror * unit));
         }
     const double tolerance = bsv_hermitian_tolerance(problem);
     if (uplo == BSV_UPLO_BOTH && asymmetry2 > tolerance * tolerance * largest2)
@@ -47,20 +51,29 @@ bsv_status TYPED(bsv_load_hermitian)(const bsv_problem *problem, const scalar *a
     return BSV_OK;
 }
 
-void TYPED(bsv_apply_phase)(bsv_phase rule, int64_t length, scalar *vector) {
-    double largest2 = 0;
+scalar TYPED(bsv_apply_phase)(bsv_phase rule, int64_t length, scalar *vector) {
+    double largest = 0;
     for (int64_t i = 0; i < length; i++)
-        largest2 = worse(largest2, abs2(vector[i]));
-    const double share2 = rule == BSV_PHASE_LARGEST ? BSV_PHASE_TIE * BSV_PHASE_TIE : REAL_EPSILON;
+        largest = worse(largest, magnitude(vector[i]));
+    const double share = rule == BSV_PHASE_LARGEST ? BSV_PHASE_TIE : sqrt((double)REAL_EPSILON);
     const int64_t step = rule == BSV_PHASE_LAST ? -1 : 1;
     int64_t pivot = rule == BSV_PHASE_LAST ? length - 1 : 0;
-    while (abs2(vector[pivot]) < share2 * largest2)
+    while (magnitude(vector[pivot]) < share * largest)
         pivot += step;
-    const real magnitude = (real)sqrt(abs2(vector[pivot]));
-    const scalar turn = conjugate(vector[pivot]) / magnitude;
+    const real size = (real)magnitude(vector[pivot]);
+    const scalar turn = conjugate(vector[pivot]) / size;
     for (int64_t i = 0; i < length; i++)
         vector[i] *= turn;
-    vector[pivot] = magnitude;
+    vector[pivot] = size;
+    return turn;
+}
+
+bsv_status TYPED(bsv_factor_cholesky)(int64_t n, scalar *matrix) {
+    const lapack_int info =
+        LAPACK(potrf)(LAPACK_COL_MAJOR, 'L', (lapack_int)n, matrix, (lapack_int)n);
+    clear_triangle(n, true, matrix);
+    /* Some builds of LAPACK take the NaN of an overflow for a positive pivot. */
+    return info == 0 && isfinite(largest_of(matrix, n * n)) ? BSV_OK : BSV_NOT_POSITIVE_DEFINITE;
 }
 
 void TYPED(bsv_conclude)(const bsv_problem *problem, const bsv_batch *item, bsv_status status,

@@ -33,12 +33,12 @@ template <class R>
 struct Limits;
 template <>
 struct Limits<float> {
-    static constexpr float epsilon = FLT_EPSILON, negligible = 0x1p-50F;
+    static constexpr float epsilon = FLT_EPSILON, least_normal = FLT_MIN, negligible = 0x1p-50F;
     static constexpr int bias = 127;
 };
 template <>
 struct Limits<double> {
-    static constexpr double epsilon = DBL_EPSILON, negligible = 0x1p-200;
+    static constexpr double epsilon = DBL_EPSILON, least_normal = DBL_MIN, negligible = 0x1p-200;
     static constexpr int bias = 1023;
 };
 

@@ -35,7 +35,7 @@ typedef struct {
     void *scales; /* R, then C */
     bsv_matrix_facts *facts;
     void *vectors; /* `rows` for each right side */
-    float *errors; /* of each right side; negative if it is not finite */
+    float *errors; /* of each right side; negative if it is not finite, Inf if x is in doubt */
 
     /* Where a row's and a column's entries lie in a vector. For dense factors, `row_place` has a
      * list for each matrix, and `column_place` is NULL. */

@@ -82,7 +82,7 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     const auto given = side.size(team, matrix, facts.least_scale);
     team.share(batch.rows,
                [&](int i) { y[factors.row_place(i)] = side.b[i] * matrix.row_scale[i]; });
-    double residual = INFINITY;
+    Errors errors = {INFINITY, INFINITY};
     bool active = team.in_batch();
 #pragma unroll 1
     for (int step = 0; step <= BSV_MAX_REFINEMENTS && __syncthreads_or(active); step++) {
@@ -92,14 +92,14 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
                                 step > 0 ? side.x[j] : make<T>(0));
         });
         __syncthreads();
-        const double before = residual;
-        residual = backward_error(team, matrix, facts, side, given,
-                                  [&](int i, T misfit) { y[factors.row_place(i)] = misfit; });
-        active = active && facts.status == BSV_OK && residual < before / 2 &&
-                 residual > BSV_REFINED_EPSILONS * Limits<RealOf<T>>::epsilon;
+        const double before = errors.componentwise;
+        errors = backward_error(team, matrix, facts, side, given,
+                                [&](int i, T misfit) { y[factors.row_place(i)] = misfit; });
+        active = active && facts.status == BSV_OK && errors.componentwise < before / 2 &&
+                 errors.componentwise > BSV_REFINED_EPSILONS * Limits<RealOf<T>>::epsilon;
     }
     if (team.worker == 0 && team.in_batch())
-        batch.errors[team.index] = given.scaled < 0 ? -1 : float(residual);
+        batch.errors[team.index] = errors.verdict(given.finite, batch.tolerance);
 }
 
 template <class T>

@@ -23,7 +23,7 @@ template <class T>
 BSV_INLINE double least_squares_error(const Team &team, const Matrix<T> &matrix,
                                       const Side<T> &side, RealOf<T> scale, Strided<T> misfit) {
     const bsv_sparse_batch &batch = matrix.batch;
-    team.share(batch.rows, [&](int i) { misfit[i] = scaled_misfit(matrix, side, i); });
+    team.share(batch.rows, [&](int i) { misfit[i] = Misfit<T>(matrix, side, i).value; });
     const double norm = team.norm2(batch.row_start[batch.rows],
                                    [&](int at) { return magnitude(matrix.values[at] * scale); });
     const double given =
@@ -60,13 +60,18 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     team.share(batch.columns,
                [&](int j) { side.x[j] = y[batch.column_place[j]] * matrix.column_scale[j]; });
     const auto given = side.size(team, matrix, facts.least_scale);
-    const double error =
-        batch.least_squares
-            ? least_squares_error(team, matrix, side, RealOf<T>(facts.least_scale),
-                                  team.part<T>(batch.vectors, batch.rows, team.index))
-            : backward_error(team, matrix, facts, side, given, [](int, T) {});
+    Errors errors = {given.underflow, 0};
+    if (batch.least_squares)
+        errors.normwise =
+            worse(errors.normwise,
+                  least_squares_error(team, matrix, side, RealOf<T>(facts.least_scale),
+                                      team.part<T>(batch.vectors, batch.rows, team.index)));
+    else
+        errors = backward_error(team, matrix, facts, side, given, [](int, T) {});
+    // With no refinement, a componentwise error of a few eps is not to be had.
     if (team.worker == 0)
-        batch.errors[team.index * batch.sides + which] = given.scaled < 0 ? -1 : float(error);
+        batch.errors[team.index * batch.sides + which] =
+            errors.verdict(given.finite, sqrt(double(Limits<RealOf<T>>::epsilon)));
 }
 
 } // namespace bsv

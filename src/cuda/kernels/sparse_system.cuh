@@ -58,51 +58,74 @@ struct Side {
         return {matrix + side, int(batch.sides)};
     }
 
-    // The largest |R b| and |b|·least_scale, or a negative `scaled` if b is not finite.
     struct Size {
-        double scaled, plain;
+        double scaled, plain; // the largest |R b|, and |b|·least_scale
+        double underflow;     // the relative error that scaling b made, which no residual shows
+        bool finite;
     };
     BSV_INLINE Size size(const Team &team, const Matrix<T> &matrix, double least_scale) const {
-        double scaled = 0, plain = 0, faults = 0;
+        using Limit = Limits<RealOf<T>>;
+        double scaled = 0, raw = 0;
         team.share(matrix.batch.rows, [&](int i) {
-            faults += !Scale<RealOf<T>>(magnitude_bits(b[i])).finite;
+            const bool finite = Scale<RealOf<T>>(magnitude_bits(b[i])).finite;
             scaled = worse(scaled, magnitude(b[i]) * matrix.row_scale[i]);
-            plain = worse(plain, magnitude(b[i]) * least_scale);
+            raw = worse(raw, finite ? magnitude(b[i]) : double(NAN));
         });
         scaled = team.reduce(scaled, Worst());
-        plain = team.reduce(plain, Worst());
-        return {team.reduce(faults, Sum()) > 0 ? -1 : scaled, plain};
+        raw = team.reduce(raw, Worst());
+        return {scaled, raw * least_scale,
+                raw == 0 ? 0 : Limit::epsilon * (Limit::least_normal / scaled), !isnan(raw)};
     }
 };
 
-// (R (b − A x))ᵢ
+// (R (b − A x))ᵢ, and (R (|A| |x| + |b|))ᵢ to within √2.
 template <class T>
-BSV_INLINE T scaled_misfit(const Matrix<T> &matrix, const Side<T> &side, int i) {
-    const RealOf<T> scale = matrix.row_scale[i];
-    T sum = side.b[i] * scale;
-    matrix.along_row(i,
-                     [&](int j, T value, int) { sum = mul_add(value * -scale, side.x[j], sum); });
-    return sum;
-}
+struct Misfit {
+    T value;
+    RealOf<T> bound;
+
+    BSV_INLINE Misfit(const Matrix<T> &matrix, const Side<T> &side, int i) {
+        const auto size = [](T x) { return fabs(real(x)) + fabs(imag(x)); };
+        const RealOf<T> scale = matrix.row_scale[i];
+        value = side.b[i] * scale;
+        bound = size(value) + Limits<RealOf<T>>::least_normal;
+        matrix.along_row(i, [&](int j, T entry, int) {
+            value = mul_add(entry * -scale, side.x[j], value);
+            bound += size(entry * scale * side.x[j]);
+        });
+    }
+};
+
+struct Errors {
+    double normwise, componentwise;
+
+    // As bsv_sparse_batch::errors has it.
+    BSV_INLINE float verdict(bool finite, double componentwise_limit) const {
+        return !finite ? -1 : (componentwise <= componentwise_limit ? float(normwise) : INFINITY);
+    }
+};
 
 // For a square system; docs/sparse.md gives the formula. Calls keep(i, the scaled misfit of row i).
 template <class T, class Keep>
-BSV_INLINE double backward_error(const Team &team, const Matrix<T> &matrix,
+BSV_INLINE Errors backward_error(const Team &team, const Matrix<T> &matrix,
                                  const bsv_matrix_facts &facts, const Side<T> &side,
                                  typename Side<T>::Size given, Keep keep) {
-    double scaled = 0, plain = 0, size = 0;
+    double scaled = 0, plain = 0, size = 0, componentwise = 0;
     team.share(matrix.batch.rows, [&](int i) {
-        const T misfit = scaled_misfit(matrix, side, i);
+        const Misfit<T> row(matrix, side, i);
+        const T misfit = row.value;
         keep(i, misfit);
+        componentwise = worse(componentwise, magnitude(misfit) / row.bound);
         scaled = worse(scaled, magnitude(misfit));
         plain = worse(plain, magnitude(misfit) *
                                  (facts.least_scale * reciprocal_of_scale(matrix.row_scale[i])));
         size = worse(size, magnitude(side.x[i]));
     });
     size = team.reduce(size, Worst());
-    return team.reduce(worse(relative(plain, facts.plain_norm * size + given.plain),
-                             relative(scaled, facts.scaled_norm * size + given.scaled)),
-                       Worst());
+    const double normwise = worse(relative(plain, facts.plain_norm * size + given.plain),
+                                  relative(scaled, facts.scaled_norm * size + given.scaled));
+    return {team.reduce(worse(normwise, given.underflow), Worst()),
+            team.reduce(componentwise, Worst())};
 }
 
 } // namespace bsv

@@ -1,0 +1,93 @@
+#include "cpu/typed/pencil.h"
+
+#include <string.h>
+
+#include "cpu/typed/dense_steps.h"
+
+bsv_pencil TYPED(bsv_pencil_carve)(int64_t n, bsv_arena *arena) {
+    bsv_pencil pencil = {.n = n, .balance = bsv_arena_take(arena, n, sizeof(real))};
+    scalar **matrices[] = {&pencil.a, &pencil.b, &pencil.factor, &pencil.products};
+    for (int i = 0; i < 4; i++)
+        *matrices[i] = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
+    return pencil;
+}
+
+static real normalize(int64_t count, scalar *matrix) {
+    const real scale = unit_scale(largest_of(matrix, count));
+    for (int64_t at = 0; at < count; at++)
+        matrix[at] *= scale;
+    return scale;
+}
+
+static void divide_by_factor(const bsv_pencil *pencil, enum CBLAS_SIDE side,
+                             enum CBLAS_TRANSPOSE op, int64_t count, scalar *matrix) {
+    const int n = (int)pencil->n;
+    BLAS(trsm)
+    (CblasColMajor, side, CblasLower, op, CblasNonUnit, n, (int)count, BLAS_FACTOR(1),
+     pencil->factor, n, matrix, n);
+}
+
+bsv_status TYPED(bsv_pencil_reduce)(const bsv_problem *problem, const bsv_batch *item,
+                                    bsv_pencil *pencil, scalar *reduced) {
+    const int64_t n = pencil->n;
+    const size_t bytes = (size_t)(n * n) * sizeof(scalar);
+    real a_scale = 1;
+    const bsv_status of_a =
+        TYPED(bsv_load_hermitian)(problem, item->operands[0], pencil->a, &a_scale);
+    const bsv_status of_b = TYPED(bsv_load_hermitian)(problem, item->operands[1], pencil->b, NULL);
+    if (of_a != BSV_OK || of_b != BSV_OK)
+        return of_a == BSV_OK || of_b == BSV_NONFINITE ? of_b : of_a;
+    for (int64_t i = 0; i < n; i++)
+        pencil->balance[i] = root_scale(pencil->b[i + i * n]);
+    for (int64_t at = 0; at < n * n; at++) {
+        pencil->a[at] = pencil->a[at] * pencil->balance[at % n] * pencil->balance[at / n];
+        pencil->b[at] = pencil->b[at] * pencil->balance[at % n] * pencil->balance[at / n];
+    }
+    memcpy(pencil->factor, pencil->b, bytes);
+    if (TYPED(bsv_factor_cholesky)(n, pencil->factor) != BSV_OK)
+        return BSV_NOT_POSITIVE_DEFINITE;
+    /* A zero matrix would take the largest scale three times over. */
+    const bool is_zero = largest_of(pencil->a, n * n) == 0;
+    pencil->a_scale = is_zero ? 1 : (double)a_scale * normalize(n * n, pencil->a);
+
+    memcpy(reduced, pencil->a, bytes);
+    divide_by_factor(pencil, CblasLeft, CblasNoTrans, n, reduced);
+    divide_by_factor(pencil, CblasRight, CblasConjTrans, n, reduced);
+    for (int64_t j = 0; j < n; j++) /* rounding has left it not quite Hermitian */
+        for (int64_t i = j; i < n; i++) {
+            reduced[i + j * n] = (reduced[i + j * n] + conjugate(reduced[j + i * n])) / 2;
+            reduced[j + i * n] = conjugate(reduced[i + j * n]);
+        }
+    if (!isfinite(largest_of(reduced, n * n)))
+        return BSV_NONFINITE;
+    pencil->c_scale = normalize(n * n, reduced);
+    return BSV_OK;
+}
+
+void TYPED(bsv_pencil_restore)(const bsv_pencil *pencil, int64_t count, scalar *vectors) {
+    divide_by_factor(pencil, CblasLeft, CblasConjTrans, count, vectors);
+    for (int64_t at = 0; at < pencil->n * count; at++)
+        vectors[at] *= pencil->balance[at % pencil->n];
+}
+
+double TYPED(bsv_pencil_residual)(const bsv_pencil *pencil, int64_t count, const real *spectrum,
+                                  scalar *vectors) {
+    const int64_t n = pencil->n;
+    scalar *products = pencil->products, *gram = pencil->factor;
+    double weighted = 0; /* ‖V Λ‖² */
+    for (int64_t at = 0; at < n * count; at++) {
+        vectors[at] /= pencil->balance[at % n];
+        const double value = (double)spectrum[at / n] / pencil->c_scale;
+        weighted += abs2(vectors[at]) * value * value;
+    }
+    const double a = frobenius_norm(n * n, pencil->a), b = frobenius_norm(n * n, pencil->b);
+    const double v = frobenius_norm(n * count, vectors);
+    multiply(CblasNoTrans, CblasNoTrans, n, count, n, pencil->b, vectors, 0, products);
+    multiply(CblasConjTrans, CblasNoTrans, count, count, n, vectors, products, 0, gram);
+    const double skew =
+        distance_from_identity(count, gram) * (double)count * sqrt((double)n) / (b * v * v);
+    for (int64_t at = 0; at < n * count; at++)
+        products[at] *= spectrum[at / n] / pencil->c_scale;
+    multiply(CblasNoTrans, CblasNoTrans, n, count, n, pencil->a, vectors, 1, products);
+    return worse(relative(frobenius_norm(n * count, products), a * v + b * sqrt(weighted)), skew);
+}

@@ -1,0 +1,10 @@
+/* The operations whose results are factors of A. */
+#pragma once
+
+#include "ops/operation.h"
+
+/* Indices of the results. With values_only, svd has only the first. */
+enum { BSV_CHOLESKY_L, BSV_CHOLESKY_LOGDET };
+enum { BSV_SVD_S, BSV_SVD_U, BSV_SVD_VH };
+
+extern const bsv_operation bsv_cholesky, bsv_svd;

@@ -1,0 +1,359 @@
+"""solve, inv, cholesky, lstsq, svd and generalized eigh, against NumPy and SciPy."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.linalg
+from eigh_reference import pivots
+from matrices import TYPES, adjoint, eps, hard_hermitian, hermitian, is_double, normal
+from program import (
+    ILL_CONDITIONED,
+    INACCURATE,
+    NONFINITE,
+    NOT_HERMITIAN,
+    NOT_POSITIVE_DEFINITE,
+    SINGULAR,
+    assert_refused,
+    assert_same_bits,
+    run,
+    solve_file,
+    write,
+)
+from systems import Batch, method_cases, run_on, sides
+
+every_type = pytest.mark.parametrize("dtype", TYPES)
+every_method = pytest.mark.parametrize("method", method_cases("cpu lapack"))
+sizes = pytest.mark.parametrize("n", [1, 2, 7, 32, 33, 70])
+shapes = pytest.mark.parametrize(
+    "shape", [(1, 1), (1, 4), (5, 1), (6, 6), (9, 4), (4, 9), (70, 33)], ids=str
+)
+
+
+def dense(operation, a, *flags, b=None, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        source = write(Path(folder) / "in.h5", A=a, **({} if b is None else {"b": b}))
+        return solve_file(operation, source, *flags, **options)
+
+
+def wide(a):
+    return a.astype(np.result_type(a.dtype, np.float64))
+
+
+def general(count, shape, dtype, seed=0):
+    return normal(np.random.default_rng(seed), (count, *shape), dtype).astype(dtype)
+
+
+def definite(count, n, dtype, seed=0):
+    a = wide(general(count, (n, n + 3), dtype, seed))
+    a = a @ adjoint(a) / n + np.eye(n)
+    return ((a + adjoint(a)) / 2).astype(dtype)
+
+
+def extremes(count, dtype):
+    """A factor for each item: the first two are near the limits of the type."""
+    factors = np.ones((count, 1, 1), np.finfo(dtype).dtype)
+    factors[:2, 0, 0] = 2.0 ** (np.array([1, -1]) * (996 if is_double(dtype) else 100))
+    return factors
+
+
+def assert_close(found, expected, bound):
+    """Item by item, in Frobenius norms."""
+    assert found.shape == expected.shape
+    errors, norms = (
+        np.linalg.norm(x.reshape(len(x), -1), axis=1) for x in [found - expected, expected]
+    )
+    assert np.all(errors <= bound * norms)
+
+
+def matrices_for(assume, count, n, dtype):
+    if assume == "spd":
+        return definite(count, n, dtype)
+    a = general(count, (n, n), dtype)
+    if assume == "general":
+        return a
+    return ({"lower": np.tril, "upper": np.triu}[assume](a) / n + 2 * np.eye(n)).astype(dtype)
+
+
+@every_type
+@sizes
+@pytest.mark.parametrize("assume", ["general", "spd", "lower", "upper"])
+@every_method
+def test_solve_and_inv(method, assume, n, dtype):
+    a, b, factors = (
+        matrices_for(assume, 37, n, dtype),
+        sides((37, n, 3), dtype),
+        extremes(37, dtype),
+    )
+    unread = (a == 0) & (assume != "general")
+    stored = np.where(unread, np.nan, a * factors).astype(dtype)
+    condition = np.linalg.cond(wide(a), 1).real
+    bound = 4 * (n + 1) * eps(dtype) * condition
+    solved = dense("solve", stored, *method, "--assume", assume, b=b * factors)
+    inverted = dense("inv", stored, *method, "--assume", assume)
+    assert_close(solved["x"], np.linalg.solve(wide(a), wide(b)), bound)
+    assert_close(inverted["inverse"] * factors, np.linalg.inv(wide(a)), bound)
+    for output in [solved, inverted]:
+        assert output.summary["retries"] == 0
+        assert np.all(output["residual"] <= (n + 3) * eps(dtype))
+        assert np.all((output["rcond"] * condition > 0.2) & (output["rcond"] <= 1 + 4 * eps(dtype)))
+        assert np.median(output["rcond"] * condition) < 5
+
+
+@every_method
+@pytest.mark.parametrize("operation", ["solve", "inv", "cholesky", "lstsq", "svd"])
+def test_column_order_ranks_and_blocks_change_nothing(method, operation):
+    a = (
+        definite(300, 5, "complex64")
+        if operation == "cholesky"
+        else general(300, (5, 5) if operation in ("solve", "inv") else (6, 4), "complex64")
+    )
+    b = sides((*a.shape[:2], 2), "complex64")
+    by_rows = dense(operation, a, *method, b=b)
+    by_columns = dense(
+        operation,
+        np.swapaxes(a, 1, 2),
+        *method,
+        "--order",
+        "column",
+        "--memory",
+        "100K",
+        b=np.swapaxes(b, 1, 2),
+        ranks=2,
+    )
+    for name, data in by_columns.datasets.items():
+        by_columns.datasets[name] = np.swapaxes(data, 1, 2) if data.ndim == 3 else data
+    assert_same_bits(by_rows, by_columns)
+
+
+@every_type
+@every_method
+def test_bad_items_of_solve(method, dtype):
+    clean, b = general(40, (6, 6), dtype), sides((40, 6), dtype)
+    a, spoiled = clean.copy(), b.copy()
+    a[0, 5, 5], spoiled[1, 0], a[2, :, 3] = np.nan, np.inf, 0
+    a[20:] = general(20, (6, 5), dtype) @ general(20, (5, 6), dtype, seed=1)
+    output = dense("solve", a, *method, b=spoiled, code=3)
+    assert list(output["status"][:3]) == [NONFINITE, NONFINITE, SINGULAR]
+    assert np.isnan(output["x"][:3]).all()
+    flagged = np.isin(output["status"][20:], [SINGULAR, ILL_CONDITIONED])
+    assert np.all(flagged | (output["rcond"][20:] < 3 * eps(dtype)))
+    assert np.isfinite(output["x"][output["status"] == ILL_CONDITIONED]).all()
+    assert_same_bits(output, dense("solve", clean, *method, b=b), slice(3, 20))
+
+
+@every_method
+def test_pivot_growth_is_caught_and_retried(method):
+    a = np.eye(32) - np.tril(np.ones((32, 32)), -1)
+    a[:, -1] = 1
+    b = sides((32,), "float32")
+    output = dense("solve", a.astype("float32"), *method, b=b)
+    assert output.summary["retries"] == 1
+    assert np.allclose(output["x"], np.linalg.solve(a, b), atol=1e-4)
+
+
+@every_method
+@pytest.mark.parametrize("operation", ["solve", "lstsq"])
+def test_one_matrix_or_one_right_side_for_all(method, operation):
+    a, b = general(500, (4, 4), "complex128"), sides((500, 4, 1), "complex128")
+    assert np.allclose(
+        dense(operation, a[0], *method, "--memory", "60K", b=b)["x"], np.linalg.solve(a[0], b)
+    )
+    assert np.allclose(
+        dense(operation, a, *method, b=b[0, :, 0])["x"], np.linalg.solve(a, b[0])[..., 0]
+    )
+
+
+@every_method
+def test_one_triangle_stands_for_a_hermitian_matrix(method):
+    a, b = definite(3, 5, "complex128"), sides((3, 5, 1), "complex128")
+    for flags in [["--uplo", "upper"], ["--uplo", "upper", "--assume", "spd"]]:
+        assert np.allclose(
+            dense("solve", np.triu(a), *method, *flags, b=b)["x"], np.linalg.solve(a, b)
+        )
+    expanded = run_on("solve", Batch.of(np.triu(a)), b, *method, "--assume", "upper")
+    assert np.allclose(expanded["x"], np.linalg.solve(np.triu(a), b))
+    assert expanded.summary["warnings"] == []
+
+
+@every_method
+def test_badly_scaled_chemistry_raises_no_alarm(public_data, method):
+    folders = sorted((public_data / "batches" / "pele" / "drm19").iterdir())
+    a = np.array([scipy.io.mmread(folder / "A.mtx").toarray() for folder in folders])
+    b = np.array([scipy.io.mmread(folder / "b.mtx") for folder in folders])
+    assert_close(dense("solve", a, *method, b=b)["x"], np.linalg.solve(a, b), 1e-9)
+
+
+@every_type
+@sizes
+@every_method
+def test_cholesky(method, n, dtype):
+    a, factors = definite(37, n, dtype), extremes(37, dtype)
+    grading = 2.0 ** np.linspace(45, -45, n).round()
+    balance = np.ones((37, n, 1)) * np.sqrt(wide(factors))
+    balance[2, :, 0] = grading
+    stored = (a * balance * np.swapaxes(balance, 1, 2)).astype(dtype)
+    stored[3, -1, -1], stored[4, 0, 0] = -1, np.nan
+    stored[5, 0, -1] += 1j if n == 1 and "complex" in dtype else 1
+    output = dense("cholesky", stored, *method, code=3)
+    assert list(output["status"][3:6]) == [
+        NOT_POSITIVE_DEFINITE,
+        NONFINITE,
+        NOT_HERMITIAN * (n > 1 or "complex" in dtype),
+    ]
+    assert np.isnan(output["L"][3:5]).all() and np.isnan(output["logdet"][3:5]).all()
+    good = np.r_[0:3, 6:37]
+    assert_close(
+        (output["L"] / balance)[good], np.linalg.cholesky(wide(a))[good], (n + 4) * eps(dtype)
+    )
+    assert not np.triu(output["L"][good], 1).any()
+    logdet = np.linalg.slogdet(wide(a))[1] + 2 * np.log(balance).sum(axis=(1, 2))
+    assert np.allclose(
+        output["logdet"][good], logdet[good], rtol=4 * eps(dtype), atol=400 * n * eps(dtype)
+    )
+    assert np.all(output["residual"][good] <= (n + 3) * eps(dtype))
+
+
+def rank_deficient(shape, dtype):
+    m, n = shape
+    rank = min(shape) // 2
+    return [
+        np.zeros(shape),
+        np.ones(shape),
+        np.eye(m, n),
+        wide(general(1, (m, rank), dtype))[0] @ wide(general(1, (rank, n), dtype, 1))[0],
+    ]
+
+
+@every_type
+@shapes
+@every_method
+def test_svd(method, shape, dtype):
+    special = [
+        matrix[: shape[0], : shape[1]]
+        for name, matrix in hard_hermitian(max(shape), dtype).items()
+        if name not in ("huge", "tiny", "near overflow")
+    ]
+    a = np.concatenate([general(12, shape, dtype), rank_deficient(shape, dtype), special]).astype(
+        dtype
+    )
+    factors, k, bound = extremes(len(a), dtype), min(shape), (2 * max(shape) + 10) * eps(dtype)
+    u, s, _ = np.linalg.svd(wide(a), full_matrices=False)
+    output, values_only = (
+        dense("svd", a * factors, *method),
+        dense("svd", a * factors, *method, "--values-only"),
+    )
+    assert set(values_only.datasets) == {"S", "status", "residual"}
+    for found in [output["S"], values_only["S"]]:
+        assert np.all(np.diff(found) <= 0) and np.all(found >= 0)
+        assert_close(found / factors[:, 0], s, bound)
+    left, right = wide(output["U"]), wide(output["Vh"])
+    # LAPACK drops entries of the bidiagonal that are up to 50 eps of their neighbours.
+    assert_close(
+        left * (output["S"] / factors[:, 0])[:, None] @ right, wide(a), bound + 50 * eps(dtype)
+    )
+    assert np.abs(adjoint(left) @ left - np.eye(k)).max() < bound
+    assert np.abs(right @ adjoint(right) - np.eye(k)).max() < bound
+    component = np.take_along_axis(u, pivots(left, "largest", dtype)[0], axis=-2)
+    assert_close(left[:12], (u * np.exp(-1j * np.angle(component)))[:12], 300 * bound)
+
+
+@every_type
+@shapes
+@every_method
+def test_lstsq(method, shape, dtype):
+    a = np.concatenate([general(8, shape, dtype), rank_deficient(shape, dtype)]).astype(dtype)
+    b, factors = sides((len(a), shape[0], 2), dtype), extremes(len(a), dtype)
+    output = dense("lstsq", a * factors, *method, b=b * factors)
+    expected = [
+        np.linalg.lstsq(wide(m), wide(side), max(shape) * eps(dtype))
+        for m, side in zip(a, b, strict=True)
+    ]
+    assert list(output["rank"]) == [rank for _, _, rank, _ in expected]
+    condition = np.array([s[0] / s[rank - 1] if rank else 1 for _, _, rank, s in expected])
+    assert_close(output["x"], np.array([x for x, *_ in expected]), 50 * eps(dtype) * condition**2)
+
+
+@every_type
+@sizes
+@every_method
+def test_generalized_eigh(method, n, dtype):
+    a, b, factors = hermitian(9, n, dtype), definite(9, n, dtype), extremes(9, dtype)
+    a[2], b[8, -1, -1] = 0, -1
+    output = dense("eigh", a * factors, *method, "--b", "/b", b=b * factors, code=3)
+    assert list(output["status"]) == 8 * [0] + [NOT_POSITIVE_DEFINITE]
+    assert output.summary["retries"] == 0
+    a, b, bound = wide(a[:8]), wide(b[:8]), 20 * (n + 2) * eps(dtype)
+    values, vectors = (
+        output["eigenvalues"][:8],
+        (output["eigenvectors"] * np.sqrt(wide(factors)))[:8],
+    )
+    assert_close(
+        values, np.array([scipy.linalg.eigvalsh(*pair) for pair in zip(a, b, strict=True)]), bound
+    )
+    assert_close(b @ vectors * values[:, None], a @ vectors, bound)
+    assert np.abs(adjoint(vectors) @ b @ vectors - np.eye(n)).max() < bound
+    picked = np.take_along_axis(vectors, pivots(vectors, "largest", dtype)[0], axis=-2)
+    assert np.all((picked.imag == 0) & (picked.real > 0))
+
+
+@every_method
+def test_generalized_eigh_with_a_shared_b_and_options(method):
+    a, b = hermitian((2, 3), 6, "complex128"), definite(1, 6, "complex128")[0]
+    expected = np.array([scipy.linalg.eigvalsh(each, b) for each in a.reshape(-1, 6, 6)]).reshape(
+        2, 3, 6
+    )
+    for flags in [[], ["--values-only"]]:
+        output = dense(
+            "eigh",
+            np.triu(a),
+            *method,
+            "--b",
+            "b",
+            "--uplo",
+            "upper",
+            "--subset",
+            "1:4",
+            *flags,
+            b=np.triu(b),
+        )
+        assert np.allclose(output["eigenvalues"], expected[..., 1:4])
+        assert json.loads(output.attributes["options"])["b"] == "/b"
+    assert np.allclose(
+        dense("eigh", a, b=b)["eigenvalues"], np.linalg.eigvalsh(a)
+    )  # only --b brings B in
+
+
+@pytest.mark.parametrize(
+    ("arguments", "a", "b", "words"),
+    [
+        (["solve"], (5, 3, 3), (5, 4), ["(5, 3, 3)", "(5, 4)", "(3,), (5, 3) or (5, 3, k)"]),
+        (["solve"], (3, 3), (5, 3), ["(3, k) or (count, 3, k)"]),
+        (
+            ["solve", "--assume", "lower", "--uplo", "lower"],
+            (3, 3),
+            (3,),
+            ["--uplo", "--assume lower"],
+        ),
+        (["solve", "--method", "klu"], (3, 3), (3,), ["no method klu for dense matrices"]),
+        (["lstsq"], (2, 5, 3), (2, 3), ["(2, 5, 3)", "(2, 5) or (2, 5, k)"]),
+        (["eigh", "--b", "b"], (5, 3, 3), (4, 3, 3), ["(5, 3, 3)", "(4, 3, 3)", "(3, 3)"]),
+        (["inv"], (3, 4), (3,), ["(3, 4)", "square"]),
+        (["svd"], (3,), (3,), ["(3,)", "(..., m, n)"]),
+        (["svd", "--uplo", "lower"], (3, 3), (3,), ["svd has no option --uplo"]),
+    ],
+    ids=str,
+)
+def test_what_does_not_fit_together_is_refused(folder, arguments, a, b, words):
+    write("in.h5", A=np.ones(a), b=np.ones(b))
+    assert_refused(run(*arguments, "in.h5", "out.h5"), *words)
+
+
+@every_method
+@pytest.mark.parametrize("operation", ["solve", "lstsq"])
+def test_a_solution_that_underflows_is_not_ok(method, operation):
+    output = dense(operation, 1e300 * np.eye(2), *method, b=np.full(2, 1e-300), code=3)
+    assert output["status"] == INACCURATE
