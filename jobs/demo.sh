@@ -19,6 +19,7 @@ echo "== Generating 200,000 Hermitian matrices of 8 x 8"
 "$BATCHSOLVE" generate hermitian "$folder/in.h5" --count 200000 --size 8 --force
 echo "== Solving them under mpirun"
 RANKS=${RANKS:-2} "$root/jobs/workstation.sh" eigh "$folder/in.h5" "$folder/out.h5" --force
+command -v h5dump >/dev/null || exit 0
 echo "== The eigenvalues of the first three"
 h5dump --dataset /eigenvalues --start 0,0 --count 3,8 --format %8.4f --width 120 "$folder/out.h5" |
     grep '([0-9],0):'

@@ -95,8 +95,7 @@ static void print_failure(const bsv_run *run, const bsv_failure *failure, const 
         [BSV_NOT_HERMITIAN] = "its triangles differ; --uplo reads only one",
         [BSV_NOT_POSITIVE_DEFINITE] = "Cholesky's factorization met a pivot that is not positive",
         [BSV_SINGULAR] = "its columns are not independent, to working precision or to --rcond",
-        [BSV_ILL_CONDITIONED] = "it is singular to working precision; its result is kept, but may "
-                                "have no correct digit",
+        [BSV_ILL_CONDITIONED] = "nearly singular; its result is kept, but may have no right digit",
         [BSV_NO_CONVERGENCE] = "the retry did not converge either",
     };
     printf("          item %" PRId64 " is %s", failure->item, bsv_status_name(failure->status));

@@ -197,7 +197,8 @@ static void load_sides(const workspace *space, const bsv_batch *item) {
         load_matrix(space->problem, n, space->sides, item->operands[1], 1, space->b);
     for (int64_t j = 0; j < space->sides; j++)
         for (int64_t i = 0; i < n; i++)
-            space->b[i + j * n] = (inverts ? i == j : space->b[i + j * n]) * space->row_scale[i];
+            space->b[i + j * n] =
+                (inverts ? (real)(i == j) : space->b[i + j * n]) * space->row_scale[i];
 }
 
 static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int sturdy,

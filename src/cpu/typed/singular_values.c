@@ -13,7 +13,8 @@ static bsv_svd_workspace carve(int64_t m, int64_t n, bool vectors, bool sturdy, 
     bsv_svd_workspace svd = {(int)m, (int)n, (int)least, vectors,
                              .by_qr_iteration = sturdy || bsv_add(merging, linear) > INT_MAX};
     svd.work_length = (int)(svd.by_qr_iteration ? linear : merging + linear);
-    const int64_t reals = svd.by_qr_iteration || !vectors
+    const int64_t reals = !BSV_COMPLEX ? 0
+                          : svd.by_qr_iteration || !vectors
                               ? 7 * least
                               : bsv_mul(least, bsv_max(5 * least + 7, 2 * (most + least) + 1));
     svd.matrix = bsv_arena_take(arena, bsv_mul(m, n), sizeof(scalar));
@@ -21,7 +22,7 @@ static bsv_svd_workspace carve(int64_t m, int64_t n, bool vectors, bool sturdy, 
     svd.u = bsv_arena_take(arena, vectors ? bsv_mul(m, least) : 1, sizeof(scalar));
     svd.vh = bsv_arena_take(arena, vectors ? bsv_mul(least, n) : 1, sizeof(scalar));
     svd.work = bsv_arena_take(arena, svd.work_length, sizeof(scalar));
-    svd.real_work = bsv_arena_take(arena, BSV_COMPLEX ? reals : 0, sizeof(real));
+    svd.real_work = bsv_arena_take(arena, reals, sizeof(real));
     svd.integer_work = bsv_arena_take(arena, 8 * least, sizeof(lapack_int));
     return svd;
 }

@@ -29,11 +29,11 @@ static workspace carve(const bsv_problem *problem, bool sturdy, bsv_arena *arena
     const int64_t m = problem->operands[0].rows, n = problem->operands[0].columns;
     workspace space = {problem, m, n, bsv_min(m, n), .sides = problem->operands[1].columns};
     space.facts = bsv_arena_take(arena, 1, sizeof(matrix_facts));
-    space.svd = STEPS.carve(m, n, !problem->options.values_only, sturdy, arena);
     space.scaled = bsv_arena_take(arena, bsv_mul(m, n), sizeof(scalar));
     space.b = bsv_arena_take(arena, bsv_mul(m, space.sides), sizeof(scalar));
     space.x = bsv_arena_take(arena, bsv_mul(n, space.sides), sizeof(scalar));
     space.scratch = bsv_arena_take(arena, bsv_mul(n, space.sides), sizeof(scalar));
+    space.svd = STEPS.carve(m, n, !problem->options.values_only, sturdy, arena);
     return space;
 }
 
