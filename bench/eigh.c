@@ -4,44 +4,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/system.h"
 #include "cuda/syev.h"
 #include "harness.h"
 #include "ops/eigh.h"
-#include "ops/samples.h"
 
-#define BATCH_BYTES (256 * BSV_MIB) /* several times the cache */
-#define DISTINCT_BYTES (16 * BSV_MIB)
 #define BASELINE_WORKSPACE (40 * BSV_GIB)
-enum { LARGEST_JACOBI = 64, SMALLEST_STREAMED = 256, FEWEST_ITEMS = 4 };
+enum { LARGEST_JACOBI = 64, SMALLEST_STREAMED = 256 };
 
 typedef struct {
-    bsv_type type;
-    int n;
-    int64_t count, item_bytes;
-    void *matrices;
-} workload;
-
-typedef struct {
-    const workload *input;
+    const bench_matrices *input;
     bsv_syev syev;
     int64_t count;
     void *matrices, *values;
     int *info;
 } baseline;
-
-static workload make_workload(bsv_type type, int n) {
-    workload made = {.type = type, .n = n, .item_bytes = bsv_type_size(type) * n * n};
-    made.count = bsv_max(BATCH_BYTES / made.item_bytes, FEWEST_ITEMS);
-    made.matrices = bench_allocate(made.count * made.item_bytes);
-    const int64_t distinct = bsv_max(DISTINCT_BYTES / made.item_bytes, 1);
-    void *host = NULL;
-    bench_require(bsv_allocate(distinct * made.item_bytes, &host, &bench_error));
-    bsv_sample_rows(&(bsv_samples){BSV_SAMPLE_HERMITIAN, type, n, 0}, 0, distinct * n, host);
-    bench_tile(made.matrices, made.count * made.item_bytes, host, distinct * made.item_bytes);
-    free(host);
-    return made;
-}
 
 static void restore_input(void *context) {
     const baseline *call = context;
@@ -65,7 +41,7 @@ static int64_t carve_baseline(baseline *call, void *memory) {
 }
 
 /* One call, as large as the routine takes. */
-static double time_baseline(const workload *input, bsv_syev_routine routine) {
+static double time_baseline(const bench_matrices *input, bsv_syev_routine routine) {
     baseline call = {.input = input};
     bench_require(
         bsv_syev_open(&call.syev, routine, input->type, input->n, true, NULL, &bench_error));
@@ -80,16 +56,6 @@ static double time_baseline(const workload *input, bsv_syev_routine routine) {
     return 1e9 * seconds / (double)call.count;
 }
 
-static double time_ours(const workload *input, bsv_options options) {
-    bsv_problem problem = {.operation = &bsv_eigh, .type = input->type, .options = options};
-    bsv_shape batch, stored = {3, {input->count, input->n, input->n}};
-    bench_require(bsv_problem_define(&problem, &stored, &batch, &bench_error));
-    const bench_outcome outcome = bench_method(&problem, "auto", input->count, &input->matrices);
-    if (outcome.retry_share > 0)
-        bench_require(BSV_FAIL(&bench_error, BSV_FAILED, "some items are not ok"));
-    return outcome.nanoseconds;
-}
-
 static void print_time(double nanoseconds) {
     if (isnan(nanoseconds))
         printf(" %12s |", "");
@@ -99,14 +65,15 @@ static void print_time(double nanoseconds) {
 
 /* Prints a row, and returns the faster batched routine's time over ours. */
 static double compare(bsv_type type, int n) {
-    const workload input = make_workload(type, n);
-    const double ours = time_ours(&input, (bsv_options){.no_check = true});
+    const bench_matrices input = bench_make_matrices(BSV_SAMPLE_HERMITIAN, type, n);
+    const double ours = bench_dense(&bsv_eigh, &input, (bsv_options){.no_check = true});
     const double jacobi = n <= LARGEST_JACOBI ? time_baseline(&input, BSV_SYEV_JACOBI) : NAN;
     const double batched = time_baseline(&input, BSV_SYEV_BATCHED);
     printf("| %4d | %-10s |", n, bsv_type_names[type]);
     print_time(ours);
-    print_time(time_ours(&input, (bsv_options){0}));
-    print_time(time_ours(&input, (bsv_options){.no_check = true, .values_only = true}));
+    print_time(bench_dense(&bsv_eigh, &input, (bsv_options){0}));
+    print_time(
+        bench_dense(&bsv_eigh, &input, (bsv_options){.no_check = true, .values_only = true}));
     print_time(jacobi);
     print_time(batched);
     print_time(n >= SMALLEST_STREAMED ? time_baseline(&input, BSV_SYEV_STREAMS) : NAN);

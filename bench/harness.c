@@ -4,8 +4,11 @@
 #include <stdlib.h>
 
 #include "api/method.h"
+#include "base/system.h"
 
-enum { MAX_REPETITIONS = 9, MIN_REPETITIONS = 3 };
+#define BATCH_BYTES (256 * BSV_MIB)
+#define DISTINCT_BYTES (16 * BSV_MIB)
+enum { FEWEST_ITEMS = 4, MAX_REPETITIONS = 9, MIN_REPETITIONS = 3 };
 #define ENOUGH_SECONDS 0.1
 
 bsv_error bench_error;
@@ -106,8 +109,8 @@ bench_outcome bench_method(const bsv_problem *problem, const char *name, int64_t
     bsv_batch_carve(problem, count, &arena);
     arena = (bsv_arena){.base = bench_allocate(arena.used)};
     call.batch = bsv_batch_carve(problem, count, &arena);
-    for (int i = 0; i < problem->operand_count; i++)
-        call.batch.operands[i] = operands[i];
+    for (int i = 0; i < BSV_MAX_OPERANDS; i++)
+        call.batch.operands[i] = i < problem->operand_count ? operands[i] : NULL;
     BENCH_CUDA(cudaMemset, call.batch.status, BSV_PENDING, (size_t)count);
     BENCH_CUDA(cudaStreamSynchronize, NULL);
 
@@ -117,4 +120,36 @@ bench_outcome bench_method(const bsv_problem *problem, const char *name, int64_t
     BENCH_CUDA(cudaFree, arena.base);
     bsv_gpu_solver_destroy(call.solver);
     return outcome;
+}
+
+bench_matrices bench_make_matrices(bsv_sample_kind kind, bsv_type type, int n) {
+    bench_matrices made = {.type = type, .n = n, .item_bytes = bsv_type_size(type) * n * n};
+    made.count = bsv_max(BATCH_BYTES / made.item_bytes, FEWEST_ITEMS);
+    made.matrices = bench_allocate(made.count * made.item_bytes);
+    const int64_t distinct = bsv_max(DISTINCT_BYTES / made.item_bytes, 1);
+    void *host = NULL;
+    bench_require(bsv_allocate(distinct * made.item_bytes, &host, &bench_error));
+    bsv_sample_rows(&(bsv_samples){kind, type, n, 0}, 0, distinct * n, host);
+    bench_tile(made.matrices, made.count * made.item_bytes, host, distinct * made.item_bytes);
+    free(host);
+    return made;
+}
+
+double bench_dense(const bsv_operation *operation, const bench_matrices *input,
+                   bsv_options options) {
+    bsv_problem problem = {.operation = operation, .type = input->type, .options = options};
+    const bsv_shape stored[] = {{3, {input->count, input->n, input->n}},
+                                {2, {input->count, input->n}}};
+    bsv_shape batch;
+    bench_require(bsv_problem_define(&problem, stored, &batch, &bench_error));
+    void *sides = bench_allocate(input->count * input->item_bytes / input->n);
+    BENCH_CUDA(cudaMemcpy, sides, input->matrices,
+               (size_t)(input->count * input->item_bytes / input->n), cudaMemcpyDefault);
+    const bench_outcome outcome =
+        bench_method(&problem, "auto", input->count, (void *[]){input->matrices, sides});
+    BENCH_CUDA(cudaFree, sides);
+    /* A few random float32 matrices in a million are singular to working precision. */
+    if (outcome.retry_share > 1e-4)
+        bench_require(BSV_FAIL(&bench_error, BSV_FAILED, "some items are not ok"));
+    return outcome.nanoseconds;
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "cuda/solver.h"
+#include "ops/operation.h"
+#include "ops/samples.h"
 
 extern bsv_error bench_error;
 _Noreturn void bench_fail(void);
@@ -37,3 +39,18 @@ typedef struct {
 /* The GPU method `name`, or "auto", on `count` items whose operands are on the GPU. */
 bench_outcome bench_method(const bsv_problem *problem, const char *name, int64_t count,
                            void *const *operands);
+
+/* Random square matrices on the GPU, several times its cache in all. */
+typedef struct {
+    bsv_type type;
+    int n;
+    int64_t count, item_bytes;
+    void *matrices;
+} bench_matrices;
+
+bench_matrices bench_make_matrices(bsv_sample_kind kind, bsv_type type, int n);
+
+/* Nanoseconds an item for `auto`, with one right side where the operation takes any. Fails unless
+ * hardly any item needs a retry. */
+double bench_dense(const bsv_operation *operation, const bench_matrices *input,
+                   bsv_options options);

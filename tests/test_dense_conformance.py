@@ -26,11 +26,19 @@ from program import (
 from systems import Batch, method_cases, run_on, sides
 
 every_type = pytest.mark.parametrize("dtype", TYPES)
-every_method = pytest.mark.parametrize("method", method_cases("cpu lapack"))
-sizes = pytest.mark.parametrize("n", [1, 2, 7, 32, 33, 70])
-shapes = pytest.mark.parametrize(
-    "shape", [(1, 1), (1, 4), (5, 1), (6, 6), (9, 4), (4, 9), (70, 33)], ids=str
-)
+CPU, GPU = method_cases("cpu lapack", "gpu fused")
+every_method = pytest.mark.parametrize("method", [CPU, GPU])
+cpu_method = pytest.mark.parametrize("method", [CPU])
+SIZES = [1, 2, 7, 32, 33, 70]
+SHAPES = [(1, 1), (1, 4), (5, 1), (6, 6), (9, 4), (4, 9), (32, 17), (70, 33)]
+
+
+def cases(name, on_cpu, on_gpu):
+    pairs = [(CPU, each) for each in on_cpu] + [(GPU, each) for each in on_gpu]
+    return pytest.mark.parametrize(
+        ("method", name),
+        [pytest.param(*m.values, each, marks=m.marks, id=f"{m.id}-{each}") for m, each in pairs],
+    )
 
 
 def dense(operation, a, *flags, b=None, **options):
@@ -79,9 +87,8 @@ def matrices_for(assume, count, n, dtype):
 
 
 @every_type
-@sizes
 @pytest.mark.parametrize("assume", ["general", "spd", "lower", "upper"])
-@every_method
+@cases("n", SIZES, [1, 4, 7, 13, 32])
 def test_solve_and_inv(method, assume, n, dtype):
     a, b, factors = (
         matrices_for(assume, 37, n, dtype),
@@ -103,8 +110,9 @@ def test_solve_and_inv(method, assume, n, dtype):
         assert np.median(output["rcond"] * condition) < 5
 
 
-@every_method
-@pytest.mark.parametrize("operation", ["solve", "inv", "cholesky", "lstsq", "svd"])
+@cases(
+    "operation", ["solve", "inv", "cholesky", "lstsq", "svd"], ["solve", "inv", "cholesky", "svd"]
+)
 def test_column_order_ranks_and_blocks_change_nothing(method, operation):
     a = (
         definite(300, 5, "complex64")
@@ -155,7 +163,7 @@ def test_pivot_growth_is_caught_and_retried(method):
     assert np.allclose(output["x"], np.linalg.solve(a, b), atol=1e-4)
 
 
-@every_method
+@cpu_method
 @pytest.mark.parametrize("operation", ["solve", "lstsq"])
 def test_one_matrix_or_one_right_side_for_all(method, operation):
     a, b = general(500, (4, 4), "complex128"), sides((500, 4, 1), "complex128")
@@ -188,8 +196,7 @@ def test_badly_scaled_chemistry_raises_no_alarm(public_data, method):
 
 
 @every_type
-@sizes
-@every_method
+@cases("n", SIZES, [1, 4, 5, 8, 9, 16, 17, 32])
 def test_cholesky(method, n, dtype):
     a, factors = definite(37, n, dtype), extremes(37, dtype)
     grading = 2.0 ** np.linspace(45, -45, n).round()
@@ -229,8 +236,7 @@ def rank_deficient(shape, dtype):
 
 
 @every_type
-@shapes
-@every_method
+@cases("shape", SHAPES, [*SHAPES[:-1], (4, 4), (16, 16), (32, 32)])
 def test_svd(method, shape, dtype):
     special = [
         matrix[: shape[0], : shape[1]]
@@ -246,6 +252,7 @@ def test_svd(method, shape, dtype):
         dense("svd", a * factors, *method),
         dense("svd", a * factors, *method, "--values-only"),
     )
+    assert output.summary["retries"] == 0
     assert set(values_only.datasets) == {"S", "status", "residual"}
     for found in [output["S"], values_only["S"]]:
         assert np.all(np.diff(found) <= 0) and np.all(found >= 0)
@@ -262,8 +269,7 @@ def test_svd(method, shape, dtype):
 
 
 @every_type
-@shapes
-@every_method
+@cases("shape", SHAPES, [])
 def test_lstsq(method, shape, dtype):
     a = np.concatenate([general(8, shape, dtype), rank_deficient(shape, dtype)]).astype(dtype)
     b, factors = sides((len(a), shape[0], 2), dtype), extremes(len(a), dtype)
@@ -278,8 +284,7 @@ def test_lstsq(method, shape, dtype):
 
 
 @every_type
-@sizes
-@every_method
+@cases("n", SIZES, [])
 def test_generalized_eigh(method, n, dtype):
     a, b, factors = hermitian(9, n, dtype), definite(9, n, dtype), extremes(9, dtype)
     a[2], b[8, -1, -1] = 0, -1
@@ -300,7 +305,7 @@ def test_generalized_eigh(method, n, dtype):
     assert np.all((picked.imag == 0) & (picked.real > 0))
 
 
-@every_method
+@cpu_method
 def test_generalized_eigh_with_a_shared_b_and_options(method):
     a, b = hermitian((2, 3), 6, "complex128"), definite(1, 6, "complex128")[0]
     expected = np.array([scipy.linalg.eigvalsh(each, b) for each in a.reshape(-1, 6, 6)]).reshape(
@@ -352,8 +357,27 @@ def test_what_does_not_fit_together_is_refused(folder, arguments, a, b, words):
     assert_refused(run(*arguments, "in.h5", "out.h5"), *words)
 
 
-@every_method
-@pytest.mark.parametrize("operation", ["solve", "lstsq"])
+@cases("operation", ["solve", "lstsq"], ["solve"])
 def test_a_solution_that_underflows_is_not_ok(method, operation):
     output = dense(operation, 1e300 * np.eye(2), *method, b=np.full(2, 1e-300), code=3)
     assert output["status"] == INACCURATE
+
+
+@every_method
+def test_a_shared_right_side_and_an_indefinite_item(method):
+    a, b = definite(40, 5, "complex128"), sides((5,), "complex128")
+    a[7, 2, 2] = -1
+    output = dense("solve", a, *method, "--assume", "spd", b=b, code=3)
+    assert list(output["status"]) == 7 * [0] + [NOT_POSITIVE_DEFINITE] + 32 * [0]
+    assert np.allclose(output["x"][8:], np.linalg.solve(a[8:], b[:, None])[..., 0])
+
+
+@every_method
+def test_bad_items_of_svd(method):
+    clean = general(20, (5, 3), "float32")
+    a = clean.copy()
+    a[1, 4, 2], a[2] = np.nan, np.finfo("float32").max / 2
+    output = dense("svd", a, *method, code=3)
+    assert list(output["status"][:4]) == [0, NONFINITE, NONFINITE, 0]
+    assert all(np.isnan(output[name][1:3]).all() for name in ["U", "S", "Vh", "residual"])
+    assert_same_bits(output, dense("svd", clean, *method), output["status"] == 0)

@@ -30,6 +30,10 @@ static const char *why_not_standard(const bsv_problem *problem) {
     return problem->operand_count > 1 ? "takes no --b" : NULL;
 }
 
+static const char *why_not_each(const bsv_problem *problem) {
+    return problem->operands[0].is_shared ? "needs a matrix for each item" : NULL;
+}
+
 static const char *why_not_qr(const bsv_problem *problem) {
     return problem->operands[0].rows < problem->operands[0].columns
                ? "needs at least as many rows as columns"
@@ -80,14 +84,23 @@ const bsv_method bsv_methods[] = {
     {&bsv_lstsq, "dense", "expanded, for LAPACK's SVD", BSV_DEVICE_CPU, BSV_LSTSQ_DENSE,
      .retry = BSV_LSTSQ_STURDY, .is_sparse = true, .max_size = LARGEST_DENSE_SVD},
 
+    {&bsv_solve, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
+     BSV_DENSE_SOLVE_FUSED, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = BSV_FUSED_MAX_SIZE,
+     .why_not = why_not_each},
     {&bsv_solve, "lapack", "LAPACK, for dense matrices", BSV_DEVICE_CPU, BSV_DENSE_SOLVE_LAPACK,
      .retry = BSV_DENSE_SOLVE_STURDY},
+    {&bsv_inv, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
+     BSV_DENSE_SOLVE_FUSED, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
     {&bsv_inv, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_DENSE_SOLVE_LAPACK,
      .retry = BSV_DENSE_SOLVE_STURDY},
     {&bsv_lstsq, "lapack", "LAPACK's SVD, for dense matrices", BSV_DEVICE_CPU,
      BSV_DENSE_LSTSQ_LAPACK, .retry = BSV_DENSE_LSTSQ_STURDY},
+    {&bsv_cholesky, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
+     BSV_CHOLESKY_FUSED, .retry = BSV_CHOLESKY_LAPACK, .max_size = BSV_FUSED_MAX_SIZE},
     {&bsv_cholesky, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_CHOLESKY_LAPACK,
      .retry = BSV_CHOLESKY_LAPACK},
+    {&bsv_svd, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
+     BSV_SVD_FUSED, .retry = BSV_SVD_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
     {&bsv_svd, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_SVD_LAPACK,
      .retry = BSV_SVD_STURDY},
     {0},

@@ -1,6 +1,7 @@
 /* eigh on the GPU: our fused kernel, or cuSOLVER between our own first and last steps. */
 #include "ops/eigh.h"
 
+#include "cuda/dense.h"
 #include "cuda/kernels/eigh.h"
 #include "cuda/method.h"
 #include "cuda/syev.h"
@@ -11,13 +12,7 @@ enum { LARGEST_BATCHED_SIZE = 1024 };
 static bsv_eigh_batch describe(const bsv_problem *problem, const bsv_batch *batch, void *spectrum) {
     const bsv_options *options = &problem->options;
     return (bsv_eigh_batch){
-        .a = {.type = problem->type,
-              .n = (int)problem->operands[0].rows,
-              .column_major = options->column_major,
-              .uplo = options->uplo,
-              .tolerance = bsv_hermitian_tolerance(problem),
-              .count = batch->count,
-              .data = batch->operands[0]},
+        .a = bsv_square_items(problem, batch),
         .first = (int)options->subset.start,
         .k = (int)(options->subset.stop - options->subset.start),
         .phase = options->phase,

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     size_t state_size;
-    /* `open` and `close` may be NULL. `close` also follows a failed `open`. */
+    /* All but `run` may be NULL. `close` also follows a failed `open`. */
     bsv_code (*open)(bsv_gpu_context *state, bsv_error *error);
     void (*close)(bsv_gpu_context *state);
     /* Takes the GPU workspace for calls of up to `capacity` items. */
@@ -27,3 +27,4 @@ typedef struct {
 
 extern const bsv_gpu_method bsv_gpu_eigh_fused, bsv_gpu_eigh_vendor;
 extern const bsv_gpu_method bsv_gpu_sparse_lu, bsv_gpu_sparse_dense, bsv_gpu_sparse_qr;
+extern const bsv_gpu_method bsv_gpu_cholesky_fused, bsv_gpu_solve_fused, bsv_gpu_svd_fused;

@@ -6,8 +6,13 @@
 #define AMPLE_MEMORY (8 * BSV_GIB)
 
 static const bsv_gpu_method *const methods[] = {
-    [BSV_EIGH_FUSED] = &bsv_gpu_eigh_fused,      [BSV_EIGH_SYEVJ] = &bsv_gpu_eigh_vendor,
-    [BSV_EIGH_SYEVD] = &bsv_gpu_eigh_vendor,     [BSV_SOLVE_LU] = &bsv_gpu_sparse_lu,
+    [BSV_EIGH_FUSED] = &bsv_gpu_eigh_fused,
+    [BSV_EIGH_SYEVJ] = &bsv_gpu_eigh_vendor,
+    [BSV_EIGH_SYEVD] = &bsv_gpu_eigh_vendor,
+    [BSV_CHOLESKY_FUSED] = &bsv_gpu_cholesky_fused,
+    [BSV_DENSE_SOLVE_FUSED] = &bsv_gpu_solve_fused,
+    [BSV_SVD_FUSED] = &bsv_gpu_svd_fused,
+    [BSV_SOLVE_LU] = &bsv_gpu_sparse_lu,
     [BSV_SOLVE_DENSE] = &bsv_gpu_sparse_dense,
 #if BSV_WITH_CSRQR
     [BSV_SPARSE_QR_METHOD] = &bsv_gpu_sparse_qr,
@@ -24,7 +29,8 @@ struct bsv_gpu_solver {
 static bsv_code carve(bsv_gpu_solver *solver, int64_t capacity, bsv_arena *arena,
                       bsv_error *error) {
     solver->staging = bsv_batch_carve(solver->context->problem, capacity, arena);
-    return solver->method->carve(solver->context, capacity, arena, error);
+    return solver->method->carve ? solver->method->carve(solver->context, capacity, arena, error)
+                                 : BSV_SUCCESS;
 }
 
 /* Halves the items of a call until their memory is within the limit and can be had. */

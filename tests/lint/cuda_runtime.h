@@ -37,6 +37,7 @@ __device__ double __hiloint2double(int high, int low);
     __device__ R fma(R, R, R);                                                                     \
     __device__ R fabs(R);                                                                          \
     __device__ R rint(R);                                                                          \
+    __device__ R log(R);                                                                           \
     __device__ R sqrt(R);                                                                          \
     __device__ R copysign(R, R);                                                                   \
     __device__ bool isnan(R);                                                                      \

@@ -9,6 +9,7 @@
 #include "api/plan.h"
 #include "base/system.h"
 #include "ops/eigh.h"
+#include "ops/factors.h"
 #include "ops/sample_grid.h"
 #include "ops/system.h"
 #include "sparse/pivots.h"
@@ -17,10 +18,13 @@ enum { SKIPPED = 77, BAD_ITEM = 1, GRID_UNKNOWNS = 2, GRID_ROWS = 50 };
 
 static void fill(const bsv_problem *problem, const bsv_batch *batch) {
     const int64_t n = problem->operands[0].rows;
-    const bsv_samples samples = {BSV_SAMPLE_HERMITIAN, problem->type, n, 0};
+    const bsv_samples samples = {problem->operation == &bsv_eigh ? BSV_SAMPLE_HERMITIAN
+                                                                 : BSV_SAMPLE_SPD,
+                                 problem->type, n, 0};
     const bsv_pattern *pattern = problem->pattern;
     if (!pattern) {
-        bsv_sample_rows(&samples, 0, batch->count * n, batch->operands[0]);
+        for (int i = 0; i < problem->operand_count; i++)
+            bsv_sample_rows(&samples, i * n, batch->count * n, batch->operands[i]);
         return;
     }
     const bsv_grid grid = bsv_grid_of(n, GRID_UNKNOWNS);
@@ -91,6 +95,26 @@ static bsv_code exercise_eigh(const char *method, bsv_type type, int64_t n, bsv_
     return BSV_SUCCESS;
 }
 
+static bsv_code exercise_dense(bsv_type type, int64_t n, bsv_error *error) {
+    static const struct {
+        const bsv_operation *operation;
+        bsv_options options;
+    } cases[] = {{&bsv_cholesky, {.uplo = BSV_UPLO_UPPER}},
+                 {&bsv_solve, {.column_major = true}},
+                 {&bsv_inv, {.assume = BSV_ASSUME_SPD}},
+                 {&bsv_svd, {.values_only = false}},
+                 {&bsv_svd, {.values_only = true}}};
+    const int64_t count = n <= 8 ? 35 : 3;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        bsv_problem problem = {cases[i].operation, type, .options = cases[i].options};
+        const bsv_shape stored[] = {{3, {count, n, n}}, {3, {count, n, n}}};
+        bsv_shape batch;
+        BSV_TRY(bsv_problem_define(&problem, stored, &batch, error));
+        BSV_TRY(exercise(&problem, "fused", count, error));
+    }
+    return BSV_SUCCESS;
+}
+
 static bsv_code exercise_systems(const bsv_analysis *analysis, bsv_type type, bsv_error *error) {
     static const struct {
         const bsv_operation *operation;
@@ -139,6 +163,10 @@ static bsv_code exercise_all(bsv_error *error) {
     for (unsigned type = 0; type < BSV_TYPE_COUNT; type++) {
         for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
             BSV_TRY(exercise_eigh("fused", type, sizes[i], error));
+        for (int n = 4; n <= BSV_FUSED_MAX_SIZE; n *= 2) {
+            BSV_TRY(exercise_dense(type, n - 1, error));
+            BSV_TRY(exercise_dense(type, n, error));
+        }
         BSV_TRY(exercise_eigh("syevj", type, 5, error));
         BSV_TRY(exercise_eigh("syevd", type, 41, error));
     }

@@ -6,7 +6,7 @@
 #include "cpu/typed/steps.h"
 
 static bsv_svd_workspace carve(int64_t m, int64_t n, bool vectors, bool sturdy, bsv_arena *arena) {
-    const int64_t least = bsv_min(m, n), most = bsv_max(m, n);
+    const int64_t least = bsv_min(m, n);
     /* LAPACK's least lengths, and room for blocking where its 32-bit counts allow. */
     const int64_t linear = bsv_min(bsv_add(bsv_mul(64, m + n), 8 * least), INT_MAX);
     const int64_t merging = vectors ? bsv_mul(BSV_COMPLEX ? 2 : 4, bsv_mul(least, least)) : 0;
@@ -16,7 +16,7 @@ static bsv_svd_workspace carve(int64_t m, int64_t n, bool vectors, bool sturdy, 
     const int64_t reals = !BSV_COMPLEX ? 0
                           : svd.by_qr_iteration || !vectors
                               ? 7 * least
-                              : bsv_mul(least, bsv_max(5 * least + 7, 2 * (most + least) + 1));
+                              : bsv_mul(least, bsv_max(5 * least + 7, 2 * (m + n) + 1));
     svd.matrix = bsv_arena_take(arena, bsv_mul(m, n), sizeof(scalar));
     svd.values = bsv_arena_take(arena, least, sizeof(real));
     svd.u = bsv_arena_take(arena, vectors ? bsv_mul(m, least) : 1, sizeof(scalar));

@@ -39,13 +39,6 @@ BSV_INLINE void judge(const bsv_eigh_batch &batch, int64_t item, Sums total) {
         batch.status[item] = BSV_INACCURATE;
 }
 
-template <class L>
-struct CheckStorage {
-    typename L::Tile tile;
-};
-template <class L>
-using CheckPlace = Place<L, CheckStorage<L>>;
-
 // This lane's share of ‖M V − E‖², for its rows of M, V in the tile and E = expected(i, column).
 template <class L, class Expected>
 BSV_INLINE typename L::Real product_error(const typename L::Rows &m, const typename L::Tile &v,
@@ -64,12 +57,12 @@ BSV_INLINE typename L::Real product_error(const typename L::Rows &m, const typen
 }
 
 template <class L>
-__global__ void __launch_bounds__(CheckPlace<L>::threads)
+__global__ void __launch_bounds__(TilePlace<L>::threads)
     eigh_check_small(bsv_eigh_batch batch, TileMap input, TileMap output) {
     using T = typename L::T;
     using Real = typename L::Real;
     static_assert(L::size % L::lanes == 0);
-    const CheckPlace<L> place(batch.a.count);
+    const TilePlace<L> place(batch.a.count);
     if (place.warp_items == 0)
         return;
     const int64_t item = min(place.item(), batch.a.count - 1);
@@ -148,13 +141,12 @@ cudaError_t bsv_launch_eigh_check_small(const bsv_eigh_batch *batch, cudaStream_
     using namespace bsv;
     const auto launcher = [&](auto layout) {
         using L = decltype(layout);
-        return launch(eigh_check_small<L>, CheckPlace<L>::blocks(batch->a.count),
-                      CheckPlace<L>::threads, stream, *batch, hermitian_map(batch->a),
+        return launch(eigh_check_small<L>, TilePlace<L>::blocks(batch->a.count),
+                      TilePlace<L>::threads, stream, *batch, hermitian_map(batch->a),
                       TileMap(batch->a.n, batch->k, batch->a.column_major));
     };
     return with_type(batch->a.type, [&](auto zero) {
-        return with_layout<decltype(zero), Tier<4, 1, 1, 2, 2>, Tier<8, 4, 4, 4, 8>,
-                           Tier<16, 8, 8, 8, 16>, Tier<32, 16, 32, 32, 32>>(batch->a.n, launcher);
+        return with_row_layout<decltype(zero)>(batch->a.n, launcher);
     });
 }
 

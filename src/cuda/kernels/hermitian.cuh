@@ -18,8 +18,9 @@ struct Screened {
     bsv_status status;
 };
 
-// Leaves in `a` this lane's rows of the whole, scaled matrix. The tiles are free afterwards.
-template <class L, class Storage>
+// Leaves in `a` this lane's rows of the whole matrix, scaled if SCALED. The tiles are free
+// afterwards.
+template <bool SCALED = true, class L, class Storage>
 BSV_INLINE Screened<typename L::Real>
 load_hermitian(const Place<L, Storage> &place, const TileMap &map, const bsv_hermitian_batch &batch,
                typename L::Rows &a) {
@@ -50,7 +51,13 @@ load_hermitian(const Place<L, Storage> &place, const TileMap &map, const bsv_her
             const T mirror = L::holds(r) ? conj(scaled(tile[j][i])) : own;
             largest2 = max(largest2, float(abs2(own)));
             asymmetry2 = max(asymmetry2, float(abs2(own - mirror)));
-            a[r][j] = j < i ? own : (j > i ? mirror : make<T>(real(own)));
+            if constexpr (SCALED) {
+                a[r][j] = j < i ? own : (j > i ? mirror : make<T>(real(own)));
+            } else {
+                const T lower = j < i ? a[r][j] : conj(tile[j][i]);
+                const Real sign = j == i ? 0 : (batch.uplo == BSV_UPLO_UPPER ? -1 : 1);
+                a[r][j] = make<T>(real(lower), imag(lower) * sign);
+            }
         }
     largest2 = group_reduce<L::lanes>(largest2, Max());
     asymmetry2 = group_reduce<L::lanes>(asymmetry2, Max());

@@ -25,4 +25,11 @@ cudaError_t with_layout(int n, Launcher launcher) {
         return cudaErrorInvalidValue;
 }
 
+// For kernels with little scalar work, whose lanes hold few rows. The lanes divide the size.
+template <class T, class Launcher>
+cudaError_t with_row_layout(int n, Launcher launcher) {
+    return with_layout<T, Tier<4, 1, 1, 2, 2>, Tier<8, 4, 4, 4, 8>, Tier<16, 8, 8, 8, 16>,
+                       Tier<32, 16, 32, 32, 32>>(n, launcher);
+}
+
 } // namespace bsv

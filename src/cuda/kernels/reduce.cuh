@@ -21,6 +21,9 @@ struct Max {
         return max(a, b);
     }
 };
+struct Worst {
+    BSV_INLINE double operator()(double a, double b) const { return worse(a, b); }
+};
 struct Min {
     template <class V>
     BSV_INLINE V operator()(V a, V b) const {

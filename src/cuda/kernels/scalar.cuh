@@ -234,4 +234,11 @@ BSV_INLINE R relative(R error, R norm) {
     return error == 0 ? 0 : error / norm;
 }
 
+// The relative error of a right side of size `given` once it is scaled down to `scaled`. A residual
+// cannot show it, as it starts from the scaled one.
+template <class R>
+BSV_INLINE double underflow_error(double given, double scaled) {
+    return given == 0 ? 0 : Limits<R>::epsilon * (Limits<R>::least_normal / scaled);
+}
+
 } // namespace bsv

@@ -64,7 +64,6 @@ struct Side {
         bool finite;
     };
     BSV_INLINE Size size(const Team &team, const Matrix<T> &matrix, double least_scale) const {
-        using Limit = Limits<RealOf<T>>;
         double scaled = 0, raw = 0;
         team.share(matrix.batch.rows, [&](int i) {
             const bool finite = Scale<RealOf<T>>(magnitude_bits(b[i])).finite;
@@ -73,8 +72,7 @@ struct Side {
         });
         scaled = team.reduce(scaled, Worst());
         raw = team.reduce(raw, Worst());
-        return {scaled, raw * least_scale,
-                raw == 0 ? 0 : Limit::epsilon * (Limit::least_normal / scaled), !isnan(raw)};
+        return {scaled, raw * least_scale, underflow_error<RealOf<T>>(raw, scaled), !isnan(raw)};
     }
 };
 

@@ -9,10 +9,6 @@
 
 namespace bsv {
 
-struct Worst {
-    BSV_INLINE double operator()(double a, double b) const { return worse(a, b); }
-};
-
 // One item's elements of an interleaved array.
 template <class T>
 struct Strided {

@@ -68,6 +68,13 @@ struct Place {
     BSV_INLINE bool in_batch() const { return group < warp_items; }
 };
 
+template <class L>
+struct TileOnly {
+    typename L::Tile tile;
+};
+template <class L>
+using TilePlace = Place<L, TileOnly<L>>;
+
 // How the elements of stored items map to tiles. Built on the host, which turns the divisions into
 // multiplications.
 struct TileMap {

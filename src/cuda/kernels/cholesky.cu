@@ -1,0 +1,107 @@
+// A = L Lᴴ for n ≤ 32. A lane updates its rows in registers, and L grows in the tile.
+#include "hermitian.cuh"
+#include "layouts.cuh"
+#include "stored.cuh"
+
+namespace bsv {
+
+template <class L>
+BSV_INLINE bsv_status factor_cholesky(int n, typename L::Rows &a, typename L::Tile &tile) {
+    using T = typename L::T;
+    using Real = typename L::Real;
+    bsv_status status = BSV_OK;
+#pragma unroll
+    for (int k = 0; k < L::size; k++) {
+        if (k >= n)
+            break;
+        const Real pivot = group_broadcast<L::lanes>(real(a[k / L::lanes][k]), k % L::lanes);
+        if (status == BSV_OK && !(pivot >= Limits<Real>::least_normal))
+            status = pivot > 0 ? BSV_INACCURATE : BSV_NOT_POSITIVE_DEFINITE;
+        const Real normalizer = inverse_sqrt(pivot);
+        T column[L::rows];
+#pragma unroll
+        for (int r = 0; r < L::rows; r++) {
+            const T below = L::row(r) > k ? a[r][k] : make<T>(L::row(r) == k ? pivot : 0);
+            tile[L::row(r)][k] = column[r] = below * normalizer;
+        }
+        group_sync<L::lanes>();
+#pragma unroll
+        for (int j = k + 1; j < L::size; j++) {
+            const T mirror = -conj(tile[j][k]);
+#pragma unroll
+            for (int r = j / L::lanes; r < L::rows; r++)
+                a[r][j] = mul_add(column[r], mirror, a[r][j]);
+        }
+    }
+    return status;
+}
+
+template <class L>
+__global__ void __launch_bounds__(TilePlace<L>::threads)
+    cholesky(bsv_cholesky_batch batch, TileMap input, TileMap output) {
+    using T = typename L::T;
+    using Real = typename L::Real;
+    const TilePlace<L> place(batch.a.count);
+    if (place.warp_items == 0)
+        return;
+    typename L::Tile &tile = place.storage().tile;
+    const int n = batch.a.n;
+    typename L::Rows a;
+    const bsv_status screened = load_hermitian<false>(place, input, batch.a, a).status;
+    const bsv_status factored = factor_cholesky<L>(n, a, tile);
+    const bsv_status status = screened == BSV_OK ? factored : screened;
+
+    Real logdet = 0;
+    for (int i = L::lane(); i < n; i += L::lanes)
+        logdet += 2 * log(real(tile[i][i]));
+    logdet = group_reduce<L::lanes>(logdet, Sum());
+    group_sync<L::lanes>();
+    for (int i = L::lane(); status != BSV_OK && i < n; i += L::lanes)
+        for (int j = 0; j < n; j++)
+            tile[i][j] = not_a_number<T>();
+    if (place.in_batch() && L::lane() == 0) {
+        static_cast<Real *>(batch.logdet)[place.item()] =
+            status == BSV_OK ? logdet : not_a_number<Real>();
+        batch.verdicts.status[place.item()] = status;
+    }
+    store_tiles(place, output, batch.factor);
+}
+
+// ‖L Lᴴ − A‖ / ‖A‖
+template <class T>
+__global__ void cholesky_check(bsv_cholesky_batch batch) {
+    const int64_t item = checked_item();
+    if (item >= batch.a.count)
+        return;
+    const int n = batch.a.n;
+    const auto stored = item_of<const T>(batch.a.data, item, n, n, batch.a.column_major);
+    const auto l = item_of<const T>(batch.factor, item, n, n, batch.a.column_major);
+    const auto a = [&](int i, int j) { return hermitian_entry(stored, batch.a.uplo, i, j); };
+    const RealOf<T> scale = scale_of<T>(n, n, a).factor;
+    const double norm = frobenius_norm(n, n, [&](int i, int j) { return a(i, j) * scale; });
+    const double error = frobenius_norm(n, n, [&](int i, int j) {
+        T sum = a(i, j) * -scale;
+        for (int k = 0; k < n; k++)
+            sum = mul_add(l(i, k) * scale, conj(l(j, k)), sum);
+        return sum;
+    });
+    if (threadIdx.x % WARP == 0)
+        record_residual(batch.verdicts, item, error / norm);
+}
+
+} // namespace bsv
+
+cudaError_t bsv_launch_cholesky(const bsv_cholesky_batch *batch, cudaStream_t stream) {
+    using namespace bsv;
+    const bsv_hermitian_batch &a = batch->a;
+    return with_type(a.type, [&](auto zero) {
+        using T = decltype(zero);
+        const cudaError_t status = with_row_layout<T>(a.n, [&](auto layout) {
+            using L = decltype(layout);
+            return launch(cholesky<L>, TilePlace<L>::blocks(a.count), TilePlace<L>::threads, stream,
+                          *batch, hermitian_map(a), TileMap(a.n, a.n, a.column_major));
+        });
+        return status != cudaSuccess ? status
+                                     : launch_check(cholesky_check<T>, *batch, a.count, stream);
+    });
+}

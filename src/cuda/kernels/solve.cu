@@ -1,0 +1,315 @@
+// A X = B and the inverse for n ≤ 32. A lane holds rows of R A while it is factored into the tile,
+// and then takes whole columns of B. Triangular and positive definite items need no pivoting, and
+// are otherwise no special case.
+#include "hermitian.cuh"
+#include "layouts.cuh"
+#include "stored.cuh"
+
+namespace bsv {
+
+template <class L>
+struct SolveStorage {
+    typename L::Tile tile; // L below the diagonal, U above, and the pivots' reciprocals on it
+    typename L::Real row_scale[L::size], column_scale[L::size];
+    unsigned char pivot_row[L::size];
+};
+template <class L>
+using SolvePlace = Place<L, SolveStorage<L>>;
+
+BSV_INLINE bool is_hermitian(const bsv_solve_batch &batch) {
+    return batch.assume == BSV_ASSUME_SPD || batch.a.uplo != BSV_UPLO_BOTH;
+}
+
+BSV_INLINE bool is_read(bsv_assumption assume, int i, int j) {
+    return assume == BSV_ASSUME_LOWER ? i >= j : (assume != BSV_ASSUME_UPPER || i <= j);
+}
+
+template <class L>
+BSV_INLINE bsv_status load_scaled_rows(const SolvePlace<L> &place, const TileMap &map,
+                                       const bsv_solve_batch &batch, typename L::Rows &a) {
+    using T = typename L::T;
+    using Real = typename L::Real;
+    bsv_status status = BSV_OK;
+    if (is_hermitian(batch)) {
+        status = load_hermitian<false>(place, map, batch.a, a).status;
+    } else {
+        load_tiles(place, map, batch.a.data);
+#pragma unroll
+        for (int r = 0; r < L::rows; r++)
+#pragma unroll
+            for (int j = 0; j < L::size; j++)
+                a[r][j] = is_read(batch.assume, L::row(r), j) ? place.storage().tile[L::row(r)][j]
+                                                              : make<T>(0);
+    }
+    int largest_bits = 0;
+#pragma unroll
+    for (int r = 0; r < L::rows; r++) {
+        int bits = 0, diagonal_bits = 0;
+#pragma unroll
+        for (int j = 0; j < L::size; j++) {
+            bits = max(bits, magnitude_bits(a[r][j]));
+            diagonal_bits = j == L::row(r) ? magnitude_bits(real(a[r][j])) : diagonal_bits;
+        }
+        largest_bits = max(largest_bits, bits);
+        const int root_bits = diagonal_bits / 2 + magnitude_bits(Real(1)) / 2; // half the exponent
+        const Real scale = Scale<Real>(batch.assume == BSV_ASSUME_SPD ? root_bits : bits).factor;
+        place.storage().row_scale[L::row(r)] = scale;
+#pragma unroll
+        for (int j = 0; j < L::size; j++)
+            a[r][j] = a[r][j] * scale;
+    }
+    const bool finite = Scale<Real>(group_reduce<L::lanes>(largest_bits, Max())).finite;
+    group_sync<L::lanes>();
+    return finite ? status : BSV_NONFINITE;
+}
+
+// Orders candidates by the leading bits of their size, and then by the lowest row, which the last
+// five bits carry.
+BSV_INLINE int pivot_key(float size, int row) {
+    return (__float_as_int(size) & 0x7FFFFFE0) | (WARP - 1 - row);
+}
+BSV_INLINE int pivot_key(double size, int row) {
+    return (__double2hiint(size) & 0x7FFFFFE0) | (WARP - 1 - row);
+}
+
+// Rows never move: the one that wins step k is copied to row k of the tile. Returns whether every
+// pivot was positive.
+template <class L>
+BSV_INLINE bool factor_lu(int n, bool pivoting, typename L::Rows &a, SolveStorage<L> &lu) {
+    using T = typename L::T;
+    int position[L::rows];
+    bool positive = true;
+#pragma unroll
+    for (int r = 0; r < L::rows; r++)
+        position[r] = L::size;
+#pragma unroll
+    for (int k = 0; k < L::size; k++) {
+        if (k >= n)
+            break;
+        int key = -1;
+#pragma unroll
+        for (int r = 0; r < L::rows; r++)
+            if (position[r] == L::size && L::row(r) < n)
+                key = max(key, pivot_key(fabs(real(a[r][k])) + fabs(imag(a[r][k])), L::row(r)));
+        const int winner = pivoting ? WARP - 1 - group_reduce<L::lanes>(key, Max()) % WARP : k;
+#pragma unroll
+        for (int r = 0; r < L::rows; r++)
+            if (L::row(r) == winner) {
+                position[r] = k;
+                positive &= real(a[r][k]) > 0;
+                lu.pivot_row[k] = winner;
+                lu.tile[k][k] = reciprocal(a[r][k]);
+#pragma unroll
+                for (int j = k + 1; j < L::size; j++)
+                    lu.tile[k][j] = a[r][j];
+            }
+        group_sync<L::lanes>();
+#pragma unroll
+        for (int r = 0; r < L::rows;
+             r++) // a row that has won keeps its entries before the diagonal
+            a[r][k] = a[r][k] * lu.tile[k][k];
+#pragma unroll
+        for (int j = k + 1; j < L::size; j++) {
+            const T above = -lu.tile[k][j];
+#pragma unroll
+            for (int r = 0; r < L::rows; r++)
+                a[r][j] = mul_add(a[r][k], above, a[r][j]);
+        }
+    }
+#pragma unroll
+    for (int r = 0; r < L::rows; r++)
+#pragma unroll
+        for (int j = 0; j < L::size - 1; j++)
+            if (j < position[r] && position[r] < L::size)
+                lu.tile[position[r]][j] = a[r][j];
+    group_sync<L::lanes>();
+    return group_reduce<L::lanes>(int(positive), Min());
+}
+
+// x = (R A)⁻¹ c, for entries c(i).
+template <class L, class Entry>
+BSV_INLINE void substitute(int n, const SolveStorage<L> &lu, Entry c, typename L::T (&x)[L::size]) {
+    using T = typename L::T;
+#pragma unroll
+    for (int i = 0; i < L::size; i++)
+        x[i] = i < n ? c(lu.pivot_row[i]) : make<T>(0);
+#pragma unroll
+    for (int i = 1; i < L::size; i++)
+        if (i < n) {
+#pragma unroll
+            for (int j = 0; j < i; j++)
+                x[i] = mul_add(-lu.tile[i][j], x[j], x[i]);
+        }
+#pragma unroll
+    for (int i = L::size - 1; i >= 0; i--)
+        if (i < n) {
+#pragma unroll
+            for (int j = L::size - 1; j > i; j--)
+                x[i] = mul_add(-lu.tile[i][j], x[j], x[i]);
+            x[i] = x[i] * lu.tile[i][i];
+        }
+}
+
+// One item's operands as they are stored.
+template <class T>
+struct System {
+    const bsv_solve_batch &batch;
+    Stored<const T> stored_a, stored_b;
+    Stored<T> x;
+
+    BSV_INLINE System(const bsv_solve_batch &batch, int64_t item)
+        : batch(batch), stored_a(item_of<const T>(batch.a.data, item, batch.a.n, batch.a.n,
+                                                  batch.a.column_major)),
+          stored_b(static_cast<const T *>(batch.b) + item * batch.b_stride, batch.a.n, batch.sides,
+                   batch.a.column_major),
+          x(item_of<T>(batch.x, item, batch.a.n, batch.sides, batch.a.column_major)) {}
+
+    BSV_INLINE T a(int i, int j) const {
+        if (is_hermitian(batch))
+            return hermitian_entry(stored_a, batch.a.uplo, i, j);
+        return is_read(batch.assume, i, j) ? stored_a(i, j) : make<T>(0);
+    }
+    BSV_INLINE T b(int i, int side) const {
+        return batch.b ? stored_b(i, side) : make<T>(i == side ? 1 : 0);
+    }
+};
+
+// Sets the scale C of each column, and returns ‖R A C‖₁.
+template <class L>
+BSV_INLINE double scale_columns(const System<typename L::T> &system, SolveStorage<L> &lu) {
+    const int n = system.batch.a.n;
+    double norm = 0;
+    for (int j = L::lane(); j < n; j += L::lanes) {
+        int bits = 0;
+        double sum = 0;
+        for (int i = 0; i < n; i++) {
+            bits = max(bits, magnitude_bits(system.a(i, j) * lu.row_scale[i]));
+            sum += magnitude(system.a(i, j) * lu.row_scale[i]);
+        }
+        lu.column_scale[j] = system.batch.assume == BSV_ASSUME_SPD
+                                 ? lu.row_scale[j]
+                                 : Scale<typename L::Real>(bits).factor;
+        norm = max(norm, sum * lu.column_scale[j]);
+    }
+    group_sync<L::lanes>();
+    return group_reduce<L::lanes>(norm, Max());
+}
+
+// The columns of B come first. With checks those of the identity follow, whose solutions give the
+// condition exactly.
+template <class L>
+__global__ void __launch_bounds__(SolvePlace<L>::threads)
+    solve(const __grid_constant__ bsv_solve_batch batch, TileMap input) {
+    using T = typename L::T;
+    using Real = typename L::Real;
+    const SolvePlace<L> place(batch.a.count);
+    if (place.warp_items == 0)
+        return;
+    SolveStorage<L> &lu = place.storage();
+    const int n = batch.a.n;
+    typename L::Rows a;
+    int status = load_scaled_rows(place, input, batch, a);
+    const bool positive = factor_lu<L>(n, batch.assume == BSV_ASSUME_GENERAL, a, lu);
+    const System<T> system(batch, min(place.item(), batch.a.count - 1));
+    const double norm = batch.rcond ? scale_columns(system, lu) : 0;
+
+    int b_bits = 0, x_bits = 0;
+    double inverse_norm = 0;
+#pragma unroll 1
+    for (int64_t side = L::lane(); side < int64_t(batch.sides) + (batch.rcond ? n : 0);
+         side += L::lanes) {
+        const int probe = int(side - batch.sides);
+        T x[L::size];
+        substitute(
+            n, lu,
+            [&](int i) {
+                const T given = probe < 0 ? system.b(i, int(side)) : make<T>(i == probe ? 1 : 0);
+                b_bits = max(b_bits, magnitude_bits(given));
+                return probe < 0 ? given * lu.row_scale[i] : given;
+            },
+            x);
+        double sum = 0;
+#pragma unroll
+        for (int i = 0; i < L::size; i++) {
+            x_bits = max(x_bits, magnitude_bits(x[i]));
+            if (i < n && probe >= 0)
+                sum += magnitude(x[i]) * reciprocal_of_scale(lu.column_scale[i]);
+            else if (i < n && place.in_batch())
+                system.x(i, int(side)) = x[i];
+        }
+        inverse_norm = max(inverse_norm, sum);
+    }
+    const double rcond = batch.rcond ? 1 / (norm * group_reduce<L::lanes>(inverse_norm, Max())) : 1;
+    const bool b_finite = Scale<Real>(group_reduce<L::lanes>(b_bits, Max())).finite;
+    const bool x_finite = Scale<Real>(group_reduce<L::lanes>(x_bits, Max())).finite;
+    if (!b_finite)
+        status = BSV_NONFINITE;
+    if (status == BSV_OK && !(x_finite && rcond >= Limits<Real>::epsilon &&
+                              (positive || batch.assume != BSV_ASSUME_SPD)))
+        status = BSV_INACCURATE;
+    if (!place.in_batch())
+        return;
+    for (int64_t side = L::lane(); status != BSV_OK && side < batch.sides; side += L::lanes)
+        for (int i = 0; i < n; i++)
+            system.x(i, int(side)) = not_a_number<T>();
+    if (L::lane() == 0) {
+        batch.verdicts.status[place.item()] = status;
+        if (batch.rcond)
+            static_cast<Real *>(batch.rcond)[place.item()] =
+                status == BSV_OK ? Real(rcond) : not_a_number<Real>();
+    }
+}
+
+// A lane holds a row. docs/dense.md gives the formula.
+template <class T>
+__global__ void solve_check(const __grid_constant__ bsv_solve_batch batch) {
+    using Real = RealOf<T>;
+    const int64_t item = checked_item();
+    if (item >= batch.a.count)
+        return;
+    const System<T> system(batch, item);
+    const int n = batch.a.n, i = min(int(threadIdx.x % WARP), n - 1);
+    const auto largest = [](double value) { return group_reduce<WARP>(value, Worst()); };
+    int bits = 0;
+    for (int j = 0; j < n; j++)
+        bits = max(bits, magnitude_bits(system.a(i, j)));
+    const Real scale = Scale<Real>(bits).factor;
+    const double back =
+        Scale<Real>(group_reduce<WARP>(bits, Max())).factor * reciprocal_of_scale(scale);
+    double row_sum = 0, residual = 0;
+    for (int j = 0; j < n; j++)
+        row_sum += magnitude(system.a(i, j) * scale);
+    const double scaled_norm = largest(row_sum), plain_norm = largest(row_sum * back);
+    for (int side = 0; side < batch.sides; side++) {
+        T misfit = system.b(i, side) * scale;
+        const double given = magnitude(misfit), size = largest(magnitude(system.x(i, side)));
+        for (int j = 0; j < n; j++)
+            misfit = mul_add(system.a(i, j) * -scale, system.x(j, side), misfit);
+        const double scaled_given = largest(given);
+        residual = worse(residual, relative(magnitude(misfit), scaled_norm * size + scaled_given));
+        residual = worse(residual, relative(magnitude(misfit) * back,
+                                            plain_norm * size + largest(given * back)));
+        residual =
+            worse(residual, underflow_error<Real>(magnitude(system.b(i, side)), scaled_given));
+    }
+    residual = largest(residual);
+    if (threadIdx.x % WARP == 0)
+        record_residual(batch.verdicts, item, residual);
+}
+
+} // namespace bsv
+
+cudaError_t bsv_launch_solve(const bsv_solve_batch *batch, cudaStream_t stream) {
+    using namespace bsv;
+    const bsv_hermitian_batch &a = batch->a;
+    return with_type(a.type, [&](auto zero) {
+        using T = decltype(zero);
+        const cudaError_t status = with_row_layout<T>(a.n, [&](auto layout) {
+            using L = decltype(layout);
+            return launch(solve<L>, SolvePlace<L>::blocks(a.count), SolvePlace<L>::threads, stream,
+                          *batch, hermitian_map(a));
+        });
+        return status != cudaSuccess ? status
+                                     : launch_check(solve_check<T>, *batch, a.count, stream);
+    });
+}
