@@ -4,6 +4,7 @@ import json
 import tempfile
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import scipy.io
@@ -381,3 +382,19 @@ def test_bad_items_of_svd(method):
     assert list(output["status"][:4]) == [0, NONFINITE, NONFINITE, 0]
     assert all(np.isnan(output[name][1:3]).all() for name in ["U", "S", "Vh", "residual"])
     assert_same_bits(output, dense("svd", clean, *method), output["status"] == 0)
+
+
+@every_method
+def test_a_zero_pivot_is_singular_on_every_device(method):
+    assert (
+        dense("inv", np.array([[1.0, 2, 4], [2, 4, 8], [1, 3, 5]]), *method, code=3)["status"]
+        == SINGULAR
+    )
+
+
+def test_operands_of_different_orders_are_refused(folder):
+    write("in.h5", A=np.eye(3), b=np.ones((3, 3)), vector=np.ones(3))
+    with h5py.File("in.h5", "a") as file:
+        file["A"].attrs["MATLAB_class"] = "double"
+    assert_refused(run("solve", "in.h5", "out.h5"), "/b", "row-major", "/A", "--order")
+    assert np.array_equal(solve_file("solve", "in.h5", "--b", "vector")["x"], np.ones(3))

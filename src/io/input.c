@@ -14,6 +14,20 @@ struct bsv_input {
     bsv_shape batch;
 };
 
+/* A job has one order, and it would silently transpose the operand of the other. */
+static bsv_code check_one_order(const bsv_input *input, bsv_error *error) {
+    const bsv_source *b = &input->sources[1];
+    const bool by_columns = b->location.column_major != NULL;
+    if (input->problem.operands[1].columns <= 1 ||
+        by_columns == input->problem.options.column_major)
+        return BSV_SUCCESS;
+    bsv_error_set(
+        error, BSV_INVALID,
+        "it looks %s-major, and %s does not; store both alike, or if they are, give --order",
+        by_columns ? "column" : "row", input->sources[0].location.path);
+    return bsv_source_blame(b, error);
+}
+
 bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *operation,
                         const bsv_options *options, bsv_input **input, bsv_error *error) {
     bsv_input *self = *input = calloc(1, sizeof *self);
@@ -54,7 +68,7 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
     if (bsv_problem_define(&self->problem, shapes, &self->batch, error))
         return bsv_source_blame(a, error);
     bsv_source_bind(a, &self->problem);
-    return BSV_SUCCESS;
+    return request->order == BSV_ORDER_AUTO ? check_one_order(self, error) : BSV_SUCCESS;
 }
 
 void bsv_input_close(bsv_input *input) {

@@ -98,12 +98,17 @@ static bsv_status decompose(const workspace *space) {
     const lapack_int n = (lapack_int)space->n;
     if (space->assume == BSV_ASSUME_SPD)
         return TYPED(bsv_factor_cholesky)(n, space->factors);
-    if (space->by_qr)
+    /* The retry too starts with LU, so that a zero pivot is `singular` on every device. */
+    if (space->assume == BSV_ASSUME_GENERAL &&
+        LAPACK(getrf)(LAPACK_COL_MAJOR, n, n, space->factors, n, space->pivots) != 0)
+        return BSV_SINGULAR;
+    if (space->by_qr) {
+        for (int64_t at = 0; at < space->n * n; at++)
+            space->factors[at] = space->matrix[at] * space->column_scale[at / n];
         LAPACK(geqrf)
-    (LAPACK_COL_MAJOR, n, n, space->factors, n, space->reflector_factors, space->work,
-     space->work_length);
-    else if (space->assume == BSV_ASSUME_GENERAL)
-        LAPACK(getrf)(LAPACK_COL_MAJOR, n, n, space->factors, n, space->pivots);
+        (LAPACK_COL_MAJOR, n, n, space->factors, n, space->reflector_factors, space->work,
+         space->work_length);
+    }
     for (int64_t i = 0; i < n; i++)
         if (space->factors[i + i * n] == 0)
             return BSV_SINGULAR;
