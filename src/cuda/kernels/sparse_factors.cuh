@@ -124,7 +124,7 @@ struct DenseFactors {
     BSV_INLINE void sweep(Strided<T> y, bool forward, bool divides, int row_step,
                           int column_step) const {
         const auto solved = [&](int j) {
-            return divides ? y[j] * reciprocal(lu[j * (n + 1)]) : y[j];
+            return divides ? y[j] * reciprocal(lu[int64_t(j) * n + j]) : y[j];
         };
         __syncthreads();
         for (int step = 0; step < n - 1; step++) {
