@@ -50,7 +50,8 @@ static bool has_a_matrix_each(const bsv_problem *problem) {
     return !problem->operands[0].is_shared;
 }
 
-static bool has_full_column_rank(const bsv_problem *problem) {
+/* Without full rank every item would go on to the SVD, so `auto` starts there if that can serve. */
+static bool qr_is_worth_trying(const bsv_problem *problem) {
     return bsv_has_full_column_rank(problem->analysis) || size_of(problem) > LARGEST_DENSE_SVD;
 }
 
@@ -80,7 +81,7 @@ const bsv_method bsv_methods[] = {
      .suits = has_a_matrix_each},
     {&bsv_lstsq, "qr", "CXSparse's QR, threaded over items", BSV_DEVICE_CPU, BSV_SPARSE_QR_METHOD,
      .retry = BSV_LSTSQ_STURDY, .is_sparse = true, .why_not = why_not_qr,
-     .suits = has_full_column_rank},
+     .suits = qr_is_worth_trying},
     {&bsv_lstsq, "dense", "expanded, for LAPACK's SVD", BSV_DEVICE_CPU, BSV_LSTSQ_DENSE,
      .retry = BSV_LSTSQ_STURDY, .is_sparse = true, .max_size = LARGEST_DENSE_SVD},
 

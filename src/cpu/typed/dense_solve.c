@@ -214,7 +214,7 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
     if (!problem->operands[0].is_shared || !space.facts->is_factored)
         factor(&space, item->operands[0]);
     bsv_status status = space.facts->status;
-    if (!isfinite(largest_of(item->operands[1], problem->operands[1].elements)))
+    if (!sides_are_finite(problem, item))
         status = BSV_NONFINITE;
     double residual = 0;
     if (status == BSV_OK || status == BSV_ILL_CONDITIONED) {
@@ -222,7 +222,7 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
         substitute(&space);
         store_matrix(problem, space.n, space.sides, space.x, item->results[BSV_SYSTEM_X]);
         residual = item->residual ? backward_error(&space, item) : 0;
-        /* Pivot growth can also cause an overflow or a false alarm, so those wait for the retry. */
+        /* Pivot growth can also cause an overflow, so only the retry calls x non-finite. */
         const bool is_finite = isfinite(largest_of(space.x, space.n * space.sides));
         if (!is_finite || !(residual <= problem->options.tolerance))
             status = !sturdy ? BSV_INACCURATE : (is_finite ? status : BSV_NONFINITE);

@@ -193,7 +193,7 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
     if (!problem->operands[0].is_shared || !space.facts->is_factored)
         BSV_TRY(factor(&space, (variant)kind, item->operands[0], error));
     bsv_status status = space.facts->status;
-    if (!isfinite(largest_of(item->operands[1], problem->operands[1].elements)))
+    if (!sides_are_finite(problem, item))
         status = BSV_NONFINITE;
     double residual = 0;
     for (int64_t j = 0; status == BSV_OK && j < problem->operands[1].columns; j++)

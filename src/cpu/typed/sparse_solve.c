@@ -208,7 +208,7 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
     if (!problem->operands[0].is_shared || !space.facts->is_factored)
         BSV_TRY(factor(&space, error));
     bsv_status status = space.facts->status;
-    if (!isfinite(largest_of(item->operands[1], problem->operands[1].elements)))
+    if (!sides_are_finite(problem, item))
         status = BSV_NONFINITE;
 
     double residual = 0;

@@ -21,6 +21,11 @@ static inline double largest_of(const scalar *values, int64_t count) {
     return largest;
 }
 
+/* True also for an operation without right sides. */
+static inline bool sides_are_finite(const bsv_problem *problem, const bsv_batch *item) {
+    return isfinite(largest_of(item->operands[1], problem->operands[1].elements));
+}
+
 /* Screens the stored item `a` and writes the whole Hermitian matrix that it stands for, times
  * `*scale`, to the column-major `scaled`. Without uplo that matrix is the lower triangle's.
  * With `scale` NULL it is not scaled. */

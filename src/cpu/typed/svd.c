@@ -134,7 +134,7 @@ static bsv_code solve_lstsq(const bsv_problem *problem, const bsv_batch *item, i
     if (!problem->operands[0].is_shared || !space.facts->is_factored)
         factor(&space, item->operands[0]);
     bsv_status status = space.facts->status;
-    if (!isfinite(largest_of(item->operands[1], problem->operands[1].elements)))
+    if (!sides_are_finite(problem, item))
         status = BSV_NONFINITE;
     if (status == BSV_OK) {
         const int rank = *(int32_t *)item->results[BSV_LSTSQ_RANK] =
