@@ -22,12 +22,6 @@ typedef struct {
     int *pivots, *info;
 } baseline;
 
-/* The four routines of a family differ only in their pointers' types. */
-#define BY_TYPE(call, prefix, name, ...)                                                           \
-    ((call)->input.type == BSV_FLOAT32     ? prefix##S##name(__VA_ARGS__)                          \
-     : (call)->input.type == BSV_FLOAT64   ? prefix##D##name(__VA_ARGS__)                          \
-     : (call)->input.type == BSV_COMPLEX64 ? prefix##C##name(__VA_ARGS__)                          \
-                                           : prefix##Z##name(__VA_ARGS__))
 #define CUSOLVER(status) bench_require(bsv_check_cusolver(status, "cuSOLVER", &bench_error))
 #define CUBLAS(status) bench_require(bsv_check_cublas(status, "cuBLAS", &bench_error))
 
@@ -42,24 +36,25 @@ static void restore_input(void *context) {
 static void call_svd(void *context) {
     const baseline *c = context;
     const int n = c->input.n;
-    CUSOLVER(BY_TYPE(c, cusolverDn, gesvdjBatched, c->solver, CUSOLVER_EIG_MODE_VECTOR, n, n, c->a,
-                     n, c->values, c->u, n, c->v, n, c->work, c->work_length, c->info, c->jacobi,
-                     c->count));
+    CUSOLVER(BSV_CALL_TYPED(c->input.type, cusolverDn, gesvdjBatched, c->solver,
+                            CUSOLVER_EIG_MODE_VECTOR, n, n, c->a, n, c->values, c->u, n, c->v, n,
+                            c->work, c->work_length, c->info, c->jacobi, c->count));
 }
 
 static void call_solve(void *context) {
     const baseline *c = context;
     int n = c->input.n, info = 0;
-    CUBLAS(BY_TYPE(c, cublas, getrfBatched, c->blas, n, c->a_addresses, n, c->pivots, c->info,
-                   c->count));
-    CUBLAS(BY_TYPE(c, cublas, getrsBatched, c->blas, CUBLAS_OP_N, n, 1, c->a_addresses, n,
-                   c->pivots, c->b_addresses, n, &info, c->count));
+    CUBLAS(BSV_CALL_TYPED(c->input.type, cublas, getrfBatched, c->blas, n, c->a_addresses, n,
+                          c->pivots, c->info, c->count));
+    CUBLAS(BSV_CALL_TYPED(c->input.type, cublas, getrsBatched, c->blas, CUBLAS_OP_N, n, 1,
+                          c->a_addresses, n, c->pivots, c->b_addresses, n, &info, c->count));
 }
 
 static void call_cholesky(void *context) {
     const baseline *c = context;
-    CUSOLVER(BY_TYPE(c, cusolverDn, potrfBatched, c->solver, CUBLAS_FILL_MODE_LOWER, c->input.n,
-                     c->a_addresses, c->input.n, c->info, c->count));
+    CUSOLVER(BSV_CALL_TYPED(c->input.type, cusolverDn, potrfBatched, c->solver,
+                            CUBLAS_FILL_MODE_LOWER, c->input.n, c->a_addresses, c->input.n, c->info,
+                            c->count));
 }
 
 static void list_addresses(void *list, char *first, int64_t step, int count) {
@@ -91,9 +86,9 @@ static double time_baseline(baseline *c, bench_step routine) {
     list_addresses(c->b_addresses, c->b, c->input.item_bytes / n, c->count);
     c->work_length = 0;
     if (routine == call_svd)
-        CUSOLVER(BY_TYPE(c, cusolverDn, gesvdjBatched_bufferSize, c->solver,
-                         CUSOLVER_EIG_MODE_VECTOR, n, n, c->a, n, c->values, c->u, n, c->v, n,
-                         &c->work_length, c->jacobi, c->count));
+        CUSOLVER(BSV_CALL_TYPED(c->input.type, cusolverDn, gesvdjBatched_bufferSize, c->solver,
+                                CUSOLVER_EIG_MODE_VECTOR, n, n, c->a, n, c->values, c->u, n, c->v,
+                                n, &c->work_length, c->jacobi, c->count));
     c->work = bench_allocate(c->work_length * bsv_type_size(c->input.type));
     const double seconds = bench_seconds(NULL, restore_input, routine, c);
     BENCH_CUDA(cudaFree, c->work);

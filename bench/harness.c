@@ -135,18 +135,21 @@ bench_matrices bench_make_matrices(bsv_sample_kind kind, bsv_type type, int n) {
     return made;
 }
 
-double bench_dense(const bsv_operation *operation, const bench_matrices *input,
-                   bsv_options options) {
-    bsv_problem problem = {.operation = operation, .type = input->type, .options = options};
+double bench_dense_by(const char *method, const bsv_operation *operation,
+                      const bench_matrices *input, void *b, bsv_options options) {
+    bsv_problem problem = {.operation = operation,
+                           .type = input->type,
+                           .options = options,
+                           .operand_count = b ? 2 : 0};
     const bsv_shape stored[] = {{3, {input->count, input->n, input->n}},
-                                {2, {input->count, input->n}}};
+                                {b ? 3 : 2, {input->count, input->n, input->n}}};
     bsv_shape batch;
     bench_require(bsv_problem_define(&problem, stored, &batch, &bench_error));
     void *sides = bench_allocate(input->count * input->item_bytes / input->n);
     BENCH_CUDA(cudaMemcpy, sides, input->matrices,
                (size_t)(input->count * input->item_bytes / input->n), cudaMemcpyDefault);
     const bench_outcome outcome =
-        bench_method(&problem, "auto", input->count, (void *[]){input->matrices, sides});
+        bench_method(&problem, method, input->count, (void *[]){input->matrices, b ? b : sides});
     BENCH_CUDA(cudaFree, sides);
     /* A few random float32 matrices in a million are singular to working precision. */
     if (outcome.retry_share > 1e-4)

@@ -50,7 +50,12 @@ typedef struct {
 
 bench_matrices bench_make_matrices(bsv_sample_kind kind, bsv_type type, int n);
 
-/* Nanoseconds an item for `auto`, with one right side where the operation takes any. Fails unless
- * hardly any item needs a retry. */
-double bench_dense(const bsv_operation *operation, const bench_matrices *input,
-                   bsv_options options);
+/* Nanoseconds an item, with one right side where the operation takes any. `b` is NULL but for a
+ * generalized problem. Fails unless hardly any item needs a retry. */
+double bench_dense_by(const char *method, const bsv_operation *operation,
+                      const bench_matrices *input, void *b, bsv_options options);
+
+static inline double bench_dense(const bsv_operation *operation, const bench_matrices *input,
+                                 bsv_options options) {
+    return bench_dense_by("auto", operation, input, NULL, options);
+}

@@ -27,15 +27,24 @@ from program import (
 from systems import Batch, method_cases, run_on, sides
 
 every_type = pytest.mark.parametrize("dtype", TYPES)
-CPU, GPU = method_cases("cpu lapack", "gpu fused")
-every_method = pytest.mark.parametrize("method", [CPU, GPU])
-cpu_method = pytest.mark.parametrize("method", [CPU])
+CPU, FUSED, BLOCK, CUSOLVER, SYEVJ, SYEVD = method_cases(
+    "cpu lapack", "gpu fused", "gpu block", "gpu cusolver", "gpu syevj", "gpu syevd"
+)
+every_method = pytest.mark.parametrize("method", [CPU, FUSED, BLOCK, CUSOLVER])
+unfused_method = pytest.mark.parametrize("method", [CPU, BLOCK, CUSOLVER])
+eigh_method = pytest.mark.parametrize("method", [CPU, FUSED, SYEVJ, SYEVD])
+OPERATIONS = ["solve", "inv", "cholesky", "svd", "lstsq"]
 SIZES = [1, 2, 7, 32, 33, 70]
 SHAPES = [(1, 1), (1, 4), (5, 1), (6, 6), (9, 4), (4, 9), (32, 17), (70, 33)]
+STAGED_SHAPES = [
+    (BLOCK, [(1, 1), (5, 1), (4, 9), (70, 33), (100, 130)]),
+    (CUSOLVER, [(9, 4), (33, 40)]),
+]
 
 
-def cases(name, on_cpu, on_gpu):
-    pairs = [(CPU, each) for each in on_cpu] + [(GPU, each) for each in on_gpu]
+def cases(name, *groups):
+    """Each group is a method and its values."""
+    pairs = [(method, each) for method, values in groups for each in values]
     return pytest.mark.parametrize(
         ("method", name),
         [pytest.param(*m.values, each, marks=m.marks, id=f"{m.id}-{each}") for m, each in pairs],
@@ -89,7 +98,7 @@ def matrices_for(assume, count, n, dtype):
 
 @every_type
 @pytest.mark.parametrize("assume", ["general", "spd", "lower", "upper"])
-@cases("n", SIZES, [1, 4, 7, 13, 32])
+@cases("n", (CPU, SIZES), (FUSED, [1, 4, 7, 13, 32]), (BLOCK, [1, 33, 128]), (CUSOLVER, [5, 257]))
 def test_solve_and_inv(method, assume, n, dtype):
     a, b, factors = (
         matrices_for(assume, 37, n, dtype),
@@ -111,9 +120,7 @@ def test_solve_and_inv(method, assume, n, dtype):
         assert np.median(output["rcond"] * condition) < 5
 
 
-@cases(
-    "operation", ["solve", "inv", "cholesky", "lstsq", "svd"], ["solve", "inv", "cholesky", "svd"]
-)
+@cases("operation", (CPU, OPERATIONS), (FUSED, OPERATIONS[:-1]), (BLOCK, OPERATIONS))
 def test_column_order_ranks_and_blocks_change_nothing(method, operation):
     a = (
         definite(300, 5, "complex64")
@@ -164,12 +171,13 @@ def test_pivot_growth_is_caught_and_retried(method):
     assert np.allclose(output["x"], np.linalg.solve(a, b), atol=1e-4)
 
 
-@cpu_method
+@unfused_method
 @pytest.mark.parametrize("operation", ["solve", "lstsq"])
 def test_one_matrix_or_one_right_side_for_all(method, operation):
     a, b = general(500, (4, 4), "complex128"), sides((500, 4, 1), "complex128")
     assert np.allclose(
-        dense(operation, a[0], *method, "--memory", "60K", b=b)["x"], np.linalg.solve(a[0], b)
+        dense(operation, a[0], *method, "--memory", "60K" if "cpu" in method else "300K", b=b)["x"],
+        np.linalg.solve(a[0], b),
     )
     assert np.allclose(
         dense(operation, a, *method, b=b[0, :, 0])["x"], np.linalg.solve(a, b[0])[..., 0]
@@ -197,7 +205,13 @@ def test_badly_scaled_chemistry_raises_no_alarm(public_data, method):
 
 
 @every_type
-@cases("n", SIZES, [1, 4, 5, 8, 9, 16, 17, 32])
+@cases(
+    "n",
+    (CPU, SIZES),
+    (FUSED, [1, 4, 5, 8, 9, 16, 17, 32]),
+    (BLOCK, [1, 33, 128]),
+    (CUSOLVER, [5, 129, 257]),
+)
 def test_cholesky(method, n, dtype):
     a, factors = definite(37, n, dtype), extremes(37, dtype)
     grading = 2.0 ** np.linspace(45, -45, n).round()
@@ -237,7 +251,7 @@ def rank_deficient(shape, dtype):
 
 
 @every_type
-@cases("shape", SHAPES, [*SHAPES[:-1], (4, 4), (16, 16), (32, 32)])
+@cases("shape", (CPU, SHAPES), (FUSED, [*SHAPES[:-1], (4, 4), (16, 16), (32, 32)]), *STAGED_SHAPES)
 def test_svd(method, shape, dtype):
     special = [
         matrix[: shape[0], : shape[1]]
@@ -270,7 +284,7 @@ def test_svd(method, shape, dtype):
 
 
 @every_type
-@cases("shape", SHAPES, [])
+@cases("shape", (CPU, SHAPES), *STAGED_SHAPES)
 def test_lstsq(method, shape, dtype):
     a = np.concatenate([general(8, shape, dtype), rank_deficient(shape, dtype)]).astype(dtype)
     b, factors = sides((len(a), shape[0], 2), dtype), extremes(len(a), dtype)
@@ -285,7 +299,13 @@ def test_lstsq(method, shape, dtype):
 
 
 @every_type
-@cases("n", SIZES, [])
+@cases(
+    "n",
+    (CPU, SIZES),
+    (FUSED, [1, 3, 6, 7, 12, 13, 23, 32]),
+    (SYEVJ, [33]),
+    (SYEVD, [2, 70, 129, 257]),
+)
 def test_generalized_eigh(method, n, dtype):
     a, b, factors = hermitian(9, n, dtype), definite(9, n, dtype), extremes(9, dtype)
     a[2], b[8, -1, -1] = 0, -1
@@ -306,7 +326,7 @@ def test_generalized_eigh(method, n, dtype):
     assert np.all((picked.imag == 0) & (picked.real > 0))
 
 
-@cpu_method
+@eigh_method
 def test_generalized_eigh_with_a_shared_b_and_options(method):
     a, b = hermitian((2, 3), 6, "complex128"), definite(1, 6, "complex128")[0]
     expected = np.array([scipy.linalg.eigvalsh(each, b) for each in a.reshape(-1, 6, 6)]).reshape(
@@ -358,7 +378,11 @@ def test_what_does_not_fit_together_is_refused(folder, arguments, a, b, words):
     assert_refused(run(*arguments, "in.h5", "out.h5"), *words)
 
 
-@cases("operation", ["solve", "lstsq"], ["solve"])
+@cases(
+    "operation",
+    (FUSED, ["solve"]),
+    *((each, ["solve", "lstsq"]) for each in [CPU, BLOCK, CUSOLVER]),
+)
 def test_a_solution_that_underflows_is_not_ok(method, operation):
     output = dense(operation, 1e300 * np.eye(2), *method, b=np.full(2, 1e-300), code=3)
     assert output["status"] == INACCURATE
@@ -398,3 +422,70 @@ def test_operands_of_different_orders_are_refused(folder):
         file["A"].attrs["MATLAB_class"] = "double"
     assert_refused(run("solve", "in.h5", "out.h5"), "/b", "row-major", "/A", "--order")
     assert np.array_equal(solve_file("solve", "in.h5", "--b", "vector")["x"], np.ones(3))
+
+
+@eigh_method
+def test_generalized_eigh_with_bad_items_a_graded_b_and_a_shared_a(method):
+    a, b = hermitian(40, 5, "complex64"), definite(40, 5, "complex64")
+    grading = 2.0 ** np.array([30, 0, -20, 7, -30])[:, None]
+    spoiled_a, spoiled_b = a.copy(), b.copy()
+    spoiled_a[0] *= grading * grading.T
+    spoiled_b[0] *= grading * grading.T
+    spoiled_a[1, 0, 0], spoiled_b[2, 4, 1], spoiled_b[3, 0, 1], spoiled_b[4] = np.nan, np.inf, 9, 0
+    output = dense("eigh", spoiled_a, *method, "--b", "b", b=spoiled_b, code=3)
+    clean = dense("eigh", a, *method, "--b", "b", b=b)
+    assert list(output["status"][:6]) == [
+        0,
+        NONFINITE,
+        NONFINITE,
+        NOT_HERMITIAN,
+        NOT_POSITIVE_DEFINITE,
+        0,
+    ]
+    assert np.isnan(output["eigenvectors"][1:5]).all()
+    assert np.allclose(output["eigenvalues"][0], clean["eigenvalues"][0], atol=1e-5)
+    assert_same_bits(output, clean, slice(5, None))
+    shared = dense("eigh", a[0], *method, "--b", "b", b=b)["eigenvalues"]
+    assert np.allclose(shared, [scipy.linalg.eigvalsh(a[0], each) for each in b], atol=1e-5)
+
+
+@pytest.mark.parametrize("order", ["row", "column"])
+def test_a_sparse_b_is_expanded(folder, order):
+    a, b = hermitian(3, 4, "complex128"), definite(3, 4, "complex128")
+    write("in.h5", A=a if order == "row" else np.swapaxes(a, 1, 2))
+    Batch.of(b).save("b.h5")
+    output = solve_file("eigh", "in.h5", "--b", "b.h5:/A", "--order", order)
+    assert np.allclose(output["eigenvalues"], list(map(scipy.linalg.eigvalsh, a, b)))
+
+
+@unfused_method
+def test_lstsq_cuts_at_rcond_and_screens_both_operands(method):
+    u, _, vh = np.linalg.svd(general(4, (7, 4), "complex128"), full_matrices=False)
+    a, b = u * [1, 0.5, 1e-3, 1e-7] @ vh, sides((4, 7), "complex128")
+    a[1, 0, 0], b[2, 6] = np.nan, np.inf
+    for rcond, rank in [(1e-9, 4), (1e-5, 3), (1e-2, 2)]:
+        output = dense("lstsq", a, *method, "--rcond", rcond, b=b, code=3)
+        assert list(output["status"]) == [0, NONFINITE, NONFINITE, 0]
+        assert list(output["rank"]) == [rank, -1, -1, rank]
+        assert np.allclose(output["x"][3], np.linalg.lstsq(a[3], b[3], rcond)[0], rtol=1e-6)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("operation", "n", "method"),
+    [
+        ("solve", 32, "fused"),
+        ("solve", 33, "block"),
+        ("solve", 129, "cusolver"),
+        ("lstsq", 3, "block"),
+        ("svd", 257, "cusolver"),
+    ],
+)
+def test_auto_stays_on_the_gpu_at_every_size(operation, n, method):
+    a, b = general(3, (n, n), "float64"), sides((3, n, 1), "float64")
+    output = dense(operation, a, b=b)
+    assert (output.summary["device"], output.summary["method"]) == ("gpu", method)
+    if operation == "svd":
+        assert np.allclose(output["S"], np.linalg.svd(a, compute_uv=False))
+    else:
+        assert np.allclose(output["x"], np.linalg.solve(a, b))

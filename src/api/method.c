@@ -7,6 +7,7 @@
 #include "ops/factors.h"
 #include "ops/system.h"
 
+enum { LARGEST_PACKED_SIZE = 1 << 30 }; /* our kernels add to 32-bit row numbers */
 /* Beyond these, expanded matrices overflow the 32-bit indices of LAPACK's workspace and ours. */
 enum { LARGEST_DENSE_LU = 32768, LARGEST_DENSE_SVD = 16384 };
 
@@ -26,8 +27,14 @@ static bool fills_in(const bsv_problem *problem) {
     return n <= 1024 && problem->analysis->multiply_adds > 0.5 * (n * n * n / 3);
 }
 
-static const char *why_not_standard(const bsv_problem *problem) {
-    return problem->operand_count > 1 ? "takes no --b" : NULL;
+static bool fits_a_block(const bsv_problem *problem) {
+    return size_of(problem) <= BSV_BLOCK_MAX_SIZE;
+}
+
+/* cuSOLVER has no batched SVD here, so ours wins well beyond shared memory. */
+static bool jacobi_svd_is_faster(const bsv_problem *problem) {
+    const bsv_operand *a = &problem->operands[0];
+    return bsv_min(a->rows, a->columns) <= 256 && size_of(problem) <= 16384;
 }
 
 static const char *why_not_each(const bsv_problem *problem) {
@@ -57,11 +64,11 @@ static bool qr_is_worth_trying(const bsv_problem *problem) {
 
 const bsv_method bsv_methods[] = {
     {&bsv_eigh, "fused", "our own kernel, for n up to 32", BSV_DEVICE_GPU, BSV_EIGH_FUSED,
-     .retry = BSV_EIGH_STURDY, .why_not = why_not_standard, .max_size = BSV_FUSED_MAX_SIZE},
+     .retry = BSV_EIGH_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
     {&bsv_eigh, "syevj", "cuSOLVER's batched Jacobi", BSV_DEVICE_GPU, BSV_EIGH_SYEVJ,
-     .retry = BSV_EIGH_STURDY, .why_not = why_not_standard, .suits = jacobi_is_faster},
+     .retry = BSV_EIGH_STURDY, .suits = jacobi_is_faster},
     {&bsv_eigh, "syevd", "cuSOLVER's divide and conquer", BSV_DEVICE_GPU, BSV_EIGH_SYEVD,
-     .retry = BSV_EIGH_STURDY, .why_not = why_not_standard},
+     .retry = BSV_EIGH_STURDY},
     {&bsv_eigh, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_EIGH_LAPACK,
      .retry = BSV_EIGH_STURDY},
 
@@ -88,20 +95,49 @@ const bsv_method bsv_methods[] = {
     {&bsv_solve, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
      BSV_DENSE_SOLVE_FUSED, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = BSV_FUSED_MAX_SIZE,
      .why_not = why_not_each},
+    {&bsv_solve, "block", "our own kernels, a block of threads for each dense matrix",
+     BSV_DEVICE_GPU, BSV_DENSE_SOLVE_BLOCK, .retry = BSV_DENSE_SOLVE_STURDY,
+     .max_size = LARGEST_PACKED_SIZE, .suits = fits_a_block},
+    {&bsv_solve, "cusolver", "cuSOLVER and cuBLAS, for dense matrices", BSV_DEVICE_GPU,
+     BSV_DENSE_SOLVE_CUSOLVER, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = LARGEST_PACKED_SIZE},
     {&bsv_solve, "lapack", "LAPACK, for dense matrices", BSV_DEVICE_CPU, BSV_DENSE_SOLVE_LAPACK,
      .retry = BSV_DENSE_SOLVE_STURDY},
+
     {&bsv_inv, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
      BSV_DENSE_SOLVE_FUSED, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
+    {&bsv_inv, "block", "our own kernels, a block of threads for each dense matrix", BSV_DEVICE_GPU,
+     BSV_DENSE_SOLVE_BLOCK, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = LARGEST_PACKED_SIZE,
+     .suits = fits_a_block},
+    {&bsv_inv, "cusolver", "cuSOLVER and cuBLAS", BSV_DEVICE_GPU, BSV_DENSE_SOLVE_CUSOLVER,
+     .retry = BSV_DENSE_SOLVE_STURDY, .max_size = LARGEST_PACKED_SIZE},
     {&bsv_inv, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_DENSE_SOLVE_LAPACK,
      .retry = BSV_DENSE_SOLVE_STURDY},
+
+    {&bsv_lstsq, "block", "our own QR and SVD, for dense matrices", BSV_DEVICE_GPU,
+     BSV_DENSE_LSTSQ_BLOCK, .retry = BSV_DENSE_LSTSQ_STURDY, .max_size = LARGEST_PACKED_SIZE,
+     .suits = jacobi_svd_is_faster},
+    {&bsv_lstsq, "cusolver", "cuSOLVER's SVD, for dense matrices", BSV_DEVICE_GPU,
+     BSV_DENSE_LSTSQ_CUSOLVER, .retry = BSV_DENSE_LSTSQ_STURDY, .max_size = LARGEST_PACKED_SIZE},
     {&bsv_lstsq, "lapack", "LAPACK's SVD, for dense matrices", BSV_DEVICE_CPU,
      BSV_DENSE_LSTSQ_LAPACK, .retry = BSV_DENSE_LSTSQ_STURDY},
+
     {&bsv_cholesky, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
      BSV_CHOLESKY_FUSED, .retry = BSV_CHOLESKY_LAPACK, .max_size = BSV_FUSED_MAX_SIZE},
+    {&bsv_cholesky, "block", "our own kernels, a block of threads for each dense matrix",
+     BSV_DEVICE_GPU, BSV_CHOLESKY_BLOCK, .retry = BSV_CHOLESKY_LAPACK,
+     .max_size = LARGEST_PACKED_SIZE, .suits = fits_a_block},
+    {&bsv_cholesky, "cusolver", "cuSOLVER", BSV_DEVICE_GPU, BSV_CHOLESKY_CUSOLVER,
+     .retry = BSV_CHOLESKY_LAPACK, .max_size = LARGEST_PACKED_SIZE},
     {&bsv_cholesky, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_CHOLESKY_LAPACK,
      .retry = BSV_CHOLESKY_LAPACK},
+
     {&bsv_svd, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
      BSV_SVD_FUSED, .retry = BSV_SVD_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
+    {&bsv_svd, "block", "our own kernels, a block of threads for each dense matrix", BSV_DEVICE_GPU,
+     BSV_SVD_BLOCK, .retry = BSV_SVD_STURDY, .max_size = LARGEST_PACKED_SIZE,
+     .suits = jacobi_svd_is_faster},
+    {&bsv_svd, "cusolver", "cuSOLVER", BSV_DEVICE_GPU, BSV_SVD_CUSOLVER, .retry = BSV_SVD_STURDY,
+     .max_size = LARGEST_PACKED_SIZE},
     {&bsv_svd, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_SVD_LAPACK,
      .retry = BSV_SVD_STURDY},
     {0},

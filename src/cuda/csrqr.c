@@ -113,16 +113,8 @@ bsv_code bsv_csrqr_carve(bsv_csrqr *solver, int64_t capacity, bsv_arena *arena, 
                          bsv_error *error) {
     size_t internal = 0, workspace = 0;
     const void *unread = solver->row_start;
-#define ARGUMENTS MATRICES(unread), (int)capacity, solver->info, &internal, &workspace
-    if (solver->type == BSV_FLOAT32)
-        CUSOLVER_TRY(solver, cusolverSpScsrqrBufferInfoBatched, ARGUMENTS);
-    else if (solver->type == BSV_FLOAT64)
-        CUSOLVER_TRY(solver, cusolverSpDcsrqrBufferInfoBatched, ARGUMENTS);
-    else if (solver->type == BSV_COMPLEX64)
-        CUSOLVER_TRY(solver, cusolverSpCcsrqrBufferInfoBatched, ARGUMENTS);
-    else
-        CUSOLVER_TRY(solver, cusolverSpZcsrqrBufferInfoBatched, ARGUMENTS);
-#undef ARGUMENTS
+    CUSOLVER_TRY_TYPED(solver, solver->type, cusolverSp, csrqrBufferInfoBatched, MATRICES(unread),
+                       (int)capacity, solver->info, &internal, &workspace);
     *own_bytes = (int64_t)internal;
     solver->workspace = bsv_arena_take(arena, (int64_t)workspace, 1);
     return BSV_SUCCESS;
@@ -130,16 +122,8 @@ bsv_code bsv_csrqr_carve(bsv_csrqr *solver, int64_t capacity, bsv_arena *arena, 
 
 bsv_code bsv_csrqr_solve(const bsv_csrqr *solver, int64_t count, const void *values, const void *b,
                          void *x, bsv_error *error) {
-#define ARGUMENTS MATRICES(values), b, x, (int)count, solver->info, solver->workspace
-    if (solver->type == BSV_FLOAT32)
-        CUSOLVER_TRY(solver, cusolverSpScsrqrsvBatched, ARGUMENTS);
-    else if (solver->type == BSV_FLOAT64)
-        CUSOLVER_TRY(solver, cusolverSpDcsrqrsvBatched, ARGUMENTS);
-    else if (solver->type == BSV_COMPLEX64)
-        CUSOLVER_TRY(solver, cusolverSpCcsrqrsvBatched, ARGUMENTS);
-    else
-        CUSOLVER_TRY(solver, cusolverSpZcsrqrsvBatched, ARGUMENTS);
-#undef ARGUMENTS
+    CUSOLVER_TRY_TYPED(solver, solver->type, cusolverSp, csrqrsvBatched, MATRICES(values), b, x,
+                       (int)count, solver->info, solver->workspace);
     return BSV_SUCCESS;
 }
 #endif

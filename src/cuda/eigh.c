@@ -1,78 +1,140 @@
-/* eigh on the GPU: our fused kernel, or cuSOLVER between our own first and last steps. */
+/* eigh on the GPU: our fused kernel, or an eigensolver for packed matrices between our own first
+ * and last steps. With B = L Lᴴ, that solves the standard problem for L⁻¹ A L⁻ᴴ. */
 #include "ops/eigh.h"
 
-#include "cuda/dense.h"
 #include "cuda/kernels/eigh.h"
-#include "cuda/method.h"
+#include "cuda/routines.h"
 #include "cuda/syev.h"
 
 /* Above this size, one matrix a stream beats cuSOLVER's batched routine. */
 enum { LARGEST_BATCHED_SIZE = 1024 };
 
-static bsv_eigh_batch describe(const bsv_problem *problem, const bsv_batch *batch, void *spectrum) {
+typedef struct {
+    bsv_routines routines;
+    bsv_staged_eigh batch;
+    bsv_syev syev;
+    bool b_is_factored; /* of a shared one */
+} eigh_state;
+
+static bool has_b(const bsv_problem *problem) {
+    return problem->operand_count > 1;
+}
+
+static bool checks_vectors(const bsv_problem *problem) {
+    return !problem->options.no_check && !problem->options.values_only;
+}
+
+static void bind(eigh_state *state, const bsv_batch *items) {
+    const bsv_problem *problem = state->routines.context.problem;
     const bsv_options *options = &problem->options;
-    return (bsv_eigh_batch){
-        .a = bsv_square_items(problem, batch),
+    bsv_staged_eigh *batch = &state->batch;
+    batch->items = (bsv_eigh_batch){
+        .a = bsv_small_operand(problem, items, 0),
+        .b = bsv_small_operand(problem, items, 1),
         .first = (int)options->subset.start,
         .k = (int)(options->subset.stop - options->subset.start),
         .phase = options->phase,
-        .tolerance = options->tolerance,
-        .values = batch->results[BSV_EIGH_VALUES],
-        .vectors = options->values_only ? NULL : batch->results[BSV_EIGH_VECTORS],
-        .spectrum = spectrum,
-        .status = batch->status,
-        .residual = batch->residual,
+        .values = items->results[BSV_EIGH_VALUES],
+        .vectors = items->results[BSV_EIGH_VECTORS],
+        .spectrum = batch->items.spectrum,
+        .verdicts = bsv_verdicts_of(problem, items),
     };
+    batch->standard.matrices.count = batch->a.matrices.count = batch->vectors.count =
+        batch->a_products.count = batch->b_products.count = batch->gram.count = items->count;
+    batch->b.matrices.count = bsv_matrices_among(problem, 1, items->count);
 }
 
-static void *take_reals(const bsv_problem *problem, int64_t count, bsv_arena *arena) {
-    return bsv_arena_take(arena, count, bsv_type_size(bsv_type_real(problem->type)));
+static void carve_pencil_and_check(eigh_state *state, int64_t capacity, bsv_arena *arena) {
+    const bsv_problem *problem = state->routines.context.problem;
+    const bsv_type type = problem->type;
+    const int64_t n = problem->operands[0].rows;
+    const int64_t k = problem->options.subset.stop - problem->options.subset.start;
+    const bool checks = checks_vectors(problem);
+    bsv_staged_eigh *batch = &state->batch;
+    if (has_b(problem)) {
+        batch->a = bsv_take_packed(type, n, n, capacity, BSV_SCALE_WHOLE, checks, arena);
+        batch->b = bsv_take_packed(type, n, n, bsv_matrices_among(problem, 1, capacity),
+                                   BSV_SCALE_DIAGONAL, checks, arena);
+        batch->b_products = bsv_take_matrices(type, n, k, checks ? capacity : 0, arena);
+    }
+    batch->vectors = bsv_take_matrices(type, n, k, checks ? capacity : 0, arena);
+    batch->a_products = bsv_take_matrices(type, n, k, checks ? capacity : 0, arena);
+    batch->gram = bsv_take_matrices(type, k, k, checks ? capacity : 0, arena);
 }
 
-typedef struct {
-    bsv_gpu_context context;
-    void *spectrum;
-} fused_state;
+static bsv_code pack(const eigh_state *state, const bsv_batch *items, int operand,
+                     const bsv_packed *packed, const bsv_packed *earlier, bsv_error *error) {
+    const bsv_gpu_context *context = &state->routines.context;
+    const bsv_stored stored = bsv_stored_operand(context->problem, items, operand, true);
+    CUDA_TRY(bsv_launch_pack, &stored, packed, earlier, context->stream);
+    return BSV_SUCCESS;
+}
+
+static bsv_code check(const eigh_state *state, bsv_error *error) {
+    const bsv_routines *routines = &state->routines;
+    const bsv_staged_eigh *batch = &state->batch;
+    const bool generalized = has_b(routines->context.problem);
+    if (batch->items.vectors) {
+        CUDA_TRY(bsv_launch_reload_vectors, batch, routines->context.stream);
+        BSV_TRY(bsv_multiply(routines, bsv_copy_of(generalized ? &batch->a : &batch->standard),
+                             BSV_FORM_GENERAL, batch->vectors, BSV_FORM_GENERAL, &batch->a_products,
+                             error));
+        if (generalized)
+            BSV_TRY(bsv_multiply(routines, bsv_copy_of(&batch->b), BSV_FORM_GENERAL, batch->vectors,
+                                 BSV_FORM_GENERAL, &batch->b_products, error));
+        BSV_TRY(bsv_multiply(routines, batch->vectors, BSV_FORM_ADJOINT,
+                             generalized ? batch->b_products : batch->vectors, BSV_FORM_GENERAL,
+                             &batch->gram, error));
+    }
+    CUDA_TRY(bsv_launch_check_eigenpairs, batch, routines->context.stream);
+    return BSV_SUCCESS;
+}
 
 static bsv_code fused_carve(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
                             bsv_error *error) {
     (void)error;
+    eigh_state *state = (eigh_state *)context;
     const bsv_problem *problem = context->problem;
     const bsv_options *options = &problem->options;
+    if (has_b(problem) && checks_vectors(problem))
+        carve_pencil_and_check(state, capacity, arena);
     /* Only the check of a subset of values needs those that are not stored. */
-    if (options->values_only && options->subset.given && !options->no_check)
-        ((fused_state *)context)->spectrum =
-            take_reals(problem, capacity * problem->operands[0].rows, arena);
+    if (!has_b(problem) && options->values_only && options->subset.given && !options->no_check)
+        state->batch.items.spectrum =
+            bsv_take_reals(problem->type, capacity * problem->operands[0].rows, arena);
     return BSV_SUCCESS;
 }
 
-static bsv_code fused_run(bsv_gpu_context *context, const bsv_batch *batch, bsv_error *error) {
-    const bsv_eigh_batch items =
-        describe(context->problem, batch, ((fused_state *)context)->spectrum);
-    CUDA_TRY(bsv_launch_eigh_fused, &items, context->stream);
-    if (items.residual)
-        CUDA_TRY(bsv_launch_eigh_check_small, &items, context->stream);
-    return BSV_SUCCESS;
+static bsv_code fused_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    eigh_state *state = (eigh_state *)context;
+    const bsv_staged_eigh *batch = &state->batch;
+    bind(state, items);
+    if (!has_b(context->problem)) {
+        CUDA_TRY(bsv_launch_eigh_fused, &batch->items, context->stream);
+        if (items->residual)
+            CUDA_TRY(bsv_launch_eigh_check_small, &batch->items, context->stream);
+        return BSV_SUCCESS;
+    }
+    CUDA_TRY(bsv_launch_pencil_fused, &batch->items, context->stream);
+    if (!checks_vectors(context->problem))
+        return BSV_SUCCESS;
+    BSV_TRY(pack(state, items, 1, &batch->b, NULL, error));
+    BSV_TRY(pack(state, items, 0, &batch->a, &batch->b, error));
+    return check(state, error);
 }
 
 const bsv_gpu_method bsv_gpu_eigh_fused = {
-    .state_size = sizeof(fused_state), .carve = fused_carve, .run = fused_run};
+    .state_size = sizeof(eigh_state), .carve = fused_carve, .run = fused_run};
 
-typedef struct {
-    bsv_gpu_context context;
-    bsv_syev syev;
-    void *matrices; /* the scaled items, then their eigenvectors */
-    void *scales, *spectrum;
-    int *info;
-    void *product, *gram; /* A V and VᴴV, for the check */
-} vendor_state;
-
-static bsv_code vendor_open(bsv_gpu_context *context, bsv_error *error) {
-    vendor_state *state = (vendor_state *)context;
+static bsv_code staged_open(bsv_gpu_context *context, bsv_error *error) {
+    eigh_state *state = (eigh_state *)context;
     const bsv_problem *problem = context->problem;
     const int n = (int)problem->operands[0].rows;
+    const bool factors_large_b = has_b(problem) && n > BSV_BLOCK_MAX_SIZE;
+    BSV_TRY(bsv_routines_open(&state->routines, BSV_CUBLAS | (factors_large_b ? BSV_CUSOLVER : 0),
+                              error));
     bsv_syev_routine routine = n <= LARGEST_BATCHED_SIZE ? BSV_SYEV_BATCHED : BSV_SYEV_STREAMS;
-    if (context->method == BSV_EIGH_SYEVJ)
+    if (context->variant == BSV_BY_VENDOR_JACOBI)
         routine = BSV_SYEV_JACOBI;
     BSV_TRY(bsv_syev_open(&state->syev, routine, problem->type, n, !problem->options.values_only,
                           context->stream, error));
@@ -80,73 +142,68 @@ static bsv_code vendor_open(bsv_gpu_context *context, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-static void vendor_close(bsv_gpu_context *context) {
-    bsv_syev_close(&((vendor_state *)context)->syev);
+static void staged_close(bsv_gpu_context *context) {
+    bsv_syev_close(&((eigh_state *)context)->syev);
+    bsv_routines_close(context);
 }
 
-static bsv_code vendor_carve(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
+static bsv_code staged_carve(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
                              bsv_error *error) {
-    vendor_state *state = (vendor_state *)context;
+    eigh_state *state = (eigh_state *)context;
     const bsv_problem *problem = context->problem;
-    const bsv_options *options = &problem->options;
-    const int64_t n = problem->operands[0].rows, k = options->subset.stop - options->subset.start;
-    state->matrices = bsv_arena_take(arena, capacity, bsv_operand_bytes(problem, 0));
-    state->scales = take_reals(problem, capacity, arena);
-    state->spectrum = take_reals(problem, capacity * n, arena);
-    state->info = bsv_arena_take(arena, capacity, sizeof *state->info);
-    if (n > BSV_FUSED_MAX_SIZE && !options->values_only && !options->no_check) {
-        state->product = bsv_arena_take(arena, capacity * n * k, bsv_type_size(problem->type));
-        state->gram = bsv_arena_take(arena, capacity * k * k, bsv_type_size(problem->type));
+    const int64_t n = problem->operands[0].rows;
+    const bool checks_standard =
+        !problem->options.no_check && (!has_b(problem) || problem->options.values_only);
+    state->batch.standard =
+        bsv_take_packed(problem->type, n, n, capacity, BSV_SCALE_WHOLE, checks_standard, arena);
+    state->batch.items.spectrum = bsv_take_reals(problem->type, capacity * n, arena);
+    carve_pencil_and_check(state, capacity, arena);
+    if (has_b(problem)) {
+        bsv_addresses_carve(&state->routines, capacity, arena);
+        BSV_TRY(bsv_cholesky_carve(&state->routines, &state->batch.b, arena, error));
     }
     return bsv_syev_carve(&state->syev, capacity, arena, error);
 }
 
-/* cuBLAS sees a row-major V as Vᵀ, and so forms the conjugate of VᴴV, which is as far from I. */
-static bsv_code form_products(const vendor_state *state, const bsv_eigh_batch *items,
-                              bsv_error *error) {
-    const bsv_vendor *vendor = &state->syev.lanes[0].vendor;
-    const int n = items->a.n, k = items->k;
-    const bool by_columns = items->a.column_major;
-    const bsv_factor a = {CUBLAS_OP_N, state->matrices, n, (int64_t)n * n};
-    bsv_factor plain = {CUBLAS_OP_N, items->vectors, by_columns ? n : k, (int64_t)n * k};
-    bsv_factor transposed = plain, adjoint = plain;
-    transposed.operation = CUBLAS_OP_T;
-    adjoint.operation = CUBLAS_OP_C;
-    BSV_TRY(bsv_vendor_multiply(vendor, items->a.type, n, k, n, a, by_columns ? plain : transposed,
-                                state->product, items->a.count, error));
-    return bsv_vendor_multiply(vendor, items->a.type, k, k, n, by_columns ? adjoint : plain,
-                               by_columns ? plain : adjoint, state->gram, items->a.count, error);
+static bsv_code divide_by_factor(const eigh_state *state, cublasSideMode_t side,
+                                 cublasOperation_t operation, const bsv_packed *target,
+                                 bsv_error *error) {
+    return bsv_divide(
+        &state->routines,
+        (bsv_triangular){side, CUBLAS_FILL_MODE_LOWER, operation, CUBLAS_DIAG_NON_UNIT},
+        &state->batch.b.matrices, &target->matrices, error);
 }
 
-static bsv_code vendor_check(const vendor_state *state, const bsv_eigh_batch *items,
-                             bsv_error *error) {
-    cudaStream_t stream = state->context.stream;
-    if (items->a.n <= BSV_FUSED_MAX_SIZE) {
-        CUDA_TRY(bsv_launch_eigh_check_small, items, stream);
-        return BSV_SUCCESS;
+static bsv_code reduce_pencil(eigh_state *state, const bsv_batch *items, bsv_error *error) {
+    const bsv_gpu_context *context = &state->routines.context;
+    const bsv_staged_eigh *batch = &state->batch;
+    if (!state->b_is_factored) {
+        BSV_TRY(pack(state, items, 1, &batch->b, NULL, error));
+        BSV_TRY(bsv_factor_cholesky(&state->routines, &batch->b, error));
     }
-    CUDA_TRY(bsv_launch_expand_hermitian, &items->a, state->matrices, state->scales, NULL, stream);
-    if (items->vectors)
-        BSV_TRY(form_products(state, items, error));
-    CUDA_TRY(bsv_launch_eigh_check_large, items, state->matrices, state->scales, state->product,
-             state->gram, stream);
+    state->b_is_factored = context->problem->operands[1].is_shared;
+    BSV_TRY(pack(state, items, 0, &batch->a, &batch->b, error));
+    BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_LEFT, CUBLAS_OP_N, &batch->a, error));
+    BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_RIGHT, CUBLAS_OP_C, &batch->a, error));
+    /* Rounding has left it not quite Hermitian. */
+    const bsv_stored reduced = {batch->a.matrices, .form = BSV_FORM_HERMITIAN_PART};
+    CUDA_TRY(bsv_launch_pack, &reduced, &batch->standard, &batch->a, context->stream);
     return BSV_SUCCESS;
 }
 
-static bsv_code vendor_run(bsv_gpu_context *context, const bsv_batch *batch, bsv_error *error) {
-    vendor_state *state = (vendor_state *)context;
-    const bsv_eigh_batch items = describe(context->problem, batch, state->spectrum);
-    CUDA_TRY(bsv_launch_expand_hermitian, &items.a, state->matrices, state->scales, items.status,
-             context->stream);
-    BSV_TRY(bsv_syev_run(&state->syev, batch->count, state->matrices, state->spectrum, state->info,
-                         error));
-    CUDA_TRY(bsv_launch_eigh_finish, &items, state->matrices, state->scales, state->info,
-             context->stream);
-    return items.residual ? vendor_check(state, &items, error) : BSV_SUCCESS;
+static bsv_code staged_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    eigh_state *state = (eigh_state *)context;
+    const bsv_staged_eigh *batch = &state->batch;
+    bind(state, items);
+    BSV_TRY(has_b(context->problem) ? reduce_pencil(state, items, error)
+                                    : pack(state, items, 0, &batch->standard, NULL, error));
+    BSV_TRY(bsv_syev_run(&state->syev, items->count, batch->standard.matrices.data,
+                         batch->items.spectrum, batch->standard.info, error));
+    if (has_b(context->problem) && batch->items.vectors)
+        BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_LEFT, CUBLAS_OP_C, &batch->standard, error));
+    CUDA_TRY(bsv_launch_store_eigenpairs, batch, context->stream);
+    return items->residual ? check(state, error) : BSV_SUCCESS;
 }
 
-const bsv_gpu_method bsv_gpu_eigh_vendor = {.state_size = sizeof(vendor_state),
-                                            .open = vendor_open,
-                                            .close = vendor_close,
-                                            .carve = vendor_carve,
-                                            .run = vendor_run};
+const bsv_gpu_method bsv_gpu_eigh_staged = {sizeof(eigh_state), staged_open, staged_close,
+                                            staged_carve, staged_run};

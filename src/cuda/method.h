@@ -4,10 +4,13 @@
 #include "cuda/check.h"
 #include "ops/backend.h"
 
+/* For methods that share their steps, and differ in who does the arithmetic. */
+typedef enum { BSV_BY_OWN_KERNELS, BSV_BY_VENDOR, BSV_BY_VENDOR_JACOBI } bsv_gpu_variant;
+
 /* The first member of every method's state. The rest of the state starts as zeros. */
 typedef struct {
     const bsv_problem *problem;
-    bsv_method_id method;
+    bsv_gpu_variant variant;
     int gpu;
     cudaStream_t stream;
     int64_t max_items;     /* of one call; `open` may lower it */
@@ -25,6 +28,8 @@ typedef struct {
     bsv_code (*run)(bsv_gpu_context *state, const bsv_batch *batch, bsv_error *error);
 } bsv_gpu_method;
 
-extern const bsv_gpu_method bsv_gpu_eigh_fused, bsv_gpu_eigh_vendor;
+extern const bsv_gpu_method bsv_gpu_eigh_fused, bsv_gpu_eigh_staged;
 extern const bsv_gpu_method bsv_gpu_sparse_lu, bsv_gpu_sparse_dense, bsv_gpu_sparse_qr;
 extern const bsv_gpu_method bsv_gpu_cholesky_fused, bsv_gpu_solve_fused, bsv_gpu_svd_fused;
+extern const bsv_gpu_method bsv_gpu_cholesky_staged, bsv_gpu_solve_staged, bsv_gpu_svd_staged;
+extern const bsv_gpu_method bsv_gpu_lstsq_staged;

@@ -5,17 +5,28 @@
 /* cuSOLVER asks for up to 1.5 MB an item, and gains nothing from more than this in all. */
 #define AMPLE_MEMORY (8 * BSV_GIB)
 
-static const bsv_gpu_method *const methods[] = {
-    [BSV_EIGH_FUSED] = &bsv_gpu_eigh_fused,
-    [BSV_EIGH_SYEVJ] = &bsv_gpu_eigh_vendor,
-    [BSV_EIGH_SYEVD] = &bsv_gpu_eigh_vendor,
-    [BSV_CHOLESKY_FUSED] = &bsv_gpu_cholesky_fused,
-    [BSV_DENSE_SOLVE_FUSED] = &bsv_gpu_solve_fused,
-    [BSV_SVD_FUSED] = &bsv_gpu_svd_fused,
-    [BSV_SOLVE_LU] = &bsv_gpu_sparse_lu,
-    [BSV_SOLVE_DENSE] = &bsv_gpu_sparse_dense,
+static const struct {
+    const bsv_gpu_method *method;
+    bsv_gpu_variant variant;
+} methods[] = {
+    [BSV_EIGH_FUSED] = {&bsv_gpu_eigh_fused, BSV_BY_OWN_KERNELS},
+    [BSV_EIGH_SYEVJ] = {&bsv_gpu_eigh_staged, BSV_BY_VENDOR_JACOBI},
+    [BSV_EIGH_SYEVD] = {&bsv_gpu_eigh_staged, BSV_BY_VENDOR},
+    [BSV_CHOLESKY_FUSED] = {&bsv_gpu_cholesky_fused, BSV_BY_OWN_KERNELS},
+    [BSV_CHOLESKY_BLOCK] = {&bsv_gpu_cholesky_staged, BSV_BY_OWN_KERNELS},
+    [BSV_CHOLESKY_CUSOLVER] = {&bsv_gpu_cholesky_staged, BSV_BY_VENDOR},
+    [BSV_DENSE_SOLVE_FUSED] = {&bsv_gpu_solve_fused, BSV_BY_OWN_KERNELS},
+    [BSV_DENSE_SOLVE_BLOCK] = {&bsv_gpu_solve_staged, BSV_BY_OWN_KERNELS},
+    [BSV_DENSE_SOLVE_CUSOLVER] = {&bsv_gpu_solve_staged, BSV_BY_VENDOR},
+    [BSV_SVD_FUSED] = {&bsv_gpu_svd_fused, BSV_BY_OWN_KERNELS},
+    [BSV_SVD_BLOCK] = {&bsv_gpu_svd_staged, BSV_BY_OWN_KERNELS},
+    [BSV_SVD_CUSOLVER] = {&bsv_gpu_svd_staged, BSV_BY_VENDOR},
+    [BSV_DENSE_LSTSQ_BLOCK] = {&bsv_gpu_lstsq_staged, BSV_BY_OWN_KERNELS},
+    [BSV_DENSE_LSTSQ_CUSOLVER] = {&bsv_gpu_lstsq_staged, BSV_BY_VENDOR},
+    [BSV_SOLVE_LU] = {&bsv_gpu_sparse_lu, BSV_BY_OWN_KERNELS},
+    [BSV_SOLVE_DENSE] = {&bsv_gpu_sparse_dense, BSV_BY_VENDOR},
 #if BSV_WITH_CSRQR
-    [BSV_SPARSE_QR_METHOD] = &bsv_gpu_sparse_qr,
+    [BSV_SPARSE_QR_METHOD] = {&bsv_gpu_sparse_qr, BSV_BY_VENDOR},
 #endif
 };
 
@@ -61,12 +72,12 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, bsv_method_id method,
     bsv_gpu_solver *self = *solver = calloc(1, sizeof *self);
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
-    self->method = methods[method];
+    self->method = methods[method].method;
     self->context = calloc(1, self->method->state_size);
     if (!self->context)
         return BSV_OUT_OF_MEMORY(error);
     *self->context = (bsv_gpu_context){.problem = problem,
-                                       .method = method,
+                                       .variant = methods[method].variant,
                                        .gpu = resources->gpu,
                                        .max_items = bsv_max(resources->max_items, 1)};
     CUDA_TRY(cudaSetDevice, resources->gpu);

@@ -1,4 +1,5 @@
 /* Sparse systems by LU: `lu` follows the pattern's program, and `dense` expands for cuBLAS. */
+#include "cuda/arrays.h"
 #include "cuda/sparse_state.h"
 #include "cuda/vendor.h"
 
@@ -8,10 +9,6 @@ typedef struct {
     void **addresses;
     int32_t *pivots, *info;
 } lu_state;
-
-static int64_t matrices_among(const bsv_problem *problem, int64_t items) {
-    return problem->operands[0].is_shared ? 1 : items;
-}
 
 /* More lanes make better use of each cache line, as long as every multiprocessor has a block. The
  * results do not depend on the choice. Measured with bench_sparse. */
@@ -43,7 +40,8 @@ static bsv_code carve_sparse(bsv_gpu_context *context, int64_t capacity, bsv_are
     bsv_sparse_batch *batch = &state->batch;
     batch->slots = program->slots;
     choose_team(bsv_mul(capacity, problem->operands[1].columns), batch);
-    BSV_TRY(bsv_sparse_carve(state, matrices_among(problem, capacity), capacity, arena, error));
+    BSV_TRY(
+        bsv_sparse_carve(state, bsv_matrices_among(problem, 0, capacity), capacity, arena, error));
     const int64_t index = sizeof(int32_t);
     BSV_TRY(bsv_gpu_upload(context, arena, program->slot, problem->pattern->count * index,
                            &batch->slot, error));
@@ -57,7 +55,7 @@ static bsv_code carve_sparse(bsv_gpu_context *context, int64_t capacity, bsv_are
 }
 
 static bsv_code open_dense(bsv_gpu_context *context, bsv_error *error) {
-    return bsv_vendor_open(&((lu_state *)context)->vendor, context->stream, error);
+    return bsv_vendor_open(&((lu_state *)context)->vendor, BSV_CUBLAS, context->stream, error);
 }
 
 static void close_dense(bsv_gpu_context *context) {
@@ -69,7 +67,7 @@ static bsv_code carve_dense(bsv_gpu_context *context, int64_t capacity, bsv_aren
     lu_state *state = (lu_state *)context;
     bsv_sparse_batch *batch = &state->sparse.batch;
     const int64_t n = context->problem->pattern->rows,
-                  matrices = matrices_among(context->problem, capacity);
+                  matrices = bsv_matrices_among(context->problem, 0, capacity);
     batch->slots = n * n;
     batch->lanes = 1;
     batch->threads = bsv_sparse_threads(n);
@@ -85,20 +83,14 @@ static bsv_code factor_dense(const lu_state *state, bsv_error *error) {
     const bsv_sparse_batch *batch = &state->sparse.batch;
     const bsv_vendor *vendor = &state->vendor;
     void *addresses = state->addresses;
-    CUDA_TRY(bsv_launch_list_matrices, batch, state->addresses, vendor->stream);
-#define ARGUMENTS                                                                                  \
-    vendor->blas, batch->rows, addresses, batch->rows, state->pivots, state->info,                 \
-        (int)batch->matrices
-    if (batch->type == BSV_FLOAT32)
-        CUBLAS_TRY(vendor, cublasSgetrfBatched, ARGUMENTS);
-    else if (batch->type == BSV_FLOAT64)
-        CUBLAS_TRY(vendor, cublasDgetrfBatched, ARGUMENTS);
-    else if (batch->type == BSV_COMPLEX64)
-        CUBLAS_TRY(vendor, cublasCgetrfBatched, ARGUMENTS);
-    else
-        CUBLAS_TRY(vendor, cublasZgetrfBatched, ARGUMENTS);
-#undef ARGUMENTS
-    CUDA_TRY(bsv_launch_place_rows, batch, state->pivots, vendor->stream);
+    const int n = batch->rows;
+    const bsv_matrices factors = {batch->type, n, n, .count = batch->matrices,
+                                  .data = batch->factors};
+    CUDA_TRY(bsv_launch_list_addresses, &factors, factors.count, addresses, vendor->stream);
+    CUBLAS_TRY_TYPED(vendor, batch->type, cublas, getrfBatched, vendor->blas, n, addresses, n,
+                     state->pivots, state->info, (int)factors.count);
+    CUDA_TRY(bsv_launch_place_rows, n, factors.count, state->pivots, sizeof *state->pivots,
+             batch->row_place, vendor->stream);
     return BSV_SUCCESS;
 }
 
@@ -106,7 +98,7 @@ static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error 
     bsv_sparse_state *state = (bsv_sparse_state *)context;
     const bsv_problem *problem = context->problem;
     const bsv_sparse_batch *batch = &state->batch;
-    bsv_sparse_bind(state, items, matrices_among(problem, items->count));
+    bsv_sparse_bind(state, items, bsv_matrices_among(problem, 0, items->count));
     if (!state->is_factored) {
         CUDA_TRY(bsv_launch_sparse_prepare, batch, context->stream);
         if (batch->slot)

@@ -1,10 +1,6 @@
 #include "cuda/syev.h"
 
 #include <limits.h>
-#include <stdlib.h>
-
-#include "base/parallel.h"
-#include "base/system.h"
 
 enum { MAX_BATCHED_ITEMS = 32768, LAST_VERSION_NEEDING_ZEROS = 110701 };
 #define LOWER CUBLAS_FILL_MODE_LOWER
@@ -22,9 +18,8 @@ bsv_code bsv_syev_open(bsv_syev *syev, bsv_syev_routine routine, bsv_type type, 
                        .type = type,
                        .n = n,
                        .job = vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR};
-    bsv_vendor *vendor = &syev->lanes[0].vendor;
-    CUDA_TRY(cudaGetDevice, &syev->gpu);
-    BSV_TRY(bsv_vendor_open(vendor, stream, error));
+    bsv_vendor *vendor = &syev->lanes.lane[0].vendor;
+    BSV_TRY(bsv_lanes_open(&syev->lanes, BSV_CUSOLVER, stream, error));
     if (routine == BSV_SYEV_JACOBI)
         CUSOLVER_TRY(vendor, cusolverDnCreateSyevjInfo, &syev->jacobi);
     if (routine == BSV_SYEV_BATCHED && !vendor->cusolverDnXsyevBatched)
@@ -34,14 +29,8 @@ bsv_code bsv_syev_open(bsv_syev *syev, bsv_syev_routine routine, bsv_type type, 
 
 void bsv_syev_close(bsv_syev *syev) {
     if (syev->jacobi)
-        syev->lanes[0].vendor.cusolverDnDestroySyevjInfo(syev->jacobi);
-    for (int i = 0; i < BSV_SYEV_LANES; i++) {
-        bsv_syev_lane *lane = &syev->lanes[i];
-        bsv_vendor_close(&lane->vendor);
-        if (i > 0 && lane->vendor.stream)
-            cudaStreamDestroy(lane->vendor.stream);
-        free(lane->host_workspace);
-    }
+        syev->lanes.lane[0].vendor.cusolverDnDestroySyevjInfo(syev->jacobi);
+    bsv_lanes_close(&syev->lanes);
 }
 
 int64_t bsv_syev_max_items(const bsv_syev *syev) {
@@ -54,7 +43,7 @@ int64_t bsv_syev_max_items(const bsv_syev *syev) {
 
 static bsv_code jacobi_length(const call *c, int *length, bsv_error *error) {
     const bsv_syev *syev = c->syev;
-    const bsv_vendor *vendor = &syev->lanes[0].vendor;
+    const bsv_vendor *vendor = &syev->lanes.lane[0].vendor;
 #define ARGUMENTS                                                                                  \
     vendor->solver, syev->job, LOWER, syev->n, c->matrices, syev->n, c->values, length,            \
         syev->jacobi, (int)c->count
@@ -75,11 +64,11 @@ static bsv_code jacobi_length(const call *c, int *length, bsv_error *error) {
 
 static bsv_code run_jacobi(const call *c, bsv_error *error) {
     const bsv_syev *syev = c->syev;
-    const bsv_vendor *vendor = &syev->lanes[0].vendor;
-    const int length = (int)((int64_t)syev->workspace_bytes / bsv_type_size(syev->type));
+    const bsv_vendor *vendor = &syev->lanes.lane[0].vendor;
+    const int length = (int)((int64_t)syev->lanes.lane[0].device_bytes / bsv_type_size(syev->type));
 #define ARGUMENTS                                                                                  \
     vendor->solver, syev->job, LOWER, syev->n, c->matrices, syev->n, c->values,                    \
-        syev->lanes[0].workspace, length, c->info, syev->jacobi, (int)c->count
+        syev->lanes.lane[0].workspace, length, c->info, syev->jacobi, (int)c->count
     if (syev->type == BSV_FLOAT32)
         CUSOLVER_TRY(vendor, cusolverDnSsyevjBatched, ARGUMENTS);
     else if (syev->type == BSV_FLOAT64)
@@ -94,7 +83,7 @@ static bsv_code run_jacobi(const call *c, bsv_error *error) {
 
 static bsv_code query_workspace(const call *c, size_t *device, size_t *host, bsv_error *error) {
     const bsv_syev *syev = c->syev;
-    const bsv_vendor *vendor = &syev->lanes[0].vendor;
+    const bsv_vendor *vendor = &syev->lanes.lane[0].vendor;
     const cudaDataType data = bsv_cuda_type(syev->type);
     const cudaDataType real = bsv_cuda_type(bsv_type_real(syev->type));
     if (syev->routine == BSV_SYEV_JACOBI) {
@@ -114,34 +103,12 @@ static bsv_code query_workspace(const call *c, size_t *device, size_t *host, bsv
     return BSV_SUCCESS;
 }
 
-static bsv_code reserve_host(bsv_syev_lane *lane, size_t bytes, bsv_error *error) {
-    if (bytes <= lane->host_bytes)
-        return BSV_SUCCESS;
-    free(lane->host_workspace);
-    lane->host_bytes = 0;
-    BSV_TRY(bsv_allocate((int64_t)bytes, &lane->host_workspace, error));
-    lane->host_bytes = bytes;
-    return BSV_SUCCESS;
-}
-
 bsv_code bsv_syev_carve(bsv_syev *syev, int64_t capacity, bsv_arena *arena, bsv_error *error) {
-    size_t host_bytes = 0;
-    BSV_TRY(query_workspace(&(call){.syev = syev, .count = capacity}, &syev->workspace_bytes,
-                            &host_bytes, error));
-    syev->lane_count =
-        syev->routine == BSV_SYEV_STREAMS ? (int)bsv_min(capacity, BSV_SYEV_LANES) : 1;
-    for (int i = 0; i < syev->lane_count; i++) {
-        bsv_syev_lane *lane = &syev->lanes[i];
-        lane->workspace = bsv_arena_take(arena, (int64_t)syev->workspace_bytes, 1);
-        if (!arena->base)
-            continue;
-        BSV_TRY(reserve_host(lane, host_bytes, error));
-        if (i > 0) {
-            CUDA_TRY(cudaStreamCreateWithFlags, &lane->vendor.stream, cudaStreamNonBlocking);
-            BSV_TRY(bsv_vendor_open(&lane->vendor, lane->vendor.stream, error));
-        }
-    }
-    return BSV_SUCCESS;
+    size_t device_bytes = 0, host_bytes = 0;
+    BSV_TRY(query_workspace(&(call){.syev = syev, .count = capacity}, &device_bytes, &host_bytes,
+                            error));
+    return bsv_lanes_carve(&syev->lanes, syev->routine == BSV_SYEV_STREAMS ? capacity : 1,
+                           device_bytes, host_bytes, arena, error);
 }
 
 static call part_of(const call *c, int64_t first, int64_t count) {
@@ -152,38 +119,29 @@ static call part_of(const call *c, int64_t first, int64_t count) {
                   c->info + first};
 }
 
-static bsv_code run_divide_and_conquer(const call *c, const bsv_syev_lane *lane, bsv_error *error) {
+static bsv_code run_divide_and_conquer(const call *c, const bsv_lane *lane, bsv_error *error) {
     const bsv_syev *syev = c->syev;
     const bsv_vendor *vendor = &lane->vendor;
     const cudaDataType data = bsv_cuda_type(syev->type);
 #define ARGUMENTS                                                                                  \
     vendor->solver, vendor->params, syev->job, LOWER, syev->n, data, c->matrices, syev->n,         \
         bsv_cuda_type(bsv_type_real(syev->type)), c->values, data, lane->workspace,                \
-        syev->workspace_bytes, lane->host_workspace, lane->host_bytes, c->info
+        lane->device_bytes, lane->host_workspace, lane->host_bytes, c->info
     if (syev->routine == BSV_SYEV_STREAMS) {
         CUSOLVER_TRY(vendor, cusolverDnXsyevd, ARGUMENTS);
         return BSV_SUCCESS;
     }
     /* That version reads workspace that it never wrote, and returns wrong vectors as a success. */
     if (vendor->cusolver_version <= LAST_VERSION_NEEDING_ZEROS)
-        CUDA_TRY(cudaMemsetAsync, lane->workspace, 0, syev->workspace_bytes, vendor->stream);
+        CUDA_TRY(cudaMemsetAsync, lane->workspace, 0, lane->device_bytes, vendor->stream);
     CUSOLVER_TRY(vendor, cusolverDnXsyevBatched, ARGUMENTS, c->count);
 #undef ARGUMENTS
     return BSV_SUCCESS;
 }
 
-/* Xsyevd waits for the GPU as it goes, so streams overlap only if each has a thread. */
-static bsv_code run_on_lane(void *context, int thread, int64_t first, int64_t last,
-                            bsv_error *error) {
-    const call *c = context;
-    const bsv_syev_lane *lane = &c->syev->lanes[thread];
-    CUDA_TRY(cudaSetDevice, c->syev->gpu);
-    for (int64_t item = first; item < last; item++) {
-        const call one = part_of(c, item, 1);
-        BSV_TRY(run_divide_and_conquer(&one, lane, error));
-    }
-    CUDA_TRY(cudaStreamSynchronize, lane->vendor.stream);
-    return BSV_SUCCESS;
+static bsv_code run_one(const void *context, const bsv_lane *lane, int64_t item, bsv_error *error) {
+    const call one = part_of(context, item, 1);
+    return run_divide_and_conquer(&one, lane, error);
 }
 
 /* Nothing promises that fewer items need less workspace, so each call asks first. */
@@ -193,17 +151,17 @@ static bsv_code run_batched(const call *c, bsv_error *error) {
         const call part = part_of(c, first, bsv_min(step, c->count - first));
         size_t device_bytes = 0, host_bytes = 0;
         BSV_TRY(query_workspace(&part, &device_bytes, &host_bytes, error));
-        if (device_bytes > syev->workspace_bytes) {
+        if (device_bytes > syev->lanes.lane[0].device_bytes) {
             if (part.count == 1)
                 return BSV_FAIL(error, BSV_FAILED,
                                 "cuSOLVER wants more workspace for one item than for many");
             step = part.count / 2;
             continue;
         }
-        BSV_TRY(reserve_host(&syev->lanes[0], host_bytes, error));
+        BSV_TRY(bsv_lane_reserve_host(&syev->lanes.lane[0], host_bytes, error));
         BSV_TRY(syev->routine == BSV_SYEV_JACOBI
                     ? run_jacobi(&part, error)
-                    : run_divide_and_conquer(&part, &syev->lanes[0], error));
+                    : run_divide_and_conquer(&part, &syev->lanes.lane[0], error));
         first += part.count;
     }
     return BSV_SUCCESS;
@@ -215,6 +173,5 @@ bsv_code bsv_syev_run(bsv_syev *syev, int64_t count, void *matrices, void *value
     whole.info = info;
     if (syev->routine != BSV_SYEV_STREAMS)
         return run_batched(&whole, error);
-    CUDA_TRY(cudaStreamSynchronize, syev->lanes[0].vendor.stream);
-    return bsv_parallel_for(syev->lane_count, count, run_on_lane, &whole, error);
+    return bsv_lanes_run(&syev->lanes, count, run_one, &whole, error);
 }

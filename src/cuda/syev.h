@@ -2,29 +2,18 @@
  * their eigenvectors, with the values ascending. */
 #pragma once
 
-#include "cuda/vendor.h"
+#include "cuda/lanes.h"
 #include "ops/problem.h"
 
 typedef enum { BSV_SYEV_JACOBI, BSV_SYEV_BATCHED, BSV_SYEV_STREAMS } bsv_syev_routine;
 
-enum { BSV_SYEV_LANES = 4 };
-
-/* Handles and workspace for one stream. */
-typedef struct {
-    bsv_vendor vendor;
-    void *workspace, *host_workspace;
-    size_t host_bytes;
-} bsv_syev_lane;
-
 typedef struct {
     bsv_syev_routine routine;
     bsv_type type;
-    int n, gpu;
+    int n;
     cusolverEigMode_t job;
     syevjInfo_t jacobi;
-    size_t workspace_bytes; /* of each lane */
-    int lane_count;         /* in use; lane 0 is on the caller's stream */
-    bsv_syev_lane lanes[BSV_SYEV_LANES];
+    bsv_lanes lanes;
 } bsv_syev;
 
 /* Where cuSOLVER lacks XsyevBatched, BSV_SYEV_BATCHED becomes BSV_SYEV_STREAMS. Close `syev` also

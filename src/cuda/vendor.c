@@ -29,10 +29,8 @@ bsv_code bsv_load_symbols(void *table, const char *file, const bsv_symbol *symbo
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_vendor_open(bsv_vendor *vendor, cudaStream_t stream, bsv_error *error) {
+static bsv_code open_cusolver(bsv_vendor *vendor, bsv_error *error) {
     const char *cusolver = BSV_LIBRARY("cusolver", CUSOLVER_VER_MAJOR);
-    BSV_TRY(bsv_load_symbols(vendor, BSV_LIBRARY("cublas", CUBLAS_VER_MAJOR), cublas_symbols, true,
-                             error));
     BSV_TRY(bsv_load_symbols(vendor, cusolver, cusolver_symbols, true, error));
     BSV_TRY(bsv_load_symbols(vendor, cusolver, optional_symbols, false, error));
     for (libraryPropertyType part = MAJOR_VERSION; part <= PATCH_LEVEL; part++) {
@@ -40,13 +38,23 @@ bsv_code bsv_vendor_open(bsv_vendor *vendor, cudaStream_t stream, bsv_error *err
         CUSOLVER_TRY(vendor, cusolverGetProperty, part, &number);
         vendor->cusolver_version = 100 * vendor->cusolver_version + number;
     }
-    vendor->stream = stream;
     CUSOLVER_TRY(vendor, cusolverDnCreate, &vendor->solver);
-    CUSOLVER_TRY(vendor, cusolverDnSetStream, vendor->solver, stream);
+    CUSOLVER_TRY(vendor, cusolverDnSetStream, vendor->solver, vendor->stream);
     CUSOLVER_TRY(vendor, cusolverDnCreateParams, &vendor->params);
-    CUBLAS_TRY(vendor, cublasCreate_v2, &vendor->blas);
-    CUBLAS_TRY(vendor, cublasSetStream_v2, vendor->blas, stream);
     return BSV_SUCCESS;
+}
+
+bsv_code bsv_vendor_open(bsv_vendor *vendor, bsv_libraries libraries, cudaStream_t stream,
+                         bsv_error *error) {
+    vendor->stream = stream;
+    /* cuSOLVER needs it too, and so finds it where the module does. */
+    BSV_TRY(bsv_load_symbols(vendor, BSV_LIBRARY("cublas", CUBLAS_VER_MAJOR), cublas_symbols, true,
+                             error));
+    if (libraries & BSV_CUBLAS) {
+        CUBLAS_TRY(vendor, cublasCreate_v2, &vendor->blas);
+        CUBLAS_TRY(vendor, cublasSetStream_v2, vendor->blas, stream);
+    }
+    return libraries & BSV_CUSOLVER ? open_cusolver(vendor, error) : BSV_SUCCESS;
 }
 
 void bsv_vendor_close(bsv_vendor *vendor) {
@@ -77,19 +85,4 @@ bsv_code bsv_check_cublas(cublasStatus_t status, const char *call, bsv_error *er
 cudaDataType bsv_cuda_type(bsv_type type) {
     static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
     return types[type];
-}
-
-bsv_code bsv_vendor_multiply(const bsv_vendor *vendor, bsv_type type, int m, int n, int k,
-                             bsv_factor left, bsv_factor right, void *products, int64_t count,
-                             bsv_error *error) {
-    _Alignas(16) static const double zero[2] = {0, 0}, double_one[2] = {1, 0};
-    _Alignas(16) static const float single_one[2] = {1, 0};
-    const bool is_double = bsv_type_is_double(type);
-    const cudaDataType data = bsv_cuda_type(type);
-    CUBLAS_TRY(vendor, cublasGemmStridedBatchedEx, vendor->blas, left.operation, right.operation, m,
-               n, k, is_double ? (const void *)double_one : single_one, left.data, data,
-               left.leading, left.stride, right.data, data, right.leading, right.stride, zero,
-               products, data, m, (int64_t)m * n, (int)count,
-               is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
-    return BSV_SUCCESS;
 }

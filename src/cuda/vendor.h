@@ -21,12 +21,21 @@ typedef cusolverStatus_t bsv_syev_batched(cusolverDnHandle_t, cusolverDnParams_t
                                           void *, size_t, int *, int64_t);
 
 // clang-format off
+#define BSV_EACH_TYPE(X, prefix, name)                                                             \
+    X(prefix##S##name) X(prefix##D##name) X(prefix##C##name) X(prefix##Z##name)
 #define BSV_CUSOLVER_FUNCTIONS(X)                                                                  \
     X(cusolverGetProperty)                                                                         \
     X(cusolverDnCreate) X(cusolverDnDestroy) X(cusolverDnSetStream)                                \
     X(cusolverDnCreateParams) X(cusolverDnDestroyParams)                                           \
     X(cusolverDnCreateSyevjInfo) X(cusolverDnDestroySyevjInfo)                                     \
+    X(cusolverDnCreateGesvdjInfo) X(cusolverDnDestroyGesvdjInfo)                                   \
     X(cusolverDnXsyevd_bufferSize) X(cusolverDnXsyevd)                                             \
+    X(cusolverDnXgetrf_bufferSize) X(cusolverDnXgetrf)                                             \
+    X(cusolverDnXpotrf_bufferSize) X(cusolverDnXpotrf)                                             \
+    X(cusolverDnXgesvd_bufferSize) X(cusolverDnXgesvd)                                             \
+    BSV_EACH_TYPE(X, cusolverDn, potrfBatched)                                                     \
+    BSV_EACH_TYPE(X, cusolverDn, gesvdjBatched_bufferSize)                                         \
+    BSV_EACH_TYPE(X, cusolverDn, gesvdjBatched)                                                    \
     X(cusolverDnSsyevjBatched_bufferSize) X(cusolverDnSsyevjBatched)                               \
     X(cusolverDnDsyevjBatched_bufferSize) X(cusolverDnDsyevjBatched)                               \
     X(cusolverDnCheevjBatched_bufferSize) X(cusolverDnCheevjBatched)                               \
@@ -34,7 +43,9 @@ typedef cusolverStatus_t bsv_syev_batched(cusolverDnHandle_t, cusolverDnParams_t
 #define BSV_CUBLAS_FUNCTIONS(X)                                                                    \
     X(cublasCreate_v2) X(cublasDestroy_v2) X(cublasSetStream_v2)                                   \
     X(cublasGemmStridedBatchedEx)                                                                  \
-    X(cublasSgetrfBatched) X(cublasDgetrfBatched) X(cublasCgetrfBatched) X(cublasZgetrfBatched)
+    BSV_EACH_TYPE(X, cublas, getrfBatched)                                                         \
+    BSV_EACH_TYPE(X, cublas, trsmBatched)                                                          \
+    BSV_EACH_TYPE(X, cublas, trsm_v2)
 // clang-format on
 
 #define BSV_FUNCTION_MEMBER(name) __typeof__(name) *(name);
@@ -65,9 +76,13 @@ typedef struct {
     cudaStream_t stream;
 } bsv_vendor;
 
+enum { BSV_CUBLAS = 1, BSV_CUSOLVER = 2 };
+typedef unsigned bsv_libraries;
+
 /* Loads the libraries into a zeroed `vendor` and makes handles that work on `stream`. Close it
  * also after a failure. */
-bsv_code bsv_vendor_open(bsv_vendor *vendor, cudaStream_t stream, bsv_error *error);
+bsv_code bsv_vendor_open(bsv_vendor *vendor, bsv_libraries libraries, cudaStream_t stream,
+                         bsv_error *error);
 void bsv_vendor_close(bsv_vendor *vendor);
 
 bsv_code bsv_check_cusolver(cusolverStatus_t status, const char *call, bsv_error *error);
@@ -78,17 +93,18 @@ bsv_code bsv_check_cublas(cublasStatus_t status, const char *call, bsv_error *er
 #define CUBLAS_TRY(vendor, function, ...)                                                          \
     BSV_TRY(bsv_check_cublas((vendor)->function(__VA_ARGS__), #function, error))
 
+/* The four routines of a family differ only in their pointers' types, so those are given as void.
+ */
+#define BSV_CALL_TYPED(type, prefix, name, ...)                                                    \
+    ((type) == BSV_FLOAT32     ? prefix##S##name(__VA_ARGS__)                                      \
+     : (type) == BSV_FLOAT64   ? prefix##D##name(__VA_ARGS__)                                      \
+     : (type) == BSV_COMPLEX64 ? prefix##C##name(__VA_ARGS__)                                      \
+                               : prefix##Z##name(__VA_ARGS__))
+#define CUSOLVER_TRY_TYPED(vendor, type, prefix, name, ...)                                        \
+    BSV_TRY(bsv_check_cusolver(BSV_CALL_TYPED(type, (vendor)->prefix, name, __VA_ARGS__), #name,   \
+                               error))
+#define CUBLAS_TRY_TYPED(vendor, type, prefix, name, ...)                                          \
+    BSV_TRY(                                                                                       \
+        bsv_check_cublas(BSV_CALL_TYPED(type, (vendor)->prefix, name, __VA_ARGS__), #name, error))
+
 cudaDataType bsv_cuda_type(bsv_type type);
-
-/* One factor of a batched product: column-major, with `stride` elements between items. */
-typedef struct {
-    cublasOperation_t operation;
-    const void *data;
-    int leading;
-    int64_t stride;
-} bsv_factor;
-
-/* Packed m×n products of m×k and k×n factors. */
-bsv_code bsv_vendor_multiply(const bsv_vendor *vendor, bsv_type type, int m, int n, int k,
-                             bsv_factor left, bsv_factor right, void *products, int64_t count,
-                             bsv_error *error);

@@ -18,7 +18,7 @@ struct bsv_input {
 static bsv_code check_one_order(const bsv_input *input, bsv_error *error) {
     const bsv_source *b = &input->sources[1];
     const bool by_columns = b->location.column_major != NULL;
-    if (input->problem.operands[1].columns <= 1 ||
+    if (input->problem.operands[1].columns <= 1 || b->is_sparse ||
         by_columns == input->problem.options.column_major)
         return BSV_SUCCESS;
     bsv_error_set(
@@ -47,7 +47,7 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
                                     ? source->location.column_major != NULL
                                     : request->order == BSV_ORDER_COLUMN;
         /* A sparse group says itself how it is ordered, and so does not bind the others. */
-        if (i == 0 || a->is_sparse)
+        if (i == 0 || (a->is_sparse && !source->is_sparse))
             settled.column_major = by_columns;
         const bsv_type type = source->array.element.type;
         is_complex |= bsv_type_is_complex(type);
@@ -67,7 +67,8 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
                                   .pattern = stays_sparse ? &a->pattern : NULL};
     if (bsv_problem_define(&self->problem, shapes, &self->batch, error))
         return bsv_source_blame(a, error);
-    bsv_source_bind(a, &self->problem);
+    for (int i = 0; i < count; i++)
+        bsv_source_bind(&self->sources[i], &self->problem);
     return request->order == BSV_ORDER_AUTO ? check_one_order(self, error) : BSV_SUCCESS;
 }
 

@@ -38,7 +38,8 @@ bsv_code bsv_source_open(bsv_source *source, const char *file, const char *given
     const char *name = operation->operand_names[operand];
     hid_t object = H5I_INVALID_HID;
     BSV_TRY(bsv_locate(file, given, name, operand == 0, &source->location, &object, error));
-    if (open_object(source, object, name, operand == 0, options->uplo, error))
+    if (open_object(source, object, name, !bsv_is_right_side(operation, operand), options->uplo,
+                    error))
         return bsv_source_blame(source, error);
     if (source->array.storage.has_unwritten)
         warn(source, "some of it was never written, and is read as its fill value");

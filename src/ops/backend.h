@@ -19,19 +19,29 @@ typedef enum {
     BSV_LSTSQ_DENSE,
     BSV_LSTSQ_STURDY,
     BSV_DENSE_SOLVE_FUSED,
+    BSV_DENSE_SOLVE_BLOCK,
+    BSV_DENSE_SOLVE_CUSOLVER,
     BSV_DENSE_SOLVE_LAPACK,
     BSV_DENSE_SOLVE_STURDY,
+    BSV_DENSE_LSTSQ_BLOCK,
+    BSV_DENSE_LSTSQ_CUSOLVER,
     BSV_DENSE_LSTSQ_LAPACK,
     BSV_DENSE_LSTSQ_STURDY,
     BSV_CHOLESKY_FUSED,
+    BSV_CHOLESKY_BLOCK,
+    BSV_CHOLESKY_CUSOLVER,
     BSV_CHOLESKY_LAPACK,
     BSV_SVD_FUSED,
+    BSV_SVD_BLOCK,
+    BSV_SVD_CUSOLVER,
     BSV_SVD_LAPACK,
     BSV_SVD_STURDY
 } bsv_method_id;
 
-/* The largest n of our own dense kernels: a matrix must fit the lanes of one warp. */
+/* The largest n of the fused kernels: a matrix must fit the lanes of one warp. */
 enum { BSV_FUSED_MAX_SIZE = 32 };
+/* Up to here, a block's shared memory holds enough of a matrix to beat NVIDIA's routines. */
+enum { BSV_BLOCK_MAX_SIZE = 128 };
 
 typedef struct {
     int threads;

@@ -37,8 +37,12 @@ bsv_code bsv_problem_define(bsv_problem *problem, const bsv_shape *stored, bsv_s
     return BSV_SUCCESS;
 }
 
+bool bsv_is_right_side(const bsv_operation *operation, int operand) {
+    return islower(*operation->operand_names[operand]);
+}
+
 bsv_uplo bsv_triangle_read(const bsv_problem *problem, int operand) {
-    if (islower(*problem->operation->operand_names[operand])) /* right-hand sides */
+    if (bsv_is_right_side(problem->operation, operand))
         return BSV_UPLO_BOTH;
     if (problem->options.assume >= BSV_ASSUME_LOWER)
         return problem->options.assume == BSV_ASSUME_LOWER ? BSV_UPLO_LOWER : BSV_UPLO_UPPER;

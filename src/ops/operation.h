@@ -29,6 +29,9 @@ bool bsv_operation_takes(const bsv_operation *operation, const char *option);
 bsv_code bsv_problem_define(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                             bsv_error *error);
 
+/* Right-hand sides are named in lower case, and matrices in upper case. */
+bool bsv_is_right_side(const bsv_operation *operation, int operand);
+
 /* Which triangle of an operand counts, or BSV_UPLO_BOTH. */
 bsv_uplo bsv_triangle_read(const bsv_problem *problem, int operand);
 

@@ -18,13 +18,17 @@ enum { SKIPPED = 77, BAD_ITEM = 1, GRID_UNKNOWNS = 2, GRID_ROWS = 50 };
 
 static void fill(const bsv_problem *problem, const bsv_batch *batch) {
     const int64_t n = problem->operands[0].rows;
-    const bsv_samples samples = {problem->operation == &bsv_eigh ? BSV_SAMPLE_HERMITIAN
-                                                                 : BSV_SAMPLE_SPD,
-                                 problem->type, n, 0};
+    const bsv_samples samples = {BSV_SAMPLE_SPD, problem->type, n, 0};
     const bsv_pattern *pattern = problem->pattern;
     if (!pattern) {
-        for (int i = 0; i < problem->operand_count; i++)
-            bsv_sample_rows(&samples, i * n, batch->count * n, batch->operands[i]);
+        for (int i = 0; i < problem->operand_count; i++) {
+            const int64_t bytes = bsv_operand_span(problem, i, batch->count);
+            bsv_sample_rows(&samples, i * n, bytes / (n * bsv_type_size(problem->type)),
+                            batch->operands[i]);
+        }
+        /* The zero matrix takes the SVD's rarest paths. */
+        if (problem->operation == &bsv_svd || problem->operation == &bsv_lstsq)
+            memset(batch->operands[0], 0, (size_t)bsv_operand_bytes(problem, 0));
         return;
     }
     const bsv_grid grid = bsv_grid_of(n, GRID_UNKNOWNS);
@@ -86,31 +90,39 @@ static bsv_code exercise_eigh(const char *method, bsv_type type, int64_t n, bsv_
         {.subset = upper_half, .values_only = true},
     };
     const int64_t count = n <= 8 ? 35 : 5; /* whole warps and a part of one */
-    for (size_t i = 0; i < sizeof variants / sizeof *variants; i++) {
-        bsv_problem problem = {.operation = &bsv_eigh, .type = type, .options = variants[i]};
-        bsv_shape batch, stored = {3, {count, n, n}};
-        BSV_TRY(bsv_problem_define(&problem, &stored, &batch, error));
+    for (size_t i = 0; i < 2 * (sizeof variants / sizeof *variants); i++) {
+        bsv_problem problem = {&bsv_eigh, type, variants[i / 2], .operand_count = 1 + (int)i % 2};
+        bsv_shape batch, stored[] = {{3, {count, n, n}}, {3, {i / 2 == 1 ? 1 : count, n, n}}};
+        BSV_TRY(bsv_problem_define(&problem, stored, &batch, error));
         BSV_TRY(exercise(&problem, method, count, error));
     }
     return BSV_SUCCESS;
 }
 
-static bsv_code exercise_dense(bsv_type type, int64_t n, bsv_error *error) {
+static bsv_code exercise_dense(const char *method, bsv_type type, int64_t n, bsv_error *error) {
     static const struct {
         const bsv_operation *operation;
         bsv_options options;
-    } cases[] = {{&bsv_cholesky, {.uplo = BSV_UPLO_UPPER}},
-                 {&bsv_solve, {.column_major = true}},
-                 {&bsv_inv, {.assume = BSV_ASSUME_SPD}},
-                 {&bsv_svd, {.values_only = false}},
-                 {&bsv_svd, {.values_only = true}}};
+        int sides, fewer_columns, more_columns;
+        bool is_shared;
+    } cases[] = {{&bsv_cholesky, .options = {.uplo = BSV_UPLO_UPPER}},
+                 {&bsv_solve, .sides = 2},
+                 {&bsv_inv, .options = {.assume = BSV_ASSUME_SPD, .column_major = true}},
+                 {&bsv_svd, .fewer_columns = 1},
+                 {&bsv_svd, .options = {.values_only = true}},
+                 {&bsv_solve, .sides = 1, .is_shared = true},
+                 {&bsv_lstsq, .sides = 2, .fewer_columns = 1},
+                 {&bsv_lstsq, .sides = 1, .more_columns = 2}};
+    const size_t served = strcmp(method, "fused") == 0 ? 5 : sizeof cases / sizeof *cases;
     const int64_t count = n <= 8 ? 35 : 3;
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    for (size_t i = 0; i < served; i++) {
         bsv_problem problem = {cases[i].operation, type, .options = cases[i].options};
-        const bsv_shape stored[] = {{3, {count, n, n}}, {3, {count, n, n}}};
+        const int64_t columns = n - cases[i].fewer_columns + cases[i].more_columns;
+        const bsv_shape stored[] = {{3, {cases[i].is_shared ? 1 : count, n, columns}},
+                                    {3, {count, n, cases[i].sides}}};
         bsv_shape batch;
         BSV_TRY(bsv_problem_define(&problem, stored, &batch, error));
-        BSV_TRY(exercise(&problem, "fused", count, error));
+        BSV_TRY(exercise(&problem, method, count, error));
     }
     return BSV_SUCCESS;
 }
@@ -164,9 +176,12 @@ static bsv_code exercise_all(bsv_error *error) {
         for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
             BSV_TRY(exercise_eigh("fused", type, sizes[i], error));
         for (int n = 4; n <= BSV_FUSED_MAX_SIZE; n *= 2) {
-            BSV_TRY(exercise_dense(type, n - 1, error));
-            BSV_TRY(exercise_dense(type, n, error));
+            BSV_TRY(exercise_dense("fused", type, n - 1, error));
+            BSV_TRY(exercise_dense("fused", type, n, error));
         }
+        BSV_TRY(exercise_dense("block", type, 11, error));
+        BSV_TRY(exercise_dense("block", type, 35, error));
+        BSV_TRY(exercise_dense("cusolver", type, 9, error));
         BSV_TRY(exercise_eigh("syevj", type, 5, error));
         BSV_TRY(exercise_eigh("syevd", type, 41, error));
     }

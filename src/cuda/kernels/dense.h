@@ -9,12 +9,6 @@ extern "C" {
 #endif
 
 typedef struct {
-    double tolerance;
-    uint8_t *status;
-    float *residual; /* NULL for no check */
-} bsv_verdicts;
-
-typedef struct {
     bsv_hermitian_batch a;
     void *factor, *logdet;
     bsv_verdicts verdicts;

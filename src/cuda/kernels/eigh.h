@@ -8,32 +8,34 @@ extern "C" {
 #endif
 
 typedef struct {
-    bsv_hermitian_batch a;
-    int first, k; /* the subset */
+    bsv_hermitian_batch a, b; /* b has data only in a generalized problem */
+    int first, k;             /* the subset */
     bsv_phase phase;
-    double tolerance;
     void *values;
     void *vectors;  /* NULL for values only */
     void *spectrum; /* all n values of each scaled item; `fused` may be given NULL */
-    uint8_t *status;
-    float *residual;
+    bsv_verdicts verdicts;
 } bsv_eigh_batch;
 
-/* n ≤ 32. Sets everything but the residual. */
+/* n ≤ 32. They set everything but the residual; the second sets that too for values only. */
 cudaError_t bsv_launch_eigh_fused(const bsv_eigh_batch *batch, cudaStream_t stream);
+cudaError_t bsv_launch_pencil_fused(const bsv_eigh_batch *batch, cudaStream_t stream);
 
-/* Turns what cuSOLVER left, column-major `basis` and batch->spectrum, into results and statuses. */
-cudaError_t bsv_launch_eigh_finish(const bsv_eigh_batch *batch, const void *basis,
-                                   const void *scales, const int *info, cudaStream_t stream);
-
-/* The checks set the residual, and BSV_INACCURATE where it is too large. Each reads the results as
- * stored, and for values only also the spectrum outside the subset. */
+/* n ≤ 32, without a B. It reads the results as stored, and for values only also the spectrum
+ * outside the subset. */
 cudaError_t bsv_launch_eigh_check_small(const bsv_eigh_batch *batch, cudaStream_t stream);
 
-/* Any n, from the expanded items and, with vectors, the products A V (column-major) and VᴴV. */
-cudaError_t bsv_launch_eigh_check_large(const bsv_eigh_batch *batch, const void *scaled,
-                                        const void *scales, const void *product, const void *gram,
-                                        cudaStream_t stream);
+typedef struct {
+    bsv_eigh_batch items;
+    bsv_packed standard; /* A, or L⁻¹ A L⁻ᴴ; then its eigenvectors */
+    bsv_packed a, b;     /* of a generalized problem, balanced by B's diagonal */
+    /* For the check: the stored V in that balance, A V, B V, and VᴴV or VᴴBV. */
+    bsv_matrices vectors, a_products, b_products, gram;
+} bsv_staged_eigh;
+
+cudaError_t bsv_launch_store_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream);
+cudaError_t bsv_launch_reload_vectors(const bsv_staged_eigh *batch, cudaStream_t stream);
+cudaError_t bsv_launch_check_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream);
 
 #ifdef __cplusplus
 }

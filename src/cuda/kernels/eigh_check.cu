@@ -1,42 +1,16 @@
-// The residual of eigh, from the input and the results as stored. docs/eigh.md gives the formulas.
-#include "eigh.h"
+// The residual of eigh for n ≤ 32, from the input and the results as stored.
+#include "eigh_residual.cuh"
 #include "hermitian.cuh"
 #include "layouts.cuh"
 
 namespace bsv {
 
-// Each thread adds its share. For vectors, `first` is ‖AV − VΛ‖² and `second` is ‖VᴴV − I‖²; for
-// values only they are Σλ − tr A and Σλ².
-struct Sums {
-    double norm2 = 0, first = 0, second = 0;
-};
-
 template <class Real>
-BSV_INLINE void add_invariants(const bsv_eigh_batch &batch, int64_t item, int j, Real scale,
-                               Real diagonal, Sums &sums) {
+BSV_INLINE Real scaled_value(const bsv_eigh_batch &batch, int64_t item, int j, Real scale) {
     const int column = j - batch.first;
-    const double value =
-        column >= 0 && column < batch.k
-            ? static_cast<const Real *>(batch.values)[item * batch.k + column] * scale
-            : static_cast<const Real *>(batch.spectrum)[item * batch.a.n + j];
-    sums.first += value - diagonal;
-    sums.second += value * value;
-}
-
-BSV_INLINE void judge(const bsv_eigh_batch &batch, int64_t item, Sums total) {
-    if (batch.status[item] != BSV_OK) {
-        batch.residual[item] = NAN;
-        return;
-    }
-    const double norm = sqrt(total.norm2);
-    const double residual =
-        batch.vectors ? worse(relative(sqrt(total.first), norm), sqrt(total.second / batch.k))
-                      : relative(worse(fabs(total.first) / sqrt(double(batch.a.n)),
-                                       fabs(sqrt(total.second) - norm)),
-                                 norm);
-    batch.residual[item] = float(residual);
-    if (!(float(residual) <= batch.tolerance))
-        batch.status[item] = BSV_INACCURATE;
+    return column >= 0 && column < batch.k
+               ? static_cast<const Real *>(batch.values)[item * batch.k + column] * scale
+               : static_cast<const Real *>(batch.spectrum)[item * batch.a.n + j];
 }
 
 // This lane's share of ‖M V − E‖², for its rows of M, V in the tile and E = expected(i, column).
@@ -70,18 +44,9 @@ __global__ void __launch_bounds__(TilePlace<L>::threads)
     const Real scale = load_hermitian(place, input, batch.a, rows).scale.factor;
 
     Sums sums;
-    Real norm2 = 0;
-#pragma unroll
-    for (int r = 0; r < L::rows; r++) {
-        Real diagonal = 0;
-#pragma unroll
-        for (int j = 0; j < L::size; j++) {
-            norm2 = dot_add(rows[r][j], rows[r][j], norm2);
-            diagonal = j == L::row(r) ? real(rows[r][j]) : diagonal;
-        }
-        if (!batch.vectors && L::row(r) < batch.a.n)
-            add_invariants(batch, item, L::row(r), scale, diagonal, sums);
-    }
+    sums.add_rows<L>(rows);
+    for (int j = L::lane(); !batch.vectors && j < batch.a.n; j += L::lanes)
+        sums.add_value(scaled_value(batch, item, j, scale));
     if (batch.vectors) {
         load_tiles(place, output, batch.vectors);
         const typename L::Tile &v = place.storage().tile;
@@ -97,41 +62,8 @@ __global__ void __launch_bounds__(TilePlace<L>::threads)
         sums.second = product_error<L>(
             rows, v, batch.k, [](int i, int column) { return make<T>(i == column ? 1 : 0); });
     }
-    const Sums total = {group_reduce<L::lanes>(double(norm2), Sum()),
-                        group_reduce<L::lanes>(sums.first, Sum()),
-                        group_reduce<L::lanes>(sums.second, Sum())};
+    const Sums total = sums.of_group<L::lanes>();
     if (place.in_batch() && L::lane() == 0)
-        judge(batch, item, total);
-}
-
-// A block serves one item.
-template <class T>
-__global__ void __launch_bounds__(1024)
-    eigh_check_large(bsv_eigh_batch batch, const T *scaled, const RealOf<T> *scales,
-                     const T *product, const T *gram) {
-    using Real = RealOf<T>;
-    const int64_t n = batch.a.n, k = batch.k, item = blockIdx.x;
-    scaled += item * n * n;
-    Sums sums;
-    for (int64_t i = threadIdx.x; i < n * n; i += blockDim.x)
-        sums.norm2 += abs2(scaled[i]);
-    if (batch.vectors) {
-        const T *v = static_cast<const T *>(batch.vectors) + item * n * k;
-        for (int64_t j = threadIdx.x / WARP; j < k; j += blockDim.x / WARP) {
-            const Real value = static_cast<const Real *>(batch.values)[item * k + j] * scales[item];
-            for (int64_t i = threadIdx.x % WARP; i < n; i += WARP)
-                sums.first += abs2(mul_add(v[batch.a.column_major ? j * n + i : i * k + j], -value,
-                                           product[(item * k + j) * n + i]));
-            for (int64_t i = threadIdx.x % WARP; i < k; i += WARP)
-                sums.second += abs2(gram[(item * k + j) * k + i] - make<T>(i == j ? 1 : 0));
-        }
-    } else {
-        for (int j = int(threadIdx.x); j < n; j += int(blockDim.x))
-            add_invariants(batch, item, j, scales[item], real(scaled[j * n + j]), sums);
-    }
-    const Sums total = {block_reduce(sums.norm2, Sum()), block_reduce(sums.first, Sum()),
-                        block_reduce(sums.second, Sum())};
-    if (threadIdx.x == 0)
         judge(batch, item, total);
 }
 
@@ -147,18 +79,5 @@ cudaError_t bsv_launch_eigh_check_small(const bsv_eigh_batch *batch, cudaStream_
     };
     return with_type(batch->a.type, [&](auto zero) {
         return with_row_layout<decltype(zero)>(batch->a.n, launcher);
-    });
-}
-
-cudaError_t bsv_launch_eigh_check_large(const bsv_eigh_batch *batch, const void *scaled,
-                                        const void *scales, const void *product, const void *gram,
-                                        cudaStream_t stream) {
-    using namespace bsv;
-    return with_type(batch->a.type, [&](auto zero) {
-        using T = decltype(zero);
-        return launch(eigh_check_large<T>, batch->a.count,
-                      threads_for(int64_t(batch->a.n) * batch->a.n), stream, *batch,
-                      static_cast<const T *>(scaled), static_cast<const RealOf<T> *>(scales),
-                      static_cast<const T *>(product), static_cast<const T *>(gram));
     });
 }

@@ -2,39 +2,48 @@
 // turn.
 #pragma once
 
-#include "eigh.h"
-#include "hermitian.cuh"
+#include "eigh_residual.cuh"
+#include "layouts.cuh"
+#include "pencil.cuh"
 #include "phase.cuh"
 #include "tridiagonal_qr.cuh"
 
 namespace bsv {
 
-// The tile is in use at the start and the end, the rest in between.
 template <class L>
-union EighStorage {
-    typename L::Tile tile;
-    struct {
-        Reflectors<L> reflectors;
-        typename L::Real values[L::size];
-        union {
-            struct {
-                Band<L> bands[2][L::size];
-                typename L::T scratch[L::size];
-            } iteration;
-            typename L::Real z[L::size][L::stride];
-        };
-    } work;
+struct EighWork {
+    Reflectors<L> reflectors;
+    typename L::Real values[L::size];
+    union {
+        struct {
+            Band<L> bands[2][L::size];
+            typename L::T scratch[L::size];
+        } iteration;
+        typename L::Real z[L::size][L::stride];
+    };
 };
 
+// The tile is in use at the start and the end, the work in between.
+template <class L, bool PENCIL>
+struct EighStorage {
+    union {
+        typename L::Tile tile;
+        EighWork<L> work;
+    };
+};
 template <class L>
-using EighPlace = Place<L, EighStorage<L>>;
+struct EighStorage<L, true> : EighStorage<L, false> {
+    Triangle<L> factor;
+};
+
+template <class L, bool PENCIL>
+using EighPlace = Place<L, EighStorage<L, PENCIL>>;
 
 // Slot r of a lane stands for the eigenpair with the unsorted index L::row(r). Finds its place in
 // ascending order, stores the values, and returns the item's status.
-template <class L>
-BSV_INLINE bsv_status store_values(const EighPlace<L> &place, const bsv_eigh_batch &batch,
-                                   Scale<typename L::Real> scale, bsv_status status,
-                                   int (&columns)[L::rows]) {
+template <class L, class Storage, class Unscale>
+BSV_INLINE bsv_status store_values(const Place<L, Storage> &place, const bsv_eigh_batch &batch,
+                                   Unscale unscale, bsv_status status, int (&columns)[L::rows]) {
     using Real = typename L::Real;
     const Real *values = place.storage().work.values;
     const int n = batch.a.n;
@@ -57,7 +66,7 @@ BSV_INLINE bsv_status store_values(const EighPlace<L> &place, const bsv_eigh_bat
     for (int r = 0; r < L::rows; r++)
         if (!isfinite(own[r]))
             fault = BSV_NO_CONVERGENCE;
-        else if (column_of(r, ranks[r]) >= 0 && !isfinite(own[r] * scale.inverse))
+        else if (column_of(r, ranks[r]) >= 0 && !isfinite(unscale(own[r])))
             fault = max(fault, int(BSV_NONFINITE));
     fault = group_reduce<L::lanes>(fault, Max());
     status = status == BSV_OK ? bsv_status(fault) : status;
@@ -68,12 +77,12 @@ BSV_INLINE bsv_status store_values(const EighPlace<L> &place, const bsv_eigh_bat
         columns[r] = place.in_batch() ? column_of(r, rank) : -1;
         if (columns[r] >= 0)
             static_cast<Real *>(batch.values)[place.item() * batch.k + columns[r]] =
-                status == BSV_OK ? own[r] * scale.inverse : not_a_number<Real>();
+                status == BSV_OK ? unscale(own[r]) : not_a_number<Real>();
         if (batch.spectrum && place.in_batch() && L::row(r) < n)
             static_cast<Real *>(batch.spectrum)[place.item() * n + rank] = own[r];
     }
     if (place.in_batch() && L::lane() == 0)
-        batch.status[place.item()] = status;
+        batch.verdicts.status[place.item()] = status;
     return status;
 }
 
@@ -98,43 +107,78 @@ BSV_INLINE void transpose(const RealRows<L> &z, typename L::Real (&shared)[L::si
 // Puts each vector, turned by the phase rule, in its column of the tile.
 template <class L>
 BSV_INLINE void place_vectors(const typename L::Rows &v, const int (&columns)[L::rows],
-                              bsv_phase rule, bool solved, typename L::Tile &tile) {
+                              bsv_phase rule, bool solved, typename L::Real scale,
+                              typename L::Tile &tile) {
     using T = typename L::T;
 #pragma unroll
     for (int r = 0; r < L::rows; r++) {
         if (columns[r] < 0)
             continue;
         const Phase<T> phase = find_phase(rule, v[r]);
-        const T turn = solved ? phase.turn : not_a_number<T>();
+        const T turn = solved ? phase.turn * scale : not_a_number<T>();
 #pragma unroll
         for (int i = 0; i < L::size; i++)
             tile[i][columns[r]] = v[r][i] * turn;
         if (solved)
-            tile[phase.pivot][columns[r]] = make<T>(phase.magnitude);
+            tile[phase.pivot][columns[r]] = make<T>(phase.magnitude * scale);
     }
 }
 
-template <class L>
-__global__ void __launch_bounds__(EighPlace<L>::threads, 1)
+// Only here is the reduced matrix known, whose invariants are in `sums`.
+template <class L, class Storage>
+BSV_INLINE void check_pencil_values(const Place<L, Storage> &place, const bsv_eigh_batch &batch,
+                                    int exponent, const int (&columns)[L::rows], Sums sums) {
+#pragma unroll
+    for (int r = 0; r < L::rows; r++) {
+        if (L::row(r) >= batch.a.n)
+            continue;
+        const typename L::Real value = place.storage().work.values[L::row(r)];
+        sums.add_value(columns[r] >= 0 ? ldexp(ldexp(value, exponent), -exponent) : value);
+    }
+    const Sums total = sums.of_group<L::lanes>();
+    if (place.in_batch() && L::lane() == 0)
+        judge(batch, place.item(), total);
+}
+
+template <class L, bool PENCIL>
+__global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
     eigh_fused(bsv_eigh_batch batch, TileMap input, TileMap output) {
-    const EighPlace<L> place(batch.a.count);
+    using Real = typename L::Real;
+    const EighPlace<L, PENCIL> place(batch.a.count);
     if (place.warp_items == 0)
         return;
-    auto &work = place.storage().work;
+    EighWork<L> &work = place.storage().work;
     const int n = batch.a.n;
 
     typename L::Rows a;
-    auto [scale, status] = load_hermitian(place, input, batch.a, a);
+    Reduced<Real> start = {BSV_OK, 0, 1};
+    Real inverse_scale = 1;
+    Sums sums;
+    if constexpr (PENCIL) {
+        start = reduce_pencil(place, input, batch.a, batch.b, a);
+        if (!batch.vectors && batch.verdicts.residual)
+            sums.add_rows<L>(a);
+    } else {
+        const Screened<Real> screened = load_hermitian(place, input, batch.a, a);
+        start.status = screened.status;
+        inverse_scale = screened.scale.inverse;
+    }
     tridiagonalize<L>(n, a, work.reflectors, work.iteration.scratch, work.iteration.bands[0]);
 
     RealRows<L> z;
     int columns[L::rows];
-    const auto conclude = [&, scale = scale, status = status](bool converged) {
-        const bsv_status so_far = status == BSV_OK && !converged ? BSV_NO_CONVERGENCE : status;
-        return store_values(place, batch, scale, so_far, columns) == BSV_OK;
+    const auto conclude = [&](bool converged) {
+        const auto unscale = [&](Real x) {
+            return PENCIL ? ldexp(x, start.exponent) : x * inverse_scale;
+        };
+        const bsv_status so_far =
+            start.status == BSV_OK && !converged ? BSV_NO_CONVERGENCE : start.status;
+        return store_values(place, batch, unscale, so_far, columns) == BSV_OK;
     };
     if (!batch.vectors) {
         conclude(diagonalize<L, false>(n, work.iteration.bands, work.values, z));
+        if (PENCIL && batch.verdicts.residual)
+            check_pencil_values(place, batch, start.exponent, columns, sums);
         return;
     }
     const bool solved = conclude(diagonalize<L, true>(n, work.iteration.bands, work.values, z));
@@ -142,15 +186,31 @@ __global__ void __launch_bounds__(EighPlace<L>::threads, 1)
     typename L::Rows v;
     transpose<L>(z, work.z, v);
     back_transform<L>(n, work.reflectors, v);
+    if constexpr (PENCIL)
+        if (!restore_vectors<L>(place.storage().factor, v) && solved && place.in_batch() &&
+            L::lane() == 0)
+            batch.verdicts.status[place.item()] = BSV_INACCURATE;
     group_sync<L::lanes>();
-    place_vectors<L>(v, columns, batch.phase, solved, place.storage().tile);
+    place_vectors<L>(v, columns, batch.phase, solved, start.vector_scale, place.storage().tile);
     store_tiles(place, output, batch.vectors);
 }
 
-template <class L>
+template <bool PENCIL>
 cudaError_t launch_eigh_fused(const bsv_eigh_batch &batch, cudaStream_t stream) {
-    return launch(eigh_fused<L>, EighPlace<L>::blocks(batch.a.count), EighPlace<L>::threads, stream,
-                  batch, hermitian_map(batch.a), TileMap(batch.a.n, batch.k, batch.a.column_major));
+    const auto launcher = [&](auto layout) {
+        using L = decltype(layout);
+        using Where = EighPlace<L, PENCIL>;
+        return launch(eigh_fused<L, PENCIL>, Where::blocks(batch.a.count), Where::threads, stream,
+                      batch, hermitian_map(batch.a),
+                      TileMap(batch.a.n, batch.k, batch.a.column_major));
+    };
+    return with_type(batch.a.type, [&](auto zero) {
+        // The lane counts are the fastest measured on a Hopper GPU.
+        return with_layout<decltype(zero), Tier<2, 1, 1, 1, 1>, Tier<4, 1, 1, 1, 1>,
+                           Tier<6, 1, 1, 1, 1>, Tier<8, 1, 1, 1, 2>, Tier<12, 2, 4, 4, 4>,
+                           Tier<16, 4, 4, 8, 8>, Tier<24, 8, 8, 8, 16>, Tier<32, 16, 16, 16, 32>>(
+            batch.a.n, launcher);
+    });
 }
 
 } // namespace bsv

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hermitian.h"
+#include "stored.cuh"
 #include "tile.cuh"
 
 namespace bsv {
@@ -12,21 +13,15 @@ inline TileMap hermitian_map(const bsv_hermitian_batch &batch) {
     return {batch.n, batch.n, batch.column_major != (batch.uplo == BSV_UPLO_UPPER)};
 }
 
-template <class Real>
-struct Screened {
-    Scale<Real> scale;
-    bsv_status status;
-};
-
 // Leaves in `a` this lane's rows of the whole matrix, scaled if SCALED. The tiles are free
 // afterwards.
-template <bool SCALED = true, class L, class Storage>
+template <bool SCALED = true, bool MAY_SHARE = false, class L, class Storage>
 BSV_INLINE Screened<typename L::Real>
 load_hermitian(const Place<L, Storage> &place, const TileMap &map, const bsv_hermitian_batch &batch,
                typename L::Rows &a) {
     using T = typename L::T;
     using Real = typename L::Real;
-    load_tiles(place, map, batch.data, batch.uplo != BSV_UPLO_BOTH);
+    load_tiles(place, map, batch.data, batch.uplo != BSV_UPLO_BOTH, MAY_SHARE && batch.is_shared);
     const typename L::Tile &tile = place.storage().tile;
 
     int largest_bits = 0;
@@ -54,7 +49,7 @@ load_hermitian(const Place<L, Storage> &place, const TileMap &map, const bsv_her
             if constexpr (SCALED) {
                 a[r][j] = j < i ? own : (j > i ? mirror : make<T>(real(own)));
             } else {
-                const T lower = j < i ? a[r][j] : conj(tile[j][i]);
+                const T lower = j < i || !L::holds(r) ? a[r][j] : conj(tile[j][i]);
                 const Real sign = j == i ? 0 : (batch.uplo == BSV_UPLO_UPPER ? -1 : 1);
                 a[r][j] = make<T>(real(lower), imag(lower) * sign);
             }

@@ -1,14 +1,7 @@
-/* A batch of Hermitian matrices as stored, and its launchers. All pointers are on the GPU. */
+/* A batch of small square matrices as stored on the GPU. */
 #pragma once
 
-#include <cuda_runtime_api.h>
-
-#include "batchsolve.h"
-#include "ops/options.h"
-
-#ifdef __cplusplus
-extern "C" {
-#endif
+#include "packed.h"
 
 typedef struct {
     bsv_type type;
@@ -18,13 +11,5 @@ typedef struct {
     double tolerance; /* of asymmetry, as a share of the largest entry */
     int64_t count;
     const void *data;
+    bool is_shared; /* one matrix serves all items; only in a generalized problem */
 } bsv_hermitian_batch;
-
-/* Screens each item and writes the whole matrix that it stands for, times its `scales` entry, to
- * the column-major `scaled`. A non-finite item becomes zero. `status` may be NULL. */
-cudaError_t bsv_launch_expand_hermitian(const bsv_hermitian_batch *batch, void *scaled,
-                                        void *scales, uint8_t *status, cudaStream_t stream);
-
-#ifdef __cplusplus
-}
-#endif

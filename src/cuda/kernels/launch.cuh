@@ -14,14 +14,22 @@ struct Identity {
 };
 
 template <class... Parameters>
-cudaError_t launch(void (*kernel)(Parameters...), int64_t blocks, int threads, cudaStream_t stream,
-                   typename Identity<Parameters>::type... arguments) {
+cudaError_t launch_sharing(void (*kernel)(Parameters...), int64_t blocks, int threads,
+                           size_t shared_bytes, cudaStream_t stream,
+                           typename Identity<Parameters>::type... arguments) {
     if (blocks == 0)
         return cudaSuccess;
     if (blocks > INT32_MAX)
         return cudaErrorInvalidConfiguration;
     void *addresses[] = {&arguments...};
-    return cudaLaunchKernel(kernel, dim3(unsigned(blocks)), dim3(threads), addresses, 0, stream);
+    return cudaLaunchKernel(kernel, dim3(unsigned(blocks)), dim3(threads), addresses, shared_bytes,
+                            stream);
+}
+
+template <class... Parameters>
+cudaError_t launch(void (*kernel)(Parameters...), int64_t blocks, int threads, cudaStream_t stream,
+                   typename Identity<Parameters>::type... arguments) {
+    return launch_sharing(kernel, blocks, threads, 0, stream, arguments...);
 }
 
 // Calls `launcher` with a value of the C++ type that stands for `type`.
@@ -38,14 +46,6 @@ cudaError_t with_type(bsv_type type, Launcher launcher) {
         return launcher(Complex<double>{});
     }
     return cudaErrorInvalidValue;
-}
-
-// For kernels with a block per item: about eight elements a thread.
-inline int threads_for(int64_t elements) {
-    int threads = WARP;
-    while (threads < 1024 && threads * INT64_C(8) < elements)
-        threads *= 2;
-    return threads;
 }
 
 } // namespace bsv

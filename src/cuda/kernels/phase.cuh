@@ -29,6 +29,10 @@ struct Phase {
             magnitude = fabs(component);
         }
     }
+
+    BSV_INLINE T turned(int index, T component) const {
+        return index == pivot ? make<T>(magnitude) : component * turn;
+    }
 };
 
 // For a vector in one lane's registers.
@@ -50,22 +54,28 @@ BSV_INLINE Phase<T> find_phase(bsv_phase rule, const T (&vector)[SIZE]) {
     return {max(pivot, 0), component};
 }
 
-// For a vector in memory, by a whole warp.
-template <class T>
-BSV_INLINE Phase<T> find_phase(bsv_phase rule, const T *vector, int length) {
+// For entries vector(i) of any magnitude, by a whole warp.
+template <class T, class Vector>
+BSV_INLINE Phase<T> find_phase(bsv_phase rule, int length, Vector vector) {
+    int bits = 0;
+    for (int i = int(threadIdx.x % WARP); i < length; i += WARP)
+        bits = max(bits, magnitude_bits(vector(i)));
+    const Scale<RealOf<T>> scale(group_reduce<WARP>(bits, Max()));
     RealOf<T> largest2 = 0;
     for (int i = int(threadIdx.x % WARP); i < length; i += WARP)
-        largest2 = max(largest2, abs2(vector[i]));
+        largest2 = max(largest2, abs2(vector(i) * scale.factor));
     const RealOf<T> threshold = phase_threshold(rule, group_reduce<WARP>(largest2, Max()));
     int first = length - 1, last = 0;
     for (int i = int(threadIdx.x % WARP); i < length; i += WARP)
-        if (abs2(vector[i]) >= threshold) {
+        if (abs2(vector(i) * scale.factor) >= threshold) {
             first = min(first, i);
             last = i;
         }
     const int pivot =
         rule == BSV_PHASE_LAST ? group_reduce<WARP>(last, Max()) : group_reduce<WARP>(first, Min());
-    return {pivot, vector[pivot]};
+    Phase<T> phase(pivot, vector(pivot) * scale.factor);
+    phase.magnitude *= scale.inverse;
+    return phase;
 }
 
 } // namespace bsv

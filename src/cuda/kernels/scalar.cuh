@@ -185,6 +185,11 @@ struct Scale {
         finite = exponent <= 2 * bias;
     }
 
+    // Of `inverse`.
+    BSV_INLINE int exponent() const {
+        return (magnitude_bits(inverse) >> (sizeof(R) == 4 ? 23 : 20)) - Limits<R>::bias;
+    }
+
     static BSV_INLINE R from_exponent(int biased) {
         if constexpr (sizeof(R) == 4)
             return __int_as_float(biased << 23);
@@ -192,6 +197,12 @@ struct Scale {
             return __hiloint2double(biased << 20, 0);
     }
 };
+
+// The power of two that takes √|diagonal| near 1, which equilibrates a positive definite matrix.
+template <class R>
+BSV_INLINE R root_scale(R diagonal) {
+    return Scale<R>(magnitude_bits(diagonal) / 2 + magnitude_bits(R(1)) / 2).factor;
+}
 
 // For any x, unlike inverse().
 template <class R>

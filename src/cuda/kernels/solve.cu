@@ -1,6 +1,7 @@
 // A X = B and the inverse for n ≤ 32. A lane holds rows of R A while it is factored into the tile,
 // and then takes whole columns of B. Triangular and positive definite items need no pivoting, and
 // are otherwise no special case.
+#include "dense.h"
 #include "hermitian.cuh"
 #include "layouts.cuh"
 #include "stored.cuh"
@@ -44,15 +45,16 @@ BSV_INLINE bsv_status load_scaled_rows(const SolvePlace<L> &place, const TileMap
     int largest_bits = 0;
 #pragma unroll
     for (int r = 0; r < L::rows; r++) {
-        int bits = 0, diagonal_bits = 0;
+        int bits = 0;
+        Real diagonal = 0;
 #pragma unroll
         for (int j = 0; j < L::size; j++) {
             bits = max(bits, magnitude_bits(a[r][j]));
-            diagonal_bits = j == L::row(r) ? magnitude_bits(real(a[r][j])) : diagonal_bits;
+            diagonal = j == L::row(r) ? real(a[r][j]) : diagonal;
         }
         largest_bits = max(largest_bits, bits);
-        const int root_bits = diagonal_bits / 2 + magnitude_bits(Real(1)) / 2; // half the exponent
-        const Real scale = Scale<Real>(batch.assume == BSV_ASSUME_SPD ? root_bits : bits).factor;
+        const Real scale =
+            batch.assume == BSV_ASSUME_SPD ? root_scale(diagonal) : Scale<Real>(bits).factor;
         place.storage().row_scale[L::row(r)] = scale;
 #pragma unroll
         for (int j = 0; j < L::size; j++)
@@ -104,9 +106,9 @@ BSV_INLINE bool factor_lu(int n, bool pivoting, typename L::Rows &a, SolveStorag
                     lu.tile[k][j] = a[r][j];
             }
         group_sync<L::lanes>();
+        // A row that has won keeps its entries before the diagonal.
 #pragma unroll
-        for (int r = 0; r < L::rows;
-             r++) // a row that has won keeps its entries before the diagonal
+        for (int r = 0; r < L::rows; r++)
             a[r][k] = a[r][k] * lu.tile[k][k];
 #pragma unroll
         for (int j = k + 1; j < L::size; j++) {

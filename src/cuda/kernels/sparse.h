@@ -5,20 +5,12 @@
 #include <stdbool.h>
 
 #include "batchsolve.h"
+#include "facts.h"
 #include "sparse/steps.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/* With R and C the scales of rows and columns, what is factored is R A C. */
-typedef struct {
-    double least_scale;             /* of the rows: it serves as the scale of A as a whole */
-    double plain_norm, scaled_norm; /* ‖A‖∞ times that, and ‖R A‖∞ */
-    double norm1;                   /* ‖R A C‖₁ */
-    double rcond;
-    int status; /* BSV_INACCURATE leaves the verdict to the retry */
-} bsv_matrix_facts;
 
 typedef struct {
     bsv_type type;
@@ -61,12 +53,6 @@ cudaError_t bsv_launch_sparse_prepare(const bsv_sparse_batch *batch, cudaStream_
 
 /* Factors by batch->steps. */
 cudaError_t bsv_launch_sparse_factor(const bsv_sparse_batch *batch, cudaStream_t stream);
-
-/* For cuBLAS's LU: the address of each matrix before it, and row_place from its pivots after. */
-cudaError_t bsv_launch_list_matrices(const bsv_sparse_batch *batch, void **addresses,
-                                     cudaStream_t stream);
-cudaError_t bsv_launch_place_rows(const bsv_sparse_batch *batch, const int32_t *pivots,
-                                  cudaStream_t stream);
 
 /* With either kind of factors: estimates rcond; solves, refines and sets the errors. */
 cudaError_t bsv_launch_sparse_estimate(const bsv_sparse_batch *batch, cudaStream_t stream);

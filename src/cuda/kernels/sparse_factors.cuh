@@ -1,8 +1,7 @@
-// Two kinds of LU factors behind one interface. solve() turns a vector by row_place into A⁻¹ times
-// it, by column_place; solve_transposed() goes the other way with A⁻ᵀ. Both begin and end with a
-// barrier.
+// Sparse LU factors, with the interface of DenseFactors. A solution comes by column_place.
 #pragma once
 
+#include "dense_factors.cuh"
 #include "sparse_system.cuh"
 
 namespace bsv {
@@ -96,49 +95,14 @@ struct SparseFactors {
     }
 };
 
-// As cuBLAS leaves them: by columns, with the matrix's own pivots.
-template <class T>
-struct DenseFactors {
-    const Team &team;
-    int n;
-    const T *lu;
-    const int32_t *places;
-
-    BSV_INLINE DenseFactors(const bsv_sparse_batch &batch, const Team &team, int64_t matrix)
-        : team(team), n(batch.rows),
-          lu(static_cast<const T *>(batch.factors) + matrix * batch.slots),
-          places(batch.row_place + matrix * n) {}
-    BSV_INLINE int row_place(int i) const { return places[i]; }
-    BSV_INLINE int column_place(int j) const { return j; }
-
-    BSV_INLINE void solve(Strided<T> y) const {
-        sweep(y, true, false, 1, n);
-        sweep(y, false, true, 1, n);
-    }
-    BSV_INLINE void solve_transposed(Strided<T> y) const {
-        sweep(y, true, true, n, 1);
-        sweep(y, false, false, n, 1);
-    }
-
-    // Every worker divides y[j] for itself, and it is stored at the end: one barrier a column.
-    BSV_INLINE void sweep(Strided<T> y, bool forward, bool divides, int row_step,
-                          int column_step) const {
-        const auto solved = [&](int j) {
-            return divides ? y[j] * reciprocal(lu[int64_t(j) * n + j]) : y[j];
-        };
-        __syncthreads();
-        for (int step = 0; step < n - 1; step++) {
-            const int j = forward ? step : n - 1 - step;
-            const T known = -solved(j);
-            team.share(n - 1 - step, [&](int offset) {
-                const int i = forward ? j + 1 + offset : offset;
-                y[i] = mul_add(lu[i * row_step + j * column_step], known, y[i]);
-            });
-            __syncthreads();
-        }
-        team.share(divides ? n : 0, [&](int j) { y[j] = solved(j); });
-        __syncthreads();
-    }
-};
+template <class T, bool SPARSE>
+BSV_INLINE auto factors_of(const bsv_sparse_batch &batch, const Team &team, int64_t matrix) {
+    if constexpr (SPARSE)
+        return SparseFactors<T>(batch, team, matrix);
+    else
+        return DenseFactors<T>{team, batch.rows,
+                               static_cast<const T *>(batch.factors) + matrix * batch.slots,
+                               batch.row_place + matrix * batch.rows, BSV_ASSUME_GENERAL};
+}
 
 } // namespace bsv

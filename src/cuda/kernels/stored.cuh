@@ -1,8 +1,8 @@
-// Matrices read in place, as they are stored, for checks.
+// Matrices read in place, as they are stored.
 #pragma once
 
-#include "dense.h"
 #include "launch.cuh"
+#include "packed.h"
 
 namespace bsv {
 
@@ -22,6 +22,12 @@ BSV_INLINE Stored<T> item_of(Void *batch, int64_t item, int rows, int columns, b
     return {static_cast<T *>(batch) + item * rows * columns, rows, columns, column_major};
 }
 
+template <class Real>
+struct Screened {
+    Scale<Real> scale;
+    bsv_status status;
+};
+
 // An entry of the Hermitian matrix that one triangle stands for.
 template <class T>
 BSV_INLINE T hermitian_entry(Stored<const T> a, bsv_uplo uplo, int i, int j) {
@@ -30,7 +36,7 @@ BSV_INLINE T hermitian_entry(Stored<const T> a, bsv_uplo uplo, int i, int j) {
     return i == j ? make<T>(real(entry)) : entry;
 }
 
-// The checks give a warp to each item.
+// The checks of small items give a warp to each item.
 constexpr int CHECKS_PER_BLOCK = 4;
 BSV_INLINE int64_t checked_item() {
     return int64_t(blockIdx.x) * CHECKS_PER_BLOCK + threadIdx.x / WARP;

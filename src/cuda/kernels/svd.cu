@@ -1,13 +1,13 @@
 // The thin SVD for m, n ≤ 32 by one-sided Jacobi: pairs of columns of W = A V are rotated until all
 // are orthogonal, and then W = U S. A wide item is decomposed as Aᵀ. Here a row of a tile holds one
 // column, and a lane serves one pair at a time.
+#include "dense.h"
+#include "jacobi.cuh"
 #include "layouts.cuh"
 #include "phase.cuh"
 #include "stored.cuh"
 
 namespace bsv {
-
-constexpr int MAX_JACOBI_SWEEPS = 40;
 
 template <class L>
 struct SvdStorage {
@@ -26,61 +26,44 @@ BSV_INLINE typename L::Real length2(const typename L::T *column) {
     return sum;
 }
 
-// (p, q) ← (c p − s̄ q, s p + c q)
 template <class L>
-BSV_INLINE void rotate(typename L::T *p, typename L::T *q, typename L::Real c, typename L::T s) {
+BSV_INLINE void rotate(const Rotation<typename L::T> &rotation, typename L::Tile &tile, int p,
+                       int q) {
 #pragma unroll
-    for (int i = 0; i < L::size; i++) {
-        const typename L::T left = p[i], right = q[i];
-        p[i] = mul_add(-conj(s), right, left * c);
-        q[i] = mul_add(s, left, right * c);
-    }
+    for (int i = 0; i < L::size; i++)
+        rotation.apply(tile[p][i], tile[q][i]);
 }
 
-// Returns whether the pair needed a rotation. A negligible column counts as zero.
+// Returns whether the pair needed a rotation.
 template <class L>
 BSV_INLINE bool orthogonalize(SvdStorage<L> &svd, int p, int q, bool vectors) {
     using T = typename L::T;
     using Real = typename L::Real;
-    constexpr Real epsilon = Limits<Real>::epsilon,
-                   least = Limits<Real>::negligible * Limits<Real>::negligible;
     const Real alpha = length2<L>(svd.tile[p]), beta = length2<L>(svd.tile[q]);
     T gamma = make<T>(0);
 #pragma unroll
     for (int i = 0; i < L::size; i++)
         gamma = mul_add(conj(svd.tile[p][i]), svd.tile[q][i], gamma);
-    if (!(min(alpha, beta) >= least))
+    const Rotation<T> rotation(L::size, alpha, beta, gamma);
+    if (!rotation.is_needed)
         return false;
-    // Everything is divided by the larger of the two, or the squares would underflow.
-    const Real unit = inverse(max(alpha, beta)), half_gap = Real(0.5) * (beta - alpha) * unit;
-    const T cosine = gamma * (inverse_sqrt(alpha) * inverse_sqrt(beta));
-    if (!(abs2(cosine) > L::size * epsilon * epsilon))
-        return false;
-    gamma = gamma * unit;
-    const Real radius2 = fma(half_gap, half_gap, abs2(gamma));
-    const T tangent =
-        gamma * inverse(fma(copysign(radius2, half_gap), inverse_sqrt(radius2), half_gap));
-    const Real c = inverse_sqrt(1 + abs2(tangent));
-    rotate<L>(svd.tile[p], svd.tile[q], c, tangent * c);
+    rotate<L>(rotation, svd.tile, p, q);
     if (vectors)
-        rotate<L>(svd.v[p], svd.v[q], c, tangent * c);
+        rotate<L>(rotation, svd.v, p, q);
     return true;
 }
 
-// Round robin: in a round, the last player meets `round`, and the others pair off around it.
 template <class L>
 BSV_INLINE bool sweep_until_orthogonal(SvdStorage<L> &svd, int columns, bool vectors) {
-    const int rounds = (columns + 1) / 2 * 2 - 1;
+    const Tournament tournament(columns);
     bool active = true;
     for (int sweep = 0; sweep < MAX_JACOBI_SWEEPS && __any_sync(ALL_LANES, active); sweep++) {
         bool rotated = false;
-        for (int round = 0; round < rounds; round++) {
+        for (int round = 0; round < tournament.rounds; round++) {
 #pragma unroll 1
-            for (int pair = L::lane(); active && 2 * pair < rounds; pair += L::lanes) {
-                const int p = round + pair - (round + pair >= rounds ? rounds : 0);
-                const int q = pair == 0 ? rounds : round - pair + (round < pair ? rounds : 0);
-                rotated |= orthogonalize(svd, p, q, vectors);
-            }
+            for (int pair = L::lane(); active && pair < tournament.pairs(); pair += L::lanes)
+                rotated |= orthogonalize(svd, tournament.first(round, pair),
+                                         tournament.second(round, pair), vectors);
             group_sync<L::lanes>();
         }
         active = group_reduce<L::lanes>(int(rotated), Max());
@@ -146,8 +129,7 @@ BSV_INLINE typename L::Real normalize(SvdStorage<L> &svd, int columns) {
     Real largest = 0;
     for (int j = L::lane(); j < columns; j += L::lanes) {
         const Real norm2 = length2<L>(svd.tile[j]);
-        const Real normalizer =
-            norm2 >= Limits<Real>::negligible * Limits<Real>::negligible ? inverse_sqrt(norm2) : 0;
+        const Real normalizer = column_normalizer(norm2);
         largest = max(largest, svd.norms[j] = norm2 * normalizer);
         for (int i = 0; i < L::size; i++)
             svd.tile[j][i] = svd.tile[j][i] * normalizer;

@@ -103,7 +103,7 @@ struct TileMap {
 // Fills the warp's tiles. With `lower_only`, what lies above the diagonal is not read.
 template <class L, class Storage>
 BSV_INLINE void load_tiles(const Place<L, Storage> &place, const TileMap &map, const void *batch,
-                           bool lower_only = false) {
+                           bool lower_only = false, bool is_shared = false) {
     using T = typename L::T;
     if (lower_only || map.rows * map.columns < L::size * L::size ||
         place.warp_items < L::items_per_warp) {
@@ -112,10 +112,12 @@ BSV_INLINE void load_tiles(const Place<L, Storage> &place, const TileMap &map, c
             tile[i] = make<T>(0);
         __syncwarp();
     }
-    const T *source = static_cast<const T *>(batch) + place.first_item * (map.rows * map.columns);
+    const int elements = map.rows * map.columns;
+    const T *source = static_cast<const T *>(batch) + (is_shared ? 0 : place.first_item * elements);
     map.for_each(place.warp_items, [&](int index, int item, int i, int j) {
         if (!lower_only || i >= j)
-            __pipeline_memcpy_async(&place.warp_storage[item].storage.tile[i][j], source + index,
+            __pipeline_memcpy_async(&place.warp_storage[item].storage.tile[i][j],
+                                    source + (is_shared ? index - item * elements : index),
                                     sizeof(T));
     });
     __pipeline_commit();

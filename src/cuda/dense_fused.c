@@ -1,29 +1,14 @@
 /* The `fused` methods of cholesky, solve, inv and svd. They need no workspace. */
-#include "cuda/dense.h"
-
+#include "cuda/arrays.h"
 #include "cuda/kernels/dense.h"
 #include "cuda/method.h"
 #include "ops/factors.h"
 #include "ops/system.h"
 
-bsv_hermitian_batch bsv_square_items(const bsv_problem *problem, const bsv_batch *batch) {
-    return (bsv_hermitian_batch){.type = problem->type,
-                                 .n = (int)problem->operands[0].rows,
-                                 .column_major = problem->options.column_major,
-                                 .uplo = problem->options.uplo,
-                                 .tolerance = bsv_hermitian_tolerance(problem),
-                                 .count = batch->count,
-                                 .data = batch->operands[0]};
-}
-
-static bsv_verdicts verdicts_of(const bsv_problem *problem, const bsv_batch *batch) {
-    return (bsv_verdicts){problem->options.tolerance, batch->status, batch->residual};
-}
-
 static bsv_code run_cholesky(bsv_gpu_context *context, const bsv_batch *batch, bsv_error *error) {
     const bsv_cholesky_batch items = {
-        bsv_square_items(context->problem, batch), batch->results[BSV_CHOLESKY_L],
-        batch->results[BSV_CHOLESKY_LOGDET], verdicts_of(context->problem, batch)};
+        bsv_small_operand(context->problem, batch, 0), batch->results[BSV_CHOLESKY_L],
+        batch->results[BSV_CHOLESKY_LOGDET], bsv_verdicts_of(context->problem, batch)};
     CUDA_TRY(bsv_launch_cholesky, &items, context->stream);
     return BSV_SUCCESS;
 }
@@ -32,14 +17,14 @@ static bsv_code run_solve(bsv_gpu_context *context, const bsv_batch *batch, bsv_
     const bsv_problem *problem = context->problem;
     const bsv_operand *b = &problem->operands[1];
     const bsv_solve_batch items = {
-        .a = bsv_square_items(problem, batch),
+        .a = bsv_small_operand(problem, batch, 0),
         .assume = problem->options.assume,
         .sides = (int)(problem->operand_count > 1 ? b->columns : problem->operands[0].rows),
         .b = batch->operands[1],
         .b_stride = b->is_shared ? 0 : b->elements,
         .x = batch->results[BSV_SYSTEM_X],
         .rcond = batch->results[BSV_SOLVE_RCOND],
-        .verdicts = verdicts_of(problem, batch)};
+        .verdicts = bsv_verdicts_of(problem, batch)};
     CUDA_TRY(bsv_launch_solve, &items, context->stream);
     return BSV_SUCCESS;
 }
@@ -56,7 +41,7 @@ static bsv_code run_svd(bsv_gpu_context *context, const bsv_batch *batch, bsv_er
                                  .values = batch->results[BSV_SVD_S],
                                  .u = batch->results[BSV_SVD_U],
                                  .vh = batch->results[BSV_SVD_VH],
-                                 .verdicts = verdicts_of(problem, batch)};
+                                 .verdicts = bsv_verdicts_of(problem, batch)};
     CUDA_TRY(bsv_launch_svd, &items, context->stream);
     return BSV_SUCCESS;
 }

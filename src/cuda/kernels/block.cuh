@@ -1,0 +1,195 @@
+// Kernels that give a block to each matrix. Eight neighbouring lanes share a row or column, so that
+// a warp's accesses are reasonable in either storage order.
+#pragma once
+
+#include <algorithm>
+
+#include "stored.cuh"
+
+namespace bsv {
+
+constexpr int LINE_LANES = 8, MOST_BLOCK_THREADS = 512;
+
+struct Line {
+    int index;
+    bool live; // false for a warp's spare lanes, which must still join its reductions
+
+    static BSV_INLINE int lane() { return int(threadIdx.x % LINE_LANES); }
+    BSV_INLINE bool leads() const { return live && lane() == 0; }
+
+    template <class Visit>
+    BSV_INLINE void share(int first, int last, Visit visit) const {
+#pragma unroll 4
+        for (int i = live ? first + lane() : last; i < last; i += LINE_LANES)
+            visit(i);
+    }
+
+    template <class Combine, class Entry>
+    BSV_INLINE auto reduce(int first, int last, Combine combine, Entry entry) const {
+        decltype(entry(0)) value = {};
+        share(first, last, [&](int i) { value = combine(value, entry(i)); });
+        return group_reduce<LINE_LANES>(value, combine);
+    }
+};
+
+template <class Visit>
+BSV_INLINE void for_each_line(int first, int last, Visit visit) {
+    const int within = int(threadIdx.x % WARP) / LINE_LANES;
+    for (int base = first + int(threadIdx.x / WARP) * (WARP / LINE_LANES); base < last;
+         base += int(blockDim.x / LINE_LANES))
+        visit(Line{min(base + within, last - 1), base + within < last});
+}
+
+template <class Visit>
+BSV_INLINE void for_each_index(int count, Visit visit) {
+    for (int i = int(threadIdx.x); i < count; i += int(blockDim.x))
+        visit(i);
+}
+
+template <class Visit>
+BSV_INLINE void for_each_entry(int rows, int columns, Visit visit) {
+    const int line = int(threadIdx.x / LINE_LANES), lines = int(blockDim.x / LINE_LANES);
+    const int down = lines / columns * LINE_LANES, across = lines % columns;
+    for (int i = line / columns * LINE_LANES + Line::lane(), j = line % columns; i < rows;) {
+        visit(i, j);
+        j += across;
+        i += j < columns ? down : down + LINE_LANES;
+        j -= j < columns ? 0 : columns;
+    }
+}
+
+// Both are barriers.
+template <class Combine, class Entry>
+BSV_INLINE auto reduce_indices(int count, Combine combine, Entry entry) {
+    decltype(entry(0)) value = {};
+    for_each_index(count, [&](int i) { value = combine(value, entry(i)); });
+    return block_reduce(value, combine);
+}
+template <class Combine, class Entry>
+BSV_INLINE auto reduce_entries(int rows, int columns, Combine combine, Entry entry) {
+    decltype(entry(0, 0)) value = {};
+    for_each_entry(rows, columns, [&](int i, int j) { value = combine(value, entry(i, j)); });
+    return block_reduce(value, combine);
+}
+
+// Frobenius's. The entries must be scaled so that their squares are safe.
+template <class Entry>
+BSV_INLINE double block_norm(int rows, int columns, Entry entry) {
+    return sqrt(reduce_entries(rows, columns, Sum(),
+                               [&](int i, int j) { return double(abs2(entry(i, j))); }));
+}
+
+// ‖gram − I‖
+template <class T>
+BSV_INLINE double distance_from_identity(int k, Stored<T> gram) {
+    return block_norm(k, k, [&](int i, int j) { return gram(i, j) - make<T>(i == j ? 1 : 0); });
+}
+
+BSV_INLINE int64_t owner_of(const bsv_matrices &matrices, int64_t item) {
+    return matrices.count == 1 ? 0 : item;
+}
+
+// `data` is any array shaped like `matrices`.
+template <class T>
+BSV_INLINE Stored<T> matrix_of(const bsv_matrices &matrices, int64_t item, void *data) {
+    return item_of<T>(data, owner_of(matrices, item), matrices.rows, matrices.columns,
+                      !matrices.row_major);
+}
+template <class T>
+BSV_INLINE Stored<T> matrix_of(const bsv_matrices &matrices, int64_t item) {
+    return matrix_of<T>(matrices, item, matrices.data);
+}
+
+template <class T>
+BSV_INLINE void fill_with_nan(const bsv_matrices &matrices, int64_t item) {
+    const Stored<T> matrix = matrix_of<T>(matrices, item);
+    for_each_entry(matrices.rows, matrices.columns,
+                   [&](int i, int j) { matrix(i, j) = not_a_number<T>(); });
+}
+
+// Where a matrix lies while a block works on it: its last columns, as many as fit, in shared
+// memory, and any others at home in global memory.
+struct Room {
+    int offset, pitch, spilled;
+};
+
+template <class T>
+struct Working {
+    T *home, *cache;
+    int rows, pitch, spilled;
+
+    BSV_INLINE Working(T *home, int rows, Room room)
+        : home(home), rows(rows), pitch(room.pitch), spilled(room.spilled) {
+        extern __shared__ __align__(16) char dynamic[];
+        cache = reinterpret_cast<T *>(dynamic + room.offset);
+    }
+    BSV_INLINE T *operator[](int j) const {
+        return j < spilled ? home + int64_t(j) * rows : cache + (j - spilled) * pitch;
+    }
+};
+
+// Divides a block's shared memory, and launches with it.
+class SharedMemory {
+    static constexpr int KEPT_FOR_REDUCTIONS = 2048;
+    int limit = 0, used = 0;
+    cudaError_t status;
+
+  public:
+    SharedMemory() {
+        int gpu = 0;
+        status = cudaGetDevice(&gpu);
+        if (status == cudaSuccess)
+            status = cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu);
+        limit = std::max(limit - KEPT_FOR_REDUCTIONS, 0);
+    }
+
+    template <class T>
+    Room take(int rows, int columns) {
+        const int pitch = ((rows - 1) / LINE_LANES + 1 | 1) * LINE_LANES; // no bank conflicts
+        const int held = std::min(columns, (limit - used) / int(sizeof(T)) / pitch);
+        const Room room = {used, pitch, columns - held};
+        used += held * pitch * int(sizeof(T));
+        return room;
+    }
+
+    template <class... Parameters>
+    cudaError_t launch(void (*kernel)(Parameters...), int64_t blocks, int threads,
+                       cudaStream_t stream, typename Identity<Parameters>::type... arguments) {
+        if (status == cudaSuccess)
+            status =
+                cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit);
+        return status != cudaSuccess
+                   ? status
+                   : launch_sharing(kernel, blocks, threads, used, stream, arguments...);
+    }
+};
+
+inline int threads_for_lines(int64_t lines) {
+    const int64_t threads = (lines * LINE_LANES + WARP - 1) / WARP * WARP;
+    return int(std::clamp<int64_t>(threads, WARP, MOST_BLOCK_THREADS));
+}
+
+inline int threads_for_factoring(int columns) {
+    return threads_for_lines(columns <= 64 ? columns / 4 : columns / 2);
+}
+
+inline int threads_for_vector(int length) {
+    return threads_for_lines(length / (2 * LINE_LANES));
+}
+
+// About eight entries a thread.
+inline int threads_for(const bsv_matrices &matrices) {
+    return threads_for_lines(int64_t(matrices.rows) * matrices.columns / 64);
+}
+
+// A block for each of `matrices`. pick(T{}) names the kernel for their type.
+template <class Pick, class... Arguments>
+cudaError_t launch_blocks(const bsv_matrices &matrices, cudaStream_t stream, Pick pick,
+                          Arguments... arguments) {
+    return with_type(matrices.type, [&](auto zero) {
+        return launch(pick(zero), matrices.count, threads_for(matrices), stream, arguments...);
+    });
+}
+#define BSV_BY_TYPE(kernel) [](auto zero) { return bsv::kernel<decltype(zero)>; }
+
+} // namespace bsv

@@ -1,0 +1,25 @@
+// One matrix's SVD, whichever routine made it, in terms of A and not of its packed form.
+#pragma once
+
+#include "block.cuh"
+
+namespace bsv {
+
+template <class T>
+struct Decomposition {
+    const RealOf<T> *values;
+    int count;
+    Stored<T> u, v;
+    bool v_is_adjoint, is_wide;
+
+    BSV_INLINE Decomposition(const bsv_decomposition &svd, bool is_wide, int64_t owner)
+        : values(static_cast<const RealOf<T> *>(svd.values) + owner * svd.v.rows),
+          count(svd.v.rows), u(matrix_of<T>(svd.u, owner)), v(matrix_of<T>(svd.v, owner)),
+          v_is_adjoint(svd.v_is_adjoint), is_wide(is_wide) {}
+
+    BSV_INLINE T packed_v(int i, int k) const { return v_is_adjoint ? conj(v(k, i)) : v(i, k); }
+    BSV_INLINE T left(int i, int k) const { return is_wide ? packed_v(i, k) : u(i, k); }
+    BSV_INLINE T right(int j, int k) const { return is_wide ? u(j, k) : packed_v(j, k); }
+};
+
+} // namespace bsv

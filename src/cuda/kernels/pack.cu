@@ -1,0 +1,231 @@
+// From matrices as stored to packed ones, and small services for NVIDIA's batched routines.
+#include "block.cuh"
+
+namespace bsv {
+
+template <class T>
+struct Source {
+    Stored<const T> at;
+    bsv_form form;
+    bsv_uplo uplo;
+
+    BSV_INLINE Source(const bsv_stored &stored, int64_t item)
+        : at(matrix_of<const T>(stored.matrices, item)), form(stored.form), uplo(stored.uplo) {}
+
+    BSV_INLINE bool is_read(int i, int j) const {
+        if (form == BSV_FORM_LOWER || uplo == BSV_UPLO_LOWER)
+            return i >= j;
+        return i <= j || (form != BSV_FORM_UPPER && uplo != BSV_UPLO_UPPER);
+    }
+    BSV_INLINE T operator()(int i, int j) const {
+        if (form == BSV_FORM_ADJOINT)
+            return conj(at(j, i));
+        if (form == BSV_FORM_HERMITIAN)
+            return hermitian_entry(at, uplo, i, j);
+        if (form == BSV_FORM_HERMITIAN_PART)
+            return at(i, j) * RealOf<T>(0.5) + conj(at(j, i)) * RealOf<T>(0.5);
+        return is_read(i, j) ? at(i, j) : make<T>(0);
+    }
+};
+
+template <class T>
+BSV_INLINE Screened<RealOf<T>> screen(const bsv_stored &stored, const Source<T> &a) {
+    const int rows = stored.matrices.rows, columns = stored.matrices.columns;
+    bool is_zero = true;
+    const int bits = reduce_entries(rows, columns, Max(), [&](int i, int j) {
+        const T entry = a.is_read(i, j) ? a.at(i, j) : make<T>(0);
+        is_zero &= real(entry) == 0 && imag(entry) == 0;
+        return magnitude_bits(entry);
+    });
+    // A zero matrix would take the largest scale, and so overflow what is scaled along with it.
+    const Scale<RealOf<T>> scale(__syncthreads_or(!is_zero) ? bits : magnitude_bits(RealOf<T>(1)));
+    if (!scale.finite)
+        return {scale, BSV_NONFINITE};
+    if (stored.form != BSV_FORM_HERMITIAN || stored.uplo != BSV_UPLO_BOTH)
+        return {scale, BSV_OK};
+    float largest2 = 0; // a threshold needs no more precision
+    const float asymmetry2 = reduce_entries(rows, rows, Max(), [&](int i, int j) {
+        const T own = a.at(i, j) * scale.factor;
+        largest2 = max(largest2, float(abs2(own)));
+        return float(abs2(own - conj(a.at(j, i)) * scale.factor));
+    });
+    const bool asymmetric =
+        asymmetry2 > float(stored.tolerance * stored.tolerance) * block_reduce(largest2, Max());
+    return {scale, asymmetric ? BSV_NOT_HERMITIAN : BSV_OK};
+}
+
+template <class T>
+BSV_INLINE void equilibrate(const Source<T> &a, int n, bsv_scaling scaling, RealOf<T> *row_scale,
+                            RealOf<T> *column_scale) {
+    using Real = RealOf<T>;
+    if (scaling == BSV_SCALE_DIAGONAL) {
+        for_each_index(n,
+                       [&](int i) { column_scale[i] = row_scale[i] = root_scale(real(a(i, i))); });
+    } else {
+        for_each_line(0, n, [&](Line row) {
+            const int bits =
+                row.reduce(0, n, Max(), [&](int j) { return magnitude_bits(a(row.index, j)); });
+            if (row.leads())
+                row_scale[row.index] = Scale<Real>(bits).factor;
+        });
+        __syncthreads();
+        for_each_line(0, n, [&](Line column) {
+            const int bits = column.reduce(0, n, Max(), [&](int i) {
+                return magnitude_bits(a(i, column.index) * row_scale[i]);
+            });
+            if (column.leads())
+                column_scale[column.index] = Scale<Real>(bits).factor;
+        });
+    }
+    __syncthreads();
+}
+
+template <class T>
+BSV_INLINE void measure(const Source<T> &a, int n, const RealOf<T> *row_scale,
+                        const RealOf<T> *column_scale, bsv_matrix_facts &facts) {
+    for_each_line(0, n, [&](Line line) {
+        const int k = line.index;
+        const double row =
+            line.reduce(0, n, Sum(), [&](int j) { return magnitude(a(k, j) * row_scale[k]); });
+        const double column = line.reduce(0, n, Sum(), [&](int i) {
+            return magnitude(a(i, k) * row_scale[i] * column_scale[k]);
+        });
+        facts.scaled_norm = max(facts.scaled_norm, row);
+        facts.plain_norm =
+            max(facts.plain_norm, row * (facts.least_scale * reciprocal_of_scale(row_scale[k])));
+        facts.norm1 = max(facts.norm1, column);
+    });
+    facts.scaled_norm = block_reduce(facts.scaled_norm, Max());
+    facts.plain_norm = block_reduce(facts.plain_norm, Max());
+    facts.norm1 = block_reduce(facts.norm1, Max());
+}
+
+// A step that is scaled by its diagonal is B, and its `info` is Cholesky's. What follows one that
+// is scaled as a whole is made from it, and is not finite only if that has overflowed.
+BSV_INLINE int inherit(int status, const bsv_packed &earlier, int64_t owner) {
+    const int before = earlier.facts[owner].status;
+    if (earlier.scaling == BSV_SCALE_WHOLE)
+        return before != BSV_OK ? before : (status == BSV_OK ? BSV_OK : BSV_INACCURATE);
+    if (status != BSV_OK && before != BSV_NONFINITE)
+        return status;
+    return before == BSV_OK && earlier.info[owner] != 0 ? BSV_NOT_POSITIVE_DEFINITE : before;
+}
+
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    pack(const __grid_constant__ bsv_stored stored, const __grid_constant__ bsv_packed packed,
+         const __grid_constant__ bsv_packed earlier) {
+    using Real = RealOf<T>;
+    const int64_t item = blockIdx.x, owner = owner_of(earlier.matrices, item);
+    const int rows = packed.matrices.rows, columns = packed.matrices.columns;
+    const Source<T> a(stored, item);
+    const Screened<Real> screened = screen(stored, a);
+    const Real scale = screened.scale.factor;
+    bsv_matrix_facts facts = {scale, 0, 0, 0, 1, screened.status};
+    if (earlier.facts)
+        facts.status = inherit(facts.status, earlier, owner);
+
+    const Stored<T> target = matrix_of<T>(packed.matrices, item);
+    const Stored<T> copy = matrix_of<T>(packed.matrices, item, packed.copy);
+    const auto write = [&](auto entry) {
+        for_each_entry(rows, columns, [&](int i, int j) {
+            const T value = target(i, j) = facts.status == BSV_OK ? entry(i, j) : make<T>(0);
+            if (packed.copy)
+                copy(i, j) = value;
+        });
+    };
+    if (packed.scaling != BSV_SCALE_WHOLE) {
+        Real *row_scale = static_cast<Real *>(packed.row_scale) + item * rows;
+        Real *column_scale = static_cast<Real *>(packed.column_scale) + item * rows;
+        equilibrate(a, rows, packed.scaling, row_scale, column_scale);
+        if (packed.copy)
+            measure(a, rows, row_scale, column_scale, facts);
+        write([&](int i, int j) { return a(i, j) * row_scale[i] * column_scale[j]; });
+    } else if (earlier.row_scale) {
+        const Real *balance = static_cast<const Real *>(earlier.row_scale) + owner * rows;
+        const auto balanced = [&](int i, int j) {
+            return a(i, j) * scale * balance[i] * balance[j];
+        };
+        const int bits = reduce_entries(
+            rows, rows, Max(), [&](int i, int j) { return magnitude_bits(balanced(i, j)); });
+        const Real again = bits == 0 ? 1 : Scale<Real>(bits).factor;
+        facts.least_scale *= again;
+        write([&](int i, int j) { return balanced(i, j) * again; });
+    } else {
+        facts.least_scale *= earlier.facts ? earlier.facts[owner].least_scale : 1;
+        write([&](int i, int j) { return a(i, j) * scale; });
+    }
+    if (threadIdx.x == 0) {
+        packed.facts[item] = facts;
+        packed.info[item] = 0;
+    }
+}
+
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    multiply(bsv_stored left, bsv_stored right, bsv_matrices products) {
+    const Source<T> a(left, blockIdx.x), b(right, blockIdx.x);
+    const Stored<T> product = matrix_of<T>(products, blockIdx.x);
+    const int inner = left.form == BSV_FORM_ADJOINT ? left.matrices.rows : left.matrices.columns;
+    for_each_entry(products.rows, products.columns, [&](int i, int j) {
+        T sum = make<T>(0);
+        for (int k = 0; k < inner; k++)
+            sum = mul_add(a(i, k), b(k, j), sum);
+        product(i, j) = sum;
+    });
+}
+
+constexpr int PLAIN_THREADS = 128;
+BSV_INLINE int64_t plain_index() {
+    return int64_t(blockIdx.x) * PLAIN_THREADS + threadIdx.x;
+}
+
+template <class T>
+__global__ void list_addresses(bsv_matrices matrices, int64_t count, void **addresses) {
+    if (plain_index() < count)
+        addresses[plain_index()] = matrix_of<T>(matrices, plain_index()).first;
+}
+
+// Step k swapped row k with row pivots[k] − 1. A thread follows one row through all the steps.
+template <class Index>
+__global__ void place_rows(int n, int64_t count, const void *all_pivots, int32_t *places) {
+    if (plain_index() >= count * n)
+        return;
+    const Index *pivots = static_cast<const Index *>(all_pivots) + plain_index() / n * n;
+    int place = int(plain_index() % n);
+    for (int k = 0; k < n; k++) {
+        const int other = min(max(int(pivots[k]) - 1, 0), n - 1);
+        place = place == k ? other : (place == other ? k : place);
+    }
+    places[plain_index()] = place;
+}
+
+} // namespace bsv
+
+using namespace bsv;
+
+cudaError_t bsv_launch_pack(const bsv_stored *stored, const bsv_packed *packed,
+                            const bsv_packed *earlier, cudaStream_t stream) {
+    return launch_blocks(packed->matrices, stream, BSV_BY_TYPE(pack), *stored, *packed,
+                         earlier ? *earlier : bsv_packed{});
+}
+
+cudaError_t bsv_launch_multiply(const bsv_stored *left, const bsv_stored *right,
+                                const bsv_matrices *products, cudaStream_t stream) {
+    return launch_blocks(*products, stream, BSV_BY_TYPE(multiply), *left, *right, *products);
+}
+
+cudaError_t bsv_launch_list_addresses(const bsv_matrices *matrices, int64_t count, void **addresses,
+                                      cudaStream_t stream) {
+    return with_type(matrices->type, [&](auto zero) {
+        return launch(list_addresses<decltype(zero)>, (count + PLAIN_THREADS - 1) / PLAIN_THREADS,
+                      PLAIN_THREADS, stream, *matrices, count, addresses);
+    });
+}
+
+cudaError_t bsv_launch_place_rows(int n, int64_t count, const void *pivots, int pivot_bytes,
+                                  int32_t *places, cudaStream_t stream) {
+    return launch(pivot_bytes == sizeof(int32_t) ? place_rows<int32_t> : place_rows<int64_t>,
+                  (count * n + PLAIN_THREADS - 1) / PLAIN_THREADS, PLAIN_THREADS, stream, n, count,
+                  pivots, places);
+}

@@ -1,0 +1,163 @@
+// solve and inv around a factorization of packed matrices.
+#include "block.cuh"
+#include "condition.cuh"
+#include "dense_factors.cuh"
+#include "staged.h"
+
+namespace bsv {
+
+template <class T>
+struct StagedSystem {
+    using Real = RealOf<T>;
+    const bsv_staged_solve &batch;
+    int64_t owner;
+    int n;
+    const Real *row_scale, *column_scale;
+    const int32_t *places;
+    Stored<T> stored_b, x, y;
+
+    BSV_INLINE StagedSystem(const bsv_staged_solve &batch, int64_t item)
+        : batch(batch), owner(owner_of(batch.a.matrices, item)), n(batch.x.rows),
+          row_scale(static_cast<const Real *>(batch.a.row_scale) + owner * n),
+          column_scale(static_cast<const Real *>(batch.a.column_scale) + owner * n),
+          places(batch.places ? batch.places + owner * n : nullptr),
+          stored_b(matrix_of<T>(batch.b, item)), x(matrix_of<T>(batch.x, item)),
+          y(matrix_of<T>(batch.y, item)) {}
+
+    BSV_INLINE T b(int i, int side) const {
+        return batch.b.data ? stored_b(i, side) : make<T>(i == side ? 1 : 0);
+    }
+    BSV_INLINE DenseFactors<T> factors(const Team &team) const {
+        return {team, n, matrix_of<T>(batch.a.matrices, owner).first, places, batch.assume};
+    }
+};
+
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    estimate_rcond(const __grid_constant__ bsv_staged_solve batch) {
+    const Team team(1, batch.a.matrices.count);
+    const StagedSystem<T> system(batch, team.index);
+    const InverseColumn column =
+        largest_inverse_column(team, system.factors(team), system.n, Strided<T>{system.y.first, 1});
+    if (threadIdx.x == 0)
+        batch.a.facts[team.index].rcond = 1 / (batch.a.facts[team.index].norm1 * column.norm1);
+}
+
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    load_sides(const __grid_constant__ bsv_staged_solve batch) {
+    const StagedSystem<T> system(batch, blockIdx.x);
+    for_each_entry(system.n, batch.x.columns, [&](int i, int side) {
+        system.y(system.places ? system.places[i] : i, side) =
+            system.b(i, side) * system.row_scale[i];
+    });
+}
+
+// Here a block serves one right side.
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    substitute_side(const __grid_constant__ bsv_staged_solve batch) {
+    const Team team(1, batch.x.count * batch.x.columns);
+    const StagedSystem<T> system(batch, team.index / batch.x.columns);
+    system.factors(team).solve({&system.y(0, int(team.index % batch.x.columns)), 1});
+}
+
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    store_solutions(const __grid_constant__ bsv_staged_solve batch) {
+    using Real = RealOf<T>;
+    const int64_t item = blockIdx.x;
+    const StagedSystem<T> system(batch, item);
+    int b_bits = 0;
+    const Scale<Real> of_x(reduce_entries(system.n, batch.x.columns, Max(), [&](int i, int side) {
+        b_bits = max(b_bits, magnitude_bits(system.b(i, side)));
+        const T x = system.x(i, side) = system.y(i, side) * system.column_scale[i];
+        if (batch.verdicts.residual) // so that the check sees any underflow
+            system.y(i, side) = x * Real(reciprocal_of_scale(system.column_scale[i]));
+        return magnitude_bits(x);
+    }));
+    const bsv_matrix_facts &facts = batch.a.facts[system.owner];
+    int status = Scale<Real>(block_reduce(b_bits, Max())).finite ? facts.status : BSV_NONFINITE;
+    if (status == BSV_OK &&
+        !(of_x.finite && batch.a.info[system.owner] == 0 && facts.rcond >= Limits<Real>::epsilon))
+        status = BSV_INACCURATE;
+    if (status != BSV_OK)
+        fill_with_nan<T>(batch.x, item);
+    if (threadIdx.x != 0)
+        return;
+    batch.verdicts.status[item] = status;
+    if (batch.rcond)
+        static_cast<Real *>(batch.rcond)[item] =
+            status == BSV_OK ? Real(facts.rcond) : not_a_number<Real>();
+}
+
+// docs/dense.md gives the formula.
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    check_solutions(const __grid_constant__ bsv_staged_solve batch) {
+    const StagedSystem<T> system(batch, blockIdx.x);
+    const bsv_matrix_facts &facts = batch.a.facts[system.owner];
+    const Stored<T> product = matrix_of<T>(batch.products, blockIdx.x);
+    double residual = 0;
+    for_each_line(0, batch.x.columns, [&](Line line) {
+        enum { SIZE, GIVEN, SCALED_GIVEN, PLAIN_GIVEN, SCALED_MISFIT, PLAIN_MISFIT, MEASURES };
+        double largest[MEASURES] = {};
+        line.share(0, system.n, [&](int i) {
+            const T given = system.b(i, line.index), scaled = given * system.row_scale[i];
+            const double back = facts.least_scale * reciprocal_of_scale(system.row_scale[i]);
+            const double size = magnitude(scaled),
+                         misfit = magnitude(scaled - product(i, line.index));
+            const double own[MEASURES] = {magnitude(system.x(i, line.index)),
+                                          magnitude(given),
+                                          size,
+                                          size * back,
+                                          misfit,
+                                          misfit * back};
+#pragma unroll
+            for (int k = 0; k < MEASURES; k++)
+                largest[k] = worse(largest[k], own[k]);
+        });
+#pragma unroll
+        for (double &each : largest)
+            each = group_reduce<LINE_LANES>(each, Worst());
+        const double scaled = relative(largest[SCALED_MISFIT],
+                                       facts.scaled_norm * largest[SIZE] + largest[SCALED_GIVEN]);
+        const double plain = relative(largest[PLAIN_MISFIT],
+                                      facts.plain_norm * largest[SIZE] + largest[PLAIN_GIVEN]);
+        const double lost = underflow_error<RealOf<T>>(largest[GIVEN], largest[SCALED_GIVEN]);
+        residual = worse(worse(residual, lost), worse(scaled, plain));
+    });
+    residual = block_reduce(residual, Worst());
+    if (threadIdx.x == 0)
+        record_residual(batch.verdicts, blockIdx.x, residual);
+}
+
+} // namespace bsv
+
+using namespace bsv;
+
+cudaError_t bsv_launch_estimate_rcond(const bsv_staged_solve *batch, cudaStream_t stream) {
+    return with_type(batch->x.type, [&](auto zero) {
+        return launch(estimate_rcond<decltype(zero)>, batch->a.matrices.count,
+                      threads_for_vector(batch->x.rows), stream, *batch);
+    });
+}
+
+cudaError_t bsv_launch_load_sides(const bsv_staged_solve *batch, cudaStream_t stream) {
+    return launch_blocks(batch->x, stream, BSV_BY_TYPE(load_sides), *batch);
+}
+
+cudaError_t bsv_launch_substitute(const bsv_staged_solve *batch, cudaStream_t stream) {
+    return with_type(batch->x.type, [&](auto zero) {
+        return launch(substitute_side<decltype(zero)>, batch->x.count * batch->x.columns,
+                      threads_for_vector(batch->x.rows), stream, *batch);
+    });
+}
+
+cudaError_t bsv_launch_store_solutions(const bsv_staged_solve *batch, cudaStream_t stream) {
+    return launch_blocks(batch->x, stream, BSV_BY_TYPE(store_solutions), *batch);
+}
+
+cudaError_t bsv_launch_check_solutions(const bsv_staged_solve *batch, cudaStream_t stream) {
+    return launch_blocks(batch->x, stream, BSV_BY_TYPE(check_solutions), *batch);
+}
