@@ -32,7 +32,7 @@ CPU, FUSED, BLOCK, CUSOLVER, SYEVJ, SYEVD = method_cases(
 )
 every_method = pytest.mark.parametrize("method", [CPU, FUSED, BLOCK, CUSOLVER])
 unfused_method = pytest.mark.parametrize("method", [CPU, BLOCK, CUSOLVER])
-eigh_method = pytest.mark.parametrize("method", [CPU, FUSED, SYEVJ, SYEVD])
+eigh_method = pytest.mark.parametrize("method", [CPU, FUSED, BLOCK, SYEVJ, SYEVD])
 OPERATIONS = ["solve", "inv", "cholesky", "svd", "lstsq"]
 SIZES = [1, 2, 7, 32, 33, 70]
 SHAPES = [(1, 1), (1, 4), (5, 1), (6, 6), (9, 4), (4, 9), (32, 17), (70, 33)]
@@ -98,7 +98,9 @@ def matrices_for(assume, count, n, dtype):
 
 @every_type
 @pytest.mark.parametrize("assume", ["general", "spd", "lower", "upper"])
-@cases("n", (CPU, SIZES), (FUSED, [1, 4, 7, 13, 32]), (BLOCK, [1, 33, 128]), (CUSOLVER, [5, 257]))
+@cases(
+    "n", (CPU, SIZES), (FUSED, [1, 4, 7, 13, 32]), (BLOCK, [1, 8, 33, 128]), (CUSOLVER, [5, 129])
+)
 def test_solve_and_inv(method, assume, n, dtype):
     a, b, factors = (
         matrices_for(assume, 37, n, dtype),
@@ -303,6 +305,7 @@ def test_lstsq(method, shape, dtype):
     "n",
     (CPU, SIZES),
     (FUSED, [1, 3, 6, 7, 12, 13, 23, 32]),
+    (BLOCK, [33, 64]),
     (SYEVJ, [33]),
     (SYEVD, [2, 70, 129, 257]),
 )
@@ -427,7 +430,7 @@ def test_operands_of_different_orders_are_refused(folder):
 @eigh_method
 def test_generalized_eigh_with_bad_items_a_graded_b_and_a_shared_a(method):
     a, b = hermitian(40, 5, "complex64"), definite(40, 5, "complex64")
-    grading = 2.0 ** np.array([30, 0, -20, 7, -30])[:, None]
+    grading = 2.0 ** np.array([50, 0, -20, 7, -50])[:, None]
     spoiled_a, spoiled_b = a.copy(), b.copy()
     spoiled_a[0] *= grading * grading.T
     spoiled_b[0] *= grading * grading.T
@@ -489,3 +492,42 @@ def test_auto_stays_on_the_gpu_at_every_size(operation, n, method):
         assert np.allclose(output["S"], np.linalg.svd(a, compute_uv=False))
     else:
         assert np.allclose(output["x"], np.linalg.solve(a, b))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("assume", ["general", "spd"])
+def test_a_few_large_matrices_go_over_streams(assume):
+    a, b = matrices_for(assume, 5, 300, "complex128"), sides((5, 300, 2), "complex128")
+    output = dense("solve", a, "--device", "gpu", "--assume", assume, b=b)
+    assert output.summary["retries"] == 0
+    assert np.allclose(output["x"], np.linalg.solve(a, b))
+
+
+@eigh_method
+def test_a_b_that_is_singular_but_for_rounding_is_not_positive_definite(method):
+    b = np.array([1.0, 2, 3, 7])[:, None, None] * np.ones((2, 2))
+    output = dense("eigh", np.array([[2.0, 1], [1, 3]]), *method, "--b", "b", b=b, code=3)
+    assert np.all(output["status"] == NOT_POSITIVE_DEFINITE)
+
+
+@every_method
+def test_columns_at_opposite_ends_of_the_range(method):
+    scales = np.array([1e22, 1e-22], "float32")
+    a = np.array([[2, 1], [1, 3]], "float32") * scales
+    output = dense("solve", a, *method, b=np.array([3, 4], "float32"))
+    assert np.allclose(output["x"] * scales, 1, rtol=1e-5)
+
+
+@pytest.mark.parametrize("method", [CPU, CUSOLVER])
+def test_a_tall_fit_in_single_precision_keeps_its_rank(method):
+    t = np.linspace(0, 100, 100_000, dtype="float32")
+    a = np.array([np.c_[np.ones_like(t), t], np.c_[t, 3 * t]])
+    output = dense("lstsq", a, *method, b=5 + t / 10)
+    assert list(output["rank"]) == [2, 1]
+    assert np.allclose(output["x"][0], [5, 0.1], rtol=1e-3)
+
+
+@unfused_method
+def test_a_tiny_rcond_keeps_tiny_singular_values(method):
+    a, b = np.diag(np.array([1, 1e-16], "float32")), np.ones(2, "float32")
+    assert np.allclose(dense("lstsq", a, *method, "--rcond", 1e-18, b=b)["x"], [1, 1e16])

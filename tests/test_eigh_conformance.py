@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from matrices import PUZZLE, TYPES, eps, hard_hermitian, hermitian, is_complex
 from program import INACCURATE, NONFINITE, NOT_HERMITIAN, assert_same_bits, eigh
 
-GPU_METHODS = ["fused", "syevj", "syevd"]
+GPU_METHODS = ["fused", "block", "syevj", "syevd"]
 # Both sides of each size at which a method changes its kernel or routine.
 SIZES = {
     "fused": range(1, 33),
+    "block": [1, 2, 32, 33, 48, 49, 64],
     "syevj": [1, 2, 5, 16, 32, 33, 64],
     "syevd": [1, 2, 5, 16, 32, 33, 65, 130],
     "lapack": [1, 2, 3, 4, 8, 16, 25, 26, 32, 33, 65, 130],

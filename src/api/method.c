@@ -15,26 +15,17 @@ static int64_t size_of(const bsv_problem *problem) {
     return bsv_max(problem->operands[0].rows, problem->operands[0].columns);
 }
 
-/* Measured with bench_eigh. */
-static bool jacobi_is_faster(const bsv_problem *problem) {
-    return !bsv_type_is_complex(problem->type) && !problem->options.values_only &&
-           size_of(problem) <= 44;
-}
-
 /* Expanding then wastes little, and spares the retries that shared pivots can cause. */
 static bool fills_in(const bsv_problem *problem) {
     const double n = (double)size_of(problem);
     return n <= 1024 && problem->analysis->multiply_adds > 0.5 * (n * n * n / 3);
 }
 
-static bool fits_a_block(const bsv_problem *problem) {
-    return size_of(problem) <= BSV_BLOCK_MAX_SIZE;
-}
-
-/* cuSOLVER has no batched SVD here, so ours wins well beyond shared memory. */
+/* cuSOLVER has no batched SVD here, so ours wins well beyond shared memory. Its plain sums
+ * would lose digits over longer columns. */
 static bool jacobi_svd_is_faster(const bsv_problem *problem) {
     const bsv_operand *a = &problem->operands[0];
-    return bsv_min(a->rows, a->columns) <= 256 && size_of(problem) <= 16384;
+    return bsv_min(a->rows, a->columns) <= 256 && size_of(problem) <= 4096;
 }
 
 static const char *why_not_each(const bsv_problem *problem) {
@@ -65,9 +56,11 @@ static bool qr_is_worth_trying(const bsv_problem *problem) {
 const bsv_method bsv_methods[] = {
     {&bsv_eigh, "fused", "our own kernel, for n up to 32", BSV_DEVICE_GPU, BSV_EIGH_FUSED,
      .retry = BSV_EIGH_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
-    {&bsv_eigh, "syevj", "cuSOLVER's batched Jacobi", BSV_DEVICE_GPU, BSV_EIGH_SYEVJ,
-     .retry = BSV_EIGH_STURDY, .suits = jacobi_is_faster},
+    {&bsv_eigh, "block", "our own kernels, for n up to 64", BSV_DEVICE_GPU, BSV_EIGH_BLOCK,
+     .retry = BSV_EIGH_STURDY, .max_size = BSV_BLOCK_EIGH_MAX_SIZE},
     {&bsv_eigh, "syevd", "cuSOLVER's divide and conquer", BSV_DEVICE_GPU, BSV_EIGH_SYEVD,
+     .retry = BSV_EIGH_STURDY},
+    {&bsv_eigh, "syevj", "cuSOLVER's batched Jacobi", BSV_DEVICE_GPU, BSV_EIGH_SYEVJ,
      .retry = BSV_EIGH_STURDY},
     {&bsv_eigh, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_EIGH_LAPACK,
      .retry = BSV_EIGH_STURDY},
@@ -97,7 +90,7 @@ const bsv_method bsv_methods[] = {
      .why_not = why_not_each},
     {&bsv_solve, "block", "our own kernels, a block of threads for each dense matrix",
      BSV_DEVICE_GPU, BSV_DENSE_SOLVE_BLOCK, .retry = BSV_DENSE_SOLVE_STURDY,
-     .max_size = LARGEST_PACKED_SIZE, .suits = fits_a_block},
+     .max_size = BSV_BLOCK_MAX_SIZE},
     {&bsv_solve, "cusolver", "cuSOLVER and cuBLAS, for dense matrices", BSV_DEVICE_GPU,
      BSV_DENSE_SOLVE_CUSOLVER, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = LARGEST_PACKED_SIZE},
     {&bsv_solve, "lapack", "LAPACK, for dense matrices", BSV_DEVICE_CPU, BSV_DENSE_SOLVE_LAPACK,
@@ -106,8 +99,7 @@ const bsv_method bsv_methods[] = {
     {&bsv_inv, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
      BSV_DENSE_SOLVE_FUSED, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
     {&bsv_inv, "block", "our own kernels, a block of threads for each dense matrix", BSV_DEVICE_GPU,
-     BSV_DENSE_SOLVE_BLOCK, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = LARGEST_PACKED_SIZE,
-     .suits = fits_a_block},
+     BSV_DENSE_SOLVE_BLOCK, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = BSV_BLOCK_MAX_SIZE},
     {&bsv_inv, "cusolver", "cuSOLVER and cuBLAS", BSV_DEVICE_GPU, BSV_DENSE_SOLVE_CUSOLVER,
      .retry = BSV_DENSE_SOLVE_STURDY, .max_size = LARGEST_PACKED_SIZE},
     {&bsv_inv, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_DENSE_SOLVE_LAPACK,
@@ -125,7 +117,7 @@ const bsv_method bsv_methods[] = {
      BSV_CHOLESKY_FUSED, .retry = BSV_CHOLESKY_LAPACK, .max_size = BSV_FUSED_MAX_SIZE},
     {&bsv_cholesky, "block", "our own kernels, a block of threads for each dense matrix",
      BSV_DEVICE_GPU, BSV_CHOLESKY_BLOCK, .retry = BSV_CHOLESKY_LAPACK,
-     .max_size = LARGEST_PACKED_SIZE, .suits = fits_a_block},
+     .max_size = BSV_BLOCK_MAX_SIZE},
     {&bsv_cholesky, "cusolver", "cuSOLVER", BSV_DEVICE_GPU, BSV_CHOLESKY_CUSOLVER,
      .retry = BSV_CHOLESKY_LAPACK, .max_size = LARGEST_PACKED_SIZE},
     {&bsv_cholesky, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_CHOLESKY_LAPACK,

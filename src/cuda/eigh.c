@@ -13,6 +13,7 @@ typedef struct {
     bsv_routines routines;
     bsv_staged_eigh batch;
     bsv_syev syev;
+    bsv_block_eigh own;
     bool b_is_factored; /* of a shared one */
 } eigh_state;
 
@@ -130,6 +131,11 @@ static bsv_code staged_open(bsv_gpu_context *context, bsv_error *error) {
     eigh_state *state = (eigh_state *)context;
     const bsv_problem *problem = context->problem;
     const int n = (int)problem->operands[0].rows;
+    if (context->variant == BSV_BY_OWN_KERNELS)
+        return bsv_routines_open(
+            &state->routines,
+            has_b(problem) ? BSV_CUBLAS : bsv_libraries_for(context, checks_vectors(problem)),
+            error);
     const bool factors_large_b = has_b(problem) && n > BSV_BLOCK_MAX_SIZE;
     BSV_TRY(bsv_routines_open(&state->routines, BSV_CUBLAS | (factors_large_b ? BSV_CUSOLVER : 0),
                               error));
@@ -162,7 +168,13 @@ static bsv_code staged_carve(bsv_gpu_context *context, int64_t capacity, bsv_are
         bsv_addresses_carve(&state->routines, capacity, arena);
         BSV_TRY(bsv_cholesky_carve(&state->routines, &state->batch.b, arena, error));
     }
-    return bsv_syev_carve(&state->syev, capacity, arena, error);
+    if (context->variant != BSV_BY_OWN_KERNELS)
+        return bsv_syev_carve(&state->syev, capacity, arena, error);
+    state->own = (bsv_block_eigh){.values = state->batch.items.spectrum,
+                                  .bands = bsv_take_reals(problem->type, 2 * capacity * n, arena)};
+    if (!problem->options.values_only)
+        state->own.z = bsv_take_reals(problem->type, capacity * n * n, arena);
+    return BSV_SUCCESS;
 }
 
 static bsv_code divide_by_factor(const eigh_state *state, cublasSideMode_t side,
@@ -197,8 +209,11 @@ static bsv_code staged_run(bsv_gpu_context *context, const bsv_batch *items, bsv
     bind(state, items);
     BSV_TRY(has_b(context->problem) ? reduce_pencil(state, items, error)
                                     : pack(state, items, 0, &batch->standard, NULL, error));
-    BSV_TRY(bsv_syev_run(&state->syev, items->count, batch->standard.matrices.data,
-                         batch->items.spectrum, batch->standard.info, error));
+    if (context->variant == BSV_BY_OWN_KERNELS)
+        CUDA_TRY(bsv_launch_block_eigh, &batch->standard, &state->own, context->stream);
+    else
+        BSV_TRY(bsv_syev_run(&state->syev, items->count, batch->standard.matrices.data,
+                             batch->items.spectrum, batch->standard.info, error));
     if (has_b(context->problem) && batch->items.vectors)
         BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_LEFT, CUBLAS_OP_C, &batch->standard, error));
     CUDA_TRY(bsv_launch_store_eigenpairs, batch, context->stream);

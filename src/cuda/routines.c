@@ -2,9 +2,7 @@
 
 #include <limits.h>
 
-/* Above the first, one matrix a stream beats the batched routines. The second is gesvdjBatched's.
- */
-enum { LARGEST_BATCHED_SIZE = 256, LARGEST_BATCHED_SVD = 32, MAX_BATCHED_ITEMS = 32768 };
+enum { LARGEST_BATCHED_SVD = 32, MAX_BATCHED_ITEMS = 32768 };
 #define LOWER CUBLAS_FILL_MODE_LOWER
 
 static const bsv_vendor *vendor_of(const bsv_routines *routines) {
@@ -59,8 +57,10 @@ typedef struct {
     const bsv_decomposition *svd;
 } call;
 
-static bool is_streamed(const bsv_routines *routines, const bsv_packed *a) {
-    return !is_own(routines) && a->matrices.rows > LARGEST_BATCHED_SIZE;
+/* The batched routines need many matrices to fill the GPU, and the more the larger these are. */
+static bool is_streamed(const bsv_routines *routines) {
+    const int64_t n = routines->context.problem->operands[0].rows;
+    return !is_own(routines) && n > BSV_BLOCK_MAX_SIZE && routines->matrices <= n * n / 8192;
 }
 
 #define WORKSPACE(lane)                                                                            \
@@ -71,8 +71,9 @@ bsv_code bsv_lu_carve(bsv_routines *routines, const bsv_packed *a, bsv_arena *ar
     const bsv_vendor *vendor = vendor_of(routines);
     const cudaDataType data = bsv_cuda_type(a->matrices.type);
     const int n = a->matrices.rows;
+    routines->matrices = a->matrices.count;
     routines->pivots = bsv_arena_take(arena, a->matrices.count * n, sizeof(int64_t));
-    if (!is_streamed(routines, a))
+    if (!is_streamed(routines))
         return BSV_SUCCESS;
     size_t device_bytes = 0, host_bytes = 0;
     CUSOLVER_TRY(vendor, cusolverDnXgetrf_bufferSize, vendor->solver, vendor->params, n, n, data,
@@ -100,8 +101,10 @@ bsv_code bsv_factor_lu(const bsv_routines *routines, const bsv_packed *a, int32_
     const bsv_matrices *matrices = &a->matrices;
     cudaStream_t stream = routines->context.stream;
     if (is_own(routines)) {
-        CUDA_TRY(bsv_launch_block_lu, a, routines->pivots, stream);
-    } else if (is_streamed(routines, a)) {
+        CUDA_TRY(bsv_launch_block_lu, a, places, stream);
+        return BSV_SUCCESS;
+    }
+    if (is_streamed(routines)) {
         BSV_TRY(bsv_lanes_run(&routines->lanes, matrices->count, factor_one_lu,
                               &(call){routines, a, NULL}, error));
     } else {
@@ -112,7 +115,7 @@ bsv_code bsv_factor_lu(const bsv_routines *routines, const bsv_packed *a, int32_
                          (int)matrices->count);
     }
     CUDA_TRY(bsv_launch_place_rows, matrices->rows, matrices->count, routines->pivots,
-             is_streamed(routines, a) ? sizeof(int64_t) : sizeof(int32_t), places, stream);
+             is_streamed(routines) ? sizeof(int64_t) : sizeof(int32_t), places, stream);
     return BSV_SUCCESS;
 }
 
@@ -121,7 +124,8 @@ bsv_code bsv_cholesky_carve(bsv_routines *routines, const bsv_packed *a, bsv_are
     const bsv_vendor *vendor = vendor_of(routines);
     const cudaDataType data = bsv_cuda_type(a->matrices.type);
     const int n = a->matrices.rows;
-    if (!is_streamed(routines, a))
+    routines->matrices = a->matrices.count;
+    if (!is_streamed(routines))
         return BSV_SUCCESS;
     size_t device_bytes = 0, host_bytes = 0;
     CUSOLVER_TRY(vendor, cusolverDnXpotrf_bufferSize, vendor->solver, vendor->params, LOWER, n,
@@ -146,7 +150,7 @@ bsv_code bsv_factor_cholesky(const bsv_routines *routines, const bsv_packed *a, 
     const bsv_vendor *vendor = vendor_of(routines);
     const bsv_matrices *matrices = &a->matrices;
     cudaStream_t stream = routines->context.stream;
-    if (is_streamed(routines, a))
+    if (is_streamed(routines))
         return bsv_lanes_run(&routines->lanes, matrices->count, factor_one_cholesky,
                              &(call){routines, a, NULL}, error);
     if (is_own(routines)) {
@@ -259,7 +263,7 @@ bsv_code bsv_divide(const bsv_routines *routines, bsv_triangular how, const bsv_
     const bsv_vendor *vendor = vendor_of(routines);
     /* Under one matrix, the items side by side are one wide matrix. */
     const bool as_one = a->count == 1 && how.side == CUBLAS_SIDE_LEFT;
-    if (as_one || a->rows > LARGEST_BATCHED_SIZE) {
+    if (as_one || (is_streamed(routines) && b->count <= a->rows / 32)) {
         for (int64_t item = 0; item < (as_one ? 1 : b->count); item++)
             CUBLAS_TRY_TYPED(
                 vendor, a->type, cublas, trsm_v2, vendor->blas, how.side, how.fill, how.operation,

@@ -11,6 +11,7 @@ typedef struct {
     bsv_libraries libraries; /* with cuSOLVER among them, it does the factoring */
     bsv_lanes lanes;
     void **addresses[2];
+    int64_t matrices; /* the most that one call factors */
     void *pivots;
     gesvdjInfo_t jacobi;
 } bsv_routines;

@@ -10,6 +10,7 @@ static const struct {
     bsv_gpu_variant variant;
 } methods[] = {
     [BSV_EIGH_FUSED] = {&bsv_gpu_eigh_fused, BSV_BY_OWN_KERNELS},
+    [BSV_EIGH_BLOCK] = {&bsv_gpu_eigh_staged, BSV_BY_OWN_KERNELS},
     [BSV_EIGH_SYEVJ] = {&bsv_gpu_eigh_staged, BSV_BY_VENDOR_JACOBI},
     [BSV_EIGH_SYEVD] = {&bsv_gpu_eigh_staged, BSV_BY_VENDOR},
     [BSV_CHOLESKY_FUSED] = {&bsv_gpu_cholesky_fused, BSV_BY_OWN_KERNELS},

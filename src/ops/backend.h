@@ -1,12 +1,14 @@
 /* What the library asks of a back end. The library validates; back ends compute. */
 #pragma once
 
+#include "ops/bounds.h"
 #include "ops/problem.h"
 
 typedef enum { BSV_DEVICE_AUTO, BSV_DEVICE_CPU, BSV_DEVICE_GPU } bsv_device;
 
 typedef enum {
     BSV_EIGH_FUSED,
+    BSV_EIGH_BLOCK,
     BSV_EIGH_SYEVJ,
     BSV_EIGH_SYEVD,
     BSV_EIGH_LAPACK,
@@ -37,11 +39,6 @@ typedef enum {
     BSV_SVD_LAPACK,
     BSV_SVD_STURDY
 } bsv_method_id;
-
-/* The largest n of the fused kernels: a matrix must fit the lanes of one warp. */
-enum { BSV_FUSED_MAX_SIZE = 32 };
-/* Up to here, a block's shared memory holds enough of a matrix to beat NVIDIA's routines. */
-enum { BSV_BLOCK_MAX_SIZE = 128 };
 
 typedef struct {
     int threads;

@@ -30,10 +30,9 @@ bsv_code bsv_problem_define(bsv_problem *problem, const bsv_shape *stored, bsv_s
     if (bsv_shape_count(batch) == BSV_TOO_LARGE)
         return BSV_FAIL(error, BSV_INVALID, "a batch of shape %s has more items than 64 bits count",
                         bsv_shape_text(batch).text);
-    if (problem->options.tolerance == 0) {
-        const int64_t n = bsv_max(problem->operands[0].rows, problem->operands[0].columns);
-        problem->options.tolerance = 30 * (double)n * bsv_type_epsilon(problem->type);
-    }
+    if (problem->options.tolerance == 0)
+        problem->options.tolerance =
+            30 * bsv_rounding_size(problem) * bsv_type_epsilon(problem->type);
     return BSV_SUCCESS;
 }
 
@@ -95,6 +94,12 @@ bool bsv_broadcast(const bsv_shape *a, const bsv_shape *b, bsv_shape *batch) {
             return false;
     }
     return true;
+}
+
+double bsv_rounding_size(const bsv_problem *problem) {
+    const int64_t m = problem->operands[0].rows, n = problem->operands[0].columns;
+    const int64_t most = bsv_type_is_double(problem->type) ? INT64_MAX : 1024;
+    return (double)bsv_max(bsv_min(m, n), bsv_min(bsv_max(m, n), most));
 }
 
 void bsv_define_work(bsv_problem *problem, double per_cube) {

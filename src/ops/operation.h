@@ -48,6 +48,10 @@ bsv_code bsv_define_square_matrices(bsv_problem *problem, const bsv_shape *store
  * length. */
 bool bsv_broadcast(const bsv_shape *a, const bsv_shape *b, bsv_shape *batch);
 
+/* The n of "n·eps": the larger side, but in single precision a long one counts as 1,024, or a tall
+ * fit would lose its rank and its check. */
+double bsv_rounding_size(const bsv_problem *problem);
+
 /* Sets the flops, for about `per_cube`·n³ real multiplications and additions. */
 void bsv_define_work(bsv_problem *problem, double per_cube);
 

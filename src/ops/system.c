@@ -88,9 +88,7 @@ static bsv_code define_lstsq(bsv_problem *problem, const bsv_shape *stored, bsv_
     problem->results[problem->result_count++] = (bsv_result){"rank", .is_integer = true};
     bsv_define_work(problem, 20);
     bsv_options *options = &problem->options;
-    const double rounding =
-        bsv_type_epsilon(problem->type) *
-        (double)bsv_max(problem->operands[0].rows, problem->operands[0].columns);
+    const double rounding = bsv_type_epsilon(problem->type) * bsv_rounding_size(problem);
     if (options->tolerance == 0) /* dropping singular values changes A by as much as they are */
         options->tolerance = 30 * rounding + options->rcond;
     if (options->rcond == 0)

@@ -27,6 +27,7 @@ __device__ V __shfl_sync(unsigned mask, V value, int lane, int width = 32);
 template <class V>
 __device__ V __shfl_xor_sync(unsigned mask, V value, int distance);
 
+__device__ int __reduce_max_sync(unsigned mask, int value);
 __device__ unsigned __umulhi(unsigned a, unsigned b);
 __device__ int __float_as_int(float x);
 __device__ float __int_as_float(int x);
@@ -54,3 +55,5 @@ cudaError_t cudaLaunchKernel(Kernel *kernel, dim3 grid, dim3 block, void **argum
                              cudaStream_t stream);
 template <class Kernel>
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, Kernel *kernel);
+template <class Kernel>
+cudaError_t cudaFuncSetAttribute(Kernel *kernel, cudaFuncAttribute attribute, int value);

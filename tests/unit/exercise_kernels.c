@@ -182,8 +182,9 @@ static bsv_code exercise_all(bsv_error *error) {
         BSV_TRY(exercise_dense("block", type, 11, error));
         BSV_TRY(exercise_dense("block", type, 35, error));
         BSV_TRY(exercise_dense("cusolver", type, 9, error));
+        BSV_TRY(exercise_eigh("block", type, 34, error));
         BSV_TRY(exercise_eigh("syevj", type, 5, error));
-        BSV_TRY(exercise_eigh("syevd", type, 41, error));
+        BSV_TRY(exercise_eigh("syevd", type, 9, error));
     }
     return exercise_sparse(error);
 }

@@ -23,7 +23,7 @@ typedef struct {
     matrix_facts *facts;
     real *row_scale, *column_scale;
     scalar *matrix; /* R A */
-    scalar *factors, *reflector_factors;
+    scalar *factors, *spare, *reflector_factors;
     scalar *b, *x; /* R B, and X */
     lapack_int *pivots, work_length;
     scalar *work;
@@ -40,6 +40,7 @@ static workspace carve(const bsv_problem *problem, bool sturdy, bsv_arena *arena
     space.column_scale = bsv_arena_take(arena, n, sizeof(real));
     space.matrix = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
     space.factors = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
+    space.spare = bsv_arena_take(arena, space.by_qr ? bsv_mul(n, n) : 0, sizeof(scalar));
     space.reflector_factors = bsv_arena_take(arena, n, sizeof(scalar));
     space.b = bsv_arena_take(arena, bsv_mul(n, sides), sizeof(scalar));
     space.x = bsv_arena_take(arena, bsv_mul(n, sides), sizeof(scalar));
@@ -65,6 +66,7 @@ static real equilibrate(const workspace *space) {
     const int64_t n = space->n;
     const bool symmetric = space->assume == BSV_ASSUME_SPD;
     matrix_facts *facts = space->facts;
+    memcpy(space->factors, space->matrix, (size_t)(n * n) * sizeof(scalar));
     facts->least_scale = unit_scale(largest_of(space->matrix, n * n));
     for (int64_t i = 0; i < n; i++) {
         double largest = 0, sum = 0;
@@ -83,8 +85,11 @@ static real equilibrate(const workspace *space) {
         space->column_scale[j] =
             symmetric ? space->row_scale[j] : unit_scale(largest_of(column, n));
         double sum = 0;
+        scalar *both =
+            space->factors + j * n; /* from A, as R A may have lost digits to underflow */
         for (int64_t i = 0; i < n; i++)
-            sum += magnitude(space->factors[i + j * n] = column[i] * space->column_scale[j]);
+            sum += magnitude(both[i] =
+                                 scaled_by(both[i], space->row_scale[i], space->column_scale[j]));
         norm1 = worse(norm1, sum);
     }
     return (real)norm1;
@@ -99,12 +104,13 @@ static bsv_status decompose(const workspace *space) {
     if (space->assume == BSV_ASSUME_SPD)
         return TYPED(bsv_factor_cholesky)(n, space->factors);
     /* The retry too starts with LU, so that a zero pivot is `singular` on every device. */
+    if (space->by_qr)
+        memcpy(space->spare, space->factors, (size_t)(space->n * n) * sizeof(scalar));
     if (space->assume == BSV_ASSUME_GENERAL &&
-        LAPACK(getrf)(LAPACK_COL_MAJOR, n, n, space->factors, n, space->pivots) != 0)
+        LAPACK(getrf)(LAPACK_COL_MAJOR, n, n, space->by_qr ? space->spare : space->factors, n,
+                      space->pivots) != 0)
         return BSV_SINGULAR;
     if (space->by_qr) {
-        for (int64_t at = 0; at < space->n * n; at++)
-            space->factors[at] = space->matrix[at] * space->column_scale[at / n];
         LAPACK(geqrf)
         (LAPACK_COL_MAJOR, n, n, space->factors, n, space->reflector_factors, space->work,
          space->work_length);

@@ -60,6 +60,11 @@ static inline real root_scale(scalar diagonal) {
     return unit_scale(sqrt(fabs((double)real_part(diagonal))));
 }
 
+/* x·r·c for powers of two, with no overflow or underflow on the way. */
+static inline scalar scaled_by(scalar x, real r, real c) {
+    return (r < 1) == (c < 1) ? x * r * c : x * (r * c);
+}
+
 /* The worst underflow_error among an item's right sides, given them scaled and packed. */
 static inline double sides_underflow(const bsv_problem *problem, const bsv_batch *item,
                                      const scalar *scaled) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cpu/typed/dense_steps.h"
+#include "ops/bounds.h"
 
 bsv_pencil TYPED(bsv_pencil_carve)(int64_t n, bsv_arena *arena) {
     bsv_pencil pencil = {.n = n, .balance = bsv_arena_take(arena, n, sizeof(real))};
@@ -31,24 +32,27 @@ bsv_status TYPED(bsv_pencil_reduce)(const bsv_problem *problem, const bsv_batch 
                                     bsv_pencil *pencil, scalar *reduced) {
     const int64_t n = pencil->n;
     const size_t bytes = (size_t)(n * n) * sizeof(scalar);
-    real a_scale = 1;
-    const bsv_status of_a =
-        TYPED(bsv_load_hermitian)(problem, item->operands[0], pencil->a, &a_scale);
+    const bsv_status of_a = TYPED(bsv_load_hermitian)(problem, item->operands[0], pencil->a, NULL);
     const bsv_status of_b = TYPED(bsv_load_hermitian)(problem, item->operands[1], pencil->b, NULL);
     if (of_a != BSV_OK || of_b != BSV_OK)
         return of_a == BSV_OK || of_b == BSV_NONFINITE ? of_b : of_a;
     for (int64_t i = 0; i < n; i++)
         pencil->balance[i] = root_scale(pencil->b[i + i * n]);
+    const bool is_zero = largest_of(pencil->a, n * n) == 0;
     for (int64_t at = 0; at < n * n; at++) {
-        pencil->a[at] = pencil->a[at] * pencil->balance[at % n] * pencil->balance[at / n];
-        pencil->b[at] = pencil->b[at] * pencil->balance[at % n] * pencil->balance[at / n];
+        pencil->a[at] = scaled_by(pencil->a[at], pencil->balance[at % n], pencil->balance[at / n]);
+        pencil->b[at] = scaled_by(pencil->b[at], pencil->balance[at % n], pencil->balance[at / n]);
     }
     memcpy(pencil->factor, pencil->b, bytes);
     if (TYPED(bsv_factor_cholesky)(n, pencil->factor) != BSV_OK)
         return BSV_NOT_POSITIVE_DEFINITE;
-    /* A zero matrix would take the largest scale three times over. */
-    const bool is_zero = largest_of(pencil->a, n * n) == 0;
-    pencil->a_scale = is_zero ? 1 : (double)a_scale * normalize(n * n, pencil->a);
+    for (int64_t i = 0; i < n; i++)
+        if (abs2(pencil->factor[i + i * n]) < BSV_LEAST_PIVOT_EPSILONS * REAL_EPSILON)
+            return BSV_NOT_POSITIVE_DEFINITE;
+    /* These entries are about as large as the eigenvalues, which must lie in the type's range. */
+    if (!is_zero && !isnormal((real)largest_of(pencil->a, n * n)))
+        return BSV_NONFINITE;
+    pencil->a_scale = is_zero ? 1 : normalize(n * n, pencil->a);
 
     memcpy(reduced, pencil->a, bytes);
     divide_by_factor(pencil, CblasLeft, CblasNoTrans, n, reduced);

@@ -8,7 +8,7 @@
 static bsv_svd_workspace carve(int64_t m, int64_t n, bool vectors, bool sturdy, bsv_arena *arena) {
     const int64_t least = bsv_min(m, n);
     /* LAPACK's least lengths, and room for blocking where its 32-bit counts allow. */
-    const int64_t linear = bsv_min(bsv_add(bsv_mul(64, m + n), 8 * least), INT_MAX);
+    const int64_t linear = bsv_min(m + n + 200 * least, INT_MAX);
     const int64_t merging = vectors ? bsv_mul(BSV_COMPLEX ? 2 : 4, bsv_mul(least, least)) : 0;
     bsv_svd_workspace svd = {(int)m, (int)n, (int)least, vectors,
                              .by_qr_iteration = sturdy || bsv_add(merging, linear) > INT_MAX};

@@ -107,6 +107,12 @@ BSV_INLINE void fill_with_nan(const bsv_matrices &matrices, int64_t item) {
                    [&](int i, int j) { matrix(i, j) = not_a_number<T>(); });
 }
 
+template <class V>
+BSV_INLINE V *shared_at(int offset) {
+    extern __shared__ __align__(16) char dynamic[];
+    return reinterpret_cast<V *>(dynamic + offset);
+}
+
 // Where a matrix lies while a block works on it: its last columns, as many as fit, in shared
 // memory, and any others at home in global memory.
 struct Room {
@@ -119,10 +125,8 @@ struct Working {
     int rows, pitch, spilled;
 
     BSV_INLINE Working(T *home, int rows, Room room)
-        : home(home), rows(rows), pitch(room.pitch), spilled(room.spilled) {
-        extern __shared__ __align__(16) char dynamic[];
-        cache = reinterpret_cast<T *>(dynamic + room.offset);
-    }
+        : home(home), cache(shared_at<T>(room.offset)), rows(rows), pitch(room.pitch),
+          spilled(room.spilled) {}
     BSV_INLINE T *operator[](int j) const {
         return j < spilled ? home + int64_t(j) * rows : cache + (j - spilled) * pitch;
     }
@@ -130,7 +134,7 @@ struct Working {
 
 // Divides a block's shared memory, and launches with it.
 class SharedMemory {
-    static constexpr int KEPT_FOR_REDUCTIONS = 2048;
+    static constexpr int KEPT_FOR_STATIC_ARRAYS = 5120;
     int limit = 0, used = 0;
     cudaError_t status;
 
@@ -140,16 +144,20 @@ class SharedMemory {
         status = cudaGetDevice(&gpu);
         if (status == cudaSuccess)
             status = cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu);
-        limit = std::max(limit - KEPT_FOR_REDUCTIONS, 0);
+        limit = std::max(limit - KEPT_FOR_STATIC_ARRAYS, 0);
+    }
+
+    // Returns its offset.
+    int take_bytes(size_t bytes) {
+        const int offset = used;
+        used += int((bytes + 15) / 16 * 16);
+        return offset;
     }
 
     template <class T>
-    Room take(int rows, int columns) {
-        const int pitch = ((rows - 1) / LINE_LANES + 1 | 1) * LINE_LANES; // no bank conflicts
+    Room take(int pitch, int columns) {
         const int held = std::min(columns, (limit - used) / int(sizeof(T)) / pitch);
-        const Room room = {used, pitch, columns - held};
-        used += held * pitch * int(sizeof(T));
-        return room;
+        return {take_bytes(sizeof(T) * held * pitch), pitch, columns - held};
     }
 
     template <class... Parameters>
@@ -164,22 +172,26 @@ class SharedMemory {
     }
 };
 
-inline int threads_for_lines(int64_t lines) {
-    const int64_t threads = (lines * LINE_LANES + WARP - 1) / WARP * WARP;
-    return int(std::clamp<int64_t>(threads, WARP, MOST_BLOCK_THREADS));
+// The lines of a warp then use different banks.
+inline int pitch_for_lines(int rows) {
+    return (((rows - 1) / LINE_LANES + 1) | 1) * LINE_LANES;
 }
 
-inline int threads_for_factoring(int columns) {
-    return threads_for_lines(columns <= 64 ? columns / 4 : columns / 2);
+inline int whole_warps(int threads) {
+    return (threads + WARP - 1) / WARP * WARP;
+}
+
+inline int threads_for_lines(int64_t lines) {
+    return whole_warps(int(std::clamp<int64_t>(lines * LINE_LANES, 1, MOST_BLOCK_THREADS)));
 }
 
 inline int threads_for_vector(int length) {
     return threads_for_lines(length / (2 * LINE_LANES));
 }
 
-// About eight entries a thread.
+// About sixteen entries a thread.
 inline int threads_for(const bsv_matrices &matrices) {
-    return threads_for_lines(int64_t(matrices.rows) * matrices.columns / 64);
+    return threads_for_lines(int64_t(matrices.rows) * matrices.columns / 128);
 }
 
 // A block for each of `matrices`. pick(T{}) names the kernel for their type.

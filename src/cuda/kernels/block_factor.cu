@@ -1,114 +1,223 @@
-// LU and Cholesky of a packed matrix, as LAPACK leaves them. Column k stays unscaled until the end,
-// so that a step only reads it.
+// LU and Cholesky of a packed matrix, as LAPACK leaves them. A thread owns a row. It holds that
+// row's part of a panel of columns in registers while the panel is factored, and then subtracts the
+// whole panel from each later column at once.
 #include "block.cuh"
 
 namespace bsv {
 
+constexpr int PANEL = 8, FACTOR_WARPS = BSV_BLOCK_MAX_SIZE / WARP;
+
 template <class T>
-BSV_INLINE Working<T> fetch(const bsv_matrices &matrices, Room room) {
-    const Stored<T> home = matrix_of<T>(matrices, blockIdx.x);
-    const Working<T> a(home.first, matrices.rows, room);
-    for_each_entry(matrices.rows, matrices.columns, [&](int i, int j) { a[j][i] = home(i, j); });
-    __syncthreads();
+struct alignas(16) Panel {
+    T entry[PANEL];
+};
+
+template <class T>
+BSV_INLINE Working<T> fetch_rows(Stored<T> home, int n, int last_column, Room room) {
+    const Working<T> a(home.first, n, room);
+    const int row = int(threadIdx.x);
+#pragma unroll 16
+    for (int j = room.spilled; j <= last_column; j++)
+        a.cache[(j - a.spilled) * a.pitch + row] = home(row, j);
     return a;
 }
 
-// Every warp finds it for itself.
 template <class T>
-BSV_INLINE int find_pivot(const T *column, int k, int n) {
-    RealOf<T> own_size = -1;
-    int own_row = k;
-    for (int i = k + int(threadIdx.x % WARP); i < n; i += WARP) {
-        const RealOf<T> size = fabs(real(column[i])) + fabs(imag(column[i]));
-        own_row = size > own_size ? i : own_row;
-        own_size = max(own_size, size);
+BSV_INLINE Panel<T> load_panel(const Working<T> &a, int first, bool is_active) {
+    Panel<T> own;
+#pragma unroll
+    for (int k = 0; k < PANEL; k++)
+        own.entry[k] = is_active && first + k < a.rows ? a[first + k][threadIdx.x] : make<T>(0);
+    return own;
+}
+
+// Adds own · above[j] to this thread's entry of the columns from `first` to `last`, excluded.
+template <class T>
+BSV_INLINE void update_row(const Working<T> &a, int first, int last, const Panel<T> &own,
+                           const Panel<T> *above) {
+    const auto updated = [&](T entry, int j) {
+        const Panel<T> column = above[j];
+#pragma unroll
+        for (int k = 0; k < PANEL; k++)
+            entry = mul_add(own.entry[k], column.entry[k], entry);
+        return entry;
+    };
+    // In fours, as the compiler cannot tell that a store leaves the next load alone.
+    const auto update = [&](T *entry, int step, int j, int end) {
+        for (; j + 4 <= end; j += 4, entry += 4 * step) {
+            T held[4];
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                held[i] = updated(entry[i * step], j + i);
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                entry[i * step] = held[i];
+        }
+#pragma unroll 1
+        for (; j < end; j++, entry += step)
+            *entry = updated(*entry, j);
+    };
+    const int cached = max(first, a.spilled);
+    update(a.home + first * a.rows + threadIdx.x, a.rows, first, min(last, a.spilled));
+    update(a.cache + (cached - a.spilled) * a.pitch + threadIdx.x, a.pitch, cached, last);
+}
+
+// What the warps' best rows look like at each step of a panel.
+template <class T>
+struct Candidates {
+    Panel<T> rows[PANEL][FACTOR_WARPS];
+    int keys[PANEL][FACTOR_WARPS];
+};
+
+// Rows never move: `place` becomes the step that a row wins. winners[k] is the row of step k, whose
+// entry k is published as its reciprocal.
+template <class T>
+BSV_INLINE void factor_panel(int first, int n, Candidates<T> &candidates, Panel<T> &own, int &place,
+                             int (&winners)[PANEL]) {
+    const int row = int(threadIdx.x), warp = row / WARP;
+#pragma unroll
+    for (int k = 0; k < PANEL; k++) {
+        if (first + k >= n)
+            break;
+        const int key = place == n ? pivot_key<BSV_BLOCK_MAX_SIZE>(own.entry[k], row) : -1;
+        const T inverse_pivot = reciprocal(own.entry[k]);
+        int best = warp_max(key);
+        if (key == best && key >= 0) {
+            candidates.rows[k][warp] = own;
+            candidates.rows[k][warp].entry[k] = inverse_pivot;
+        }
+        if (row % WARP == 0)
+            candidates.keys[k][warp] = best;
+        __syncthreads();
+#pragma unroll
+        for (int other = 0; other < FACTOR_WARPS; other++)
+            best = other * WARP < n ? max(best, candidates.keys[k][other]) : best;
+        winners[k] = row_of_key<BSV_BLOCK_MAX_SIZE>(best);
+        place = row == winners[k] ? first + k : place;
+        if (place != n)
+            continue;
+        const Panel<T> &pivot_row = candidates.rows[k][winners[k] / WARP];
+        own.entry[k] = own.entry[k] * pivot_row.entry[k];
+#pragma unroll
+        for (int j = k + 1; j < PANEL; j++)
+            own.entry[j] = mul_add(-own.entry[k], pivot_row.entry[j], own.entry[j]);
     }
-    const RealOf<T> largest = group_reduce<WARP>(own_size, Max());
-    return group_reduce<WARP>(own_size == largest ? own_row : n - 1, Min());
 }
 
 // A zero pivot makes the factors non-finite, and so the solution.
 template <class T>
-__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
-    block_lu(bsv_matrices matrices, int32_t *pivots, Room room) {
-    const int n = matrices.rows;
-    const Working<T> a = fetch<T>(matrices, room);
-    for (int k = 0; k < n; k++) {
-        const T *left = a[k];
-        const int winner = find_pivot(left, k, n);
-        const T inverse_pivot = reciprocal(left[winner]);
-        if (threadIdx.x == 0)
-            pivots[int64_t(blockIdx.x) * n + k] = winner + 1;
-        __syncthreads();
-        for_each_index(winner == k ? 0 : n, [&](int j) {
-            const T held = a[j][k];
-            a[j][k] = a[j][winner];
-            a[j][winner] = held;
-        });
-        __syncthreads();
-        for_each_line(k + 1, n, [&](Line line) {
-            T *column = a[line.index];
-            const T above = -column[k] * inverse_pivot;
-            line.share(k + 1, n, [&](int i) { column[i] = mul_add(left[i], above, column[i]); });
-        });
-        __syncthreads();
-    }
+__global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
+    block_lu(bsv_matrices matrices, int32_t *places, int panels, Room room) {
+    __shared__ Candidates<T> candidates;
+    Panel<T> *above = shared_at<Panel<T>>(panels);
+    const int n = matrices.rows, row = int(threadIdx.x);
     const Stored<T> home = matrix_of<T>(matrices, blockIdx.x);
-    for_each_line(0, n, [&](Line line) {
-        const int j = line.index;
-        const T inverse_pivot = reciprocal(a[j][j]);
-        __syncwarp();
-        line.share(0, n, [&](int i) { home(i, j) = i > j ? a[j][i] * inverse_pivot : a[j][i]; });
-    });
+    const Working<T> a = fetch_rows(home, n, row < n ? n - 1 : -1, room);
+    int place = row < n ? n : -1;
+    for (int first = 0; first < n; first += PANEL) {
+        const bool was_active = place == n;
+        Panel<T> own = load_panel(a, first, was_active);
+        int winners[PANEL];
+        factor_panel(first, n, candidates, own, place, winners);
+#pragma unroll
+        for (int k = 0; k < PANEL; k++)
+            if (was_active && first + k < n)
+                a[first + k][row] = own.entry[k];
+        // Here a thread serves a column, and finishes the winners' entries in it.
+        if (row >= first + PANEL && row < n) {
+            T *column = a[row];
+            Panel<T> u;
+#pragma unroll
+            for (int k = 0; k < PANEL; k++) {
+                T entry = column[winners[k]];
+#pragma unroll
+                for (int j = 0; j < k; j++)
+                    entry =
+                        mul_add(candidates.rows[k][winners[k] / WARP].entry[j], u.entry[j], entry);
+                u.entry[k] = -entry;
+            }
+#pragma unroll
+            for (int k = 0; k < PANEL; k++)
+                column[winners[k]] = -u.entry[k];
+            above[row] = u;
+        }
+        __syncthreads();
+        if (place == n)
+            update_row(a, first + PANEL, n, own, above);
+    }
+    for (int j = 0; j < a.spilled; j++) {
+        const T entry = row < n ? home(row, j) : make<T>(0);
+        __syncthreads();
+        if (row < n)
+            home(place, j) = entry;
+    }
+    if (row >= n)
+        return;
+    places[int64_t(blockIdx.x) * n + row] = place;
+#pragma unroll 8
+    for (int j = a.spilled; j < n; j++)
+        home(place, j) = a.cache[(j - a.spilled) * a.pitch + row];
 }
 
 template <class T>
-__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
-    block_cholesky(bsv_matrices matrices, int *info, Room room) {
+__global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
+    block_cholesky(bsv_matrices matrices, int *info, int panels, Room room) {
     using Real = RealOf<T>;
-    const int n = matrices.rows;
-    const Working<T> a = fetch<T>(matrices, room);
-    for (int k = 0; k < n; k++) {
-        const T *left = a[k];
-        if (!(real(left[k]) >= Limits<Real>::least_normal)) { // the diagonal began near 1
-            if (threadIdx.x == 0)
-                info[blockIdx.x] = k + 1;
-            return;
-        }
-        const Real inverse_pivot = inverse(real(left[k]));
-        for_each_line(k + 1, n, [&](Line line) {
-            T *column = a[line.index];
-            const T mirror = -conj(left[line.index]) * inverse_pivot;
-            line.share(line.index, n,
-                       [&](int i) { column[i] = mul_add(left[i], mirror, column[i]); });
-        });
-        __syncthreads();
-    }
+    __shared__ Panel<T> corner[PANEL]; // each column of the panel's top square, before it is scaled
+    Panel<T> *above = shared_at<Panel<T>>(panels);
+    const int n = matrices.rows, row = int(threadIdx.x);
     const Stored<T> home = matrix_of<T>(matrices, blockIdx.x);
-    for_each_line(0, n, [&](Line line) {
-        const int j = line.index;
-        const Real pivot = real(a[j][j]), normalizer = inverse_sqrt(pivot);
-        __syncwarp();
-        line.share(j, n,
-                   [&](int i) { home(i, j) = (i > j ? a[j][i] : make<T>(pivot)) * normalizer; });
-    });
+    const Working<T> a = fetch_rows(home, n, row < n ? min(row | (PANEL - 1), n - 1) : -1, room);
+    for (int first = 0; first < n; first += PANEL) {
+        Panel<T> own = load_panel(a, first, row >= first && row < n), mirror = {};
+#pragma unroll
+        for (int k = 0; k < PANEL; k++) {
+            if (first + k >= n)
+                break;
+            if (row >= first && row < first + PANEL)
+                corner[k].entry[row - first] = own.entry[k];
+            __syncthreads();
+            const Real pivot = real(corner[k].entry[k]), normalizer = inverse_sqrt(pivot);
+            if (!(pivot >= Limits<Real>::least_normal)) { // the diagonal began near 1
+                if (row == 0)
+                    info[blockIdx.x] = first + k + 1;
+                return;
+            }
+            own.entry[k] = (row == first + k ? make<T>(pivot) : own.entry[k]) * normalizer;
+            mirror.entry[k] = -conj(own.entry[k]);
+#pragma unroll
+            for (int j = k + 1; j < PANEL; j++)
+                own.entry[j] =
+                    mul_add(own.entry[k], conj(corner[k].entry[j]) * -normalizer, own.entry[j]);
+            if (row >= first + k && row < n)
+                home(row, first + k) = own.entry[k];
+        }
+        if (row < n)
+            above[row] = mirror;
+        __syncthreads();
+        if (row < n)
+            update_row(a, first + PANEL, min((row | (PANEL - 1)) + 1, n), own, above);
+    }
 }
 
 template <class Pick>
 cudaError_t launch_factoring(const bsv_matrices &matrices, int *list, cudaStream_t stream,
                              Pick pick) {
+    const int n = matrices.rows;
     return with_type(matrices.type, [&](auto zero) {
+        using T = decltype(zero);
         SharedMemory shared;
-        const Room room = shared.take<decltype(zero)>(matrices.rows, matrices.rows);
-        return shared.launch(pick(zero), matrices.count, threads_for_factoring(matrices.rows),
-                             stream, matrices, list, room);
+        const int panels = shared.take_bytes(n * sizeof(Panel<T>));
+        const Room room = shared.take<T>(n | 1, n);
+        return shared.launch(pick(zero), matrices.count, whole_warps(n), stream, matrices, list,
+                             panels, room);
     });
 }
 
 } // namespace bsv
 
-cudaError_t bsv_launch_block_lu(const bsv_packed *packed, int32_t *pivots, cudaStream_t stream) {
-    return bsv::launch_factoring(packed->matrices, pivots, stream, BSV_BY_TYPE(block_lu));
+cudaError_t bsv_launch_block_lu(const bsv_packed *packed, int32_t *places, cudaStream_t stream) {
+    return bsv::launch_factoring(packed->matrices, places, stream, BSV_BY_TYPE(block_lu));
 }
 
 cudaError_t bsv_launch_block_cholesky(const bsv_packed *packed, cudaStream_t stream) {

@@ -124,8 +124,8 @@ cudaError_t bsv_launch_block_svd(const bsv_packed *packed, const bsv_decompositi
     return with_type(w.type, [&](auto zero) {
         using T = decltype(zero);
         SharedMemory shared;
-        const Room w_room = shared.take<T>(w.rows, w.columns);
-        const Room v_room = shared.take<T>(w.columns, svd->v.data ? w.columns : 0);
+        const Room w_room = shared.take<T>(pitch_for_lines(w.rows), w.columns);
+        const Room v_room = shared.take<T>(pitch_for_lines(w.columns), svd->v.data ? w.columns : 0);
         return shared.launch(block_svd<T>, w.count, threads_for_lines(w.columns / 2), stream,
                              *packed, *svd, settled, w_room, v_room);
     });

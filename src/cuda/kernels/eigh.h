@@ -33,6 +33,16 @@ typedef struct {
     bsv_matrices vectors, a_products, b_products, gram;
 } bsv_staged_eigh;
 
+typedef struct {
+    void *values; /* ascending */
+    void *bands;  /* 2 n reals for each item */
+    void *z;      /* n² reals for each item, or NULL for values only */
+} bsv_block_eigh;
+
+/* n ≤ 64. Replaces each matrix by its eigenvectors. */
+cudaError_t bsv_launch_block_eigh(const bsv_packed *packed, const bsv_block_eigh *work,
+                                  cudaStream_t stream);
+
 cudaError_t bsv_launch_store_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream);
 cudaError_t bsv_launch_reload_vectors(const bsv_staged_eigh *batch, cudaStream_t stream);
 cudaError_t bsv_launch_check_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream);

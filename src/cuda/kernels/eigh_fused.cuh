@@ -41,9 +41,10 @@ using EighPlace = Place<L, EighStorage<L, PENCIL>>;
 
 // Slot r of a lane stands for the eigenpair with the unsorted index L::row(r). Finds its place in
 // ascending order, stores the values, and returns the item's status.
-template <class L, class Storage, class Unscale>
+template <class L, class Storage>
 BSV_INLINE bsv_status store_values(const Place<L, Storage> &place, const bsv_eigh_batch &batch,
-                                   Unscale unscale, bsv_status status, int (&columns)[L::rows]) {
+                                   Scale<typename L::Real> scale, bsv_status status,
+                                   int (&columns)[L::rows]) {
     using Real = typename L::Real;
     const Real *values = place.storage().work.values;
     const int n = batch.a.n;
@@ -66,7 +67,7 @@ BSV_INLINE bsv_status store_values(const Place<L, Storage> &place, const bsv_eig
     for (int r = 0; r < L::rows; r++)
         if (!isfinite(own[r]))
             fault = BSV_NO_CONVERGENCE;
-        else if (column_of(r, ranks[r]) >= 0 && !isfinite(unscale(own[r])))
+        else if (column_of(r, ranks[r]) >= 0 && !isfinite(own[r] * scale.inverse))
             fault = max(fault, int(BSV_NONFINITE));
     fault = group_reduce<L::lanes>(fault, Max());
     status = status == BSV_OK ? bsv_status(fault) : status;
@@ -77,7 +78,7 @@ BSV_INLINE bsv_status store_values(const Place<L, Storage> &place, const bsv_eig
         columns[r] = place.in_batch() ? column_of(r, rank) : -1;
         if (columns[r] >= 0)
             static_cast<Real *>(batch.values)[place.item() * batch.k + columns[r]] =
-                status == BSV_OK ? unscale(own[r]) : not_a_number<Real>();
+                status == BSV_OK ? own[r] * scale.inverse : not_a_number<Real>();
         if (batch.spectrum && place.in_batch() && L::row(r) < n)
             static_cast<Real *>(batch.spectrum)[place.item() * n + rank] = own[r];
     }
@@ -127,13 +128,14 @@ BSV_INLINE void place_vectors(const typename L::Rows &v, const int (&columns)[L:
 // Only here is the reduced matrix known, whose invariants are in `sums`.
 template <class L, class Storage>
 BSV_INLINE void check_pencil_values(const Place<L, Storage> &place, const bsv_eigh_batch &batch,
-                                    int exponent, const int (&columns)[L::rows], Sums sums) {
+                                    Scale<typename L::Real> scale, const int (&columns)[L::rows],
+                                    Sums sums) {
 #pragma unroll
     for (int r = 0; r < L::rows; r++) {
         if (L::row(r) >= batch.a.n)
             continue;
         const typename L::Real value = place.storage().work.values[L::row(r)];
-        sums.add_value(columns[r] >= 0 ? ldexp(ldexp(value, exponent), -exponent) : value);
+        sums.add_value(columns[r] >= 0 ? value * scale.inverse * scale.factor : value);
     }
     const Sums total = sums.of_group<L::lanes>();
     if (place.in_batch() && L::lane() == 0)
@@ -151,34 +153,31 @@ __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
     const int n = batch.a.n;
 
     typename L::Rows a;
-    Reduced<Real> start = {BSV_OK, 0, 1};
-    Real inverse_scale = 1;
+    const Reduced<Real> start = [&] {
+        if constexpr (PENCIL) {
+            return reduce_pencil(place, input, batch.a, batch.b, a);
+        } else {
+            const Screened<Real> screened = load_hermitian(place, input, batch.a, a);
+            return Reduced<Real>{screened.status, screened.scale,
+                                 Scale<Real>(magnitude_bits(Real(1)))};
+        }
+    }();
     Sums sums;
-    if constexpr (PENCIL) {
-        start = reduce_pencil(place, input, batch.a, batch.b, a);
-        if (!batch.vectors && batch.verdicts.residual)
-            sums.add_rows<L>(a);
-    } else {
-        const Screened<Real> screened = load_hermitian(place, input, batch.a, a);
-        start.status = screened.status;
-        inverse_scale = screened.scale.inverse;
-    }
+    if (PENCIL && !batch.vectors && batch.verdicts.residual)
+        sums.add_rows<L>(a);
     tridiagonalize<L>(n, a, work.reflectors, work.iteration.scratch, work.iteration.bands[0]);
 
     RealRows<L> z;
     int columns[L::rows];
     const auto conclude = [&](bool converged) {
-        const auto unscale = [&](Real x) {
-            return PENCIL ? ldexp(x, start.exponent) : x * inverse_scale;
-        };
         const bsv_status so_far =
             start.status == BSV_OK && !converged ? BSV_NO_CONVERGENCE : start.status;
-        return store_values(place, batch, unscale, so_far, columns) == BSV_OK;
+        return store_values(place, batch, start.scale, so_far, columns) == BSV_OK;
     };
     if (!batch.vectors) {
         conclude(diagonalize<L, false>(n, work.iteration.bands, work.values, z));
         if (PENCIL && batch.verdicts.residual)
-            check_pencil_values(place, batch, start.exponent, columns, sums);
+            check_pencil_values(place, batch, start.scale, columns, sums);
         return;
     }
     const bool solved = conclude(diagonalize<L, true>(n, work.iteration.bands, work.values, z));
@@ -187,15 +186,16 @@ __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
     transpose<L>(z, work.z, v);
     back_transform<L>(n, work.reflectors, v);
     if constexpr (PENCIL)
-        if (!restore_vectors<L>(place.storage().factor, v) && solved && place.in_batch() &&
-            L::lane() == 0)
+        if (!restore_vectors<L>(place.storage().factor, start.vector_scale.inverse, v) && solved &&
+            place.in_batch() && L::lane() == 0)
             batch.verdicts.status[place.item()] = BSV_INACCURATE;
     group_sync<L::lanes>();
-    place_vectors<L>(v, columns, batch.phase, solved, start.vector_scale, place.storage().tile);
+    place_vectors<L>(v, columns, batch.phase, solved, start.vector_scale.factor,
+                     place.storage().tile);
     store_tiles(place, output, batch.vectors);
 }
 
-template <bool PENCIL>
+template <bool PENCIL, class... Tiers>
 cudaError_t launch_eigh_fused(const bsv_eigh_batch &batch, cudaStream_t stream) {
     const auto launcher = [&](auto layout) {
         using L = decltype(layout);
@@ -205,11 +205,7 @@ cudaError_t launch_eigh_fused(const bsv_eigh_batch &batch, cudaStream_t stream) 
                       TileMap(batch.a.n, batch.k, batch.a.column_major));
     };
     return with_type(batch.a.type, [&](auto zero) {
-        // The lane counts are the fastest measured on a Hopper GPU.
-        return with_layout<decltype(zero), Tier<2, 1, 1, 1, 1>, Tier<4, 1, 1, 1, 1>,
-                           Tier<6, 1, 1, 1, 1>, Tier<8, 1, 1, 1, 2>, Tier<12, 2, 4, 4, 4>,
-                           Tier<16, 4, 4, 8, 8>, Tier<24, 8, 8, 8, 16>, Tier<32, 16, 16, 16, 32>>(
-            batch.a.n, launcher);
+        return with_layout<decltype(zero), Tiers...>(batch.a.n, launcher);
     });
 }
 

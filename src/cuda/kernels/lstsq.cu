@@ -209,16 +209,19 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     if (status == BSV_OK && !(float(error) <= batch.verdicts.tolerance))
         status = BSV_INACCURATE;
     const Decomposition<T> svd(batch.svd, false, owner);
-    int rank = status == BSV_OK ? svd.count : -1;
-    if (status != BSV_OK) {
-        fill_with_nan<T>(batch.x, item);
-    } else if (!batch.has_full_rank || !batch.has_full_rank[owner]) {
+    int rank = svd.count;
+    if (status == BSV_OK && !(batch.has_full_rank && batch.has_full_rank[owner])) {
         const RealOf<T> cutoff = cutoff_of(svd, batch.rcond);
         rank = reduce_indices(svd.count, Sum(), [&](int k) { return int(svd.values[k] > cutoff); });
+        // Our SVD takes negligible values as zero, which a lower cutoff would keep.
+        if (rank > 0 && rank < svd.count && cutoff < Limits<RealOf<T>>::negligible)
+            status = BSV_INACCURATE;
     }
+    if (status != BSV_OK)
+        fill_with_nan<T>(batch.x, item);
     if (threadIdx.x != 0)
         return;
-    batch.rank[item] = rank;
+    batch.rank[item] = status == BSV_OK ? rank : -1;
     batch.verdicts.status[item] = status;
     if (batch.verdicts.residual)
         record_residual(batch.verdicts, item, error);
@@ -234,8 +237,9 @@ cudaError_t bsv_launch_block_qr(const bsv_staged_lstsq *batch, cudaStream_t stre
         using T = decltype(zero);
         static_assert(sizeof(Reflection<T>) <= BSV_REFLECTION_ELEMENTS * sizeof(T));
         SharedMemory shared;
-        const Room room = shared.take<T>(qr.rows, qr.columns);
-        return shared.launch(block_qr<T>, qr.count, threads_for_factoring(qr.columns), stream,
+        const Room room = shared.take<T>(pitch_for_lines(qr.rows), qr.columns);
+        return shared.launch(block_qr<T>, qr.count,
+                             threads_for_lines(qr.columns / (qr.columns <= 64 ? 4 : 2)), stream,
                              *batch, room);
     });
 }

@@ -29,16 +29,17 @@ struct Source {
 };
 
 template <class T>
-BSV_INLINE Screened<RealOf<T>> screen(const bsv_stored &stored, const Source<T> &a) {
+BSV_INLINE Screened<RealOf<T>> screen(const bsv_stored &stored, const Source<T> &a, bool &is_zero) {
     const int rows = stored.matrices.rows, columns = stored.matrices.columns;
-    bool is_zero = true;
+    is_zero = true;
     const int bits = reduce_entries(rows, columns, Max(), [&](int i, int j) {
         const T entry = a.is_read(i, j) ? a.at(i, j) : make<T>(0);
         is_zero &= real(entry) == 0 && imag(entry) == 0;
         return magnitude_bits(entry);
     });
+    is_zero = !__syncthreads_or(!is_zero);
     // A zero matrix would take the largest scale, and so overflow what is scaled along with it.
-    const Scale<RealOf<T>> scale(__syncthreads_or(!is_zero) ? bits : magnitude_bits(RealOf<T>(1)));
+    const Scale<RealOf<T>> scale(is_zero ? magnitude_bits(RealOf<T>(1)) : bits);
     if (!scale.finite)
         return {scale, BSV_NONFINITE};
     if (stored.form != BSV_FORM_HERMITIAN || stored.uplo != BSV_UPLO_BOTH)
@@ -88,7 +89,7 @@ BSV_INLINE void measure(const Source<T> &a, int n, const RealOf<T> *row_scale,
         const double row =
             line.reduce(0, n, Sum(), [&](int j) { return magnitude(a(k, j) * row_scale[k]); });
         const double column = line.reduce(0, n, Sum(), [&](int i) {
-            return magnitude(a(i, k) * row_scale[i] * column_scale[k]);
+            return magnitude(scaled_by(a(i, k), row_scale[i], column_scale[k]));
         });
         facts.scaled_norm = max(facts.scaled_norm, row);
         facts.plain_norm =
@@ -102,13 +103,19 @@ BSV_INLINE void measure(const Source<T> &a, int n, const RealOf<T> *row_scale,
 
 // A step that is scaled by its diagonal is B, and its `info` is Cholesky's. What follows one that
 // is scaled as a whole is made from it, and is not finite only if that has overflowed.
+template <class T>
 BSV_INLINE int inherit(int status, const bsv_packed &earlier, int64_t owner) {
     const int before = earlier.facts[owner].status;
     if (earlier.scaling == BSV_SCALE_WHOLE)
         return before != BSV_OK ? before : (status == BSV_OK ? BSV_OK : BSV_INACCURATE);
     if (status != BSV_OK && before != BSV_NONFINITE)
         return status;
-    return before == BSV_OK && earlier.info[owner] != 0 ? BSV_NOT_POSITIVE_DEFINITE : before;
+    const Stored<T> factor = matrix_of<T>(earlier.matrices, owner);
+    const bool is_singular = reduce_indices(earlier.matrices.rows, Max(), [&](int i) {
+        return int(!(abs2(factor(i, i)) >= BSV_LEAST_PIVOT_EPSILONS * Limits<RealOf<T>>::epsilon));
+    });
+    return before == BSV_OK && (earlier.info[owner] != 0 || is_singular) ? BSV_NOT_POSITIVE_DEFINITE
+                                                                         : before;
 }
 
 template <class T>
@@ -119,11 +126,12 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     const int64_t item = blockIdx.x, owner = owner_of(earlier.matrices, item);
     const int rows = packed.matrices.rows, columns = packed.matrices.columns;
     const Source<T> a(stored, item);
-    const Screened<Real> screened = screen(stored, a);
+    bool is_zero = false;
+    const Screened<Real> screened = screen(stored, a, is_zero);
     const Real scale = screened.scale.factor;
     bsv_matrix_facts facts = {scale, 0, 0, 0, 1, screened.status};
     if (earlier.facts)
-        facts.status = inherit(facts.status, earlier, owner);
+        facts.status = inherit<T>(facts.status, earlier, owner);
 
     const Stored<T> target = matrix_of<T>(packed.matrices, item);
     const Stored<T> copy = matrix_of<T>(packed.matrices, item, packed.copy);
@@ -140,16 +148,19 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
         equilibrate(a, rows, packed.scaling, row_scale, column_scale);
         if (packed.copy)
             measure(a, rows, row_scale, column_scale, facts);
-        write([&](int i, int j) { return a(i, j) * row_scale[i] * column_scale[j]; });
+        write([&](int i, int j) { return scaled_by(a(i, j), row_scale[i], column_scale[j]); });
     } else if (earlier.row_scale) {
         const Real *balance = static_cast<const Real *>(earlier.row_scale) + owner * rows;
         const auto balanced = [&](int i, int j) {
-            return a(i, j) * scale * balance[i] * balance[j];
+            return scaled_by(a(i, j), balance[i], balance[j]);
         };
         const int bits = reduce_entries(
             rows, rows, Max(), [&](int i, int j) { return magnitude_bits(balanced(i, j)); });
-        const Real again = bits == 0 ? 1 : Scale<Real>(bits).factor;
-        facts.least_scale *= again;
+        const Real again = is_zero ? 1 : Scale<Real>(bits).factor;
+        facts.least_scale = again;
+        // Its entries are about as large as the eigenvalues, which then leave the type's range.
+        if (facts.status == BSV_OK && !is_zero && (bits == 0 || !Scale<Real>(bits).finite))
+            facts.status = BSV_INACCURATE;
         write([&](int i, int j) { return balanced(i, j) * again; });
     } else {
         facts.least_scale *= earlier.facts ? earlier.facts[owner].least_scale : 1;

@@ -6,6 +6,7 @@
 
 #include "batchsolve.h"
 #include "facts.h"
+#include "ops/bounds.h"
 #include "ops/options.h"
 
 #ifdef __cplusplus
@@ -70,7 +71,7 @@ typedef struct {
 
 /* Our own routines, which give a block to each matrix. The SVD leaves U in place of the matrix, and
  * passes over those that are `settled`, which may be NULL. */
-cudaError_t bsv_launch_block_lu(const bsv_packed *packed, int32_t *pivots, cudaStream_t stream);
+cudaError_t bsv_launch_block_lu(const bsv_packed *packed, int32_t *places, cudaStream_t stream);
 cudaError_t bsv_launch_block_cholesky(const bsv_packed *packed, cudaStream_t stream);
 cudaError_t bsv_launch_block_svd(const bsv_packed *packed, const bsv_decomposition *svd,
                                  const uint8_t *settled, cudaStream_t stream);

@@ -1,5 +1,5 @@
-// A v = λ B v for n ≤ 32, as C z = λ z with B = L Lᴴ, C = L⁻¹ A L⁻ᴴ and v = L⁻ᴴ z. A lane solves
-// for its own rows and vectors, reading L as broadcasts.
+// A v = λ B v for n ≤ 32, as C z = λ z with D B D = L Lᴴ, C = L⁻¹ D A D L⁻ᴴ and v = D L⁻ᴴ z, where
+// D takes B's diagonal near 1. A lane solves for its own rows and vectors, reading L as broadcasts.
 #pragma once
 
 #include "cholesky.cuh"
@@ -7,10 +7,11 @@
 
 namespace bsv {
 
-// L times a power of two, with reciprocals on its diagonal.
+// L, with reciprocals on its diagonal, and D.
 template <class L>
 struct Triangle {
     typename L::T packed[L::size * (L::size + 1) / 2];
+    typename L::Real balance[L::size];
 
     BSV_INLINE typename L::T &at(int i, int j) { return packed[i * (i + 1) / 2 + j]; }
 };
@@ -18,11 +19,10 @@ struct Triangle {
 template <class Real>
 struct Reduced {
     bsv_status status;
-    int exponent; // λ is 2 to this times an eigenvalue of the scaled C
-    Real vector_scale;
+    Scale<Real> scale, vector_scale; // of C, and the least entry of D
 };
 
-// Returns the scale of L.
+// Its scale is the least entry of D.
 template <class L, class Storage>
 BSV_INLINE Screened<typename L::Real> factor_b(const Place<L, Storage> &place, const TileMap &map,
                                                const bsv_hermitian_batch &b,
@@ -31,15 +31,25 @@ BSV_INLINE Screened<typename L::Real> factor_b(const Place<L, Storage> &place, c
     using Real = typename L::Real;
     Storage &storage = place.storage();
     const auto [scale, screened] = load_hermitian<false, true>(place, map, b, rows);
-    const bsv_status factored = factor_cholesky<L>(b.n, rows, storage.tile);
-    const Scale<Real> root(magnitude_bits(1 / root_scale(scale.inverse)));
-    for (int i = L::lane(); i < L::size; i += L::lanes) {
-        for (int j = 0; j < i; j++)
-            storage.factor.at(i, j) = storage.tile[i][j] * root.factor;
-        storage.factor.at(i, i) = make<T>(i < b.n ? root.inverse / real(storage.tile[i][i]) : 0);
-    }
+    for (int i = L::lane(); i < L::size; i += L::lanes)
+        storage.factor.balance[i] = i < b.n ? root_scale(real(storage.tile[i][i])) : 0;
     __syncwarp();
-    return {root, screened == BSV_OK ? factored : screened};
+    const bsv_status factored = factor_cholesky<L>(b.n, rows, storage.tile);
+    int is_singular = 0;
+#pragma unroll 1
+    for (int i = L::lane(); i < L::size; i += L::lanes) {
+        const Real balance = storage.factor.balance[i], pivot = real(storage.tile[i][i]) * balance;
+        for (int j = 0; j < i; j++)
+            storage.factor.at(i, j) = storage.tile[i][j] * balance;
+        storage.factor.at(i, i) = make<T>(i < b.n ? inverse(pivot) : 0);
+        is_singular |= i < b.n && pivot * pivot < BSV_LEAST_PIVOT_EPSILONS * Limits<Real>::epsilon;
+    }
+    is_singular = group_reduce<L::lanes>(is_singular, Max());
+    __syncwarp();
+    const bsv_status status =
+        factored == BSV_OK && is_singular ? BSV_NOT_POSITIVE_DEFINITE : factored;
+    return {Scale<Real>(magnitude_bits(Real(reciprocal_of_scale(root_scale(scale.inverse))))),
+            screened == BSV_OK ? status : screened};
 }
 
 // Each row times L⁻ᴴ.
@@ -60,7 +70,8 @@ BSV_INLINE void divide_rows(Triangle<L> &factor, typename L::Rows &a) {
     }
 }
 
-// Leaves in `c` this lane's rows of C, scaled. What overflows is left to the retry, which balances.
+// Leaves in `c` this lane's rows of C, scaled. What nears the ends of the range is left to the
+// retry.
 template <class L, class Storage>
 BSV_INLINE Reduced<typename L::Real>
 reduce_pencil(const Place<L, Storage> &place, const TileMap &map, const bsv_hermitian_batch &a,
@@ -69,7 +80,17 @@ reduce_pencil(const Place<L, Storage> &place, const TileMap &map, const bsv_herm
     using Real = typename L::Real;
     typename L::Tile &tile = place.storage().tile;
     const Screened<Real> of_b = factor_b(place, map, b, c);
-    const Screened<Real> of_a = load_hermitian<true, true>(place, map, a, c);
+    const Screened<Real> of_a = load_hermitian<false, true>(place, map, a, c);
+    const Real *balance = place.storage().factor.balance;
+    int is_zero = 1;
+#pragma unroll
+    for (int r = 0; r < L::rows; r++)
+#pragma unroll
+        for (int j = 0; j < L::size; j++) {
+            is_zero &= real(c[r][j]) == 0 && imag(c[r][j]) == 0;
+            c[r][j] = scaled_by(c[r][j], balance[min(L::row(r), L::size - 1)], balance[j]);
+        }
+    is_zero = group_reduce<L::lanes>(is_zero, Min());
     int bits = 0;
     // C = (A L⁻ᴴ)ᴴ L⁻ᴴ. Rounding leaves it not quite Hermitian, so it is averaged with its adjoint.
 #pragma unroll 1
@@ -101,14 +122,15 @@ reduce_pencil(const Place<L, Storage> &place, const TileMap &map, const bsv_herm
             c[r][j] = c[r][j] * scale.factor;
     const bsv_status status =
         of_a.status == BSV_OK || of_b.status == BSV_NONFINITE ? of_b.status : of_a.status;
-    return {status == BSV_OK && !scale.finite ? BSV_INACCURATE : status,
-            scale.exponent() + of_a.scale.exponent() - 2 * of_b.scale.exponent(),
-            of_b.scale.factor};
+    const bool in_range = scale.finite && (is_zero || scale.inverse > Limits<Real>::least_normal /
+                                                                          Limits<Real>::epsilon);
+    return {status == BSV_OK && !in_range ? BSV_INACCURATE : status, scale, of_b.scale};
 }
 
-// v ← L⁻ᴴ v. Returns whether the group's vectors are small enough for the phase rule.
+// v ← D L⁻ᴴ v times `unit`. Returns whether the group's vectors are small enough for the phase
+// rule.
 template <class L>
-BSV_INLINE bool restore_vectors(Triangle<L> &factor, typename L::Rows &v) {
+BSV_INLINE bool restore_vectors(Triangle<L> &factor, typename L::Real unit, typename L::Rows &v) {
     typename L::Real norm2 = 0;
 #pragma unroll
     for (int i = L::size - 1; i >= 0; i--) {
@@ -120,11 +142,16 @@ BSV_INLINE bool restore_vectors(Triangle<L> &factor, typename L::Rows &v) {
                 v[r][i] = mul_add(v[r][k], entry, v[r][i]);
         }
 #pragma unroll
-        for (int r = 0; r < L::rows; r++) {
+        for (int r = 0; r < L::rows; r++)
             v[r][i] = v[r][i] * real(factor.at(i, i));
+    }
+#pragma unroll
+    for (int i = 0; i < L::size; i++)
+#pragma unroll
+        for (int r = 0; r < L::rows; r++) {
+            v[r][i] = v[r][i] * (factor.balance[i] * unit);
             norm2 = dot_add(v[r][i], v[r][i], norm2);
         }
-    }
     return group_reduce<L::lanes>(int(isfinite(norm2)), Min());
 }
 

@@ -43,6 +43,14 @@ BSV_INLINE V group_reduce(V value, Combine combine) {
     }
 }
 
+BSV_INLINE int warp_max(int value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(ALL_LANES, value);
+#else
+    return group_reduce<WARP>(value, Max());
+#endif
+}
+
 template <int LANES, class T>
 BSV_INLINE T group_broadcast(T value, int lane) {
     if constexpr (LANES == 1)

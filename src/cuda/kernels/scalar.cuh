@@ -170,6 +170,23 @@ BSV_INLINE int magnitude_bits(Complex<R> x) {
     return max(magnitude_bits(x.re), magnitude_bits(x.im));
 }
 
+// Orders candidates for a pivot by the leading bits of their size, and then by the lowest of ROWS
+// rows, which the last bits carry.
+template <int ROWS, class T>
+BSV_INLINE int pivot_key(T entry, int row) {
+    const RealOf<T> size = fabs(real(entry)) + fabs(imag(entry));
+    int bits = 0;
+    if constexpr (sizeof(size) == 4)
+        bits = __float_as_int(size);
+    else
+        bits = __double2hiint(size);
+    return (bits & 0x7FFFFFFF & -ROWS) | (ROWS - 1 - row);
+}
+template <int ROWS>
+BSV_INLINE int row_of_key(int key) {
+    return ROWS - 1 - (key & (ROWS - 1));
+}
+
 // The power of two that takes a magnitude into [1, 2), or as near as normal numbers allow.
 template <class R>
 struct Scale {
@@ -185,11 +202,6 @@ struct Scale {
         finite = exponent <= 2 * bias;
     }
 
-    // Of `inverse`.
-    BSV_INLINE int exponent() const {
-        return (magnitude_bits(inverse) >> (sizeof(R) == 4 ? 23 : 20)) - Limits<R>::bias;
-    }
-
     static BSV_INLINE R from_exponent(int biased) {
         if constexpr (sizeof(R) == 4)
             return __int_as_float(biased << 23);
@@ -202,6 +214,12 @@ struct Scale {
 template <class R>
 BSV_INLINE R root_scale(R diagonal) {
     return Scale<R>(magnitude_bits(diagonal) / 2 + magnitude_bits(R(1)) / 2).factor;
+}
+
+// x·r·c for powers of two, with no overflow or underflow on the way.
+template <class T>
+BSV_INLINE T scaled_by(T x, RealOf<T> r, RealOf<T> c) {
+    return (r < 1) == (c < 1) ? x * r * c : x * (r * c);
 }
 
 // For any x, unlike inverse().

@@ -65,15 +65,6 @@ BSV_INLINE bsv_status load_scaled_rows(const SolvePlace<L> &place, const TileMap
     return finite ? status : BSV_NONFINITE;
 }
 
-// Orders candidates by the leading bits of their size, and then by the lowest row, which the last
-// five bits carry.
-BSV_INLINE int pivot_key(float size, int row) {
-    return (__float_as_int(size) & 0x7FFFFFE0) | (WARP - 1 - row);
-}
-BSV_INLINE int pivot_key(double size, int row) {
-    return (__double2hiint(size) & 0x7FFFFFE0) | (WARP - 1 - row);
-}
-
 // Rows never move: the one that wins step k is copied to row k of the tile. Returns whether every
 // pivot was positive.
 template <class L>
@@ -92,8 +83,8 @@ BSV_INLINE bool factor_lu(int n, bool pivoting, typename L::Rows &a, SolveStorag
 #pragma unroll
         for (int r = 0; r < L::rows; r++)
             if (position[r] == L::size && L::row(r) < n)
-                key = max(key, pivot_key(fabs(real(a[r][k])) + fabs(imag(a[r][k])), L::row(r)));
-        const int winner = pivoting ? WARP - 1 - group_reduce<L::lanes>(key, Max()) % WARP : k;
+                key = max(key, pivot_key<WARP>(a[r][k], L::row(r)));
+        const int winner = pivoting ? row_of_key<WARP>(group_reduce<L::lanes>(key, Max())) : k;
 #pragma unroll
         for (int r = 0; r < L::rows; r++)
             if (L::row(r) == winner) {
