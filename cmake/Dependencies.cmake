@@ -1,45 +1,75 @@
-# Each dependency becomes an imported target, or configuring stops with its name and a remedy.
+# Each dependency becomes an imported target, or configuring stops with all that is missing and the
+# remedies. What is found through modules' variables is written into the programs' run paths.
 
-function(bsv_missing what)
-  message(FATAL_ERROR "batchsolve needs ${what}, which was not found. Load its module, add its "
-                      "prefix to CMAKE_PREFIX_PATH, or run scripts/setup.sh to install it.")
-endfunction()
+foreach(package CONDA_PREFIX MPI_HOME MPI_ROOT HDF5_HOME HDF5_DIR EBROOTHDF5 OPENBLAS_HOME
+                OPENBLAS_ROOT EBROOTOPENBLAS SUITESPARSE_ROOT EBROOTSUITESPARSE)
+  if(IS_DIRECTORY "$ENV{${package}}")
+    list(APPEND CMAKE_PREFIX_PATH "$ENV{${package}}")
+  endif()
+endforeach()
+cmake_path(CONVERT "$ENV{CPATH}:$ENV{C_INCLUDE_PATH}" TO_CMAKE_PATH_LIST folders)
+list(APPEND CMAKE_INCLUDE_PATH ${folders})
+cmake_path(CONVERT "$ENV{LIBRARY_PATH}:$ENV{LD_LIBRARY_PATH}" TO_CMAKE_PATH_LIST folders)
+list(APPEND CMAKE_LIBRARY_PATH ${folders})
+
+set(missing "")
+set(missing_packages "")
+macro(bsv_missing what conda_package)
+  list(APPEND missing "${what}")
+  list(APPEND missing_packages ${conda_package})
+endmacro()
 
 # For libraries that have no find module of CMake's own.
-function(bsv_find_library target what)
-  cmake_parse_arguments(PARSE_ARGV 2 WANTED "" "HEADER" "NAMES;SUFFIXES")
+macro(bsv_find_library target what conda_package)
+  cmake_parse_arguments(WANTED "" "HEADER" "NAMES;SUFFIXES" ${ARGN})
+  find_library(BSV_${target}_LIBRARY NAMES ${WANTED_NAMES} NAMES_PER_DIR)
   find_path(BSV_${target}_INCLUDE_DIR ${WANTED_HEADER} PATH_SUFFIXES ${WANTED_SUFFIXES})
-  find_library(BSV_${target}_LIBRARY NAMES ${WANTED_NAMES})
-  if(NOT BSV_${target}_INCLUDE_DIR OR NOT BSV_${target}_LIBRARY)
-    bsv_missing("${what} (${WANTED_HEADER} and its library)")
+  if(BSV_${target}_INCLUDE_DIR AND BSV_${target}_LIBRARY)
+    add_library(dep::${target} UNKNOWN IMPORTED GLOBAL)
+    set_target_properties(dep::${target} PROPERTIES
+      IMPORTED_LOCATION ${BSV_${target}_LIBRARY}
+      INTERFACE_INCLUDE_DIRECTORIES ${BSV_${target}_INCLUDE_DIR})
+  else()
+    bsv_missing("${what} (${WANTED_HEADER} and its library)" ${conda_package})
   endif()
-  add_library(dep::${target} UNKNOWN IMPORTED GLOBAL)
-  set_target_properties(dep::${target} PROPERTIES
-    IMPORTED_LOCATION ${BSV_${target}_LIBRARY}
-    INTERFACE_INCLUDE_DIRECTORIES ${BSV_${target}_INCLUDE_DIR})
-endfunction()
+endmacro()
 
 find_package(Threads REQUIRED)
 
-find_package(MPI COMPONENTS C)
-if(NOT MPI_C_FOUND)
-  bsv_missing("MPI")
+find_package(MPI QUIET COMPONENTS C)
+if(NOT MPI_C_FOUND OR MPI_C_VERSION VERSION_LESS 3)
+  bsv_missing("MPI 3 or later (mpicc on the PATH)" openmpi)
 endif()
 
-find_package(HDF5 1.10.5 COMPONENTS C)
+find_package(HDF5 QUIET COMPONENTS C)
 if(NOT HDF5_FOUND)
-  bsv_missing("HDF5 1.10.5 or later")
+  bsv_missing("HDF5 (h5cc or h5pcc on the PATH, or HDF5_ROOT)" hdf5)
+elseif(HDF5_VERSION VERSION_LESS 1.10.5)
+  bsv_missing("HDF5 1.10.5 or later, as ${HDF5_VERSION} is too old" hdf5)
 endif()
 
-bsv_find_library(openblas OpenBLAS HEADER cblas.h NAMES openblas SUFFIXES openblas)
+bsv_find_library(openblas OpenBLAS openblas HEADER cblas.h NAMES openblas SUFFIXES openblas)
 # Many builds of OpenBLAS hold LAPACKE themselves.
-bsv_find_library(lapacke LAPACKE HEADER lapacke.h NAMES lapacke openblas SUFFIXES openblas)
-bsv_find_library(jansson Jansson HEADER jansson.h NAMES jansson)
-bsv_find_library(yaml libyaml HEADER yaml.h NAMES yaml)
+bsv_find_library(lapacke LAPACKE openblas HEADER lapacke.h NAMES lapacke openblas SUFFIXES openblas)
+bsv_find_library(jansson Jansson jansson HEADER jansson.h NAMES jansson)
+bsv_find_library(yaml libyaml yaml HEADER yaml.h NAMES yaml)
 foreach(name klu btf)
-  bsv_find_library(${name} SuiteSparse HEADER ${name}.h NAMES ${name} SUFFIXES suitesparse)
+  bsv_find_library(${name} SuiteSparse suitesparse HEADER ${name}.h NAMES ${name} SUFFIXES suitesparse)
 endforeach()
-bsv_find_library(cxsparse SuiteSparse HEADER cs.h NAMES cxsparse SUFFIXES suitesparse)
+bsv_find_library(cxsparse SuiteSparse suitesparse HEADER cs.h NAMES cxsparse SUFFIXES suitesparse)
 if(BSV_TESTS)
-  bsv_find_library(cmocka cmocka HEADER cmocka.h NAMES cmocka)
+  bsv_find_library(cmocka cmocka cmocka HEADER cmocka.h NAMES cmocka)
 endif()
+
+if(missing)
+  list(REMOVE_DUPLICATES missing_packages)
+  list(JOIN missing "\n   " missing)
+  list(JOIN missing_packages " " missing_packages)
+  message(FATAL_ERROR
+    " batchsolve needs, and did not find:\n   ${missing}\n"
+    " With no root, load their modules, or take just these from conda-forge:\n"
+    "   micromamba create -p ~/batchsolve-deps -c conda-forge ${missing_packages}\n"
+    "   export CMAKE_PREFIX_PATH=~/batchsolve-deps\n"
+    " environment.yml has everything at once. With root on Debian, run scripts/setup.sh.")
+endif()
+message(STATUS "batchsolve: building with HDF5 ${HDF5_VERSION} and ${MPI_C_COMPILER}")

@@ -8,6 +8,10 @@ target_compile_definitions(bsv_flags INTERFACE
 set(c_flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
     -Wformat=2 -Wvla)
 set(cuda_flags -Xcompiler=-Wall,-Wextra)
+list(LENGTH CMAKE_CUDA_ARCHITECTURES architecture_count)
+if(architecture_count GREATER 1)
+  list(APPEND cuda_flags --threads=0 -Wno-deprecated-gpu-targets)
+endif()
 if(BSV_WERROR)
   list(APPEND c_flags -Werror)
   list(APPEND cuda_flags -Werror=all-warnings -Xcompiler=-Werror)

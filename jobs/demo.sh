@@ -7,8 +7,13 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 folder=${1:-demo}
 if [[ -z ${BATCHSOLVE:-} ]]; then
     "$root/scripts/setup.sh"
-    "$root/scripts/build.sh"
-    export BATCHSOLVE=$root/build/batchsolve
+    if nvidia-smi >/dev/null 2>&1; then
+        "$root/scripts/build.sh"
+        export BATCHSOLVE=$root/build/batchsolve
+    else # code for every GPU would take many minutes, and not be used
+        BUILD=build-cpu "$root/scripts/build.sh" -DBSV_CUDA=OFF
+        export BATCHSOLVE=$root/build-cpu/batchsolve
+    fi
 fi
 # Containers run as root, and small machines have fewer cores than this has ranks.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

@@ -7,10 +7,14 @@ cd "$(dirname "$0")/.."
 packages=(build-essential cmake libopenmpi-dev openmpi-bin libhdf5-dev hdf5-tools libopenblas-dev
     liblapacke-dev libjansson-dev libyaml-dev libsuitesparse-dev)
 if [[ ${1:-} == --tests ]]; then
-    packages+=(libcmocka-dev clang-format clang-tidy shellcheck python3-venv git)
+    packages+=(libcmocka-dev clang-format clang-tidy shellcheck python3-venv git
+        slurmctld slurmd slurm-client munge iproute2)
 fi
 
 install_packages() {
+    if [[ -x ${CONDA_PREFIX:-}/bin/mpicc && ${1:-} != --tests ]]; then
+        return # the environment of environment.yml is active
+    fi
     if ! command -v dpkg-query >/dev/null; then
         echo "This is not Debian or Ubuntu, so nothing is installed. The build needs the equivalents of:"
         echo "  ${packages[*]}"
@@ -44,7 +48,7 @@ install_python_packages() {
     cp tests/requirements.txt .venv/requirements.txt
 }
 
-install_packages
+install_packages "$@"
 if [[ ${1:-} == --tests ]]; then
     install_python_packages
 fi

@@ -38,7 +38,8 @@ if(BSV_WITH_CUDA)
   target_compile_definitions(bsv_cuda PUBLIC ${csrqr})
 
   add_library(batchsolve_cuda MODULE cuda/module.c)
-  target_compile_definitions(batchsolve_cuda PRIVATE ${version})
+  list(JOIN CMAKE_CUDA_ARCHITECTURES "," architectures)
+  target_compile_definitions(batchsolve_cuda PRIVATE ${version} BSV_ARCHITECTURES="${architectures}")
   target_link_libraries(batchsolve_cuda PRIVATE bsv_cuda)
   target_link_options(batchsolve_cuda PRIVATE
     LINKER:--no-undefined LINKER:--exclude-libs,ALL LINKER:--as-needed)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("BATCHSOLVE", ROOT / "build" / "batchsolve")).resolve()
@@ -32,9 +33,17 @@ NONFINITE, NOT_HERMITIAN, NOT_POSITIVE_DEFINITE, SINGULAR, ILL_CONDITIONED = ran
 INACCURATE, PENDING = 7, 255
 
 
-def command(*arguments, ranks=1):
+def helper(name):
+    """One of the stand-ins that a build with BSV_TESTS makes. Its batchsolve has stand-in GPUs."""
+    path = PROGRAM.parent / "standins" / name
+    if not path.exists():
+        pytest.skip("the stand-ins are absent; build with -DBSV_TESTS=ON")
+    return path
+
+
+def command(*arguments, ranks=1, program=PROGRAM):
     launcher = ["mpirun", "-n", str(ranks), "--bind-to", "none"] if ranks > 1 else []
-    return [*launcher, str(PROGRAM), *map(str, arguments)]
+    return [*launcher, str(program), *map(str, arguments)]
 
 
 def environment(ranks=1):
@@ -42,11 +51,11 @@ def environment(ranks=1):
     return ENVIRONMENT | ({"ASAN_OPTIONS": "detect_leaks=0"} if ranks > 1 else {})
 
 
-def run(*arguments, ranks=1, timeout=300, env=None, **options):
+def run(*arguments, ranks=1, timeout=300, env=None, program=PROGRAM, **options):
     # Two mpiruns that start together race to create a shared session folder.
     with tempfile.TemporaryDirectory() as session:
         return subprocess.run(
-            command(*arguments, ranks=ranks),
+            command(*arguments, ranks=ranks, program=program),
             env=environment(ranks) | {"TMPDIR": session} | (env or {}),
             stdin=subprocess.DEVNULL,
             capture_output=True,

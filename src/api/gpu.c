@@ -17,9 +17,17 @@ static bsv_code module_path(char *path, size_t size, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+bool bsv_gpu_module_exists(void) {
+    char path[PATH_MAX];
+    bsv_error ignored;
+    return BSV_WITH_CUDA || (!module_path(path, sizeof path, &ignored) && access(path, F_OK) == 0);
+}
+
 bsv_code bsv_gpu_backend_load(const bsv_gpu_backend **backend, bsv_error *error) {
-    if (!BSV_WITH_CUDA)
-        return BSV_FAIL(error, BSV_FAILED, "this batchsolve was built without CUDA");
+    if (!bsv_gpu_module_exists())
+        return BSV_FAIL(
+            error, BSV_FAILED,
+            "this batchsolve was built without CUDA; for GPUs, build it with nvcc on the PATH");
     char path[PATH_MAX];
     BSV_TRY(module_path(path, sizeof path, error));
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);

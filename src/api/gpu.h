@@ -5,3 +5,6 @@
 
 /* Fails with the reason if the module was not built or cannot be loaded. It stays loaded. */
 bsv_code bsv_gpu_backend_load(const bsv_gpu_backend **backend, bsv_error *error);
+
+/* Or should, as it was built. */
+bool bsv_gpu_module_exists(void);

@@ -11,6 +11,9 @@ struct bsv_plan {
     bsv_resources resources;
     const bsv_gpu_backend *gpu; /* NULL on the CPU */
     bsv_gpu_solver *gpu_solver;
+    bsv_method_id gpu_method;
+    int64_t gpu_items;     /* of one call there */
+    bsv_error gpu_failure; /* after which the solver is not to be trusted */
     bsv_cpu_solver *cpu_solver, *retry_solver;
     int64_t *doubtful; /* indices of items to retry */
 };
@@ -36,6 +39,32 @@ int64_t bsv_plan_gpu_bytes(const bsv_problem *problem, const bsv_method *method,
     return bsv_add(bsv_add(bsv_batch_bytes(problem, count), factor_bytes), program);
 }
 
+/* With half the items of the last try, and fewer until the GPU has the memory. */
+static bsv_code shrink_gpu_solver(bsv_plan *plan, bsv_error *error) {
+    bsv_code code = BSV_NO_MEMORY;
+    while (code == BSV_NO_MEMORY && plan->gpu_items > 1) {
+        bsv_resources resources = plan->resources;
+        resources.max_items = plan->gpu_items /= 2;
+        plan->gpu->destroy(plan->gpu_solver);
+        plan->gpu_solver = NULL;
+        code = plan->gpu->create(&plan->problem, plan->gpu_method, &resources, &plan->gpu_solver,
+                                 error);
+    }
+    return code;
+}
+
+/* A library may allocate as it goes, and other processes may have taken what was free. */
+static bsv_code solve_on_gpu(bsv_plan *plan, const bsv_batch *batch, bsv_error *error) {
+    bsv_code code = BSV_SUCCESS;
+    while (!plan->gpu_failure.code &&
+           (code = plan->gpu->solve(plan->gpu_solver, batch, error)) != BSV_SUCCESS)
+        if (code != BSV_NO_MEMORY || shrink_gpu_solver(plan, error) != BSV_SUCCESS)
+            plan->gpu_failure = *error;
+    if (plan->gpu_failure.code)
+        *error = plan->gpu_failure;
+    return plan->gpu_failure.code;
+}
+
 static bsv_code build(bsv_plan *plan, const bsv_method *method, bsv_error *error) {
     const bsv_problem *problem = &plan->problem;
     const bsv_resources *resources = &plan->resources;
@@ -47,7 +76,11 @@ static bsv_code build(bsv_plan *plan, const bsv_method *method, bsv_error *error
     }
     if (method->device == BSV_DEVICE_GPU) {
         BSV_TRY(bsv_gpu_backend_load(&plan->gpu, error));
-        BSV_TRY(plan->gpu->create(problem, method->id, resources, &plan->gpu_solver, error));
+        plan->gpu_method = method->id;
+        plan->gpu_items = resources->max_items;
+        const bsv_code code =
+            plan->gpu->create(problem, method->id, resources, &plan->gpu_solver, error);
+        BSV_TRY(code == BSV_NO_MEMORY ? shrink_gpu_solver(plan, error) : code);
     } else {
         BSV_TRY(bsv_cpu_solver_create(problem, method->id, resources->threads, &plan->cpu_solver,
                                       error));
@@ -98,7 +131,7 @@ static bsv_code retry(bsv_plan *plan, const bsv_batch *batch, int64_t *retries, 
 
 bsv_code bsv_plan_execute(bsv_plan *plan, const bsv_batch *batch, int64_t *retries,
                           bsv_error *error) {
-    BSV_TRY(plan->gpu ? plan->gpu->solve(plan->gpu_solver, batch, error)
+    BSV_TRY(plan->gpu ? solve_on_gpu(plan, batch, error)
                       : bsv_cpu_solve(plan->cpu_solver, batch, error));
     return plan->retry_solver ? retry(plan, batch, retries, error) : BSV_SUCCESS;
 }

@@ -6,7 +6,8 @@
 #include "cli/options.h"
 
 bool bsv_command_at(int index, bsv_command *command) {
-    static const bsv_command *const others[] = {&bsv_run_command, &bsv_generate_command};
+    static const bsv_command *const others[] = {&bsv_run_command, &bsv_generate_command,
+                                                &bsv_doctor_command};
     int operations = 0;
     while (bsv_operations[operations])
         operations++;

@@ -5,13 +5,19 @@
 #include "cli/settings.h"
 #include "run/world.h"
 
-enum { BSV_EXIT_OK = 0, BSV_EXIT_FAILED = 1, BSV_EXIT_USAGE = 2, BSV_EXIT_BAD_ITEMS = 3 };
+enum {
+    BSV_EXIT_OK = 0,
+    BSV_EXIT_FAILED = 1,
+    BSV_EXIT_USAGE = 2,
+    BSV_EXIT_BAD_ITEMS = 3,
+    BSV_EXIT_STOPPED = 75
+};
 
 typedef struct {
     const bsv_world *world;
     bsv_settings settings;
-    double start; /* by bsv_seconds */
-    bool has_bad_items;
+    double start;  /* by bsv_seconds */
+    int exit_code; /* of a command that has not failed */
 } bsv_invocation;
 
 typedef struct {
@@ -29,7 +35,7 @@ typedef struct {
 } bsv_command;
 
 bsv_command bsv_operation_command(const bsv_operation *operation);
-extern const bsv_command bsv_run_command, bsv_generate_command;
+extern const bsv_command bsv_run_command, bsv_generate_command, bsv_doctor_command;
 
 /* Every command in turn, from index 0. False after the last. */
 bool bsv_command_at(int index, bsv_command *command);

@@ -149,7 +149,7 @@ static bsv_code generate(const bsv_settings *settings, bsv_output *output, bsv_e
         bsv_output_discard(output);
         return error->code;
     }
-    BSV_TRY(bsv_output_publish(output, NULL, 0, error));
+    BSV_TRY(bsv_output_publish(output, error));
     return report(settings, &layout, error);
 }
 

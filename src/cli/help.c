@@ -8,7 +8,8 @@ enum { OPTION_COLUMN = 22 };
 
 static const char exit_codes[] =
     "\nExit codes: 0 every item is ok; 1 the run failed; 2 bad usage or input, nothing written;\n"
-    "3 finished, and some items are not ok.\n";
+    "3 finished, and some items are not ok; 75 stopped by a signal or --time-limit, to be "
+    "resumed.\n";
 
 void bsv_print_overview(void) {
     puts("batchsolve solves large batches of matrix problems, from HDF5 to HDF5, on GPUs or CPUs.\n"
@@ -35,8 +36,8 @@ static void print_option(const bsv_option *option) {
 }
 
 void bsv_print_help(const bsv_command *command) {
-    printf("batchsolve %s: %s\n\nUsage: batchsolve %s %s [options]\n\nOptions:\n", command->name,
-           command->summary, command->name, command->arguments);
+    printf("batchsolve %s: %s\n\nUsage: batchsolve %s %s%s[options]\n\nOptions:\n", command->name,
+           command->summary, command->name, command->arguments, *command->arguments ? " " : "");
     for (const bsv_option *option = bsv_options_table; option->name; option++)
         if (bsv_option_applies(option, command->scope, command->operation))
             print_option(option);

@@ -5,7 +5,9 @@
 
 #include "base/system.h"
 #include "cli/help.h"
+#include "cli/options.h"
 #include "io/io.h"
+#include "run/stop.h"
 
 static void write_quoted(FILE *stream, const char *word) {
     static const char plain[] =
@@ -38,6 +40,8 @@ static bsv_code quote_command(int count, char **words, char **text, bsv_error *e
 
 static bsv_code run_command(const bsv_command *command, bsv_invocation *invocation, int argc,
                             char **argv, bsv_error *error) {
+    if (!(command->scope & BSV_FOR_OPERATIONS))
+        bsv_stop_release_signals();
     char *text = NULL;
     bsv_code code = bsv_io_start(error);
     if (code == BSV_SUCCESS)
@@ -82,6 +86,7 @@ int main(int argc, char **argv) {
     bsv_invocation invocation = {.world = &world, .start = bsv_seconds()};
     bsv_error error = {0};
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error with a message */
+    bsv_stop_catch_signals();
 
     bsv_code code = bsv_world_start(&world, &error);
     if (code == BSV_SUCCESS)
@@ -95,5 +100,5 @@ int main(int argc, char **argv) {
 
     if (code != BSV_SUCCESS)
         return code == BSV_INVALID ? BSV_EXIT_USAGE : BSV_EXIT_FAILED;
-    return invocation.has_bad_items ? BSV_EXIT_BAD_ITEMS : BSV_EXIT_OK;
+    return invocation.exit_code;
 }

@@ -12,16 +12,20 @@ static bsv_code prepare_and_run(bsv_invocation *invocation, bsv_run *run, bsv_er
     BSV_TRY(bsv_run_prepare(run, invocation->world, job, invocation->start, error));
     if (prints)
         bsv_report_warnings(run);
-    if (!job->dry_run) {
+    const bool is_finished = run->found == BSV_FOUND_FINISHED,
+               only_plans = job->dry_run && !is_finished;
+    if (!job->dry_run && !is_finished) {
         if (prints && !job->quiet)
             bsv_report_start(run);
         BSV_TRY(bsv_run_execute(run, error));
-        invocation->has_bad_items = run->tally.counts[BSV_OK] != bsv_run_items(run);
     }
+    if (!job->dry_run && run->tally.counts[BSV_OK] != bsv_run_items(run))
+        invocation->exit_code =
+            bsv_run_pending_items(run) > 0 ? BSV_EXIT_STOPPED : BSV_EXIT_BAD_ITEMS;
     if (prints && settings->json)
-        return bsv_print_json(job->dry_run ? bsv_plan_json(run) : bsv_summary_json(run), error);
+        return bsv_print_json(only_plans ? bsv_plan_json(run) : bsv_summary_json(run), error);
     if (prints)
-        (job->dry_run ? bsv_report_plan : bsv_report_summary)(run);
+        (only_plans ? bsv_report_plan : bsv_report_summary)(run);
     return BSV_SUCCESS;
 }
 

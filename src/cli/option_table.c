@@ -3,10 +3,12 @@
 #include <string.h>
 
 #define AT(member) .offset = offsetof(bsv_settings, member)
-#define EVERYWHERE (BSV_FOR_OPERATIONS | BSV_FOR_GENERATE)
+#define WRITERS (BSV_FOR_OPERATIONS | BSV_FOR_GENERATE)
+#define EVERYWHERE (WRITERS | BSV_FOR_DOCTOR)
 
 static const char *const orders[] = {"", "row", "column", NULL};
 static const char *const precisions[] = {"", "single", "double", NULL};
+static const char *const write_modes[] = {"auto", "direct", "gather", NULL};
 static const char *const devices[] = {"auto", "cpu", "gpu", NULL};
 
 const bsv_option bsv_options_table[] = {
@@ -63,10 +65,18 @@ const bsv_option bsv_options_table[] = {
      .kind = BSV_VALUE_INTEGER, .minimum = 1, .maximum = 1024, .scope = BSV_FOR_OPERATIONS},
     {"memory", "SIZE", "cap on each rank's buffers, on host and GPU each (default: 2G of host)",
      AT(job.memory), .kind = BSV_VALUE_BYTES, .scope = BSV_FOR_OPERATIONS},
+    {"write", NULL, "each rank writes its results, or rank 0 all (auto: where it must, as on NFS)",
+     AT(job.write), .kind = BSV_VALUE_CHOICE, .choices = write_modes, .scope = BSV_FOR_OPERATIONS},
+    {"time-limit", "[[H:]M:]S", "stop cleanly after this long, with exit code 75",
+     AT(job.time_limit), .kind = BSV_VALUE_DURATION, .scope = BSV_FOR_OPERATIONS},
+    {"resume", NULL, "solve what OUTPUT.partial lacks; with no file, start", AT(job.resume),
+     .scope = BSV_FOR_OPERATIONS},
+    {"trust-input", NULL, "with --resume, accept an input that was only copied or touched",
+     AT(job.trust_input), .scope = BSV_FOR_OPERATIONS},
     {"dry-run", NULL, "show shapes, method, memory and output size; write nothing", AT(job.dry_run),
      .scope = BSV_FOR_OPERATIONS},
 
-    {"force", NULL, "replace OUTPUT and OUTPUT.partial", AT(job.force), .scope = EVERYWHERE},
+    {"force", NULL, "replace OUTPUT and OUTPUT.partial", AT(job.force), .scope = WRITERS},
     {"json", NULL, "print the summary as one JSON object", AT(json), .scope = EVERYWHERE},
     {"quiet", NULL, "no progress and no notes on stderr", AT(job.quiet), .scope = EVERYWHERE},
     {"help", NULL, "show this text", AT(help), .scope = EVERYWHERE},

@@ -31,6 +31,21 @@ static bool parse_positive(const char *text, double *value) {
     return end != text && !*end && isfinite(*value) && *value > 0;
 }
 
+/* [[H:]M:]S, where the seconds may have a fraction. A limit of 0 is as short as any, and not none.
+ */
+static bool parse_duration(const char *text, double *seconds) {
+    double minutes = 0;
+    int64_t part = 0;
+    for (int parts = 0; strchr(text, ':'); parts++, text++) {
+        if (parts == 2 || !take_integer(&text, &part) || *text != ':')
+            return false;
+        minutes = 60 * minutes + (double)part;
+    }
+    char *end = NULL;
+    *seconds = fmax(60 * minutes + strtod(text, &end), 1e-6);
+    return isdigit((unsigned char)*text) && !*end && isfinite(*seconds);
+}
+
 /* A number, then K, M, G or T as powers of 1024, with or without B or iB. */
 static bool parse_bytes(const char *text, int64_t *bytes) {
     static const char prefixes[] = "KMGT";
@@ -90,6 +105,8 @@ static bool parse(const bsv_option *option, const char *text, void *member) {
         return parse_integer(option, text, member);
     case BSV_VALUE_POSITIVE:
         return parse_positive(text, member);
+    case BSV_VALUE_DURATION:
+        return parse_duration(text, member);
     case BSV_VALUE_BYTES:
         return parse_bytes(text, member);
     case BSV_VALUE_RANGE:
@@ -112,6 +129,7 @@ bsv_text bsv_option_placeholder(const bsv_option *option) {
 static bsv_text expectation(const bsv_option *option) {
     static const char *const hints[] = {
         [BSV_VALUE_POSITIVE] = ", a positive number such as 1e-10",
+        [BSV_VALUE_DURATION] = ", such as 90 or 1:30:00",
         [BSV_VALUE_BYTES] = ", such as 512M or 4G",
         [BSV_VALUE_RANGE] = ", whole numbers such as 0:10",
         [BSV_VALUE_GPUS] = ", numbers of GPUs such as 0,2",

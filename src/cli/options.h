@@ -10,6 +10,7 @@ typedef enum {
     BSV_VALUE_CHOICE,   /* an enum */
     BSV_VALUE_INTEGER,  /* int64_t */
     BSV_VALUE_POSITIVE, /* double */
+    BSV_VALUE_DURATION, /* double, in seconds */
     BSV_VALUE_BYTES,    /* int64_t */
     BSV_VALUE_RANGE,    /* bsv_range */
     BSV_VALUE_GPUS      /* bsv_gpu_list */
@@ -17,7 +18,7 @@ typedef enum {
 
 /* Which commands take an option. An operation also takes those that it lists as its own, which
  * have no scope; a command with BSV_ANY_OPERATION takes all of those. */
-enum { BSV_FOR_OPERATIONS = 1, BSV_FOR_GENERATE = 2, BSV_ANY_OPERATION = 4 };
+enum { BSV_FOR_OPERATIONS = 1, BSV_FOR_GENERATE = 2, BSV_ANY_OPERATION = 4, BSV_FOR_DOCTOR = 8 };
 
 typedef struct {
     const char *name;

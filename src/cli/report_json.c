@@ -30,8 +30,8 @@ static json_t *job_json(const bsv_run *run) {
     job = bsv_json_set(job, "operation", json_string(problem->operation->name));
     job = bsv_json_set(job, "inputs", inputs_json(run));
     json_t *warnings = json_array();
-    for (int i = 0; bsv_input_warning(run->input, i); i++)
-        warnings = bsv_json_append(warnings, bsv_json_text(bsv_input_warning(run->input, i)));
+    for (int i = 0; bsv_run_warning(run, i); i++)
+        warnings = bsv_json_append(warnings, bsv_json_text(bsv_run_warning(run, i)));
     job = bsv_json_set(job, "warnings", warnings);
     job = bsv_json_set(job, "order", json_string(problem->options.column_major ? "column" : "row"));
     const bsv_analysis *analysis = problem->analysis;
@@ -42,13 +42,14 @@ static json_t *job_json(const bsv_run *run) {
                                      analysis->structural_rank, "factor_entries",
                                      (json_int_t)bsv_factor_entries(analysis)));
     job = bsv_json_set(job, "items", json_integer(bsv_run_items(run)));
+    job = bsv_json_set(job, "pending", json_integer(bsv_run_pending_items(run)));
     job = bsv_json_set(job, "type", json_string(bsv_type_names[problem->type]));
     job = bsv_json_set(job, "tolerance", json_real(problem->options.tolerance));
-    job = bsv_json_set(job, "method", json_string(run->method->name));
+    job = bsv_json_set(job, "method", json_string(bsv_run_method_name(run)));
     job = bsv_json_set(job, "device", json_string(bsv_device_name(run->placement.device)));
     job = bsv_json_set(job, "device_reason", bsv_json_text(run->placement.reason));
     job = bsv_json_set(job, "devices", bsv_json_text(run->placement.devices));
-    job = bsv_json_set(job, "ranks", json_integer(run->world->size));
+    job = bsv_json_set(job, "ranks", json_integer(run->ranks));
     job = bsv_json_set(job, "threads", json_integer(budget->resources.threads));
     job = bsv_json_set(job, "block_items", json_integer(budget->resources.max_items));
     job = bsv_json_set(job, "host_bytes", json_integer(budget->host_bytes));
@@ -76,6 +77,12 @@ json_t *bsv_summary_json(const bsv_run *run) {
                                 bsv_status_name(failure->status), "cause", cause));
     }
     const bool measured = !run->problem.options.no_check && bsv_tally_has_results(tally);
+    if (bsv_run_pending_items(run) > 0)
+        counts = bsv_json_set(counts, bsv_status_name(BSV_PENDING),
+                              json_integer(bsv_run_pending_items(run)));
+    summary = bsv_json_set(summary, "solved",
+                           json_integer(run->pending.items - bsv_run_pending_items(run)));
+    summary = bsv_json_set(summary, "write", json_string(run->gathers ? "gather" : "direct"));
     summary = bsv_json_set(summary, "status_counts", counts);
     summary = bsv_json_set(summary, "first_failures", failures);
     summary = bsv_json_set(summary, "retries", json_integer(tally->retries));

@@ -27,27 +27,34 @@ static void print_work(FILE *stream, const char *label, const bsv_run *run) {
     fprintf(stream, "%s%s of %" PRId64 " item%s, %" PRId64 " x %" PRId64 " %s, method %s\n", label,
             problem->operation->name, bsv_run_items(run), bsv_plural(bsv_run_items(run)),
             problem->operands[0].rows, problem->operands[0].columns, bsv_type_names[problem->type],
-            run->method->name);
+            bsv_run_method_name(run));
 }
 
 static void print_device(FILE *stream, const char *label, const bsv_run *run) {
-    const int ranks = run->world->size, threads = run->budget.resources.threads;
+    const int ranks = run->ranks, threads = run->budget.resources.threads;
     fprintf(stream, "%s%s, %s; %d rank%s", label, bsv_device_name(run->placement.device),
             run->placement.reason, ranks, bsv_plural(ranks));
-    if (run->placement.device == BSV_DEVICE_CPU)
+    if (run->placement.device == BSV_DEVICE_CPU && threads > 0)
         fprintf(stream, " of %d thread%s\n", threads, bsv_plural(threads));
     else
         fprintf(stream, ", %s\n", run->placement.devices);
 }
 
 void bsv_report_warnings(const bsv_run *run) {
-    for (int i = 0; bsv_input_warning(run->input, i); i++)
-        fprintf(stderr, "batchsolve: warning: %s\n", bsv_input_warning(run->input, i));
+    for (int i = 0; bsv_run_warning(run, i); i++)
+        fprintf(stderr, "batchsolve: warning: %s\n", bsv_run_warning(run, i));
+}
+
+static void print_resumption(FILE *stream, const char *label, const bsv_run *run) {
+    if (run->found == BSV_FOUND_PARTIAL)
+        fprintf(stream, "%s%s, with %" PRId64 " of %" PRId64 " items pending\n", label,
+                run->output.partial, run->pending.items, bsv_run_items(run));
 }
 
 void bsv_report_start(const bsv_run *run) {
     print_inputs(stderr, "batchsolve: reading ", run);
     print_device(stderr, "batchsolve: running on the ", run);
+    print_resumption(stderr, "batchsolve: resuming ", run);
 }
 
 static void print_output(const bsv_run *run) {
@@ -71,6 +78,7 @@ void bsv_report_plan(const bsv_run *run) {
     const int64_t block = run->budget.resources.max_items;
     print_inputs(stdout, "input     ", run);
     print_work(stdout, "job       ", run);
+    print_resumption(stdout, "resume    ", run);
     print_fill(run);
     print_device(stdout, "device    ", run);
     printf("memory    %s on the host for each rank, in blocks of %" PRId64 " item%s\n",
@@ -118,7 +126,7 @@ void bsv_report_summary(const bsv_run *run) {
     printf("; %" PRId64 " retried\n", tally->retries);
     for (int i = 0; i < tally->failure_count; i++)
         print_failure(run, &tally->failures[i], run->causes[i].text);
-    if (bsv_run_items(run) - tally->counts[BSV_OK] > tally->failure_count)
+    if (bsv_tally_items(tally) - tally->counts[BSV_OK] > tally->failure_count)
         puts("          /status has the others");
     if (run->problem.options.no_check)
         puts("residual  not checked");
@@ -128,5 +136,11 @@ void bsv_report_summary(const bsv_run *run) {
     printf("time      %.2f s; in overlap, reading %.2f s, solving %.2f s, writing %.2f s\n",
            run->seconds, tally->seconds[BSV_READING], tally->seconds[BSV_SOLVING],
            tally->seconds[BSV_WRITING]);
-    print_output(run);
+    if (*run->write_reason.text)
+        printf("write     gathered on rank 0, as %s\n", run->write_reason.text);
+    if (bsv_run_pending_items(run) > 0)
+        printf("stopped   with %" PRId64 " items pending in %s; --resume solves them\n",
+               bsv_run_pending_items(run), run->output.partial);
+    else
+        print_output(run);
 }

@@ -203,6 +203,16 @@ static bsv_code reduce_pencil(eigh_state *state, const bsv_batch *items, bsv_err
     return BSV_SUCCESS;
 }
 
+static bsv_code run_own(const eigh_state *state, bsv_error *error) {
+    const cudaError_t status =
+        bsv_launch_block_eigh(&state->batch.standard, &state->own, state->routines.context.stream);
+    if (status == cudaErrorLaunchOutOfResources)
+        return BSV_FAIL(
+            error, BSV_FAILED,
+            "this GPU has too little shared memory for method block here; use --method syevd");
+    return bsv_check_cuda(status, "bsv_launch_block_eigh", error);
+}
+
 static bsv_code staged_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
     eigh_state *state = (eigh_state *)context;
     const bsv_staged_eigh *batch = &state->batch;
@@ -210,7 +220,7 @@ static bsv_code staged_run(bsv_gpu_context *context, const bsv_batch *items, bsv
     BSV_TRY(has_b(context->problem) ? reduce_pencil(state, items, error)
                                     : pack(state, items, 0, &batch->standard, NULL, error));
     if (context->variant == BSV_BY_OWN_KERNELS)
-        CUDA_TRY(bsv_launch_block_eigh, &batch->standard, &state->own, context->stream);
+        BSV_TRY(run_own(state, error));
     else
         BSV_TRY(bsv_syev_run(&state->syev, items->count, batch->standard.matrices.data,
                              batch->items.spectrum, batch->standard.info, error));

@@ -1,41 +1,38 @@
 /* The entry point of the CUDA module, and what it tells about the GPUs. */
-#include <cusolver_common.h>
 #include <stdio.h>
 
 #include "cuda/kernels/probe.h"
 #include "cuda/solver.h"
+#include "cuda/vendor.h"
 
 static bsv_code count_gpus(int *count, bsv_error *error) {
-    int driver = 0;
+    int driver = 0, found = 0;
+    *count = -1;
     CUDA_TRY(cudaDriverGetVersion, &driver);
-    if (driver == 0)
-        return BSV_FAIL(error, BSV_FAILED, "this node has no NVIDIA driver");
-    const cudaError_t status = cudaGetDeviceCount(count);
+    const cudaError_t status = driver == 0 ? cudaErrorNoDevice : cudaGetDeviceCount(&found);
     if (status == cudaErrorInsufficientDriver)
+        return BSV_FAIL(
+            error, BSV_FAILED,
+            "the driver is too old: it supports CUDA %d.%d, and this build uses CUDA %d; %s",
+            driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000,
+            driver >= 12000 ? "build with CUDA 12, as environment.yml does"
+                            : "CUDA 12 needs driver 525, so ask for that, or use --device cpu");
+    if (status != cudaErrorNoDevice && status != cudaErrorStubLibrary)
+        BSV_TRY(bsv_check_cuda(status, "cudaGetDeviceCount", error));
+    *count = found;
+    if (driver == 0 || status == cudaErrorStubLibrary)
         return BSV_FAIL(error, BSV_FAILED,
-                        "the driver supports CUDA %d.%d, but this build uses CUDA %d; build with "
-                        "an older toolkit",
-                        driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
-    if (status == cudaErrorNoDevice || (status == cudaSuccess && *count == 0))
-        return BSV_FAIL(error, BSV_FAILED, "no GPU is visible to this process");
-    return bsv_check_cuda(status, "cudaGetDeviceCount", error);
+                        "this node has no NVIDIA driver (on a cluster, only GPU nodes do)");
+    return found > 0 ? BSV_SUCCESS
+                     : BSV_FAIL(error, BSV_FAILED, "no GPU is visible to this process");
 }
 
-static bsv_code describe(int gpu, bsv_gpu_info *info, bsv_error *error) {
+static bsv_code identify(int gpu, bsv_gpu_info *info, bsv_error *error) {
     struct cudaDeviceProp properties;
-    size_t free_memory = 0, total_memory = 0;
-    CUDA_TRY(cudaSetDevice, gpu);
     CUDA_TRY(cudaGetDeviceProperties, &properties, gpu);
-    const cudaError_t probed = bsv_probe_kernels();
-    if (probed == cudaErrorNoKernelImageForDevice || probed == cudaErrorInvalidDeviceFunction)
-        return BSV_FAIL(error, BSV_FAILED,
-                        "this build has no code for the %s; configure it with "
-                        "-DCMAKE_CUDA_ARCHITECTURES=%d%d",
-                        properties.name, properties.major, properties.minor);
-    BSV_TRY(bsv_check_cuda(probed, "loading a kernel", error));
-    CUDA_TRY(cudaMemGetInfo, &free_memory, &total_memory);
-
-    *info = (bsv_gpu_info){.uuid = "GPU-", .free_memory = (int64_t)free_memory};
+    *info = (bsv_gpu_info){.uuid = "GPU-",
+                           .architecture = 10 * properties.major + properties.minor,
+                           .total_memory = (int64_t)properties.totalGlobalMem};
     snprintf(info->name, sizeof info->name, "%s", properties.name);
     for (int i = 0; i < 16; i++)
         bsv_append(info->uuid, sizeof info->uuid, "%s%02x",
@@ -44,13 +41,42 @@ static bsv_code describe(int gpu, bsv_gpu_info *info, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+static bsv_code start(int gpu, bsv_gpu_info *info, bsv_error *error) {
+    size_t free_memory = 0, total_memory = 0;
+    CUDA_TRY(cudaSetDevice, gpu);
+    const cudaError_t probed = bsv_probe_kernels();
+    if (probed == cudaErrorNoKernelImageForDevice || probed == cudaErrorInvalidDeviceFunction ||
+        probed == cudaErrorUnsupportedPtxVersion)
+        return BSV_FAIL(error, BSV_FAILED,
+                        "this build has no code for the %s; configure it with "
+                        "-DCMAKE_CUDA_ARCHITECTURES=%d",
+                        info->name, info->architecture);
+    BSV_TRY(bsv_check_cuda(probed, "loading a kernel", error));
+    CUDA_TRY(cudaMemGetInfo, &free_memory, &total_memory);
+    info->free_memory = (int64_t)free_memory;
+    return BSV_SUCCESS;
+}
+
+static bsv_code load_libraries(bsv_text *versions, bsv_error *error) {
+    bsv_vendor vendor = {0};
+    BSV_TRY(bsv_vendor_load(&vendor, BSV_CUBLAS | BSV_CUSOLVER, error));
+    const int blas = vendor.cublas_version, solver = vendor.cusolver_version;
+    snprintf(versions->text, sizeof versions->text, "cuBLAS %d.%d.%d, cuSOLVER %d.%d.%d",
+             blas / 10000, blas / 100 % 100, blas % 100, solver / 10000, solver / 100 % 100,
+             solver % 100);
+    return BSV_SUCCESS;
+}
+
 static bsv_code library_versions(bsv_text *versions, bsv_error *error) {
     int driver = 0;
     CUDA_TRY(cudaDriverGetVersion, &driver);
     snprintf(versions->text, sizeof versions->text,
-             "CUDA runtime %d.%d, driver for CUDA %d.%d, built for cuSOLVER %d.%d.%d",
-             CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, driver / 1000, driver % 1000 / 10,
-             CUSOLVER_VER_MAJOR, CUSOLVER_VER_MINOR, CUSOLVER_VER_PATCH);
+             "CUDA runtime %d.%d, built for %s and cuSOLVER %d.%d.%d", CUDART_VERSION / 1000,
+             CUDART_VERSION % 1000 / 10, BSV_ARCHITECTURES, CUSOLVER_VER_MAJOR, CUSOLVER_VER_MINOR,
+             CUSOLVER_VER_PATCH);
+    if (driver > 0)
+        bsv_append(versions->text, sizeof versions->text, ", driver for CUDA %d.%d", driver / 1000,
+                   driver % 1000 / 10);
     return BSV_SUCCESS;
 }
 
@@ -67,7 +93,9 @@ static void free_pinned(void *memory) {
 __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .version = BSV_VERSION,
     .count = count_gpus,
-    .describe = describe,
+    .identify = identify,
+    .start = start,
+    .load_libraries = load_libraries,
     .library_versions = library_versions,
     .allocate_pinned = allocate_pinned,
     .free_pinned = free_pinned,

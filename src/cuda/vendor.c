@@ -29,32 +29,40 @@ bsv_code bsv_load_symbols(void *table, const char *file, const bsv_symbol *symbo
     return BSV_SUCCESS;
 }
 
-static bsv_code open_cusolver(bsv_vendor *vendor, bsv_error *error) {
+bsv_code bsv_vendor_load(bsv_vendor *vendor, bsv_libraries libraries, bsv_error *error) {
     const char *cusolver = BSV_LIBRARY("cusolver", CUSOLVER_VER_MAJOR);
-    BSV_TRY(bsv_load_symbols(vendor, cusolver, cusolver_symbols, true, error));
-    BSV_TRY(bsv_load_symbols(vendor, cusolver, optional_symbols, false, error));
-    for (libraryPropertyType part = MAJOR_VERSION; part <= PATCH_LEVEL; part++) {
-        int number = 0;
-        CUSOLVER_TRY(vendor, cusolverGetProperty, part, &number);
-        vendor->cusolver_version = 100 * vendor->cusolver_version + number;
+    /* cuSOLVER needs it too, and so finds it where the module does. */
+    BSV_TRY(bsv_load_symbols(vendor, BSV_LIBRARY("cublas", CUBLAS_VER_MAJOR), cublas_symbols, true,
+                             error));
+    if (libraries & BSV_CUSOLVER) {
+        BSV_TRY(bsv_load_symbols(vendor, cusolver, cusolver_symbols, true, error));
+        BSV_TRY(bsv_load_symbols(vendor, cusolver, optional_symbols, false, error));
     }
-    CUSOLVER_TRY(vendor, cusolverDnCreate, &vendor->solver);
-    CUSOLVER_TRY(vendor, cusolverDnSetStream, vendor->solver, vendor->stream);
-    CUSOLVER_TRY(vendor, cusolverDnCreateParams, &vendor->params);
+    for (libraryPropertyType part = MAJOR_VERSION; part <= PATCH_LEVEL; part++) {
+        int of_blas = 0, of_solver = 0;
+        CUBLAS_TRY(vendor, cublasGetProperty, part, &of_blas);
+        if (libraries & BSV_CUSOLVER)
+            CUSOLVER_TRY(vendor, cusolverGetProperty, part, &of_solver);
+        vendor->cublas_version = 100 * vendor->cublas_version + of_blas;
+        vendor->cusolver_version = 100 * vendor->cusolver_version + of_solver;
+    }
     return BSV_SUCCESS;
 }
 
 bsv_code bsv_vendor_open(bsv_vendor *vendor, bsv_libraries libraries, cudaStream_t stream,
                          bsv_error *error) {
     vendor->stream = stream;
-    /* cuSOLVER needs it too, and so finds it where the module does. */
-    BSV_TRY(bsv_load_symbols(vendor, BSV_LIBRARY("cublas", CUBLAS_VER_MAJOR), cublas_symbols, true,
-                             error));
+    BSV_TRY(bsv_vendor_load(vendor, libraries, error));
     if (libraries & BSV_CUBLAS) {
         CUBLAS_TRY(vendor, cublasCreate_v2, &vendor->blas);
         CUBLAS_TRY(vendor, cublasSetStream_v2, vendor->blas, stream);
     }
-    return libraries & BSV_CUSOLVER ? open_cusolver(vendor, error) : BSV_SUCCESS;
+    if (libraries & BSV_CUSOLVER) {
+        CUSOLVER_TRY(vendor, cusolverDnCreate, &vendor->solver);
+        CUSOLVER_TRY(vendor, cusolverDnSetStream, vendor->solver, stream);
+        CUSOLVER_TRY(vendor, cusolverDnCreateParams, &vendor->params);
+    }
+    return BSV_SUCCESS;
 }
 
 void bsv_vendor_close(bsv_vendor *vendor) {

@@ -41,7 +41,7 @@ typedef cusolverStatus_t bsv_syev_batched(cusolverDnHandle_t, cusolverDnParams_t
     X(cusolverDnCheevjBatched_bufferSize) X(cusolverDnCheevjBatched)                               \
     X(cusolverDnZheevjBatched_bufferSize) X(cusolverDnZheevjBatched)
 #define BSV_CUBLAS_FUNCTIONS(X)                                                                    \
-    X(cublasCreate_v2) X(cublasDestroy_v2) X(cublasSetStream_v2)                                   \
+    X(cublasGetProperty) X(cublasCreate_v2) X(cublasDestroy_v2) X(cublasSetStream_v2)                                   \
     X(cublasGemmStridedBatchedEx)                                                                  \
     BSV_EACH_TYPE(X, cublas, getrfBatched)                                                         \
     BSV_EACH_TYPE(X, cublas, trsmBatched)                                                          \
@@ -69,7 +69,7 @@ typedef struct {
     bsv_syev_batched_size *cusolverDnXsyevBatched_bufferSize;
     bsv_syev_batched *cusolverDnXsyevBatched;
 
-    int cusolver_version; /* 110701 for 11.7.1 */
+    int cublas_version, cusolver_version; /* 110701 for 11.7.1 */
     cusolverDnHandle_t solver;
     cusolverDnParams_t params;
     cublasHandle_t blas;
@@ -78,6 +78,9 @@ typedef struct {
 
 enum { BSV_CUBLAS = 1, BSV_CUSOLVER = 2 };
 typedef unsigned bsv_libraries;
+
+/* Only the functions and versions, which needs no GPU. */
+bsv_code bsv_vendor_load(bsv_vendor *vendor, bsv_libraries libraries, bsv_error *error);
 
 /* Loads the libraries into a zeroed `vendor` and makes handles that work on `stream`. Close it
  * also after a failure. */

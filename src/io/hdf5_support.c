@@ -80,3 +80,24 @@ bool bsv_hdf5_exists(hid_t location, const char *path) {
     /* A missing link before the last makes this fail, which also means no. */
     return H5Lexists(location, path, H5P_DEFAULT) > 0;
 }
+
+char *bsv_hdf5_attribute_text(hid_t object, const char *name) {
+    if (H5Aexists(object, name) <= 0)
+        return NULL;
+    BSV_SCOPED const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    BSV_SCOPED const hid_t type = H5Aget_type(attribute);
+    BSV_SCOPED const hid_t space = H5Aget_space(attribute);
+    if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(space) != 1)
+        return NULL;
+    char *text = NULL;
+    if (H5Tis_variable_str(type) > 0) {
+        char *theirs = NULL;
+        if (H5Aread(attribute, type, &theirs) >= 0)
+            text = strdup(theirs ? theirs : "");
+        H5free_memory(theirs);
+    } else if ((text = calloc(H5Tget_size(type) + 1, 1)) && H5Aread(attribute, type, text) < 0) {
+        free(text);
+        return NULL;
+    }
+    return text;
+}

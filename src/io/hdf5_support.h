@@ -25,3 +25,6 @@ hid_t bsv_hdf5_type(bsv_type type, const char *re, const char *im);
 
 /* Whether every link on `path` is there. */
 bool bsv_hdf5_exists(hid_t location, const char *path);
+
+/* A copy to free, or NULL unless the object has that attribute and it is one string. */
+char *bsv_hdf5_attribute_text(hid_t object, const char *name);

@@ -48,12 +48,28 @@ static bool attach_text(hid_t object, const char *name, const char *text) {
     return attached;
 }
 
-static hid_t number_type(const bsv_attribute *attribute) {
-    return attribute->is_integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE;
+/* A new datatype for an attribute of fixed size. */
+static hid_t fixed_type(const bsv_attribute *attribute) {
+    if (!attribute->text)
+        return H5Tcopy(attribute->is_integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE);
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    if (H5Tset_size(type, attribute->capacity) >= 0)
+        return type;
+    bsv_hdf5_release(&type);
+    return H5I_INVALID_HID;
 }
 
-static const void *number(const bsv_attribute *attribute) {
+static const void *fixed_value(const bsv_attribute *attribute) {
+    if (attribute->text)
+        return attribute->text;
     return attribute->is_integer ? (const void *)&attribute->integer : &attribute->real;
+}
+
+static bool attach_any(hid_t object, const bsv_attribute *attribute) {
+    if (attribute->text && !attribute->capacity)
+        return attach_text(object, attribute->name, attribute->text);
+    BSV_SCOPED const hid_t type = fixed_type(attribute);
+    return attach(object, attribute->name, type, 0, fixed_value(attribute));
 }
 
 static bool attach_flags(hid_t dataset) {
@@ -76,17 +92,32 @@ static bool set_storage(hid_t creation, bool is_status) {
            (!is_status || H5Pset_fill_value(creation, H5T_NATIVE_UINT8, &pending) >= 0);
 }
 
-static bool create_dataset(hid_t file, const bsv_layout *layout, const bsv_dataset *wanted,
-                           int64_t *offset) {
-    const bsv_shape shape = bsv_dataset_shape(layout, wanted);
-    const bool is_status = wanted->content == BSV_STATUSES;
+static hid_t type_of(const bsv_dataset *dataset) {
+    if (dataset->content == BSV_NUMBERS)
+        return bsv_hdf5_type(dataset->type, "r", "i");
+    return H5Tcopy(dataset->content == BSV_STATUSES ? H5T_NATIVE_UINT8 : H5T_NATIVE_INT32);
+}
+
+static hid_t space_of(const bsv_layout *layout, const bsv_dataset *dataset) {
+    const bsv_shape shape = bsv_dataset_shape(layout, dataset);
     hsize_t dims[BSV_MAX_RANK] = {0};
     for (int axis = 0; axis < shape.rank; axis++)
         dims[axis] = (hsize_t)shape.dims[axis];
-    BSV_SCOPED const hid_t space = H5Screate_simple(shape.rank, dims, NULL);
-    BSV_SCOPED const hid_t type = wanted->content == BSV_NUMBERS
-                                      ? bsv_hdf5_type(wanted->type, "r", "i")
-                                      : H5Tcopy(is_status ? H5T_NATIVE_UINT8 : H5T_NATIVE_INT32);
+    return H5Screate_simple(shape.rank, dims, NULL);
+}
+
+/* An empty dataset has no offset, and nothing is ever written to it. */
+static bool find_offset(hid_t dataset, hid_t space, int64_t *offset) {
+    const haddr_t address = H5Sget_simple_extent_npoints(space) > 0 ? H5Dget_offset(dataset) : 0;
+    *offset = (int64_t)address;
+    return address != HADDR_UNDEF;
+}
+
+static bool create_dataset(hid_t file, const bsv_layout *layout, const bsv_dataset *wanted,
+                           int64_t *offset) {
+    const bool is_status = wanted->content == BSV_STATUSES;
+    BSV_SCOPED const hid_t space = space_of(layout, wanted);
+    BSV_SCOPED const hid_t type = type_of(wanted);
     BSV_SCOPED const hid_t linking = H5Pcreate(H5P_LINK_CREATE);
     BSV_SCOPED const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     if (space < 0 || type < 0 || creation < 0 || H5Pset_create_intermediate_group(linking, 1) < 0 ||
@@ -94,22 +125,14 @@ static bool create_dataset(hid_t file, const bsv_layout *layout, const bsv_datas
         return false;
     BSV_SCOPED const hid_t dataset =
         H5Dcreate2(file, wanted->name, type, space, linking, creation, H5P_DEFAULT);
-    if (dataset < 0 || (is_status && !attach_flags(dataset)))
-        return false;
-    /* An empty dataset has no offset, and nothing is ever written to it. */
-    const haddr_t address = bsv_shape_count(&shape) > 0 ? H5Dget_offset(dataset) : 0;
-    *offset = (int64_t)address;
-    return address != HADDR_UNDEF;
+    return dataset >= 0 && (!is_status || attach_flags(dataset)) &&
+           find_offset(dataset, space, offset);
 }
 
 static bool populate(hid_t file, const bsv_layout *layout, bsv_extents *extents) {
-    for (int i = 0; i < layout->attribute_count; i++) {
-        const bsv_attribute *attribute = &layout->attributes[i];
-        if (attribute->text
-                ? !attach_text(file, attribute->name, attribute->text)
-                : !attach(file, attribute->name, number_type(attribute), 0, number(attribute)))
+    for (int i = 0; i < layout->attribute_count; i++)
+        if (!attach_any(file, &layout->attributes[i]))
             return false;
-    }
     for (int i = 0; i < layout->dataset_count; i++) {
         extents->item_bytes[i] = item_bytes(&layout->datasets[i]);
         if (!create_dataset(file, layout, &layout->datasets[i], &extents->offset[i]))
@@ -144,6 +167,28 @@ bsv_code bsv_layout_write(const char *file, const bsv_layout *layout, bsv_extent
     return close_file(created, created >= 0 && populate(created, layout, extents), error);
 }
 
+bsv_code bsv_layout_locate(const char *file, const bsv_layout *layout, bsv_extents *extents,
+                           bsv_error *error) {
+    BSV_SCOPED const hid_t opened = H5Fopen(file, H5F_ACC_RDONLY, H5P_DEFAULT);
+    for (int i = 0; i < layout->dataset_count; i++) {
+        const bsv_dataset *wanted = &layout->datasets[i];
+        BSV_SCOPED const hid_t dataset = H5Dopen2(opened, wanted->name, H5P_DEFAULT);
+        BSV_SCOPED const hid_t type = H5Dget_type(dataset);
+        BSV_SCOPED const hid_t space = H5Dget_space(dataset);
+        BSV_SCOPED const hid_t wanted_type = type_of(wanted);
+        BSV_SCOPED const hid_t wanted_space = space_of(layout, wanted);
+        extents->item_bytes[i] = item_bytes(wanted);
+        if (H5Tequal(type, wanted_type) <= 0 || H5Sextent_equal(space, wanted_space) <= 0 ||
+            !find_offset(dataset, space, &extents->offset[i])) {
+            const bsv_shape shape = bsv_dataset_shape(layout, wanted);
+            return BSV_FAIL(error, BSV_INVALID, "it has no contiguous dataset /%s of %s %s",
+                            wanted->name, bsv_dataset_type_name(wanted),
+                            bsv_shape_text(&shape).text);
+        }
+    }
+    return BSV_SUCCESS;
+}
+
 bsv_code bsv_layout_update(const char *file, const bsv_attribute *attributes, int count,
                            bsv_error *error) {
     BSV_SCOPED const hid_t access = access_properties();
@@ -151,8 +196,8 @@ bsv_code bsv_layout_update(const char *file, const bsv_attribute *attributes, in
     bool written = opened >= 0;
     for (int i = 0; written && i < count; i++) {
         BSV_SCOPED const hid_t attribute = H5Aopen(opened, attributes[i].name, H5P_DEFAULT);
-        written = attribute >= 0 &&
-                  H5Awrite(attribute, number_type(&attributes[i]), number(&attributes[i])) >= 0;
+        BSV_SCOPED const hid_t type = fixed_type(&attributes[i]);
+        written = attribute >= 0 && H5Awrite(attribute, type, fixed_value(&attributes[i])) >= 0;
     }
     return close_file(opened, written, error);
 }

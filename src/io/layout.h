@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *text;
+    size_t capacity; /* if not 0, the text has this many bytes reserved, and so can be updated */
     bool is_integer;
     int64_t integer;
     double real;
@@ -51,6 +52,10 @@ int64_t bsv_layout_bytes(const bsv_layout *layout);
 bsv_code bsv_layout_write(const char *file, const bsv_layout *layout, bsv_extents *extents,
                           bsv_error *error);
 
-/* Gives new values to numeric attributes that are there already, which moves nothing. */
+/* Finds the datasets of a file that bsv_layout_write made, and refuses any other. */
+bsv_code bsv_layout_locate(const char *file, const bsv_layout *layout, bsv_extents *extents,
+                           bsv_error *error);
+
+/* Gives new values to attributes that are there already, which moves nothing. */
 bsv_code bsv_layout_update(const char *file, const bsv_attribute *attributes, int count,
                            bsv_error *error);

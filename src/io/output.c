@@ -3,14 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "base/size.h"
+#include "base/system.h"
 #include "io/posix.h"
 
 enum { STRUCTURE_BYTES = 1 << 16 }; /* ample for the HDF5 metadata and alignment */
@@ -77,8 +79,9 @@ static bsv_code check_replaceable(const bsv_output *output, const char *name, bs
     if (busy)
         return refuse_busy(output, error);
     if (!output->force)
-        return BSV_FAIL(error, BSV_INVALID, "%s exists; use --force to start again and replace it",
-                        name);
+        return BSV_FAIL(
+            error, BSV_INVALID, "%s exists; use %s--force to start again and replace it", name,
+            output->resumable && name == output->partial ? "--resume to finish it, or " : "");
     return BSV_SUCCESS;
 }
 
@@ -177,26 +180,92 @@ bsv_code bsv_output_create(bsv_output *output, const bsv_layout *layout, bsv_err
     return code;
 }
 
-bsv_code bsv_output_join(bsv_output *output, bsv_error *error) {
-    output->descriptor = open(output->partial, O_RDWR | O_CLOEXEC);
-    if (output->descriptor < 0)
-        return BSV_FAIL_ERRNO(error, BSV_INVALID,
-                              "the output must be on a file system that every node shares, and one "
-                              "cannot open %s",
-                              output->partial);
+bool bsv_output_exists(const bsv_output *output) {
+    return access(output->partial, F_OK) == 0 || access(output->final, F_OK) == 0;
+}
+
+/* The processes of a job that was just killed take a moment to go. */
+static bool wait_for_lock(int descriptor) {
+    for (const double deadline = bsv_seconds() + 3; !try_lock(descriptor); bsv_sleep(0.02))
+        if (bsv_seconds() > deadline)
+            return false;
+    return true;
+}
+
+static bsv_code open_if_there(bsv_output *output, const char *name, int mode, bsv_error *error) {
+    output->descriptor = open(name, mode | O_NONBLOCK | O_CLOEXEC);
+    return output->descriptor >= 0 || errno == ENOENT
+               ? BSV_SUCCESS
+               : BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot resume %s", name);
+}
+
+bsv_code bsv_output_find(bsv_output *output, bool takes_over, bsv_found *found, bsv_error *error) {
+    *found = BSV_FOUND_PARTIAL;
+    BSV_TRY(open_if_there(output, output->partial, (takes_over ? O_RDWR : O_RDONLY) | O_NOFOLLOW,
+                          error));
+    if (output->descriptor >= 0) {
+        if (takes_over &&
+            !(wait_for_lock(output->descriptor) && is_named(output->descriptor, output->partial)))
+            return refuse_busy(output, error);
+    } else {
+        BSV_TRY(open_if_there(output, output->final, O_RDONLY, error));
+        *found = output->descriptor >= 0 ? BSV_FOUND_FINISHED : BSV_FOUND_NOTHING;
+    }
+    struct stat status;
+    if (output->descriptor >= 0 &&
+        (fstat(output->descriptor, &status) != 0 || !S_ISREG(status.st_mode)))
+        return BSV_FAIL(error, BSV_INVALID, "cannot resume %s: it is not a regular file",
+                        *found == BSV_FOUND_PARTIAL ? output->partial : output->final);
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_output_write(const bsv_output *output, int dataset, int64_t first, int64_t count,
-                          const void *data, bsv_error *error) {
-    const int64_t item_bytes = output->extents.item_bytes[dataset], bytes = count * item_bytes;
-    const int64_t offset = output->extents.offset[dataset] + first * item_bytes;
+bsv_code bsv_output_continue(bsv_output *output, bool was_forced, bsv_error *error) {
+    output->force = was_forced;
+    if (!was_forced && access(output->final, F_OK) == 0)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s has appeared since, and would be replaced; move it away",
+                        output->final);
+    return BSV_SUCCESS;
+}
+
+const char *bsv_output_incoherent_system(const bsv_output *output) {
+    static const struct {
+        uint32_t magic;
+        const char *name;
+    } systems[] = {{NFS_SUPER_MAGIC, "NFS"}, {0xFF534D42, "SMB"}, {0xFE534D42, "SMB"},
+                   {AFS_SUPER_MAGIC, "AFS"}, {V9FS_MAGIC, "9P"},  {0x65735546, "FUSE"}};
+    struct statfs disk;
+    if (fstatfs(output->descriptor, &disk) != 0)
+        return "an unknown file system";
+    for (size_t i = 0; i < sizeof systems / sizeof *systems; i++)
+        if ((uint32_t)disk.f_type == systems[i].magic)
+            return systems[i].name;
+    return NULL;
+}
+
+bsv_code bsv_output_join(bsv_output *output, bsv_error *error) {
+    output->descriptor = open(output->partial, O_RDWR | O_CLOEXEC);
+    return output->descriptor >= 0
+               ? BSV_SUCCESS
+               : BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot open %s", output->partial);
+}
+
+bsv_code bsv_output_write_bytes(const bsv_output *output, int dataset, int64_t offset,
+                                int64_t bytes, const void *data, bsv_error *error) {
+    offset += output->extents.offset[dataset];
     if (!bsv_write_at(output->descriptor, data, bytes, offset))
         return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot write %s", output->partial);
     /* Only a hint, which keeps the disk busy from the start; the sync reports any error. */
     if (bytes >= BSV_MIB)
         sync_file_range(output->descriptor, offset, bytes, SYNC_FILE_RANGE_WRITE);
     return BSV_SUCCESS;
+}
+
+bsv_code bsv_output_write(const bsv_output *output, int dataset, int64_t first, int64_t count,
+                          const void *data, bsv_error *error) {
+    const int64_t item_bytes = output->extents.item_bytes[dataset];
+    return bsv_output_write_bytes(output, dataset, first * item_bytes, count * item_bytes, data,
+                                  error);
 }
 
 bsv_code bsv_output_read(const bsv_output *output, int dataset, int64_t first, int64_t count,
@@ -214,13 +283,23 @@ bsv_code bsv_output_sync(const bsv_output *output, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_output_publish(const bsv_output *output, const bsv_attribute *closing, int count,
-                            bsv_error *error) {
+static bsv_code check_still_there(const bsv_output *output, bsv_error *error) {
     if (!is_named(output->descriptor, output->partial))
         return BSV_FAIL(error, BSV_FAILED, "%s was removed or replaced while the job ran",
                         output->partial);
-    if (count > 0 && bsv_layout_update(output->partial, closing, count, error))
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_output_update(const bsv_output *output, const bsv_attribute *attributes, int count,
+                           bsv_error *error) {
+    BSV_TRY(check_still_there(output, error));
+    if (bsv_layout_update(output->partial, attributes, count, error))
         return bsv_error_prefix(error, "%s", output->partial);
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_output_publish(const bsv_output *output, bsv_error *error) {
+    BSV_TRY(check_still_there(output, error));
     if (!output->force && access(output->final, F_OK) == 0)
         return BSV_FAIL(error, BSV_FAILED,
                         "%s appeared while the job ran and is left alone; the complete results are "

@@ -8,7 +8,8 @@
 
 typedef struct {
     char final[PATH_MAX], partial[PATH_MAX], staging[PATH_MAX], folder[PATH_MAX];
-    bool force;
+    bool force;     /* an old file may be replaced */
+    bool resumable; /* a refusal may suggest that */
     int descriptor;
     bsv_extents extents;
 } bsv_output;
@@ -26,21 +27,40 @@ bsv_code bsv_output_check(const bsv_output *output, int64_t bytes, bsv_error *er
 /* By one process: makes the partial file, reserves its space and locks it against other jobs. */
 bsv_code bsv_output_create(bsv_output *output, const bsv_layout *layout, bsv_error *error);
 
+/* Under its final name or as a partial file. */
+bool bsv_output_exists(const bsv_output *output);
+
+typedef enum { BSV_FOUND_NOTHING, BSV_FOUND_PARTIAL, BSV_FOUND_FINISHED } bsv_found;
+
+/* By one process: opens what an earlier run left, a partial file before a finished one. With
+ * `takes_over`, a partial file is locked and can be written. */
+bsv_code bsv_output_find(bsv_output *output, bool takes_over, bsv_found *found, bsv_error *error);
+
+/* For a partial file. Only one that was begun with `force` may replace an old output. */
+bsv_code bsv_output_continue(bsv_output *output, bool was_forced, bsv_error *error);
+
+/* The name of the file system if clients cache whole pages of a file there, such as "NFS"; else
+ * NULL. */
+const char *bsv_output_incoherent_system(const bsv_output *output);
+
 /* By the others, once they have its extents. */
 bsv_code bsv_output_join(bsv_output *output, bsv_error *error);
 
 /* Writes items of one dataset and starts their write-back. Threads may do so at once. */
 bsv_code bsv_output_write(const bsv_output *output, int dataset, int64_t first, int64_t count,
                           const void *data, bsv_error *error);
+bsv_code bsv_output_write_bytes(const bsv_output *output, int dataset, int64_t offset,
+                                int64_t bytes, const void *data, bsv_error *error);
 bsv_code bsv_output_read(const bsv_output *output, int dataset, int64_t first, int64_t count,
                          void *data, bsv_error *error);
 
 /* Returns when all that this process wrote is on disk. */
 bsv_code bsv_output_sync(const bsv_output *output, bsv_error *error);
 
-/* By the creator: sets the closing attributes and gives the file its final name. */
-bsv_code bsv_output_publish(const bsv_output *output, const bsv_attribute *closing, int count,
-                            bsv_error *error);
+/* By the holder of the lock: gives new values to attributes, or the file its final name. */
+bsv_code bsv_output_update(const bsv_output *output, const bsv_attribute *attributes, int count,
+                           bsv_error *error);
+bsv_code bsv_output_publish(const bsv_output *output, bsv_error *error);
 
 /* By the creator: removes a partial file that holds nothing worth keeping. */
 void bsv_output_discard(const bsv_output *output);

@@ -83,29 +83,16 @@ static int64_t attribute_length(hid_t attribute) {
     return H5Sget_simple_extent_npoints(space);
 }
 
-/* Empty unless the attribute is one short string. */
-static bsv_text attribute_text(hid_t attribute) {
-    BSV_SCOPED const hid_t type = H5Aget_type(attribute);
-    bsv_text value = {""};
-    char *variable = NULL;
-    if (H5Tget_class(type) != H5T_STRING || attribute_length(attribute) != 1)
-        return value;
-    if (H5Tis_variable_str(type) <= 0) {
-        if (H5Tget_size(type) >= sizeof value.text || H5Aread(attribute, type, value.text) < 0)
-            *value.text = '\0';
-    } else if (H5Aread(attribute, type, &variable) >= 0 && variable) {
-        bsv_append(value.text, sizeof value.text, "%s", variable);
-        H5free_memory(variable);
-    }
-    return value;
-}
-
 static bsv_code read_format(hid_t group, bool *by_columns, bsv_error *error) {
-    BSV_SCOPED const hid_t attribute =
-        open_attribute(group, (const char *[]){"format", "encoding-type", "h5sparse_format", NULL});
-    if (attribute < 0)
+    const char *const *name = (const char *[]){"format", "encoding-type", "h5sparse_format", NULL};
+    while (*name && H5Aexists(group, *name) <= 0)
+        name++;
+    if (!*name)
         return BSV_SUCCESS;
-    const bsv_text format = attribute_text(attribute);
+    char *text = bsv_hdf5_attribute_text(group, *name);
+    bsv_text format = {""};
+    bsv_append(format.text, sizeof format.text, "%s", text ? text : "");
+    free(text);
     *by_columns = strncasecmp(format.text, "csc", 3) == 0;
     if (*by_columns || strncasecmp(format.text, "csr", 3) == 0)
         return BSV_SUCCESS;

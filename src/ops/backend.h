@@ -49,8 +49,9 @@ typedef struct {
 
 typedef struct {
     char name[256];
-    char uuid[48];
-    int64_t free_memory;
+    char uuid[64];
+    int architecture; /* 90 for sm_90 */
+    int64_t total_memory, free_memory;
 } bsv_gpu_info;
 
 typedef struct bsv_gpu_solver bsv_gpu_solver;
@@ -59,10 +60,14 @@ typedef struct bsv_gpu_solver bsv_gpu_solver;
 #define BSV_GPU_MODULE_SYMBOL "bsv_gpu_module"
 typedef struct {
     const char *version; /* of batchsolve: the first member in every version */
+    /* Fails without a usable GPU. The count is then 0 if there just is none, and else -1. */
     bsv_code (*count)(int *count, bsv_error *error);
-    /* Starts the GPU, and fails if the module has no code for it. */
-    bsv_code (*describe)(int gpu, bsv_gpu_info *info, bsv_error *error);
+    bsv_code (*identify)(int gpu, bsv_gpu_info *info, bsv_error *error);
+    /* Sets the free memory of an identified GPU, and fails if the module has no code for it. */
+    bsv_code (*start)(int gpu, bsv_gpu_info *info, bsv_error *error);
     bsv_code (*library_versions)(bsv_text *versions, bsv_error *error);
+    /* Those that only some methods load. */
+    bsv_code (*load_libraries)(bsv_text *versions, bsv_error *error);
     bsv_code (*allocate_pinned)(int gpu, int64_t bytes, void **memory, bsv_error *error);
     void (*free_pinned)(void *memory);
 

@@ -11,6 +11,8 @@ typedef struct {
     int ordinals[BSV_MAX_LISTED_GPUS];
 } bsv_gpu_list;
 
+typedef enum { BSV_WRITE_AUTO, BSV_WRITE_DIRECT, BSV_WRITE_GATHER } bsv_write_mode;
+
 typedef struct {
     const bsv_operation *operation;
     const char *command; /* for the record */
@@ -25,7 +27,10 @@ typedef struct {
     int64_t threads;
     int64_t memory;
 
-    bool force, dry_run, quiet;
+    bsv_write_mode write;
+    double time_limit; /* in seconds */
+
+    bool force, resume, trust_input, dry_run, quiet;
 } bsv_job;
 
 static inline const char *bsv_job_method(const bsv_job *job) {

@@ -5,9 +5,7 @@
 
 #include "api/plan.h"
 #include "base/system.h"
-#include "run/checkpoint.h"
-#include "run/results.h"
-#include "run/schedule.h"
+#include "run/writer.h"
 
 typedef struct {
     bsv_pipeline *pipeline;
@@ -32,10 +30,9 @@ struct bsv_pipeline {
     pthread_mutex_t plan_lock, clock_lock;
     stage_clock clocks[BSV_STAGE_COUNT];
 
-    const bsv_output *output;
-    int64_t first_item; /* of the input, which is item 0 of the output */
+    const bsv_assignment *assignment;
     bsv_schedule schedule;
-    bsv_checkpoint *checkpoint;
+    bsv_writer writer;
     worker workers[];
 };
 
@@ -94,16 +91,15 @@ static bsv_code run_stage(worker *self, bsv_stage stage, int64_t first, const bs
     bsv_pipeline *pipeline = self->pipeline;
     bsv_error *error = &self->error;
     if (stage == BSV_READING)
-        return bsv_input_read(pipeline->input, pipeline->first_item + first, batch, self->scratch,
-                              error);
+        return bsv_input_read(pipeline->input, pipeline->assignment->first_item + first, batch,
+                              self->scratch, error);
     if (stage == BSV_SOLVING) {
         pthread_mutex_lock(&pipeline->plan_lock);
         const bsv_code code = bsv_plan_execute(pipeline->plan, batch, &self->tally.retries, error);
         pthread_mutex_unlock(&pipeline->plan_lock);
         return code;
     }
-    BSV_TRY(bsv_results_write(pipeline->output, pipeline->problem, first, batch, error));
-    return bsv_checkpoint_add(pipeline->checkpoint, first, batch->count, batch->status, error);
+    return bsv_writer_put(&pipeline->writer, first, batch, error);
 }
 
 static bsv_code process(worker *self, bsv_block block) {
@@ -115,7 +111,7 @@ static bsv_code process(worker *self, bsv_block block) {
         clock_stage(pipeline, stage, -1);
         BSV_TRY(code);
     }
-    bsv_tally_add(&self->tally, pipeline->first_item + block.first, &batch);
+    bsv_tally_add(&self->tally, pipeline->assignment->first_item + block.first, &batch);
     return BSV_SUCCESS;
 }
 
@@ -125,7 +121,11 @@ static void *worker_main(void *argument) {
     bsv_block block = {0};
     bsv_code code = BSV_SUCCESS;
     while (code == BSV_SUCCESS && bsv_schedule_next(schedule, block.count, &block))
-        code = process(self, block);
+        for (bsv_block left = block, part; code == BSV_SUCCESS && left.count > 0;) {
+            part = bsv_pending_locate(self->pipeline->assignment->pending, left);
+            code = process(self, part);
+            left = (bsv_block){left.first + part.count, left.count - part.count};
+        }
     self->error.code = code;
     bsv_schedule_retire(schedule, code != BSV_SUCCESS);
     return NULL;
@@ -154,34 +154,36 @@ static bsv_code first_failure(bsv_code so_far, const bsv_error *later, bsv_error
     return later->code;
 }
 
-bsv_code bsv_pipeline_run(bsv_pipeline *pipeline, const bsv_world *world, bsv_range items,
-                          const bsv_output *output, bool show_progress, bsv_tally *tally,
-                          bsv_error *error) {
+bsv_code bsv_pipeline_run(bsv_pipeline *pipeline, const bsv_assignment *assignment,
+                          bsv_tally *tally, bsv_error *error) {
     const bsv_budget *budget = &pipeline->budget;
-    const int64_t total = items.stop - items.start;
-    pipeline->output = output;
-    pipeline->first_item = items.start;
+    pipeline->assignment = assignment;
     pipeline->schedule =
-        bsv_schedule_make(world, total, budget->resources.max_items, budget->workers);
-    bsv_code code = bsv_checkpoint_start(output, bsv_results_status_dataset(pipeline->problem),
-                                         budget->journal_bytes, &pipeline->checkpoint, error);
+        (bsv_schedule){assignment->world, assignment->pending->items, budget->resources.max_items,
+                       assignment->deadline, .workers = budget->workers};
+    pipeline->writer =
+        (bsv_writer){pipeline->problem, assignment->output, .schedule = &pipeline->schedule};
+    bsv_schedule_start(&pipeline->schedule);
+    bsv_code code = bsv_world_agree(
+        assignment->world,
+        bsv_writer_start(&pipeline->writer, assignment->gathers, budget->journal_bytes, error),
+        error);
     const int started = start_workers(pipeline, &code, error);
 
-    bsv_progress progress = bsv_progress_start(total, show_progress);
-    bsv_schedule_serve(&pipeline->schedule, &progress);
+    bsv_progress progress =
+        bsv_progress_start(assignment->pending->items, assignment->shows_progress);
+    bsv_schedule_serve(&pipeline->schedule, &pipeline->writer.receiver, &progress);
     *tally = (bsv_tally){0};
     for (worker *each = pipeline->workers; each < pipeline->workers + started; each++) {
         pthread_join(each->thread, NULL);
         bsv_tally_merge(tally, &each->tally);
         code = first_failure(code, &each->error, error);
     }
-    if (pipeline->checkpoint) { /* also after a failure, to keep the items that did finish */
-        bsv_error closing = {0};
-        clock_stage(pipeline, BSV_WRITING, 1);
-        bsv_checkpoint_finish(pipeline->checkpoint, &closing);
-        clock_stage(pipeline, BSV_WRITING, -1);
-        code = first_failure(code, &closing, error);
-    }
+    bsv_error closing = {0}; /* also after a failure, to keep the items that did finish */
+    clock_stage(pipeline, BSV_WRITING, 1);
+    bsv_writer_finish(&pipeline->writer, &closing);
+    clock_stage(pipeline, BSV_WRITING, -1);
+    code = first_failure(code, &closing, error);
     bsv_progress_end(&progress);
     for (int stage = 0; stage < BSV_STAGE_COUNT; stage++)
         tally->seconds[stage] = pipeline->clocks[stage].seconds;

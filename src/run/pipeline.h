@@ -4,6 +4,7 @@
 
 #include "io/output.h"
 #include "run/budget.h"
+#include "run/pending.h"
 #include "run/tally.h"
 
 typedef struct bsv_pipeline bsv_pipeline;
@@ -14,8 +15,16 @@ bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_problem *problem,
                              bsv_pipeline **pipeline, bsv_error *error);
 void bsv_pipeline_destroy(bsv_pipeline *pipeline);
 
-/* Collective. Solves `items` of the input, and returns when this rank's part of them is on disk.
- * The code and the tally are this rank's own. */
-bsv_code bsv_pipeline_run(bsv_pipeline *pipeline, const bsv_world *world, bsv_range items,
-                          const bsv_output *output, bool show_progress, bsv_tally *tally,
-                          bsv_error *error);
+typedef struct {
+    const bsv_world *world;
+    const bsv_output *output;
+    const bsv_pending *pending;
+    int64_t first_item; /* of the input, which is item 0 of the output */
+    double deadline;    /* by bsv_seconds; 0 for none */
+    bool gathers, shows_progress;
+} bsv_assignment;
+
+/* Collective. `tally` becomes that of this rank's items, whose code it also returns. A signal or
+ * the deadline leaves some unsolved, and is no failure. */
+bsv_code bsv_pipeline_run(bsv_pipeline *pipeline, const bsv_assignment *assignment,
+                          bsv_tally *tally, bsv_error *error);

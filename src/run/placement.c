@@ -1,46 +1,25 @@
 #include "run/placement.h"
 
-#include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/gpu.h"
 #include "base/system.h"
-
-/* What a rank tells the others. */
-typedef struct {
-    int node;
-    cpu_set_t cores;
-    bsv_gpu_info gpu;
-} seat;
-
-static bsv_code pick_gpu(const bsv_world *world, const bsv_gpu_list *listed, int visible, int *gpu,
-                         bsv_error *error) {
-    for (int i = 0; i < listed->count; i++)
-        if (listed->ordinals[i] >= visible)
-            return BSV_FAIL(error, BSV_INVALID,
-                            "--gpus names GPU %d, but this node shows %d, numbered from 0",
-                            listed->ordinals[i], visible);
-    *gpu = listed->count ? listed->ordinals[world->node_rank % listed->count]
-                         : world->node_rank % visible;
-    return BSV_SUCCESS;
-}
+#include "run/launcher.h"
+#include "run/seat.h"
 
 static bsv_code bind_gpu(const bsv_world *world, const bsv_job *job, bsv_placement *placement,
-                         bsv_gpu_info *info, bsv_error *error) {
+                         bsv_seat *seat, bsv_error *error) {
     const bsv_gpu_backend *backend = NULL;
-    int visible = 0;
+    BSV_TRY(bsv_seat_bind_gpu(world, &job->gpus, seat, error));
+    placement->gpu = seat->gpu;
     BSV_TRY(bsv_gpu_backend_load(&backend, error));
-    BSV_TRY(backend->count(&visible, error));
-    BSV_TRY(pick_gpu(world, &job->gpus, visible, &placement->gpu, error));
-    BSV_TRY(backend->describe(placement->gpu, info, error));
     return backend->library_versions(&placement->gpu_versions, error);
 }
 
 static bsv_code choose_device(const bsv_world *world, const bsv_job *job,
-                              const bsv_device_wish *wish, bsv_placement *placement,
-                              bsv_gpu_info *info, bsv_error *error) {
+                              const bsv_device_wish *wish, bsv_placement *placement, bsv_seat *seat,
+                              bsv_error *error) {
     char *reason = placement->reason;
     const size_t size = sizeof placement->reason;
     placement->device = wish->device;
@@ -50,10 +29,10 @@ static bsv_code choose_device(const bsv_world *world, const bsv_job *job,
         return BSV_SUCCESS;
 
     const bsv_code code =
-        bsv_world_agree(world, bind_gpu(world, job, placement, info, error), error);
+        bsv_world_agree(world, bind_gpu(world, job, placement, seat, error), error);
     placement->device = code == BSV_SUCCESS || !automatic ? BSV_DEVICE_GPU : BSV_DEVICE_CPU;
     if (code != BSV_SUCCESS)
-        *info = (bsv_gpu_info){0};
+        seat->gpu_info = (bsv_gpu_info){0};
     if (automatic && code == BSV_SUCCESS)
         bsv_append(reason, size, "as every rank has one");
     else if (automatic || (code == BSV_FAILED && job->dry_run))
@@ -64,7 +43,7 @@ static bsv_code choose_device(const bsv_world *world, const bsv_job *job,
 }
 
 /* Ranks whose cores overlap divide them. */
-static int default_threads(const seat *own, int neighbours_on_own_cores) {
+static int default_threads(const bsv_seat *own, int neighbours_on_own_cores) {
     int64_t threads = CPU_COUNT(&own->cores) / neighbours_on_own_cores;
     const char *allocated = getenv("SLURM_CPUS_PER_TASK");
     if (allocated && strtol(allocated, NULL, 10) > 0)
@@ -72,21 +51,22 @@ static int default_threads(const seat *own, int neighbours_on_own_cores) {
     return (int)bsv_max(threads, 1);
 }
 
-static void take_shares(const bsv_world *world, const bsv_job *job, const seat *seats,
+static void take_shares(const bsv_world *world, const bsv_job *job, const bsv_seat *seats,
                         bsv_placement *placement) {
-    const seat *own = &seats[world->rank];
+    const bsv_seat *own = &seats[world->rank];
     int on_node = 1, on_cores = 1, on_gpu = 1;
-    int64_t gpu_free = own->gpu.free_memory;
-    for (const seat *other = seats; other < seats + world->size; other++) {
+    int64_t gpu_free = own->gpu_info.free_memory;
+    for (const bsv_seat *other = seats; other < seats + world->size; other++) {
         if (other == own || other->node != own->node)
             continue;
         cpu_set_t common;
         CPU_AND(&common, &own->cores, &other->cores);
         on_node++;
         on_cores += CPU_COUNT(&common) > 0;
-        if (strcmp(other->gpu.uuid, own->gpu.uuid) == 0) {
+        if (strcmp(other->gpu_info.uuid, own->gpu_info.uuid) == 0) {
             on_gpu++;
-            gpu_free = bsv_min(gpu_free, other->gpu.free_memory); /* the last to start saw least */
+            gpu_free =
+                bsv_min(gpu_free, other->gpu_info.free_memory); /* the last to start saw least */
         }
     }
     placement->threads = job->threads ? (int)job->threads : default_threads(own, on_cores);
@@ -95,19 +75,19 @@ static void take_shares(const bsv_world *world, const bsv_job *job, const seat *
     placement->gpu_memory = gpu_free / 10 * 9 / on_gpu;
 }
 
-static void describe_devices(const bsv_world *world, const seat *seats, bsv_placement *placement) {
+static void describe_devices(const bsv_world *world, const bsv_seat *seats,
+                             bsv_placement *placement) {
     int nodes = 0, gpus = 0;
     char names[512] = "";
     for (int rank = 0; rank < world->size; rank++) {
-        const bsv_gpu_info *gpu = &seats[rank].gpu;
-        bool is_new = *gpu->uuid;
-        for (int earlier = seats[rank].node; is_new && earlier < rank; earlier++)
-            is_new = strcmp(seats[earlier].gpu.uuid, gpu->uuid) != 0;
+        const bsv_gpu_info *gpu = &seats[rank].gpu_info;
+        const bool is_new = bsv_seat_leads_gpu(seats, rank);
         nodes += seats[rank].node == rank;
         gpus += is_new;
         if (is_new && !strstr(names, gpu->name))
             bsv_append(names, sizeof names, "%s%s", *names ? ", " : "", gpu->name);
     }
+    placement->nodes = nodes;
     char *text = placement->devices;
     if (gpus > 0)
         bsv_append(text, sizeof placement->devices, "%d GPU%s (%s)", gpus, bsv_plural(gpus), names);
@@ -116,19 +96,34 @@ static void describe_devices(const bsv_world *world, const seat *seats, bsv_plac
     bsv_append(text, sizeof placement->devices, " on %d node%s", nodes, bsv_plural(nodes));
 }
 
+static void warn_of_waste(const bsv_world *world, const bsv_job *job, const bsv_seat *seats,
+                          bsv_placement *placement) {
+    const size_t size = sizeof *placement->warnings;
+    const bsv_gpu_use use = bsv_seats_gpu_use(seats, world->size);
+    if (placement->device == BSV_DEVICE_GPU && *use.remark.text && !job->gpus.count)
+        bsv_append(placement->warnings[placement->warning_count++], size, "%s", use.remark.text);
+    if (placement->device == BSV_DEVICE_CPU && job->device == BSV_DEVICE_AUTO &&
+        bsv_slurm_job_gpus() > 0)
+        bsv_append(placement->warnings[placement->warning_count++], size,
+                   "this allocation has GPUs, but the job runs on the CPU, %s", placement->reason);
+    if (bsv_slurm_unused_tasks() > 0)
+        bsv_append(placement->warnings[placement->warning_count++], size,
+                   "this allocation has %d tasks, but the job is one process; start it with srun "
+                   "--mpi=pmix",
+                   bsv_slurm_unused_tasks());
+}
+
 bsv_code bsv_place(const bsv_world *world, const bsv_job *job, const bsv_device_wish *wish,
                    bsv_placement *placement, bsv_error *error) {
     *placement = (bsv_placement){0};
-    seat own = {.node = world->node}, *seats = NULL;
-    bsv_code code = BSV_SUCCESS;
-    if (sched_getaffinity(0, sizeof own.cores, &own.cores) != 0)
-        code = BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot tell which cores this rank has");
-    BSV_TRY(bsv_world_agree(world, code, error));
-    BSV_TRY(choose_device(world, job, wish, placement, &own.gpu, error));
-    code = bsv_world_gather(world, &own, sizeof own, (void **)&seats, error);
+    bsv_seat own, *seats = NULL;
+    BSV_TRY(bsv_world_agree(world, bsv_seat_take(world, &own, error), error));
+    BSV_TRY(choose_device(world, job, wish, placement, &own, error));
+    const bsv_code code = bsv_world_gather(world, &own, sizeof own, (void **)&seats, error);
     if (code == BSV_SUCCESS) {
         take_shares(world, job, seats, placement);
         describe_devices(world, seats, placement);
+        warn_of_waste(world, job, seats, placement);
     }
     free(seats);
     return code;

@@ -4,12 +4,16 @@
 #include "run/job.h"
 #include "run/world.h"
 
+enum { BSV_MAX_PLACEMENT_WARNINGS = 2 };
+
 typedef struct {
     bsv_device device;  /* the same on every rank, so that results do not depend on the rank */
     char reason[1024];  /* for that choice */
     char devices[1024]; /* all ranks' hardware, in words */
     bsv_text gpu_versions;
-    int gpu, threads;
+    int warning_count;
+    char warnings[BSV_MAX_PLACEMENT_WARNINGS][1280];
+    int gpu, threads, nodes;
     int64_t host_memory, gpu_memory;
 } bsv_placement;
 

@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
+#include "base/random.h"
+#include "base/system.h"
 #include "cpu/solver.h"
 #include "io/io.h"
 #include "run/json.h"
@@ -29,8 +32,7 @@ static json_t *own_option(const bsv_options *options, const char *name) {
     return strcmp(name, "phase") == 0 ? json_string(bsv_phase_names[options->phase]) : NULL;
 }
 
-/* Every option that affects the results, with its default filled in. */
-static json_t *options_json(const bsv_run *run) {
+json_t *bsv_provenance_options(const bsv_run *run) {
     const bsv_problem *problem = &run->problem;
     const bsv_options *options = &problem->options;
     json_t *all =
@@ -53,20 +55,50 @@ static json_t *options_json(const bsv_run *run) {
     return all;
 }
 
-void bsv_provenance_closing(const bsv_run *run, bsv_attribute closing[BSV_CLOSING_ATTRIBUTES]) {
-    const bsv_tally *tally = &run->tally;
-    const bsv_attribute values[BSV_CLOSING_ATTRIBUTES] = {
-        {"retries", .is_integer = true, .integer = tally->retries},
-        {"seconds_total", .real = run->seconds},
-        {"seconds_read", .real = tally->seconds[BSV_READING]},
-        {"seconds_solve", .real = tally->seconds[BSV_SOLVING]},
-        {"seconds_write", .real = tally->seconds[BSV_WRITING]},
-    };
-    memcpy(closing, values, sizeof values);
+static const char *const stage_names[] = {"seconds_read", "seconds_solve", "seconds_write"};
+
+void bsv_provenance_begin(bsv_run *run) {
+    /* Below 2^53, so that it survives a reader that takes it for a real. */
+    run->id = (int64_t)(bsv_random_bits((uint64_t)(1e9 * bsv_seconds()), (uint64_t)getpid()) >> 11);
+    bsv_text way = {""};
+    bsv_append(way.text, sizeof way.text, "%s %s", bsv_device_name(run->placement.device),
+               run->method->name);
+    char *ways = run->resumed_with.text;
+    if (run->found == BSV_FOUND_PARTIAL && !strstr(ways, way.text))
+        bsv_append(ways, sizeof run->resumed_with, "%s%s", *ways ? ", " : "", way.text);
+}
+
+void bsv_provenance_changing(const bsv_run *run, bsv_attribute changing[BSV_CHANGING_ATTRIBUTES]) {
+    *changing++ = (bsv_attribute){"run_id", .is_integer = true, .integer = run->id};
+    *changing++ = (bsv_attribute){"resumed_with", run->resumed_with.text,
+                                  .capacity = sizeof run->resumed_with};
+    *changing++ = (bsv_attribute){"retries", .is_integer = true, .integer = run->tally.retries};
+    *changing++ = (bsv_attribute){"seconds_total", .real = run->seconds};
+    for (int stage = 0; stage < BSV_STAGE_COUNT; stage++)
+        *changing++ = (bsv_attribute){stage_names[stage], .real = run->tally.seconds[stage]};
+}
+
+void bsv_provenance_recall(bsv_run *run) {
+    const bsv_record *record = &run->earlier;
+    bsv_append(run->resumed_with.text, sizeof run->resumed_with, "%s",
+               bsv_record_text(record, "resumed_with"));
+    run->tally.retries = (int64_t)bsv_record_number(record, "retries");
+    run->seconds = bsv_record_number(record, "seconds_total");
+    for (int stage = 0; stage < BSV_STAGE_COUNT; stage++)
+        run->tally.seconds[stage] = bsv_record_number(record, stage_names[stage]);
+    if (run->found != BSV_FOUND_FINISHED)
+        return;
+    bsv_placement *placement = &run->placement;
+    placement->device =
+        strcmp(bsv_record_text(record, "device"), "gpu") == 0 ? BSV_DEVICE_GPU : BSV_DEVICE_CPU;
+    bsv_append(placement->reason, sizeof placement->reason, "as the finished output records");
+    bsv_append(placement->devices, sizeof placement->devices, "%s",
+               bsv_record_text(record, "devices"));
+    run->ranks = (int)bsv_record_number(record, "ranks");
 }
 
 bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv_error *error) {
-    json_t *options = options_json(run);
+    json_t *options = bsv_provenance_options(run);
     *provenance = (bsv_provenance){.options = json_dumps(options, JSON_SORT_KEYS),
                                    .input = realpath(run->job->input.file, NULL)};
     json_decref(options);
@@ -89,6 +121,9 @@ bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv
         {"version", .text = bsv_version()},
         {"command", .text = run->job->command},
         {"input", .text = provenance->input ? provenance->input : run->job->input.file},
+        {"input_stamp", .text = run->identity.stamp},
+        {"input_sample", .text = run->identity.sample},
+        {"forced", .is_integer = true, .integer = run->job->force},
         {"options", .text = provenance->options},
         {"method", .text = run->method->name},
         {"device", .text = bsv_device_name(run->placement.device)},
@@ -98,10 +133,10 @@ bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv
         {"started", .text = provenance->started},
     };
     enum { OPENING = sizeof opening / sizeof *opening };
-    _Static_assert(OPENING + BSV_CLOSING_ATTRIBUTES <= BSV_MAX_ATTRIBUTES, "too many attributes");
+    _Static_assert(OPENING + BSV_CHANGING_ATTRIBUTES <= BSV_MAX_ATTRIBUTES, "too many attributes");
     memcpy(provenance->attributes, opening, sizeof opening);
-    bsv_provenance_closing(run, provenance->attributes + OPENING);
-    provenance->count = OPENING + BSV_CLOSING_ATTRIBUTES;
+    bsv_provenance_changing(run, provenance->attributes + OPENING);
+    provenance->count = OPENING + BSV_CHANGING_ATTRIBUTES;
     return BSV_SUCCESS;
 }
 

@@ -1,9 +1,11 @@
 /* The root attributes that record how an output was made. docs/files.md lists them. */
 #pragma once
 
+#include <jansson.h>
+
 #include "run/run.h"
 
-enum { BSV_CLOSING_ATTRIBUTES = 5, BSV_MAX_ATTRIBUTES = 24 };
+enum { BSV_CHANGING_ATTRIBUTES = 7 };
 
 typedef struct {
     int count;
@@ -16,5 +18,14 @@ typedef struct {
 bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv_error *error);
 void bsv_provenance_free(bsv_provenance *provenance);
 
-/* Those known only at the end. They are created as zeros, so that setting them moves nothing. */
-void bsv_provenance_closing(const bsv_run *run, bsv_attribute closing[BSV_CLOSING_ATTRIBUTES]);
+/* Every option that affects the results, with its default filled in. NULL if memory runs out. */
+json_t *bsv_provenance_options(const bsv_run *run);
+
+/* Gives the run its id, and if it resumes, notes its device and method. */
+void bsv_provenance_begin(bsv_run *run);
+
+/* Those that each run updates. They have fixed sizes, so that setting them moves nothing. */
+void bsv_provenance_changing(const bsv_run *run, bsv_attribute changing[BSV_CHANGING_ATTRIBUTES]);
+
+/* Takes over the counts and times of run->earlier, and from a finished file also how it ran. */
+void bsv_provenance_recall(bsv_run *run);

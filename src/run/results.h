@@ -9,10 +9,11 @@ bsv_layout bsv_results_layout(const bsv_problem *problem, const bsv_shape *batch
 
 int bsv_results_status_dataset(const bsv_problem *problem);
 
-/* Writes all but the statuses, which are the checkpoint's to write. */
-bsv_code bsv_results_write(const bsv_output *output, const bsv_problem *problem, int64_t first,
-                           const bsv_batch *batch, bsv_error *error);
+/* Gets a stretch of items that has only statuses and, where it is not NULL, residuals. */
+typedef bsv_code (*bsv_stretch_visitor)(void *context, int64_t first, const bsv_batch *batch,
+                                        bsv_error *error);
 
-/* Reads /status back, and fails if any of the `items` is still pending. */
-bsv_code bsv_results_confirm(const bsv_output *output, const bsv_problem *problem, int64_t items,
-                             bsv_error *error);
+/* Reads back the outcome of the output's `items`, in order. */
+bsv_code bsv_results_scan(const bsv_output *output, const bsv_problem *problem, int64_t items,
+                          bool with_residuals, bsv_stretch_visitor visit, void *context,
+                          bsv_error *error);

@@ -7,8 +7,9 @@
 #include "base/system.h"
 #include "cpu/solver.h"
 #include "run/pipeline.h"
-#include "run/provenance.h"
+#include "run/publication.h"
 #include "run/results.h"
+#include "run/resume.h"
 #include "run/sparse_work.h"
 
 static bsv_code select_items(bsv_run *run, bsv_error *error) {
@@ -27,13 +28,37 @@ static bsv_code select_items(bsv_run *run, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-static bsv_code check_output(bsv_run *run, bsv_error *error) {
+static bsv_code check_distinct(const bsv_run *run, bsv_error *error) {
     BSV_TRY(bsv_output_check_distinct(&run->output, run->job->input.file, error));
     for (int i = 0; bsv_input_file(run->input, i); i++)
         BSV_TRY(bsv_output_check_distinct(&run->output, bsv_input_file(run->input, i), error));
+    return BSV_SUCCESS;
+}
+
+static bsv_code check_room(bsv_run *run, bsv_error *error) {
     const bsv_code code = bsv_output_check(&run->output, bsv_layout_bytes(&run->layout),
                                            run->job->dry_run ? &run->output_refusal : error);
     return run->job->dry_run ? BSV_SUCCESS : code;
+}
+
+/* On rank 0. */
+static bsv_code find_work(bsv_run *run, bsv_error *error) {
+    BSV_TRY(check_distinct(run, error));
+    if (bsv_output_exists(&run->output) && run->job->resume) {
+        BSV_TRY(bsv_input_identify(run->input, run->items, &run->identity, error));
+        BSV_TRY(bsv_resume_examine(run, error));
+    }
+    if (run->found != BSV_FOUND_NOTHING)
+        return BSV_SUCCESS;
+    return bsv_pending_add(&run->pending, (bsv_block){0, bsv_run_items(run)}, error);
+}
+
+static bsv_code share_work(bsv_run *run, bsv_error *error) {
+    const bsv_world *world = run->world;
+    BSV_TRY(bsv_world_agree(world, world->rank == 0 ? find_work(run, error) : BSV_SUCCESS, error));
+    bsv_world_broadcast(world, &run->found, sizeof run->found);
+    bsv_world_broadcast(world, &run->tally, sizeof run->tally);
+    return bsv_pending_share(world, &run->pending, error);
 }
 
 /* A job that leaves the device open takes the CPU where the GPU has no good method for it. */
@@ -62,6 +87,12 @@ static bsv_code narrow_device(bsv_run *run, bsv_device_wish *wish, bsv_error *er
 static bsv_code open_files(bsv_run *run, bsv_device_wish *wish, bsv_error *error) {
     const bsv_job *job = run->job;
     BSV_TRY(bsv_output_name(&run->output, job->output, job->force, error));
+    run->output.resumable = true;
+    if (job->resume && job->force)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "--resume goes on and --force starts again; give only one");
+    if (job->trust_input && !job->resume)
+        return BSV_FAIL(error, BSV_INVALID, "--trust-input is only for --resume");
     BSV_TRY(bsv_method_device(job->operation, bsv_job_method(job), &wish->device, error));
     BSV_TRY(bsv_input_open(&job->input, job->operation, &job->options, &run->input, error));
     run->problem = *bsv_input_problem(run->input);
@@ -86,7 +117,7 @@ static bsv_code check_same_input(const bsv_run *run, bsv_error *error) {
 }
 
 static bsv_code make_budget(bsv_run *run, bsv_error *error) {
-    const int64_t own_items = bsv_ceil_div(bsv_run_items(run), run->world->size);
+    const int64_t own_items = bsv_ceil_div(run->pending.items, run->world->size);
     return bsv_budget_make(run->job, run->input, &run->problem, run->method, &run->placement,
                            own_items, &run->budget, error);
 }
@@ -99,73 +130,62 @@ static bsv_code size_work(bsv_run *run, bsv_error *error) {
     BSV_TRY(make_budget(run, error));
     BSV_TRY(bsv_run_complete_analysis(run, error));
     BSV_TRY(make_budget(run, error));
-    return run->world->rank == 0 ? check_output(run, error) : BSV_SUCCESS;
+    if (run->world->rank != 0 || run->found != BSV_FOUND_NOTHING)
+        return BSV_SUCCESS;
+    BSV_TRY(check_room(run, error));
+    /* Only now that an item is known to fit in memory. */
+    return run->job->dry_run ? BSV_SUCCESS
+                             : bsv_input_identify(run->input, run->items, &run->identity, error);
 }
 
 bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *job, double start,
                          bsv_error *error) {
-    *run = (bsv_run){.world = world, .job = job, .start = start};
+    *run = (bsv_run){.world = world, .job = job, .start = start, .ranks = world->size};
     bsv_cpu_serialize_blas();
     bsv_device_wish wish = {.device = job->device};
     BSV_TRY(bsv_world_agree(world, open_files(run, &wish, error), error));
+    BSV_TRY(share_work(run, error));
+    if (run->found == BSV_FOUND_FINISHED)
+        return bsv_world_agree(world, world->rank == 0 ? bsv_run_diagnose(run, error) : BSV_SUCCESS,
+                               error);
     BSV_TRY(bsv_place(world, job, &wish, &run->placement, error));
     return bsv_world_agree(world, size_work(run, error), error);
 }
 
-static bsv_code create_output(bsv_run *run, bsv_error *error) {
-    bsv_provenance provenance;
-    bsv_code code = bsv_provenance_make(run, &provenance, error);
-    if (code == BSV_SUCCESS) {
-        bsv_layout layout = run->layout;
-        layout.attributes = provenance.attributes;
-        layout.attribute_count = provenance.count;
-        code = bsv_output_create(&run->output, &layout, error);
-    }
-    bsv_provenance_free(&provenance);
-    return code;
-}
-
-static bsv_code share_output(bsv_run *run, bsv_error *error) {
-    const bsv_world *world = run->world;
-    const bool is_root = world->rank == 0;
-    BSV_TRY(bsv_world_agree(world, is_root ? create_output(run, error) : BSV_SUCCESS, error));
-    bsv_world_broadcast(world, &run->output.extents, sizeof run->output.extents);
-    const bsv_code code =
-        bsv_world_agree(world, is_root ? BSV_SUCCESS : bsv_output_join(&run->output, error), error);
-    if (code != BSV_SUCCESS && is_root)
-        bsv_output_discard(&run->output);
+/* Counts add up over the runs, and so do the times of their slowest ranks. */
+static bsv_code merge_tallies(bsv_run *run, const bsv_tally *own, bsv_error *error) {
+    bsv_tally *all = NULL, total = {0};
+    const bsv_code code = bsv_world_gather(run->world, own, sizeof *own, (void **)&all, error);
+    for (int rank = 0; code == BSV_SUCCESS && rank < run->world->size; rank++)
+        bsv_tally_merge(&total, &all[rank]);
+    free(all);
+    for (int stage = 0; stage < BSV_STAGE_COUNT; stage++)
+        total.seconds[stage] += run->tally.seconds[stage];
+    bsv_tally_merge(&run->tally, &total);
     return code;
 }
 
 static bsv_code solve_items(bsv_run *run, bsv_pipeline *pipeline, bsv_error *error) {
     const bsv_world *world = run->world;
-    bsv_tally own, *all = NULL;
-    bsv_code code = bsv_pipeline_run(pipeline, world, run->items, &run->output,
-                                     world->rank == 0 && !run->job->quiet, &own, error);
+    const bsv_job *job = run->job;
+    const bsv_assignment assignment = {world,
+                                       &run->output,
+                                       &run->pending,
+                                       run->items.start,
+                                       job->time_limit > 0 ? run->start + job->time_limit : 0,
+                                       run->gathers,
+                                       world->rank == 0 && !job->quiet};
+    bsv_tally own;
+    const bsv_code code = bsv_pipeline_run(pipeline, &assignment, &own, error);
     if (world->rank != 0) /* on NFS, a file still open elsewhere must not be renamed over */
         bsv_output_close(&run->output);
     if (bsv_world_agree(world, code, error)) {
-        bsv_append(error->message, sizeof error->message, "; the finished items are in %s",
+        bsv_append(error->message, sizeof error->message,
+                   "; the finished items are in %s, and --resume goes on from there",
                    run->output.partial);
         return error->code = BSV_FAILED;
     }
-    code = bsv_world_gather(world, &own, sizeof own, (void **)&all, error);
-    for (int rank = 0; code == BSV_SUCCESS && rank < world->size; rank++)
-        bsv_tally_merge(&run->tally, &all[rank]);
-    free(all);
-    return code;
-}
-
-static bsv_code publish(bsv_run *run, bsv_error *error) {
-    if (bsv_tally_items(&run->tally) != bsv_run_items(run))
-        return BSV_FAIL(error, BSV_FAILED, "only %" PRId64 " of %" PRId64 " items got a status",
-                        bsv_tally_items(&run->tally), bsv_run_items(run));
-    BSV_TRY(bsv_results_confirm(&run->output, &run->problem, bsv_run_items(run), error));
-    BSV_TRY(bsv_run_diagnose(run, error));
-    run->seconds = bsv_seconds() - run->start;
-    bsv_attribute closing[BSV_CLOSING_ATTRIBUTES];
-    bsv_provenance_closing(run, closing);
-    return bsv_output_publish(&run->output, closing, BSV_CLOSING_ATTRIBUTES, error);
+    return merge_tallies(run, &own, error);
 }
 
 bsv_code bsv_run_execute(bsv_run *run, bsv_error *error) {
@@ -176,17 +196,27 @@ bsv_code bsv_run_execute(bsv_run *run, bsv_error *error) {
         bsv_pipeline_create(run->input, &run->problem, run->method, &run->budget, &pipeline, error),
         error);
     if (code == BSV_SUCCESS)
-        code = share_output(run, error);
+        code = bsv_run_open_output(run, error);
     if (code == BSV_SUCCESS)
         code = solve_items(run, pipeline, error);
     if (code == BSV_SUCCESS)
-        code = bsv_world_agree(world, world->rank == 0 ? publish(run, error) : BSV_SUCCESS, error);
+        code = bsv_world_agree(
+            world, world->rank == 0 ? bsv_run_conclude_output(run, error) : BSV_SUCCESS, error);
     bsv_pipeline_destroy(pipeline);
     return code;
 }
 
 void bsv_run_close(bsv_run *run) {
     bsv_output_close(&run->output);
+    bsv_record_free(&run->earlier);
+    bsv_pending_free(&run->pending);
     bsv_analysis_free(&run->analysis);
     bsv_input_close(run->input);
+}
+
+const char *bsv_run_warning(const bsv_run *run, int index) {
+    const bsv_placement *placement = &run->placement;
+    return index < placement->warning_count
+               ? placement->warnings[index]
+               : bsv_input_warning(run->input, index - placement->warning_count);
 }

@@ -1,8 +1,11 @@
 /* A job from file to file. Both steps are collective, and give every rank the same code. */
 #pragma once
 
+#include "io/identity.h"
 #include "io/output.h"
+#include "io/record.h"
 #include "run/budget.h"
+#include "run/pending.h"
 #include "run/tally.h"
 
 typedef struct {
@@ -21,8 +24,19 @@ typedef struct {
     const bsv_method *method;
     bsv_budget budget;
 
+    bsv_identity identity; /* on rank 0 */
+    bsv_found found;       /* by --resume */
+    bsv_record earlier;    /* on rank 0: the attributes of what was found */
+    bsv_pending pending;   /* at the start */
+    int64_t id;
+    int ranks;
+    bool gathers;
+    bsv_text write_reason;
+
+    /* These four include any earlier runs. */
     bsv_tally tally;                      /* of all ranks */
     bsv_text causes[BSV_LISTED_FAILURES]; /* on rank 0, where more is known than the status */
+    bsv_text resumed_with;                /* the devices and methods after the first run's */
     double seconds;
 } bsv_run;
 
@@ -35,4 +49,17 @@ void bsv_run_close(bsv_run *run);
 
 static inline int64_t bsv_run_items(const bsv_run *run) {
     return run->items.stop - run->items.start;
+}
+
+/* Now; after bsv_run_execute, those that a signal or the time limit has left. */
+static inline int64_t bsv_run_pending_items(const bsv_run *run) {
+    return bsv_run_items(run) - bsv_tally_items(&run->tally);
+}
+
+/* In turn from index 0, what the user should know about the input and the placement; then NULL. */
+const char *bsv_run_warning(const bsv_run *run, int index);
+
+static inline const char *bsv_run_method_name(const bsv_run *run) {
+    return run->found == BSV_FOUND_FINISHED ? bsv_record_text(&run->earlier, "method")
+                                            : run->method->name;
 }

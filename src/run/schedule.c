@@ -1,91 +1,113 @@
 #include "run/schedule.h"
 
 #include "base/system.h"
+#include "run/stop.h"
 
-/* From another rank to rank 0, which answers with a bsv_block if `wanted` is not 0. */
+_Static_assert(sizeof(bsv_board) <= BSV_SHARED_BYTES && ATOMIC_LLONG_LOCK_FREE == 2,
+               "processes share the board");
+
+/* From another rank to rank 0, which answers with a bsv_block if `wanted` is not 0. Any piece's
+ * data follow. */
 typedef struct {
     int64_t wanted, finished;
-    int32_t failed, leaving;
+    int32_t stops, leaving;
+    bsv_piece piece;
 } request;
 
-bsv_schedule bsv_schedule_make(const bsv_world *world, int64_t total, int64_t block_items,
-                               int workers) {
-    return (bsv_schedule){.world = world,
-                          .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .total = total,
-                          .block_items = block_items,
-                          .workers = workers};
+void bsv_schedule_start(bsv_schedule *schedule) {
+    const bsv_world *world = schedule->world;
+    schedule->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    schedule->board =
+        world->shared ? world->shared : (world->rank == 0 ? &schedule->own_board : NULL);
 }
 
+/* The first block is exempt from the time limit, so that every resumed run gets on. */
 static bsv_block take(bsv_schedule *schedule, int64_t wanted) {
-    const int64_t left = schedule->stopped ? 0 : schedule->total - schedule->next;
-    const bsv_block block = {schedule->next, bsv_min(wanted, left)};
-    schedule->next += block.count;
-    return block;
+    bsv_board *board = schedule->board;
+    if (schedule->deadline > 0 && board->next > 0 && bsv_seconds() > schedule->deadline)
+        board->stopped = true;
+    if (board->stopped)
+        return (bsv_block){0};
+    const int64_t first = atomic_fetch_add(&board->next, wanted);
+    return (bsv_block){first, bsv_clamp(schedule->total - first, 0, wanted)};
 }
 
-static void report(bsv_schedule *schedule, request message) {
-    message.finished = schedule->finished;
-    schedule->finished = 0;
-    bsv_world_send(0, &message, sizeof message);
+static void apply(bsv_board *board, const request *message) {
+    board->finished += message->finished;
+    if (message->stops)
+        board->stopped = true;
 }
 
 bool bsv_schedule_next(bsv_schedule *schedule, int64_t finished, bsv_block *block) {
-    *block = (bsv_block){0};
-    pthread_mutex_lock(&schedule->lock);
-    schedule->finished += finished;
-    if (schedule->world->rank == 0) {
-        *block = take(schedule, schedule->block_items);
-    } else if (!schedule->stopped) {
-        report(schedule, (request){.wanted = schedule->block_items});
+    const request message = {schedule->block_items, finished, .stops = bsv_stop_is_asked()};
+    if (schedule->board) {
+        apply(schedule->board, &message);
+        *block = take(schedule, message.wanted);
+    } else {
+        pthread_mutex_lock(&schedule->lock);
+        bsv_world_send(0, &message, sizeof message);
         while (bsv_world_try_receive(0, block, sizeof *block) == BSV_ANY_RANK)
             bsv_world_pause();
-        schedule->stopped = block->count == 0;
+        pthread_mutex_unlock(&schedule->lock);
     }
-    pthread_mutex_unlock(&schedule->lock);
     return block->count > 0;
+}
+
+void bsv_schedule_forward(bsv_schedule *schedule, bsv_piece piece, const void *data) {
+    pthread_mutex_lock(&schedule->lock);
+    bsv_world_send(0, &(request){.piece = piece}, sizeof(request));
+    bsv_world_send_data(0, data, (size_t)piece.bytes);
+    pthread_mutex_unlock(&schedule->lock);
 }
 
 void bsv_schedule_retire(bsv_schedule *schedule, bool failed) {
     pthread_mutex_lock(&schedule->lock);
-    schedule->stopped |= failed;
-    schedule->workers--;
+    const request message = {.stops = failed, .leaving = --schedule->workers == 0};
+    if (schedule->board)
+        apply(schedule->board, &message);
     if (schedule->world->rank != 0)
-        report(schedule, (request){.failed = failed, .leaving = schedule->workers == 0});
+        bsv_world_send(0, &message, sizeof message);
     pthread_mutex_unlock(&schedule->lock);
 }
 
-/* Answers the requests that wait, and returns how many ranks left. */
-static int answer(bsv_schedule *schedule) {
-    int left = 0, sender = 0;
+/* Answers one request if any waits. `*others` counts the ranks that have not left. */
+static bool answer(bsv_schedule *schedule, const bsv_receiver *receiver, int *others) {
     request message;
-    while ((sender = bsv_world_try_receive(BSV_ANY_RANK, &message, sizeof message)) !=
-           BSV_ANY_RANK) {
-        pthread_mutex_lock(&schedule->lock);
-        schedule->finished += message.finished;
-        schedule->stopped |= message.failed != 0;
-        const bsv_block block = take(schedule, message.wanted);
-        pthread_mutex_unlock(&schedule->lock);
-        if (message.wanted)
-            bsv_world_send(sender, &block, sizeof block);
-        left += message.leaving;
+    const int sender = bsv_world_try_receive(BSV_ANY_RANK, &message, sizeof message);
+    if (sender == BSV_ANY_RANK)
+        return false;
+    if (message.piece.bytes > 0) {
+        bsv_world_receive_data(sender, receiver->buffer, (size_t)message.piece.bytes);
+        message.stops = !receiver->take(receiver->context, message.piece, receiver->buffer);
     }
-    return left;
+    apply(schedule->board, &message);
+    if (message.wanted) {
+        const bsv_block block = take(schedule, message.wanted);
+        bsv_world_send(sender, &block, sizeof block);
+    }
+    *others -= message.leaving;
+    return true;
 }
 
-void bsv_schedule_serve(bsv_schedule *schedule, bsv_progress *progress) {
+void bsv_schedule_serve(bsv_schedule *schedule, const bsv_receiver *receiver,
+                        bsv_progress *progress) {
     if (schedule->world->rank != 0)
         return;
+    double last_request = 0;
     for (int others = schedule->world->size - 1;;) {
-        if (others > 0)
-            others -= answer(schedule);
+        if (bsv_stop_is_asked())
+            schedule->board->stopped = true;
+        bsv_progress_update(progress, schedule->board->finished);
+        if (others > 0 && answer(schedule, receiver, &others)) {
+            last_request = bsv_seconds();
+            continue;
+        }
         pthread_mutex_lock(&schedule->lock);
         const int workers = schedule->workers;
-        const int64_t finished = schedule->finished;
         pthread_mutex_unlock(&schedule->lock);
-        bsv_progress_update(progress, finished);
         if (others == 0 && workers == 0)
             return;
-        bsv_sleep(others > 0 ? 0.5e-3 : 2e-3);
+        /* One request is soon followed by the next piece of its block. */
+        bsv_sleep(bsv_seconds() - last_request < 1e-3 ? 20e-6 : (others > 0 ? 0.5e-3 : 2e-3));
     }
 }

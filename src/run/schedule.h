@@ -1,35 +1,55 @@
-/* Hands out blocks on demand, so that a slow rank holds nobody up. Rank 0 keeps the counter, and
- * its main thread answers the other ranks while its workers solve. */
+/* Hands out blocks on demand, so that a slow rank holds nobody up. The counter is in memory that
+ * the ranks of the first node share. Rank 0's main thread serves it to the other nodes, and takes
+ * in results that are gathered. */
 #pragma once
 
 #include <pthread.h>
-#include <stdint.h>
+#include <stdatomic.h>
 
+#include "run/pending.h"
 #include "run/progress.h"
-#include "run/world.h"
 
 typedef struct {
-    int64_t first, count;
-} bsv_block;
+    atomic_llong next, finished;
+    atomic_bool stopped;
+} bsv_board;
+
+/* Bytes of one dataset. */
+typedef struct {
+    int64_t offset, bytes;
+    int64_t dataset;
+} bsv_piece;
+enum { BSV_LARGEST_PIECE = 1 << 20 };
 
 typedef struct {
     const bsv_world *world;
-    pthread_mutex_t lock;
     int64_t total, block_items;
-    int64_t next;     /* on rank 0 */
-    int64_t finished; /* on rank 0 by all; elsewhere by this rank, and not yet reported */
-    int workers;      /* of this rank that have not retired */
-    bool stopped;
+    double deadline; /* by bsv_seconds; 0 for none */
+    int workers;     /* of this rank that have not retired */
+
+    pthread_mutex_t lock; /* also of MPI */
+    bsv_board *board;     /* NULL where it takes messages to reach it */
+    bsv_board own_board;
 } bsv_schedule;
 
-bsv_schedule bsv_schedule_make(const bsv_world *world, int64_t total, int64_t block_items,
-                               int workers);
+/* Once a process, for a schedule with its first five members set. */
+void bsv_schedule_start(bsv_schedule *schedule);
 
 /* For a worker that has just finished `finished` items. False if there is nothing more to do. */
 bool bsv_schedule_next(bsv_schedule *schedule, int64_t finished, bsv_block *block);
 
+/* From a worker of another rank to rank 0. Pieces arrive in the order they were sent. */
+void bsv_schedule_forward(bsv_schedule *schedule, bsv_piece piece, const void *data);
+
 /* Every worker does so once. After a failure no rank gets another block. */
 void bsv_schedule_retire(bsv_schedule *schedule, bool failed);
 
-/* Collective, for the main thread: on rank 0 serves until all workers of all ranks have retired. */
-void bsv_schedule_serve(bsv_schedule *schedule, bsv_progress *progress);
+/* Returns false on a failure, which stops the handing out. */
+typedef struct {
+    bool (*take)(void *context, bsv_piece piece, const void *data);
+    void *context, *buffer;
+} bsv_receiver;
+
+/* For the main thread: on rank 0 serves until all workers of all ranks have retired. */
+void bsv_schedule_serve(bsv_schedule *schedule, const bsv_receiver *receiver,
+                        bsv_progress *progress);

@@ -18,7 +18,7 @@ void bsv_tally_add(bsv_tally *tally, int64_t first, const bsv_batch *batch) {
         const float residual = batch->residual ? batch->residual[i] : NAN;
         if (status < (unsigned)BSV_FINAL_STATUS_COUNT) /* any other leaves the count short */
             tally->counts[status]++;
-        if (status != BSV_OK)
+        if (status != BSV_OK && status != BSV_PENDING)
             list_failure(tally, (bsv_failure){first + i, status, residual});
         if ((status == BSV_OK || status == BSV_ILL_CONDITIONED) && residual > tally->max_residual)
             tally->max_residual = residual;

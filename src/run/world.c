@@ -6,6 +6,9 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "run/launcher.h"
+
+enum { SMALL_TAG, DATA_TAG };
 
 /* Once communication has failed the ranks cannot agree on anything, so this is the one failure
  * that ends the job on the spot. The partial file is valid at every moment. */
@@ -19,21 +22,24 @@ static void require(int status) {
     MPI_Abort(MPI_COMM_WORLD, BSV_FAILED);
 }
 
-static bool was_launched(void) {
-    static const char *const marks[] = {
-        "OMPI_COMM_WORLD_SIZE", "PMIX_RANK",           "PMI_RANK",      "PMI_SIZE", "PALS_RANKID",
-        "ALPS_APP_PE",          "MV2_COMM_WORLD_SIZE", "FLUX_TASK_RANK"};
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
-        if (getenv(marks[i]))
-            return true;
-    const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
-    return tasks && strcmp(tasks, "1") != 0;
+static void share_memory(bsv_world *world, MPI_Comm node) {
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Aint bytes = world->rank == 0 ? BSV_SHARED_BYTES : 0;
+    void *own = NULL;
+    int unit = 1;
+    if (MPI_Win_allocate_shared(bytes, unit, MPI_INFO_NULL, node, &own, &window) != MPI_SUCCESS)
+        return;
+    world->window = MPI_Win_c2f(window);
+    require(MPI_Win_shared_query(window, 0, &bytes, &unit, &world->shared));
+    if (world->rank == 0)
+        memset(world->shared, 0, BSV_SHARED_BYTES);
+    require(MPI_Barrier(node));
 }
 
 bsv_code bsv_world_start(bsv_world *world, bsv_error *error) {
     *world = (bsv_world){.size = 1};
-    if (!was_launched())
-        return BSV_SUCCESS;
+    if (!bsv_launcher_offers_mpi())
+        return bsv_launcher_check_size(1, &world->rank, error);
     int provided = 0;
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided) != MPI_SUCCESS)
         return BSV_FAIL(error, BSV_FAILED, "cannot start MPI");
@@ -47,13 +53,17 @@ bsv_code bsv_world_start(bsv_world *world, bsv_error *error) {
     require(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
     require(MPI_Comm_rank(node, &world->node_rank));
     require(MPI_Allreduce(&world->rank, &world->node, 1, MPI_INT, MPI_MIN, node));
+    if (world->node == 0 && world->size > 1)
+        share_memory(world, node);
     require(MPI_Comm_free(&node));
     if (provided < MPI_THREAD_SERIALIZED)
         return BSV_FAIL(error, BSV_FAILED, "this MPI library does not support threads");
-    return BSV_SUCCESS;
+    return bsv_launcher_check_size(world->size, &world->rank, error);
 }
 
 void bsv_world_stop(const bsv_world *world) {
+    if (world->shared)
+        require(MPI_Win_free(&(MPI_Win){MPI_Win_f2c((MPI_Fint)world->window)}));
     if (world->has_mpi)
         require(MPI_Finalize());
 }
@@ -88,8 +98,9 @@ bsv_code bsv_world_agree(const bsv_world *world, bsv_code code, bsv_error *error
 }
 
 void bsv_world_broadcast(const bsv_world *world, void *data, size_t bytes) {
-    if (world->size > 1)
-        require(MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, MPI_COMM_WORLD));
+    for (int64_t done = 0; world->size > 1 && done < (int64_t)bytes; done += BSV_GIB)
+        require(MPI_Bcast((char *)data + done, (int)bsv_min(BSV_GIB, (int64_t)bytes - done),
+                          MPI_BYTE, 0, MPI_COMM_WORLD));
 }
 
 bsv_code bsv_world_gather(const bsv_world *world, const void *own, size_t bytes, void **all,
@@ -104,17 +115,26 @@ bsv_code bsv_world_gather(const bsv_world *world, const void *own, size_t bytes,
 }
 
 void bsv_world_send(int rank, const void *data, size_t bytes) {
-    require(MPI_Send(data, (int)bytes, MPI_BYTE, rank, 0, MPI_COMM_WORLD));
+    require(MPI_Send(data, (int)bytes, MPI_BYTE, rank, SMALL_TAG, MPI_COMM_WORLD));
+}
+
+void bsv_world_send_data(int rank, const void *data, size_t bytes) {
+    require(MPI_Send(data, (int)bytes, MPI_BYTE, rank, DATA_TAG, MPI_COMM_WORLD));
+}
+
+void bsv_world_receive_data(int rank, void *data, size_t bytes) {
+    require(
+        MPI_Recv(data, (int)bytes, MPI_BYTE, rank, DATA_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
 }
 
 int bsv_world_try_receive(int rank, void *data, size_t bytes) {
     int waiting = 0;
     MPI_Status status;
-    require(MPI_Iprobe(rank == BSV_ANY_RANK ? MPI_ANY_SOURCE : rank, 0, MPI_COMM_WORLD, &waiting,
-                       &status));
+    require(MPI_Iprobe(rank == BSV_ANY_RANK ? MPI_ANY_SOURCE : rank, SMALL_TAG, MPI_COMM_WORLD,
+                       &waiting, &status));
     if (!waiting)
         return BSV_ANY_RANK;
-    require(MPI_Recv(data, (int)bytes, MPI_BYTE, status.MPI_SOURCE, 0, MPI_COMM_WORLD,
+    require(MPI_Recv(data, (int)bytes, MPI_BYTE, status.MPI_SOURCE, SMALL_TAG, MPI_COMM_WORLD,
                      MPI_STATUS_IGNORE));
     return status.MPI_SOURCE;
 }

@@ -12,7 +12,12 @@ typedef struct {
     bool has_mpi;
     int rank, size;
     int node, node_rank; /* the lowest rank on this node, and our place among its ranks */
+    /* BSV_SHARED_BYTES, at first zeros, that the ranks of rank 0's node share. NULL on other nodes,
+     * and where MPI cannot share memory. */
+    void *shared;
+    int64_t window; /* MPI's handle of that */
 } bsv_world;
+enum { BSV_SHARED_BYTES = 64 };
 
 /* Collective. */
 bsv_code bsv_world_start(bsv_world *world, bsv_error *error);
@@ -34,6 +39,10 @@ void bsv_world_send(int rank, const void *data, size_t bytes);
 
 /* Returns the sender, or BSV_ANY_RANK at once if no message waits. */
 int bsv_world_try_receive(int rank, void *data, size_t bytes);
+
+/* The data that a small message announces. Both wait. */
+void bsv_world_send_data(int rank, const void *data, size_t bytes);
+void bsv_world_receive_data(int rank, void *data, size_t bytes);
 
 /* The pause between two looks for a message. MPI's own waits spin, and so take a core. */
 void bsv_world_pause(void);

@@ -12,3 +12,20 @@ if(BSV_WITH_CUDA)
   add_test(NAME kernels COMMAND exercise_kernels)
   set_tests_properties(kernels PROPERTIES SKIP_RETURN_CODE 77)
 endif()
+
+# Stand-ins for GPUs, drivers and file systems, with a copy of the program that loads the first.
+set(standins ${PROJECT_BINARY_DIR}/standins)
+add_library(standin_gpu MODULE standin_gpu.c)
+target_link_libraries(standin_gpu PRIVATE bsv_cpu)
+target_compile_definitions(standin_gpu PRIVATE BSV_VERSION="${PROJECT_VERSION}")
+set_target_properties(standin_gpu PROPERTIES OUTPUT_NAME batchsolve_cuda)
+add_executable(standin_program ${PROJECT_SOURCE_DIR}/src/cli/main.c)
+target_link_libraries(standin_program PRIVATE bsv_cli)
+set_target_properties(standin_program PROPERTIES OUTPUT_NAME batchsolve)
+add_library(faults MODULE faults.c)
+target_compile_definitions(faults PRIVATE _GNU_SOURCE)
+set_target_properties(standin_gpu standin_program faults PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${standins} RUNTIME_OUTPUT_DIRECTORY ${standins})
+add_library(old_driver MODULE old_driver.c)
+set_target_properties(old_driver PROPERTIES
+  OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${standins}/old_driver)

@@ -46,19 +46,61 @@ BSV_INLINE void for_each_index(int count, Visit visit) {
         visit(i);
 }
 
-template <class Visit>
-BSV_INLINE void for_each_entry(int rows, int columns, Visit visit) {
-    const int line = int(threadIdx.x / LINE_LANES), lines = int(blockDim.x / LINE_LANES);
-    const int down = lines / columns * LINE_LANES, across = lines % columns;
-    for (int i = line / columns * LINE_LANES + Line::lane(), j = line % columns; i < rows;) {
-        visit(i, j);
+// A thread's way through the entries of a matrix.
+struct Walk {
+    int i, j, columns, down, across;
+
+    BSV_INLINE explicit Walk(int columns) : columns(columns) {
+        const int line = int(threadIdx.x / LINE_LANES), lines = int(blockDim.x / LINE_LANES);
+        i = line / columns * LINE_LANES + Line::lane();
+        j = line % columns;
+        down = lines / columns * LINE_LANES;
+        across = lines % columns;
+    }
+    BSV_INLINE void advance() {
         j += across;
         i += j < columns ? down : down + LINE_LANES;
         j -= j < columns ? 0 : columns;
     }
+};
+
+template <class Visit>
+BSV_INLINE void for_each_entry(int rows, int columns, Visit visit) {
+    for (Walk at(columns); at.i < rows; at.advance())
+        visit(at.i, at.j);
 }
 
-// Both are barriers.
+// use(i, j, load(i, j)), with several loads under way at once.
+template <class Load, class Use>
+BSV_INLINE void for_each_loaded(int rows, int columns, Load load, Use use) {
+    constexpr int AHEAD = 4;
+    for (Walk at(columns); at.i < rows;) {
+        int i[AHEAD], j[AHEAD];
+        decltype(load(0, 0)) loaded[AHEAD];
+#pragma unroll
+        for (int k = 0; k < AHEAD; k++, at.advance()) {
+            i[k] = at.i;
+            j[k] = at.j;
+            loaded[k] = load(min(at.i, rows - 1), at.j);
+        }
+#pragma unroll
+        for (int k = 0; k < AHEAD; k++)
+            if (i[k] < rows)
+                use(i[k], j[k], loaded[k]);
+    }
+}
+
+template <class First, class Second>
+struct Pair {
+    First first;
+    Second second;
+};
+template <class First, class Second>
+BSV_INLINE Pair<First, Second> pair_of(First first, Second second) {
+    return {first, second};
+}
+
+// Both are barriers. The second may ask for an entry twice.
 template <class Combine, class Entry>
 BSV_INLINE auto reduce_indices(int count, Combine combine, Entry entry) {
     decltype(entry(0)) value = {};
@@ -68,7 +110,7 @@ BSV_INLINE auto reduce_indices(int count, Combine combine, Entry entry) {
 template <class Combine, class Entry>
 BSV_INLINE auto reduce_entries(int rows, int columns, Combine combine, Entry entry) {
     decltype(entry(0, 0)) value = {};
-    for_each_entry(rows, columns, [&](int i, int j) { value = combine(value, entry(i, j)); });
+    for_each_loaded(rows, columns, entry, [&](int, int, auto own) { value = combine(value, own); });
     return block_reduce(value, combine);
 }
 
@@ -163,6 +205,8 @@ class SharedMemory {
     template <class... Parameters>
     cudaError_t launch(void (*kernel)(Parameters...), int64_t blocks, int threads,
                        cudaStream_t stream, typename Identity<Parameters>::type... arguments) {
+        if (status == cudaSuccess && used > limit)
+            return cudaErrorLaunchOutOfResources;
         if (status == cudaSuccess)
             status =
                 cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit);

@@ -1,6 +1,5 @@
-// LU and Cholesky of a packed matrix, as LAPACK leaves them. A thread owns a row. It holds that
-// row's part of a panel of columns in registers while the panel is factored, and then subtracts the
-// whole panel from each later column at once.
+// LU and Cholesky of a packed matrix, as LAPACK leaves them. A thread owns a row, and holds its
+// part of a panel of columns in registers while the panel is factored.
 #include "block.cuh"
 
 namespace bsv {
@@ -13,11 +12,11 @@ struct alignas(16) Panel {
 };
 
 template <class T>
-BSV_INLINE Working<T> fetch_rows(Stored<T> home, int n, int last_column, Room room) {
+BSV_INLINE Working<T> fetch_rows(Stored<T> home, int n, Room room) {
     const Working<T> a(home.first, n, room);
     const int row = int(threadIdx.x);
 #pragma unroll 16
-    for (int j = room.spilled; j <= last_column; j++)
+    for (int j = room.spilled; j < (row < n ? n : 0); j++)
         a.cache[(j - a.spilled) * a.pitch + row] = home(row, j);
     return a;
 }
@@ -112,7 +111,7 @@ __global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
     Panel<T> *above = shared_at<Panel<T>>(panels);
     const int n = matrices.rows, row = int(threadIdx.x);
     const Stored<T> home = matrix_of<T>(matrices, blockIdx.x);
-    const Working<T> a = fetch_rows(home, n, row < n ? n - 1 : -1, room);
+    const Working<T> a = fetch_rows(home, n, room);
     int place = row < n ? n : -1;
     for (int first = 0; first < n; first += PANEL) {
         const bool was_active = place == n;
@@ -159,17 +158,37 @@ __global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
         home(place, j) = a.cache[(j - a.spilled) * a.pitch + row];
 }
 
+// A panel takes all the earlier columns' updates at once, so the matrix needs no shared memory.
 template <class T>
 __global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
-    block_cholesky(bsv_matrices matrices, int *info, int panels, Room room) {
+    block_cholesky(bsv_matrices matrices, int *info) {
     using Real = RealOf<T>;
     __shared__ Panel<T> corner[PANEL]; // each column of the panel's top square, before it is scaled
-    Panel<T> *above = shared_at<Panel<T>>(panels);
+    Panel<T> *left = shared_at<Panel<T>>(0); // the earlier columns in that square's rows
     const int n = matrices.rows, row = int(threadIdx.x);
-    const Stored<T> home = matrix_of<T>(matrices, blockIdx.x);
-    const Working<T> a = fetch_rows(home, n, row < n ? min(row | (PANEL - 1), n - 1) : -1, room);
+    T *a = matrix_of<T>(matrices, blockIdx.x).first;
     for (int first = 0; first < n; first += PANEL) {
-        Panel<T> own = load_panel(a, first, row >= first && row < n), mirror = {};
+        const bool is_active = row >= first && row < n;
+        Panel<T> own;
+#pragma unroll
+        for (int k = 0; k < PANEL; k++)
+            own.entry[k] = is_active && first + k < n ? a[(first + k) * n + row] : make<T>(0);
+        for_each_loaded(
+            PANEL, max(first, 1),
+            [&](int i, int j) { return -conj(a[j * n + min(first + i, n - 1)]); },
+            [&](int i, int j, T entry) { left[j].entry[i] = entry; });
+        __syncthreads();
+        for (int j = 0; is_active && j < first; j += PANEL) {
+            Panel<T> earlier;
+#pragma unroll
+            for (int i = 0; i < PANEL; i++)
+                earlier.entry[i] = a[(j + i) * n + row];
+#pragma unroll
+            for (int i = 0; i < PANEL; i++)
+#pragma unroll
+                for (int k = 0; k < PANEL; k++)
+                    own.entry[k] = mul_add(earlier.entry[i], left[j + i].entry[k], own.entry[k]);
+        }
 #pragma unroll
         for (int k = 0; k < PANEL; k++) {
             if (first + k >= n)
@@ -183,44 +202,41 @@ __global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
                     info[blockIdx.x] = first + k + 1;
                 return;
             }
+            if (!is_active)
+                continue;
             own.entry[k] = (row == first + k ? make<T>(pivot) : own.entry[k]) * normalizer;
-            mirror.entry[k] = -conj(own.entry[k]);
+            const T weight = own.entry[k] * -normalizer;
 #pragma unroll
             for (int j = k + 1; j < PANEL; j++)
-                own.entry[j] =
-                    mul_add(own.entry[k], conj(corner[k].entry[j]) * -normalizer, own.entry[j]);
-            if (row >= first + k && row < n)
-                home(row, first + k) = own.entry[k];
+                own.entry[j] = mul_add(weight, conj(corner[k].entry[j]), own.entry[j]);
+            if (row >= first + k)
+                a[(first + k) * n + row] = own.entry[k];
         }
-        if (row < n)
-            above[row] = mirror;
         __syncthreads();
-        if (row < n)
-            update_row(a, first + PANEL, min((row | (PANEL - 1)) + 1, n), own, above);
     }
-}
-
-template <class Pick>
-cudaError_t launch_factoring(const bsv_matrices &matrices, int *list, cudaStream_t stream,
-                             Pick pick) {
-    const int n = matrices.rows;
-    return with_type(matrices.type, [&](auto zero) {
-        using T = decltype(zero);
-        SharedMemory shared;
-        const int panels = shared.take_bytes(n * sizeof(Panel<T>));
-        const Room room = shared.take<T>(n | 1, n);
-        return shared.launch(pick(zero), matrices.count, whole_warps(n), stream, matrices, list,
-                             panels, room);
-    });
 }
 
 } // namespace bsv
 
+using namespace bsv;
+
 cudaError_t bsv_launch_block_lu(const bsv_packed *packed, int32_t *places, cudaStream_t stream) {
-    return bsv::launch_factoring(packed->matrices, places, stream, BSV_BY_TYPE(block_lu));
+    const bsv_matrices &a = packed->matrices;
+    return with_type(a.type, [&](auto zero) {
+        using T = decltype(zero);
+        SharedMemory shared;
+        const int panels = shared.take_bytes(a.rows * sizeof(Panel<T>));
+        const Room room = shared.take<T>(a.rows | 1, a.rows);
+        return shared.launch(block_lu<T>, a.count, whole_warps(a.rows), stream, a, places, panels,
+                             room);
+    });
 }
 
 cudaError_t bsv_launch_block_cholesky(const bsv_packed *packed, cudaStream_t stream) {
-    return bsv::launch_factoring(packed->matrices, packed->info, stream,
-                                 BSV_BY_TYPE(block_cholesky));
+    const bsv_matrices &a = packed->matrices;
+    return with_type(a.type, [&](auto zero) {
+        using T = decltype(zero);
+        return launch_sharing(block_cholesky<T>, a.count, whole_warps(a.rows),
+                              a.rows * sizeof(Panel<T>), stream, a, packed->info);
+    });
 }

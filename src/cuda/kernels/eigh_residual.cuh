@@ -26,7 +26,9 @@ struct Sums {
 #pragma unroll
             for (int j = 0; j < L::size; j++) {
                 squares = dot_add(rows[r][j], rows[r][j], squares);
-                diagonal = j == L::row(r) ? real(rows[r][j]) : diagonal;
+                // A selection would become an index, and move the rows out of their registers.
+                if (j / L::lanes == r)
+                    diagonal = fma(real(rows[r][j]), typename L::Real(j == L::row(r)), diagonal);
             }
             first -= diagonal;
         }

@@ -65,7 +65,11 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     const Stored<T> a = matrix_of<T>(batch.a.matrices, item), qr = matrix_of<T>(batch.qr, item);
     const Working<T> w(matrix_of<T>(batch.qr, item, batch.qr_scratch).first, rows, room);
     auto *reflections = static_cast<Reflection<T> *>(batch.reflections) + item * columns;
-    const double norm = block_norm(rows, columns, [&](int i, int j) { return w[j][i] = a(i, j); });
+    for_each_loaded(
+        rows, columns, [&](int i, int j) { return a(i, j); },
+        [&](int i, int j, T entry) { w[j][i] = entry; });
+    __syncthreads();
+    const double norm = block_norm(rows, columns, [&](int i, int j) { return w[j][i]; });
     triangularize(w, columns, reflections);
     for_each_entry(rows, columns, [&](int i, int j) {
         qr(i, j) = i == j ? make<T>(reflections[j].beta) : w[j][i];

@@ -3,41 +3,44 @@
 
 namespace bsv {
 
-template <class T>
+// It has no branches, which would keep loads from overlapping.
+template <class T, bool AVERAGES = false>
 struct Source {
     Stored<const T> at;
-    bsv_form form;
-    bsv_uplo uplo;
+    bool is_hermitian, is_adjoint, reads_below, reads_above;
 
     BSV_INLINE Source(const bsv_stored &stored, int64_t item)
-        : at(matrix_of<const T>(stored.matrices, item)), form(stored.form), uplo(stored.uplo) {}
+        : at(matrix_of<const T>(stored.matrices, item)),
+          is_hermitian(stored.form == BSV_FORM_HERMITIAN),
+          is_adjoint(stored.form == BSV_FORM_ADJOINT),
+          reads_below(stored.form != BSV_FORM_UPPER && stored.uplo != BSV_UPLO_UPPER),
+          reads_above(stored.form != BSV_FORM_LOWER && stored.uplo != BSV_UPLO_LOWER) {}
 
     BSV_INLINE bool is_read(int i, int j) const {
-        if (form == BSV_FORM_LOWER || uplo == BSV_UPLO_LOWER)
-            return i >= j;
-        return i <= j || (form != BSV_FORM_UPPER && uplo != BSV_UPLO_UPPER);
+        return (reads_below | (i <= j)) & (reads_above | (i >= j));
     }
     BSV_INLINE T operator()(int i, int j) const {
-        if (form == BSV_FORM_ADJOINT)
-            return conj(at(j, i));
-        if (form == BSV_FORM_HERMITIAN)
-            return hermitian_entry(at, uplo, i, j);
-        if (form == BSV_FORM_HERMITIAN_PART)
+        if constexpr (AVERAGES)
             return at(i, j) * RealOf<T>(0.5) + conj(at(j, i)) * RealOf<T>(0.5);
-        return is_read(i, j) ? at(i, j) : make<T>(0);
+        const bool mirrors = is_adjoint | (is_hermitian & (reads_below ? i < j : i > j));
+        const T entry = at(mirrors ? j : i, mirrors ? i : j);
+        const RealOf<T> im = is_hermitian & (i == j) ? 0 : (mirrors ? -imag(entry) : imag(entry));
+        return is_hermitian | is_read(i, j) ? make<T>(real(entry), im) : make<T>(0);
     }
 };
 
-template <class T>
-BSV_INLINE Screened<RealOf<T>> screen(const bsv_stored &stored, const Source<T> &a, bool &is_zero) {
+template <class T, bool AVERAGES>
+BSV_INLINE Screened<RealOf<T>> screen(const bsv_stored &stored, const Source<T, AVERAGES> &a,
+                                      bool &is_zero) {
     const int rows = stored.matrices.rows, columns = stored.matrices.columns;
-    is_zero = true;
+    // The lowest bit tells a denormal entry from a zero.
     const int bits = reduce_entries(rows, columns, Max(), [&](int i, int j) {
-        const T entry = a.is_read(i, j) ? a.at(i, j) : make<T>(0);
-        is_zero &= real(entry) == 0 && imag(entry) == 0;
-        return magnitude_bits(entry);
+        const T entry = a.at(i, j);
+        return a.is_read(i, j)
+                   ? magnitude_bits(entry) | int((real(entry) != 0) | (imag(entry) != 0))
+                   : 0;
     });
-    is_zero = !__syncthreads_or(!is_zero);
+    is_zero = bits == 0;
     // A zero matrix would take the largest scale, and so overflow what is scaled along with it.
     const Scale<RealOf<T>> scale(is_zero ? magnitude_bits(RealOf<T>(1)) : bits);
     if (!scale.finite)
@@ -55,9 +58,9 @@ BSV_INLINE Screened<RealOf<T>> screen(const bsv_stored &stored, const Source<T> 
     return {scale, asymmetric ? BSV_NOT_HERMITIAN : BSV_OK};
 }
 
-template <class T>
-BSV_INLINE void equilibrate(const Source<T> &a, int n, bsv_scaling scaling, RealOf<T> *row_scale,
-                            RealOf<T> *column_scale) {
+template <class T, bool AVERAGES>
+BSV_INLINE void equilibrate(const Source<T, AVERAGES> &a, int n, bsv_scaling scaling,
+                            RealOf<T> *row_scale, RealOf<T> *column_scale) {
     using Real = RealOf<T>;
     if (scaling == BSV_SCALE_DIAGONAL) {
         for_each_index(n,
@@ -81,8 +84,8 @@ BSV_INLINE void equilibrate(const Source<T> &a, int n, bsv_scaling scaling, Real
     __syncthreads();
 }
 
-template <class T>
-BSV_INLINE void measure(const Source<T> &a, int n, const RealOf<T> *row_scale,
+template <class T, bool AVERAGES>
+BSV_INLINE void measure(const Source<T, AVERAGES> &a, int n, const RealOf<T> *row_scale,
                         const RealOf<T> *column_scale, bsv_matrix_facts &facts) {
     for_each_line(0, n, [&](Line line) {
         const int k = line.index;
@@ -118,14 +121,14 @@ BSV_INLINE int inherit(int status, const bsv_packed &earlier, int64_t owner) {
                                                                          : before;
 }
 
-template <class T>
-__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+template <class T, bool AVERAGES = false>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS, 2)
     pack(const __grid_constant__ bsv_stored stored, const __grid_constant__ bsv_packed packed,
          const __grid_constant__ bsv_packed earlier) {
     using Real = RealOf<T>;
     const int64_t item = blockIdx.x, owner = owner_of(earlier.matrices, item);
     const int rows = packed.matrices.rows, columns = packed.matrices.columns;
-    const Source<T> a(stored, item);
+    const Source<T, AVERAGES> a(stored, item);
     bool is_zero = false;
     const Screened<Real> screened = screen(stored, a, is_zero);
     const Real scale = screened.scale.factor;
@@ -136,8 +139,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     const Stored<T> target = matrix_of<T>(packed.matrices, item);
     const Stored<T> copy = matrix_of<T>(packed.matrices, item, packed.copy);
     const auto write = [&](auto entry) {
-        for_each_entry(rows, columns, [&](int i, int j) {
-            const T value = target(i, j) = facts.status == BSV_OK ? entry(i, j) : make<T>(0);
+        for_each_loaded(rows, columns, entry, [&](int i, int j, T loaded) {
+            const T value = target(i, j) = facts.status == BSV_OK ? loaded : make<T>(0);
             if (packed.copy)
                 copy(i, j) = value;
         });
@@ -217,7 +220,11 @@ using namespace bsv;
 
 cudaError_t bsv_launch_pack(const bsv_stored *stored, const bsv_packed *packed,
                             const bsv_packed *earlier, cudaStream_t stream) {
-    return launch_blocks(packed->matrices, stream, BSV_BY_TYPE(pack), *stored, *packed,
+    const auto pick = [&](auto zero) {
+        using T = decltype(zero);
+        return stored->form == BSV_FORM_HERMITIAN_PART ? pack<T, true> : pack<T>;
+    };
+    return launch_blocks(packed->matrices, stream, pick, *stored, *packed,
                          earlier ? *earlier : bsv_packed{});
 }
 

@@ -219,7 +219,8 @@ BSV_INLINE R root_scale(R diagonal) {
 // x·r·c for powers of two, with no overflow or underflow on the way.
 template <class T>
 BSV_INLINE T scaled_by(T x, RealOf<T> r, RealOf<T> c) {
-    return (r < 1) == (c < 1) ? x * r * c : x * (r * c);
+    const bool is_monotonic = (r < 1) == (c < 1);
+    return x * (is_monotonic ? r : r * c) * (is_monotonic ? c : 1);
 }
 
 // For any x, unlike inverse().

@@ -46,12 +46,10 @@ BSV_INLINE bsv_status load_scaled_rows(const SolvePlace<L> &place, const TileMap
 #pragma unroll
     for (int r = 0; r < L::rows; r++) {
         int bits = 0;
-        Real diagonal = 0;
 #pragma unroll
-        for (int j = 0; j < L::size; j++) {
+        for (int j = 0; j < L::size; j++)
             bits = max(bits, magnitude_bits(a[r][j]));
-            diagonal = j == L::row(r) ? real(a[r][j]) : diagonal;
-        }
+        const Real diagonal = real(place.storage().tile[L::row(r)][L::row(r)]);
         largest_bits = max(largest_bits, bits);
         const Real scale =
             batch.assume == BSV_ASSUME_SPD ? root_scale(diagonal) : Scale<Real>(bits).factor;

@@ -11,13 +11,16 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS) store_cholesky(bsv_staged_
     const int n = batch.factor.rows;
     const Real *balance = static_cast<const Real *>(batch.a.row_scale) + item * n;
     const Stored<T> f = matrix_of<T>(batch.a.matrices, item), l = matrix_of<T>(batch.factor, item);
-    const Scale<Real> size(reduce_entries(n, n, Max(), [&](int i, int j) {
-        const T entry = i > j ? f(i, j) : make<T>(i == j ? real(f(i, i)) : 0);
-        if (i <= j && batch.verdicts.residual)
+    int bits = 0;
+    const auto load = [&](int i, int j) { return pair_of(f(max(i, j), j), balance[i]); };
+    for_each_loaded(n, n, load, [&](int i, int j, Pair<T, Real> loaded) {
+        const T entry = i > j ? loaded.first : make<T>(i == j ? real(loaded.first) : 0);
+        if (i < j && batch.verdicts.residual)
             f(i, j) = entry;
-        l(i, j) = entry * Real(reciprocal_of_scale(balance[i]));
-        return magnitude_bits(entry);
-    }));
+        l(i, j) = entry * Scale<Real>(magnitude_bits(loaded.second)).factor;
+        bits = max(bits, magnitude_bits(entry));
+    });
+    const Scale<Real> size(block_reduce(bits, Max()));
     const double logdet =
         reduce_indices(n, Sum(), [&](int i) { return 2 * log(double(real(l(i, i)))); });
     int status = batch.a.facts[item].status;

@@ -47,9 +47,12 @@ template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     load_sides(const __grid_constant__ bsv_staged_solve batch) {
     const StagedSystem<T> system(batch, blockIdx.x);
-    for_each_entry(system.n, batch.x.columns, [&](int i, int side) {
-        system.y(system.places ? system.places[i] : i, side) =
-            system.b(i, side) * system.row_scale[i];
+    const auto load = [&](int i, int side) {
+        return pair_of(system.places ? system.places[i] : i,
+                       system.b(i, side) * system.row_scale[i]);
+    };
+    for_each_loaded(system.n, batch.x.columns, load, [&](int, int side, Pair<int, T> loaded) {
+        system.y(loaded.first, side) = loaded.second;
     });
 }
 
@@ -68,14 +71,18 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     using Real = RealOf<T>;
     const int64_t item = blockIdx.x;
     const StagedSystem<T> system(batch, item);
-    int b_bits = 0;
-    const Scale<Real> of_x(reduce_entries(system.n, batch.x.columns, Max(), [&](int i, int side) {
+    int b_bits = 0, x_bits = 0;
+    const auto load = [&](int i, int side) {
         b_bits = max(b_bits, magnitude_bits(system.b(i, side)));
-        const T x = system.x(i, side) = system.y(i, side) * system.column_scale[i];
+        return system.y(i, side) * system.column_scale[i];
+    };
+    for_each_loaded(system.n, batch.x.columns, load, [&](int i, int side, T x) {
+        system.x(i, side) = x;
         if (batch.verdicts.residual) // so that the check sees any underflow
             system.y(i, side) = x * Real(reciprocal_of_scale(system.column_scale[i]));
-        return magnitude_bits(x);
-    }));
+        x_bits = max(x_bits, magnitude_bits(x));
+    });
+    const Scale<Real> of_x(block_reduce(x_bits, Max()));
     const bsv_matrix_facts &facts = batch.a.facts[system.owner];
     int status = Scale<Real>(block_reduce(b_bits, Max())).finite ? facts.status : BSV_NONFINITE;
     if (status == BSV_OK &&

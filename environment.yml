@@ -1,0 +1,25 @@
+# Everything that the build needs, compilers and CUDA included, with no root:
+#   micromamba create -f environment.yml && micromamba activate batchsolve && scripts/build.sh
+# conda and mamba take `env create` in place of `create`.
+name: batchsolve
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gcc=13
+  - gxx=13
+  - cmake
+  - make
+  - openmpi=5
+  - hdf5=2
+  - openblas
+  - suitesparse
+  - jansson
+  - yaml
+  # CUDA 12 runs on any driver from 525. Leave these out to build for CPUs alone.
+  - cuda-version=12.6
+  - cuda-nvcc
+  - cuda-cudart-static
+  - libcublas-dev
+  - libcusolver-dev
+  - libcusparse-dev

@@ -1,0 +1,84 @@
+#include "io/identity.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/random.h"
+#include "base/system.h"
+
+enum { MOST_SAMPLES = 16 };
+#define SAMPLED_BYTES (4 * BSV_MIB)
+
+static void mix(uint64_t *hash, const void *data, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at += 8) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)data + at, (size_t)bsv_min(8, bytes - at));
+        *hash = bsv_random_bits(*hash, word);
+    }
+}
+
+static bsv_code stamp(const bsv_input *input, uint64_t *hash, bsv_error *error) {
+    const char *file = NULL;
+    for (int i = 0; (file = bsv_input_file(input, i)); i++) {
+        struct stat status;
+        if (stat(file, &status) != 0)
+            return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot examine %s", file);
+        const int64_t facts[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+        mix(hash, facts, sizeof facts);
+    }
+    return BSV_SUCCESS;
+}
+
+static void mix_structure(const bsv_input *input, uint64_t *hash) {
+    for (int i = 0; i < bsv_input_problem(input)->operand_count; i++) {
+        const bsv_operand_source source = bsv_input_source(input, i);
+        mix(hash, &(int64_t){source.type}, sizeof(int64_t));
+        mix(hash, source.shape.dims, source.shape.rank * (int64_t)sizeof(int64_t));
+        if (!source.pattern)
+            continue;
+        mix(hash, source.pattern->row_start, (source.pattern->rows + 1) * (int64_t)sizeof(int32_t));
+        mix(hash, source.pattern->column, source.pattern->count * (int64_t)sizeof(int32_t));
+    }
+}
+
+static bsv_code mix_items(const bsv_input *input, bsv_range items, uint64_t *hash,
+                          bsv_error *error) {
+    const bsv_problem *problem = bsv_input_problem(input);
+    int64_t item_bytes = 0;
+    for (int i = 0; i < problem->operand_count; i++)
+        item_bytes = bsv_add(item_bytes, bsv_operand_bytes(problem, i));
+    /* Each item from a chunked file costs a whole chunk. */
+    const int64_t most = bsv_input_granule(input) > 1 ? 2 : MOST_SAMPLES,
+                  count = items.stop - items.start;
+    const int64_t samples =
+        bsv_min(count, bsv_clamp(SAMPLED_BYTES / bsv_max(item_bytes, 1), 1, most));
+    bsv_batch item = {.count = 1};
+    void *scratch = NULL;
+    bsv_code code = bsv_allocate(bsv_input_scratch_bytes(input, 1), &scratch, error);
+    for (int i = 0; code == BSV_SUCCESS && i < problem->operand_count; i++)
+        code = bsv_allocate(bsv_operand_bytes(problem, i), &item.operands[i], error);
+    for (int64_t k = 0; code == BSV_SUCCESS && k < samples; k++) {
+        const int64_t index = k == samples - 1 ? count - 1 : count / samples * k;
+        code = bsv_input_read(input, items.start + index, &item, scratch, error);
+        for (int i = 0; code == BSV_SUCCESS && i < problem->operand_count; i++)
+            mix(hash, item.operands[i], bsv_operand_bytes(problem, i));
+    }
+    free(scratch);
+    for (int i = 0; i < problem->operand_count; i++)
+        free(item.operands[i]);
+    return code;
+}
+
+bsv_code bsv_input_identify(const bsv_input *input, bsv_range items, bsv_identity *identity,
+                            bsv_error *error) {
+    uint64_t of_files = 0, of_contents = 0;
+    BSV_TRY(stamp(input, &of_files, error));
+    mix_structure(input, &of_contents);
+    BSV_TRY(mix_items(input, items, &of_contents, error));
+    snprintf(identity->stamp, sizeof identity->stamp, "%016" PRIx64, of_files);
+    snprintf(identity->sample, sizeof identity->sample, "%016" PRIx64, of_contents);
+    return BSV_SUCCESS;
+}

@@ -1,0 +1,102 @@
+#include "run/checkup.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "api/gpu.h"
+#include "api/plan.h"
+#include "base/system.h"
+#include "ops/eigh.h"
+#include "ops/samples.h"
+#include "run/launcher.h"
+
+enum { TEST_ITEMS = 16, TEST_SIZE = 8 };
+
+static bsv_code solve_samples(const bsv_problem *problem, bsv_plan *plan, void *memory,
+                              bsv_error *error) {
+    bsv_arena arena = bsv_arena_at(memory);
+    const bsv_batch batch = bsv_batch_carve(problem, TEST_ITEMS, &arena);
+    bsv_sample_rows(&(bsv_samples){BSV_SAMPLE_HERMITIAN, problem->type, TEST_SIZE, 0}, 0,
+                    (int64_t)TEST_ITEMS * TEST_SIZE, batch.operands[0]);
+    int64_t retries = 0;
+    BSV_TRY(bsv_plan_execute(plan, &batch, &retries, error));
+    for (int i = 0; i < TEST_ITEMS; i++)
+        if (retries > 0 || batch.status[i] != BSV_OK)
+            return BSV_FAIL(error, BSV_FAILED, "its results fail their check");
+    return BSV_SUCCESS;
+}
+
+static bsv_code self_test(bsv_device device, int gpu, const char *name, bsv_error *error) {
+    bsv_problem problem = {.operation = &bsv_eigh, .type = BSV_COMPLEX128};
+    bsv_shape batch;
+    const bsv_method *method = NULL;
+    BSV_TRY(bsv_problem_define(&problem, &(bsv_shape){3, {TEST_ITEMS, TEST_SIZE, TEST_SIZE}},
+                               &batch, error));
+    BSV_TRY(bsv_method_choose(&problem, name, device, &method, error));
+    bsv_arena needed = {0};
+    bsv_batch_carve(&problem, TEST_ITEMS, &needed);
+    bsv_plan *plan = NULL;
+    void *memory = NULL;
+    bsv_code code = bsv_plan_create(&problem, method, &(bsv_resources){1, gpu, BSV_GIB, TEST_ITEMS},
+                                    &plan, error);
+    if (code == BSV_SUCCESS)
+        code = bsv_allocate(needed.used, &memory, error);
+    if (code == BSV_SUCCESS)
+        code = solve_samples(&problem, plan, memory, error);
+    free(memory);
+    bsv_plan_destroy(plan);
+    return code == BSV_SUCCESS ? code
+                               : bsv_error_prefix(error, "the self-test by %s on the %s failed",
+                                                  method->name, bsv_device_name(device));
+}
+
+static bsv_code check_gpus(const bsv_world *world, const bsv_gpu_backend *backend,
+                           bsv_checkup *checkup, bsv_error *error) {
+    int count = 0;
+    BSV_TRY(backend->count(&count, error));
+    count = (int)bsv_min(count, BSV_MAX_SHOWN_GPUS);
+    for (; checkup->gpu_count < count; checkup->gpu_count++)
+        BSV_TRY(
+            backend->identify(checkup->gpu_count, &checkup->gpus[checkup->gpu_count].info, error));
+    BSV_TRY(backend->load_libraries(&checkup->libraries, error));
+    for (int gpu = 0; gpu < count; gpu++) {
+        if (world->size > 1 && gpu != checkup->seat.gpu)
+            continue;
+        if (backend->start(gpu, &checkup->gpus[gpu].info, error) ||
+            self_test(BSV_DEVICE_GPU, gpu, "auto", error) ||
+            self_test(BSV_DEVICE_GPU, gpu, "syevd", error))
+            return bsv_error_prefix(error, "GPU %d", gpu);
+        checkup->gpus[gpu].is_tested = true;
+    }
+    return BSV_SUCCESS;
+}
+
+/* Without a driver, and on a node that was given no GPU, there is nothing to mend. */
+static bool should_have_gpu(const bsv_seat *seat) {
+    if (bsv_in_slurm_job())
+        return seat->granted_gpus > 0;
+    return !bsv_gpu_module_exists() && access("/dev/nvidiactl", F_OK) == 0;
+}
+
+void bsv_checkup_make(const bsv_world *world, bsv_checkup *checkup) {
+    *checkup = (bsv_checkup){0};
+    bsv_error error = {0}, ignored;
+    bsv_code code = bsv_seat_take(world, &checkup->seat, &error);
+    if (code == BSV_SUCCESS)
+        code = self_test(BSV_DEVICE_CPU, 0, "auto", &error);
+    checkup->cpu_is_tested = code == BSV_SUCCESS;
+    if (code == BSV_SUCCESS)
+        code = bsv_seat_bind_gpu(world, &(bsv_gpu_list){0}, &checkup->seat, &error);
+    /* Only after the binding, which must come before CUDA starts. */
+    const bsv_gpu_backend *backend = NULL;
+    if (bsv_gpu_backend_load(&backend, &ignored) == BSV_SUCCESS) {
+        backend->library_versions(&checkup->versions, &ignored);
+        if (checkup->seat.visible_gpus > 0)
+            code = check_gpus(world, backend, checkup, &error);
+    }
+    checkup->is_healthy =
+        code == BSV_SUCCESS || (checkup->cpu_is_tested && checkup->seat.visible_gpus == 0 &&
+                                !should_have_gpu(&checkup->seat));
+    if (code != BSV_SUCCESS)
+        bsv_append(checkup->finding, sizeof checkup->finding, "%s", error.message);
+}

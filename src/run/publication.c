@@ -1,0 +1,101 @@
+#include "run/publication.h"
+
+#include <inttypes.h>
+
+#include "base/system.h"
+#include "run/provenance.h"
+#include "run/results.h"
+#include "run/sparse_work.h"
+
+static bsv_code create_output(bsv_run *run, bsv_error *error) {
+    bsv_provenance provenance;
+    bsv_code code = bsv_provenance_make(run, &provenance, error);
+    if (code == BSV_SUCCESS) {
+        bsv_layout layout = run->layout;
+        layout.attributes = provenance.attributes;
+        layout.attribute_count = provenance.count;
+        code = bsv_output_create(&run->output, &layout, error);
+    }
+    bsv_provenance_free(&provenance);
+    return code;
+}
+
+static bsv_code record(const bsv_run *run, bsv_error *error) {
+    bsv_attribute changing[BSV_CHANGING_ATTRIBUTES];
+    bsv_provenance_changing(run, changing);
+    return bsv_output_update(&run->output, changing, BSV_CHANGING_ATTRIBUTES, error);
+}
+
+/* A node's own disk may hold another file of that name, which lacks this run's id. */
+static bsv_code join(bsv_run *run, bsv_error *error) {
+    bsv_record seen = {0};
+    bsv_code code = bsv_record_read(run->output.partial, &seen, error);
+    if (code != BSV_SUCCESS || bsv_record_number(&seen, "run_id") != (double)run->id)
+        code = BSV_FAIL(error, BSV_INVALID, "it does not see the %s that rank 0 writes",
+                        run->output.partial);
+    bsv_record_free(&seen);
+    return code == BSV_SUCCESS ? bsv_output_join(&run->output, error) : code;
+}
+
+/* Collective. Fails unless every rank can safely write into the file. */
+static bsv_code try_direct(bsv_run *run, bsv_error *error) {
+    const bsv_world *world = run->world;
+    const char *remote = world->rank == 0 ? bsv_output_incoherent_system(&run->output) : NULL;
+    const bool matters = run->job->write == BSV_WRITE_AUTO || run->placement.nodes > 1;
+    BSV_TRY(bsv_world_agree(
+        world,
+        remote && matters
+            ? BSV_FAIL(error, BSV_INVALID,
+                       "%s is on %s, where the writes of several nodes can undo each other",
+                       run->output.final, remote)
+            : BSV_SUCCESS,
+        error));
+    return bsv_world_agree(world, world->rank == 0 ? BSV_SUCCESS : join(run, error), error);
+}
+
+bsv_code bsv_run_open_output(bsv_run *run, bsv_error *error) {
+    const bsv_world *world = run->world;
+    const bool is_root = world->rank == 0, is_new = run->found == BSV_FOUND_NOTHING;
+    bsv_provenance_begin(run);
+    bsv_code code =
+        !is_root ? BSV_SUCCESS : (is_new ? create_output(run, error) : record(run, error));
+    BSV_TRY(bsv_world_agree(world, code, error));
+    bsv_world_broadcast(world, &run->output.extents, sizeof run->output.extents);
+    bsv_world_broadcast(world, &run->id, sizeof run->id);
+    run->gathers = run->job->write == BSV_WRITE_GATHER;
+    if (run->gathers || world->size == 1 || try_direct(run, error) == BSV_SUCCESS)
+        return BSV_SUCCESS;
+    run->gathers = run->job->write == BSV_WRITE_AUTO;
+    if (run->gathers) {
+        bsv_append(run->write_reason.text, sizeof run->write_reason.text, "%s", error->message);
+        return BSV_SUCCESS;
+    }
+    if (is_root && is_new)
+        bsv_output_discard(&run->output);
+    bsv_append(error->message, sizeof error->message, "; use --write gather");
+    return error->code;
+}
+
+static bsv_code confirm(void *context, int64_t first, const bsv_batch *batch, bsv_error *error) {
+    const bsv_run *run = context;
+    for (int64_t i = 0; i < batch->count; i++)
+        if (batch->status[i] == BSV_PENDING)
+            return BSV_FAIL(error, BSV_FAILED,
+                            "%s lacks item %" PRId64
+                            ", which was written to it; the nodes do not share "
+                            "a coherent file system there, so start again with --write gather",
+                            run->output.partial, first + i);
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_run_conclude_output(bsv_run *run, bsv_error *error) {
+    const bool is_complete = bsv_run_pending_items(run) == 0;
+    if (is_complete)
+        BSV_TRY(bsv_results_scan(&run->output, &run->problem, bsv_run_items(run), false, confirm,
+                                 run, error));
+    BSV_TRY(bsv_run_diagnose(run, error));
+    run->seconds += bsv_seconds() - run->start;
+    BSV_TRY(record(run, error));
+    return is_complete ? bsv_output_publish(&run->output, error)
+                       : bsv_output_sync(&run->output, error);
+}

@@ -1,0 +1,123 @@
+#include "run/resume.h"
+
+#include <string.h>
+
+#include "run/provenance.h"
+#include "run/results.h"
+
+#define START_AGAIN "use --force instead of --resume to start again"
+
+/* An option that an earlier version did not know was off there. */
+static bool same_option(const char *key, const json_t *before, const json_t *now) {
+    if (!before || !now) {
+        const json_t *one = before ? before : now;
+        return json_is_null(one) || json_is_false(one);
+    }
+    if (strlen(key) > 1 || !json_is_string(before) || !json_is_string(now))
+        return json_equal(before, now);
+    /* An operand's file is known by its stamp and sample, and may have moved. */
+    const char *paths[] = {json_string_value(before), json_string_value(now)};
+    for (int i = 0; i < 2; i++)
+        for (const char *colon; (colon = strstr(paths[i], ":/"));)
+            paths[i] = colon + 1;
+    return strcmp(paths[0], paths[1]) == 0;
+}
+
+static bsv_text shown(const json_t *value) {
+    bsv_text text = {""};
+    if (!value || json_is_null(value))
+        return (bsv_text){"not given"};
+    json_dumpb(value, text.text, sizeof text.text - 1, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+    return text;
+}
+
+static bsv_code compare_options(json_t *before, json_t *now, bsv_error *error) {
+    json_t *sides[] = {now, before};
+    const char *differing = NULL;
+    for (int i = 0; i < 2; i++)
+        for (void *at = json_object_iter(sides[i]); at; at = json_object_iter_next(sides[i], at)) {
+            const char *key = json_object_iter_key(at);
+            /* These two have defaults that follow from the others, which are then the cause. */
+            const bool may_follow =
+                differing && (!strcmp(differing, "tolerance") || !strcmp(differing, "rcond"));
+            if ((!differing || (may_follow && strcmp(key, "tolerance") != 0)) &&
+                !same_option(key, json_object_get(before, key), json_object_get(now, key)))
+                differing = key;
+        }
+    if (!differing)
+        return BSV_SUCCESS;
+    return BSV_FAIL(error, BSV_INVALID,
+                    "--%s was %s, and now is %s; repeat the options, or " START_AGAIN, differing,
+                    shown(json_object_get(before, differing)).text,
+                    shown(json_object_get(now, differing)).text);
+}
+
+static bsv_code check_same_job(const bsv_run *run, const bsv_record *record, bsv_error *error) {
+    const char *operation = bsv_record_text(record, "operation");
+    if (strcmp(operation, run->problem.operation->name) != 0)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "it holds results of %s, and this job is %s; " START_AGAIN, operation,
+                        run->problem.operation->name);
+    json_t *before = json_loads(bsv_record_text(record, "options"), 0, NULL);
+    json_t *now = bsv_provenance_options(run);
+    const bsv_code code =
+        !now ? BSV_OUT_OF_MEMORY(error)
+        : json_is_object(before)
+            ? compare_options(before, now, error)
+            : BSV_FAIL(error, BSV_INVALID, "its options are damaged; " START_AGAIN);
+    json_decref(before);
+    json_decref(now);
+    BSV_TRY(code);
+    const char *input = run->job->input.file, *earlier = bsv_record_text(record, "input");
+    if (strcmp(bsv_record_text(record, "input_sample"), run->identity.sample) != 0)
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "the input %s has changed: its shape, type or numbers are not those that %s "
+            "had; " START_AGAIN,
+            input, earlier);
+    if (!run->job->trust_input &&
+        strcmp(bsv_record_text(record, "input_stamp"), run->identity.stamp) != 0)
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "the input %s has changed in size or modification time; if it was only copied "
+            "or touched, add --trust-input, or else " START_AGAIN,
+            input);
+    return BSV_SUCCESS;
+}
+
+static bsv_code take_stretch(void *context, int64_t first, const bsv_batch *batch,
+                             bsv_error *error) {
+    bsv_run *run = context;
+    bsv_tally_add(&run->tally, run->items.start + first, batch);
+    for (int64_t i = 0; i < batch->count; i++)
+        if (batch->status[i] == BSV_PENDING)
+            BSV_TRY(bsv_pending_add(&run->pending, (bsv_block){first + i, 1}, error));
+    return BSV_SUCCESS;
+}
+
+static bsv_code examine(bsv_run *run, const char *file, bsv_error *error) {
+    BSV_TRY(bsv_record_read(file, &run->earlier, error));
+    BSV_TRY(bsv_record_check_format(&run->earlier, error));
+    BSV_TRY(check_same_job(run, &run->earlier, error));
+    BSV_TRY(bsv_layout_locate(file, &run->layout, &run->output.extents, error));
+    BSV_TRY(bsv_results_scan(&run->output, &run->problem, bsv_run_items(run), true, take_stretch,
+                             run, error));
+    if (bsv_tally_items(&run->tally) + run->pending.items != bsv_run_items(run) ||
+        (run->found == BSV_FOUND_FINISHED && run->pending.items > 0))
+        return BSV_FAIL(error, BSV_INVALID, "its /status is damaged; " START_AGAIN);
+    if (run->found == BSV_FOUND_PARTIAL)
+        BSV_TRY(bsv_output_continue(&run->output, bsv_record_number(&run->earlier, "forced") != 0,
+                                    error));
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_resume_examine(bsv_run *run, bsv_error *error) {
+    BSV_TRY(bsv_output_find(&run->output, !run->job->dry_run, &run->found, error));
+    if (run->found == BSV_FOUND_NOTHING)
+        return BSV_SUCCESS;
+    const char *file = run->found == BSV_FOUND_PARTIAL ? run->output.partial : run->output.final;
+    if (examine(run, file, error))
+        return bsv_error_prefix(error, "cannot resume %s", file);
+    bsv_provenance_recall(run);
+    return BSV_SUCCESS;
+}

@@ -1,0 +1,61 @@
+"""What configuring says when something is missing or too old."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from program import ROOT, SANITIZED
+
+pytestmark = pytest.mark.skipif(
+    SANITIZED or not shutil.which("cmake"), reason="it needs CMake, and no build"
+)
+
+
+def configure(*flags):
+    """The exit code, and all that was printed, on one line."""
+    command = ["cmake", "-S", ROOT, "-B", "build", *flags]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return done.returncode, " ".join((done.stdout + done.stderr).split())
+
+
+@pytest.mark.parametrize(
+    ("release", "complaint", "reason"),
+    [
+        ("10.1", "", "CUDA 10.1 ({nvcc}) is too old"),
+        ("12.4", "fatal error: cusolverDn.h: No such file", "is installed without cusolver"),
+        (
+            "12.0",
+            "error: #error -- unsupported GNU version!",
+            "cannot use this C++ compiler (error: #error",
+        ),
+    ],
+)
+def test_an_unusable_toolkit_is_named_with_the_remedy(
+    folder, monkeypatch, release, complaint, reason
+):
+    nvcc = folder / "nvcc"
+    nvcc.write_text(
+        f"#!/bin/sh\n[ $1 = --version ] && exec echo release {release}\necho '{complaint}' >&2\nexit 1\n"
+    )
+    nvcc.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    for wish, code in [("AUTO", 0), ("ON", 1)]:
+        outcome, printed = configure(f"-DBSV_CUDA={wish}")
+        assert outcome == code
+        assert reason.format(nvcc=nvcc) in printed
+        assert "environment.yml" in printed
+
+
+def test_missing_libraries_are_listed_and_then_found_through_module_variables(folder, monkeypatch):
+    hidden = ["-DBSV_CUDA=OFF", "-DCMAKE_IGNORE_PATH=/usr/include/suitesparse"]
+    if not Path("/usr/include/suitesparse/klu.h").exists():
+        pytest.skip("it hides Debian's SuiteSparse")
+    code, printed = configure(*hidden)
+    assert code == 1
+    assert "SuiteSparse (klu.h" in printed
+    assert "-c conda-forge suitesparse" in printed
+    shutil.copytree("/usr/include/suitesparse", "module")
+    monkeypatch.setenv("CPATH", str(folder / "module"))
+    assert configure(*hidden)[0] == 0

@@ -1,0 +1,68 @@
+/* Preloaded into the program, this makes the file system misbehave as FAULT says:
+ *   full, io    writes of results fail from the twentieth on, on the rank FAULT_RANK if that is set
+ *   sync        syncing results fails
+ *   no-locks    as on some cluster file systems
+ *   nfs         it claims to be NFS */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define REPLACES __attribute__((visibility("default")))
+
+static bool is_set(const char *variable, const char *value) {
+    const char *found = getenv(variable);
+    return found && strcmp(found, value) == 0;
+}
+
+static int fail(int number) {
+    errno = number;
+    return -1;
+}
+
+/* The system's headers give the parameters reserved names. */
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+REPLACES ssize_t pwrite64(int descriptor, const void *data, size_t bytes, off64_t offset) {
+    static atomic_int writes;
+    const char *rank = getenv("FAULT_RANK");
+    const bool is_faulty = (is_set("FAULT", "full") || is_set("FAULT", "io")) &&
+                           (!rank || is_set("OMPI_COMM_WORLD_RANK", rank));
+    if (is_faulty && bytes > 20000 && ++writes >= 20)
+        return fail(is_set("FAULT", "full") ? ENOSPC : EIO);
+    return syscall(SYS_pwrite64, descriptor, data, bytes, offset);
+}
+
+REPLACES int fdatasync(int descriptor) {
+    return is_set("FAULT", "sync") ? fail(EIO) : (int)syscall(SYS_fdatasync, descriptor);
+}
+
+REPLACES int flock(int descriptor, int operation) {
+    return is_set("FAULT", "no-locks") ? fail(ENOLCK)
+                                       : (int)syscall(SYS_flock, descriptor, operation);
+}
+
+REPLACES int fcntl64(int descriptor, int command, ...) {
+    va_list rest;
+    va_start(rest, command);
+    void *argument = va_arg(rest, void *);
+    va_end(rest);
+    if (is_set("FAULT", "no-locks") && (command == F_OFD_SETLK || command == F_OFD_GETLK))
+        return fail(ENOLCK);
+    return (int)syscall(SYS_fcntl, descriptor, command, argument);
+}
+
+REPLACES int fstatfs64(int descriptor, struct statfs64 *disk) {
+    const int result = (int)syscall(SYS_fstatfs, descriptor, disk);
+    if (result == 0 && is_set("FAULT", "nfs"))
+        disk->f_type = NFS_SUPER_MAGIC;
+    return result;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,113 @@
+/* A stand-in for the CUDA module, so that placement and GPU faults can be tested with no GPU. It
+ * shows the GPUs that CUDA_VISIBLE_DEVICES names and solves eigh on the CPU. STANDIN_FAULT is one
+ * of: no-code      the build does not suit the GPU no-library   cuSOLVER cannot be loaded memory a
+ * solver for more than 100 items runs out of memory as it solves error        the third call fails
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "cpu/solver.h"
+
+struct bsv_gpu_solver {
+    bsv_cpu_solver *cpu;
+    int64_t max_items, calls;
+};
+
+static bool has_fault(const char *name) {
+    const char *fault = getenv("STANDIN_FAULT");
+    return fault && strcmp(fault, name) == 0;
+}
+
+static const char *visible(void) {
+    const char *list = getenv("CUDA_VISIBLE_DEVICES");
+    return list ? list : "";
+}
+
+/* Like CUDA, it shows only the first of several MIG instances. */
+static bsv_code count_gpus(int *count, bsv_error *error) {
+    *count = *visible() != '\0';
+    for (const char *at = visible(); *at && !strstr(visible(), "MIG-"); at++)
+        *count += *at == ',';
+    return *count ? BSV_SUCCESS : BSV_FAIL(error, BSV_FAILED, "no GPU is visible to this process");
+}
+
+static bsv_code identify(int gpu, bsv_gpu_info *info, bsv_error *error) {
+    char host[32] = "";
+    if (gethostname(host, sizeof host - 1) != 0)
+        return BSV_FAIL_ERRNO(error, BSV_FAILED, "gethostname");
+    const char *entry = visible();
+    for (; gpu > 0 && *entry; entry++)
+        gpu -= *entry == ',';
+    *info = (bsv_gpu_info){.name = "stand-in", .architecture = 90, .total_memory = BSV_GIB};
+    bsv_append(info->uuid, sizeof info->uuid, "GPU-%s-%.*s", host,
+               strstr(entry, "MIG-") ? 0 : (int)strcspn(entry, ","), entry);
+    return BSV_SUCCESS;
+}
+
+static bsv_code start(int gpu, bsv_gpu_info *info, bsv_error *error) {
+    (void)gpu;
+    info->free_memory = info->total_memory;
+    return has_fault("no-code")
+               ? BSV_FAIL(error, BSV_FAILED, "this build has no code for the stand-in")
+               : BSV_SUCCESS;
+}
+
+static bsv_code library_versions(bsv_text *versions, bsv_error *error) {
+    (void)error;
+    *versions = (bsv_text){"stand-in runtime"};
+    return BSV_SUCCESS;
+}
+
+static bsv_code load_libraries(bsv_text *versions, bsv_error *error) {
+    *versions = (bsv_text){""};
+    return has_fault("no-library")
+               ? BSV_FAIL(error, BSV_FAILED, "cannot load the stand-in's cuSOLVER")
+               : BSV_SUCCESS;
+}
+
+static bsv_code allocate_pinned(int gpu, int64_t bytes, void **memory, bsv_error *error) {
+    (void)gpu;
+    return bsv_allocate(bytes, memory, error);
+}
+
+static bsv_code create(const bsv_problem *problem, bsv_method_id method,
+                       const bsv_resources *resources, bsv_gpu_solver **solver, bsv_error *error) {
+    (void)method;
+    *solver = calloc(1, sizeof **solver);
+    if (!*solver)
+        return BSV_OUT_OF_MEMORY(error);
+    (*solver)->max_items = resources->max_items;
+    bsv_cpu_serialize_blas();
+    return bsv_cpu_solver_create(problem, BSV_EIGH_LAPACK, 1, &(*solver)->cpu, error);
+}
+
+static bsv_code solve(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error) {
+    if (has_fault("memory") && solver->max_items > 100)
+        return BSV_FAIL(error, BSV_NO_MEMORY, "the stand-in is out of memory");
+    if (has_fault("error") && ++solver->calls == 3)
+        return BSV_FAIL(error, BSV_FAILED, "the stand-in fell off the bus");
+    return bsv_cpu_solve(solver->cpu, batch, error);
+}
+
+static void destroy(bsv_gpu_solver *solver) {
+    if (solver)
+        bsv_cpu_solver_destroy(solver->cpu);
+    free(solver);
+}
+
+__attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
+    .version = BSV_VERSION,
+    .count = count_gpus,
+    .identify = identify,
+    .start = start,
+    .library_versions = library_versions,
+    .load_libraries = load_libraries,
+    .allocate_pinned = allocate_pinned,
+    .free_pinned = free,
+    .create = create,
+    .solve = solve,
+    .destroy = destroy,
+};
