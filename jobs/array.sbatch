@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Every .h5 file of one folder, with results of the same names in another.
 #   sbatch jobs/array.sbatch eigh inputs results [options]
-# The tasks share the files, however many there are. Submitting it again solves only what is left.
+# The tasks share the files, however many there are. Submitting it again solves only what is left;
+# to start again, remove the results.
 #SBATCH --job-name=batchsolve
 #SBATCH --array=0-3
 #SBATCH --ntasks=1
@@ -27,6 +28,7 @@ for ((i = SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN; i < ${#files[@]}; i += SLU
     code=0
     "${BATCHSOLVE:-batchsolve}" "$operation" "${files[i]}" "$results/${files[i]##*/}" --resume "$@" || code=$?
     ((code != 75)) || exit 75
-    ((code == 0)) || outcome=$code # a bad file does not hold up the others
+    # A file that fails does not hold up the others, and outranks one with bad items.
+    ((code == 0 || (code == 3 && outcome != 0))) || outcome=$code
 done
 exit "$outcome"

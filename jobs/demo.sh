@@ -11,7 +11,7 @@ if [[ -z ${BATCHSOLVE:-} ]]; then
         "$root/scripts/build.sh"
         export BATCHSOLVE=$root/build/batchsolve
     else # code for every GPU would take many minutes, and not be used
-        BUILD=build-cpu "$root/scripts/build.sh" -DBSV_CUDA=OFF
+        BSV_BUILD=build-cpu "$root/scripts/build.sh" -DBSV_CUDA=OFF
         export BATCHSOLVE=$root/build-cpu/batchsolve
     fi
 fi

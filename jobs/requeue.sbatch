@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # A job longer than the queue allows: it stops before its time limit, requeues itself and resumes.
 #   sbatch jobs/requeue.sbatch eigh in.h5 out.h5 [options]
+# It always resumes. To start again, remove out.h5 and out.h5.partial.
 #SBATCH --job-name=batchsolve
 #SBATCH --nodes=1
 #SBATCH --ntasks-per-node=1

@@ -4,7 +4,7 @@
 # RANKS sets the number of ranks, and BATCHSOLVE the program.
 set -euo pipefail
 
-program=${BATCHSOLVE:-$(dirname "$0")/../build/batchsolve}
+program=${BATCHSOLVE:-$(command -v batchsolve || echo "$(dirname "$0")/../build/batchsolve")}
 gpus=$(nvidia-smi --list-gpus 2>/dev/null | grep -c '^GPU' || true)
 
 # mpirun would otherwise hold each rank, with all its threads, to a single core.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Configures and builds in build/, or in $BUILD. Arguments go to CMake.
+# Configures and builds in build/, or in $BSV_BUILD. Arguments go to CMake.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,6 +9,6 @@ if [[ $( (echo 3.22 && cmake --version | grep -om1 '[0-9][0-9.]*') 2>/dev/null |
     exit 1
 fi
 
-cmake -S . -B "${BUILD:-build}" -DCMAKE_RULE_MESSAGES=OFF "$@"
+cmake -S . -B "${BSV_BUILD:-build}" -DCMAKE_RULE_MESSAGES=OFF "$@"
 # Login nodes have many cores, and many users.
-cmake --build "${BUILD:-build}" --parallel "$(($(nproc) < 8 ? $(nproc) : 8))"
+cmake --build "${BSV_BUILD:-build}" --parallel "$(($(nproc) < 8 ? $(nproc) : 8))"

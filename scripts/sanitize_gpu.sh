@@ -4,5 +4,5 @@ set -euo pipefail
 
 for tool in memcheck racecheck; do
     compute-sanitizer --tool "$tool" --error-exitcode 1 --kernel-name kns=3bsv \
-        "${BUILD:-$(dirname "$0")/../build}/exercise_kernels" "$@"
+        "${BSV_BUILD:-$(dirname "$0")/../build}/exercise_kernels" "$@"
 done

@@ -11,7 +11,7 @@ echo "== Building"
 # With no GPU to run on, one architecture shows that the kernels compile.
 nvidia-smi >/dev/null 2>&1 || export CUDAARCHS=${CUDAARCHS:-90}
 scripts/build.sh -DBSV_WERROR=ON -DBSV_TESTS=ON
-BUILD=build-sanitized scripts/build.sh -DBSV_WERROR=ON -DBSV_TESTS=ON -DBSV_SANITIZE=ON -DBSV_CUDA=OFF
+BSV_BUILD=build-sanitized scripts/build.sh -DBSV_WERROR=ON -DBSV_TESTS=ON -DBSV_SANITIZE=ON -DBSV_CUDA=OFF
 
 echo "== Linting"
 scripts/lint.sh

@@ -28,7 +28,9 @@ target_compile_definitions(bsv_api PRIVATE BSV_WITH_CUDA=$<BOOL:${BSV_WITH_CUDA}
 # The headers of a parallel HDF5 include MPI's.
 bsv_add_layer(io PUBLIC bsv_ops PRIVATE HDF5::HDF5 $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
 bsv_add_layer(run PUBLIC bsv_api bsv_io dep::jansson PRIVATE MPI::MPI_C)
-bsv_add_layer(cli PUBLIC bsv_run PRIVATE dep::yaml)
+bsv_add_layer(text PUBLIC bsv_base)
+bsv_add_layer(import PUBLIC bsv_io bsv_text)
+bsv_add_layer(cli PUBLIC bsv_run bsv_import PRIVATE dep::yaml)
 
 add_executable(batchsolve cli/main.c)
 target_link_libraries(batchsolve PRIVATE bsv_cli)

@@ -32,3 +32,10 @@ bsv_text bsv_shape_text(const bsv_shape *shape) {
     bsv_append(result.text, sizeof result.text, "%s)", shape->rank == 1 ? "," : "");
     return result;
 }
+
+bsv_shape bsv_shape_trailing(const bsv_shape *shape, int rank) {
+    bsv_shape last = {.rank = rank};
+    for (int axis = 0; axis < rank; axis++)
+        last.dims[axis] = shape->dims[shape->rank - rank + axis];
+    return last;
+}

@@ -16,6 +16,9 @@ int64_t bsv_shape_count(const bsv_shape *shape);
 /* The first `rank` axes. */
 bsv_shape bsv_shape_leading(const bsv_shape *shape, int rank);
 
+/* The last `rank` axes. */
+bsv_shape bsv_shape_trailing(const bsv_shape *shape, int rank);
+
 /* The axes of `outer`, then those of `inner`. Together they must not exceed BSV_MAX_RANK. */
 bsv_shape bsv_shape_join(const bsv_shape *outer, const bsv_shape *inner);
 

@@ -25,5 +25,10 @@ static inline void bsv_store_real(bsv_type type, void *array, int64_t index, dou
         ((float *)array)[index] = (float)value;
 }
 
+static inline double bsv_load_real(bsv_type type, const void *array, int64_t index) {
+    return type == BSV_FLOAT64 || type == BSV_COMPLEX128 ? ((const double *)array)[index]
+                                                         : ((const float *)array)[index];
+}
+
 /* The distance from 1 to the next number of the type. */
 double bsv_type_epsilon(bsv_type type);

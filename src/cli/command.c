@@ -6,8 +6,9 @@
 #include "cli/options.h"
 
 bool bsv_command_at(int index, bsv_command *command) {
-    static const bsv_command *const others[] = {&bsv_run_command, &bsv_generate_command,
-                                                &bsv_doctor_command};
+    static const bsv_command *const others[] = {&bsv_run_command,    &bsv_generate_command,
+                                                &bsv_import_command, &bsv_inspect_command,
+                                                &bsv_verify_command, &bsv_doctor_command};
     int operations = 0;
     while (bsv_operations[operations])
         operations++;
@@ -64,7 +65,25 @@ static bsv_code check_complete(const bsv_command *command, const bsv_settings *s
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_command_parse(const bsv_command *command, int count, char *const *words,
+/* All the words up to the next option. That of --NAME=FILE is cut down to the file. */
+static bsv_code take_files(const bsv_option *option, int count, char **words, int *at,
+                           bsv_settings *settings, bsv_error *error) {
+    bsv_file_list *list = (bsv_file_list *)((char *)settings + option->offset);
+    char *attached = strchr(words[*at], '=');
+    if (list->count > 0)
+        return BSV_FAIL(error, BSV_INVALID, "--%s is given twice; list all its files after one",
+                        option->name);
+    if (attached)
+        words[*at] = attached + 1;
+    *list = (bsv_file_list){attached != NULL, words + *at + !attached};
+    for (; *at + 1 < count && strncmp(words[*at + 1], "--", 2) != 0; ++*at)
+        list->count++;
+    return list->count > 0
+               ? BSV_SUCCESS
+               : BSV_FAIL(error, BSV_INVALID, "--%s needs at least one file", option->name);
+}
+
+bsv_code bsv_command_parse(const bsv_command *command, int count, char **words,
                            bsv_settings *settings, bsv_error *error) {
     *settings = command->defaults;
     bool options_ended = false;
@@ -79,6 +98,10 @@ bsv_code bsv_command_parse(const bsv_command *command, int count, char *const *w
             const bsv_option *option = NULL;
             BSV_TRY(find_option(command, word, &option, error));
             const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
+            if (option->kind == BSV_VALUE_FILES) {
+                BSV_TRY(take_files(option, count, words, &i, settings, error));
+                continue;
+            }
             if (!value && option->kind != BSV_VALUE_NONE && i + 1 < count &&
                 strncmp(words[i + 1], "--", 2) != 0)
                 value = words[++i];

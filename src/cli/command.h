@@ -36,13 +36,14 @@ typedef struct {
 
 bsv_command bsv_operation_command(const bsv_operation *operation);
 extern const bsv_command bsv_run_command, bsv_generate_command, bsv_doctor_command;
+extern const bsv_command bsv_import_command, bsv_inspect_command, bsv_verify_command;
 
 /* Every command in turn, from index 0. False after the last. */
 bool bsv_command_at(int index, bsv_command *command);
 bsv_code bsv_command_find(const char *name, bsv_command *command, bsv_error *error);
 
 /* Reads the `count` words after the command's name. */
-bsv_code bsv_command_parse(const bsv_command *command, int count, char *const *words,
+bsv_code bsv_command_parse(const bsv_command *command, int count, char **words,
                            bsv_settings *settings, bsv_error *error);
 
 /* Takes over `summary`, which is NULL if memory ran out while it was built. */

@@ -112,34 +112,31 @@ static bsv_code compile_report(const bsv_checkup *all, int ranks, json_t **repor
     return *report ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
 }
 
-static const char *text_at(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "none";
-}
-
 static void print_lines(const char *label, const json_t *lines) {
     for (size_t i = 0; i < json_array_size(lines); i++)
         printf("%-10s%s\n", label, json_string_value(json_array_get(lines, i)));
 }
 
 static void print_report(const json_t *report) {
-    printf("build     batchsolve %s, %s CUDA, compiler %s\n", text_at(report, "version"),
+    printf("build     batchsolve %s, %s CUDA, compiler %s\n", bsv_json_text_at(report, "version"),
            json_is_true(json_object_get(report, "cuda")) ? "with" : "without",
-           text_at(report, "compiler"));
+           bsv_json_text_at(report, "compiler"));
     print_lines("library", json_object_get(report, "libraries"));
     const json_t *gpus = json_object_get(report, "gpus"), *ranks = json_object_get(report, "ranks");
     for (size_t i = 0; i < json_array_size(gpus); i++) {
         const json_t *gpu = json_array_get(gpus, i);
-        printf("gpu       %s on %s: %s, sm_%d, %s; self-test %s\n", text_at(gpu, "uuid"),
-               text_at(gpu, "host"), text_at(gpu, "name"),
+        printf("gpu       %s on %s: %s, sm_%d, %s; self-test %s\n", bsv_json_text_at(gpu, "uuid"),
+               bsv_json_text_at(gpu, "host"), bsv_json_text_at(gpu, "name"),
                (int)json_integer_value(json_object_get(gpu, "architecture")),
                bsv_bytes_text(json_integer_value(json_object_get(gpu, "memory"))).text,
                json_is_true(json_object_get(gpu, "tested")) ? "ok" : "not done");
     }
     for (size_t i = 0; i < json_array_size(ranks); i++) {
         const json_t *rank = json_array_get(ranks, i);
-        printf("rank %-4zu host %s, GPU %s, cores %s; CPU self-test %s\n", i, text_at(rank, "host"),
-               text_at(rank, "gpu"), text_at(rank, "cores"),
+        printf("rank %-4zu host %s, GPU %s, cores %s; CPU self-test %s\n", i,
+               bsv_json_text_at(rank, "host"),
+               *bsv_json_text_at(rank, "gpu") ? bsv_json_text_at(rank, "gpu") : "none",
+               bsv_json_text_at(rank, "cores"),
                json_is_true(json_object_get(rank, "cpu_tested")) ? "ok" : "failed");
     }
     print_lines("note", json_object_get(report, "notes"));

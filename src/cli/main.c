@@ -38,23 +38,17 @@ static bsv_code quote_command(int count, char **words, char **text, bsv_error *e
     return fclose(stream) == 0 ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
 }
 
-static bsv_code run_command(const bsv_command *command, bsv_invocation *invocation, int argc,
-                            char **argv, bsv_error *error) {
+static bsv_code run_command(const bsv_command *command, bsv_invocation *invocation,
+                            const char *text, bsv_error *error) {
     if (!(command->scope & BSV_FOR_OPERATIONS))
         bsv_stop_release_signals();
-    char *text = NULL;
-    bsv_code code = bsv_io_start(error);
-    if (code == BSV_SUCCESS)
-        code = quote_command(argc, argv, &text, error);
-    code = bsv_world_agree(invocation->world, code, error);
     invocation->settings.job.command = text;
-    if (code == BSV_SUCCESS)
-        code = command->run(invocation, error);
-    free(text);
-    return code;
+    BSV_TRY(bsv_world_agree(invocation->world, bsv_io_start(error), error));
+    return command->run(invocation, error);
 }
 
-static bsv_code dispatch(bsv_invocation *invocation, int argc, char **argv, bsv_error *error) {
+static bsv_code dispatch(bsv_invocation *invocation, int argc, char **argv, const char *text,
+                         bsv_error *error) {
     bsv_settings *settings = &invocation->settings;
     bsv_command command = {0};
     if (argc < 2)
@@ -68,7 +62,7 @@ static bsv_code dispatch(bsv_invocation *invocation, int argc, char **argv, bsv_
         BSV_TRY(bsv_command_find(argv[1], &command, error));
         BSV_TRY(bsv_command_parse(&command, argc - 2, argv + 2, settings, error));
         if (!settings->help && !settings->version)
-            return run_command(&command, invocation, argc, argv, error);
+            return run_command(&command, invocation, text, error);
     }
     if (invocation->world->rank != 0)
         return BSV_SUCCESS;
@@ -85,12 +79,16 @@ int main(int argc, char **argv) {
     bsv_world world;
     bsv_invocation invocation = {.world = &world, .start = bsv_seconds()};
     bsv_error error = {0};
+    char *text = NULL;
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error with a message */
     bsv_stop_catch_signals();
 
     bsv_code code = bsv_world_start(&world, &error);
     if (code == BSV_SUCCESS)
-        code = dispatch(&invocation, argc, argv, &error);
+        code = bsv_world_agree(&world, quote_command(argc, argv, &text, &error), &error);
+    if (code == BSV_SUCCESS)
+        code = dispatch(&invocation, argc, argv, text, &error);
+    free(text);
     if (code == BSV_SUCCESS && (fflush(stdout) != 0 || ferror(stdout)))
         code = BSV_FAIL_ERRNO(&error, BSV_FAILED, "cannot print to stdout");
     /* Before MPI ends: a launcher kills the other ranks as soon as one exits with a failure. */

@@ -3,12 +3,13 @@
 #include <string.h>
 
 #define AT(member) .offset = offsetof(bsv_settings, member)
-#define WRITERS (BSV_FOR_OPERATIONS | BSV_FOR_GENERATE)
-#define EVERYWHERE (WRITERS | BSV_FOR_DOCTOR)
+#define WRITERS (BSV_FOR_OPERATIONS | BSV_FOR_GENERATE | BSV_FOR_IMPORT)
+#define EVERYWHERE (WRITERS | BSV_FOR_DOCTOR | BSV_FOR_INSPECT | BSV_FOR_VERIFY)
 
 static const char *const orders[] = {"", "row", "column", NULL};
 static const char *const precisions[] = {"", "single", "double", NULL};
 static const char *const write_modes[] = {"auto", "direct", "gather", NULL};
+static const char *const decimals[] = {"", "point", "comma", NULL};
 static const char *const devices[] = {"auto", "cpu", "gpu", NULL};
 
 const bsv_option bsv_options_table[] = {
@@ -17,7 +18,7 @@ const bsv_option bsv_options_table[] = {
      AT(job.options.subset), .kind = BSV_VALUE_RANGE},
     {"b", "[FILE:]PATH",
      "the right-hand sides (default: /b), or for eigh the B of A v = lambda B v",
-     AT(job.input.operands[1]), .kind = BSV_VALUE_TEXT},
+     AT(job.input.operands[1]), .kind = BSV_VALUE_TEXT, .scope = BSV_FOR_VERIFY},
     {"assume", NULL,
      "spd takes Cholesky; lower and upper read only that triangle (default: general)",
      AT(job.options.assume), .kind = BSV_VALUE_CHOICE, .choices = bsv_assumption_names},
@@ -41,18 +42,44 @@ const bsv_option bsv_options_table[] = {
     {"seed", "N", "the same seed gives the same matrices (default: 0)", AT(generate.seed),
      .kind = BSV_VALUE_INTEGER, .maximum = INT64_MAX, .scope = BSV_FOR_GENERATE},
 
+    {"a", "FILE...", "the matrices: one item a file, or .npy files of batches", AT(import.a),
+     .kind = BSV_VALUE_FILES, .scope = BSV_FOR_IMPORT},
+    {"indptr", "FILE", "of a CSR matrix: where each row starts, from 0 or 1", AT(import.indptr),
+     .kind = BSV_VALUE_TEXT, .scope = BSV_FOR_IMPORT},
+    {"indices", "FILE", "its columns", AT(import.indices), .kind = BSV_VALUE_TEXT,
+     .scope = BSV_FOR_IMPORT},
+    {"values", "FILE...", "its values: one item a file", AT(import.values), .kind = BSV_VALUE_FILES,
+     .scope = BSV_FOR_IMPORT},
+    {"columns", "N", "how many it has, if it is not square", AT(import.columns),
+     .kind = BSV_VALUE_INTEGER, .minimum = 1, .maximum = 1 << 30, .scope = BSV_FOR_IMPORT},
+    {"b", "FILE...", "the right-hand sides: one file for each item, or one for all", AT(import.b),
+     .kind = BSV_VALUE_FILES, .scope = BSV_FOR_IMPORT},
+    {"wannier", "FILE", "a Wannier90 _hr.dat, which becomes a sweep", AT(import.wannier),
+     .kind = BSV_VALUE_TEXT, .scope = BSV_FOR_IMPORT},
+    {"grid", "AxBxC", "its k-points are (i/A, j/B, k/C)", AT(import.grid), .kind = BSV_VALUE_GRID,
+     .scope = BSV_FOR_IMPORT},
+    {"points", "FILE", "or these, in reduced coordinates, three a line", AT(import.points),
+     .kind = BSV_VALUE_TEXT, .scope = BSV_FOR_IMPORT},
+    {"decimal", NULL, "the decimal mark, where a text leaves it in doubt", AT(import.decimal),
+     .kind = BSV_VALUE_CHOICE, .choices = decimals, .scope = BSV_FOR_IMPORT},
+    {"item", "K", "print the numbers of this item of the flattened batch", AT(item),
+     .kind = BSV_VALUE_INTEGER, .maximum = INT64_MAX, .scope = BSV_FOR_INSPECT},
+
     {"a", "[FILE:]PATH", "where the matrices are (default: /A, or the file's only matrix)",
-     AT(job.input.operands[0]), .kind = BSV_VALUE_TEXT, .scope = BSV_FOR_OPERATIONS},
+     AT(job.input.operands[0]), .kind = BSV_VALUE_TEXT,
+     .scope = BSV_FOR_OPERATIONS | BSV_FOR_INSPECT | BSV_FOR_VERIFY},
     {"order", NULL, "how arrays are stored (default: column for MATLAB, Octave and JLD2 files)",
-     AT(job.input.order), .kind = BSV_VALUE_CHOICE, .choices = orders, .scope = BSV_FOR_OPERATIONS},
+     AT(job.input.order), .kind = BSV_VALUE_CHOICE, .choices = orders,
+     .scope = BSV_FOR_OPERATIONS | BSV_FOR_INSPECT},
     {"items", "START:STOP", "only these items of the flattened batch; STOP is excluded",
      AT(job.items), .kind = BSV_VALUE_RANGE, .scope = BSV_FOR_OPERATIONS},
     {"precision", NULL, "compute and store in this precision (default: the input's)",
      AT(job.input.precision), .kind = BSV_VALUE_CHOICE, .choices = precisions,
-     .scope = BSV_FOR_OPERATIONS},
+     .scope = BSV_FOR_OPERATIONS | BSV_FOR_IMPORT},
     {"tolerance", "X",
      "the largest accepted residual (default: 30 n eps; 300 eps for sparse solve)",
-     AT(job.options.tolerance), .kind = BSV_VALUE_POSITIVE, .scope = BSV_FOR_OPERATIONS},
+     AT(job.options.tolerance), .kind = BSV_VALUE_POSITIVE,
+     .scope = BSV_FOR_OPERATIONS | BSV_FOR_VERIFY},
     {"no-check", NULL, "store no residuals, and estimate no condition", AT(job.options.no_check),
      .scope = BSV_FOR_OPERATIONS},
     {"device", NULL, "auto takes a GPU if there is one; gpu never falls back", AT(job.device),
@@ -62,7 +89,8 @@ const bsv_option bsv_options_table[] = {
     {"gpus", "LIST", "which visible GPUs to use, such as 0,2 (default: all)", AT(job.gpus),
      .kind = BSV_VALUE_GPUS, .scope = BSV_FOR_OPERATIONS},
     {"threads", "N", "CPU threads of each rank (default: its share of the cores)", AT(job.threads),
-     .kind = BSV_VALUE_INTEGER, .minimum = 1, .maximum = 1024, .scope = BSV_FOR_OPERATIONS},
+     .kind = BSV_VALUE_INTEGER, .minimum = 1, .maximum = 1024,
+     .scope = BSV_FOR_OPERATIONS | BSV_FOR_VERIFY},
     {"memory", "SIZE", "cap on each rank's buffers, on host and GPU each (default: 2G of host)",
      AT(job.memory), .kind = BSV_VALUE_BYTES, .scope = BSV_FOR_OPERATIONS},
     {"write", NULL, "each rank writes its results, or rank 0 all (auto: where it must, as on NFS)",
@@ -88,9 +116,11 @@ _Static_assert(sizeof bsv_options_table / sizeof *bsv_options_table <= 64,
                "bsv_settings.given has a bit for each option");
 
 bool bsv_option_applies(const bsv_option *option, unsigned scope, const bsv_operation *operation) {
-    if (option->scope ? option->scope & scope : scope & BSV_ANY_OPERATION)
+    if (option->scope & scope)
         return true;
-    return operation && bsv_operation_takes(operation, option->name);
+    const bool is_own = (option->scope & ~(unsigned)BSV_FOR_VERIFY) == 0;
+    return is_own && (scope & BSV_ANY_OPERATION ||
+                      (operation && bsv_operation_takes(operation, option->name)));
 }
 
 bool bsv_option_was_given(const bsv_option *option, const bsv_settings *settings) {

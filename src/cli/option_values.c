@@ -82,6 +82,16 @@ static bool parse_gpus(const char *text, bsv_gpu_list *list) {
     return false;
 }
 
+static bool parse_grid(const char *text, bsv_shape *grid) {
+    for (grid->rank = 0; grid->rank < 3; grid->rank++) {
+        int64_t *length = &grid->dims[grid->rank];
+        if ((grid->rank > 0 && tolower((unsigned char)*text++) != 'x') ||
+            !take_integer(&text, length) || *length < 1 || *length > 1 << 20)
+            return false;
+    }
+    return !*text;
+}
+
 static bool parse_choice(const bsv_option *option, const char *text, unsigned *choice) {
     for (unsigned i = 0; *text && option->choices[i]; i++)
         if (strcmp(text, option->choices[i]) == 0) {
@@ -111,6 +121,10 @@ static bool parse(const bsv_option *option, const char *text, void *member) {
         return parse_bytes(text, member);
     case BSV_VALUE_RANGE:
         return parse_range(text, member);
+    case BSV_VALUE_FILES:
+        return false;
+    case BSV_VALUE_GRID:
+        return parse_grid(text, member);
     case BSV_VALUE_GPUS:
         return parse_gpus(text, member);
     }
@@ -132,6 +146,7 @@ static bsv_text expectation(const bsv_option *option) {
         [BSV_VALUE_DURATION] = ", such as 90 or 1:30:00",
         [BSV_VALUE_BYTES] = ", such as 512M or 4G",
         [BSV_VALUE_RANGE] = ", whole numbers such as 0:10",
+        [BSV_VALUE_GRID] = ", such as 40x40x1",
         [BSV_VALUE_GPUS] = ", numbers of GPUs such as 0,2",
     };
     bsv_text expected = bsv_option_placeholder(option);

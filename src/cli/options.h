@@ -13,12 +13,22 @@ typedef enum {
     BSV_VALUE_DURATION, /* double, in seconds */
     BSV_VALUE_BYTES,    /* int64_t */
     BSV_VALUE_RANGE,    /* bsv_range */
+    BSV_VALUE_FILES,    /* bsv_file_list, from several words */
+    BSV_VALUE_GRID,     /* bsv_shape */
     BSV_VALUE_GPUS      /* bsv_gpu_list */
 } bsv_value_kind;
 
 /* Which commands take an option. An operation also takes those that it lists as its own, which
- * have no scope; a command with BSV_ANY_OPERATION takes all of those. */
-enum { BSV_FOR_OPERATIONS = 1, BSV_FOR_GENERATE = 2, BSV_ANY_OPERATION = 4, BSV_FOR_DOCTOR = 8 };
+ * lack BSV_FOR_OPERATIONS; a command with BSV_ANY_OPERATION takes all of those. */
+enum {
+    BSV_FOR_OPERATIONS = 1,
+    BSV_FOR_GENERATE = 2,
+    BSV_ANY_OPERATION = 4,
+    BSV_FOR_DOCTOR = 8,
+    BSV_FOR_IMPORT = 16,
+    BSV_FOR_INSPECT = 32,
+    BSV_FOR_VERIFY = 64
+};
 
 typedef struct {
     const char *name;

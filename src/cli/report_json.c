@@ -14,15 +14,6 @@ static json_t *inputs_json(const bsv_run *run) {
     return inputs;
 }
 
-static json_t *datasets_json(const bsv_layout *layout) {
-    json_t *datasets = json_object();
-    for (int i = 0; i < layout->dataset_count; i++) {
-        const bsv_shape shape = bsv_dataset_shape(layout, &layout->datasets[i]);
-        datasets = bsv_json_set(datasets, layout->datasets[i].name, bsv_json_shape(&shape));
-    }
-    return datasets;
-}
-
 static json_t *job_json(const bsv_run *run) {
     const bsv_problem *problem = &run->problem;
     const bsv_budget *budget = &run->budget;
@@ -34,13 +25,8 @@ static json_t *job_json(const bsv_run *run) {
         warnings = bsv_json_append(warnings, bsv_json_text(bsv_run_warning(run, i)));
     job = bsv_json_set(job, "warnings", warnings);
     job = bsv_json_set(job, "order", json_string(problem->options.column_major ? "column" : "row"));
-    const bsv_analysis *analysis = problem->analysis;
-    if (analysis)
-        job = bsv_json_set(job, "pattern",
-                           json_pack("{s:i, s:i, s:i, s:I}", "entries", analysis->pattern->count,
-                                     "base", analysis->pattern->base, "structural_rank",
-                                     analysis->structural_rank, "factor_entries",
-                                     (json_int_t)bsv_factor_entries(analysis)));
+    if (problem->analysis)
+        job = bsv_json_set(job, "pattern", bsv_json_pattern(problem->analysis));
     job = bsv_json_set(job, "items", json_integer(bsv_run_items(run)));
     job = bsv_json_set(job, "pending", json_integer(bsv_run_pending_items(run)));
     job = bsv_json_set(job, "type", json_string(bsv_type_names[problem->type]));
@@ -55,7 +41,7 @@ static json_t *job_json(const bsv_run *run) {
     job = bsv_json_set(job, "host_bytes", json_integer(budget->host_bytes));
     job = bsv_json_set(job, "output", bsv_json_text(run->job->output));
     job = bsv_json_set(job, "output_bytes", json_integer(bsv_layout_bytes(&run->layout)));
-    return bsv_json_set(job, "datasets", datasets_json(&run->layout));
+    return bsv_json_set(job, "datasets", bsv_json_datasets(&run->layout));
 }
 
 json_t *bsv_plan_json(const bsv_run *run) {

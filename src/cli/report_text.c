@@ -15,6 +15,8 @@ static void print_inputs(FILE *stream, const char *label, const bsv_run *run) {
             fprintf(stream, ", %s-major", problem->options.column_major ? "column" : "row");
         if (source.column_major && run->job->input.order == BSV_ORDER_AUTO)
             fprintf(stream, " as %s writes", source.column_major);
+        if (problem->operands[i].sweep)
+            fprintf(stream, ", a sweep of %d terms", problem->operands[i].sweep->terms);
         if (source.pattern)
             fprintf(stream, ", sparse with %d entries, counting from %d", source.pattern->count,
                     source.pattern->base);

@@ -13,6 +13,7 @@ typedef struct {
     /* For methods whose library allocates: how much that is expected to be, and freeing it. */
     int64_t (*heap_bytes)(const bsv_problem *problem);
     void (*release)(void *workspace);
+    int64_t group; /* if not 0, `solve` takes up to this many items at once */
 } bsv_cpu_method;
 
 /* A method is compiled once for each type. These list the copies in the order of bsv_type. */
@@ -34,3 +35,9 @@ extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_dense_lstsq_sturdy);
 extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_cholesky_lapack);
 extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_svd_lapack);
 extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_svd_sturdy);
+extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_verify);
+
+/* One item of a sweep from its coefficients or point. `workspace` holds the weights. */
+typedef void bsv_cpu_builder(const bsv_problem *problem, int operand, const void *stored,
+                             void *workspace, void *item);
+bsv_cpu_builder BSV_EACH_TYPE(bsv_cpu_build_item);

@@ -24,13 +24,15 @@ static const bsv_cpu_method *const methods[][BSV_TYPE_COUNT] = {
     [BSV_CHOLESKY_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_cholesky_lapack)},
     [BSV_SVD_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_svd_lapack)},
     [BSV_SVD_STURDY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_svd_sturdy)},
+    [BSV_VERIFY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_verify)},
 };
 
 struct bsv_cpu_solver {
     const bsv_problem *problem;
+    bsv_problem built; /* as the method sees it */
     const bsv_cpu_method *method;
     int threads;
-    int64_t workspace_bytes;
+    int64_t method_bytes, workspace_bytes; /* the rest of a workspace is for building items */
     void *workspaces;
 };
 
@@ -40,10 +42,41 @@ typedef struct {
     const int64_t *items;
 } call;
 
+typedef struct {
+    void *weights, *items[BSV_MAX_OPERANDS];
+} building_site;
+
+static building_site carve_site(const bsv_problem *problem, int64_t items, bsv_arena *arena) {
+    building_site site = {0};
+    int64_t weights = 0;
+    for (int i = 0; i < problem->operand_count; i++) {
+        const bsv_operand *operand = &problem->operands[i];
+        if (!operand->sweep)
+            continue;
+        site.items[i] =
+            bsv_arena_take(arena, bsv_mul(items, operand->elements), bsv_type_size(problem->type));
+        weights = bsv_max(weights, bsv_sweep_weights(operand->sweep));
+    }
+    site.weights = bsv_arena_take(arena, weights, bsv_type_size(problem->type));
+    return site;
+}
+
+static int64_t group_of(const bsv_cpu_method *method) {
+    return bsv_max(method->group, 1);
+}
+
+static int64_t site_bytes(const bsv_problem *problem, const bsv_cpu_method *method) {
+    bsv_arena arena = {0};
+    carve_site(problem, group_of(method), &arena);
+    return arena.used;
+}
+
 int64_t bsv_cpu_workspace_bytes(const bsv_problem *problem, bsv_method_id method) {
     const bsv_cpu_method *chosen = methods[method][problem->type];
-    return bsv_add(chosen->workspace_bytes(problem, chosen->variant),
-                   chosen->heap_bytes ? chosen->heap_bytes(problem) : 0);
+    const bsv_problem built = bsv_without_sweeps(problem);
+    return bsv_add(
+        bsv_add(chosen->workspace_bytes(&built, chosen->variant), site_bytes(problem, chosen)),
+        chosen->heap_bytes ? chosen->heap_bytes(&built) : 0);
 }
 
 static void *workspace_of(const bsv_cpu_solver *solver, int thread) {
@@ -58,7 +91,9 @@ bsv_code bsv_cpu_solver_create(const bsv_problem *problem, bsv_method_id method,
     self->problem = problem;
     self->method = methods[method][problem->type];
     self->threads = threads;
-    self->workspace_bytes = self->method->workspace_bytes(problem, self->method->variant);
+    self->built = bsv_without_sweeps(problem);
+    self->method_bytes = self->method->workspace_bytes(&self->built, self->method->variant);
+    self->workspace_bytes = bsv_add(self->method_bytes, site_bytes(problem, self->method));
     BSV_TRY(bsv_allocate(bsv_mul(threads, self->workspace_bytes), &self->workspaces, error));
     for (int thread = 0; thread < threads; thread++)
         memset(workspace_of(self, thread), 0, BSV_ALIGNMENT);
@@ -75,14 +110,35 @@ void bsv_cpu_solver_destroy(bsv_cpu_solver *solver) {
     free(solver);
 }
 
+static void build_items(const bsv_cpu_solver *solver, int thread, bsv_batch *items) {
+    static bsv_cpu_builder *const builders[] = {BSV_EACH_TYPE(bsv_cpu_build_item)};
+    const bsv_problem *problem = solver->problem;
+    bsv_arena arena = bsv_arena_at((char *)workspace_of(solver, thread) + solver->method_bytes);
+    const building_site site = carve_site(problem, group_of(solver->method), &arena);
+    for (int i = 0; i < problem->operand_count; i++) {
+        if (!problem->operands[i].sweep)
+            continue;
+        for (int64_t k = 0; k < (problem->operands[i].is_shared ? 1 : items->count); k++)
+            builders[problem->type](
+                problem, i, (char *)items->operands[i] + k * bsv_operand_bytes(problem, i),
+                site.weights, (char *)site.items[i] + k * bsv_operand_bytes(&solver->built, i));
+        items->operands[i] = site.items[i];
+    }
+}
+
+/* Listed items go one at a time, and others in the method's groups. */
 static bsv_code solve_range(void *context, int thread, int64_t first, int64_t last,
                             bsv_error *error) {
     const call *work = context;
     const bsv_cpu_solver *solver = work->solver;
+    const int64_t group = work->items ? 1 : group_of(solver->method);
     for (int64_t i = first; i < last; i++) {
-        const int64_t index = work->items ? work->items[i] : i;
-        const bsv_batch item = bsv_batch_slice(solver->problem, work->batch, index, 1);
-        BSV_TRY(solver->method->solve(solver->problem, &item, solver->method->variant,
+        const int64_t index = work->items ? work->items[i] : i * group;
+        bsv_batch items = bsv_batch_slice(solver->problem, work->batch, index,
+                                          bsv_min(group, work->batch->count - index));
+        if (solver->workspace_bytes > solver->method_bytes)
+            build_items(solver, thread, &items);
+        BSV_TRY(solver->method->solve(&solver->built, &items, solver->method->variant,
                                       workspace_of(solver, thread), error));
     }
     return BSV_SUCCESS;
@@ -95,7 +151,8 @@ bsv_code bsv_cpu_solve_some(bsv_cpu_solver *solver, const bsv_batch *batch, cons
 }
 
 bsv_code bsv_cpu_solve(bsv_cpu_solver *solver, const bsv_batch *batch, bsv_error *error) {
-    return bsv_cpu_solve_some(solver, batch, NULL, batch->count, error);
+    return bsv_cpu_solve_some(solver, batch, NULL,
+                              bsv_ceil_div(batch->count, group_of(solver->method)), error);
 }
 
 void bsv_cpu_serialize_blas(void) {

@@ -3,8 +3,11 @@
 #pragma once
 
 #define DISABLE_CUSOLVER_DEPRECATED
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wstrict-prototypes" /* CUDA 12 has one */
 #include <cublas_v2.h>
 #include <cusolverDn.h>
+#pragma GCC diagnostic pop
 #include <stdbool.h>
 
 #include "cuda/check.h"

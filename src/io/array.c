@@ -1,9 +1,14 @@
 #include "io/array.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "base/size.h"
+#include "base/system.h"
+#include "io/conventions.h"
 #include "io/posix.h"
 
 /* HDF5 allocates several KB for each chunk that a read touches, however small the chunk. */
@@ -17,6 +22,7 @@ static bsv_code read_shape(bsv_array *array, bsv_error *error) {
         return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot read the shape");
     for (int axis = 0; axis < array->shape.rank; axis++)
         array->shape.dims[axis] = dims[axis] > INT64_MAX ? BSV_TOO_LARGE : (int64_t)dims[axis];
+    array->stored = array->shape;
     if (bsv_mul(bsv_shape_count(&array->shape), bsv_type_size(BSV_COMPLEX128)) == BSV_TOO_LARGE)
         return BSV_FAIL(error, BSV_INVALID, "found shape %s, which is too large for 64-bit sizes",
                         bsv_shape_text(&array->shape).text);
@@ -48,7 +54,7 @@ static bsv_code choose_access(bsv_array *array, bsv_error *error) {
     if (layout == H5D_CHUNKED && H5Pget_chunk(creation, BSV_MAX_RANK, chunk) > 0) {
         array->chunk_rows = (int64_t)chunk[0];
         array->longest_read = CHUNKS_PER_READ;
-        for (int axis = 0; axis < array->shape.rank; axis++)
+        for (int axis = 0; axis < array->stored.rank; axis++)
             array->longest_read = bsv_mul(array->longest_read, (int64_t)chunk[axis]);
     }
 
@@ -65,16 +71,52 @@ static bsv_code choose_access(bsv_array *array, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+/* HDF5 keeps only 1 MiB of inflated chunks, and fixes that when a dataset is opened. */
+static bsv_code enlarge_cache(bsv_array *array, bsv_error *error) {
+    const bsv_storage *storage = &array->storage;
+    const int64_t bytes = bsv_min(storage->cache_bytes,
+                                  bsv_host_memory() / 4 / bsv_max(storage->filtered_datasets, 1));
+    char path[PATH_MAX];
+    BSV_SCOPED const hid_t file = H5Iget_file_id(array->dataset);
+    BSV_SCOPED const hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    /* A slot for each chunk, with its place rounded up to powers of two. Those read in full go
+     * first. */
+    if (H5Iget_name(array->dataset, path, sizeof path) <= 0 ||
+        H5Pset_chunk_cache(access,
+                           (size_t)bsv_clamp(bsv_mul(64, storage->cache_chunks), 521, 1 << 22) | 1,
+                           (size_t)bytes, 1) < 0)
+        return BSV_FAIL_HDF5(error, BSV_FAILED, "cannot set the chunk cache");
+    bsv_hdf5_release(&array->dataset);
+    array->dataset = H5Dopen2(file, path, access);
+    return array->dataset < 0 ? BSV_FAIL_HDF5(error, BSV_FAILED, "cannot open it again")
+                              : BSV_SUCCESS;
+}
+
 bsv_code bsv_array_open(bsv_array *array, hid_t dataset, bsv_error *error) {
     *array = (bsv_array){
         .dataset = dataset, .descriptor = -1, .chunk_rows = 1, .longest_read = BSV_TOO_LARGE};
     BSV_SCOPED const hid_t stored = H5Dget_type(dataset);
     if (stored < 0)
         return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot read the datatype");
-    BSV_TRY(bsv_element_of(stored, &array->element, error));
     BSV_TRY(read_shape(array, error));
     BSV_TRY(bsv_storage_examine(dataset, &array->storage, error));
-    return choose_access(array, error);
+    if (bsv_take_octave_range(array, stored))
+        return BSV_SUCCESS;
+    BSV_TRY(bsv_element_of(stored, &array->element, error));
+    BSV_TRY(bsv_apply_conventions(array, error));
+    BSV_TRY(choose_access(array, error));
+    return array->storage.cache_bytes > 0 ? enlarge_cache(array, error) : BSV_SUCCESS;
+}
+
+bsv_code bsv_array_open_member(bsv_array *array, hid_t group, const char *name, bsv_error *error) {
+    bsv_text octave = {""}; /* has a group for each field of a struct */
+    bsv_append(octave.text, sizeof octave.text, "%s/value", name);
+    const hid_t dataset =
+        H5Dopen2(group, bsv_hdf5_exists(group, octave.text) ? octave.text : name, H5P_DEFAULT);
+    if (dataset < 0)
+        return BSV_FAIL(error, BSV_INVALID, "found a group without a dataset '%s'", name);
+    return bsv_array_open(array, dataset, error) ? bsv_error_prefix(error, "%s", name)
+                                                 : BSV_SUCCESS;
 }
 
 void bsv_array_close(bsv_array *array) {
@@ -105,10 +147,10 @@ static int64_t leading_box(const bsv_shape *shape, int64_t first, int64_t count,
 
 static bsv_code read_boxes(const bsv_array *array, int64_t first, int64_t count, char *buffer,
                            bsv_error *error) {
-    const int rank = array->shape.rank;
+    const int rank = array->stored.rank;
     for (int64_t done = 0; done < count;) {
         hsize_t start[BSV_MAX_RANK] = {0}, extent[BSV_MAX_RANK] = {0};
-        const int64_t size = leading_box(&array->shape, first + done,
+        const int64_t size = leading_box(&array->stored, first + done,
                                          bsv_min(count - done, array->longest_read), start, extent);
         BSV_SCOPED const hid_t in_file = H5Dget_space(array->dataset);
         BSV_SCOPED const hid_t in_memory = H5Screate_simple(rank, extent, NULL);
@@ -123,8 +165,8 @@ static bsv_code read_boxes(const bsv_array *array, int64_t first, int64_t count,
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_array_read(const bsv_array *array, int64_t first, int64_t count, void *buffer,
-                        bsv_error *error) {
+static bsv_code read_stored(const bsv_array *array, int64_t first, int64_t count, void *buffer,
+                            bsv_error *error) {
     const int64_t size = bsv_type_size(array->element.type);
     if (array->descriptor >= 0) {
         if (!bsv_read_at(array->descriptor, buffer, count * size, array->offset + first * size))
@@ -135,4 +177,19 @@ bsv_code bsv_array_read(const bsv_array *array, int64_t first, int64_t count, vo
     const bsv_code code = read_boxes(array, first, count, buffer, error);
     bsv_hdf5_unlock();
     return code;
+}
+
+bsv_code bsv_array_read(const bsv_array *array, int64_t first, int64_t count, void *buffer,
+                        bsv_error *error) {
+    const __typeof__(array->decoding) *how = &array->decoding;
+    if (count > 0 && (!how->applies || how->has_data))
+        BSV_TRY(read_stored(array, first, count, buffer, error));
+    for (int64_t i = 0; how->applies && i < count; i++) {
+        const double x = how->has_data ? bsv_load_real(array->element.type, buffer, i) : 0;
+        bsv_store_real(array->element.type, buffer, i,
+                       x == how->missing
+                           ? NAN
+                           : how->offset + how->scale * x + how->step * (double)(first + i));
+    }
+    return BSV_SUCCESS;
 }

@@ -7,7 +7,14 @@
 
 typedef struct {
     hid_t dataset;
-    bsv_shape shape;
+    bsv_shape shape;  /* as it is meant */
+    bsv_shape stored; /* as HDF5 has it */
+    /* Element i is offset + scale·x + step·i for the stored x, if there is any, and NaN where x is
+     * `missing`. */
+    struct {
+        bool applies, has_data;
+        double offset, scale, step, missing;
+    } decoding;
     bsv_element element;
     bsv_storage storage;
     int descriptor; /* for reading by offset, or -1 */
@@ -18,6 +25,8 @@ typedef struct {
 
 /* Takes over `dataset`. Close the array also after a failure. */
 bsv_code bsv_array_open(bsv_array *array, hid_t dataset, bsv_error *error);
+/* The same for a member of a group, whose name the messages then have. */
+bsv_code bsv_array_open_member(bsv_array *array, hid_t group, const char *name, bsv_error *error);
 void bsv_array_close(bsv_array *array);
 
 /* Reads `count` elements as element.type. Several threads may do so at once. */

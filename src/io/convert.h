@@ -7,3 +7,7 @@
  * so that both end as `nonfinite`. */
 void bsv_convert(bsv_type from, const void *source, bsv_type to, void *target, int64_t count,
                  int64_t elements);
+
+/* Turns each of `count` items from rows × columns into columns × rows. `scratch` holds one. */
+void bsv_transpose_items(void *items, int64_t count, int64_t rows, int64_t columns, int64_t size,
+                         void *scratch);

@@ -43,6 +43,11 @@ static bool are_parts(const char *re, const char *im) {
 /* HDF5 matches members by name and silently skips the rest, so the file's own names are used. */
 static bsv_code complex_element(hid_t stored, bsv_element *element, bsv_error *error) {
     const int members = H5Tget_nmembers(stored);
+    if (H5Tget_member_index(stored, "nzval") >= 0)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "found JLD2's sparse matrix, which cannot be read; with HDF5.jl, save its "
+                        "colptr, rowval and nzval as a group of indptr, indices and data with the "
+                        "attribute format = \"csc\"");
     if (members != 2)
         return BSV_FAIL(error, BSV_INVALID, "found a compound of %d member%s; " EXPECTED, members,
                         bsv_plural(members));
@@ -70,6 +75,12 @@ bsv_code bsv_element_of(hid_t stored, bsv_element *element, bsv_error *error) {
     *element = (bsv_element){.memory_type = H5I_INVALID_HID};
     if (H5Tget_class(stored) == H5T_COMPOUND) {
         BSV_TRY(complex_element(stored, element, error));
+#if H5_VERSION_GE(2, 0, 0)
+    } else if (H5Tget_class(stored) == H5T_COMPLEX) {
+        const bool is_double = H5Tget_size(stored) > 2 * sizeof(float);
+        element->type = bsv_type_of(true, is_double);
+        element->memory_type = H5Tcomplex_create(is_double ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT);
+#endif
     } else if (is_real(stored)) {
         element->type = bsv_type_of(false, needs_double(stored));
         element->memory_type = bsv_hdf5_type(element->type, NULL, NULL);

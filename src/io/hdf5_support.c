@@ -101,3 +101,12 @@ char *bsv_hdf5_attribute_text(hid_t object, const char *name) {
     }
     return text;
 }
+
+bool bsv_hdf5_attribute_number(hid_t object, const char *name, double *value) {
+    if (H5Aexists(object, name) <= 0)
+        return false;
+    BSV_SCOPED const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    BSV_SCOPED const hid_t space = H5Aget_space(attribute);
+    return H5Sget_simple_extent_npoints(space) == 1 &&
+           H5Aread(attribute, H5T_NATIVE_DOUBLE, value) >= 0;
+}

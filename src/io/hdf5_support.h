@@ -28,3 +28,6 @@ bool bsv_hdf5_exists(hid_t location, const char *path);
 
 /* A copy to free, or NULL unless the object has that attribute and it is one string. */
 char *bsv_hdf5_attribute_text(hid_t object, const char *name);
+
+/* False, with `*value` left alone, unless the object has that attribute and it is one number. */
+bool bsv_hdf5_attribute_number(hid_t object, const char *name, double *value);

@@ -1,6 +1,7 @@
 #include "io/identity.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,11 @@ static bsv_code stamp(const bsv_input *input, uint64_t *hash, bsv_error *error) 
             return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot examine %s", file);
         const int64_t facts[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
         mix(hash, facts, sizeof facts);
+        char place[PATH_MAX]; /* files of one size can have one time, where that is in whole seconds
+                               */
+        if (!realpath(file, place))
+            return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot examine %s", file);
+        mix(hash, place, (int64_t)strlen(place));
     }
     return BSV_SUCCESS;
 }
@@ -37,6 +43,12 @@ static void mix_structure(const bsv_input *input, uint64_t *hash) {
         const bsv_operand_source source = bsv_input_source(input, i);
         mix(hash, &(int64_t){source.type}, sizeof(int64_t));
         mix(hash, source.shape.dims, source.shape.rank * (int64_t)sizeof(int64_t));
+        const bsv_problem *problem = bsv_input_problem(input), built = bsv_without_sweeps(problem);
+        const bsv_sweep *sweep = problem->operands[i].sweep;
+        if (sweep) {
+            mix(hash, sweep->basis, bsv_sweep_weights(sweep) * bsv_operand_bytes(&built, i));
+            mix(hash, sweep->lattice, (int64_t)sizeof(double) * sweep->terms * sweep->axes);
+        }
         if (!source.pattern)
             continue;
         mix(hash, source.pattern->row_start, (source.pattern->rows + 1) * (int64_t)sizeof(int32_t));
@@ -51,7 +63,9 @@ static bsv_code mix_items(const bsv_input *input, bsv_range items, uint64_t *has
     for (int i = 0; i < problem->operand_count; i++)
         item_bytes = bsv_add(item_bytes, bsv_operand_bytes(problem, i));
     /* Each item from a chunked file costs a whole chunk. */
-    const int64_t most = bsv_input_granule(input) > 1 ? 2 : MOST_SAMPLES,
+    const int64_t most = bsv_mul(bsv_input_granule(input), item_bytes) > SAMPLED_BYTES
+                             ? 2
+                             : MOST_SAMPLES,
                   count = items.stop - items.start;
     const int64_t samples =
         bsv_min(count, bsv_clamp(SAMPLED_BYTES / bsv_max(item_bytes, 1), 1, most));

@@ -5,7 +5,7 @@
 #include "io/input.h"
 
 typedef struct {
-    char stamp[20]; /* of each file's size and modification time */
+    char stamp[20]; /* of each file's place, size and modification time */
     char
         sample[20]; /* of the shapes, types and patterns, and the numbers of a few of the `items` */
 } bsv_identity;

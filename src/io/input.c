@@ -3,15 +3,19 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/system.h"
-#include "io/convert.h"
 #include "io/source.h"
+
+enum { MOST_WATCHED_FILES = 16 }; /* after every read; a virtual dataset may have thousands */
 
 struct bsv_input {
     bsv_source sources[BSV_MAX_OPERANDS];
     bsv_problem problem;
     bsv_shape batch;
+    int watched_count;
+    struct stat watched[MOST_WATCHED_FILES]; /* as they were when opened */
 };
 
 /* A job has one order, and it would silently transpose the operand of the other. */
@@ -26,6 +30,30 @@ static bsv_code check_one_order(const bsv_input *input, bsv_error *error) {
         "it looks %s-major, and %s does not; store both alike, or if they are, give --order",
         by_columns ? "column" : "row", input->sources[0].location.path);
     return bsv_source_blame(b, error);
+}
+
+static bsv_code note_files(bsv_input *input, bsv_error *error) {
+    const char *file = NULL;
+    for (; input->watched_count < MOST_WATCHED_FILES &&
+           (file = bsv_input_file(input, input->watched_count));
+         input->watched_count++)
+        if (stat(file, &input->watched[input->watched_count]) != 0)
+            return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot examine %s", file);
+    return BSV_SUCCESS;
+}
+
+/* A file that was moved or replaced is still read as it was opened. */
+static bsv_code check_unchanged(const bsv_input *input, bsv_error *error) {
+    for (int i = 0; i < input->watched_count; i++) {
+        const struct stat *then = &input->watched[i];
+        struct stat now;
+        if (stat(bsv_input_file(input, i), &now) == 0 && now.st_ino == then->st_ino &&
+            (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+             now.st_mtim.tv_nsec != then->st_mtim.tv_nsec))
+            return BSV_FAIL(error, BSV_FAILED, "%s was written to while it was read",
+                            bsv_input_file(input, i));
+    }
+    return BSV_SUCCESS;
 }
 
 bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *operation,
@@ -49,13 +77,17 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
         /* A sparse group says itself how it is ordered, and so does not bind the others. */
         if (i == 0 || (a->is_sparse && !source->is_sparse))
             settled.column_major = by_columns;
-        const bsv_type type = source->array.element.type;
+        const bsv_type type = bsv_source_type(source);
         is_complex |= bsv_type_is_complex(type);
         is_double |= bsv_type_is_double(type);
         settled.input_epsilon = fmax(settled.input_epsilon, bsv_type_epsilon(type));
     }
     for (int i = 0; i < count; i++)
         shapes[i] = bsv_source_shape(&self->sources[i], settled.column_major);
+    /* MATLAB drops a last axis of length 1, so that b(n, 1) can lack some of A's batch axes. */
+    if (count > 1 && self->sources[1].location.column_major && bsv_is_right_side(operation, 1) &&
+        shapes[1].rank == 2 && shapes[1].dims[0] == 1 && shapes[0].rank > 3)
+        shapes[1] = bsv_shape_trailing(&shapes[1], 1);
     if (request->precision != BSV_PRECISION_OF_INPUT)
         is_double = request->precision == BSV_PRECISION_DOUBLE;
     const bool stays_sparse =
@@ -68,7 +100,8 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
     if (bsv_problem_define(&self->problem, shapes, &self->batch, error))
         return bsv_source_blame(a, error);
     for (int i = 0; i < count; i++)
-        bsv_source_bind(&self->sources[i], &self->problem);
+        BSV_TRY(bsv_source_bind(&self->sources[i], &self->problem, i, error));
+    BSV_TRY(note_files(self, error));
     return request->order == BSV_ORDER_AUTO ? check_one_order(self, error) : BSV_SUCCESS;
 }
 
@@ -92,7 +125,7 @@ bsv_operand_source bsv_input_source(const bsv_input *input, int operand) {
                                 .path = found->location.path,
                                 .column_major = found->location.column_major,
                                 .guessed = found->location.guessed,
-                                .type = found->array.element.type,
+                                .type = bsv_source_type(found),
                                 .shape = bsv_source_shape(found, false),
                                 .pattern = found->is_sparse ? &found->pattern : NULL};
 }
@@ -105,6 +138,9 @@ const char *bsv_input_file(const bsv_input *input, int index) {
         if (index < source->array.storage.count)
             return source->array.storage.files[index];
         index -= source->array.storage.count;
+        if (index < source->weights.storage.count)
+            return source->weights.storage.files[index];
+        index -= source->weights.storage.count;
     }
     return NULL;
 }
@@ -120,7 +156,8 @@ const char *bsv_input_warning(const bsv_input *input, int index) {
 
 int64_t bsv_input_granule(const bsv_input *input) {
     const int operand = input->problem.operands[0].is_shared;
-    const int64_t rows = input->sources[operand].array.chunk_rows,
+    const bsv_source *source = &input->sources[operand];
+    const int64_t rows = (source->sweep.terms ? &source->weights : &source->array)->chunk_rows,
                   count = bsv_shape_count(&input->batch);
     return rows == 1 || count <= 1 ? 1 : bsv_mul(rows, count / input->batch.dims[0]);
 }
@@ -180,22 +217,11 @@ bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *
                         void *scratch, bsv_error *error) {
     for (int i = 0; i < input->problem.operand_count; i++)
         BSV_TRY(read_operand(input, i, first, batch->count, batch->operands[i], scratch, error));
-    return BSV_SUCCESS;
+    return check_unchanged(input, error);
 }
 
 bsv_code bsv_input_read_matrix(const bsv_input *input, int64_t item, void *values,
                                bsv_error *error) {
-    const bsv_problem *problem = &input->problem;
-    void *matrix = NULL, *scratch = NULL;
-    bsv_code code = bsv_allocate(bsv_operand_bytes(problem, 0), &matrix, error);
-    if (code == BSV_SUCCESS)
-        code = bsv_allocate(bsv_input_scratch_bytes(input, 1), &scratch, error);
-    if (code == BSV_SUCCESS)
-        code = read_operand(input, 0, item, 1, matrix, scratch, error);
-    if (code == BSV_SUCCESS)
-        bsv_convert(problem->type, matrix, BSV_COMPLEX128, values, 1,
-                    problem->operands[0].elements);
-    free(matrix);
-    free(scratch);
-    return code;
+    const int64_t index = own_index(&input->batch, &input->problem.operands[0].batch, item);
+    return bsv_source_read_item(&input->sources[0], &input->problem, 0, index, values, error);
 }

@@ -1,30 +1,44 @@
 #include "io/layout.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/size.h"
 #include "io/hdf5_support.h"
+#include "io/matlab.h"
 
 enum { PAGE = 4096, ALIGN_FROM = 1 << 16 };
 
 bsv_shape bsv_dataset_shape(const bsv_layout *layout, const bsv_dataset *dataset) {
-    return dataset->is_shared ? dataset->item : bsv_shape_join(&layout->batch, &dataset->item);
+    bsv_shape shape =
+        dataset->is_shared ? dataset->item : bsv_shape_join(&layout->batch, &dataset->item);
+    while (layout->for_matlab && shape.rank < 2) /* so MATLAB sees a column */
+        shape = bsv_shape_join(&(bsv_shape){1, {1}}, &shape);
+    return shape;
 }
 
 const char *bsv_dataset_type_name(const bsv_dataset *dataset) {
-    return (const char *[]){bsv_type_names[dataset->type], "int32", "uint8"}[dataset->content];
+    return (const char *[]){bsv_type_names[dataset->type], "int32", "uint8",
+                            "text"}[dataset->content];
+}
+
+static int64_t bytes_of(const bsv_dataset *dataset, const bsv_shape *shape) {
+    const int64_t sizes[] = {bsv_type_size(dataset->type), sizeof(int32_t), sizeof(uint8_t),
+                             dataset->text_bytes};
+    return bsv_mul(bsv_shape_count(shape), sizes[dataset->content]);
 }
 
 static int64_t item_bytes(const bsv_dataset *dataset) {
-    const int64_t sizes[] = {bsv_type_size(dataset->type), sizeof(int32_t), sizeof(uint8_t)};
-    return bsv_mul(bsv_shape_count(&dataset->item), sizes[dataset->content]);
+    const bsv_shape item =
+        bsv_shape_trailing(&dataset->item, dataset->item.rank - dataset->own_batch_rank);
+    return bytes_of(dataset, &item);
 }
 
 int64_t bsv_layout_bytes(const bsv_layout *layout) {
     int64_t bytes = 0;
     for (const bsv_dataset *each = layout->datasets;
          each < layout->datasets + layout->dataset_count; each++)
-        bytes = bsv_add(bytes, bsv_mul(item_bytes(each),
+        bytes = bsv_add(bytes, bsv_mul(bytes_of(each, &each->item),
                                        each->is_shared ? 1 : bsv_shape_count(&layout->batch)));
     return bytes;
 }
@@ -48,15 +62,19 @@ static bool attach_text(hid_t object, const char *name, const char *text) {
     return attached;
 }
 
-/* A new datatype for an attribute of fixed size. */
-static hid_t fixed_type(const bsv_attribute *attribute) {
-    if (!attribute->text)
-        return H5Tcopy(attribute->is_integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE);
+static hid_t text_type(size_t bytes, H5T_str_t padding) {
     const hid_t type = H5Tcopy(H5T_C_S1);
-    if (H5Tset_size(type, attribute->capacity) >= 0)
+    if (H5Tset_size(type, bytes) >= 0 && H5Tset_strpad(type, padding) >= 0)
         return type;
     bsv_hdf5_release(&type);
     return H5I_INVALID_HID;
+}
+
+/* A new datatype for an attribute of fixed size. */
+static hid_t fixed_type(const bsv_attribute *attribute) {
+    if (attribute->text)
+        return text_type(attribute->capacity, H5T_STR_NULLTERM);
+    return H5Tcopy(attribute->is_integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE);
 }
 
 static const void *fixed_value(const bsv_attribute *attribute) {
@@ -92,9 +110,12 @@ static bool set_storage(hid_t creation, bool is_status) {
            (!is_status || H5Pset_fill_value(creation, H5T_NATIVE_UINT8, &pending) >= 0);
 }
 
-static hid_t type_of(const bsv_dataset *dataset) {
+static hid_t type_of(const bsv_layout *layout, const bsv_dataset *dataset) {
     if (dataset->content == BSV_NUMBERS)
-        return bsv_hdf5_type(dataset->type, "r", "i");
+        return bsv_hdf5_type(dataset->type, layout->for_matlab ? "real" : "r",
+                             layout->for_matlab ? "imag" : "i");
+    if (dataset->content == BSV_TEXTS)
+        return text_type((size_t)dataset->text_bytes, H5T_STR_NULLPAD);
     return H5Tcopy(dataset->content == BSV_STATUSES ? H5T_NATIVE_UINT8 : H5T_NATIVE_INT32);
 }
 
@@ -113,11 +134,32 @@ static bool find_offset(hid_t dataset, hid_t space, int64_t *offset) {
     return address != HADDR_UNDEF;
 }
 
+static bool attach_class(hid_t dataset, const bsv_dataset *wanted) {
+    const char *class = bsv_matlab_class(wanted);
+    return attach_any(dataset, &(bsv_attribute){"MATLAB_class", class, .capacity = strlen(class)});
+}
+
+/* MATLAB's empty array is the list of its dimensions. */
+static bool create_empty(hid_t file, const bsv_dataset *wanted, const bsv_shape *shape) {
+    int64_t dims[BSV_MAX_RANK];
+    for (int axis = 0; axis < shape->rank; axis++)
+        dims[axis] = shape->dims[shape->rank - 1 - axis];
+    BSV_SCOPED const hid_t space = H5Screate_simple(1, &(hsize_t){(hsize_t)shape->rank}, NULL);
+    BSV_SCOPED const hid_t dataset = H5Dcreate2(file, wanted->name, H5T_NATIVE_UINT64, space,
+                                                H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    return H5Dwrite(dataset, H5T_NATIVE_INT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, dims) >= 0 &&
+           attach_class(dataset, wanted) &&
+           attach(dataset, "MATLAB_empty", H5T_NATIVE_UINT8, 0, &(uint8_t){1});
+}
+
 static bool create_dataset(hid_t file, const bsv_layout *layout, const bsv_dataset *wanted,
                            int64_t *offset) {
+    const bsv_shape shape = bsv_dataset_shape(layout, wanted);
+    if (layout->for_matlab && bsv_shape_count(&shape) == 0)
+        return create_empty(file, wanted, &shape);
     const bool is_status = wanted->content == BSV_STATUSES;
     BSV_SCOPED const hid_t space = space_of(layout, wanted);
-    BSV_SCOPED const hid_t type = type_of(wanted);
+    BSV_SCOPED const hid_t type = type_of(layout, wanted);
     BSV_SCOPED const hid_t linking = H5Pcreate(H5P_LINK_CREATE);
     BSV_SCOPED const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     if (space < 0 || type < 0 || creation < 0 || H5Pset_create_intermediate_group(linking, 1) < 0 ||
@@ -126,6 +168,7 @@ static bool create_dataset(hid_t file, const bsv_layout *layout, const bsv_datas
     BSV_SCOPED const hid_t dataset =
         H5Dcreate2(file, wanted->name, type, space, linking, creation, H5P_DEFAULT);
     return dataset >= 0 && (!is_status || attach_flags(dataset)) &&
+           (!layout->for_matlab || attach_class(dataset, wanted)) &&
            find_offset(dataset, space, offset);
 }
 
@@ -138,7 +181,10 @@ static bool populate(hid_t file, const bsv_layout *layout, bsv_extents *extents)
         if (!create_dataset(file, layout, &layout->datasets[i], &extents->offset[i]))
             return false;
     }
-    return true;
+    if (layout->sparse_shape.rank == 0)
+        return true;
+    BSV_SCOPED const hid_t group = H5Gopen2(file, "A", H5P_DEFAULT);
+    return attach(group, "shape", H5T_NATIVE_INT64, 2, layout->sparse_shape.dims);
 }
 
 static bsv_code close_file(hid_t file, bool written, bsv_error *error) {
@@ -163,19 +209,25 @@ static hid_t access_properties(void) {
 bsv_code bsv_layout_write(const char *file, const bsv_layout *layout, bsv_extents *extents,
                           bsv_error *error) {
     BSV_SCOPED const hid_t access = access_properties();
-    const hid_t created = access < 0 ? -1 : H5Fcreate(file, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    BSV_SCOPED const hid_t creation = H5Pcreate(H5P_FILE_CREATE);
+    /* HDF5 wants a user block to be a multiple of the alignment. */
+    const bool is_set =
+        access >= 0 && (!layout->for_matlab ||
+                        (H5Pset_alignment(access, ALIGN_FROM, BSV_MATLAB_HEADER_BYTES) >= 0 &&
+                         H5Pset_userblock(creation, BSV_MATLAB_HEADER_BYTES) >= 0));
+    const hid_t created = is_set ? H5Fcreate(file, H5F_ACC_TRUNC, creation, access) : -1;
     return close_file(created, created >= 0 && populate(created, layout, extents), error);
 }
 
 bsv_code bsv_layout_locate(const char *file, const bsv_layout *layout, bsv_extents *extents,
                            bsv_error *error) {
     BSV_SCOPED const hid_t opened = H5Fopen(file, H5F_ACC_RDONLY, H5P_DEFAULT);
-    for (int i = 0; i < layout->dataset_count; i++) {
+    for (int i = 0; bsv_shape_count(&layout->batch) > 0 && i < layout->dataset_count; i++) {
         const bsv_dataset *wanted = &layout->datasets[i];
         BSV_SCOPED const hid_t dataset = H5Dopen2(opened, wanted->name, H5P_DEFAULT);
         BSV_SCOPED const hid_t type = H5Dget_type(dataset);
         BSV_SCOPED const hid_t space = H5Dget_space(dataset);
-        BSV_SCOPED const hid_t wanted_type = type_of(wanted);
+        BSV_SCOPED const hid_t wanted_type = type_of(layout, wanted);
         BSV_SCOPED const hid_t wanted_space = space_of(layout, wanted);
         extents->item_bytes[i] = item_bytes(wanted);
         if (H5Tequal(type, wanted_type) <= 0 || H5Sextent_equal(space, wanted_space) <= 0 ||

@@ -8,14 +8,16 @@
 
 enum { BSV_FORMAT_VERSION = 1, BSV_MAX_DATASETS = 8 };
 
-typedef enum { BSV_NUMBERS, BSV_INTEGERS, BSV_STATUSES } bsv_content;
+typedef enum { BSV_NUMBERS, BSV_INTEGERS, BSV_STATUSES, BSV_TEXTS } bsv_content;
 
 typedef struct {
     const char *name;
-    bsv_content content; /* of `type`, int32, or uint8 flags */
+    bsv_content content; /* of `type`, int32, uint8 flags, or strings of `text_bytes` */
     bool is_shared;      /* it has no batch axes, and counts as one item */
     bsv_type type;
-    bsv_shape item; /* its axes after the batch's */
+    bsv_shape item;     /* its axes after the batch's */
+    int own_batch_rank; /* so many axes of `item` count its items, if it is shared */
+    int64_t text_bytes;
 } bsv_dataset;
 
 /* An attribute of the root: `text` unless that is NULL, else a number. */
@@ -32,6 +34,8 @@ typedef struct {
     bsv_shape batch;
     int dataset_count;
     bsv_dataset datasets[BSV_MAX_DATASETS];
+    bsv_shape sparse_shape; /* if it has axes, the attribute `shape` of the group A */
+    bool for_matlab;
     int attribute_count;
     const bsv_attribute *attributes;
 } bsv_layout;
@@ -41,6 +45,8 @@ typedef struct {
     int64_t offset[BSV_MAX_DATASETS];
     int64_t item_bytes[BSV_MAX_DATASETS];
 } bsv_extents;
+
+bool bsv_names_matlab_file(const char *name);
 
 bsv_shape bsv_dataset_shape(const bsv_layout *layout, const bsv_dataset *dataset);
 const char *bsv_dataset_type_name(const bsv_dataset *dataset);

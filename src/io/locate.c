@@ -3,11 +3,13 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/size.h"
 #include "base/text.h"
 #include "io/sparse_group.h"
 
@@ -52,7 +54,12 @@ static bsv_code explain_unopened(const char *name, const file_header *header, bs
                         "-v7.3, or in Octave with -hdf5",
                         name);
     if (strstr(error->message + strlen(name), "file signature not found"))
-        return BSV_FAIL(error, BSV_INVALID, "%s is not an HDF5 file", name);
+        return BSV_FAIL(
+            error, BSV_INVALID, "%s is not an HDF5 file; %s", name,
+            starts_with(header, "CDF") ? "it is classic netCDF, which `nccopy -k nc4` converts"
+            : starts_with(header, "# Created by Octave") || starts_with(header, "Octave-1")
+                ? "in Octave, save it with -hdf5"
+                : "`batchsolve import` reads text, Matrix Market and .npy files");
     return BSV_INVALID;
 }
 
@@ -75,51 +82,138 @@ static bsv_code split(const char *input, const char *given, bsv_location *locati
     return BSV_SUCCESS;
 }
 
-typedef struct {
-    int64_t count;
-    bool skips_b;            /* it is the other operand */
-    char last[PATH_MAX - 1]; /* the members of a sparse group come right after it */
-    char listing[1024];
-} matrix_search;
+hid_t bsv_open_hdf5(const char *name, bsv_error *error) {
+    file_header header = {""};
+    if (read_header(name, &header, error))
+        return H5I_INVALID_HID;
+    const hid_t file = H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT);
+    if (file < 0)
+        explain_unopened(name, &header, error);
+    return file;
+}
 
-static bool is_matrix(hid_t object) {
+/* MATLAB's text and netCDF's dimensions are numbers to HDF5. */
+static bool is_marked_otherwise(hid_t dataset) {
+    char *class = bsv_hdf5_attribute_text(dataset, "MATLAB_class"),
+         *kind = bsv_hdf5_attribute_text(dataset, "CLASS");
+    const bool is_marked =
+        (class && !strcmp(class, "char")) || (kind && !strcmp(kind, "DIMENSION_SCALE"));
+    free(class);
+    free(kind);
+    return is_marked;
+}
+
+/* Octave's own datasets say nothing of what they are; the `type` beside them does. */
+static bool is_octave_text(hid_t file, const char *name) {
+    char path[PATH_MAX] = "", type[16] = "";
+    const char *slash = strrchr(name, '/');
+    bsv_append(path, sizeof path, "%.*s/type", slash ? (int)(slash - name) : 0, name);
+    if (!slash || strcmp(slash, "/value") != 0 || !bsv_hdf5_exists(file, path))
+        return false;
+    BSV_SCOPED const hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
+    BSV_SCOPED const hid_t stored = H5Dget_type(dataset);
+    BSV_SCOPED const hid_t space = H5Dget_space(dataset);
+    return H5Tget_size(stored) < sizeof type && H5Tis_variable_str(stored) == 0 &&
+           H5Sget_simple_extent_npoints(space) == 1 &&
+           H5Dread(dataset, stored, H5S_ALL, H5S_ALL, H5P_DEFAULT, type) >= 0 &&
+           strstr(type, "string");
+}
+
+typedef enum { NO_ARRAY, OTHER_ARRAY, MATRIX } object_kind;
+
+static object_kind kind_of(hid_t file, const char *name) {
+    BSV_SCOPED const hid_t object = H5Oopen(file, name, H5P_DEFAULT);
+    if (object < 0) /* a dangling link, or a datatype that this HDF5 does not know */
+        return OTHER_ARRAY;
     if (H5Iget_type(object) != H5I_DATASET)
-        return bsv_is_sparse_group(object);
+        return bsv_is_sparse_group(object) || bsv_is_sweep_group(object) ? MATRIX : NO_ARRAY;
     BSV_SCOPED const hid_t space = H5Dget_space(object);
     BSV_SCOPED const hid_t stored = H5Dget_type(object);
     bsv_element element;
     bsv_error refusal;
-    if (H5Sget_simple_extent_ndims(space) < 2 || bsv_element_of(stored, &element, &refusal))
-        return false;
+    if (is_marked_otherwise(object) || is_octave_text(file, name))
+        return NO_ARRAY;
+    if (bsv_element_of(stored, &element, &refusal))
+        return H5Tget_class(stored) == H5T_COMPOUND ? OTHER_ARRAY : NO_ARRAY;
     bsv_hdf5_release(&element.memory_type);
-    return true;
+    return H5Sget_simple_extent_ndims(space) < 2 ? OTHER_ARRAY : MATRIX;
 }
 
+typedef struct {
+    bool (*take)(void *context, const char *path, object_kind kind); /* false to stop */
+    void *context;
+    char last[PATH_MAX]; /* the members of a group come right after it */
+} walk;
+
 static herr_t visit(hid_t file, const char *name, const H5L_info_t *link, void *context) {
+    walk *state = context;
+    const size_t inside = *state->last ? strlen(state->last + 1) : 0;
+    /* A soft link is another name for what is visited anyway. MATLAB keeps its cells under #refs#.
+     */
+    if (link->type == H5L_TYPE_SOFT || *name == '#' ||
+        (strncmp(name, state->last + 1, inside) == 0 && name[inside] == '/') ||
+        (strncmp(name, "sources/", 8) == 0 && strstr(name, "_lengths")))
+        return 0;
+    const object_kind kind = kind_of(file, name);
+    if (kind == NO_ARRAY)
+        return 0;
+    snprintf(state->last, sizeof state->last, "/%s", name);
+    return !state->take(state->context, state->last, kind);
+}
+
+static bsv_code walk_file(hid_t file, const char *name, walk *state, bsv_error *error) {
+    if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit, state) < 0)
+        return BSV_FAIL_HDF5(error, BSV_INVALID, "%s is damaged", name);
+    return BSV_SUCCESS;
+}
+
+typedef struct {
+    bsv_path_visitor take;
+    void *context;
+    bsv_error *error;
+    bsv_code code;
+} listing;
+
+static bool pass_on(void *context, const char *path, object_kind kind) {
+    (void)kind;
+    listing *state = context;
+    state->code = state->take(state->context, path, state->error);
+    return state->code == BSV_SUCCESS;
+}
+
+bsv_code bsv_list_arrays(const char *name, bsv_path_visitor take, void *context, bsv_error *error) {
+    BSV_SCOPED const hid_t file = bsv_open_hdf5(name, error);
+    if (file < 0)
+        return error->code;
+    listing state = {take, context, error, BSV_SUCCESS};
+    BSV_TRY(walk_file(file, name, &(walk){pass_on, &state, ""}, error));
+    return state.code;
+}
+
+typedef struct {
+    int64_t count;
+    bool skips_b; /* it is the other operand */
+    char last[PATH_MAX], listing[1024];
+} matrix_search;
+
+static bool note_matrix(void *context, const char *path, object_kind kind) {
     matrix_search *search = context;
-    if (link->type == H5L_TYPE_SOFT) /* another name for something that is visited anyway */
-        return 0;
-    const size_t inside = strlen(search->last);
-    if ((strncmp(name, search->last, inside) == 0 && name[inside] == '/') ||
-        (search->skips_b && strcasecmp(name, "b") == 0))
-        return 0;
-    BSV_SCOPED const hid_t object = H5Oopen(file, name, H5P_DEFAULT);
-    if (object < 0 || !is_matrix(object)) /* a dangling link is no matrix */
-        return 0;
-    snprintf(search->last, sizeof search->last, "%s", name);
+    if (kind != MATRIX ||
+        (search->skips_b && (!strcasecmp(path, "/b") || !strcasecmp(path, "/b/value"))))
+        return true;
+    snprintf(search->last, sizeof search->last, "%s", path);
     if (search->count < LISTED_MATRICES)
-        bsv_append(search->listing, sizeof search->listing, "%s/%s", search->count ? ", " : "",
-                   name);
-    return ++search->count > LISTED_MATRICES;
+        bsv_append(search->listing, sizeof search->listing, "%s%s", search->count ? ", " : "",
+                   path);
+    return ++search->count <= LISTED_MATRICES;
 }
 
 static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess,
                                 bsv_location *location, bsv_error *error) {
     matrix_search search = {.skips_b = may_guess};
-    if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit, &search) < 0)
-        return BSV_FAIL_HDF5(error, BSV_INVALID, "%s is damaged", location->file);
+    BSV_TRY(walk_file(file, location->file, &(walk){note_matrix, &search, ""}, error));
     if (may_guess && search.count == 1) {
-        snprintf(location->path, sizeof location->path, "/%s", search.last);
+        snprintf(location->path, sizeof location->path, "%s", search.last);
         location->guessed = true;
         return BSV_SUCCESS;
     }
@@ -160,18 +254,26 @@ bsv_code bsv_locate(const char *input, const char *given, const char *name, bool
     file_header header = {""};
     BSV_TRY(split(input, given, location, error));
     BSV_TRY(read_header(location->file, &header, error));
-    BSV_SCOPED const hid_t file = H5Fopen(location->file, H5F_ACC_RDONLY, H5P_DEFAULT);
+    BSV_SCOPED const hid_t file = bsv_open_hdf5(location->file, error);
     if (file < 0)
-        return explain_unopened(location->file, &header, error);
+        return error->code;
     if (given ? !bsv_hdf5_exists(file, location->path) : !take_default(file, name, location))
         BSV_TRY(guess_or_refuse(file, name, may_guess && !given, location, error));
 
     if (enter_octave_variable(file, location->path))
         location->column_major = "Octave";
+    if (is_octave_text(file, location->path))
+        return BSV_FAIL(error, BSV_INVALID, "%s: %s: found text; expected a numeric array",
+                        location->file, location->path);
     *object = H5Oopen(file, location->path, H5P_DEFAULT);
-    if (*object < 0)
-        return BSV_FAIL_HDF5(error, BSV_INVALID, "%s: cannot open %s", location->file,
-                             location->path);
+    if (*object < 0) {
+        (void)BSV_FAIL_HDF5(error, BSV_INVALID, "%s: cannot open %s", location->file,
+                            location->path);
+        if (strstr(error->message, "version") || strstr(error->message, "datatype"))
+            bsv_append(error->message, sizeof error->message,
+                       "; if HDF5 2 wrote it, build batchsolve with that, as environment.yml does");
+        return BSV_INVALID;
+    }
     if (H5Aexists(*object, "MATLAB_class") > 0)
         location->column_major = "MATLAB";
     if (starts_with(&header, "HDF5-based Julia Data Format"))

@@ -16,3 +16,10 @@ typedef struct {
  * the only matrix of a file without that name is taken. The caller releases `*object`. */
 bsv_code bsv_locate(const char *input, const char *given, const char *name, bool may_guess,
                     bsv_location *location, hid_t *object, bsv_error *error);
+
+/* For reading. Negative on failure, with the cause and the way out. */
+hid_t bsv_open_hdf5(const char *name, bsv_error *error);
+
+/* Calls `take` with the path of everything that is, or looks meant to be, an array of numbers. */
+typedef bsv_code (*bsv_path_visitor)(void *context, const char *path, bsv_error *error);
+bsv_code bsv_list_arrays(const char *name, bsv_path_visitor take, void *context, bsv_error *error);

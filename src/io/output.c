@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "io/matlab.h"
 #include "io/posix.h"
 
 enum { STRUCTURE_BYTES = 1 << 16 }; /* ample for the HDF5 metadata and alignment */
@@ -51,7 +52,10 @@ bsv_code bsv_output_check_distinct(const bsv_output *output, const char *input, 
  * no locks, bsv_output_publish still notices a file that was replaced. */
 static bool try_lock(int descriptor) {
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
-    return fcntl(descriptor, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+    if (fcntl(descriptor, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES))
+        return true;
+    /* On NFS a reader's flock is such a lock too, and is no job. */
+    return fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_RDLCK;
 }
 
 static bsv_code refuse_busy(const bsv_output *output, bsv_error *error) {
@@ -158,6 +162,10 @@ static bsv_code build(bsv_output *output, const bsv_layout *layout, bsv_error *e
         return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot remove %s", output->partial);
     if (bsv_layout_write(output->staging, layout, &output->extents, error))
         return bsv_error_prefix(error, "%s", output->final);
+    char header[BSV_MATLAB_HEADER_BYTES];
+    bsv_matlab_header(header);
+    if (layout->for_matlab && !bsv_write_at(output->descriptor, header, sizeof header, 0))
+        return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot write %s", output->staging);
     BSV_TRY(reserve(output, error));
     return rename_durably(output, output->staging, output->partial, error);
 }

@@ -14,6 +14,11 @@ static herr_t take(hid_t root, const char *name, const H5A_info_t *info, void *c
     BSV_SCOPED const hid_t space = H5Aget_space(attribute);
     if (H5Sget_simple_extent_npoints(space) != 1)
         return 0;
+    void *longer =
+        reallocarray(record->attributes, (size_t)record->count + 1, sizeof *record->attributes);
+    if (!longer)
+        return -1;
+    record->attributes = longer;
     const H5T_class_t kind = H5Tget_class(type);
     bsv_attribute found = {.is_integer = kind == H5T_INTEGER};
     if (kind == H5T_STRING)
@@ -27,11 +32,11 @@ static herr_t take(hid_t root, const char *name, const H5A_info_t *info, void *c
         return 0;
     found.name = strdup(name);
     record->attributes[record->count++] = found;
-    return !found.name ? -1 : record->count == BSV_MAX_ATTRIBUTES;
+    return found.name ? 0 : -1;
 }
 
 bsv_code bsv_record_read(const char *file, bsv_record *record, bsv_error *error) {
-    record->count = 0;
+    *record = (bsv_record){0};
     BSV_SCOPED const hid_t opened = H5Fopen(file, H5F_ACC_RDONLY, H5P_DEFAULT);
     if (opened < 0 || H5Aiterate2(opened, H5_INDEX_NAME, H5_ITER_INC, NULL, take, record) < 0)
         return BSV_FAIL_HDF5(error, BSV_INVALID,
@@ -44,7 +49,8 @@ void bsv_record_free(bsv_record *record) {
         free((char *)record->attributes[i].name);
         free((char *)record->attributes[i].text);
     }
-    record->count = 0;
+    free(record->attributes);
+    *record = (bsv_record){0};
 }
 
 static const bsv_attribute *find(const bsv_record *record, const char *name) {

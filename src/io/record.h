@@ -3,11 +3,9 @@
 
 #include "io/layout.h"
 
-enum { BSV_MAX_ATTRIBUTES = 48 };
-
 typedef struct {
     int count;
-    bsv_attribute attributes[BSV_MAX_ATTRIBUTES];
+    bsv_attribute *attributes;
 } bsv_record;
 
 /* Those that are one number or one text. Free the record also after a failure. Messages do not name

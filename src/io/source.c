@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/system.h"
 #include "io/convert.h"
+#include "ops/sweep_weights.h"
 
 bsv_code bsv_source_blame(const bsv_source *source, bsv_error *error) {
     return bsv_error_prefix(error, "%s: %s", source->location.file, source->location.path);
@@ -21,15 +23,19 @@ static bsv_code open_object(bsv_source *source, hid_t object, const char *name, 
         return bsv_array_open(&source->array, object, error);
     BSV_SCOPED const hid_t group = object;
     source->is_sparse = may_be_sparse && bsv_is_sparse_group(group);
-    if (!source->is_sparse)
-        return BSV_FAIL(
-            error, BSV_INVALID, "found a group; expected a dataset%s; name one with --%c PATH",
-            may_be_sparse ? ", or a group of indptr, indices and data" : "", tolower(*name));
+    const bool is_sweep = may_be_sparse && bsv_is_sweep_group(group);
+    if (!source->is_sparse && !is_sweep)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "found a group; expected a dataset%s; name one with --%c PATH",
+                        may_be_sparse ? ", a group of indptr, indices and data, or a sweep" : "",
+                        tolower(*name));
     static const bsv_stored_part parts[] = {[BSV_UPLO_BOTH] = BSV_WHOLE,
                                             [BSV_UPLO_LOWER] = BSV_LOWER_TRIANGLE,
                                             [BSV_UPLO_UPPER] = BSV_UPPER_TRIANGLE};
-    return bsv_sparse_group_open(group, parts[uplo], &source->pattern, &source->gather,
-                                 &source->array, error);
+    if (source->is_sparse)
+        BSV_TRY(bsv_sparse_group_open(group, parts[uplo], &source->pattern, &source->gather,
+                                      &source->array, error));
+    return is_sweep ? bsv_sweep_source_open(source, group, error) : BSV_SUCCESS;
 }
 
 bsv_code bsv_source_open(bsv_source *source, const char *file, const char *given,
@@ -41,7 +47,9 @@ bsv_code bsv_source_open(bsv_source *source, const char *file, const char *given
     if (open_object(source, object, name, !bsv_is_right_side(operation, operand), options->uplo,
                     error))
         return bsv_source_blame(source, error);
-    if (source->array.storage.has_unwritten)
+    if (source->location.column_major && !source->is_sparse && source->array.shape.rank == 0)
+        source->array.shape = (bsv_shape){2, {1, 1}}; /* Octave's scalar */
+    if (source->array.storage.has_unwritten || source->weights.storage.has_unwritten)
         warn(source, "some of it was never written, and is read as its fill value");
     const bsv_stored_part part = source->is_sparse ? bsv_pattern_part(&source->pattern) : BSV_WHOLE;
     if (part != BSV_WHOLE && bsv_operation_takes(operation, "uplo") &&
@@ -58,15 +66,33 @@ void bsv_source_close(bsv_source *source) {
     bsv_array_close(&source->array);
     bsv_pattern_free(&source->pattern);
     free(source->gather.moves);
+    bsv_array_close(&source->weights);
+    free((void *)source->sweep.basis);
+    free((void *)source->sweep.lattice);
+    free((void *)source->sweep.sizes);
+}
+
+bsv_type bsv_source_type(const bsv_source *source) {
+    const bsv_type own = source->array.element.type;
+    /* Points are always taken in double precision, and so say nothing of the items'. */
+    const bsv_type weights = source->sweep.axes
+                                 ? BSV_COMPLEX64
+                                 : (source->sweep.terms ? source->weights.element.type : own);
+    return bsv_type_of(bsv_type_is_complex(own) || bsv_type_is_complex(weights),
+                       bsv_type_is_double(own) || bsv_type_is_double(weights));
 }
 
 bsv_shape bsv_source_shape(const bsv_source *source, bool column_major) {
-    if (!source->is_sparse)
+    if (!source->is_sparse && !source->sweep.terms)
         return source->array.shape;
+    const bsv_shape *lists = source->sweep.terms ? &source->weights.shape : &source->array.shape;
     const int64_t rows = source->pattern.rows, columns = source->pattern.columns;
-    const bsv_shape batch = bsv_shape_leading(&source->array.shape, source->array.shape.rank - 1);
-    return bsv_shape_join(
-        &batch, &(bsv_shape){2, {column_major ? columns : rows, column_major ? rows : columns}});
+    const bsv_shape batch = bsv_shape_leading(lists, lists->rank - 1);
+    const bsv_shape matrix =
+        source->is_sparse
+            ? (bsv_shape){2, {column_major ? columns : rows, column_major ? rows : columns}}
+            : bsv_shape_trailing(&source->array.shape, 2);
+    return bsv_shape_join(&batch, &matrix);
 }
 
 static int64_t stored_elements(const bsv_source *source, const bsv_problem *problem, int operand) {
@@ -74,14 +100,20 @@ static int64_t stored_elements(const bsv_source *source, const bsv_problem *prob
     return source->is_sparse ? shape->dims[shape->rank - 1] : problem->operands[operand].elements;
 }
 
-void bsv_source_bind(bsv_source *source, const bsv_problem *problem) {
-    if (!source->is_sparse)
-        return;
+bsv_code bsv_source_bind(bsv_source *source, bsv_problem *problem, int operand, bsv_error *error) {
     source->gathers =
-        !problem->pattern || !bsv_gather_is_identity(&source->gather, &source->pattern,
-                                                     stored_elements(source, problem, 0));
-    if (!problem->pattern)
+        source->is_sparse &&
+        (!problem->pattern || !bsv_gather_is_identity(&source->gather, &source->pattern,
+                                                      stored_elements(source, problem, operand)));
+    if (source->is_sparse && !problem->pattern)
         bsv_gather_densify(&source->gather, &source->pattern, problem->options.column_major);
+    if (!source->sweep.terms)
+        return BSV_SUCCESS;
+    if (problem->operands[operand].elements > INT32_MAX)
+        bsv_error_set(error, BSV_INVALID, "an item of a sweep may have up to 2^31 entries");
+    else if (bsv_sweep_source_load(source, problem, operand, error) == BSV_SUCCESS)
+        problem->operands[operand].sweep = &source->sweep;
+    return problem->operands[operand].sweep ? BSV_SUCCESS : bsv_source_blame(source, error);
 }
 
 /* The scratch holds values of the problem's type to gather, then stored ones to convert. */
@@ -91,8 +123,8 @@ static int64_t gather_bytes(const bsv_source *source, const bsv_problem *problem
                : 0;
 }
 
-int64_t bsv_source_scratch_bytes(const bsv_source *source, const bsv_problem *problem,
-                                 int operand) {
+int64_t bsv_source_stored_scratch_bytes(const bsv_source *source, const bsv_problem *problem,
+                                        int operand) {
     const bsv_type stored = source->array.element.type;
     const int64_t to_convert =
         stored == problem->type
@@ -117,9 +149,9 @@ static void clear_unread_triangle(const bsv_problem *problem, int operand, int64
     }
 }
 
-bsv_code bsv_source_read(const bsv_source *source, const bsv_problem *problem, int operand,
-                         int64_t first, int64_t count, void *items, void *scratch,
-                         bsv_error *error) {
+bsv_code bsv_source_read_stored(const bsv_source *source, const bsv_problem *problem, int operand,
+                                int64_t first, int64_t count, bool times_i, void *items,
+                                void *scratch, bsv_error *error) {
     const bsv_type stored = source->array.element.type;
     const int64_t elements = stored_elements(source, problem, operand);
     const int64_t gathered_bytes = gather_bytes(source, problem, operand);
@@ -134,10 +166,65 @@ bsv_code bsv_source_read(const bsv_source *source, const bsv_problem *problem, i
             clear_unread_triangle(problem, operand, bsv_type_size(stored), raw, count);
         bsv_convert(stored, raw, problem->type, typed, count, elements);
     }
+    for (int64_t at = 0; times_i && at < 2 * count * elements; at += 2) {
+        const double re = bsv_load_real(problem->type, typed, at);
+        bsv_store_real(problem->type, typed, at, -bsv_load_real(problem->type, typed, at + 1));
+        bsv_store_real(problem->type, typed, at + 1, re);
+    }
     const int64_t item_bytes = bsv_operand_bytes(problem, operand);
     for (int64_t i = 0; source->gathers && i < count; i++) {
         char *item = memset((char *)items + i * item_bytes, 0, (size_t)item_bytes);
         bsv_gather_apply(&source->gather, problem->type, typed + i * gathered_bytes, item);
     }
     return BSV_SUCCESS;
+}
+
+int64_t bsv_source_scratch_bytes(const bsv_source *source, const bsv_problem *problem,
+                                 int operand) {
+    const bsv_sweep *sweep = &source->sweep;
+    return sweep->terms ? (sweep->axes ? sweep->axes : sweep->terms) *
+                              bsv_type_size(source->weights.element.type)
+                        : bsv_source_stored_scratch_bytes(source, problem, operand);
+}
+
+bsv_code bsv_source_read(const bsv_source *source, const bsv_problem *problem, int operand,
+                         int64_t first, int64_t count, void *items, void *scratch,
+                         bsv_error *error) {
+    return source->sweep.terms
+               ? bsv_sweep_source_read(source, problem, first, count, items, scratch, error)
+               : bsv_source_read_stored(source, problem, operand, first, count, false, items,
+                                        scratch, error);
+}
+
+static void sum_terms(const bsv_problem *problem, int operand, const void *stored,
+                      double complex *values) {
+    const bsv_sweep *sweep = problem->operands[operand].sweep;
+    const int64_t elements = problem->operands[operand].elements,
+                  parts = 1 + bsv_type_is_complex(problem->type);
+    memset(values, 0, (size_t)elements * sizeof *values);
+    for (int64_t term = 0; term < bsv_sweep_weights(sweep); term++) {
+        const double complex weight = bsv_sweep_weight(sweep, problem->type, stored, term);
+        for (int64_t at = 0; at < elements * parts; at++)
+            values[at / parts] +=
+                (at % parts ? I * weight : weight) *
+                bsv_load_real(problem->type, sweep->basis, term * elements * parts + at);
+    }
+}
+
+bsv_code bsv_source_read_item(const bsv_source *source, const bsv_problem *problem, int operand,
+                              int64_t item, void *values, bsv_error *error) {
+    void *stored = NULL, *scratch = NULL;
+    bsv_code code = bsv_allocate(bsv_operand_bytes(problem, operand), &stored, error);
+    if (code == BSV_SUCCESS)
+        code = bsv_allocate(bsv_source_scratch_bytes(source, problem, operand), &scratch, error);
+    if (code == BSV_SUCCESS)
+        code = bsv_source_read(source, problem, operand, item, 1, stored, scratch, error);
+    if (code == BSV_SUCCESS && source->sweep.terms)
+        sum_terms(problem, operand, stored, values);
+    else if (code == BSV_SUCCESS)
+        bsv_convert(problem->type, stored, BSV_COMPLEX128, values, 1,
+                    problem->operands[operand].elements);
+    free(stored);
+    free(scratch);
+    return code;
 }

@@ -9,7 +9,9 @@ enum { BSV_SOURCE_WARNINGS = 2 };
 
 typedef struct {
     bsv_location location;
-    bsv_array array;
+    bsv_array array;   /* the items, or the terms of a sweep */
+    bsv_array weights; /* of a sweep: its coefficients or points */
+    bsv_sweep sweep;   /* no terms for any other */
     bool is_sparse, gathers;
     bsv_pattern pattern;
     bsv_gather gather;
@@ -23,11 +25,15 @@ bsv_code bsv_source_open(bsv_source *source, const char *file, const char *given
                          bsv_error *error);
 void bsv_source_close(bsv_source *source);
 
+/* The narrowest that holds its items. */
+bsv_type bsv_source_type(const bsv_source *source);
+
 /* As stored, or for a sparse one as its dense form would be. */
 bsv_shape bsv_source_shape(const bsv_source *source, bool column_major);
 
-/* Settles how stored values become the problem's: as they are, gathered, or expanded. */
-void bsv_source_bind(bsv_source *source, const bsv_problem *problem);
+/* Settles how stored values become the problem's: as they are, gathered, or expanded. For a sweep
+ * it loads the terms, and gives it to the operand. */
+bsv_code bsv_source_bind(bsv_source *source, bsv_problem *problem, int operand, bsv_error *error);
 
 /* For each item of a read. */
 int64_t bsv_source_scratch_bytes(const bsv_source *source, const bsv_problem *problem, int operand);
@@ -39,3 +45,20 @@ bsv_code bsv_source_read(const bsv_source *source, const bsv_problem *problem, i
 
 /* Puts the file and the path before the message. */
 bsv_code bsv_source_blame(const bsv_source *source, bsv_error *error);
+
+/* One item as complex128, built if it is a sweep's. */
+bsv_code bsv_source_read_item(const bsv_source *source, const bsv_problem *problem, int operand,
+                              int64_t item, void *values, bsv_error *error);
+
+/* What sweep_source.c shares with the rest. A stored item is a term there, and may be read times i.
+ */
+bsv_code bsv_sweep_source_open(bsv_source *source, hid_t group, bsv_error *error);
+bsv_code bsv_sweep_source_load(bsv_source *source, const bsv_problem *problem, int operand,
+                               bsv_error *error);
+bsv_code bsv_sweep_source_read(const bsv_source *source, const bsv_problem *problem, int64_t first,
+                               int64_t count, void *items, void *scratch, bsv_error *error);
+int64_t bsv_source_stored_scratch_bytes(const bsv_source *source, const bsv_problem *problem,
+                                        int operand);
+bsv_code bsv_source_read_stored(const bsv_source *source, const bsv_problem *problem, int operand,
+                                int64_t first, int64_t count, bool times_i, void *items,
+                                void *scratch, bsv_error *error);

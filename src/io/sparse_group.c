@@ -8,19 +8,23 @@
 
 #include "base/system.h"
 
-bool bsv_is_sparse_group(hid_t object) {
-    return H5Iget_type(object) == H5I_GROUP && bsv_hdf5_exists(object, "indptr");
+typedef enum { PLAIN, MATLAB, OCTAVE, DIALECTS } dialect;
+static const char *const start_names[] = {"indptr", "jc", "cidx"}, *const index_names[] = {
+                                                                       "indices", "ir", "ridx"};
+
+static dialect dialect_of(hid_t group) {
+    dialect found = PLAIN;
+    while (found < DIALECTS && !bsv_hdf5_exists(group, start_names[found]))
+        found++;
+    return found;
 }
 
-static bsv_code open_member(hid_t group, const char *name, bsv_array *array, bsv_error *error) {
-    const hid_t dataset = H5Dopen2(group, name, H5P_DEFAULT);
-    if (dataset < 0)
-        return BSV_FAIL(
-            error, BSV_INVALID,
-            "found a group without a dataset '%s'; a sparse one has indptr, indices and data",
-            name);
-    return bsv_array_open(array, dataset, error) ? bsv_error_prefix(error, "%s", name)
-                                                 : BSV_SUCCESS;
+bool bsv_is_sweep_group(hid_t object) {
+    return H5Iget_type(object) == H5I_GROUP && bsv_hdf5_exists(object, "basis");
+}
+
+bool bsv_is_sparse_group(hid_t object) {
+    return H5Iget_type(object) == H5I_GROUP && dialect_of(object) < DIALECTS;
 }
 
 /* Integers arrive as doubles, so indices that were saved as whole reals serve too. */
@@ -51,11 +55,11 @@ static bsv_code convert_indices(const bsv_array *array, const char *name, int64_
 static bsv_code read_indices(hid_t group, const char *name, int64_t **indices, int64_t *count,
                              bsv_error *error) {
     bsv_array array = {0};
-    bsv_code code = open_member(group, name, &array, error);
+    bsv_code code = bsv_array_open_member(&array, group, name, error);
     *count = bsv_shape_count(&array.shape);
     const bsv_shape *shape = &array.shape;
     const bool is_list =
-        shape->rank == 1 || (shape->rank == 2 && bsv_min(shape->dims[0], shape->dims[1]) == 1);
+        shape->rank == 1 || (shape->rank == 2 && bsv_min(shape->dims[0], shape->dims[1]) <= 1);
     if (code == BSV_SUCCESS &&
         (!is_list || *count > INT32_MAX || bsv_type_is_complex(array.element.type)))
         code = BSV_FAIL(error, BSV_INVALID,
@@ -116,28 +120,61 @@ static bsv_code read_size(hid_t group, bsv_stored_pattern *stored, bsv_error *er
 
 static bsv_code describe(hid_t group, bsv_stored_pattern *stored, bsv_array *data,
                          bsv_error *error) {
+    const char *name = bsv_hdf5_exists(group, "basis") ? "basis" : "data";
     BSV_TRY(read_format(group, &stored->by_columns, error));
     BSV_TRY(read_size(group, stored, error));
-    BSV_TRY(open_member(group, "data", data, error));
+    BSV_TRY(bsv_array_open_member(data, group, name, error));
     const bsv_shape *shape = &data->shape;
     if (shape->rank < 1 || shape->rank == BSV_MAX_RANK ||
         shape->dims[shape->rank - 1] != stored->indices_length)
         return BSV_FAIL(error, BSV_INVALID,
-                        "data has shape %s; expected (..., %" PRId64
+                        "%s has shape %s; expected (..., %" PRId64
                         "): any batch axes, then a value for each of indices",
-                        bsv_shape_text(shape).text, stored->indices_length);
+                        name, bsv_shape_text(shape).text, stored->indices_length);
+    return BSV_SUCCESS;
+}
+
+/* One matrix by columns, whose arrays may have spare room, or be missing if it is all zeros. */
+static bsv_code describe_single(hid_t group, dialect writer, bsv_stored_pattern *stored,
+                                const int64_t *starts, bsv_array *data, bsv_error *error) {
+    double rows = -1;
+    if (writer == MATLAB) {
+        bsv_hdf5_attribute_number(group, "MATLAB_sparse", &rows);
+    } else {
+        BSV_SCOPED const hid_t dataset = H5Dopen2(group, "nr", H5P_DEFAULT);
+        BSV_SCOPED const hid_t space = H5Dget_space(dataset);
+        if (H5Sget_simple_extent_npoints(space) != 1 ||
+            H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, &rows) < 0)
+            rows = -1;
+    }
+    if (!(rows >= 0 && rows < 0x1p62) || stored->indptr_length < 1)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "it is sparse, but does not say how many rows and columns it has");
+    stored->by_columns = true;
+    stored->rows = (int64_t)rows;
+    stored->columns = stored->indptr_length - 1;
+    stored->indices_length = bsv_clamp(starts[stored->columns], 0, stored->indices_length);
+    *data = (bsv_array){.element.type = BSV_FLOAT64, .descriptor = -1, .chunk_rows = 1};
+    if (bsv_hdf5_exists(group, "data"))
+        BSV_TRY(bsv_array_open_member(data, group, "data", error));
+    if (stored->indices_length > (data->dataset > 0 ? bsv_shape_count(&data->shape) : 0))
+        return BSV_FAIL(error, BSV_INVALID, "it has %" PRId64 " indices, and fewer values",
+                        stored->indices_length);
+    data->shape = (bsv_shape){1, {stored->indices_length}};
     return BSV_SUCCESS;
 }
 
 bsv_code bsv_sparse_group_open(hid_t group, bsv_stored_part part, bsv_pattern *pattern,
                                bsv_gather *gather, bsv_array *data, bsv_error *error) {
+    const dialect writer = (dialect)bsv_min(dialect_of(group), OCTAVE);
     bsv_stored_pattern stored = {.part = part};
     int64_t *indptr = NULL, *indices = NULL;
-    bsv_code code = read_indices(group, "indptr", &indptr, &stored.indptr_length, error);
+    bsv_code code = read_indices(group, start_names[writer], &indptr, &stored.indptr_length, error);
+    if (code == BSV_SUCCESS && (writer == PLAIN || bsv_hdf5_exists(group, index_names[writer])))
+        code = read_indices(group, index_names[writer], &indices, &stored.indices_length, error);
     if (code == BSV_SUCCESS)
-        code = read_indices(group, "indices", &indices, &stored.indices_length, error);
-    if (code == BSV_SUCCESS)
-        code = describe(group, &stored, data, error);
+        code = writer == PLAIN ? describe(group, &stored, data, error)
+                               : describe_single(group, writer, &stored, indptr, data, error);
     stored.indptr = indptr;
     stored.indices = indices;
     if (code == BSV_SUCCESS)

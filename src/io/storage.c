@@ -100,6 +100,24 @@ static bool lacks_chunks(hid_t dataset, hid_t creation, hid_t space) {
     return written < needed;
 }
 
+static void size_cache(hid_t creation, hid_t space, int64_t element_bytes, bsv_storage *storage) {
+    hsize_t dims[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
+    const int rank = H5Sget_simple_extent_dims(space, dims, NULL);
+    if (H5Pget_nfilters(creation) <= 0 || rank < 1 ||
+        H5Pget_chunk(creation, H5S_MAX_RANK, chunk) != rank)
+        return;
+    int64_t chunks = 2, bytes = element_bytes;
+    for (int axis = 0; axis < rank; axis++) {
+        chunks =
+            bsv_mul(chunks, axis ? bsv_ceil_div((int64_t)dims[axis], (int64_t)chunk[axis]) : 1);
+        bytes = bsv_mul(bytes, (int64_t)chunk[axis]);
+    }
+    storage->cache_chunks = bsv_max(storage->cache_chunks, chunks);
+    storage->cache_bytes =
+        bsv_max(storage->cache_bytes, bsv_max(bsv_mul(chunks, bytes), 4 * BSV_MIB));
+    storage->filtered_datasets++;
+}
+
 static bsv_code examine(hid_t dataset, int depth, bsv_storage *storage, bsv_error *error) {
     BSV_SCOPED const hid_t creation = H5Dget_create_plist(dataset);
     BSV_SCOPED const hid_t space = H5Dget_space(dataset);
@@ -110,6 +128,13 @@ static bsv_code examine(hid_t dataset, int depth, bsv_storage *storage, bsv_erro
     BSV_TRY(add_file(storage, file, error));
     const int64_t bytes = bsv_mul(H5Sget_simple_extent_npoints(space), (int64_t)H5Tget_size(type));
     const H5D_layout_t layout = H5Pget_layout(creation);
+    if (depth == 0)
+        bsv_append(storage->description.text, sizeof storage->description, "%s%s",
+                   layout == H5D_VIRTUAL ? "virtual"
+                                         : (layout == H5D_CHUNKED ? "chunked" : "contiguous"),
+                   H5Pget_nfilters(creation) > 0 ? " and compressed" : "");
+    if (layout == H5D_CHUNKED)
+        size_cache(creation, space, (int64_t)H5Tget_size(type), storage);
     if (layout == H5D_VIRTUAL)
         return examine_virtual(creation, file, depth, storage, error);
     if (H5Pget_external_count(creation) > 0)

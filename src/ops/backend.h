@@ -37,7 +37,8 @@ typedef enum {
     BSV_SVD_BLOCK,
     BSV_SVD_CUSOLVER,
     BSV_SVD_LAPACK,
-    BSV_SVD_STURDY
+    BSV_SVD_STURDY,
+    BSV_VERIFY /* reads the results and statuses, and sets the residuals */
 } bsv_method_id;
 
 typedef struct {

@@ -10,6 +10,20 @@
 const bsv_operation *const bsv_operations[] = {&bsv_eigh,  &bsv_solve, &bsv_cholesky, &bsv_inv,
                                                &bsv_lstsq, &bsv_svd,   NULL};
 
+const bsv_operation *bsv_operation_named(const char *name) {
+    const bsv_operation *const *operation = bsv_operations;
+    while (*operation && strcmp((*operation)->name, name) != 0)
+        operation++;
+    return *operation;
+}
+
+bool bsv_screens_hermitian(const bsv_problem *problem) {
+    const bool is_always = bsv_operation_takes(problem->operation, "uplo") &&
+                           !bsv_operation_takes(problem->operation, "assume");
+    return !problem->pattern && problem->options.uplo == BSV_UPLO_BOTH &&
+           (is_always || problem->options.assume == BSV_ASSUME_SPD);
+}
+
 bool bsv_operation_takes(const bsv_operation *operation, const char *option) {
     for (const char *const *own = operation->own_options; *own; own++)
         if (strcmp(*own, option) == 0)

@@ -21,6 +21,12 @@ struct bsv_operation {
 /* Closed by NULL. */
 extern const bsv_operation *const bsv_operations[];
 
+/* NULL if there is none. */
+const bsv_operation *bsv_operation_named(const char *name);
+
+/* Whether an item must be Hermitian in both its triangles. */
+bool bsv_screens_hermitian(const bsv_problem *problem);
+
 bool bsv_operation_takes(const bsv_operation *operation, const char *option);
 
 /* Completes a problem that has only its operation, type, options, any pattern, and any

@@ -2,7 +2,18 @@
 
 #include <math.h>
 
+bsv_problem bsv_without_sweeps(const bsv_problem *problem) {
+    bsv_problem built = *problem;
+    for (int i = 0; i < BSV_MAX_OPERANDS; i++)
+        built.operands[i].sweep = NULL;
+    return built;
+}
+
 int64_t bsv_operand_bytes(const bsv_problem *problem, int operand) {
+    const bsv_sweep *sweep = problem->operands[operand].sweep;
+    if (sweep)
+        return sweep->axes ? sweep->axes * (int64_t)sizeof(double)
+                           : sweep->terms * bsv_type_size(problem->type);
     return bsv_mul(problem->operands[operand].elements, bsv_type_size(problem->type));
 }
 

@@ -6,6 +6,7 @@
 #include "base/shape.h"
 #include "base/types.h"
 #include "ops/options.h"
+#include "ops/sweep.h"
 #include "sparse/analysis.h"
 
 enum { BSV_MAX_OPERANDS = 2, BSV_MAX_RESULTS = 3 };
@@ -18,6 +19,8 @@ typedef struct {
     int64_t elements;
     bsv_shape batch; /* its own, where an axis of length 1 is shared */
     bool is_shared;  /* one item serves the whole batch, and is the same in every call of a plan */
+    const bsv_sweep
+        *sweep; /* if not NULL, a batch holds coefficients or points in place of items */
 } bsv_operand;
 
 /* One item of a result, with its shape as stored. */
@@ -49,6 +52,10 @@ typedef struct {
     float *residual; /* NULL with no_check */
 } bsv_batch;
 
+/* The same problem on items that have been built. */
+bsv_problem bsv_without_sweeps(const bsv_problem *problem);
+
+/* Of what a batch holds for one item. */
 int64_t bsv_operand_bytes(const bsv_problem *problem, int operand);
 int64_t bsv_result_bytes(const bsv_problem *problem, int result);
 

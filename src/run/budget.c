@@ -4,6 +4,7 @@
 
 #include "api/plan.h"
 #include "run/checkpoint.h"
+#include "run/results.h"
 
 #define DEFAULT_CAP (2 * BSV_GIB)
 
@@ -58,12 +59,16 @@ static int64_t full_gpu_items(const bsv_problem *problem) {
 
 static double flops_of(const bsv_problem *problem) {
     const bsv_analysis *sparse = problem->analysis;
+    double building = 0;
+    for (const bsv_operand *each = problem->operands;
+         each < problem->operands + problem->operand_count; each++)
+        building += each->sweep ? each->sweep->terms * (4 * (double)each->elements + 100) : 0;
     if (!sparse)
-        return problem->flops;
+        return building + problem->flops;
     /* Sparse arithmetic waits for memory, so each operation counts as several. */
     const double solving = (sparse->factor_entries + sparse->pattern->count + 100) *
                            (double)(problem->operands[1].columns + 3);
-    return 8 * (sparse->multiply_adds + solving);
+    return building + 8 * (sparse->multiply_adds + solving);
 }
 
 static int64_t preferred_block(const bsv_problem *problem, const bsv_method *method,
@@ -99,7 +104,10 @@ bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_p
                          const bsv_method *method, const bsv_placement *placement,
                          int64_t own_items, bsv_budget *budget, bsv_error *error) {
     const int64_t cap = bsv_budget_cap(job, placement);
-    const costs cost = costs_of(input, problem, method, cap);
+    const int64_t turning_bytes =
+        bsv_results_turning_bytes(problem, bsv_names_matlab_file(job->output));
+    costs cost = costs_of(input, problem, method, cap);
+    cost.worker = bsv_add(cost.worker, turning_bytes);
     const int64_t least_bytes = total(cost, 1, 1, 1);
     if (least_bytes > cap) /* a higher cap also has a larger journal */
         return refuse(job, input, bsv_add(least_bytes, bsv_min(least_bytes / 32, LARGEST_JOURNAL)),
@@ -137,6 +145,7 @@ bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_p
                       .max_items = block},
         .workers = (int)workers,
         .journal_bytes = cost.journal,
+        .turning_bytes = turning_bytes,
         .host_bytes = total(cost, threads, workers, block)};
     return BSV_SUCCESS;
 }

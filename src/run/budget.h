@@ -8,6 +8,7 @@ typedef struct {
     bsv_resources resources; /* max_items is the length of a block */
     int workers;             /* each has the buffers of one block */
     int64_t journal_bytes;   /* for statuses that wait for a sync */
+    int64_t turning_bytes;   /* of each worker, for a MATLAB output */
     int64_t host_bytes;      /* in all */
 } bsv_budget;
 

@@ -34,3 +34,34 @@ json_t *bsv_json_set(json_t *object, const char *key, json_t *value) {
 json_t *bsv_json_append(json_t *array, json_t *value) {
     return kept_if_added(array, json_array_append_new(array, value));
 }
+
+json_t *bsv_json_datasets(const bsv_layout *layout) {
+    json_t *datasets = json_object();
+    for (int i = 0; i < layout->dataset_count; i++) {
+        const bsv_shape shape = bsv_dataset_shape(layout, &layout->datasets[i]);
+        datasets = bsv_json_set(datasets, layout->datasets[i].name, bsv_json_shape(&shape));
+    }
+    return datasets;
+}
+
+json_t *bsv_json_pattern(const bsv_analysis *analysis) {
+    return json_pack("{s:i, s:i, s:i, s:I}", "entries", analysis->pattern->count, "base",
+                     analysis->pattern->base, "structural_rank", analysis->structural_rank,
+                     "factor_entries", (json_int_t)bsv_factor_entries(analysis));
+}
+
+const char *bsv_json_text_at(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+int64_t bsv_json_integer_at(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}
+
+bsv_shape bsv_json_to_shape(const json_t *array) {
+    bsv_shape shape = {0};
+    for (; shape.rank < BSV_MAX_RANK && (size_t)shape.rank < json_array_size(array); shape.rank++)
+        shape.dims[shape.rank] = json_integer_value(json_array_get(array, (size_t)shape.rank));
+    return shape;
+}

@@ -14,7 +14,22 @@ static int number_in(const char *variable) {
     return (int)bsv_clamp(strtol(colon ? colon + 1 : text, NULL, 10), 0, INT16_MAX);
 }
 
+/* Under mpirun, Slurm's step is that of its daemons, so the first that is set counts. */
+static const char *const variables[][2] = {{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+                                           {"PMI_SIZE", "PMI_RANK"},
+                                           {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
+
+static size_t launcher(void) {
+    size_t which = 0;
+    while (which < 2 && !getenv(variables[which][0]))
+        which++;
+    return which;
+}
+
 bool bsv_launcher_offers_mpi(void) {
+    /* One task needs none, and a shell under srun --pty could start MPI only once. */
+    if (number_in(variables[launcher()][0]) == 1)
+        return false;
     static const char *const marks[] = {
         "OMPI_COMM_WORLD_SIZE", "PMIX_RANK",           "PMI_RANK",      "PMI_SIZE", "PALS_RANKID",
         "ALPS_APP_PE",          "MV2_COMM_WORLD_SIZE", "FLUX_TASK_RANK"};
@@ -25,13 +40,7 @@ bool bsv_launcher_offers_mpi(void) {
 }
 
 bsv_code bsv_launcher_check_size(int world_size, int *rank, bsv_error *error) {
-    /* Under mpirun, Slurm's step is that of its daemons, so the first that is set counts. */
-    static const char *const variables[][2] = {{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
-                                               {"PMI_SIZE", "PMI_RANK"},
-                                               {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
-    size_t which = 0;
-    while (which < 2 && !getenv(variables[which][0]))
-        which++;
+    const size_t which = launcher();
     const int started = number_in(variables[which][0]);
     if (world_size > 1 || started <= 1)
         return BSV_SUCCESS;
@@ -53,7 +62,7 @@ bool bsv_in_slurm_job(void) {
 }
 
 int bsv_slurm_unused_tasks(void) {
-    const bool alone = !bsv_launcher_offers_mpi() && !getenv("SLURM_STEP_NUM_TASKS");
+    const bool alone = !bsv_launcher_offers_mpi() && !getenv(variables[launcher()][0]);
     return alone && number_in("SLURM_NTASKS") > 1 ? number_in("SLURM_NTASKS") : 0;
 }
 

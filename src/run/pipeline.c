@@ -5,6 +5,7 @@
 
 #include "api/plan.h"
 #include "base/system.h"
+#include "run/results.h"
 #include "run/writer.h"
 
 typedef struct {
@@ -40,7 +41,10 @@ static void carve_buffers(worker *self, bsv_arena *arena) {
     const bsv_pipeline *pipeline = self->pipeline;
     const int64_t block = pipeline->budget.resources.max_items;
     self->buffers = bsv_batch_carve(pipeline->problem, block, arena);
-    self->scratch = bsv_arena_take(arena, bsv_input_scratch_bytes(pipeline->input, block), 1);
+    self->scratch = bsv_arena_take(
+        arena,
+        bsv_max(bsv_input_scratch_bytes(pipeline->input, block), pipeline->budget.turning_bytes),
+        1);
 }
 
 bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_problem *problem,
@@ -99,6 +103,8 @@ static bsv_code run_stage(worker *self, bsv_stage stage, int64_t first, const bs
         pthread_mutex_unlock(&pipeline->plan_lock);
         return code;
     }
+    if (pipeline->budget.turning_bytes > 0)
+        bsv_results_turn(pipeline->problem, batch, self->scratch);
     return bsv_writer_put(&pipeline->writer, first, batch, error);
 }
 

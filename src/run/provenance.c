@@ -64,7 +64,8 @@ void bsv_provenance_begin(bsv_run *run) {
     bsv_append(way.text, sizeof way.text, "%s %s", bsv_device_name(run->placement.device),
                run->method->name);
     char *ways = run->resumed_with.text;
-    if (run->found == BSV_FOUND_PARTIAL && !strstr(ways, way.text))
+    const char *last = strrchr(ways, ',');
+    if (run->found == BSV_FOUND_PARTIAL && strcmp(last ? last + 2 : ways, way.text) != 0)
         bsv_append(ways, sizeof run->resumed_with, "%s%s", *ways ? ", " : "", way.text);
 }
 
@@ -72,6 +73,7 @@ void bsv_provenance_changing(const bsv_run *run, bsv_attribute changing[BSV_CHAN
     *changing++ = (bsv_attribute){"run_id", .is_integer = true, .integer = run->id};
     *changing++ = (bsv_attribute){"resumed_with", run->resumed_with.text,
                                   .capacity = sizeof run->resumed_with};
+    *changing++ = (bsv_attribute){"ranks", .is_integer = true, .integer = run->ranks};
     *changing++ = (bsv_attribute){"retries", .is_integer = true, .integer = run->tally.retries};
     *changing++ = (bsv_attribute){"seconds_total", .real = run->seconds};
     for (int stage = 0; stage < BSV_STAGE_COUNT; stage++)
@@ -89,10 +91,11 @@ void bsv_provenance_recall(bsv_run *run) {
     if (run->found != BSV_FOUND_FINISHED)
         return;
     bsv_placement *placement = &run->placement;
-    placement->device =
-        strcmp(bsv_record_text(record, "device"), "gpu") == 0 ? BSV_DEVICE_GPU : BSV_DEVICE_CPU;
+    const char *ways = run->resumed_with.text, *last = strrchr(ways, ',');
+    const char *device = last ? last + 2 : (*ways ? ways : bsv_record_text(record, "device"));
+    placement->device = strncmp(device, "gpu", 3) == 0 ? BSV_DEVICE_GPU : BSV_DEVICE_CPU;
     bsv_append(placement->reason, sizeof placement->reason, "as the finished output records");
-    bsv_append(placement->devices, sizeof placement->devices, "%s",
+    bsv_append(placement->devices, sizeof placement->devices, "%s%s", *ways ? "at first " : "",
                bsv_record_text(record, "devices"));
     run->ranks = (int)bsv_record_number(record, "ranks");
 }
@@ -129,7 +132,7 @@ bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv
         {"device", .text = bsv_device_name(run->placement.device)},
         {"devices", .text = run->placement.devices},
         {"libraries", .text = provenance->libraries},
-        {"ranks", .is_integer = true, .integer = run->world->size},
+        {"batch_rank", .is_integer = true, .integer = run->layout.batch.rank},
         {"started", .text = provenance->started},
     };
     enum { OPENING = sizeof opening / sizeof *opening };

@@ -5,7 +5,7 @@
 
 #include "run/run.h"
 
-enum { BSV_CHANGING_ATTRIBUTES = 7 };
+enum { BSV_CHANGING_ATTRIBUTES = 8, BSV_MAX_ATTRIBUTES = 32 };
 
 typedef struct {
     int count;

@@ -1,14 +1,18 @@
 #include "run/results.h"
 
-bsv_layout bsv_results_layout(const bsv_problem *problem, const bsv_shape *batch) {
-    bsv_layout layout = {.batch = *batch};
+#include "io/convert.h"
+
+bsv_layout bsv_results_layout(const bsv_problem *problem, const bsv_shape *batch, bool for_matlab) {
+    bsv_layout layout = {.batch = *batch, .for_matlab = for_matlab};
+    const bool turns = bsv_results_turning_bytes(problem, for_matlab) > 0;
     for (int i = 0; i < problem->result_count; i++) {
         const bsv_result *result = &problem->results[i];
+        const bsv_shape turned = {2, {result->shape.dims[1], result->shape.dims[0]}};
         layout.datasets[layout.dataset_count++] =
             (bsv_dataset){.name = result->name,
                           .content = result->is_integer ? BSV_INTEGERS : BSV_NUMBERS,
                           .type = result->type,
-                          .item = result->shape};
+                          .item = turns && result->shape.rank == 2 ? turned : result->shape};
     }
     layout.datasets[layout.dataset_count++] =
         (bsv_dataset){.name = "status", .content = BSV_STATUSES};
@@ -16,6 +20,23 @@ bsv_layout bsv_results_layout(const bsv_problem *problem, const bsv_shape *batch
         layout.datasets[layout.dataset_count++] =
             (bsv_dataset){.name = "residual", .type = BSV_FLOAT32};
     return layout;
+}
+
+int64_t bsv_results_turning_bytes(const bsv_problem *problem, bool for_matlab) {
+    int64_t bytes = 0;
+    for (int i = 0; for_matlab && !problem->options.column_major && i < problem->result_count; i++)
+        if (problem->results[i].shape.rank == 2)
+            bytes = bsv_max(bytes, bsv_result_bytes(problem, i));
+    return bytes;
+}
+
+void bsv_results_turn(const bsv_problem *problem, const bsv_batch *batch, void *scratch) {
+    for (int i = 0; i < problem->result_count; i++) {
+        const bsv_result *result = &problem->results[i];
+        if (result->shape.rank == 2)
+            bsv_transpose_items(batch->results[i], batch->count, result->shape.dims[0],
+                                result->shape.dims[1], bsv_type_size(result->type), scratch);
+    }
 }
 
 int bsv_results_status_dataset(const bsv_problem *problem) {

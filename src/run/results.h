@@ -5,7 +5,12 @@
 #include "ops/problem.h"
 
 /* Without attributes. */
-bsv_layout bsv_results_layout(const bsv_problem *problem, const bsv_shape *batch);
+bsv_layout bsv_results_layout(const bsv_problem *problem, const bsv_shape *batch, bool for_matlab);
+
+/* A file for MATLAB has its matrices by columns, whatever the input's order. This is what one item
+ * needs to be turned so; 0 if none is. */
+int64_t bsv_results_turning_bytes(const bsv_problem *problem, bool for_matlab);
+void bsv_results_turn(const bsv_problem *problem, const bsv_batch *batch, void *scratch);
 
 int bsv_results_status_dataset(const bsv_problem *problem);
 

@@ -27,7 +27,13 @@ static bsv_text shown(const json_t *value) {
     bsv_text text = {""};
     if (!value || json_is_null(value))
         return (bsv_text){"not given"};
-    json_dumpb(value, text.text, sizeof text.text - 1, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+    if (json_is_array(value))
+        bsv_append(text.text, sizeof text.text, "%lld:%lld",
+                   json_integer_value(json_array_get(value, 0)),
+                   json_integer_value(json_array_get(value, 1)));
+    else
+        json_dumpb(value, text.text, sizeof text.text - 1,
+                   JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
     return text;
 }
 
@@ -58,6 +64,13 @@ static bsv_code check_same_job(const bsv_run *run, const bsv_record *record, bsv
         return BSV_FAIL(error, BSV_INVALID,
                         "it holds results of %s, and this job is %s; " START_AGAIN, operation,
                         run->problem.operation->name);
+    const char *input = run->job->input.file, *earlier = bsv_record_text(record, "input");
+    if (!run->job->trust_input &&
+        strcmp(bsv_record_text(record, "input_stamp"), run->identity.stamp) != 0)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "the input %s has changed in place, size or modification time; if it was "
+                        "only copied, moved or touched, add --trust-input, or else " START_AGAIN,
+                        input);
     json_t *before = json_loads(bsv_record_text(record, "options"), 0, NULL);
     json_t *now = bsv_provenance_options(run);
     const bsv_code code =
@@ -68,20 +81,12 @@ static bsv_code check_same_job(const bsv_run *run, const bsv_record *record, bsv
     json_decref(before);
     json_decref(now);
     BSV_TRY(code);
-    const char *input = run->job->input.file, *earlier = bsv_record_text(record, "input");
     if (strcmp(bsv_record_text(record, "input_sample"), run->identity.sample) != 0)
         return BSV_FAIL(
             error, BSV_INVALID,
             "the input %s has changed: its shape, type or numbers are not those that %s "
             "had; " START_AGAIN,
             input, earlier);
-    if (!run->job->trust_input &&
-        strcmp(bsv_record_text(record, "input_stamp"), run->identity.stamp) != 0)
-        return BSV_FAIL(
-            error, BSV_INVALID,
-            "the input %s has changed in size or modification time; if it was only copied "
-            "or touched, add --trust-input, or else " START_AGAIN,
-            input);
     return BSV_SUCCESS;
 }
 
@@ -102,9 +107,11 @@ static bsv_code examine(bsv_run *run, const char *file, bsv_error *error) {
     BSV_TRY(bsv_layout_locate(file, &run->layout, &run->output.extents, error));
     BSV_TRY(bsv_results_scan(&run->output, &run->problem, bsv_run_items(run), true, take_stretch,
                              run, error));
-    if (bsv_tally_items(&run->tally) + run->pending.items != bsv_run_items(run) ||
-        (run->found == BSV_FOUND_FINISHED && run->pending.items > 0))
+    if (bsv_tally_items(&run->tally) + run->pending.items != bsv_run_items(run))
         return BSV_FAIL(error, BSV_INVALID, "its /status is damaged; " START_AGAIN);
+    if (run->found == BSV_FOUND_FINISHED && run->pending.items > 0)
+        return BSV_FAIL(error, BSV_INVALID, "it has pending items; rename it to %s",
+                        run->output.partial);
     if (run->found == BSV_FOUND_PARTIAL)
         BSV_TRY(bsv_output_continue(&run->output, bsv_record_number(&run->earlier, "forced") != 0,
                                     error));

@@ -24,7 +24,8 @@ static bsv_code select_items(bsv_run *run, bsv_error *error) {
                         a.file, a.path, count, bsv_plural(count), count);
     }
     const bsv_shape selected = {1, {bsv_run_items(run)}};
-    run->layout = bsv_results_layout(&run->problem, run->items.given ? &selected : batch);
+    run->layout = bsv_results_layout(&run->problem, run->items.given ? &selected : batch,
+                                     bsv_names_matlab_file(run->job->output));
     return BSV_SUCCESS;
 }
 
@@ -107,10 +108,9 @@ static bsv_code open_files(bsv_run *run, bsv_device_wish *wish, bsv_error *error
 
 /* Nodes with disks of their own can have different files under one name. */
 static bsv_code check_same_input(const bsv_run *run, bsv_error *error) {
-    const int64_t own[] = {bsv_run_items(run), bsv_batch_bytes(&run->problem, 1)};
-    int64_t first[] = {own[0], own[1]};
-    bsv_world_broadcast(run->world, first, sizeof first);
-    if (first[0] != own[0] || first[1] != own[1])
+    bsv_identity first = run->identity;
+    bsv_world_broadcast(run->world, &first, sizeof first);
+    if (!run->job->dry_run && strcmp(first.sample, run->identity.sample) != 0)
         return BSV_FAIL(error, BSV_INVALID, "%s is not the file that rank 0 sees under that name",
                         run->job->input.file);
     return BSV_SUCCESS;
@@ -123,19 +123,18 @@ static bsv_code make_budget(bsv_run *run, bsv_error *error) {
 }
 
 static bsv_code size_work(bsv_run *run, bsv_error *error) {
-    BSV_TRY(check_same_input(run, error));
     BSV_TRY(bsv_method_choose(&run->problem, bsv_job_method(run->job), run->placement.device,
                               &run->method, error));
     /* Before, so that nothing is factored that cannot fit; and after, with what that has added. */
     BSV_TRY(make_budget(run, error));
     BSV_TRY(bsv_run_complete_analysis(run, error));
     BSV_TRY(make_budget(run, error));
-    if (run->world->rank != 0 || run->found != BSV_FOUND_NOTHING)
-        return BSV_SUCCESS;
-    BSV_TRY(check_room(run, error));
+    if (run->world->rank == 0 && run->found == BSV_FOUND_NOTHING)
+        BSV_TRY(check_room(run, error));
     /* Only now that an item is known to fit in memory. */
-    return run->job->dry_run ? BSV_SUCCESS
-                             : bsv_input_identify(run->input, run->items, &run->identity, error);
+    return run->job->dry_run || *run->identity.sample
+               ? BSV_SUCCESS
+               : bsv_input_identify(run->input, run->items, &run->identity, error);
 }
 
 bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *job, double start,
@@ -149,16 +148,14 @@ bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *jo
         return bsv_world_agree(world, world->rank == 0 ? bsv_run_diagnose(run, error) : BSV_SUCCESS,
                                error);
     BSV_TRY(bsv_place(world, job, &wish, &run->placement, error));
-    return bsv_world_agree(world, size_work(run, error), error);
+    BSV_TRY(bsv_world_agree(world, size_work(run, error), error));
+    return bsv_world_agree(world, check_same_input(run, error), error);
 }
 
 /* Counts add up over the runs, and so do the times of their slowest ranks. */
 static bsv_code merge_tallies(bsv_run *run, const bsv_tally *own, bsv_error *error) {
-    bsv_tally *all = NULL, total = {0};
-    const bsv_code code = bsv_world_gather(run->world, own, sizeof *own, (void **)&all, error);
-    for (int rank = 0; code == BSV_SUCCESS && rank < run->world->size; rank++)
-        bsv_tally_merge(&total, &all[rank]);
-    free(all);
+    bsv_tally total = {0};
+    const bsv_code code = bsv_tally_gather(run->world, own, &total, error);
     for (int stage = 0; stage < BSV_STAGE_COUNT; stage++)
         total.seconds[stage] += run->tally.seconds[stage];
     bsv_tally_merge(&run->tally, &total);

@@ -1,6 +1,8 @@
 /* A job from file to file. Both steps are collective, and give every rank the same code. */
 #pragma once
 
+#include <string.h>
+
 #include "io/identity.h"
 #include "io/output.h"
 #include "io/record.h"
@@ -24,10 +26,10 @@ typedef struct {
     const bsv_method *method;
     bsv_budget budget;
 
-    bsv_identity identity; /* on rank 0 */
-    bsv_found found;       /* by --resume */
-    bsv_record earlier;    /* on rank 0: the attributes of what was found */
-    bsv_pending pending;   /* at the start */
+    bsv_identity identity;
+    bsv_found found;     /* by --resume */
+    bsv_record earlier;  /* on rank 0: the attributes of what was found */
+    bsv_pending pending; /* at the start */
     int64_t id;
     int ranks;
     bool gathers;
@@ -60,6 +62,8 @@ static inline int64_t bsv_run_pending_items(const bsv_run *run) {
 const char *bsv_run_warning(const bsv_run *run, int index);
 
 static inline const char *bsv_run_method_name(const bsv_run *run) {
-    return run->found == BSV_FOUND_FINISHED ? bsv_record_text(&run->earlier, "method")
-                                            : run->method->name;
+    if (run->found != BSV_FOUND_FINISHED)
+        return run->method->name;
+    const char *last = strrchr(run->resumed_with.text, ' ');
+    return last ? last + 1 : bsv_record_text(&run->earlier, "method");
 }

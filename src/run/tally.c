@@ -1,6 +1,7 @@
 #include "run/tally.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static void list_failure(bsv_tally *tally, bsv_failure failure) {
     int at = tally->failure_count;
@@ -34,6 +35,16 @@ void bsv_tally_merge(bsv_tally *tally, const bsv_tally *other) {
         list_failure(tally, other->failures[i]);
     for (int stage = 0; stage < BSV_STAGE_COUNT; stage++)
         tally->seconds[stage] = fmax(tally->seconds[stage], other->seconds[stage]);
+}
+
+bsv_code bsv_tally_gather(const bsv_world *world, const bsv_tally *own, bsv_tally *total,
+                          bsv_error *error) {
+    bsv_tally *all = NULL;
+    const bsv_code code = bsv_world_gather(world, own, sizeof *own, (void **)&all, error);
+    for (int rank = 0; code == BSV_SUCCESS && rank < world->size; rank++)
+        bsv_tally_merge(total, &all[rank]);
+    free(all);
+    return code;
 }
 
 int64_t bsv_tally_items(const bsv_tally *tally) {

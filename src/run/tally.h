@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/problem.h"
+#include "run/world.h"
 
 enum { BSV_LISTED_FAILURES = 5 };
 
@@ -25,6 +26,11 @@ typedef struct {
 /* `first` is the index of the batch's first item. */
 void bsv_tally_add(bsv_tally *tally, int64_t first, const bsv_batch *batch);
 void bsv_tally_merge(bsv_tally *tally, const bsv_tally *other);
+
+/* Collective: `total`, which starts as zeros, becomes that of all ranks. */
+bsv_code bsv_tally_gather(const bsv_world *world, const bsv_tally *own, bsv_tally *total,
+                          bsv_error *error);
+
 int64_t bsv_tally_items(const bsv_tally *tally);
 
 /* Whether any item's results are kept, and so max_residual means something. */

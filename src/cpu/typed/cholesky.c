@@ -60,4 +60,5 @@ static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
     return arena.used;
 }
 
-const bsv_cpu_method TYPED(bsv_cpu_cholesky_lapack) = {0, workspace_bytes, solve_in, NULL, NULL};
+const bsv_cpu_method TYPED(bsv_cpu_cholesky_lapack) = {
+    .variant = 0, .workspace_bytes = workspace_bytes, .solve = solve_in};

@@ -170,5 +170,7 @@ static int64_t workspace_bytes(const bsv_problem *problem, int sturdy) {
     return arena.used;
 }
 
-const bsv_cpu_method TYPED(bsv_cpu_eigh_lapack) = {false, workspace_bytes, solve_in, NULL, NULL};
-const bsv_cpu_method TYPED(bsv_cpu_eigh_sturdy) = {true, workspace_bytes, solve_in, NULL, NULL};
+const bsv_cpu_method TYPED(bsv_cpu_eigh_lapack) = {
+    .variant = false, .workspace_bytes = workspace_bytes, .solve = solve_in};
+const bsv_cpu_method TYPED(bsv_cpu_eigh_sturdy) = {
+    .variant = true, .workspace_bytes = workspace_bytes, .solve = solve_in};

@@ -221,8 +221,15 @@ static int64_t heap_bytes(const bsv_problem *problem) {
     return bsv_mul((int64_t)entries, sizeof(wide) + sizeof(int));
 }
 
-const bsv_cpu_method TYPED(bsv_cpu_lstsq_qr) = {BY_QR, workspace_bytes, solve_in, heap_bytes,
-                                                release};
-const bsv_cpu_method TYPED(bsv_cpu_lstsq_dense) = {BY_SVD, workspace_bytes, solve_in, NULL, NULL};
-const bsv_cpu_method TYPED(bsv_cpu_lstsq_sturdy) = {BY_RETRY, workspace_bytes, solve_in, heap_bytes,
-                                                    release};
+const bsv_cpu_method TYPED(bsv_cpu_lstsq_qr) = {.variant = BY_QR,
+                                                .workspace_bytes = workspace_bytes,
+                                                .solve = solve_in,
+                                                .heap_bytes = heap_bytes,
+                                                .release = release};
+const bsv_cpu_method TYPED(bsv_cpu_lstsq_dense) = {
+    .variant = BY_SVD, .workspace_bytes = workspace_bytes, .solve = solve_in};
+const bsv_cpu_method TYPED(bsv_cpu_lstsq_sturdy) = {.variant = BY_RETRY,
+                                                    .workspace_bytes = workspace_bytes,
+                                                    .solve = solve_in,
+                                                    .heap_bytes = heap_bytes,
+                                                    .release = release};

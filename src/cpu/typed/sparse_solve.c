@@ -239,9 +239,15 @@ static int64_t heap_bytes(const bsv_problem *problem) {
     return bsv_lu_bytes(problem->analysis, BSV_COMPLEX);
 }
 
-const bsv_cpu_method TYPED(bsv_cpu_solve_klu) = {BY_KLU, workspace_bytes, solve_in, heap_bytes,
-                                                 release};
-const bsv_cpu_method TYPED(bsv_cpu_solve_dense) = {BY_DENSE_LU, workspace_bytes, solve_in, NULL,
-                                                   NULL};
-const bsv_cpu_method TYPED(bsv_cpu_solve_sturdy) = {BY_RETRY, workspace_bytes, solve_in, heap_bytes,
-                                                    release};
+const bsv_cpu_method TYPED(bsv_cpu_solve_klu) = {.variant = BY_KLU,
+                                                 .workspace_bytes = workspace_bytes,
+                                                 .solve = solve_in,
+                                                 .heap_bytes = heap_bytes,
+                                                 .release = release};
+const bsv_cpu_method TYPED(bsv_cpu_solve_dense) = {
+    .variant = BY_DENSE_LU, .workspace_bytes = workspace_bytes, .solve = solve_in};
+const bsv_cpu_method TYPED(bsv_cpu_solve_sturdy) = {.variant = BY_RETRY,
+                                                    .workspace_bytes = workspace_bytes,
+                                                    .solve = solve_in,
+                                                    .heap_bytes = heap_bytes,
+                                                    .release = release};

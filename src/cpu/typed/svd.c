@@ -155,9 +155,11 @@ static int64_t workspace_bytes(const bsv_problem *problem, int sturdy) {
     return arena.used;
 }
 
-const bsv_cpu_method TYPED(bsv_cpu_svd_lapack) = {false, workspace_bytes, solve_svd, NULL, NULL};
-const bsv_cpu_method TYPED(bsv_cpu_svd_sturdy) = {true, workspace_bytes, solve_svd, NULL, NULL};
-const bsv_cpu_method TYPED(bsv_cpu_dense_lstsq_lapack) = {false, workspace_bytes, solve_lstsq, NULL,
-                                                          NULL};
-const bsv_cpu_method TYPED(bsv_cpu_dense_lstsq_sturdy) = {true, workspace_bytes, solve_lstsq, NULL,
-                                                          NULL};
+const bsv_cpu_method TYPED(bsv_cpu_svd_lapack) = {
+    .variant = false, .workspace_bytes = workspace_bytes, .solve = solve_svd};
+const bsv_cpu_method TYPED(bsv_cpu_svd_sturdy) = {
+    .variant = true, .workspace_bytes = workspace_bytes, .solve = solve_svd};
+const bsv_cpu_method TYPED(bsv_cpu_dense_lstsq_lapack) = {
+    .variant = false, .workspace_bytes = workspace_bytes, .solve = solve_lstsq};
+const bsv_cpu_method TYPED(bsv_cpu_dense_lstsq_sturdy) = {
+    .variant = true, .workspace_bytes = workspace_bytes, .solve = solve_lstsq};

@@ -1,0 +1,240 @@
+/* `inspect` of an output, finished or partial. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "cli/inspection.h"
+#include "io/result_file.h"
+#include "run/json.h"
+
+/* Bin 0 has all below 1e-19, and the last all from 1. */
+enum {
+    BINS = 21,
+    LOWEST_DECADE = -20,
+    LISTED_FAILURES = 1000,
+    PRINTED_FAILURES = 20,
+    BAR_WIDTH = 40
+};
+
+typedef struct {
+    int64_t counts[BSV_PENDING + 1], bins[BINS];
+    double max_residual;
+    json_t *failures; /* the first few of each status */
+} census;
+
+static void count_item(census *seen, int64_t item, uint8_t status, double residual) {
+    const char *name = bsv_status_name(status);
+    if (++seen->counts[status] <= LISTED_FAILURES && status != BSV_OK && status != BSV_PENDING) {
+        json_t *list = json_incref(json_object_get(seen->failures, name));
+        seen->failures = bsv_json_set(
+            seen->failures, name, bsv_json_append(list ? list : json_array(), json_integer(item)));
+    }
+    if ((status != BSV_OK && status != BSV_ILL_CONDITIONED) || !(residual >= 0))
+        return;
+    seen->max_residual = fmax(seen->max_residual, residual);
+    seen->bins[(int)fmin(fmax(floor(log10(residual)) - LOWEST_DECADE, 0), BINS - 1)]++;
+}
+
+static bsv_code take_census(const bsv_result_file *file, census *seen, bsv_error *error) {
+    enum { STRETCH = 1 << 15 };
+    const bsv_result_dataset *residuals = bsv_result_file_find(file, "residual");
+    const int64_t items = bsv_shape_count(bsv_result_file_batch(file));
+    uint8_t status[STRETCH];
+    double residual[STRETCH];
+    for (int64_t first = 0; first < items; first += STRETCH) {
+        const int64_t count = bsv_min(STRETCH, items - first);
+        BSV_TRY(bsv_result_file_statuses(file, first, count, status, error));
+        if (residuals)
+            BSV_TRY(bsv_result_file_read(file, residuals, first, count, BSV_FLOAT64, false,
+                                         residual, error));
+        for (int64_t i = 0; i < count; i++)
+            count_item(seen, first + i, status[i], residuals ? residual[i] : NAN);
+    }
+    return BSV_SUCCESS;
+}
+
+static json_t *histogram_json(const census *seen) {
+    int first = 0, last = BINS - 1;
+    while (first < BINS && seen->bins[first] == 0)
+        first++;
+    while (last > first && seen->bins[last] == 0)
+        last--;
+    json_t *bins = json_array();
+    for (int bin = first; bin <= last; bin++)
+        bins = bsv_json_append(bins, json_pack("{s:f, s:I}", "from",
+                                               bin ? pow(10, bin + LOWEST_DECADE) : 0, "count",
+                                               (json_int_t)seen->bins[bin]));
+    return bins;
+}
+
+static json_t *provenance_json(const bsv_record *record) {
+    json_t *all = json_object();
+    for (const bsv_attribute *each = record->attributes; each < record->attributes + record->count;
+         each++) {
+        char *name = bsv_valid_utf8(each->name);
+        all = bsv_json_set(all, name,
+                           each->text ? bsv_json_text(each->text)
+                                      : (each->is_integer ? json_integer(each->integer)
+                                                          : bsv_json_real(each->real)));
+        free(name);
+    }
+    return all;
+}
+
+/* A matrix comes row by row, as its user sees it. */
+static bsv_code add_values(const bsv_result_file *file, const bsv_result_dataset *dataset,
+                           int64_t item, json_t **entry, bsv_error *error) {
+    bsv_shape shape = dataset->item;
+    if (shape.rank == 2 && dataset->by_columns)
+        shape = (bsv_shape){2, {shape.dims[1], shape.dims[0]}};
+    double complex *values = NULL;
+    bsv_code code =
+        bsv_allocate(bsv_mul(bsv_shape_count(&shape), sizeof *values), (void **)&values, error);
+    if (code == BSV_SUCCESS)
+        code = bsv_result_file_read(file, dataset, item, 1, BSV_COMPLEX128, false, values, error);
+    if (code == BSV_SUCCESS)
+        *entry = bsv_json_set(*entry, "values",
+                              bsv_numbers_json(values, &shape, bsv_type_is_complex(dataset->type)));
+    free(values);
+    return code;
+}
+
+static bsv_code add_datasets(const bsv_result_file *file, int64_t item, json_t **report,
+                             bsv_error *error) {
+    uint8_t status = BSV_PENDING;
+    if (item >= 0) {
+        BSV_TRY(bsv_result_file_statuses(file, item, 1, &status, error));
+        *report = bsv_json_set(
+            *report, "item",
+            json_pack("{s:I, s:s}", "index", (json_int_t)item, "status", bsv_status_name(status)));
+    }
+    json_t *datasets = json_object();
+    bsv_code code = BSV_SUCCESS;
+    const bsv_result_dataset *each = NULL;
+    for (int i = 0; code == BSV_SUCCESS && (each = bsv_result_file_dataset(file, i)); i++) {
+        json_t *entry = json_pack(
+            "{s:s, s:o, s:i}", "type", each->is_integer ? "integer" : bsv_type_names[each->type],
+            "shape", bsv_json_shape(&each->shape), "item_axes", each->item.rank);
+        if (status != BSV_PENDING && i > 0)
+            code = add_values(file, each, item, &entry, error);
+        datasets = bsv_json_set(datasets, each->name, entry);
+    }
+    *report = bsv_json_set(*report, "datasets", datasets);
+    return code;
+}
+
+static bsv_code examine(const char *name, const bsv_result_file *file, int64_t item,
+                        json_t **report, bsv_error *error) {
+    const int64_t items = bsv_shape_count(bsv_result_file_batch(file));
+    if (item >= items)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s has %" PRId64 " items, numbered from 0, and --item is %" PRId64, name,
+                        items, item);
+    census seen = {.max_residual = NAN, .failures = json_object()};
+    const bsv_code code = take_census(file, &seen, error);
+    json_t *counts = json_object();
+    for (unsigned status = 0; status <= BSV_PENDING; status++)
+        if (status < BSV_FINAL_STATUS_COUNT || seen.counts[status] > 0)
+            counts =
+                bsv_json_set(counts, bsv_status_name(status), json_integer(seen.counts[status]));
+    *report = json_pack("{s:s, s:o, s:I, s:o, s:o, s:o, s:o, s:o}", "kind", "output", "file",
+                        bsv_json_text(name), "items", (json_int_t)items, "status_counts", counts,
+                        "failures", seen.failures, "max_residual", bsv_json_real(seen.max_residual),
+                        "residual_histogram", histogram_json(&seen), "provenance",
+                        provenance_json(bsv_result_file_record(file)));
+    BSV_TRY(code);
+    return add_datasets(file, item, report, error);
+}
+
+bsv_code bsv_inspect_output(const bsv_settings *settings, int64_t item, json_t **report,
+                            bsv_error *error) {
+    bsv_result_file *file = NULL;
+    bsv_code code = bsv_result_file_open(settings->arguments[0], &file, error);
+    if (code == BSV_SUCCESS)
+        code = examine(settings->arguments[0], file, item, report, error);
+    bsv_result_file_close(file);
+    return code;
+}
+
+static void print_statuses(const json_t *report) {
+    json_t *counts = json_object_get(report, "status_counts");
+    const char *label = "status";
+    for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at)) {
+        const char *name = json_object_iter_key(at);
+        const json_t *items = json_object_get(json_object_get(report, "failures"), name);
+        const int64_t count = json_integer_value(json_object_iter_value(at));
+        if (count == 0 && !*label)
+            continue;
+        printf("%-10s%" PRId64 " %s", label, count, name);
+        for (size_t i = 0; i < json_array_size(items) && i < PRINTED_FAILURES; i++)
+            printf("%s %lld", i ? "," : ": item", json_integer_value(json_array_get(items, i)));
+        puts(items && count > PRINTED_FAILURES
+                 ? ", ..."
+                 : (strcmp(name, "pending") ? "" : "; --resume solves them"));
+        label = "";
+    }
+}
+
+static void print_histogram(const json_t *report) {
+    const json_t *bins = json_object_get(report, "residual_histogram");
+    int64_t most = 1;
+    for (size_t i = 0; i < json_array_size(bins); i++)
+        most = bsv_max(most, bsv_json_integer_at(json_array_get(bins, i), "count"));
+    if (json_array_size(bins) > 0)
+        printf("residual  at most %.2g\n",
+               json_number_value(json_object_get(report, "max_residual")));
+    for (size_t i = 0; i < json_array_size(bins); i++) {
+        const json_t *bin = json_array_get(bins, i);
+        const int64_t count = bsv_json_integer_at(bin, "count");
+        char bar[BAR_WIDTH + 1] = "";
+        memset(bar, '#', (size_t)ceil(BAR_WIDTH * ((double)count / (double)most)));
+        printf("          from %-6.0e %-*s %" PRId64 "\n",
+               json_number_value(json_object_get(bin, "from")), BAR_WIDTH, bar, count);
+    }
+}
+
+static void print_provenance(const json_t *provenance) {
+    static const char *const shown[] = {"command",      "input",    "options", "started",
+                                        "version",      "device",   "devices", "method",
+                                        "resumed_with", "libraries"};
+    for (size_t i = 0; i < sizeof shown / sizeof *shown; i++)
+        if (*bsv_json_text_at(provenance, shown[i]))
+            printf("%-9s %s\n", shown[i], bsv_json_text_at(provenance, shown[i]));
+    printf("run       %" PRId64 " ranks, %.2f s, %" PRId64 " retries\n",
+           bsv_json_integer_at(provenance, "ranks"),
+           json_number_value(json_object_get(provenance, "seconds_total")),
+           bsv_json_integer_at(provenance, "retries"));
+}
+
+void bsv_print_output_report(const json_t *report) {
+    const json_t *provenance = json_object_get(report, "provenance"),
+                 *item = json_object_get(report, "item");
+    json_t *datasets = json_object_get(report, "datasets");
+    if (item)
+        printf("item %" PRId64 " is %s\n", bsv_json_integer_at(item, "index"),
+               bsv_json_text_at(item, "status"));
+    else
+        printf("job       %s of %" PRId64 " items\n", bsv_json_text_at(provenance, "operation"),
+               bsv_json_integer_at(report, "items"));
+    for (void *at = json_object_iter(datasets); at; at = json_object_iter_next(datasets, at)) {
+        const json_t *dataset = json_object_iter_value(at),
+                     *values = json_object_get(dataset, "values");
+        const bsv_shape shape = bsv_json_to_shape(json_object_get(dataset, "shape"));
+        if (!item)
+            printf("          /%s, %s %s\n", json_object_iter_key(at),
+                   bsv_json_text_at(dataset, "type"), bsv_shape_text(&shape).text);
+        if (values) {
+            printf("/%s\n", json_object_iter_key(at));
+            bsv_print_numbers(values, (int)bsv_json_integer_at(dataset, "item_axes"),
+                              bsv_json_text_at(dataset, "type"));
+        }
+    }
+    if (item)
+        return;
+    print_statuses(report);
+    print_histogram(report);
+    print_provenance(provenance);
+}

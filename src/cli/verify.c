@@ -1,0 +1,117 @@
+/* batchsolve verify INPUT OUTPUT */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/options.h"
+#include "run/json.h"
+#include "run/verification.h"
+
+/* A recorded option becomes the flag that it was, unless that is given now. */
+static bsv_code recall(const char *key, const json_t *value, bsv_settings *settings,
+                       bsv_error *error) {
+    bsv_spelling spelling = {.typed = key, .length = strlen(key)};
+    const bsv_option *option =
+        bsv_option_find(&spelling, BSV_FOR_OPERATIONS, settings->job.operation);
+    if (json_is_null(value) || json_is_false(value) ||
+        (option && bsv_option_was_given(option, settings)))
+        return BSV_SUCCESS;
+    if (!option)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "it was made with the option '%s', which this version lacks", key);
+    bsv_text text = {""};
+    if (json_is_array(value))
+        bsv_append(text.text, sizeof text.text, "%lld:%lld",
+                   json_integer_value(json_array_get(value, 0)),
+                   json_integer_value(json_array_get(value, 1)));
+    else
+        bsv_append(text.text, sizeof text.text, "%.17g", json_number_value(value));
+    if (option->kind == BSV_VALUE_TEXT && !json_is_string(value))
+        return BSV_FAIL(error, BSV_INVALID, "its option '%s' is damaged", key);
+    return bsv_option_set(
+        option,
+        json_is_true(value) ? NULL : (json_is_string(value) ? json_string_value(value) : text.text),
+        settings, error);
+}
+
+/* The settings point into `*options`. */
+static bsv_code recall_job(const bsv_record *record, json_t **options, bsv_settings *settings,
+                           bsv_error *error) {
+    const char *name = bsv_record_text(record, "operation");
+    settings->job.operation = bsv_operation_named(name);
+    *options = json_loads(bsv_record_text(record, "options"), 0, NULL);
+    if (!settings->job.operation || !json_is_object(*options))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "its operation '%s' or its options are unknown to this version", name);
+    for (void *at = json_object_iter(*options); at; at = json_object_iter_next(*options, at))
+        BSV_TRY(recall(json_object_iter_key(at), json_object_iter_value(at), settings, error));
+    return BSV_SUCCESS;
+}
+
+static bsv_code report(const bsv_settings *settings, const bsv_verification *found,
+                       bsv_error *error) {
+    const bsv_tally *tally = &found->checked;
+    const int64_t right = tally->counts[BSV_OK], wrong = tally->counts[BSV_INACCURATE];
+    if (settings->json) {
+        json_t *listed = json_array();
+        for (int i = 0; i < tally->failure_count; i++)
+            listed = bsv_json_append(
+                listed, json_pack("{s:I, s:o}", "item", (json_int_t)tally->failures[i].item,
+                                  "residual", bsv_json_real(tally->failures[i].residual)));
+        return bsv_print_json(json_pack("{s:I, s:I, s:I, s:o, s:o, s:f}", "items",
+                                        (json_int_t)found->items, "checked",
+                                        (json_int_t)right + wrong, "wrong", (json_int_t)wrong,
+                                        "first_wrong", listed, "max_residual",
+                                        right ? bsv_json_real(tally->max_residual) : json_null(),
+                                        "tolerance", found->tolerance),
+                              error);
+    }
+    printf("checked   %" PRId64 " of %" PRId64 " items, which are those marked ok\n", right + wrong,
+           found->items);
+    if (right > 0)
+        printf("right     %" PRId64 ", with residuals of at most %.2g; the tolerance is %.2g\n",
+               right, tally->max_residual, found->tolerance);
+    printf("wrong     %" PRId64 "\n", wrong);
+    for (int i = 0; i < tally->failure_count; i++)
+        printf("          item %" PRId64 " has a residual of %.3g\n", tally->failures[i].item,
+               tally->failures[i].residual);
+    return BSV_SUCCESS;
+}
+
+static bsv_code run_verify(bsv_invocation *invocation, bsv_error *error) {
+    bsv_settings *settings = &invocation->settings;
+    bsv_job *job = &settings->job;
+    job->input.file = settings->arguments[0];
+    job->output = settings->arguments[1];
+    job->device = BSV_DEVICE_CPU;
+    bsv_result_file *results = NULL;
+    json_t *options = NULL;
+    bsv_code code = bsv_result_file_open(job->output, &results, error);
+    if (code == BSV_SUCCESS &&
+        recall_job(bsv_result_file_record(results), &options, settings, error))
+        code = bsv_error_prefix(error, "%s", job->output);
+    bsv_verification found = {0};
+    code = bsv_world_agree(invocation->world, code, error);
+    if (code == BSV_SUCCESS)
+        code = bsv_verify(invocation->world, job, results, &found, error);
+    if (code == BSV_SUCCESS && invocation->world->rank == 0)
+        code = report(settings, &found, error);
+    invocation->exit_code =
+        found.checked.counts[BSV_INACCURATE] > 0 ? BSV_EXIT_BAD_ITEMS : BSV_EXIT_OK;
+    json_decref(options);
+    bsv_result_file_close(results);
+    return code;
+}
+
+const bsv_command bsv_verify_command = {
+    .name = "verify",
+    .summary =
+        "recompute an output's residuals on the CPU in double precision; 3 if an ok item is wrong",
+    .arguments = "INPUT OUTPUT",
+    .argument_count = 2,
+    .examples = "  batchsolve verify in.h5 out.h5\n"
+                "  mpirun -n 4 batchsolve verify in.h5 out.h5.partial --tolerance 1e-13\n",
+    .scope = BSV_FOR_VERIFY,
+    .run = run_verify,
+};

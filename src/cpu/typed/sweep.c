@@ -1,0 +1,42 @@
+/* Builds one item of a sweep. One product an item, and not one a block, keeps its bits the same
+ * wherever it lies in a block. */
+#include "cpu/method.h"
+#include "cpu/typed/lapack.h"
+#include "cpu/typed/steps.h"
+#include "ops/sweep_weights.h"
+
+static void match_mirrors(const bsv_problem *problem, double noise, scalar *item) {
+    const int64_t n = problem->operands[0].rows;
+    const strides at = strides_of(problem, n, n);
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = j; i < n; i++) {
+            const scalar lower = item[i * at.row + j * at.column];
+            scalar *upper = &item[j * at.row + i * at.column];
+            if (is_finite(*upper) && is_finite(lower) &&
+                largest_part(lower - conjugate(*upper)) <= noise)
+                *upper = i == j ? real_part(lower) : conjugate(lower);
+        }
+}
+
+void TYPED(bsv_cpu_build_item)(const bsv_problem *problem, int operand, const void *stored,
+                               void *workspace, void *item) {
+    const bsv_sweep *sweep = problem->operands[operand].sweep;
+    const int elements = (int)problem->operands[operand].elements,
+              count = (int)bsv_sweep_weights(sweep);
+    scalar *weights = workspace;
+    double size = 0;
+    for (int t = 0; t < count; t++) {
+        weights[t] = (scalar)bsv_sweep_weight(sweep, problem->type, stored, t);
+        size += sweep->sizes ? largest_part(weights[t]) * sweep->sizes[t] : 0;
+    }
+    /* BLAS may multiply what is there by 0, and may pass over a weight that is not finite. */
+    const bool is_finite = isfinite(largest_of(weights, count));
+    for (int at = 0; at < elements; at++)
+        ((scalar *)item)[at] = is_finite ? 0 : NAN;
+    if (is_finite && elements > 0)
+        BLAS(gemv)
+    (CblasColMajor, CblasNoTrans, elements, count, BLAS_FACTOR(1), sweep->basis, elements, weights,
+     1, BLAS_FACTOR(1), item, 1);
+    if (sweep->sizes)
+        match_mirrors(problem, BSV_SWEEP_NOISE_EPSILONS * REAL_EPSILON * size, item);
+}

@@ -1,0 +1,221 @@
+#include "import/operand.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "io/convert.h"
+
+/* b is read with A's batch axes first, as everywhere. */
+static bsv_code batch_rank_of_sides(const bsv_import_operand *self, const bsv_import_file *file,
+                                    int *batch_rank, bsv_error *error) {
+    const bsv_import_operand *a = self->a;
+    const bsv_shape *shape = &file->shape;
+    *batch_rank = 0;
+    if (!file->is_npy || shape->rank < 2)
+        return BSV_SUCCESS;
+    if (a->file_batch_rank > 0 || shape->rank > 2) {
+        *batch_rank = (int)bsv_min(bsv_max(a->file_batch_rank, 1), shape->rank - 1);
+        return BSV_SUCCESS;
+    }
+    const bool is_batch = self->files.count == 1 && a->files.count > 1 &&
+                          shape->dims[0] == a->files.count && shape->dims[1] == a->rows;
+    if (is_batch && shape->dims[0] == a->rows)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s has shape %s, and may be a vector for each item or a matrix for all; "
+                        "save it with three axes",
+                        file->name, bsv_shape_text(shape).text);
+    *batch_rank = is_batch;
+    return BSV_SUCCESS;
+}
+
+static bsv_code split_shape(const bsv_import_operand *self, const bsv_import_file *file,
+                            int *batch_rank, bsv_shape *item, bsv_error *error) {
+    const int least = self->role == BSV_ROLE_MATRIX ? 2 : 1;
+    *batch_rank = file->shape.rank - least;
+    if (self->a)
+        BSV_TRY(batch_rank_of_sides(self, file, batch_rank, error));
+    if (file->shape.rank >= least)
+        *item = bsv_shape_trailing(&file->shape, file->shape.rank - *batch_rank);
+    if (file->shape.rank < least || item->rank > 2 || bsv_shape_count(item) == 0)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s has shape %s; expected %s, with any batch axes first", file->name,
+                        bsv_shape_text(&file->shape).text, least == 2 ? "a matrix" : "a vector");
+    if (!self->a)
+        return BSV_SUCCESS;
+    const int64_t m = self->a->rows;
+    if (!file->is_npy && (item->dims[1] == 1 || (item->dims[0] == 1 && m > 1)))
+        *item = (bsv_shape){1, {bsv_shape_count(item)}};
+    if (item->dims[0] != m)
+        return BSV_FAIL(error, BSV_INVALID, "%s has %" PRId64 " %s, and A has %" PRId64 " rows",
+                        file->name, item->dims[0], item->rank == 1 ? "numbers" : "rows", m);
+    return BSV_SUCCESS;
+}
+
+static int compare_places(const void *left, const void *right) {
+    const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static const int64_t *find_place(const bsv_import_operand *self, int64_t place) {
+    return self->places ? bsearch(&place, self->places, (size_t)self->place_count, sizeof place,
+                                  compare_places)
+                        : NULL;
+}
+
+static bsv_code merge_places(bsv_import_operand *self, bsv_table *table, bsv_error *error) {
+    int64_t added = 0;
+    for (int64_t i = 0; i < table->count; i++)
+        if (!find_place(self, table->places[i]))
+            table->places[added++] = table->places[i];
+    if (added == 0)
+        return BSV_SUCCESS;
+    const int64_t total = self->place_count + added;
+    int64_t *places = reallocarray(self->places, (size_t)total, sizeof *places);
+    if (!places)
+        return BSV_OUT_OF_MEMORY(error);
+    self->places = places;
+    memcpy(places + self->place_count, table->places, (size_t)added * sizeof *places);
+    qsort(places, (size_t)total, sizeof *places, compare_places);
+    self->place_count = 1;
+    for (int64_t i = 1; i < total; i++)
+        if (places[i] != places[self->place_count - 1])
+            places[self->place_count++] = places[i];
+    if (self->place_count > BSV_LARGEST_TABLE)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "the files' patterns together have more than 2^30 entries");
+    return BSV_SUCCESS;
+}
+
+static bool same_shape(const bsv_shape *a, const bsv_shape *b) {
+    return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
+}
+
+/* Files are joined along the first batch axis. */
+static bsv_code add_file(bsv_import_operand *self, int index, bsv_import_file *file,
+                         bsv_error *error) {
+    int batch_rank = 0;
+    bsv_shape item = {0};
+    BSV_TRY(split_shape(self, file, &batch_rank, &item, error));
+    bsv_shape batch =
+        batch_rank ? bsv_shape_leading(&file->shape, batch_rank) : (bsv_shape){1, {1}};
+    const int64_t length = batch.dims[0];
+    batch.dims[0] = self->batch.dims[0];
+    if (index == 0) {
+        self->batch = batch;
+        self->item = item;
+    } else if (!same_shape(&item, &self->item) || !same_shape(&batch, &self->batch)) {
+        const bsv_shape inner = bsv_shape_trailing(&self->batch, self->batch.rank - 1),
+                        expected = bsv_shape_join(&inner, &self->item);
+        return BSV_FAIL(error, BSV_INVALID, "%s has shape %s, which does not go with the %s of %s",
+                        file->name, bsv_shape_text(&file->shape).text,
+                        bsv_shape_text(&expected).text, self->files.names[0]);
+    }
+    if (length > INT32_MAX)
+        return BSV_FAIL(error, BSV_INVALID, "%s has a first axis longer than 2^31", file->name);
+    self->batch.dims[0] += self->lengths[index] = (int32_t)length;
+    self->file_batch_rank = (int)bsv_max(self->file_batch_rank, batch_rank);
+    self->is_complex |= bsv_type_is_complex(file->type);
+    self->is_double |= bsv_type_is_double(file->type);
+    self->is_sparse &= file->table.is_sparse;
+    return self->is_sparse ? merge_places(self, &file->table, error) : BSV_SUCCESS;
+}
+
+bsv_code bsv_import_survey(bsv_import_operand *operand, bsv_error *error) {
+    operand->is_sparse = operand->role == BSV_ROLE_MATRIX;
+    operand->lengths = calloc((size_t)operand->files.count, sizeof *operand->lengths);
+    bsv_code code = operand->lengths ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
+    for (int i = 0; code == BSV_SUCCESS && i < operand->files.count; i++) {
+        bsv_import_file file;
+        code = bsv_import_file_open(&file, operand->files.names[i], operand->role, operand->decimal,
+                                    error);
+        if (code == BSV_SUCCESS)
+            code = add_file(operand, i, &file, error);
+        bsv_import_file_close(&file);
+    }
+    operand->rows = operand->item.dims[0];
+    return code;
+}
+
+void bsv_import_operand_free(bsv_import_operand *operand) {
+    free(operand->lengths);
+    free(operand->places);
+}
+
+bsv_code bsv_import_store(void *context, int64_t first, int64_t step, int64_t count,
+                          const double complex *items, bsv_error *error) {
+    const bsv_import_target *target = context;
+    const int64_t numbers = count * target->elements,
+                  bytes = target->elements * bsv_type_size(target->type);
+    char *typed = NULL;
+    BSV_TRY(bsv_allocate(numbers * (int64_t)sizeof *items, (void **)&typed, error));
+    const bool is_complex = bsv_type_is_complex(target->type);
+    for (int64_t i = 0; !is_complex && i < numbers; i++)
+        ((double *)typed)[numbers + i] = creal(items[i]);
+    bsv_convert(is_complex ? BSV_COMPLEX128 : BSV_FLOAT64,
+                is_complex ? (const void *)items : (double *)typed + numbers, target->type, typed,
+                count, target->elements);
+    bsv_code code = BSV_SUCCESS;
+    for (int64_t i = 0; code == BSV_SUCCESS && i < (step == 1 ? 1 : count); i++)
+        code = bsv_output_write(target->output, target->dataset, target->first + first + i * step,
+                                step == 1 ? count : 1, typed + i * bytes, error);
+    free(typed);
+    return code;
+}
+
+static bsv_code refuse_changed(const bsv_import_file *file, bsv_error *error) {
+    return BSV_FAIL(error, BSV_INVALID, "%s changed while it was imported", file->name);
+}
+
+static bsv_code store_sparse(const bsv_import_operand *self, const bsv_import_file *file,
+                             bsv_import_target *target, bsv_error *error) {
+    double complex *values = calloc((size_t)self->place_count + 1, sizeof *values);
+    if (!values)
+        return BSV_OUT_OF_MEMORY(error);
+    bool is_known = file->table.is_sparse;
+    for (int64_t i = 0; is_known && i < file->table.count; i++) {
+        const int64_t *place = find_place(self, file->table.places[i]);
+        is_known = place;
+        if (place)
+            values[place - self->places] += file->table.values[i];
+    }
+    const bsv_code code =
+        is_known ? bsv_import_store(target, 0, 1, 1, values, error) : refuse_changed(file, error);
+    free(values);
+    return code;
+}
+
+static bsv_code store_file(const bsv_import_operand *self, const bsv_import_file *file,
+                           int64_t items, bsv_import_target *target, bsv_error *error) {
+    int batch_rank = 0;
+    bsv_shape item = {0};
+    BSV_TRY(split_shape(self, file, &batch_rank, &item, error));
+    if (!same_shape(&item, &self->item) ||
+        bsv_shape_count(&file->shape) != items * bsv_shape_count(&item) ||
+        (bsv_type_is_complex(file->type) && !self->is_complex))
+        return refuse_changed(file, error);
+    return self->is_sparse
+               ? store_sparse(self, file, target, error)
+               : bsv_import_file_visit(file, batch_rank, bsv_import_store, target, error);
+}
+
+bsv_code bsv_import_write_items(const bsv_import_operand *operand, const bsv_output *output,
+                                int dataset, bsv_type type, bsv_error *error) {
+    bsv_import_target target = {
+        output, dataset, type,
+        operand->is_sparse ? operand->place_count : bsv_shape_count(&operand->item), 0};
+    const bsv_shape inner = bsv_shape_trailing(&operand->batch, operand->batch.rank - 1);
+    bsv_code code = BSV_SUCCESS;
+    for (int i = 0; code == BSV_SUCCESS && i < operand->files.count; i++) {
+        const int64_t items = operand->lengths[i] * bsv_shape_count(&inner);
+        bsv_import_file file;
+        code = bsv_import_file_open(&file, operand->files.names[i], operand->role, operand->decimal,
+                                    error);
+        if (code == BSV_SUCCESS)
+            code = store_file(operand, &file, items, &target, error);
+        bsv_import_file_close(&file);
+        target.first += items;
+    }
+    return code;
+}

@@ -1,0 +1,88 @@
+/* Imports a Wannier90 model as a sweep over k-points. */
+#include "text/wannier.h"
+
+#include <stdlib.h>
+
+#include "base/size.h"
+#include "import/operand.h"
+#include "import/target.h"
+
+enum { AXES = 3, GRID_BLOCK = 4096 };
+
+static bsv_code write_grid(const bsv_shape *grid, const bsv_output *output, int dataset,
+                           bsv_error *error) {
+    const int64_t count = bsv_shape_count(grid);
+    double points[GRID_BLOCK][AXES];
+    for (int64_t first = 0; first < count; first += GRID_BLOCK) {
+        const int64_t taken = bsv_min(GRID_BLOCK, count - first);
+        for (int64_t i = 0; i < taken; i++)
+            for (int64_t axis = AXES - 1, rest = first + i; axis >= 0; rest /= grid->dims[axis--])
+                points[i][axis] = (double)(rest % grid->dims[axis]) / (double)grid->dims[axis];
+        BSV_TRY(bsv_output_write(output, dataset, first, taken, points, error));
+    }
+    return BSV_SUCCESS;
+}
+
+static bsv_code check_points(const bsv_import_file *points, bsv_error *error) {
+    const bsv_shape *shape = &points->shape;
+    if (shape->rank < 1 || shape->dims[shape->rank - 1] != AXES ||
+        bsv_type_is_complex(points->type) || points->table.is_sparse)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s has shape %s; expected three real coordinates for each k-point, with "
+                        "no weight or label",
+                        points->name, bsv_shape_text(shape).text);
+    return BSV_SUCCESS;
+}
+
+/* `points` is NULL for a grid. */
+static bsv_code write_all(const bsv_import_request *request, const bsv_wannier *model,
+                          const bsv_import_file *points, bsv_layout *layout, bsv_output *output,
+                          bsv_error *error) {
+    const int64_t n = model->orbitals, terms = model->vectors;
+    const bsv_type type = bsv_import_type(request, true, true);
+    const bsv_shape none = {0},
+                    batch = !points ? request->grid
+                            : points->shape.rank == 1
+                                ? (bsv_shape){1, {1}}
+                                : bsv_shape_leading(&points->shape, points->shape.rank - 1);
+    const int basis =
+        bsv_import_add(layout, "A/basis", BSV_NUMBERS, type, none, (bsv_shape){3, {terms, n, n}});
+    const int lattice = bsv_import_add(layout, "A/lattice", BSV_NUMBERS, BSV_FLOAT64, none,
+                                       (bsv_shape){2, {terms, AXES}});
+    const int listed =
+        bsv_import_add(layout, "A/points", BSV_NUMBERS, BSV_FLOAT64, batch, (bsv_shape){1, {AXES}});
+    BSV_TRY(bsv_import_create(request, layout, output, error));
+    BSV_TRY(bsv_import_store(&(bsv_import_target){output, basis, type, model->terms.count, 0}, 0, 1,
+                             1, model->terms.values, error));
+    BSV_TRY(bsv_import_store(&(bsv_import_target){output, lattice, BSV_FLOAT64, terms * AXES, 0}, 0,
+                             1, 1, model->lattice.values, error));
+    bsv_import_target target = {output, listed, BSV_FLOAT64, AXES, 0};
+    if (!points)
+        return write_grid(&request->grid, output, listed, error);
+    return points->is_npy
+               ? bsv_import_file_visit(points, points->shape.rank - 1, bsv_import_store, &target,
+                                       error)
+               : bsv_import_store(&target, 0, 1, points->table.rows, points->table.values, error);
+}
+
+bsv_code bsv_import_wannier(const bsv_import_request *request, bsv_layout *layout,
+                            bsv_output *output, bsv_error *error) {
+    bsv_document document;
+    bsv_wannier model = {0};
+    bsv_import_file points = {.descriptor = -1};
+    bsv_code code = bsv_import_read_document(request->wannier, &document, error);
+    if (code == BSV_SUCCESS && bsv_wannier_parse(&document, &model, error))
+        code = bsv_error_prefix(error, "%s", request->wannier);
+    free(document.text);
+    if (code == BSV_SUCCESS && request->points)
+        code = bsv_import_file_open(&points, request->points, BSV_ROLE_MATRIX, request->decimal,
+                                    error);
+    if (code == BSV_SUCCESS && request->points)
+        code = check_points(&points, error);
+    if (code == BSV_SUCCESS)
+        code = write_all(request, &model, request->points ? &points : NULL, layout, output, error);
+    bsv_import_file_close(&points);
+    bsv_table_free(&model.lattice);
+    bsv_table_free(&model.terms);
+    return code;
+}

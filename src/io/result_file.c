@@ -1,0 +1,158 @@
+#include "io/result_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "io/array.h"
+#include "io/convert.h"
+#include "io/locate.h"
+
+/* Those of all operations. Users may have added others. */
+static const char *const names[] = {"status",  "residual", "eigenvalues", "eigenvectors", "x",
+                                    "inverse", "rcond",    "L",           "logdet",       "rank",
+                                    "U",       "S",        "Vh"};
+enum { NAMES = sizeof names / sizeof *names };
+
+struct bsv_result_file {
+    const char *name;
+    bsv_record record;
+    bsv_shape batch;
+    int count;
+    bsv_result_dataset datasets[NAMES];
+    bsv_array arrays[NAMES];
+};
+
+bool bsv_is_result_file(const char *name) {
+    bsv_error ignored;
+    BSV_SCOPED const hid_t file = bsv_open_hdf5(name, &ignored);
+    return file >= 0 && H5Aexists(file, "format_version") > 0 && H5Aexists(file, "operation") > 0;
+}
+
+static bsv_code add_dataset(bsv_result_file *self, hid_t file, const char *name, bsv_error *error) {
+    bsv_array *array = &self->arrays[self->count];
+    bsv_result_dataset *dataset = &self->datasets[self->count++];
+    const hid_t opened = H5Dopen2(file, name, H5P_DEFAULT);
+    if (opened < 0)
+        return BSV_FAIL(error, BSV_INVALID, "it is missing or damaged");
+    const bool for_matlab = H5Aexists(opened, "MATLAB_class") > 0;
+    BSV_TRY(bsv_array_open(array, opened, error));
+    bsv_shape shape = array->shape;
+    if (self->count == 1) /* MATLAB's two axes at least hide a batch of fewer */
+        self->batch = bsv_shape_trailing(
+            &shape, for_matlab
+                        ? (int)bsv_clamp((int64_t)bsv_record_number(&self->record, "batch_rank"), 0,
+                                         shape.rank)
+                        : shape.rank);
+    const bool is_scalar = !strcmp(name, "status") || !strcmp(name, "residual") ||
+                           !strcmp(name, "rcond") || !strcmp(name, "logdet") ||
+                           !strcmp(name, "rank");
+    const bool is_padded = for_matlab && shape.rank == 2 &&
+                           (is_scalar || (self->batch.rank == 0 && shape.dims[0] == 1 &&
+                                          (!strcmp(name, "S") || !strcmp(name, "eigenvalues"))));
+    const int item_rank = is_padded ? !is_scalar : shape.rank - self->batch.rank;
+    const bool options_say =
+        strstr(bsv_record_text(&self->record, "options"), "\"order\": \"column\"");
+    *dataset =
+        (bsv_result_dataset){name,
+                             array->element.type,
+                             !strcmp(name, "status") || !strcmp(name, "rank"),
+                             shape,
+                             bsv_shape_trailing(&shape, (int)bsv_clamp(item_rank, 0, shape.rank)),
+                             for_matlab || options_say};
+    if (item_rank < 0 || item_rank > 2 ||
+        (dataset->is_integer && array->element.type != BSV_FLOAT64) ||
+        bsv_shape_count(&shape) !=
+            bsv_mul(bsv_shape_count(&self->batch), bsv_shape_count(&dataset->item)))
+        return BSV_FAIL(error, BSV_INVALID, "its shape %s or its type does not go with /status",
+                        bsv_shape_text(&shape).text);
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_result_file_open(const char *name, bsv_result_file **file, bsv_error *error) {
+    bsv_result_file *self = *file = calloc(1, sizeof *self);
+    if (!self)
+        return BSV_OUT_OF_MEMORY(error);
+    self->name = name;
+    BSV_SCOPED const hid_t opened = bsv_open_hdf5(name, error);
+    if (opened < 0)
+        return error->code;
+    if (bsv_record_read(name, &self->record, error) ||
+        bsv_record_check_format(&self->record, error))
+        return bsv_error_prefix(error, "%s", name);
+    for (int i = 0; i < NAMES; i++)
+        if ((i == 0 || bsv_hdf5_exists(opened, names[i])) &&
+            add_dataset(self, opened, names[i], error))
+            return bsv_error_prefix(error, "%s: /%s", name, names[i]);
+    return BSV_SUCCESS;
+}
+
+void bsv_result_file_close(bsv_result_file *file) {
+    if (!file)
+        return;
+    for (int i = 0; i < file->count; i++)
+        bsv_array_close(&file->arrays[i]);
+    bsv_record_free(&file->record);
+    free(file);
+}
+
+const bsv_record *bsv_result_file_record(const bsv_result_file *file) {
+    return &file->record;
+}
+
+const bsv_shape *bsv_result_file_batch(const bsv_result_file *file) {
+    return &file->batch;
+}
+
+const bsv_result_dataset *bsv_result_file_dataset(const bsv_result_file *file, int index) {
+    return index < file->count ? &file->datasets[index] : NULL;
+}
+
+const bsv_result_dataset *bsv_result_file_find(const bsv_result_file *file, const char *name) {
+    for (int i = 0; i < file->count; i++)
+        if (strcmp(file->datasets[i].name, name) == 0)
+            return &file->datasets[i];
+    return NULL;
+}
+
+bsv_code bsv_result_file_read(const bsv_result_file *file, const bsv_result_dataset *dataset,
+                              int64_t first, int64_t count, bsv_type type, bool by_columns,
+                              void *items, bsv_error *error) {
+    const int64_t elements = bsv_shape_count(&dataset->item), size = bsv_type_size(type);
+    if (bsv_type_is_complex(dataset->type) && !bsv_type_is_complex(type))
+        return BSV_FAIL(error, BSV_INVALID, "%s: /%s is complex; expected real numbers", file->name,
+                        dataset->name);
+    void *stored = NULL;
+    bsv_code code =
+        bsv_allocate(bsv_mul(bsv_mul(count, elements), bsv_max(size, bsv_type_size(dataset->type))),
+                     &stored, error);
+    if (code == BSV_SUCCESS && bsv_array_read(&file->arrays[dataset - file->datasets],
+                                              first * elements, count * elements, stored, error))
+        code = bsv_error_prefix(error, "%s: /%s", file->name, dataset->name);
+    if (code == BSV_SUCCESS)
+        bsv_convert(dataset->type, stored, type, items, count, elements);
+    if (code == BSV_SUCCESS && dataset->item.rank == 2 && dataset->by_columns != by_columns)
+        bsv_transpose_items(items, count, dataset->item.dims[0], dataset->item.dims[1], size,
+                            stored);
+    free(stored);
+    return code;
+}
+
+bsv_code bsv_result_file_statuses(const bsv_result_file *file, int64_t first, int64_t count,
+                                  uint8_t *status, bsv_error *error) {
+    enum { STRETCH = 8192 };
+    double numbers[STRETCH];
+    for (int64_t done = 0; done < count; done += STRETCH) {
+        const int64_t taken = bsv_min(STRETCH, count - done);
+        if (bsv_array_read(&file->arrays[0], first + done, taken, numbers, error))
+            return bsv_error_prefix(error, "%s: /status", file->name);
+        for (int64_t i = 0; i < taken; i++) {
+            if (numbers[i] != BSV_PENDING &&
+                !(numbers[i] >= 0 && numbers[i] < BSV_FINAL_STATUS_COUNT))
+                return BSV_FAIL(error, BSV_INVALID, "%s: /status holds %g, which is no status",
+                                file->name, numbers[i]);
+            status[done + i] = (uint8_t)numbers[i];
+        }
+    }
+    return BSV_SUCCESS;
+}

@@ -1,0 +1,25 @@
+/* A sweep's item is Σ wₜ·basisₜ, and only what gives its weights w is stored. Plain C, shared with
+ * the kernels. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    int32_t terms;
+    int32_t axes; /* of a point, with wₜ = exp(2πi point·latticeₜ); 0 if the weights are given */
+    const double *lattice; /* terms × axes */
+    /* A stored triangle's mirror takes the conjugate weight, so then each term is two, with the
+     * weight's real and imaginary parts for weights. */
+    bool is_split;
+    const void *basis;   /* an item of the problem for each term, or two */
+    const double *sizes; /* the largest entry of each term, for a Hermitian sum; else NULL */
+} bsv_sweep;
+
+/* Terms cancel, as at a Dirac point, and what is left of a Hermitian sum is then rounding. Entries
+ * that differ from their mirrors by up to this many eps of Σ |wₜ|·sizeₜ are made to match. */
+enum { BSV_SWEEP_NOISE_EPSILONS = 16 };
+
+static inline int64_t bsv_sweep_weights(const bsv_sweep *sweep) {
+    return (int64_t)sweep->terms * (sweep->is_split ? 2 : 1);
+}

@@ -1,0 +1,10 @@
+/* A sweep's weights, on the host. */
+#pragma once
+
+#include <complex.h>
+
+#include "ops/problem.h"
+
+/* Weight `index` of the item whose coefficients or point are `stored`. */
+double complex bsv_sweep_weight(const bsv_sweep *sweep, bsv_type type, const void *stored,
+                                int64_t index);

@@ -1,0 +1,127 @@
+#include "run/verification.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/system.h"
+#include "cpu/solver.h"
+#include "run/placement.h"
+#include "run/progress.h"
+
+#define BLOCK_BYTES (32 * BSV_MIB)
+
+typedef struct {
+    const bsv_world *world;
+    const bsv_job *job;
+    const bsv_result_file *results;
+    bsv_input *input;
+    bsv_problem problem;
+    bsv_range items;
+    const bsv_result_dataset *datasets[BSV_MAX_RESULTS]; /* NULL for those that are not checked */
+    bsv_cpu_solver *solver;
+    void *memory, *scratch;
+    bsv_batch buffers;
+    bsv_tally tally;
+} verifier;
+
+static bsv_code match_results(verifier *self, bsv_error *error) {
+    const bsv_job *job = self->job;
+    const int64_t count = bsv_shape_count(bsv_input_batch_shape(self->input));
+    const int64_t stored = bsv_shape_count(bsv_result_file_batch(self->results));
+    self->items = job->items;
+    if (!bsv_range_resolve(&self->items, count) || self->items.stop - self->items.start != stored)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s has %" PRId64 " items, which does not go with the %" PRId64 " of %s",
+                        job->input.file, count, stored, job->output);
+    for (int i = 0; i < self->problem.result_count; i++) {
+        const bsv_result *result = &self->problem.results[i];
+        const bsv_result_dataset *found = bsv_result_file_find(self->results, result->name);
+        if (!found || bsv_shape_count(&found->item) != bsv_shape_count(&result->shape))
+            return BSV_FAIL(error, BSV_INVALID,
+                            "%s has no /%s with items of shape %s, as %s calls for", job->output,
+                            result->name, bsv_shape_text(&result->shape).text, job->input.file);
+        self->datasets[i] = result->is_integer ? NULL : found;
+    }
+    return BSV_SUCCESS;
+}
+
+static bsv_code prepare(verifier *self, int threads, bsv_error *error) {
+    const bsv_job *job = self->job;
+    bsv_input_request request = job->input;
+    bsv_options options = job->options;
+    options.input_epsilon =
+        bsv_type_epsilon(bsv_type_of(false, request.precision == BSV_PRECISION_DOUBLE));
+    request.precision = BSV_PRECISION_DOUBLE;
+    BSV_TRY(bsv_input_open(&request, job->operation, &options, &self->input, error));
+    self->problem = *bsv_input_problem(self->input);
+    self->problem.options.no_check = false;
+    BSV_TRY(match_results(self, error));
+    const int64_t item_bytes =
+        bsv_add(bsv_batch_bytes(&self->problem, 1), bsv_input_scratch_bytes(self->input, 1));
+    const int64_t share = bsv_ceil_div(self->items.stop - self->items.start, self->world->size);
+    const int64_t block = bsv_clamp(BLOCK_BYTES / item_bytes, 1, share);
+    bsv_arena arena = {0};
+    bsv_batch_carve(&self->problem, block, &arena);
+    BSV_TRY(bsv_allocate(arena.used, &self->memory, error));
+    self->buffers = bsv_batch_carve(&self->problem, block, &(bsv_arena){.base = self->memory});
+    BSV_TRY(bsv_allocate(bsv_input_scratch_bytes(self->input, block), &self->scratch, error));
+    return bsv_cpu_solver_create(&self->problem, BSV_VERIFY, (int)bsv_min(threads, block),
+                                 &self->solver, error);
+}
+
+static bsv_code check_block(verifier *self, int64_t first, const bsv_batch *batch,
+                            bsv_error *error) {
+    const bsv_problem *problem = &self->problem;
+    /* The statuses come first, as a running job writes them last. */
+    BSV_TRY(bsv_result_file_statuses(self->results, first, batch->count, batch->status, error));
+    for (int64_t i = 0; i < batch->count; i++)
+        batch->status[i] = batch->status[i] == BSV_OK ? BSV_OK : BSV_PENDING;
+    BSV_TRY(bsv_input_read(self->input, self->items.start + first, batch, self->scratch, error));
+    for (int i = 0; i < problem->result_count; i++)
+        if (self->datasets[i])
+            BSV_TRY(bsv_result_file_read(self->results, self->datasets[i], first, batch->count,
+                                         problem->results[i].type, problem->options.column_major,
+                                         batch->results[i], error));
+    BSV_TRY(bsv_cpu_solve(self->solver, batch, error));
+    bsv_tally_add(&self->tally, self->items.start + first, batch);
+    return BSV_SUCCESS;
+}
+
+static bsv_code check_share(verifier *self, bsv_error *error) {
+    const int64_t count = self->items.stop - self->items.start, block = self->buffers.count;
+    bsv_progress progress = bsv_progress_start(count, self->world->rank == 0 && !self->job->quiet);
+    bsv_code code = BSV_SUCCESS;
+    for (int64_t first = self->world->rank * block; code == BSV_SUCCESS && first < count;
+         first += self->world->size * block) {
+        const bsv_batch batch =
+            bsv_batch_slice(&self->problem, &self->buffers, 0, bsv_min(block, count - first));
+        bsv_progress_update(&progress, first);
+        code = check_block(self, first, &batch, error);
+    }
+    bsv_progress_end(&progress);
+    return code;
+}
+
+static bsv_code run(verifier *self, bsv_verification *verification, bsv_error *error) {
+    const bsv_world *world = self->world;
+    bsv_placement placement;
+    bsv_cpu_serialize_blas();
+    BSV_TRY(bsv_place(world, self->job, &(bsv_device_wish){.device = BSV_DEVICE_CPU}, &placement,
+                      error));
+    BSV_TRY(bsv_world_agree(world, prepare(self, placement.threads, error), error));
+    BSV_TRY(bsv_world_agree(world, check_share(self, error), error));
+    *verification = (bsv_verification){.items = self->items.stop - self->items.start,
+                                       .tolerance = self->problem.options.tolerance};
+    return bsv_tally_gather(world, &self->tally, &verification->checked, error);
+}
+
+bsv_code bsv_verify(const bsv_world *world, const bsv_job *job, const bsv_result_file *results,
+                    bsv_verification *verification, bsv_error *error) {
+    verifier self = {world, job, .results = results};
+    const bsv_code code = run(&self, verification, error);
+    bsv_cpu_solver_destroy(self.solver);
+    free(self.memory);
+    free(self.scratch);
+    bsv_input_close(self.input);
+    return code;
+}
