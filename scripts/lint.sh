@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 export PATH=$PWD/.venv/bin:$PATH
 
-folders=(include src bench tests jobs scripts)
+folders=(include src bench tests jobs scripts python)
 mapfile -t native < <(find "${folders[@]}" -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 if [[ ${1:-} == --fix ]]; then
     clang-format -i "${native[@]}"

@@ -89,3 +89,9 @@ def hard_hermitian(n, dtype):
         + (1e-17j * np.eye(n) if is_complex(dtype) else 0),
     }
     return {name: a.astype(dtype) for name, a in kinds.items()}
+
+
+def definite(count, n, dtype, seed=0):
+    a = normal(np.random.default_rng(seed), (count, n, n + 3), dtype)
+    a = a @ adjoint(a) / n + np.eye(n)
+    return ((a + adjoint(a)) / 2).astype(dtype)

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -139,3 +140,14 @@ def assert_refused(done, *words):
         assert str(word) in messages[0]
     assert "HDF5-DIAG" not in done.stderr
     assert done.stdout == ""
+
+
+def peak_memory(*arguments):
+    """In bytes. A child starts with its parent's peak, so a small one stands in between."""
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return 1024 * int(
+        subprocess.check_output([sys.executable, "-c", measure, *command(*arguments)]).split()[-1]
+    )

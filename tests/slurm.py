@@ -1,4 +1,4 @@
-"""A real Slurm with two nodes of four stand-in GPUs, on loopback in a network namespace of its own."""
+"""A real Slurm with two nodes of four stand-in GPUs, in a network namespace of its own."""
 
 import contextlib
 import os

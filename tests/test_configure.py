@@ -37,7 +37,8 @@ def test_an_unusable_toolkit_is_named_with_the_remedy(
 ):
     nvcc = folder / "nvcc"
     nvcc.write_text(
-        f"#!/bin/sh\n[ $1 = --version ] && exec echo release {release}\necho '{complaint}' >&2\nexit 1\n"
+        f"#!/bin/sh\n[ $1 = --version ] && exec echo release {release}\n"
+        f"echo '{complaint}' >&2\nexit 1\n"
     )
     nvcc.chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")

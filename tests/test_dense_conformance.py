@@ -10,7 +10,7 @@ import pytest
 import scipy.io
 import scipy.linalg
 from eigh_reference import pivots
-from matrices import TYPES, adjoint, eps, hard_hermitian, hermitian, is_double, normal
+from matrices import TYPES, adjoint, definite, eps, hard_hermitian, hermitian, is_double, normal
 from program import (
     ILL_CONDITIONED,
     INACCURATE,
@@ -63,12 +63,6 @@ def wide(a):
 
 def general(count, shape, dtype, seed=0):
     return normal(np.random.default_rng(seed), (count, *shape), dtype).astype(dtype)
-
-
-def definite(count, n, dtype, seed=0):
-    a = wide(general(count, (n, n + 3), dtype, seed))
-    a = a @ adjoint(a) / n + np.eye(n)
-    return ((a + adjoint(a)) / 2).astype(dtype)
 
 
 def extremes(count, dtype):

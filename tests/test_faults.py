@@ -124,3 +124,14 @@ def test_an_output_that_only_rank_0_sees(folder, stale_copy):
     assert not os.path.exists("out.h5.partial")
     assert json.loads(apart("--json").stdout)["write"] == "gather"
     assert job.assert_right() == job.count
+
+
+def test_ranks_that_see_different_inputs_are_refused(folder):
+    os.mkdir("elsewhere")
+    for place, factor in [(".", 1), ("elsewhere", 2)]:
+        program.write(f"{place}/in.h5", A=[[[factor]]])
+    one = [program.PROGRAM, *JOB]
+    command = ["mpirun", "-n", "1", *one, ":", "-n", "1", "-wdir", folder / "elsewhere", *one]
+    env = program.environment(2) | {"TMPDIR": str(folder)}
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60, check=False)
+    assert_refused(done, "rank 1", "not the file that rank 0 sees")

@@ -220,3 +220,16 @@ def test_the_others_do_the_share_of_a_paused_rank(folder, paused):
         os.kill(process.rank(paused), signal.SIGCONT)
         assert process.wait(timeout=60) == 3
     assert job.assert_right() == job.count
+
+
+def test_an_input_that_is_written_to_ends_the_run(folder):
+    job = LongJob(100)
+    with running(*ON_CPU) as process:
+        wait_until(checkpointed)
+        process.send_signal(signal.SIGSTOP)
+        with h5py.File("in.h5", "a") as file:
+            file["A"][:] *= 2
+        process.send_signal(signal.SIGCONT)
+        assert "in.h5 was written to while it was read" in process.communicate(timeout=60)[1]
+        assert process.returncode == 1
+    assert job.assert_right("out.h5.partial") < job.count

@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import subprocess
-import sys
 
 import h5py
 import program
@@ -21,18 +19,6 @@ def mostly_zeros(count, last):
     with h5py.File("in.h5", "w") as file:
         dataset = file.create_dataset("A", (count, *last.shape[1:]), last.dtype, fill_time="never")
         dataset[-len(last) :] = last
-
-
-def peak_memory(*flags):
-    """In bytes. A child starts with its parent's peak, so a small one stands in between."""
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    command = program.command("eigh", "in.h5", "out.h5", "--force", *flags)
-    return 1024 * int(
-        subprocess.check_output([sys.executable, "-c", measure, *command]).split()[-1]
-    )
 
 
 @devices
@@ -60,7 +46,11 @@ def test_peak_memory_does_not_grow_with_the_batch(folder, device):
     last, peaks = hermitian(1, 16, "complex128"), []
     for gibibytes in [1, 10] if device == "gpu" else [0.25, 2.5]:
         mostly_zeros(int(gibibytes * 2**30) // last.nbytes, last)
-        peaks.append(peak_memory("--device", device, "--subset", "0:1"))
+        peaks.append(
+            program.peak_memory(
+                "eigh", "in.h5", "out.h5", "--force", "--device", device, "--subset", "0:1"
+            )
+        )
     print(f"peak host memory on the {device}: {peaks[0] / MIB:.0f} and {peaks[1] / MIB:.0f} MiB")
     assert peaks[1] < 1.1 * peaks[0]
     assert peaks[1] < 2048 * MIB
@@ -70,12 +60,20 @@ def test_peak_memory_does_not_grow_with_the_batch(folder, device):
 def test_the_memory_cap_holds(folder, device):
     mostly_zeros(50_000, hermitian(1, 16, "complex128"))
     flags = ["--device", device, "--subset", "0:1"]
-    idle = peak_memory(*flags, "--items", ":1")
-    assert peak_memory(*flags, "--memory", "8M") < idle + (8 + 4) * MIB  # and the threads' stacks
-    assert peak_memory(*flags) > idle + 16 * MIB
+    idle = program.peak_memory("eigh", "in.h5", "out.h5", "--force", *flags, "--items", ":1")
+    assert (
+        program.peak_memory("eigh", "in.h5", "out.h5", "--force", *flags, "--memory", "8M")
+        < idle + (8 + 4) * MIB
+    )  # and the threads' stacks
+    assert program.peak_memory("eigh", "in.h5", "out.h5", "--force", *flags) > idle + 16 * MIB
 
 
 def test_a_chunk_for_each_item_keeps_to_the_cap(folder):
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("A", data=hermitian(60_000, 2, "float32"), chunks=(1, 2, 2))
-    assert peak_memory("--device", "cpu", "--memory", "16M") < 100 * MIB
+    assert (
+        program.peak_memory(
+            "eigh", "in.h5", "out.h5", "--force", "--device", "cpu", "--memory", "16M"
+        )
+        < 100 * MIB
+    )

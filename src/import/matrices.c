@@ -71,7 +71,7 @@ static bsv_code survey_csr(import *self, bsv_error *error) {
     bsv_pattern_free(&pattern);
     free(gather.moves);
     if (code != BSV_SUCCESS) {
-        if (!request->columns && strstr(error->message, "indices["))
+        if (!request->columns && strstr(error->message, "of indices, in row"))
             bsv_append(error->message, sizeof error->message,
                        "; a matrix that is not square needs --columns");
         return bsv_error_prefix(error, "%s as indptr and %s as indices", request->indptr,

@@ -1,0 +1,137 @@
+"""Draws a one-page picture of an output: residuals, failed items and the spectrum."""
+
+import argparse
+import math
+import os
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from .results import Results, Status, open_results
+
+_MOST_NUMBERS = 2_000_000  # larger results are sampled evenly
+_STRETCHES = 100
+# The first of these that an output has stands for its spectrum.
+_SPECTRA = {
+    "eigenvalues": "Eigenvalue",
+    "S": "Singular value",
+    "rcond": "Reciprocal condition number",
+    "logdet": "log det",
+    "rank": "Rank",
+}
+
+
+def _sample(results: Results, name: str) -> tuple[NDArray[Any], str]:
+    """The numbers of the items that are ok, and a note if they are not all."""
+    dataset = results[name]
+    step = max(math.ceil(math.prod(dataset.shape) / _MOST_NUMBERS), 1)
+    if step == 1 or not results.batch_shape:
+        return dataset[()].compressed(), ""
+    steps = [min(step, results.batch_shape[0])]
+    for length in results.batch_shape[1:]:
+        steps.append(min(math.ceil(step / math.prod(steps)), length))
+    return dataset[
+        tuple(slice(None, None, each) for each in steps)
+    ].compressed(), f" (1 item in {math.prod(steps)})"
+
+
+def _say(axes: Axes, text: str) -> None:
+    axes.text(0.5, 0.5, text, ha="center", va="center", color="gray", transform=axes.transAxes)
+    axes.set(xticks=[], yticks=[])
+
+
+def _histogram(axes: Axes, values: NDArray[Any], logarithmic: bool) -> None:
+    if logarithmic:
+        decades = np.log10(values[values > 0].astype(float))
+        low, high = (decades.min(), decades.max()) if decades.size else (-17, -16)
+        edges = np.logspace(low - 0.05, high + 0.05, 60)
+        axes.hist(np.maximum(values, edges[0]), list(edges))
+        axes.set_xscale("log")
+    else:
+        axes.hist(values.astype(float), 120)
+
+
+def _draw_residuals(axes: Axes, results: Results) -> None:
+    axes.set_title("Residuals")
+    residuals, note = _sample(results, "residual") if "residual" in results else (np.zeros(0), "")
+    if residuals.size == 0:
+        _say(axes, "no item is ok" if "residual" in results else "not checked")
+        return
+    _histogram(axes, residuals, logarithmic=True)
+    tolerance = results.options["tolerance"]
+    axes.axvline(tolerance, color="firebrick", linestyle="--", label=f"tolerance, {tolerance:.2g}")
+    axes.set(title=f"Residuals{note}", xlabel="Backward error", ylabel="Items")
+    axes.legend()
+
+
+def _draw_failures(axes: Axes, results: Results) -> None:
+    status = results.status.ravel()
+    axes.set_title("Items that are not ok")
+    if not status.any():
+        _say(axes, "none")
+        return
+    edges = np.unique(np.linspace(0, status.size, _STRETCHES + 1).round().astype(int))
+    below = np.zeros(len(edges) - 1)
+    for kind in list(Status)[1:]:
+        counts = np.add.reduceat(status == kind, edges[:-1], dtype=np.int64)
+        if counts.any():
+            color = "lightgray" if kind == Status.PENDING else f"C{kind.value}"
+            label = f"{kind.name.lower()}: {counts.sum():,}"
+            axes.bar(
+                edges[:-1],
+                counts,
+                np.diff(edges),
+                bottom=below,
+                align="edge",
+                color=color,
+                label=label,
+            )
+            below += counts
+    axes.set(xlim=(0, status.size), xlabel="Item of the flattened batch", ylabel="Items")
+    axes.locator_params(integer=True)
+    axes.legend()
+
+
+def _draw_spectrum(axes: Axes, results: Results) -> None:
+    name = next((name for name in _SPECTRA if name in results), None)
+    values, note = _sample(results, name) if name else (np.zeros(0), "")
+    axes.set_title(f"Spectrum{note}" if name in ("eigenvalues", "S") else f"Matrices{note}")
+    if name is None or values.size == 0:
+        _say(axes, "nothing to show")
+        return
+    _histogram(axes, values, logarithmic=name == "rcond")
+    axes.set(xlabel=_SPECTRA[name], ylabel="Count")
+
+
+def draw_report(output: str | os.PathLike[str], picture: str | os.PathLike[str]) -> None:
+    """The name of the `picture` decides its format, such as PNG."""
+    figure = Figure(figsize=(8.3, 10), layout="constrained")
+    with open_results(output) as results:
+        made, ok = results.attributes, results.status_counts().get("ok", 0)
+        figure.suptitle(
+            f"{os.path.basename(output)}: "
+            f"{results.operation} of {results.count:,} items, {ok:,} ok\n"
+            f"{made['method']} on the {made['device']}, started {made['started']}",
+            parse_math=False,
+        )
+        for row, draw in enumerate([_draw_residuals, _draw_failures, _draw_spectrum], start=1):
+            draw(figure.add_subplot(3, 1, row), results)
+    figure.savefig(picture, dpi=110)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", help="an output of batchsolve, finished or partial")
+    parser.add_argument("picture", help="such as report.png")
+    arguments = parser.parse_args()
+    try:
+        draw_report(arguments.output, arguments.picture)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+
+
+if __name__ == "__main__":
+    main()

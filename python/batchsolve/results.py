@@ -1,0 +1,146 @@
+"""Outputs, finished or partial, read as they are indexed."""
+
+import enum
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+FORMAT_VERSION = 1
+_SCALARS = {"status", "residual", "rcond", "logdet", "rank"}
+_VECTORS = {"eigenvalues", "S"}
+_MATRICES = {"eigenvectors", "x", "inverse", "L", "U", "Vh"}
+
+
+class Status(enum.IntEnum):
+    OK = 0
+    NONFINITE = 1
+    NOT_HERMITIAN = 2
+    NOT_POSITIVE_DEFINITE = 3
+    SINGULAR = 4
+    ILL_CONDITIONED = 5
+    NO_CONVERGENCE = 6
+    INACCURATE = 7
+    PENDING = 255
+
+
+class _Items:
+    """A dataset with the batch's axes first and its matrices by rows, however it is stored."""
+
+    def __init__(self, dataset: h5py.Dataset, name: str, batch_rank: int, by_columns: bool) -> None:
+        self._dataset = dataset
+        self._is_empty = "MATLAB_empty" in dataset.attrs
+        stored = tuple(map(int, dataset[()][::-1])) if self._is_empty else dataset.shape
+        rank = (
+            batch_rank if name in _SCALARS else batch_rank + 1 if name in _VECTORS else len(stored)
+        )
+        self._padding = len(stored) - rank  # MATLAB has at least two axes
+        shape = stored[self._padding :]
+        self._swaps = by_columns and rank - batch_rank == 2
+        self.shape: tuple[int, ...] = (*shape[:-2], shape[-1], shape[-2]) if self._swaps else shape
+
+    def read(self, index: tuple[Any, ...]) -> NDArray[Any]:
+        """For an index of batch axes."""
+        if self._is_empty:
+            return np.asarray(np.zeros(self.shape)[index])
+        data = np.asarray(self._dataset[(0,) * self._padding + index])
+        if data.dtype.names:
+            data = data.view(np.result_type(data.dtype[0], np.complex64))
+        return np.swapaxes(data, -1, -2) if self._swaps else data
+
+
+class MaskedDataset:
+    """One result. Indexing reads those items, and masks the ones that are not `ok`."""
+
+    def __init__(self, items: _Items, status: _Items) -> None:
+        self._items, self._status = items, status
+        self.shape = items.shape
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> Any:
+        parts: tuple[Any, ...] = index if isinstance(index, tuple) else (index,)
+        for at, part in enumerate(parts):
+            if part is Ellipsis:
+                whole = (slice(None),) * (len(self.shape) - len(parts) + 1)
+                parts = (*parts[:at], *whole, *parts[at + 1 :])
+                break
+        rank = len(self._status.shape)
+        # The statuses come first, as a running job writes them last.
+        failed = self._status.read(parts[:rank]) != Status.OK
+        data = self._items.read(parts[:rank])
+        mask = np.broadcast_to(
+            failed.reshape(failed.shape + (1,) * (data.ndim - failed.ndim)), data.shape
+        )
+        masked: Any = np.ma.MaskedArray(data, mask.copy())
+        return masked[(slice(None),) * failed.ndim + parts[rank:]] if parts[rank:] else masked
+
+
+class Results(Mapping[str, MaskedDataset]):
+    """The results of one output by name, such as `results["eigenvalues"][:10]`."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._file = h5py.File(path, "r", locking=False)  # a job may be writing it
+        version = self._file.attrs.get("format_version")
+        if version is None or version > FORMAT_VERSION or "status" not in self._file:
+            self._file.close()
+            raise ValueError(f"{os.fspath(path)} is not an output that this version can read")
+        self.attributes: dict[str, Any] = {
+            name: value.decode() if isinstance(value, bytes) else value
+            for name, value in self._file.attrs.items()
+        }
+        self.operation: str = self.attributes["operation"]
+        self.options: dict[str, Any] = json.loads(self.attributes["options"])
+        by_columns = (
+            self.options["order"] == "column" or "MATLAB_class" in self._file["status"].attrs
+        )
+        self._items = {
+            name: _Items(self._file[name], name, int(self.attributes["batch_rank"]), by_columns)
+            for name in self._file
+            if name in _SCALARS | _VECTORS | _MATRICES
+        }
+        self._status = self._items.pop("status")
+        self.batch_shape = self._status.shape
+        self.count = math.prod(self.batch_shape)
+
+    @property
+    def status(self) -> NDArray[np.uint8]:
+        """Of every item, as of now."""
+        return self._status.read(()).astype(np.uint8, copy=False)
+
+    def status_counts(self) -> dict[str, int]:
+        counts = np.bincount(self.status.ravel(), minlength=Status.PENDING + 1)
+        return {status.name.lower(): int(counts[status]) for status in Status if counts[status]}
+
+    def failed(self) -> NDArray[np.intp]:
+        """The indices, one row each, of the items that are neither ok nor pending."""
+        return np.argwhere(~np.isin(self.status, [Status.OK, Status.PENDING]))
+
+    def __getitem__(self, name: str) -> MaskedDataset:
+        return MaskedDataset(self._items[name], self._status)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> "Results":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_results(path: str | os.PathLike[str]) -> Results:
+    """Opens an output. Nothing is read until it is indexed."""
+    return Results(path)

@@ -1,0 +1,95 @@
+"""The Python package's files and report."""
+
+import os
+import subprocess
+import sys
+
+import batchsolve
+import matplotlib.image
+import numpy as np
+import pytest
+import scipy.sparse
+from batchsolve.report import draw_report
+from matrices import hermitian
+from program import ROOT, SANITIZED, run
+from systems import sides
+
+
+@pytest.mark.parametrize("name", ["out.h5", "out.mat"])
+def test_failed_items_are_masked_in_any_layout(folder, name):
+    a = sides((2, 3, 4, 4), "complex128")
+    a[1, 2] = 0
+    batchsolve.write_input("in.h5", a)
+    assert run("inv", "in.h5", name).returncode == 3
+    with batchsolve.open_results(name) as results:
+        inverse = results["inverse"]
+        assert (set(results), inverse.shape) == ({"inverse", "rcond", "residual"}, a.shape)
+        assert results.status_counts() == {"ok": 5, "singular": 1}
+        assert results.failed().tolist() == [[1, 2]]
+        assert np.allclose(inverse[0], np.linalg.inv(a[0]))
+        assert np.allclose(inverse[0, 1, 2, :3], np.linalg.inv(a[0, 1])[2, :3])
+        assert inverse[..., 0, 1].mask.tolist() == [[False, False, False], [False, False, True]]
+        assert results["rcond"][1].count() == 2
+
+
+@pytest.mark.parametrize("name", ["out.h5", "out.mat"])
+def test_one_matrix_with_no_batch_axes(folder, name):
+    batchsolve.write_input("in.h5", scipy.sparse.csr_array(np.diag([2, 4])), [1, 1])
+    assert run("solve", "in.h5", name).returncode == 0
+    with batchsolve.open_results(name) as results:
+        assert results["x"][()].ravel().tolist() == [0.5, 0.25]
+        assert results.status.shape == ()
+
+
+def test_sparse_matrices_with_different_patterns(folder):
+    a = [
+        scipy.sparse.random_array((6, 6), density=0.3, rng=seed) + scipy.sparse.eye_array(6)
+        for seed in range(3)
+    ]
+    b = sides((3, 6), "float64")
+    batchsolve.write_input("in.h5", a, b)
+    assert run("solve", "in.h5", "out.h5").returncode == 0
+    with batchsolve.open_results("out.h5") as results:
+        assert np.allclose([each @ x for each, x in zip(a, results["x"][:].data, strict=True)], b)
+
+
+def test_bad_input_leaves_an_old_file_alone(folder):
+    (folder / "in.h5").write_text("old")
+    for bad in [
+        np.ones(3),
+        [scipy.sparse.eye_array(2), scipy.sparse.eye_array(3)],
+        batchsolve.Sweep(np.ones((2, 3, 3)), [1, 2, 3]),
+    ]:
+        with pytest.raises(ValueError, match="shape"):
+            batchsolve.write_input("in.h5", bad)
+    assert os.listdir() == ["in.h5"]
+    assert (folder / "in.h5").read_text() == "old"
+    batchsolve.write_input("in.h5", np.eye(2))
+    with pytest.raises(ValueError, match="not an output"):
+        batchsolve.open_results("in.h5")
+
+
+@pytest.mark.parametrize(
+    "job",
+    [["eigh", "--time-limit", 0], ["inv", "--no-check"], ["cholesky"], ["svd", "--items", "0:0"]],
+    ids=str,
+)
+def test_the_report(folder, job):
+    a = hermitian(300, 4, "float32")
+    a[40:50] = np.nan
+    batchsolve.write_input("in.h5", a)
+    run(*job, "in.h5", "$out$.h5", "--device", "cpu")
+    draw_report(next(folder.glob("$out*")), "report.png")
+    assert matplotlib.image.imread("report.png")[..., :3].std() > 0.05
+
+
+@pytest.mark.skipif(SANITIZED, reason="it runs no C")
+def test_pip_installs_it(folder):
+    subprocess.run(["cp", "-r", ROOT / "python", "source"], check=True)
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
+    subprocess.run([*pip, "--target", "site", "./source"], check=True)
+    assert (folder / "site/batchsolve/py.typed").exists()
+    shown = subprocess.check_output(
+        ["site/bin/batchsolve-report", "--help"], env={"PYTHONPATH": "site"}
+    )
+    assert b"report.png" in shown
