@@ -102,9 +102,9 @@ int main(void) {
         const bsv_operation *operation;
         bsv_sample_kind kind;
         bench_step routine;
-    } cases[] = {{&bsv_svd, BSV_SAMPLE_GENERAL, call_svd},
-                 {&bsv_solve, BSV_SAMPLE_GENERAL, call_solve},
-                 {&bsv_cholesky, BSV_SAMPLE_SPD, call_cholesky}};
+    } cases[] = {{&bsv_svd_operation, BSV_SAMPLE_GENERAL, call_svd},
+                 {&bsv_solve_operation, BSV_SAMPLE_GENERAL, call_solve},
+                 {&bsv_cholesky_operation, BSV_SAMPLE_SPD, call_cholesky}};
     baseline call = {0};
     CUSOLVER(cusolverDnCreate(&call.solver));
     CUSOLVER(cusolverDnCreateGesvdjInfo(&call.jacobi));

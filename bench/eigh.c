@@ -66,14 +66,14 @@ static void print_time(double nanoseconds) {
 /* Prints a row, and returns the faster batched routine's time over ours. */
 static double compare(bsv_type type, int n) {
     const bench_matrices input = bench_make_matrices(BSV_SAMPLE_HERMITIAN, type, n);
-    const double ours = bench_dense(&bsv_eigh, &input, (bsv_options){.no_check = true});
+    const double ours = bench_dense(&bsv_eigh_operation, &input, (bsv_options){.no_check = true});
     const double jacobi = n <= LARGEST_JACOBI ? time_baseline(&input, BSV_SYEV_JACOBI) : NAN;
     const double batched = time_baseline(&input, BSV_SYEV_BATCHED);
     printf("| %4d | %-10s |", n, bsv_type_names[type]);
     print_time(ours);
-    print_time(bench_dense(&bsv_eigh, &input, (bsv_options){0}));
-    print_time(
-        bench_dense(&bsv_eigh, &input, (bsv_options){.no_check = true, .values_only = true}));
+    print_time(bench_dense(&bsv_eigh_operation, &input, (bsv_options){0}));
+    print_time(bench_dense(&bsv_eigh_operation, &input,
+                           (bsv_options){.no_check = true, .values_only = true}));
     print_time(jacobi);
     print_time(batched);
     print_time(n >= SMALLEST_STREAMED ? time_baseline(&input, BSV_SYEV_STREAMS) : NAN);

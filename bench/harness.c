@@ -99,7 +99,8 @@ static bench_outcome examine(const bsv_batch *batch) {
 
 bench_outcome bench_method(const bsv_problem *problem, const char *name, int64_t count,
                            void *const *operands) {
-    const bsv_resources resources = {.threads = 1, .gpu_memory = BSV_TOO_LARGE, .max_items = count};
+    const bsv_resources resources = {
+        .threads = 1, .gpu_memory = BSV_TOO_LARGE, .max_items = count, .is_resident = true};
     const bsv_method *method = NULL;
     bench_require(bsv_method_choose(problem, name, BSV_DEVICE_GPU, &method, &bench_error));
     own_call call = {0};

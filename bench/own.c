@@ -17,19 +17,17 @@ static bool time_case(char *name) {
     fputs(name, stdout);
     *size = '\0';
     const bool has_b = strcmp(name, "eigh+b") == 0;
-    const bsv_operation *const *operation = bsv_operations;
-    while (*operation && strcmp((*operation)->name, has_b ? "eigh" : name) != 0)
-        operation++;
-    if (!*operation)
+    const bsv_operation *operation = bsv_operation_named(has_b ? "eigh" : name);
+    if (!operation)
         return false;
-    const bsv_sample_kind kind = *operation == &bsv_eigh       ? BSV_SAMPLE_HERMITIAN
-                                 : *operation == &bsv_cholesky ? BSV_SAMPLE_SPD
-                                                               : BSV_SAMPLE_GENERAL;
+    const bsv_sample_kind kind = operation == &bsv_eigh_operation       ? BSV_SAMPLE_HERMITIAN
+                                 : operation == &bsv_cholesky_operation ? BSV_SAMPLE_SPD
+                                                                        : BSV_SAMPLE_GENERAL;
     for (unsigned type = 0; type < BSV_TYPE_COUNT; type++) {
         const bench_matrices a = bench_make_matrices(kind, type, (int)n);
         const bench_matrices b =
             has_b ? bench_make_matrices(BSV_SAMPLE_SPD, type, (int)n) : (bench_matrices){0};
-        printf(" %.4g", bench_dense_by(*method ? method + 1 : "auto", *operation, &a, b.matrices,
+        printf(" %.4g", bench_dense_by(*method ? method + 1 : "auto", operation, &a, b.matrices,
                                        (bsv_options){.no_check = true}));
         BENCH_CUDA(cudaFree, a.matrices);
         BENCH_CUDA(cudaFree, b.matrices);

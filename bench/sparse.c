@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "api/plan.h"
+#include "api/engine.h"
 #include "base/system.h"
 #include "cpu/solver.h"
 #include "cuda/csrqr.h"
@@ -36,8 +36,8 @@ static bsv_code read_sample(void *input, int sample, double complex *values, bsv
 
 static void load(workload *work, const char *file) {
     bsv_error *error = &bench_error;
-    bench_require(bsv_input_open(&(bsv_input_request){.file = file}, &bsv_solve, &(bsv_options){0},
-                                 &work->input, error));
+    bench_require(bsv_input_open(&(bsv_input_request){.file = file}, &bsv_solve_operation,
+                                 &(bsv_options){0}, &work->input, error));
     bsv_problem *problem = &work->problem;
     *problem = *bsv_input_problem(work->input);
     problem->analysis = &work->analysis;
@@ -162,20 +162,20 @@ static void print_outcome(const char *name, bench_outcome outcome, double ours) 
 static bench_outcome time_klu(const workload *work, int threads) {
     const bsv_resources resources = {.threads = threads, .max_items = work->host.count};
     const bsv_method *method = NULL;
-    bsv_plan *plan = NULL;
+    bsv_engine *plan = NULL;
     bench_require(bsv_method_choose(&work->problem, "klu", BSV_DEVICE_CPU, &method, &bench_error));
-    bench_require(bsv_plan_create(&work->problem, method, &resources, &plan, &bench_error));
+    bench_require(bsv_engine_create(&work->problem, method, &resources, &plan, &bench_error));
     bench_outcome outcome = {.nanoseconds = INFINITY};
     for (int repetition = 0; repetition < 3; repetition++) {
         int64_t retries = 0;
         const double start = bsv_seconds(), count = (double)work->host.count;
-        bench_require(bsv_plan_execute(plan, &work->host, &retries, &bench_error));
+        bench_require(bsv_engine_execute(plan, &work->host, &retries, &bench_error));
         outcome.nanoseconds = fmin(outcome.nanoseconds, 1e9 * (bsv_seconds() - start) / count);
         outcome.retry_share = (double)retries / count;
     }
     for (int64_t i = 0; i < work->host.count; i++)
         outcome.worst_residual = fmax(outcome.worst_residual, work->host.residual[i]);
-    bsv_plan_destroy(plan);
+    bsv_engine_destroy(plan);
     return outcome;
 }
 

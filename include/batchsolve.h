@@ -1,12 +1,33 @@
-/* batchsolve: checked solutions of large batches of matrix problems. */
+/* batchsolve: checked solutions of large batches of matrix problems, on CPUs and NVIDIA GPUs.
+ *
+ * A batch is `count` items one after another, with no gaps. Matrices are row by row unless the
+ * options say "order=column", which holds for the results too. Inputs are only read, and no result
+ * may overlap another array. Every item gets a status; the results of one that fails are NaN, and
+ * no other item is affected. A call that returns BSV_SUCCESS has only given every item a status.
+ *
+ * `options` is NULL, or words separated by spaces, as on the command line but without the dashes:
+ *
+ *     order=row|column  no-check  tolerance=X  method=NAME  threads=N
+ *     device=auto|cpu|gpu  gpu=N    where arrays in host memory are solved
+ *     shared-a  shared-b            that operand is one item, which serves the whole batch
+ *     values-only  subset=LO:HI  uplo=lower|upper  phase=largest|first|last
+ *     assume=general|spd|lower|upper  rcond=X
+ *
+ * The library never prints or exits, and has no global state. A plan may be used by one thread at a
+ * time, and separate plans by separate threads. */
 #ifndef BATCHSOLVE_H
 #define BATCHSOLVE_H
+
+#include <stdint.h>
+
+#define BSV_API __attribute__((visibility("default")))
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* Complex numbers are pairs of reals, the real part first. */
+/* Complex numbers are pairs of reals, the real part first. On a GPU an array must be aligned to the
+ * size of its elements. */
 typedef enum { BSV_FLOAT32, BSV_FLOAT64, BSV_COMPLEX64, BSV_COMPLEX128 } bsv_type;
 
 /* The outcome of a call. */
@@ -17,6 +38,12 @@ typedef enum {
     BSV_NO_MEMORY = 3
 } bsv_code;
 
+/* Set by a call that fails. Every function takes NULL for it. */
+typedef struct {
+    bsv_code code;
+    char message[2048];
+} bsv_error;
+
 /* The outcome for one item of a batch, as stored in an output's /status. */
 typedef enum {
     BSV_OK = 0,
@@ -24,17 +51,97 @@ typedef enum {
     BSV_NOT_HERMITIAN = 2,
     BSV_NOT_POSITIVE_DEFINITE = 3,
     BSV_SINGULAR = 4,
-    BSV_ILL_CONDITIONED = 5,
+    BSV_ILL_CONDITIONED = 5, /* its results are kept */
     BSV_NO_CONVERGENCE = 6,
     BSV_INACCURATE = 7,
     BSV_PENDING = 255
 } bsv_status;
 
 /* The library's version, such as "1.2.3". */
-const char *bsv_version(void);
+BSV_API const char *bsv_version(void);
 
 /* The name of a status, such as "not_hermitian"; "unknown" for any other number. */
-const char *bsv_status_name(bsv_status status);
+BSV_API const char *bsv_status_name(bsv_status status);
+
+/* `where` all arrays of a call lie: BSV_HOST, or for GPU memory a cudaStream_t of that GPU, with
+ * NULL for the default stream. The call follows the work that is queued on the stream, and returns
+ * when its results are complete. */
+#define BSV_HOST ((void *)-1)
+
+/* ---- One call. `status` and `residual` have an entry for each item. With no-check, `residual` and
+ * `rcond` may be NULL, and with values-only so may the vectors. Values, rcond and logdet are real.
+ */
+
+/* A v = λ v for Hermitian n × n matrices, or A v = λ B v if `b` is not NULL. Each item has k
+ * ascending values and n × k vectors, where k is n or the length of the subset. */
+BSV_API bsv_code bsv_eigh(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
+                          const void *b, void *values, void *vectors, uint8_t *status,
+                          float *residual, const char *options, bsv_error *error);
+
+/* A X = B, where B and X are n × sides. */
+BSV_API bsv_code bsv_solve(void *where, bsv_type type, int64_t count, int64_t n, int64_t sides,
+                           const void *a, const void *b, void *x, void *rcond, uint8_t *status,
+                           float *residual, const char *options, bsv_error *error);
+
+/* The inverse of n × n matrices. */
+BSV_API bsv_code bsv_inv(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
+                         void *inverse, void *rcond, uint8_t *status, float *residual,
+                         const char *options, bsv_error *error);
+
+/* A = L Lᴴ, with zeros above L's diagonal, and the logarithm of det A. */
+BSV_API bsv_code bsv_cholesky(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
+                              void *l, void *logdet, uint8_t *status, float *residual,
+                              const char *options, bsv_error *error);
+
+/* The n × sides X of least norm that minimizes ‖A X − B‖, for m × n matrices, and their ranks. */
+BSV_API bsv_code bsv_lstsq(void *where, bsv_type type, int64_t count, int64_t m, int64_t n,
+                           int64_t sides, const void *a, const void *b, void *x, int32_t *rank,
+                           uint8_t *status, float *residual, const char *options, bsv_error *error);
+
+/* A = U S Vh for m × n matrices. With k = min(m, n), U is m × k, S has k descending values, and Vh
+ * is k × n. */
+BSV_API bsv_code bsv_svd(void *where, bsv_type type, int64_t count, int64_t m, int64_t n,
+                         const void *a, void *u, void *s, void *vh, uint8_t *status,
+                         float *residual, const char *options, bsv_error *error);
+
+/* ---- Plans keep workspace, and a pattern's analysis and pivots, from call to call. */
+
+typedef struct bsv_plan bsv_plan;
+
+/* For the `operation` "eigh", "solve", "inv", "cholesky", "lstsq" or "svd" on m × n matrices.
+ * `sides` is the columns of the second operand: at least 1 for solve and lstsq, n for an eigh with
+ * a B, and else 0. On failure `*plan` is NULL. */
+BSV_API bsv_code bsv_plan_dense(bsv_plan **plan, const char *operation, bsv_type type, int64_t m,
+                                int64_t n, int64_t sides, const char *options, bsv_error *error);
+
+/* The same where an item of A is the values of one CSR pattern, which is copied from host memory.
+ * `indptr` has m + 1 entries and starts with the index base, 0 or 1. Indices may be unsorted, and
+ * duplicates are summed. With uplo, one triangle stands for the Hermitian whole. */
+BSV_API bsv_code bsv_plan_sparse(bsv_plan **plan, const char *operation, bsv_type type, int64_t m,
+                                 int64_t n, const int32_t *indptr, const int32_t *indices,
+                                 int64_t sides, const char *options, bsv_error *error);
+
+/* Solves `count` items. `b` is NULL without a second operand. `results` has an array for each
+ * result, in the order of bsv_plan_result. The first call, and one with more items or in another
+ * place, sets up the workspace. */
+BSV_API bsv_code bsv_plan_execute(bsv_plan *plan, void *where, int64_t count, const void *a,
+                                  const void *b, void *const *results, uint8_t *status,
+                                  float *residual, bsv_error *error);
+
+/* The name of result `index`, from 0, such as "eigenvalues", or NULL after the last. The order is
+ * that of the calls above, less what the options leave out, but for svd: S, U, Vh. `bytes` may be
+ * NULL, and gets the size of one item. */
+BSV_API const char *bsv_plan_result(const bsv_plan *plan, int index, int64_t *bytes);
+
+/* The method and the device ("cpu" or "gpu") of the last call, or "" before the first. */
+BSV_API const char *bsv_plan_method(const bsv_plan *plan);
+BSV_API const char *bsv_plan_device(const bsv_plan *plan);
+
+/* How many items of all calls so far were solved again, on the CPU by a sturdier method. */
+BSV_API int64_t bsv_plan_retries(const bsv_plan *plan);
+
+/* It takes NULL too. */
+BSV_API void bsv_plan_destroy(bsv_plan *plan);
 
 #ifdef __cplusplus
 }

@@ -166,3 +166,10 @@ def test_any_range_of_any_batch_shape(tmp_path_factory, data):
         file.create_dataset("A", data=a, chunks=data.draw(st.sampled_from([None, True])))
     output = solve_file("eigh", path, *CPU, "--items", f"{start}:{stop}")
     assert np.array_equal(output["eigenvalues"], np.arange(start, stop)[:, None] * [1, 2])
+
+
+def test_the_only_matrix_is_found_beside_scalars_and_vectors_with_two_axes(folder):
+    write("in.h5", H=np.diag([2.0, 1.0]), n=np.full((1, 1), 2.0), v=np.ones((2, 1)))
+    assert run("eigh", "in.h5", "out.h5").returncode == 0
+    with h5py.File("out.h5") as file:
+        assert file["eigenvalues"][()].tolist() == [1, 2]

@@ -138,3 +138,17 @@ def test_verify_under_mpirun_and_with_the_wrong_files(folder):
     assert run("verify", "in.h5", "out.h5", "--tolerance", 1e-12).returncode == 3
     assert_refused(run("verify", "short.h5", "out.h5", ranks=2), "7 items", "50")
     assert_refused(run("verify", "out.h5", "in.h5"), "in.h5", "not an output")
+
+
+@pytest.mark.parametrize("flags", [[], ["--b", "/B"]])
+def test_verify_finds_right_pairs_of_the_wrong_subset(folder, flags):
+    write("in.h5", A=hermitian(3, 4, "float64"), B=definite(3, 4, "float64"))
+    for name, subset in [("low.h5", "0:2"), ("high.h5", "2:4")]:
+        assert run("eigh", "in.h5", name, "--subset", subset, *flags).returncode == 0
+        assert run("verify", "in.h5", name).returncode == 0
+    with h5py.File("low.h5", "a") as low, h5py.File("high.h5") as high:
+        for name in ["eigenvalues", "eigenvectors"]:
+            low[name][1] = high[name][1]
+    done = run("verify", "in.h5", "low.h5")
+    assert done.returncode == 3
+    assert "item 1 has a residual" in done.stdout

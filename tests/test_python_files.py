@@ -30,6 +30,16 @@ def test_failed_items_are_masked_in_any_layout(folder, name):
         assert np.allclose(inverse[0, 1, 2, :3], np.linalg.inv(a[0, 1])[2, :3])
         assert inverse[..., 0, 1].mask.tolist() == [[False, False, False], [False, False, True]]
         assert results["rcond"][1].count() == 2
+        whole, ok = inverse[()].filled(0), results.status == 0
+        at = np.index_exp
+        for index in [
+            ok, at[ok, 0], [1, 0, 1], [-1], [], at[::-1, 2:0:-1], at[5:], at[..., None], at[None, 1],
+            at[:, [0, 1], [1, 2]], at[0, :, :, [0, 1]], at[[1, 0], :, 2],
+        ]:  # fmt: skip
+            assert np.array_equal(inverse[index].filled(0), whole[index]), index
+        for index in [2, [2], [-3]]:
+            with pytest.raises(IndexError):
+                inverse[index]
 
 
 @pytest.mark.parametrize("name", ["out.h5", "out.mat"])

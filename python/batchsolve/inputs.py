@@ -101,7 +101,7 @@ def _write_matrices(file: h5py.File, name: str, value: Any) -> None:
 
 
 def write_input(
-    path: str | os.PathLike[str], a: Any, b: ArrayLike | None = None, *, overlap: Any = None
+    path: str | os.PathLike[str], a: Any, b: Any = None, *, overlap: Any = None
 ) -> None:
     """Writes /A, any right-hand sides /b, and any `overlap` as /B, for `eigh --b /B`.
 
@@ -115,7 +115,7 @@ def write_input(
             if overlap is not None:
                 _write_matrices(file, "B", overlap)
             if b is not None:
-                file["b"] = _numbers("b", b)
+                file["b"] = _numbers("b", b.toarray() if scipy.sparse.issparse(b) else b)
         os.replace(draft, path)
     finally:
         if os.path.exists(draft):

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 FORMAT_VERSION = 1
+_LONGEST_LIST = 1000  # h5py reads a longer list of rows slowly
 _SCALARS = {"status", "residual", "rcond", "logdet", "rank"}
 _VECTORS = {"eigenvalues", "S"}
 _MATRICES = {"eigenvectors", "x", "inverse", "L", "U", "Vh"}
@@ -64,22 +65,52 @@ class MaskedDataset:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, index: Any) -> Any:
-        parts: tuple[Any, ...] = index if isinstance(index, tuple) else (index,)
-        for at, part in enumerate(parts):
-            if part is Ellipsis:
-                whole = (slice(None),) * (len(self.shape) - len(parts) + 1)
-                parts = (*parts[:at], *whole, *parts[at + 1 :])
-                break
-        rank = len(self._status.shape)
+    def _read(self, rows: tuple[Any, ...]) -> Any:
+        """For an index of batch axes."""
         # The statuses come first, as a running job writes them last.
-        failed = self._status.read(parts[:rank]) != Status.OK
-        data = self._items.read(parts[:rank])
+        failed = self._status.read(rows) != Status.OK
+        data = self._items.read(rows)
         mask = np.broadcast_to(
             failed.reshape(failed.shape + (1,) * (data.ndim - failed.ndim)), data.shape
         )
-        masked: Any = np.ma.MaskedArray(data, mask.copy())
-        return masked[(slice(None),) * failed.ndim + parts[rank:]] if parts[rank:] else masked
+        return np.ma.MaskedArray(data, mask.copy())
+
+    def _pick(self, picks: NDArray[Any], rest: tuple[Any, ...]) -> Any:
+        """For an array of positions on the first axis."""
+        if np.any((picks < -len(self)) | (picks >= len(self))):
+            raise IndexError(f"an index is out of range for an axis of {len(self)}")
+        picks = picks % len(self)
+        rows = np.unique(picks)
+        if 0 < rows.size <= _LONGEST_LIST:
+            return self._read((rows,))[(np.searchsorted(rows, picks), *rest)]
+        start, stop = (rows[0], rows[-1] + 1) if rows.size else (0, 1)
+        return self._read((slice(start, stop),))[(picks - start, *rest)]
+
+    def __getitem__(self, index: Any) -> Any:
+        """Gives what NumPy would. Only the items that the leading indices name are read."""
+        parts: tuple[Any, ...] = index if isinstance(index, tuple) else (index,)
+        rank = len(self._status.shape)
+        if rank and parts and isinstance(parts[0], list | np.ndarray):
+            picks = np.asarray(parts[0])
+            if picks.dtype == bool and picks.ndim and picks.shape == self.shape[: picks.ndim]:
+                first, *others = np.nonzero(picks)
+                return self._pick(first, (*others, *parts[1:]))
+            if picks.dtype.kind in "iu":
+                return self._pick(picks.astype(np.int64), parts[1:])
+        rows: list[slice] = []
+        within: list[Any] = []
+        for part, length in zip(parts[:rank], self.shape, strict=False):
+            if isinstance(part, bool) or not isinstance(part, int | np.integer | slice):
+                break
+            span = range(length)[part]
+            if isinstance(span, int):
+                rows.append(slice(span, span + 1))
+                within.append(0)
+            else:
+                rising = span if span.step > 0 else span[::-1]
+                rows.append(slice(rising.start, rising.stop, rising.step) if span else slice(0, 0))
+                within.append(slice(None, None, 1 if span.step > 0 else -1))
+        return self._read(tuple(rows))[(*within, *parts[len(rows) :])]
 
 
 class Results(Mapping[str, MaskedDataset]):

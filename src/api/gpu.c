@@ -2,35 +2,46 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* The module lies beside the program. */
-static bsv_code module_path(char *path, size_t size, bsv_error *error) {
-    const ssize_t length = readlink("/proc/self/exe", path, size - 1);
-    if (length < 0)
-        return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot find the program's folder");
-    path[length] = '\0';
-    char *slash = strrchr(path, '/');
-    *(slash ? slash + 1 : path) = '\0';
-    bsv_append(path, size, "%s", "libbatchsolve_cuda.so");
-    return BSV_SUCCESS;
+#define MODULE_NAME "libbatchsolve_cuda.so"
+
+static bool is_beside(const char *file, const char *folder, char path[PATH_MAX]) {
+    if (!realpath(file, path))
+        return false;
+    strrchr(path, '/')[1] = '\0';
+    bsv_append(path, PATH_MAX, "%s" MODULE_NAME, folder);
+    return access(path, F_OK) == 0;
+}
+
+/* It lies beside the library or the program, or where an installed program's libraries do. */
+static bool find_module(char path[PATH_MAX]) {
+    static const char anchor = 0;
+    Dl_info own;
+    const bool in_library = dladdr(&anchor, &own) && strstr(own.dli_fname, "libbatchsolve.so");
+    const char *file = in_library ? own.dli_fname : "/proc/self/exe";
+    return is_beside(file, "", path) || is_beside(file, BSV_LIBRARIES_FROM_PROGRAM "/", path);
 }
 
 bool bsv_gpu_module_exists(void) {
     char path[PATH_MAX];
-    bsv_error ignored;
-    return BSV_WITH_CUDA || (!module_path(path, sizeof path, &ignored) && access(path, F_OK) == 0);
+    return BSV_WITH_CUDA || find_module(path);
 }
 
+/* It is never unloaded, so its name finds it from then on. */
 bsv_code bsv_gpu_backend_load(const bsv_gpu_backend **backend, bsv_error *error) {
-    if (!bsv_gpu_module_exists())
-        return BSV_FAIL(
-            error, BSV_FAILED,
-            "this batchsolve was built without CUDA; for GPUs, build it with nvcc on the PATH");
-    char path[PATH_MAX];
-    BSV_TRY(module_path(path, sizeof path, error));
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    char path[PATH_MAX] = MODULE_NAME;
+    void *module = dlopen(MODULE_NAME, RTLD_NOW | RTLD_NOLOAD);
+    if (!module && !find_module(path))
+        return BSV_FAIL(error, BSV_FAILED, "%s",
+                        BSV_WITH_CUDA ? "the CUDA module " MODULE_NAME
+                                        " is missing from this batchsolve's folder"
+                                      : "this batchsolve was built without CUDA; for GPUs, build "
+                                        "it with nvcc on the PATH");
+    if (!module)
+        module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     *backend = module ? dlsym(module, BSV_GPU_MODULE_SYMBOL) : NULL;
     if (!*backend)
         return BSV_FAIL(error, BSV_FAILED, "cannot load the CUDA module: %s", dlerror());
@@ -38,4 +49,17 @@ bsv_code bsv_gpu_backend_load(const bsv_gpu_backend **backend, bsv_error *error)
         return BSV_FAIL(error, BSV_FAILED, "%s is from batchsolve %s, and this is %s", path,
                         (*backend)->version, bsv_version());
     return BSV_SUCCESS;
+}
+
+int bsv_gpu_current(void) {
+    const bsv_gpu_backend *backend = NULL;
+    bsv_error ignored;
+    return bsv_gpu_backend_load(&backend, &ignored) ? -1 : backend->make_current(-1);
+}
+
+void bsv_gpu_restore(int gpu) {
+    const bsv_gpu_backend *backend = NULL;
+    bsv_error ignored;
+    if (gpu >= 0 && !bsv_gpu_backend_load(&backend, &ignored))
+        backend->make_current(gpu);
 }

@@ -54,90 +54,107 @@ static bool qr_is_worth_trying(const bsv_problem *problem) {
 }
 
 const bsv_method bsv_methods[] = {
-    {&bsv_eigh, "fused", "our own kernel, for n up to 32", BSV_DEVICE_GPU, BSV_EIGH_FUSED,
+    {&bsv_eigh_operation, "fused", "our own kernel, for n up to 32", BSV_DEVICE_GPU, BSV_EIGH_FUSED,
      .retry = BSV_EIGH_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
-    {&bsv_eigh, "block", "our own kernels, for n up to 64", BSV_DEVICE_GPU, BSV_EIGH_BLOCK,
-     .retry = BSV_EIGH_STURDY, .max_size = BSV_BLOCK_EIGH_MAX_SIZE},
-    {&bsv_eigh, "syevd", "cuSOLVER's divide and conquer", BSV_DEVICE_GPU, BSV_EIGH_SYEVD,
+    {&bsv_eigh_operation, "block", "our own kernels, for n up to 64", BSV_DEVICE_GPU,
+     BSV_EIGH_BLOCK, .retry = BSV_EIGH_STURDY, .max_size = BSV_BLOCK_EIGH_MAX_SIZE},
+    {&bsv_eigh_operation, "syevd", "cuSOLVER's divide and conquer", BSV_DEVICE_GPU, BSV_EIGH_SYEVD,
      .retry = BSV_EIGH_STURDY},
-    {&bsv_eigh, "syevj", "cuSOLVER's batched Jacobi", BSV_DEVICE_GPU, BSV_EIGH_SYEVJ,
+    {&bsv_eigh_operation, "syevj", "cuSOLVER's batched Jacobi", BSV_DEVICE_GPU, BSV_EIGH_SYEVJ,
      .retry = BSV_EIGH_STURDY},
-    {&bsv_eigh, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_EIGH_LAPACK,
+    {&bsv_eigh_operation, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_EIGH_LAPACK,
      .retry = BSV_EIGH_STURDY},
 
-    {&bsv_solve, "dense", "expanded, for cuBLAS's pivoted LU", BSV_DEVICE_GPU, BSV_SOLVE_DENSE,
-     .retry = BSV_SOLVE_STURDY, .is_sparse = true, .max_size = LARGEST_DENSE_LU, .suits = fills_in},
-    {&bsv_solve, "lu", "our own sparse LU, with pivots that the batch shares", BSV_DEVICE_GPU,
-     BSV_SOLVE_LU, .retry = BSV_SOLVE_STURDY, .is_sparse = true},
-    {&bsv_solve, "qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, BSV_SPARSE_QR_METHOD,
-     .retry = BSV_SOLVE_STURDY, .is_sparse = true, .why_not = why_not_gpu_qr},
-    {&bsv_solve, "dense", "expanded, for LAPACK's pivoted LU", BSV_DEVICE_CPU, BSV_SOLVE_DENSE,
-     .retry = BSV_SOLVE_STURDY, .is_sparse = true, .max_size = LARGEST_DENSE_LU, .suits = fills_in},
-    {&bsv_solve, "klu", "SuiteSparse's KLU, threaded over items", BSV_DEVICE_CPU, BSV_SOLVE_KLU,
-     .retry = BSV_SOLVE_STURDY, .is_sparse = true},
+    {&bsv_solve_operation, "dense", "expanded, for cuBLAS's pivoted LU", BSV_DEVICE_GPU,
+     BSV_SOLVE_DENSE, .retry = BSV_SOLVE_STURDY, .is_sparse = true, .max_size = LARGEST_DENSE_LU,
+     .suits = fills_in},
+    {&bsv_solve_operation, "lu", "our own sparse LU, with pivots that the batch shares",
+     BSV_DEVICE_GPU, BSV_SOLVE_LU, .retry = BSV_SOLVE_STURDY, .is_sparse = true},
+    {&bsv_solve_operation, "qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU,
+     BSV_SPARSE_QR_METHOD, .retry = BSV_SOLVE_STURDY, .is_sparse = true, .why_not = why_not_gpu_qr},
+    {&bsv_solve_operation, "dense", "expanded, for LAPACK's pivoted LU", BSV_DEVICE_CPU,
+     BSV_SOLVE_DENSE, .retry = BSV_SOLVE_STURDY, .is_sparse = true, .max_size = LARGEST_DENSE_LU,
+     .suits = fills_in},
+    {&bsv_solve_operation, "klu", "SuiteSparse's KLU, threaded over items", BSV_DEVICE_CPU,
+     BSV_SOLVE_KLU, .retry = BSV_SOLVE_STURDY, .is_sparse = true},
 
-    {&bsv_lstsq, "qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, BSV_SPARSE_QR_METHOD,
-     .retry = BSV_LSTSQ_STURDY, .is_sparse = true, .why_not = why_not_gpu_qr,
+    {&bsv_lstsq_operation, "qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU,
+     BSV_SPARSE_QR_METHOD, .retry = BSV_LSTSQ_STURDY, .is_sparse = true, .why_not = why_not_gpu_qr,
      .suits = has_a_matrix_each},
-    {&bsv_lstsq, "qr", "CXSparse's QR, threaded over items", BSV_DEVICE_CPU, BSV_SPARSE_QR_METHOD,
-     .retry = BSV_LSTSQ_STURDY, .is_sparse = true, .why_not = why_not_qr,
+    {&bsv_lstsq_operation, "qr", "CXSparse's QR, threaded over items", BSV_DEVICE_CPU,
+     BSV_SPARSE_QR_METHOD, .retry = BSV_LSTSQ_STURDY, .is_sparse = true, .why_not = why_not_qr,
      .suits = qr_is_worth_trying},
-    {&bsv_lstsq, "dense", "expanded, for LAPACK's SVD", BSV_DEVICE_CPU, BSV_LSTSQ_DENSE,
+    {&bsv_lstsq_operation, "dense", "expanded, for LAPACK's SVD", BSV_DEVICE_CPU, BSV_LSTSQ_DENSE,
      .retry = BSV_LSTSQ_STURDY, .is_sparse = true, .max_size = LARGEST_DENSE_SVD},
 
-    {&bsv_solve, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
+    {&bsv_solve_operation, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
      BSV_DENSE_SOLVE_FUSED, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = BSV_FUSED_MAX_SIZE,
      .why_not = why_not_each},
-    {&bsv_solve, "block", "our own kernels, a block of threads for each dense matrix",
+    {&bsv_solve_operation, "block", "our own kernels, a block of threads for each dense matrix",
      BSV_DEVICE_GPU, BSV_DENSE_SOLVE_BLOCK, .retry = BSV_DENSE_SOLVE_STURDY,
      .max_size = BSV_BLOCK_MAX_SIZE},
-    {&bsv_solve, "cusolver", "cuSOLVER and cuBLAS, for dense matrices", BSV_DEVICE_GPU,
+    {&bsv_solve_operation, "cusolver", "cuSOLVER and cuBLAS, for dense matrices", BSV_DEVICE_GPU,
      BSV_DENSE_SOLVE_CUSOLVER, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = LARGEST_PACKED_SIZE},
-    {&bsv_solve, "lapack", "LAPACK, for dense matrices", BSV_DEVICE_CPU, BSV_DENSE_SOLVE_LAPACK,
-     .retry = BSV_DENSE_SOLVE_STURDY},
+    {&bsv_solve_operation, "lapack", "LAPACK, for dense matrices", BSV_DEVICE_CPU,
+     BSV_DENSE_SOLVE_LAPACK, .retry = BSV_DENSE_SOLVE_STURDY},
 
-    {&bsv_inv, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
+    {&bsv_inv_operation, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
      BSV_DENSE_SOLVE_FUSED, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
-    {&bsv_inv, "block", "our own kernels, a block of threads for each dense matrix", BSV_DEVICE_GPU,
-     BSV_DENSE_SOLVE_BLOCK, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = BSV_BLOCK_MAX_SIZE},
-    {&bsv_inv, "cusolver", "cuSOLVER and cuBLAS", BSV_DEVICE_GPU, BSV_DENSE_SOLVE_CUSOLVER,
-     .retry = BSV_DENSE_SOLVE_STURDY, .max_size = LARGEST_PACKED_SIZE},
-    {&bsv_inv, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_DENSE_SOLVE_LAPACK,
-     .retry = BSV_DENSE_SOLVE_STURDY},
+    {&bsv_inv_operation, "block", "our own kernels, a block of threads for each dense matrix",
+     BSV_DEVICE_GPU, BSV_DENSE_SOLVE_BLOCK, .retry = BSV_DENSE_SOLVE_STURDY,
+     .max_size = BSV_BLOCK_MAX_SIZE},
+    {&bsv_inv_operation, "cusolver", "cuSOLVER and cuBLAS", BSV_DEVICE_GPU,
+     BSV_DENSE_SOLVE_CUSOLVER, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = LARGEST_PACKED_SIZE},
+    {&bsv_inv_operation, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU,
+     BSV_DENSE_SOLVE_LAPACK, .retry = BSV_DENSE_SOLVE_STURDY},
 
-    {&bsv_lstsq, "block", "our own QR and SVD, for dense matrices", BSV_DEVICE_GPU,
+    {&bsv_lstsq_operation, "block", "our own QR and SVD, for dense matrices", BSV_DEVICE_GPU,
      BSV_DENSE_LSTSQ_BLOCK, .retry = BSV_DENSE_LSTSQ_STURDY, .max_size = LARGEST_PACKED_SIZE,
      .suits = jacobi_svd_is_faster},
-    {&bsv_lstsq, "cusolver", "cuSOLVER's SVD, for dense matrices", BSV_DEVICE_GPU,
+    {&bsv_lstsq_operation, "cusolver", "cuSOLVER's SVD, for dense matrices", BSV_DEVICE_GPU,
      BSV_DENSE_LSTSQ_CUSOLVER, .retry = BSV_DENSE_LSTSQ_STURDY, .max_size = LARGEST_PACKED_SIZE},
-    {&bsv_lstsq, "lapack", "LAPACK's SVD, for dense matrices", BSV_DEVICE_CPU,
+    {&bsv_lstsq_operation, "lapack", "LAPACK's SVD, for dense matrices", BSV_DEVICE_CPU,
      BSV_DENSE_LSTSQ_LAPACK, .retry = BSV_DENSE_LSTSQ_STURDY},
 
-    {&bsv_cholesky, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
-     BSV_CHOLESKY_FUSED, .retry = BSV_CHOLESKY_LAPACK, .max_size = BSV_FUSED_MAX_SIZE},
-    {&bsv_cholesky, "block", "our own kernels, a block of threads for each dense matrix",
+    {&bsv_cholesky_operation, "fused", "our own kernel, for dense matrices up to 32",
+     BSV_DEVICE_GPU, BSV_CHOLESKY_FUSED, .retry = BSV_CHOLESKY_LAPACK,
+     .max_size = BSV_FUSED_MAX_SIZE},
+    {&bsv_cholesky_operation, "block", "our own kernels, a block of threads for each dense matrix",
      BSV_DEVICE_GPU, BSV_CHOLESKY_BLOCK, .retry = BSV_CHOLESKY_LAPACK,
      .max_size = BSV_BLOCK_MAX_SIZE},
-    {&bsv_cholesky, "cusolver", "cuSOLVER", BSV_DEVICE_GPU, BSV_CHOLESKY_CUSOLVER,
+    {&bsv_cholesky_operation, "cusolver", "cuSOLVER", BSV_DEVICE_GPU, BSV_CHOLESKY_CUSOLVER,
      .retry = BSV_CHOLESKY_LAPACK, .max_size = LARGEST_PACKED_SIZE},
-    {&bsv_cholesky, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_CHOLESKY_LAPACK,
-     .retry = BSV_CHOLESKY_LAPACK},
+    {&bsv_cholesky_operation, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU,
+     BSV_CHOLESKY_LAPACK, .retry = BSV_CHOLESKY_LAPACK},
 
-    {&bsv_svd, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
+    {&bsv_svd_operation, "fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
      BSV_SVD_FUSED, .retry = BSV_SVD_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
-    {&bsv_svd, "block", "our own kernels, a block of threads for each dense matrix", BSV_DEVICE_GPU,
-     BSV_SVD_BLOCK, .retry = BSV_SVD_STURDY, .max_size = LARGEST_PACKED_SIZE,
+    {&bsv_svd_operation, "block", "our own kernels, a block of threads for each dense matrix",
+     BSV_DEVICE_GPU, BSV_SVD_BLOCK, .retry = BSV_SVD_STURDY, .max_size = LARGEST_PACKED_SIZE,
      .suits = jacobi_svd_is_faster},
-    {&bsv_svd, "cusolver", "cuSOLVER", BSV_DEVICE_GPU, BSV_SVD_CUSOLVER, .retry = BSV_SVD_STURDY,
-     .max_size = LARGEST_PACKED_SIZE},
-    {&bsv_svd, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_SVD_LAPACK,
+    {&bsv_svd_operation, "cusolver", "cuSOLVER", BSV_DEVICE_GPU, BSV_SVD_CUSOLVER,
+     .retry = BSV_SVD_STURDY, .max_size = LARGEST_PACKED_SIZE},
+    {&bsv_svd_operation, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_SVD_LAPACK,
      .retry = BSV_SVD_STURDY},
     {0},
 };
 
+const char *const bsv_device_names[] = {"auto", "cpu", "gpu", NULL};
+
 const char *bsv_device_name(bsv_device device) {
-    static const char *const names[] = {"auto", "cpu", "gpu"};
-    return names[device];
+    return bsv_device_names[device];
+}
+
+bsv_code bsv_method_complete_analysis(const bsv_method *method, bsv_analysis *analysis, int samples,
+                                      bsv_sample_reader read, void *context, int64_t limit,
+                                      bsv_error *error) {
+    if (!bsv_has_full_column_rank(analysis))
+        return BSV_SUCCESS;
+    if (method->id == BSV_SPARSE_QR_METHOD)
+        return bsv_analyze_qr(analysis, error);
+    if (method->id != BSV_SOLVE_LU || analysis->program.slot)
+        return BSV_SUCCESS;
+    return bsv_choose_pivots(analysis, samples, read, context, limit, error);
 }
 
 static bool is_named(const bsv_method *method, const bsv_operation *operation, const char *name) {

@@ -3,6 +3,7 @@
 
 #include "ops/backend.h"
 #include "ops/operation.h"
+#include "sparse/pivots.h"
 
 typedef struct {
     const bsv_operation *operation;
@@ -32,4 +33,12 @@ bsv_code bsv_method_choose(const bsv_problem *problem, const char *name, bsv_dev
 /* False for a method that serves the problem only for want of a better one on its device. */
 bool bsv_method_suits(const bsv_method *method, const bsv_problem *problem);
 
+/* Adds what the method needs to a pattern's analysis, unless that is there: see bsv_choose_pivots.
+ */
+bsv_code bsv_method_complete_analysis(const bsv_method *method, bsv_analysis *analysis, int samples,
+                                      bsv_sample_reader read, void *context, int64_t limit,
+                                      bsv_error *error);
+
+/* Indexed by bsv_device, and closed by NULL. */
+extern const char *const bsv_device_names[];
 const char *bsv_device_name(bsv_device device);

@@ -1,104 +1,119 @@
+/* Making plans, and what they tell. */
 #include "api/plan.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-#include "api/gpu.h"
-#include "base/system.h"
-#include "cpu/solver.h"
+#include "ops/eigh.h"
 
-struct bsv_plan {
-    bsv_problem problem;
-    bsv_resources resources;
-    const bsv_gpu_backend *gpu; /* NULL on the CPU */
-    bsv_gpu_solver *gpu_solver;
-    bsv_method_id gpu_method;
-    int64_t gpu_items;     /* of one call there */
-    bsv_error gpu_failure; /* after which the solver is not to be trusted */
-    bsv_cpu_solver *cpu_solver, *retry_solver;
-    int64_t *doubtful; /* indices of items to retry */
-};
+typedef struct {
+    const char *operation;
+    bsv_type type;
+    int64_t m, n, sides;
+    const char *options;
+    bool is_sparse;
+    const int32_t *indptr, *indices;
+} description;
 
-int64_t bsv_plan_thread_bytes(const bsv_problem *problem, const bsv_method *method) {
-    const int64_t first_try =
-        method->device == BSV_DEVICE_CPU ? bsv_cpu_workspace_bytes(problem, method->id) : 0;
-    return bsv_add(first_try, bsv_cpu_workspace_bytes(problem, method->retry));
+static bsv_code check_sizes(const bsv_operation *operation, const description *given,
+                            bsv_error *error) {
+    if ((unsigned)given->type >= BSV_TYPE_COUNT)
+        return BSV_FAIL(error, BSV_INVALID, "the type is %d; expected one of bsv_type",
+                        (int)given->type);
+    if (bsv_min(given->m, given->n) < 1 ||
+        bsv_max(bsv_max(given->m, given->n), given->sides) > INT32_MAX)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "m is %" PRId64 ", n %" PRId64 " and sides %" PRId64
+                        "; expected sizes from 1 to 2^31",
+                        given->m, given->n, given->sides);
+    const bool needs_sides = operation->operand_count > 1,
+               takes_b = operation == &bsv_eigh_operation;
+    if (needs_sides ? given->sides < 1
+                    : given->sides != 0 && !(takes_b && given->sides == given->n))
+        return BSV_FAIL(error, BSV_INVALID, "sides is %" PRId64 "; %s expects %s", given->sides,
+                        operation->name,
+                        needs_sides ? "at least 1" : (takes_b ? "0, or n with a B" : "0"));
+    return BSV_SUCCESS;
 }
 
-int64_t bsv_plan_gpu_bytes(const bsv_problem *problem, const bsv_method *method, int64_t count) {
-    const bsv_operand *a = &problem->operands[0];
-    int64_t factors = 0, program = 0;
-    if (method->id == BSV_SOLVE_LU) {
-        factors = problem->analysis->program.slots;
-        program = problem->analysis->program.bytes;
-    } else if (problem->pattern) {
-        factors = method->id == BSV_SOLVE_DENSE ? a->rows * a->rows
-                                                : (int64_t)problem->analysis->qr_entries;
-    }
-    const int64_t factor_bytes =
-        bsv_mul(bsv_mul(factors, a->is_shared ? 1 : count), bsv_type_size(problem->type));
-    return bsv_add(bsv_add(bsv_batch_bytes(problem, count), factor_bytes), program);
-}
-
-/* With half the items of the last try, and fewer until the GPU has the memory. */
-static bsv_code shrink_gpu_solver(bsv_plan *plan, bsv_error *error) {
-    bsv_code code = BSV_NO_MEMORY;
-    while (code == BSV_NO_MEMORY && plan->gpu_items > 1) {
-        bsv_resources resources = plan->resources;
-        resources.max_items = plan->gpu_items /= 2;
-        plan->gpu->destroy(plan->gpu_solver);
-        plan->gpu_solver = NULL;
-        code = plan->gpu->create(&plan->problem, plan->gpu_method, &resources, &plan->gpu_solver,
-                                 error);
-    }
+static bsv_code take_pattern(bsv_plan *plan, const description *given, int64_t *entries,
+                             bsv_error *error) {
+    if (!given->indptr || !given->indices)
+        return BSV_FAIL(error, BSV_INVALID, "indptr or indices is NULL");
+    bool rises = given->indptr[0] == 0 || given->indptr[0] == 1;
+    for (int64_t i = 0; i < given->m; i++)
+        rises &= given->indptr[i] <= given->indptr[i + 1];
+    if (!rises) /* or its last entry says nothing of how many indices there are */
+        return BSV_FAIL(error, BSV_INVALID, "indptr must start with 0 or 1, and never fall");
+    *entries = given->indptr[given->m] - given->indptr[0];
+    int64_t *wide = calloc((size_t)(given->m + 1 + *entries), sizeof *wide);
+    if (!wide)
+        return BSV_OUT_OF_MEMORY(error);
+    for (int64_t i = 0; i <= given->m + *entries; i++)
+        wide[i] = i <= given->m ? given->indptr[i] : given->indices[i - given->m - 1];
+    const bsv_stored_pattern stored = {
+        given->m,     given->n, false, bsv_stored_part_of(plan->request.options.uplo),
+        given->m + 1, *entries, wide,  wide + given->m + 1};
+    const bsv_code code = bsv_pattern_clean(&stored, &plan->pattern, &plan->gather, error);
+    free(wide);
     return code;
 }
 
-/* A library may allocate as it goes, and other processes may have taken what was free. */
-static bsv_code solve_on_gpu(bsv_plan *plan, const bsv_batch *batch, bsv_error *error) {
-    bsv_code code = BSV_SUCCESS;
-    while (!plan->gpu_failure.code &&
-           (code = plan->gpu->solve(plan->gpu_solver, batch, error)) != BSV_SUCCESS)
-        if (code != BSV_NO_MEMORY || shrink_gpu_solver(plan, error) != BSV_SUCCESS)
-            plan->gpu_failure = *error;
-    if (plan->gpu_failure.code)
-        *error = plan->gpu_failure;
-    return plan->gpu_failure.code;
+static bsv_code complete_sparse(bsv_plan *plan, int64_t entries, bsv_error *error) {
+    bsv_problem *problem = &plan->problem;
+    if (!problem->pattern || !bsv_gather_is_identity(&plan->gather, &plan->pattern, entries)) {
+        if (!problem->pattern)
+            bsv_gather_densify(&plan->gather, &plan->pattern, problem->options.column_major);
+        plan->gathering = (bsv_sweep){.terms = (int32_t)entries, .gather = &plan->gather};
+        problem->operands[0].sweep = &plan->gathering;
+    }
+    if (!problem->pattern)
+        return BSV_SUCCESS;
+    problem->analysis = &plan->analysis;
+    return bsv_analyze(&plan->pattern, problem->operation->factorization, &plan->analysis, error);
 }
 
-static bsv_code build(bsv_plan *plan, const bsv_method *method, bsv_error *error) {
-    const bsv_problem *problem = &plan->problem;
-    const bsv_resources *resources = &plan->resources;
-    if (method->device == BSV_DEVICE_GPU && problem->pattern &&
-        !bsv_has_full_column_rank(problem->analysis)) {
-        /* There is nothing to factor, and every item would go to the retry. */
-        return bsv_cpu_solver_create(problem, method->retry, resources->threads, &plan->cpu_solver,
-                                     error);
+static bsv_code describe(bsv_plan *plan, const description *given, bsv_error *error) {
+    const bsv_operation *operation =
+        given->operation ? bsv_operation_named(given->operation) : NULL;
+    if (!operation)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "the operation must be eigh, solve, inv, cholesky, lstsq or svd");
+    BSV_TRY(check_sizes(operation, given, error));
+    BSV_TRY(bsv_request_parse(operation, given->options, &plan->request, error));
+    const bsv_request *request = &plan->request;
+    if ((request->is_shared[0] || request->is_shared[1]) &&
+        (given->sides == 0 || request->is_shared[0] == request->is_shared[1]))
+        return BSV_FAIL(error, BSV_INVALID, "shared-a and shared-b are for one of two operands");
+    int64_t entries = 0;
+    if (given->is_sparse)
+        BSV_TRY(take_pattern(plan, given, &entries, error));
+    plan->problem = (bsv_problem){
+        operation, given->type, request->options, .operand_count = 1 + (given->sides > 0),
+        .pattern = given->is_sparse && bsv_stays_sparse(operation, &request->options)
+                       ? &plan->pattern
+                       : NULL};
+    bsv_shape stored[BSV_MAX_OPERANDS], batch;
+    for (int i = 0; i < BSV_MAX_OPERANDS; i++) {
+        const int64_t columns = i ? given->sides : given->n;
+        const bool swaps = request->options.column_major;
+        stored[i] = (bsv_shape){3,
+                                {request->is_shared[i] ? 1 : 2, swaps ? columns : given->m,
+                                 swaps ? given->m : columns}};
     }
-    if (method->device == BSV_DEVICE_GPU) {
-        BSV_TRY(bsv_gpu_backend_load(&plan->gpu, error));
-        plan->gpu_method = method->id;
-        plan->gpu_items = resources->max_items;
-        const bsv_code code =
-            plan->gpu->create(problem, method->id, resources, &plan->gpu_solver, error);
-        BSV_TRY(code == BSV_NO_MEMORY ? shrink_gpu_solver(plan, error) : code);
-    } else {
-        BSV_TRY(bsv_cpu_solver_create(problem, method->id, resources->threads, &plan->cpu_solver,
-                                      error));
-    }
-    BSV_TRY(bsv_cpu_solver_create(problem, method->retry, resources->threads, &plan->retry_solver,
-                                  error));
-    return bsv_allocate(bsv_mul(resources->max_items, BSV_PLAN_ITEM_BYTES),
-                        (void **)&plan->doubtful, error);
+    BSV_TRY(bsv_problem_define(&plan->problem, stored, &batch, error));
+    if (bsv_batch_bytes(&plan->problem, 1) == BSV_TOO_LARGE)
+        return BSV_FAIL(error, BSV_INVALID, "one item is too large for 64-bit sizes");
+    return given->is_sparse ? complete_sparse(plan, entries, error) : BSV_SUCCESS;
 }
 
-bsv_code bsv_plan_create(const bsv_problem *problem, const bsv_method *method,
-                         const bsv_resources *resources, bsv_plan **plan, bsv_error *error) {
-    *plan = malloc(sizeof **plan);
-    if (!*plan)
-        return BSV_OUT_OF_MEMORY(error);
-    **plan = (bsv_plan){.problem = *problem, .resources = *resources};
-    (*plan)->resources.max_items = bsv_max(resources->max_items, 1);
-    const bsv_code code = build(*plan, method, error);
+static bsv_code make_plan(bsv_plan **plan, const description *given, bsv_error *error) {
+    bsv_error unread;
+    error = error ? error : &unread;
+    if (!plan)
+        return BSV_FAIL(error, BSV_INVALID, "the place for the plan is NULL");
+    *plan = calloc(1, sizeof **plan);
+    const bsv_code code = *plan ? describe(*plan, given, error) : BSV_OUT_OF_MEMORY(error);
     if (code != BSV_SUCCESS) {
         bsv_plan_destroy(*plan);
         *plan = NULL;
@@ -106,46 +121,54 @@ bsv_code bsv_plan_create(const bsv_problem *problem, const bsv_method *method,
     return code;
 }
 
+bsv_code bsv_plan_dense(bsv_plan **plan, const char *operation, bsv_type type, int64_t m, int64_t n,
+                        int64_t sides, const char *options, bsv_error *error) {
+    return make_plan(plan, &(description){operation, type, m, n, sides, options, false, NULL, NULL},
+                     error);
+}
+
+bsv_code bsv_plan_sparse(bsv_plan **plan, const char *operation, bsv_type type, int64_t m,
+                         int64_t n, const int32_t *indptr, const int32_t *indices, int64_t sides,
+                         const char *options, bsv_error *error) {
+    return make_plan(
+        plan, &(description){operation, type, m, n, sides, options, true, indptr, indices}, error);
+}
+
+bsv_code bsv_plan_for_job(bsv_plan **plan, const bsv_problem *problem, const bsv_method *method,
+                          const bsv_resources *resources, bsv_error *error) {
+    *plan = malloc(sizeof **plan);
+    if (!*plan)
+        return BSV_OUT_OF_MEMORY(error);
+    **plan = (bsv_plan){*problem, .is_fixed = true, .method = method, .resources = *resources};
+    return bsv_engine_create(problem, method, resources, &(*plan)->engine, error);
+}
+
+const char *bsv_plan_result(const bsv_plan *plan, int index, int64_t *bytes) {
+    if (!plan || index < 0 || index >= plan->problem.result_count)
+        return NULL;
+    if (bytes)
+        *bytes = bsv_result_bytes(&plan->problem, index);
+    return plan->problem.results[index].name;
+}
+
+const char *bsv_plan_method(const bsv_plan *plan) {
+    return plan && plan->method ? plan->method->name : "";
+}
+
+const char *bsv_plan_device(const bsv_plan *plan) {
+    return plan && plan->method ? bsv_device_name(plan->method->device) : "";
+}
+
+int64_t bsv_plan_retries(const bsv_plan *plan) {
+    return plan ? plan->retries : 0;
+}
+
 void bsv_plan_destroy(bsv_plan *plan) {
     if (!plan)
         return;
-    if (plan->gpu_solver)
-        plan->gpu->destroy(plan->gpu_solver);
-    bsv_cpu_solver_destroy(plan->cpu_solver);
-    bsv_cpu_solver_destroy(plan->retry_solver);
-    free(plan->doubtful);
+    bsv_engine_destroy(plan->engine);
+    bsv_analysis_free(&plan->analysis);
+    bsv_pattern_free(&plan->pattern);
+    free(plan->gather.moves);
     free(plan);
-}
-
-static bsv_code retry(bsv_plan *plan, const bsv_batch *batch, int64_t *retries, bsv_error *error) {
-    for (int64_t item = 0; item < batch->count;) {
-        int64_t listed = 0;
-        for (; item < batch->count && listed < plan->resources.max_items; item++)
-            if (batch->status[item] == BSV_NO_CONVERGENCE || batch->status[item] == BSV_INACCURATE)
-                plan->doubtful[listed++] = item;
-        BSV_TRY(bsv_cpu_solve_some(plan->retry_solver, batch, plan->doubtful, listed, error));
-        *retries += listed;
-    }
-    return BSV_SUCCESS;
-}
-
-bsv_code bsv_plan_execute(bsv_plan *plan, const bsv_batch *batch, int64_t *retries,
-                          bsv_error *error) {
-    BSV_TRY(plan->gpu ? solve_on_gpu(plan, batch, error)
-                      : bsv_cpu_solve(plan->cpu_solver, batch, error));
-    return plan->retry_solver ? retry(plan, batch, retries, error) : BSV_SUCCESS;
-}
-
-bsv_code bsv_plan_allocate(const bsv_plan *plan, int64_t bytes, void **memory, bsv_error *error) {
-    return plan->gpu ? plan->gpu->allocate_pinned(plan->resources.gpu, bytes, memory, error)
-                     : bsv_allocate(bytes, memory, error);
-}
-
-void bsv_plan_free(const bsv_plan *plan, void *memory) {
-    if (!memory)
-        return;
-    if (plan->gpu)
-        plan->gpu->free_pinned(memory);
-    else
-        free(memory);
 }

@@ -1,28 +1,32 @@
-/* A plan owns all that a method needs, so that executing it allocates nothing. One thread at a
- * time may execute it. */
+/* Inside the public plan. It builds an engine for wherever the arrays of a call lie. */
 #pragma once
 
-#include "api/method.h"
+#include "api/engine.h"
+#include "api/request.h"
 
-typedef struct bsv_plan bsv_plan;
+struct bsv_plan {
+    bsv_problem problem;
+    bsv_request request;
+    bool is_fixed; /* its engine was made for a job, and stays */
 
-/* The host workspace of a plan, for each of its threads. */
-int64_t bsv_plan_thread_bytes(const bsv_problem *problem, const bsv_method *method);
+    bsv_pattern pattern; /* these four are a sparse one's */
+    bsv_gather gather;
+    bsv_sweep gathering; /* the gather, in the form that engines take */
+    bsv_analysis analysis;
 
-/* About what a GPU holds for `count` items, beside the workspace of NVIDIA's libraries. */
-int64_t bsv_plan_gpu_bytes(const bsv_problem *problem, const bsv_method *method, int64_t count);
+    bsv_engine *engine;
+    const bsv_method *method;
+    bsv_resources resources;
+    int64_t retries;
+};
 
-/* The host workspace of a plan, for each item of resources->max_items. */
-enum { BSV_PLAN_ITEM_BYTES = sizeof(int64_t) };
+/* For the program, which settles all of these itself, and whose shared operands never change. */
+bsv_code bsv_plan_for_job(bsv_plan **plan, const bsv_problem *problem, const bsv_method *method,
+                          const bsv_resources *resources, bsv_error *error);
 
-bsv_code bsv_plan_create(const bsv_problem *problem, const bsv_method *method,
-                         const bsv_resources *resources, bsv_plan **plan, bsv_error *error);
-void bsv_plan_destroy(bsv_plan *plan);
-
-/* Solves a batch in host memory, retries the items in doubt, and adds their number to `retries`. */
-bsv_code bsv_plan_execute(bsv_plan *plan, const bsv_batch *batch, int64_t *retries,
-                          bsv_error *error);
-
-/* Host memory that the plan's device reaches fastest. Free it before the plan. */
-bsv_code bsv_plan_allocate(const bsv_plan *plan, int64_t bytes, void **memory, bsv_error *error);
-void bsv_plan_free(const bsv_plan *plan, void *memory);
+/* bsv_plan_execute, for a batch in host memory. */
+static inline bsv_code bsv_plan_execute_batch(bsv_plan *plan, const bsv_batch *batch,
+                                              bsv_error *error) {
+    return bsv_plan_execute(plan, BSV_HOST, batch->count, batch->operands[0], batch->operands[1],
+                            batch->results, batch->status, batch->residual, error);
+}

@@ -3,11 +3,6 @@
 
 #include "batchsolve.h"
 
-typedef struct {
-    bsv_code code;
-    char message[2048];
-} bsv_error;
-
 void bsv_error_set(bsv_error *error, bsv_code code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "api/method.h"
+
 #define AT(member) .offset = offsetof(bsv_settings, member)
 #define WRITERS (BSV_FOR_OPERATIONS | BSV_FOR_GENERATE | BSV_FOR_IMPORT)
 #define EVERYWHERE (WRITERS | BSV_FOR_DOCTOR | BSV_FOR_INSPECT | BSV_FOR_VERIFY)
@@ -10,7 +12,6 @@ static const char *const orders[] = {"", "row", "column", NULL};
 static const char *const precisions[] = {"", "single", "double", NULL};
 static const char *const write_modes[] = {"auto", "direct", "gather", NULL};
 static const char *const decimals[] = {"", "point", "comma", NULL};
-static const char *const devices[] = {"auto", "cpu", "gpu", NULL};
 
 const bsv_option bsv_options_table[] = {
     {"values-only", NULL, "compute no vectors", AT(job.options.values_only)},
@@ -83,7 +84,7 @@ const bsv_option bsv_options_table[] = {
     {"no-check", NULL, "store no residuals, and estimate no condition", AT(job.options.no_check),
      .scope = BSV_FOR_OPERATIONS},
     {"device", NULL, "auto takes a GPU if there is one; gpu never falls back", AT(job.device),
-     .kind = BSV_VALUE_CHOICE, .choices = devices, .scope = BSV_FOR_OPERATIONS},
+     .kind = BSV_VALUE_CHOICE, .choices = bsv_device_names, .scope = BSV_FOR_OPERATIONS},
     {"method", "NAME", "auto, or one algorithm by name", AT(job.method), .kind = BSV_VALUE_TEXT,
      .scope = BSV_FOR_OPERATIONS},
     {"gpus", "LIST", "which visible GPUs to use, such as 0,2 (default: all)", AT(job.gpus),

@@ -1,34 +1,17 @@
 /* From the text of an option's value to its member of the settings. */
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/parse.h"
 #include "cli/options.h"
 
-/* Reads digits at `*text` and moves past them. */
-static bool take_integer(const char **text, int64_t *value) {
-    if (!isdigit((unsigned char)**text))
-        return false;
-    char *end = NULL;
-    errno = 0;
-    *value = strtoll(*text, &end, 10);
-    *text = end;
-    return errno == 0;
-}
-
 static bool parse_integer(const bsv_option *option, const char *text, int64_t *value) {
-    return take_integer(&text, value) && !*text && *value >= option->minimum &&
+    return bsv_take_integer(&text, value) && !*text && *value >= option->minimum &&
            *value <= option->maximum;
-}
-
-static bool parse_positive(const char *text, double *value) {
-    char *end = NULL;
-    *value = strtod(text, &end);
-    return end != text && !*end && isfinite(*value) && *value > 0;
 }
 
 /* [[H:]M:]S, where the seconds may have a fraction. A limit of 0 is as short as any, and not none.
@@ -37,7 +20,7 @@ static bool parse_duration(const char *text, double *seconds) {
     double minutes = 0;
     int64_t part = 0;
     for (int parts = 0; strchr(text, ':'); parts++, text++) {
-        if (parts == 2 || !take_integer(&text, &part) || *text != ':')
+        if (parts == 2 || !bsv_take_integer(&text, &part) || *text != ':')
             return false;
         minutes = 60 * minutes + (double)part;
     }
@@ -62,18 +45,10 @@ static bool parse_bytes(const char *text, int64_t *bytes) {
     return true;
 }
 
-/* Either end may be left out, as in Python. */
-static bool parse_range(const char *text, bsv_range *range) {
-    *range = (bsv_range){.given = true, .stop = BSV_TO_END};
-    if ((*text != ':' && !take_integer(&text, &range->start)) || *text++ != ':')
-        return false;
-    return !*text || (take_integer(&text, &range->stop) && !*text);
-}
-
 static bool parse_gpus(const char *text, bsv_gpu_list *list) {
     list->count = 0;
     for (int64_t ordinal; list->count < BSV_MAX_LISTED_GPUS; text++) {
-        if (!take_integer(&text, &ordinal) || ordinal > INT32_MAX)
+        if (!bsv_take_integer(&text, &ordinal) || ordinal > INT32_MAX)
             return false;
         list->ordinals[list->count++] = (int)ordinal;
         if (*text != ',')
@@ -86,19 +61,10 @@ static bool parse_grid(const char *text, bsv_shape *grid) {
     for (grid->rank = 0; grid->rank < 3; grid->rank++) {
         int64_t *length = &grid->dims[grid->rank];
         if ((grid->rank > 0 && tolower((unsigned char)*text++) != 'x') ||
-            !take_integer(&text, length) || *length < 1 || *length > 1 << 20)
+            !bsv_take_integer(&text, length) || *length < 1 || *length > 1 << 20)
             return false;
     }
     return !*text;
-}
-
-static bool parse_choice(const bsv_option *option, const char *text, unsigned *choice) {
-    for (unsigned i = 0; *text && option->choices[i]; i++)
-        if (strcmp(text, option->choices[i]) == 0) {
-            *choice = i;
-            return true;
-        }
-    return false;
 }
 
 static bool parse(const bsv_option *option, const char *text, void *member) {
@@ -110,17 +76,17 @@ static bool parse(const bsv_option *option, const char *text, void *member) {
         *(const char **)member = text;
         return *text;
     case BSV_VALUE_CHOICE:
-        return parse_choice(option, text, member);
+        return bsv_parse_choice(option->choices, text, member);
     case BSV_VALUE_INTEGER:
         return parse_integer(option, text, member);
     case BSV_VALUE_POSITIVE:
-        return parse_positive(text, member);
+        return bsv_parse_positive(text, member);
     case BSV_VALUE_DURATION:
         return parse_duration(text, member);
     case BSV_VALUE_BYTES:
         return parse_bytes(text, member);
     case BSV_VALUE_RANGE:
-        return parse_range(text, member);
+        return bsv_parse_range(text, member);
     case BSV_VALUE_FILES:
         return false;
     case BSV_VALUE_GRID:

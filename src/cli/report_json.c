@@ -69,6 +69,9 @@ json_t *bsv_summary_json(const bsv_run *run) {
     summary = bsv_json_set(summary, "solved",
                            json_integer(run->pending.items - bsv_run_pending_items(run)));
     summary = bsv_json_set(summary, "write", json_string(run->gathers ? "gather" : "direct"));
+    summary = bsv_json_set(
+        summary, "limit",
+        json_string((const char *[]){"read", "solve", "write", "start"}[bsv_run_limit(run)]));
     summary = bsv_json_set(summary, "status_counts", counts);
     summary = bsv_json_set(summary, "first_failures", failures);
     summary = bsv_json_set(summary, "retries", json_integer(tally->retries));

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "api/plan.h"
+#include "api/engine.h"
 #include "cli/report.h"
 
 static void print_inputs(FILE *stream, const char *label, const bsv_run *run) {
@@ -87,7 +87,7 @@ void bsv_report_plan(const bsv_run *run) {
            bsv_bytes_text(run->budget.host_bytes).text, block, bsv_plural(block));
     if (run->placement.device == BSV_DEVICE_GPU)
         printf("          %s on the GPU, and any workspace of NVIDIA's libraries\n",
-               bsv_bytes_text(bsv_plan_gpu_bytes(&run->problem, run->method, block)).text);
+               bsv_bytes_text(bsv_engine_gpu_bytes(&run->problem, run->method, block)).text);
     print_output(run);
     for (const bsv_dataset *each = layout->datasets;
          each < layout->datasets + layout->dataset_count; each++) {
@@ -138,6 +138,12 @@ void bsv_report_summary(const bsv_run *run) {
     printf("time      %.2f s; in overlap, reading %.2f s, solving %.2f s, writing %.2f s\n",
            run->seconds, tally->seconds[BSV_READING], tally->seconds[BSV_SOLVING],
            tally->seconds[BSV_WRITING]);
+    static const char *const limits[] = {
+        "reading; more GPUs would not help, and a sweep or uncompressed input would",
+        "solving; more GPUs or cores would help",
+        "writing; more GPUs would not help, and a faster disk or fewer results would",
+        "starting up; the job is too short for more GPUs to help"};
+    printf("limit     %s\n", limits[bsv_run_limit(run)]);
     if (*run->write_reason.text)
         printf("write     gathered on rank 0, as %s\n", run->write_reason.text);
     if (bsv_run_pending_items(run) > 0)

@@ -13,6 +13,8 @@ typedef struct {
     /* For methods whose library allocates: how much that is expected to be, and freeing it. */
     int64_t (*heap_bytes)(const bsv_problem *problem);
     void (*release)(void *workspace);
+    /* If set, it is shown each item as stored, before a sweep is built from it. */
+    void (*preview)(const bsv_problem *problem, const bsv_batch *item, void *workspace);
     int64_t group; /* if not 0, `solve` takes up to this many items at once */
 } bsv_cpu_method;
 

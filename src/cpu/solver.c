@@ -100,12 +100,18 @@ bsv_code bsv_cpu_solver_create(const bsv_problem *problem, bsv_method_id method,
     return BSV_SUCCESS;
 }
 
+void bsv_cpu_forget_factors(bsv_cpu_solver *solver) {
+    for (int thread = 0; solver && solver->workspaces && thread < solver->threads; thread++) {
+        if (solver->method->release)
+            solver->method->release(workspace_of(solver, thread));
+        memset(workspace_of(solver, thread), 0, BSV_ALIGNMENT);
+    }
+}
+
 void bsv_cpu_solver_destroy(bsv_cpu_solver *solver) {
     if (!solver)
         return;
-    for (int thread = 0; solver->workspaces && solver->method->release && thread < solver->threads;
-         thread++)
-        solver->method->release(workspace_of(solver, thread));
+    bsv_cpu_forget_factors(solver);
     free(solver->workspaces);
     free(solver);
 }
@@ -136,6 +142,8 @@ static bsv_code solve_range(void *context, int thread, int64_t first, int64_t la
         const int64_t index = work->items ? work->items[i] : i * group;
         bsv_batch items = bsv_batch_slice(solver->problem, work->batch, index,
                                           bsv_min(group, work->batch->count - index));
+        if (solver->method->preview)
+            solver->method->preview(solver->problem, &items, workspace_of(solver, thread));
         if (solver->workspace_bytes > solver->method_bytes)
             build_items(solver, thread, &items);
         BSV_TRY(solver->method->solve(&solver->built, &items, solver->method->variant,

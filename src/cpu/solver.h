@@ -13,6 +13,9 @@ bsv_code bsv_cpu_solver_create(const bsv_problem *problem, bsv_method_id method,
                                bsv_cpu_solver **solver, bsv_error *error);
 void bsv_cpu_solver_destroy(bsv_cpu_solver *solver);
 
+/* Of a shared operand, which may then be another. */
+void bsv_cpu_forget_factors(bsv_cpu_solver *solver);
+
 bsv_code bsv_cpu_solve(bsv_cpu_solver *solver, const bsv_batch *batch, bsv_error *error);
 
 /* Solves only the `count` items whose indices are listed. */

@@ -10,7 +10,6 @@ enum { FEW_SIDES = 4 };
 typedef struct {
     bsv_routines routines;
     bsv_staged_solve batch;
-    bool is_factored; /* of a shared matrix */
 } solve_state;
 
 static int64_t sides_of(const bsv_problem *problem) {
@@ -101,9 +100,9 @@ static bsv_code solve_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
     batch->x = bsv_stored_result(problem, items, BSV_SYSTEM_X, batch->y.rows, batch->y.columns);
     batch->rcond = items->results[BSV_SOLVE_RCOND];
     batch->verdicts = bsv_verdicts_of(problem, items);
-    if (!state->is_factored)
+    if (!context->is_factored)
         BSV_TRY(factor(state, items, error));
-    state->is_factored = problem->operands[0].is_shared;
+    context->is_factored = problem->operands[0].is_shared;
     CUDA_TRY(bsv_launch_load_sides, batch, context->stream);
     BSV_TRY(substitute(state, error));
     CUDA_TRY(bsv_launch_store_solutions, batch, context->stream);

@@ -87,7 +87,6 @@ const bsv_gpu_method bsv_gpu_svd_staged = {sizeof(svd_state), bsv_routines_open_
 typedef struct {
     bsv_routines routines;
     bsv_staged_lstsq batch;
-    bool is_factored; /* of a shared matrix */
 } lstsq_state;
 
 static bsv_code lstsq_open(bsv_gpu_context *context, bsv_error *error) {
@@ -127,14 +126,14 @@ static bsv_code lstsq_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
     batch->rank = items->results[BSV_LSTSQ_RANK];
     batch->verdicts = bsv_verdicts_of(problem, items);
     batch->qr.count = batch->stored.count;
-    if (!state->is_factored) {
+    if (!context->is_factored) {
         BSV_TRY(pack_tall(context, items, &batch->a, error));
         if (batch->has_full_rank)
             CUDA_TRY(bsv_launch_block_qr, batch, context->stream);
         BSV_TRY(
             bsv_factor_svd(&state->routines, &batch->a, &batch->svd, batch->has_full_rank, error));
     }
-    state->is_factored = problem->operands[0].is_shared;
+    context->is_factored = problem->operands[0].is_shared;
     CUDA_TRY(bsv_launch_least_squares, batch, context->stream);
     return BSV_SUCCESS;
 }

@@ -14,7 +14,6 @@ typedef struct {
     bsv_staged_eigh batch;
     bsv_syev syev;
     bsv_block_eigh own;
-    bool b_is_factored; /* of a shared one */
 } eigh_state;
 
 static bool has_b(const bsv_problem *problem) {
@@ -187,13 +186,13 @@ static bsv_code divide_by_factor(const eigh_state *state, cublasSideMode_t side,
 }
 
 static bsv_code reduce_pencil(eigh_state *state, const bsv_batch *items, bsv_error *error) {
-    const bsv_gpu_context *context = &state->routines.context;
+    bsv_gpu_context *context = &state->routines.context;
     const bsv_staged_eigh *batch = &state->batch;
-    if (!state->b_is_factored) {
+    if (!context->is_factored) {
         BSV_TRY(pack(state, items, 1, &batch->b, NULL, error));
         BSV_TRY(bsv_factor_cholesky(&state->routines, &batch->b, error));
     }
-    state->b_is_factored = context->problem->operands[1].is_shared;
+    context->is_factored = context->problem->operands[1].is_shared;
     BSV_TRY(pack(state, items, 0, &batch->a, &batch->b, error));
     BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_LEFT, CUBLAS_OP_N, &batch->a, error));
     BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_RIGHT, CUBLAS_OP_C, &batch->a, error));

@@ -15,6 +15,7 @@ typedef struct {
     cudaStream_t stream;
     int64_t max_items;     /* of one call; `open` may lower it */
     int64_t library_bytes; /* that a library allocates for itself; `carve` may set it */
+    bool is_factored;      /* a matrix that all items share is factored once */
 } bsv_gpu_context;
 
 typedef struct {
@@ -27,6 +28,10 @@ typedef struct {
     /* Queues the work on the stream. */
     bsv_code (*run)(bsv_gpu_context *state, const bsv_batch *batch, bsv_error *error);
 } bsv_gpu_method;
+
+/* Takes room for `bytes` from the arena and, if that has memory, copies `host` there. */
+bsv_code bsv_gpu_upload(const bsv_gpu_context *context, bsv_arena *arena, const void *host,
+                        int64_t bytes, void *device_pointer, bsv_error *error);
 
 extern const bsv_gpu_method bsv_gpu_eigh_fused, bsv_gpu_eigh_staged;
 extern const bsv_gpu_method bsv_gpu_sparse_lu, bsv_gpu_sparse_dense, bsv_gpu_sparse_qr;

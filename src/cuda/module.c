@@ -90,6 +90,35 @@ static void free_pinned(void *memory) {
     cudaFreeHost(memory);
 }
 
+static bsv_code locate(const void *memory, bsv_memory_place *place, bsv_error *error) {
+    struct cudaPointerAttributes found;
+    CUDA_TRY(cudaPointerGetAttributes, &found, memory);
+    const bool on_gpu = found.type == cudaMemoryTypeDevice || found.type == cudaMemoryTypeManaged;
+    *place = (bsv_memory_place){on_gpu ? found.device : -1, found.type != cudaMemoryTypeDevice};
+    return BSV_SUCCESS;
+}
+
+static bsv_code wait_for_stream(int gpu, void *stream, bsv_error *error) {
+    CUDA_TRY(cudaSetDevice, gpu);
+    CUDA_TRY(cudaStreamSynchronize, stream);
+    return BSV_SUCCESS;
+}
+
+/* A plain copy to the GPU may return before it has arrived. */
+static bsv_code copy(void *to, const void *from, int64_t bytes, bsv_error *error) {
+    CUDA_TRY(cudaMemcpyAsync, to, from, (size_t)bytes, cudaMemcpyDefault, cudaStreamPerThread);
+    CUDA_TRY(cudaStreamSynchronize, cudaStreamPerThread);
+    return BSV_SUCCESS;
+}
+
+static int make_current(int gpu) {
+    int current = -1;
+    if (cudaGetDevice(&current) != cudaSuccess ||
+        (gpu >= 0 && gpu != current && cudaSetDevice(gpu) != cudaSuccess))
+        return -1;
+    return current;
+}
+
 __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .version = BSV_VERSION,
     .count = count_gpus,
@@ -99,6 +128,11 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .library_versions = library_versions,
     .allocate_pinned = allocate_pinned,
     .free_pinned = free_pinned,
+    .locate = locate,
+    .wait = wait_for_stream,
+    .copy = copy,
+    .make_current = make_current,
+    .forget_factors = bsv_gpu_forget_factors,
     .create = bsv_gpu_solver_create,
     .solve = bsv_gpu_solve,
     .destroy = bsv_gpu_solver_destroy,

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cuda/builder.h"
+
 /* cuSOLVER asks for up to 1.5 MB an item, and gains nothing from more than this in all. */
 #define AMPLE_MEMORY (8 * BSV_GIB)
 
@@ -31,16 +33,31 @@ static const struct {
 #endif
 };
 
+/* A batch from the host goes in a few parts, so that copying in, solving and copying out overlap.
+ * Each must still fill the GPU. */
+enum { MOST_PARTS = 4, LEAST_PART_ITEMS = 2048 };
+#define LEAST_PART_BYTES (2 * BSV_MIB)
+
 struct bsv_gpu_solver {
+    const bsv_problem *problem;
+    bsv_problem built; /* as the method sees it */
     const bsv_gpu_method *method;
     bsv_gpu_context *context;
+    bsv_builder builder;
     void *memory;
-    bsv_batch staging; /* its count is the most items of one call */
+    int64_t capacity; /* the most items of one call */
+    bool is_resident;
+    int *doubts; /* pinned; for a resident batch */
+    bsv_batch staging;
+    cudaStream_t inward, outward;
+    cudaEvent_t handover;
 };
 
 static bsv_code carve(bsv_gpu_solver *solver, int64_t capacity, bsv_arena *arena,
                       bsv_error *error) {
-    solver->staging = bsv_batch_carve(solver->context->problem, capacity, arena);
+    solver->capacity = capacity;
+    solver->staging = bsv_batch_carve(solver->problem, solver->is_resident ? 1 : capacity, arena);
+    BSV_TRY(bsv_builder_carve(&solver->builder, capacity, arena, error));
     return solver->method->carve ? solver->method->carve(solver->context, capacity, arena, error)
                                  : BSV_SUCCESS;
 }
@@ -73,6 +90,9 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, bsv_method_id method,
     bsv_gpu_solver *self = *solver = calloc(1, sizeof *self);
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
+    self->problem = problem;
+    self->built = bsv_without_sweeps(problem);
+    self->is_resident = resources->is_resident;
     self->method = methods[method].method;
     self->context = calloc(1, self->method->state_size);
     if (!self->context)
@@ -83,6 +103,15 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, bsv_method_id method,
                                        .max_items = bsv_max(resources->max_items, 1)};
     CUDA_TRY(cudaSetDevice, resources->gpu);
     CUDA_TRY(cudaStreamCreateWithFlags, &self->context->stream, cudaStreamNonBlocking);
+    if (self->is_resident) {
+        CUDA_TRY(cudaMallocHost, (void **)&self->doubts, sizeof *self->doubts);
+    } else {
+        CUDA_TRY(cudaStreamCreateWithFlags, &self->inward, cudaStreamNonBlocking);
+        CUDA_TRY(cudaStreamCreateWithFlags, &self->outward, cudaStreamNonBlocking);
+        CUDA_TRY(cudaEventCreateWithFlags, &self->handover, cudaEventDisableTiming);
+    }
+    BSV_TRY(bsv_builder_open(&self->builder, self->context, error));
+    self->context->problem = &self->built;
     if (self->method->open)
         BSV_TRY(self->method->open(self->context, error));
     return allocate(self, resources->gpu_memory, error);
@@ -91,64 +120,112 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, bsv_method_id method,
 void bsv_gpu_solver_destroy(bsv_gpu_solver *solver) {
     if (!solver)
         return;
-    if (solver->context && cudaSetDevice(solver->context->gpu) == cudaSuccess) {
+    int current = -1;
+    if (solver->context && cudaGetDevice(&current) == cudaSuccess &&
+        cudaSetDevice(solver->context->gpu) == cudaSuccess) {
         if (solver->method->close)
             solver->method->close(solver->context);
-        cudaFree(solver->memory);
-        if (solver->context->stream)
-            cudaStreamDestroy(solver->context->stream);
+        bsv_routines_close(&solver->builder.routines.context);
+        cudaFree(solver->memory); /* which waits for any work */
+        cudaFreeHost(solver->doubts);
+        if (solver->handover)
+            cudaEventDestroy(solver->handover);
+        cudaStream_t streams[] = {solver->context->stream, solver->inward, solver->outward};
+        for (int i = 0; i < 3; i++)
+            if (streams[i])
+                cudaStreamDestroy(streams[i]);
+        if (current != solver->context->gpu)
+            cudaSetDevice(current);
     }
     free(solver->context);
     free(solver);
+}
+
+void bsv_gpu_forget_factors(bsv_gpu_solver *solver) {
+    solver->context->is_factored = false;
 }
 
 cudaStream_t bsv_gpu_solver_stream(const bsv_gpu_solver *solver) {
     return solver->context->stream;
 }
 
-static bsv_code copy(const bsv_gpu_context *context, void *to, const void *from, int64_t bytes,
+static bsv_code run(bsv_gpu_solver *solver, bsv_batch batch, bsv_error *error) {
+    BSV_TRY(bsv_builder_run(&solver->builder, &batch, error));
+    return solver->method->run(solver->context, &batch, error);
+}
+
+static bsv_code copy(cudaStream_t stream, void *to, const void *from, int64_t bytes,
                      bsv_error *error) {
-    CUDA_TRY(cudaMemcpyAsync, to, from, (size_t)bytes, cudaMemcpyDefault, context->stream);
+    CUDA_TRY(cudaMemcpyAsync, to, from, (size_t)bytes, cudaMemcpyDefault, stream);
     return BSV_SUCCESS;
 }
 
-static bsv_code run_staged(bsv_gpu_solver *solver, const bsv_batch *host, bsv_error *error) {
-    bsv_gpu_context *context = solver->context;
-    const bsv_problem *problem = context->problem;
-    const int64_t count = host->count;
-    const bsv_batch device = bsv_batch_slice(problem, &solver->staging, 0, count);
-    for (int i = 0; i < problem->operand_count; i++)
-        BSV_TRY(copy(context, device.operands[i], host->operands[i],
-                     bsv_operand_span(problem, i, count), error));
-    BSV_TRY(solver->method->run(context, &device, error));
-    for (int i = 0; i < problem->result_count; i++)
-        BSV_TRY(copy(context, host->results[i], device.results[i],
-                     count * bsv_result_bytes(problem, i), error));
-    if (host->residual)
-        BSV_TRY(
-            copy(context, host->residual, device.residual, count * (int64_t)sizeof(float), error));
-    return copy(context, host->status, device.status, count, error);
+static bsv_code hand_over(const bsv_gpu_solver *solver, cudaStream_t from, cudaStream_t to,
+                          bsv_error *error) {
+    CUDA_TRY(cudaEventRecord, solver->handover, from);
+    CUDA_TRY(cudaStreamWaitEvent, to, solver->handover, 0);
+    return BSV_SUCCESS;
 }
 
-static bsv_code run_in_parts(bsv_gpu_solver *solver, const bsv_batch *batch, bool on_host,
-                             bsv_error *error) {
-    const int64_t capacity = solver->staging.count;
+static bsv_code run_part(bsv_gpu_solver *solver, const bsv_batch *whole, int64_t first,
+                         int64_t count, bsv_error *error) {
+    const bsv_problem *problem = solver->problem;
+    const bsv_batch host = bsv_batch_slice(problem, whole, first, count);
+    const bsv_batch device = bsv_batch_slice(problem, &solver->staging, first, count);
+    for (int i = 0; i < problem->operand_count; i++)
+        if (first == 0 || !problem->operands[i].is_shared)
+            BSV_TRY(copy(solver->inward, device.operands[i], host.operands[i],
+                         bsv_operand_span(problem, i, count), error));
+    BSV_TRY(hand_over(solver, solver->inward, solver->context->stream, error));
+    BSV_TRY(run(solver, device, error));
+    BSV_TRY(hand_over(solver, solver->context->stream, solver->outward, error));
+    for (int i = 0; i < problem->result_count; i++)
+        BSV_TRY(copy(solver->outward, host.results[i], device.results[i],
+                     count * bsv_result_bytes(problem, i), error));
+    if (host.residual)
+        BSV_TRY(copy(solver->outward, host.residual, device.residual,
+                     count * (int64_t)sizeof(float), error));
+    return copy(solver->outward, host.status, device.status, count, error);
+}
+
+static bsv_code run_staged(bsv_gpu_solver *solver, const bsv_batch *host, bsv_error *error) {
+    const int64_t parts =
+        bsv_clamp(bsv_min(host->count / LEAST_PART_ITEMS,
+                          bsv_batch_bytes(solver->problem, host->count) / LEAST_PART_BYTES),
+                  1, MOST_PARTS);
+    /* Whole multiples of 16 items keep each part's arrays aligned. */
+    const int64_t step = bsv_ceil_div(host->count, parts * 16) * 16;
+    for (int64_t first = 0; first < host->count; first += step)
+        BSV_TRY(run_part(solver, host, first, bsv_min(step, host->count - first), error));
+    CUDA_TRY(cudaStreamSynchronize, solver->outward);
+    return BSV_SUCCESS;
+}
+
+static bsv_code run_all(bsv_gpu_solver *solver, const bsv_batch *batch, bool on_host,
+                        bsv_error *error) {
     CUDA_TRY(cudaSetDevice, solver->context->gpu);
-    for (int64_t first = 0; first < batch->count; first += capacity) {
-        const bsv_batch part = bsv_batch_slice(solver->context->problem, batch, first,
-                                               bsv_min(capacity, batch->count - first));
-        BSV_TRY(on_host ? run_staged(solver, &part, error)
-                        : solver->method->run(solver->context, &part, error));
+    for (int64_t first = 0; first < batch->count; first += solver->capacity) {
+        const bsv_batch some = bsv_batch_slice(solver->problem, batch, first,
+                                               bsv_min(solver->capacity, batch->count - first));
+        BSV_TRY(on_host ? run_staged(solver, &some, error) : run(solver, some, error));
     }
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error) {
-    BSV_TRY(run_in_parts(solver, batch, true, error));
+bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *has_doubts,
+                       bsv_error *error) {
+    *has_doubts = true;
+    BSV_TRY(run_all(solver, batch, !solver->is_resident, error));
+    if (!solver->is_resident)
+        return BSV_SUCCESS;
+    *solver->doubts = 0;
+    CUDA_TRY(bsv_launch_find_doubts, batch->status, batch->count, solver->doubts,
+             solver->context->stream);
     CUDA_TRY(cudaStreamSynchronize, solver->context->stream);
+    *has_doubts = *solver->doubts;
     return BSV_SUCCESS;
 }
 
 bsv_code bsv_gpu_solve_resident(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error) {
-    return run_in_parts(solver, batch, false, error);
+    return run_all(solver, batch, false, error);
 }

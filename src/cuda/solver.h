@@ -9,8 +9,10 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, bsv_method_id method,
                                bsv_error *error);
 void bsv_gpu_solver_destroy(bsv_gpu_solver *solver);
 
-/* For a batch in host memory. Returns when the results are there. */
-bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error);
+/* Returns when the results are there. */
+bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *has_doubts,
+                       bsv_error *error);
+void bsv_gpu_forget_factors(bsv_gpu_solver *solver);
 
 /* For a batch in GPU memory. Only queues the work on the solver's stream. */
 bsv_code bsv_gpu_solve_resident(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error);

@@ -7,12 +7,7 @@
 typedef struct {
     bsv_gpu_context context;
     bsv_sparse_batch batch;
-    bool is_factored; /* a matrix that all items share is factored once */
 } bsv_sparse_state;
-
-/* Takes room for `bytes` from the arena and, if that has memory, copies `host` there. */
-bsv_code bsv_gpu_upload(const bsv_gpu_context *context, bsv_arena *arena, const void *host,
-                        int64_t bytes, void *device_pointer, bsv_error *error);
 
 /* The pattern and the workspace. Set the batch's lanes and slots first. */
 bsv_code bsv_sparse_carve(bsv_sparse_state *state, int64_t matrices, int64_t items,

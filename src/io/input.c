@@ -90,8 +90,7 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
         shapes[1] = bsv_shape_trailing(&shapes[1], 1);
     if (request->precision != BSV_PRECISION_OF_INPUT)
         is_double = request->precision == BSV_PRECISION_DOUBLE;
-    const bool stays_sparse =
-        a->is_sparse && operation->factorization && options->assume == BSV_ASSUME_GENERAL;
+    const bool stays_sparse = a->is_sparse && bsv_stays_sparse(operation, options);
     self->problem = (bsv_problem){.operation = operation,
                                   .type = bsv_type_of(is_complex, is_double),
                                   .options = settled,

@@ -119,7 +119,7 @@ static bool is_octave_text(hid_t file, const char *name) {
            strstr(type, "string");
 }
 
-typedef enum { NO_ARRAY, OTHER_ARRAY, MATRIX } object_kind;
+typedef enum { NO_ARRAY, OTHER_ARRAY, ROW_OR_COLUMN, MATRIX } object_kind;
 
 static object_kind kind_of(hid_t file, const char *name) {
     BSV_SCOPED const hid_t object = H5Oopen(file, name, H5P_DEFAULT);
@@ -136,7 +136,11 @@ static object_kind kind_of(hid_t file, const char *name) {
     if (bsv_element_of(stored, &element, &refusal))
         return H5Tget_class(stored) == H5T_COMPOUND ? OTHER_ARRAY : NO_ARRAY;
     bsv_hdf5_release(&element.memory_type);
-    return H5Sget_simple_extent_ndims(space) < 2 ? OTHER_ARRAY : MATRIX;
+    hsize_t dims[H5S_MAX_RANK];
+    const int rank = H5Sget_simple_extent_dims(space, dims, NULL);
+    if (rank < 2)
+        return OTHER_ARRAY;
+    return rank == 2 && (dims[0] == 1 || dims[1] == 1) ? ROW_OR_COLUMN : MATRIX;
 }
 
 typedef struct {
@@ -192,13 +196,14 @@ bsv_code bsv_list_arrays(const char *name, bsv_path_visitor take, void *context,
 
 typedef struct {
     int64_t count;
+    object_kind wanted;
     bool skips_b; /* it is the other operand */
     char last[PATH_MAX], listing[1024];
 } matrix_search;
 
 static bool note_matrix(void *context, const char *path, object_kind kind) {
     matrix_search *search = context;
-    if (kind != MATRIX ||
+    if (kind != search->wanted ||
         (search->skips_b && (!strcasecmp(path, "/b") || !strcasecmp(path, "/b/value"))))
         return true;
     snprintf(search->last, sizeof search->last, "%s", path);
@@ -210,8 +215,12 @@ static bool note_matrix(void *context, const char *path, object_kind kind) {
 
 static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess,
                                 bsv_location *location, bsv_error *error) {
-    matrix_search search = {.skips_b = may_guess};
+    matrix_search search = {.wanted = MATRIX, .skips_b = may_guess};
     BSV_TRY(walk_file(file, location->file, &(walk){note_matrix, &search, ""}, error));
+    /* MATLAB's scalars and vectors have two axes too, so they come second. */
+    search.wanted = ROW_OR_COLUMN;
+    if (search.count == 0)
+        BSV_TRY(walk_file(file, location->file, &(walk){note_matrix, &search, ""}, error));
     if (may_guess && search.count == 1) {
         snprintf(location->path, sizeof location->path, "%s", search.last);
         location->guessed = true;

@@ -22,19 +22,20 @@ static bsv_code open_object(bsv_source *source, hid_t object, const char *name, 
     if (H5Iget_type(object) == H5I_DATASET)
         return bsv_array_open(&source->array, object, error);
     BSV_SCOPED const hid_t group = object;
-    source->is_sparse = may_be_sparse && bsv_is_sparse_group(group);
+    source->is_sparse = bsv_is_sparse_group(group);
+    if (source->is_sparse && !may_be_sparse)
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "it is sparse; right-hand sides must be dense, so save full(b) or b.toarray()");
     const bool is_sweep = may_be_sparse && bsv_is_sweep_group(group);
     if (!source->is_sparse && !is_sweep)
         return BSV_FAIL(error, BSV_INVALID,
                         "found a group; expected a dataset%s; name one with --%c PATH",
                         may_be_sparse ? ", a group of indptr, indices and data, or a sweep" : "",
                         tolower(*name));
-    static const bsv_stored_part parts[] = {[BSV_UPLO_BOTH] = BSV_WHOLE,
-                                            [BSV_UPLO_LOWER] = BSV_LOWER_TRIANGLE,
-                                            [BSV_UPLO_UPPER] = BSV_UPPER_TRIANGLE};
     if (source->is_sparse)
-        BSV_TRY(bsv_sparse_group_open(group, parts[uplo], &source->pattern, &source->gather,
-                                      &source->array, error));
+        BSV_TRY(bsv_sparse_group_open(group, bsv_stored_part_of(uplo), &source->pattern,
+                                      &source->gather, &source->array, error));
     return is_sweep ? bsv_sweep_source_open(source, group, error) : BSV_SUCCESS;
 }
 
@@ -196,21 +197,6 @@ bsv_code bsv_source_read(const bsv_source *source, const bsv_problem *problem, i
                                         scratch, error);
 }
 
-static void sum_terms(const bsv_problem *problem, int operand, const void *stored,
-                      double complex *values) {
-    const bsv_sweep *sweep = problem->operands[operand].sweep;
-    const int64_t elements = problem->operands[operand].elements,
-                  parts = 1 + bsv_type_is_complex(problem->type);
-    memset(values, 0, (size_t)elements * sizeof *values);
-    for (int64_t term = 0; term < bsv_sweep_weights(sweep); term++) {
-        const double complex weight = bsv_sweep_weight(sweep, problem->type, stored, term);
-        for (int64_t at = 0; at < elements * parts; at++)
-            values[at / parts] +=
-                (at % parts ? I * weight : weight) *
-                bsv_load_real(problem->type, sweep->basis, term * elements * parts + at);
-    }
-}
-
 bsv_code bsv_source_read_item(const bsv_source *source, const bsv_problem *problem, int operand,
                               int64_t item, void *values, bsv_error *error) {
     void *stored = NULL, *scratch = NULL;
@@ -219,11 +205,8 @@ bsv_code bsv_source_read_item(const bsv_source *source, const bsv_problem *probl
         code = bsv_allocate(bsv_source_scratch_bytes(source, problem, operand), &scratch, error);
     if (code == BSV_SUCCESS)
         code = bsv_source_read(source, problem, operand, item, 1, stored, scratch, error);
-    if (code == BSV_SUCCESS && source->sweep.terms)
-        sum_terms(problem, operand, stored, values);
-    else if (code == BSV_SUCCESS)
-        bsv_convert(problem->type, stored, BSV_COMPLEX128, values, 1,
-                    problem->operands[operand].elements);
+    if (code == BSV_SUCCESS)
+        bsv_widen_item(problem, operand, stored, values);
     free(stored);
     free(scratch);
     return code;

@@ -35,8 +35,8 @@ static bool holds_vectors(const bsv_survey *survey, const bsv_surveyed *found) {
         return false;
     bsv_source a = {0};
     bsv_error ignored;
-    const bool is_open =
-        !bsv_source_open(&a, survey->file, NULL, &bsv_svd, 0, &(bsv_options){0}, &ignored);
+    const bool is_open = !bsv_source_open(&a, survey->file, NULL, &bsv_svd_operation, 0,
+                                          &(bsv_options){0}, &ignored);
     const int a_rank = is_open ? bsv_source_shape(&a, false).rank : 0;
     bsv_source_close(&a);
     return found->stored.rank > 1 && found->stored.rank == a_rank - 1 && !found->pattern;
@@ -45,7 +45,7 @@ static bool holds_vectors(const bsv_survey *survey, const bsv_surveyed *found) {
 static bsv_code read_item(bsv_source *source, const bsv_surveyed *found, int64_t item,
                           double complex **values, bsv_error *error) {
     const int64_t rows = found->rows, columns = found->columns;
-    bsv_problem problem = {&bsv_svd,
+    bsv_problem problem = {&bsv_svd_operation,
                            BSV_COMPLEX128,
                            {.column_major = found->by_columns},
                            found->pattern,
@@ -74,7 +74,8 @@ static bsv_code visit_array(void *context, const char *path, bsv_error *error) {
     double complex *values = NULL;
     bsv_code code = BSV_SUCCESS;
     /* As for an operation that takes any matrix, and warns of a lone triangle. */
-    if (bsv_source_open(&source, survey->file, path, &bsv_cholesky, 0, &(bsv_options){0}, &fault)) {
+    if (bsv_source_open(&source, survey->file, path, &bsv_cholesky_operation, 0, &(bsv_options){0},
+                        &fault)) {
         found.fault = fault.message;
         if (survey->only)
             code = (*error = fault).code;

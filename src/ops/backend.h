@@ -11,6 +11,7 @@ typedef enum {
     BSV_EIGH_BLOCK,
     BSV_EIGH_SYEVJ,
     BSV_EIGH_SYEVD,
+    BSV_EIGH_SIMD,
     BSV_EIGH_LAPACK,
     BSV_EIGH_STURDY,
     BSV_SOLVE_LU,
@@ -23,6 +24,7 @@ typedef enum {
     BSV_DENSE_SOLVE_FUSED,
     BSV_DENSE_SOLVE_BLOCK,
     BSV_DENSE_SOLVE_CUSOLVER,
+    BSV_DENSE_SOLVE_SIMD,
     BSV_DENSE_SOLVE_LAPACK,
     BSV_DENSE_SOLVE_STURDY,
     BSV_DENSE_LSTSQ_BLOCK,
@@ -32,6 +34,7 @@ typedef enum {
     BSV_CHOLESKY_FUSED,
     BSV_CHOLESKY_BLOCK,
     BSV_CHOLESKY_CUSOLVER,
+    BSV_CHOLESKY_SIMD,
     BSV_CHOLESKY_LAPACK,
     BSV_SVD_FUSED,
     BSV_SVD_BLOCK,
@@ -46,7 +49,13 @@ typedef struct {
     int gpu;            /* CUDA's ordinal */
     int64_t gpu_memory; /* the most that a solver may allocate there */
     int64_t max_items;  /* the largest batch worth sizing buffers for; larger ones are split */
+    bool is_resident;   /* batches are in that GPU's memory */
 } bsv_resources;
+
+typedef struct {
+    int gpu; /* or -1 */
+    bool host_reaches;
+} bsv_memory_place;
 
 typedef struct {
     char name[256];
@@ -72,9 +81,20 @@ typedef struct {
     bsv_code (*allocate_pinned)(int gpu, int64_t bytes, void **memory, bsv_error *error);
     void (*free_pinned)(void *memory);
 
-    /* `problem` must outlive the solver. A batch is in host memory. */
+    /* For batches in GPU memory. `wait` is for a caller's stream, and `copy` goes in any direction.
+     */
+    bsv_code (*locate)(const void *memory, bsv_memory_place *place, bsv_error *error);
+    bsv_code (*wait)(int gpu, void *stream, bsv_error *error);
+    bsv_code (*copy)(void *to, const void *from, int64_t bytes, bsv_error *error);
+    /* Returns the thread's current GPU, or -1, and changes it to a `gpu` that is not -1. */
+    int (*make_current)(int gpu);
+
+    /* `problem` must outlive the solver. `solve` returns when the results are there, and tells
+     * whether any status may call for a retry. */
     bsv_code (*create)(const bsv_problem *problem, bsv_method_id method,
                        const bsv_resources *resources, bsv_gpu_solver **solver, bsv_error *error);
-    bsv_code (*solve)(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error);
+    bsv_code (*solve)(bsv_gpu_solver *solver, const bsv_batch *batch, bool *has_doubts,
+                      bsv_error *error);
+    void (*forget_factors)(bsv_gpu_solver *solver);
     void (*destroy)(bsv_gpu_solver *solver);
 } bsv_gpu_backend;

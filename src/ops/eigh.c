@@ -40,7 +40,7 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
 
 static const char *const own_options[] = {"values-only", "subset", "uplo", "phase", "b", NULL};
 
-const bsv_operation bsv_eigh = {
+const bsv_operation bsv_eigh_operation = {
     .name = "eigh",
     .summary = "eigenvalues and eigenvectors of Hermitian or real symmetric matrices",
     .examples = "  batchsolve eigh in.h5 out.h5\n"

@@ -5,4 +5,4 @@
 /* Indices of the results. With values_only the second is absent. */
 enum { BSV_EIGH_VALUES, BSV_EIGH_VECTORS };
 
-extern const bsv_operation bsv_eigh;
+extern const bsv_operation bsv_eigh_operation;

@@ -24,7 +24,7 @@ static bsv_code define_svd(bsv_problem *problem, const bsv_shape *stored, bsv_sh
     return BSV_SUCCESS;
 }
 
-const bsv_operation bsv_cholesky = {
+const bsv_operation bsv_cholesky_operation = {
     .name = "cholesky",
     .summary = "A = L L^H and log det A, for positive definite matrices",
     .examples = "  batchsolve cholesky in.h5 out.h5\n"
@@ -35,7 +35,7 @@ const bsv_operation bsv_cholesky = {
     .define = define_cholesky,
 };
 
-const bsv_operation bsv_svd = {
+const bsv_operation bsv_svd_operation = {
     .name = "svd",
     .summary = "the thin singular value decomposition, A = U S Vh",
     .examples = "  batchsolve svd in.h5 out.h5\n"

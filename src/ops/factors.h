@@ -7,4 +7,4 @@
 enum { BSV_CHOLESKY_L, BSV_CHOLESKY_LOGDET };
 enum { BSV_SVD_S, BSV_SVD_U, BSV_SVD_VH };
 
-extern const bsv_operation bsv_cholesky, bsv_svd;
+extern const bsv_operation bsv_cholesky_operation, bsv_svd_operation;

@@ -7,14 +7,29 @@
 #include "ops/factors.h"
 #include "ops/system.h"
 
-const bsv_operation *const bsv_operations[] = {&bsv_eigh,  &bsv_solve, &bsv_cholesky, &bsv_inv,
-                                               &bsv_lstsq, &bsv_svd,   NULL};
+const bsv_operation *const bsv_operations[] = {&bsv_eigh_operation,
+                                               &bsv_solve_operation,
+                                               &bsv_cholesky_operation,
+                                               &bsv_inv_operation,
+                                               &bsv_lstsq_operation,
+                                               &bsv_svd_operation,
+                                               NULL};
 
 const bsv_operation *bsv_operation_named(const char *name) {
     const bsv_operation *const *operation = bsv_operations;
     while (*operation && strcmp((*operation)->name, name) != 0)
         operation++;
     return *operation;
+}
+
+bool bsv_stays_sparse(const bsv_operation *operation, const bsv_options *options) {
+    return operation->factorization && options->assume == BSV_ASSUME_GENERAL;
+}
+
+bsv_stored_part bsv_stored_part_of(bsv_uplo uplo) {
+    return uplo == BSV_UPLO_BOTH
+               ? BSV_WHOLE
+               : (uplo == BSV_UPLO_LOWER ? BSV_LOWER_TRIANGLE : BSV_UPPER_TRIANGLE);
 }
 
 bool bsv_screens_hermitian(const bsv_problem *problem) {

@@ -24,6 +24,10 @@ extern const bsv_operation *const bsv_operations[];
 /* NULL if there is none. */
 const bsv_operation *bsv_operation_named(const char *name);
 
+/* Whether a sparse A is solved as that, and not expanded. */
+bool bsv_stays_sparse(const bsv_operation *operation, const bsv_options *options);
+bsv_stored_part bsv_stored_part_of(bsv_uplo uplo);
+
 /* Whether an item must be Hermitian in both its triangles. */
 bool bsv_screens_hermitian(const bsv_problem *problem);
 

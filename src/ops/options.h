@@ -1,8 +1,7 @@
 /* The options that affect an operation's results. Plain C, shared with the kernels. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/range.h"
 
 typedef enum { BSV_UPLO_BOTH, BSV_UPLO_LOWER, BSV_UPLO_UPPER } bsv_uplo;
 typedef enum { BSV_PHASE_LARGEST, BSV_PHASE_FIRST, BSV_PHASE_LAST } bsv_phase;
@@ -21,13 +20,6 @@ extern const char *const bsv_assumption_names[];
 /* `largest` takes the first component of at least this share of the largest magnitude, so that
  * rounding does not choose among equal ones. `first` and `last` take a share of √eps. */
 #define BSV_PHASE_TIE 0.999
-
-/* [start, stop), where a stop of BSV_TO_END stands for the length. */
-typedef struct {
-    bool given;
-    int64_t start, stop;
-} bsv_range;
-enum { BSV_TO_END = -1 };
 
 /* Zero is the default of every member. */
 typedef struct {

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "sparse/gather.h"
+
 typedef struct {
     int32_t terms;
     int32_t axes; /* of a point, with wₜ = exp(2πi point·latticeₜ); 0 if the weights are given */
@@ -12,8 +14,9 @@ typedef struct {
     /* A stored triangle's mirror takes the conjugate weight, so then each term is two, with the
      * weight's real and imaginary parts for weights. */
     bool is_split;
-    const void *basis;   /* an item of the problem for each term, or two */
-    const double *sizes; /* the largest entry of each term, for a Hermitian sum; else NULL */
+    const void *basis;        /* an item of the problem for each term, or two */
+    const double *sizes;      /* the largest entry of each term, for a Hermitian sum; else NULL */
+    const bsv_gather *gather; /* in place of a basis: the weights are values, and this moves them */
 } bsv_sweep;
 
 /* Terms cancel, as at a Dirac point, and what is left of a Hermitian sum is then rounding. Entries

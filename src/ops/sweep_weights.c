@@ -27,3 +27,23 @@ double complex bsv_sweep_weight(const bsv_sweep *sweep, bsv_type type, const voi
     memcpy(&weight, parts, sizeof weight);
     return weight;
 }
+
+void bsv_widen_item(const bsv_problem *problem, int operand, const void *stored,
+                    double complex *values) {
+    const bsv_sweep *sweep = problem->operands[operand].sweep, plain = {0};
+    const bsv_type type = problem->type;
+    const int64_t elements = problem->operands[operand].elements;
+    for (int64_t at = 0; at < elements; at++)
+        values[at] = sweep ? 0 : bsv_sweep_weight(&plain, type, stored, at);
+    for (int64_t i = 0; sweep && sweep->gather && i < sweep->gather->count; i++) {
+        const bsv_move move = sweep->gather->moves[i];
+        const double complex value = bsv_sweep_weight(&plain, type, stored, move.from);
+        values[move.to] += creal(value) + I * (move.imaginary * cimag(value));
+    }
+    for (int64_t term = 0; sweep && !sweep->gather && term < bsv_sweep_weights(sweep); term++) {
+        const double complex weight = bsv_sweep_weight(sweep, type, stored, term);
+        for (int64_t at = 0; at < elements; at++)
+            values[at] +=
+                weight * bsv_sweep_weight(&plain, type, sweep->basis, term * elements + at);
+    }
+}

@@ -96,7 +96,7 @@ static bsv_code define_lstsq(bsv_problem *problem, const bsv_shape *stored, bsv_
     return BSV_SUCCESS;
 }
 
-const bsv_operation bsv_solve = {
+const bsv_operation bsv_solve_operation = {
     .name = "solve",
     .summary = "A x = b, for square matrices, dense or sparse",
     .examples = "  batchsolve solve in.h5 out.h5\n"
@@ -109,7 +109,7 @@ const bsv_operation bsv_solve = {
     .define = define_solve,
 };
 
-const bsv_operation bsv_lstsq = {
+const bsv_operation bsv_lstsq_operation = {
     .name = "lstsq",
     .summary = "least squares, of minimum norm, for dense or sparse matrices",
     .examples = "  batchsolve lstsq in.h5 out.h5\n"
@@ -121,7 +121,7 @@ const bsv_operation bsv_lstsq = {
     .define = define_lstsq,
 };
 
-const bsv_operation bsv_inv = {
+const bsv_operation bsv_inv_operation = {
     .name = "inv",
     .summary = "the inverse of square matrices",
     .examples = "  batchsolve inv in.h5 out.h5\n"

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "api/plan.h"
+#include "api/engine.h"
 #include "run/checkpoint.h"
 #include "run/results.h"
 
@@ -74,9 +74,14 @@ static double flops_of(const bsv_problem *problem) {
 static int64_t preferred_block(const bsv_problem *problem, const bsv_method *method,
                                int64_t item_bytes, int64_t threads) {
     const int64_t by_bytes = BLOCK_BYTES / item_bytes;
+    /* A sweep's items are small to read, and not to solve. */
+    const bsv_problem built = bsv_without_sweeps(problem);
+    const int64_t as_built =
+        2 * LARGE_BLOCK_BYTES / bsv_max(bsv_batch_bytes(&built, 1) - bsv_batch_bytes(&built, 0), 1);
     if (method->device == BSV_DEVICE_GPU)
-        return bsv_max(by_bytes,
-                       bsv_clamp(LARGE_BLOCK_BYTES / item_bytes, 1, full_gpu_items(problem)));
+        return bsv_max(bsv_min(by_bytes, as_built),
+                       bsv_clamp(bsv_min(LARGE_BLOCK_BYTES / item_bytes, 4 * as_built), 1,
+                                 full_gpu_items(problem)));
     const int64_t per_thread = (int64_t)(THREAD_FLOPS_PER_BLOCK / flops_of(problem));
     return threads * bsv_max(1, bsv_min(per_thread, by_bytes / threads));
 }
@@ -92,9 +97,9 @@ static costs costs_of(const bsv_input *input, const bsv_problem *problem, const 
     const int64_t shared_scratch = bsv_input_scratch_bytes(input, 0),
                   scratch = bsv_input_scratch_bytes(input, 1);
     const bool scratch_grows = bsv_input_scratch_bytes(input, INT32_MAX) > shared_scratch;
-    return (costs){.thread = bsv_plan_thread_bytes(problem, method),
+    return (costs){.thread = bsv_engine_thread_bytes(problem, method),
                    .item = bsv_add(own == BSV_TOO_LARGE ? own : own - shared,
-                                   bsv_add(scratch_grows ? scratch : 0, BSV_PLAN_ITEM_BYTES)),
+                                   bsv_add(scratch_grows ? scratch : 0, BSV_ENGINE_ITEM_BYTES)),
                    .worker = bsv_add(bsv_add(shared, shared_scratch), BLOCK_PADDING),
                    .analysis = problem->analysis ? problem->analysis->bytes : 0,
                    .journal = bsv_clamp(cap / 64, BSV_MIN_JOURNAL_BYTES, LARGEST_JOURNAL)};

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "api/engine.h"
 #include "api/gpu.h"
-#include "api/plan.h"
 #include "base/system.h"
 #include "ops/eigh.h"
 #include "ops/samples.h"
@@ -12,14 +12,14 @@
 
 enum { TEST_ITEMS = 16, TEST_SIZE = 8 };
 
-static bsv_code solve_samples(const bsv_problem *problem, bsv_plan *plan, void *memory,
+static bsv_code solve_samples(const bsv_problem *problem, bsv_engine *engine, void *memory,
                               bsv_error *error) {
     bsv_arena arena = bsv_arena_at(memory);
     const bsv_batch batch = bsv_batch_carve(problem, TEST_ITEMS, &arena);
     bsv_sample_rows(&(bsv_samples){BSV_SAMPLE_HERMITIAN, problem->type, TEST_SIZE, 0}, 0,
                     (int64_t)TEST_ITEMS * TEST_SIZE, batch.operands[0]);
     int64_t retries = 0;
-    BSV_TRY(bsv_plan_execute(plan, &batch, &retries, error));
+    BSV_TRY(bsv_engine_execute(engine, &batch, &retries, error));
     for (int i = 0; i < TEST_ITEMS; i++)
         if (retries > 0 || batch.status[i] != BSV_OK)
             return BSV_FAIL(error, BSV_FAILED, "its results fail their check");
@@ -27,7 +27,7 @@ static bsv_code solve_samples(const bsv_problem *problem, bsv_plan *plan, void *
 }
 
 static bsv_code self_test(bsv_device device, int gpu, const char *name, bsv_error *error) {
-    bsv_problem problem = {.operation = &bsv_eigh, .type = BSV_COMPLEX128};
+    bsv_problem problem = {.operation = &bsv_eigh_operation, .type = BSV_COMPLEX128};
     bsv_shape batch;
     const bsv_method *method = NULL;
     BSV_TRY(bsv_problem_define(&problem, &(bsv_shape){3, {TEST_ITEMS, TEST_SIZE, TEST_SIZE}},
@@ -35,16 +35,17 @@ static bsv_code self_test(bsv_device device, int gpu, const char *name, bsv_erro
     BSV_TRY(bsv_method_choose(&problem, name, device, &method, error));
     bsv_arena needed = {0};
     bsv_batch_carve(&problem, TEST_ITEMS, &needed);
-    bsv_plan *plan = NULL;
+    const bsv_resources resources = {
+        .threads = 1, .gpu = gpu, .gpu_memory = BSV_GIB, .max_items = TEST_ITEMS};
+    bsv_engine *engine = NULL;
     void *memory = NULL;
-    bsv_code code = bsv_plan_create(&problem, method, &(bsv_resources){1, gpu, BSV_GIB, TEST_ITEMS},
-                                    &plan, error);
+    bsv_code code = bsv_engine_create(&problem, method, &resources, &engine, error);
     if (code == BSV_SUCCESS)
         code = bsv_allocate(needed.used, &memory, error);
     if (code == BSV_SUCCESS)
-        code = solve_samples(&problem, plan, memory, error);
+        code = solve_samples(&problem, engine, memory, error);
     free(memory);
-    bsv_plan_destroy(plan);
+    bsv_engine_destroy(engine);
     return code == BSV_SUCCESS ? code
                                : bsv_error_prefix(error, "the self-test by %s on the %s failed",
                                                   method->name, bsv_device_name(device));

@@ -59,12 +59,12 @@ bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_problem *problem,
                            .budget = *budget,
                            .plan_lock = PTHREAD_MUTEX_INITIALIZER,
                            .clock_lock = PTHREAD_MUTEX_INITIALIZER};
-    BSV_TRY(bsv_plan_create(self->problem, method, &budget->resources, &self->plan, error));
+    BSV_TRY(bsv_plan_for_job(&self->plan, self->problem, method, &budget->resources, error));
     for (worker *each = self->workers; each < self->workers + budget->workers; each++) {
         bsv_arena needed = {0};
         each->pipeline = self;
         carve_buffers(each, &needed);
-        BSV_TRY(bsv_plan_allocate(self->plan, needed.used, &each->memory, error));
+        BSV_TRY(bsv_engine_allocate(self->plan->engine, needed.used, &each->memory, error));
         carve_buffers(each, &(bsv_arena){.base = each->memory});
     }
     return BSV_SUCCESS;
@@ -73,8 +73,8 @@ bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_problem *problem,
 void bsv_pipeline_destroy(bsv_pipeline *pipeline) {
     if (!pipeline)
         return;
-    for (int i = 0; i < pipeline->budget.workers; i++)
-        bsv_plan_free(pipeline->plan, pipeline->workers[i].memory);
+    for (int i = 0; pipeline->plan && i < pipeline->budget.workers; i++)
+        bsv_engine_free(pipeline->plan->engine, pipeline->workers[i].memory);
     bsv_plan_destroy(pipeline->plan);
     free(pipeline);
 }
@@ -99,7 +99,7 @@ static bsv_code run_stage(worker *self, bsv_stage stage, int64_t first, const bs
                               self->scratch, error);
     if (stage == BSV_SOLVING) {
         pthread_mutex_lock(&pipeline->plan_lock);
-        const bsv_code code = bsv_plan_execute(pipeline->plan, batch, &self->tally.retries, error);
+        const bsv_code code = bsv_plan_execute_batch(pipeline->plan, batch, error);
         pthread_mutex_unlock(&pipeline->plan_lock);
         return code;
     }
@@ -185,6 +185,7 @@ bsv_code bsv_pipeline_run(bsv_pipeline *pipeline, const bsv_assignment *assignme
         bsv_tally_merge(tally, &each->tally);
         code = first_failure(code, &each->error, error);
     }
+    tally->retries = bsv_plan_retries(pipeline->plan);
     bsv_error closing = {0}; /* also after a failure, to keep the items that did finish */
     clock_stage(pipeline, BSV_WRITING, 1);
     bsv_writer_finish(&pipeline->writer, &closing);

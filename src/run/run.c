@@ -217,3 +217,12 @@ const char *bsv_run_warning(const bsv_run *run, int index) {
                ? placement->warnings[index]
                : bsv_input_warning(run->input, index - placement->warning_count);
 }
+
+bsv_stage bsv_run_limit(const bsv_run *run) {
+    const double *seconds = run->tally.seconds;
+    bsv_stage longest = BSV_READING;
+    for (bsv_stage stage = BSV_SOLVING; stage < BSV_STAGE_COUNT; stage++)
+        longest = seconds[stage] > seconds[longest] ? stage : longest;
+    const double at_most_busy = seconds[BSV_READING] + seconds[BSV_SOLVING] + seconds[BSV_WRITING];
+    return run->seconds - at_most_busy > seconds[longest] ? BSV_STAGE_COUNT : longest;
+}

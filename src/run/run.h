@@ -58,6 +58,9 @@ static inline int64_t bsv_run_pending_items(const bsv_run *run) {
     return bsv_run_items(run) - bsv_tally_items(&run->tally);
 }
 
+/* The stage that took longest, or BSV_STAGE_COUNT if starting and ending took longer still. */
+bsv_stage bsv_run_limit(const bsv_run *run);
+
 /* In turn from index 0, what the user should know about the input and the placement; then NULL. */
 const char *bsv_run_warning(const bsv_run *run, int index);
 

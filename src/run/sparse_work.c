@@ -20,14 +20,10 @@ static bsv_code read_sample(void *context, int sample, double complex *values, b
 }
 
 bsv_code bsv_run_complete_analysis(bsv_run *run, bsv_error *error) {
-    if (!run->problem.pattern || !bsv_has_full_column_rank(&run->analysis))
+    if (!run->problem.pattern)
         return BSV_SUCCESS;
-    if (run->method->id == BSV_SPARSE_QR_METHOD)
-        return bsv_analyze_qr(&run->analysis, error);
-    if (run->method->id != BSV_SOLVE_LU)
-        return BSV_SUCCESS;
-    return bsv_choose_pivots(&run->analysis, sample_count(run), read_sample, run,
-                             bsv_budget_cap(run->job, &run->placement), error);
+    return bsv_method_complete_analysis(run->method, &run->analysis, sample_count(run), read_sample,
+                                        run, bsv_budget_cap(run->job, &run->placement), error);
 }
 
 bsv_code bsv_run_diagnose(bsv_run *run, bsv_error *error) {

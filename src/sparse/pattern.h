@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "sparse/gather.h"
 
 /* 0-based, sorted and without duplicates. An item's values are in the order of `column`. */
 typedef struct {
@@ -24,17 +25,6 @@ typedef struct {
     int64_t indptr_length, indices_length;
     const int64_t *indptr, *indices;
 } bsv_stored_pattern;
-
-/* Stored value `from` is added to value `to`, with its imaginary part times `imaginary`. */
-typedef struct {
-    int64_t to;
-    int32_t from, imaginary;
-} bsv_move;
-
-typedef struct {
-    int64_t count;
-    bsv_move *moves;
-} bsv_gather;
 
 /* Refuses a malformed pattern, naming the position. Free both results also after a failure. */
 bsv_code bsv_pattern_clean(const bsv_stored_pattern *stored, bsv_pattern *pattern,

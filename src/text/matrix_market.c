@@ -7,7 +7,7 @@
 #include "base/size.h"
 #include "text/table.h"
 
-typedef enum { REAL, DOUBLE, INTEGER, COMPLEX, PATTERN } field;
+typedef enum { REAL, DOUBLE, INTEGER, UNSIGNED, COMPLEX, PATTERN } field;
 typedef enum { GENERAL, SYMMETRIC, SKEW, HERMITIAN } symmetry;
 
 /* Beyond this a size must have entries to match, as each row takes memory. */
@@ -53,10 +53,10 @@ static bsv_code read_banner(reader *self, bsv_error *error) {
     BSV_TRY(choose(scanner, words[0], (const char *[]){"matrix", NULL}, &object, error));
     BSV_TRY(
         choose(scanner, words[1], (const char *[]){"array", "coordinate", NULL}, &format, error));
-    BSV_TRY(choose(
-        scanner, words[2],
-        (const char *[]){"real", "double", "integer", "complex", format ? "pattern" : NULL, NULL},
-        &self->field, error));
+    BSV_TRY(choose(scanner, words[2],
+                   (const char *[]){"real", "double", "integer", "unsigned-integer", "complex",
+                                    format ? "pattern" : NULL, NULL},
+                   &self->field, error));
     BSV_TRY(choose(scanner, words[3],
                    (const char *[]){"general", "symmetric", "skew-symmetric", "hermitian", NULL},
                    &self->symmetry, error));

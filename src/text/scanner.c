@@ -211,8 +211,9 @@ static void weigh_comma(const char *line, const char *at, const char *end,
         start--;
     evidence->separates |= after == 0 || start == at || (start > line && start[-1] == ',');
     evidence->marks |= after > 1 && at[1] == '0' && at + 1 + after <= end;
-    evidence->not_thousands |=
-        after != 3 || at - start > 3 || *start == '0' || (at[4] && strchr("eEdD", at[4]));
+    const char before = (char)(start > line ? start[-1] : ' ');
+    evidence->not_thousands |= after != 3 || at - start > 3 || before == '.' ||
+                               (*start == '0' && before != ',') || (at[4] && strchr("eEdD", at[4]));
 }
 
 static void weigh_line(const bsv_scanner *line, comma_evidence *evidence) {
@@ -248,11 +249,16 @@ bsv_code bsv_scanner_find_style(bsv_scanner *scanner, bsv_decimal decimal,
     scanner->decimal_comma = decimal == BSV_DECIMAL_COMMA;
     if (decimal != BSV_DECIMAL_AUTO || seen.lines_with_comma == 0)
         return BSV_SUCCESS;
+    line.line = seen.first_line;
+    if (!seen.has_semicolon && !seen.not_thousands &&
+        (seen.has_point || (seen.separates && seen.marks)))
+        return bsv_scanner_fail(&line, error,
+                                "its commas may group thousands; save the numbers without "
+                                "grouping, or give --decimal point if each comma separates two");
     if (seen.has_semicolon || seen.has_point || seen.separates) {
         scanner->decimal_comma = seen.has_semicolon;
         return BSV_SUCCESS;
     }
-    line.line = seen.first_line;
     const bool is_mark = seen.marks || seen.lines_with_comma < seen.lines ||
                          (expectation == BSV_EXPECT_LIST && seen.lines > 1);
     if (is_mark && !seen.not_thousands)

@@ -24,10 +24,11 @@ void bsv_table_free(bsv_table *table) {
     *table = (bsv_table){0};
 }
 
-/* pandas heads a table without names with 0,1,2,… Such a row of data would have decimals as the
- * rest. */
+/* pandas heads a table without names with 0,1,2,… It is taken as data only in a square table of
+ * integers or of two rows. */
 static bsv_code refuse_numbered_columns(bsv_scanner line, bsv_error *error) {
-    if (!bsv_scanner_next_line(&line) || line.end - line.at < 5 || !strchr(",;\t", line.at[1]))
+    if (!bsv_scanner_next_line(&line) || line.end - line.at < 3 ||
+        !strchr(line.decimal_comma ? ";\t" : ",;\t", line.at[1]))
         return BSV_SUCCESS;
     int64_t column = 0;
     for (const char *at = line.at; at < line.end; column++) {
@@ -39,11 +40,64 @@ static bsv_code refuse_numbered_columns(bsv_scanner line, bsv_error *error) {
             return BSV_SUCCESS;
         at += length + 1;
     }
-    if (!strchr(line.next, line.decimal_comma ? ',' : '.'))
+    int64_t rows = 1;
+    for (bsv_scanner rest = line; bsv_scanner_next_line(&rest);)
+        rows++;
+    if (rows == 1 ||
+        (rows == column && (rows == 2 || !strchr(line.next, line.decimal_comma ? ',' : '.'))))
         return BSV_SUCCESS;
     return bsv_scanner_fail(
         &line, error,
         "it may number the columns or be a row; delete it, or write its first number as 0.0");
+}
+
+/* R numbers the rows in quotes, and leaves the numbers bare. */
+static bsv_code refuse_row_label(const bsv_scanner *line, bsv_error *error) {
+    const char *closing =
+        *line->at == '"' ? line->at + 1 + strspn(line->at + 1, "0123456789") : NULL;
+    if (!closing || closing + 1 >= line->end || *closing != '"' ||
+        memchr(closing + 1, '"', (size_t)(line->end - closing - 1)))
+        return BSV_SUCCESS;
+    return bsv_scanner_fail(
+        line, error,
+        "only its first field is in quotes, as a row label is; in R, write with row.names = FALSE");
+}
+
+typedef struct {
+    int64_t tabs;
+    uint64_t places; /* a hash of the tabs before each field */
+} tab_layout;
+
+static tab_layout tab_layout_of(const char *text, const bsv_scanner *line) {
+    const char *start = line->at;
+    while (start > text && start[-1] != '\n')
+        start--;
+    tab_layout layout = {0};
+    for (const char *at = start; at < line->end || *at == '\t'; at++) {
+        layout.tabs += *at == '\t';
+        if (*at != '\t' && (at == start || at[-1] == '\t'))
+            layout.places = layout.places * 31 + (uint64_t)layout.tabs;
+    }
+    return layout;
+}
+
+/* Several tabs may only align the numbers. A spreadsheet writes as many in each line. */
+static bsv_code refuse_empty_cells(const char *text, bsv_scanner line, bsv_error *error) {
+    if (!bsv_scanner_next_line(&line))
+        return BSV_SUCCESS;
+    const tab_layout first = tab_layout_of(text, &line);
+    bsv_scanner shifted = {0};
+    while (bsv_scanner_next_line(&line)) {
+        const tab_layout own = tab_layout_of(text, &line);
+        if (own.tabs != first.tabs)
+            return BSV_SUCCESS;
+        if (own.places != first.places && !shifted.at)
+            shifted = line;
+    }
+    return shifted.at ? bsv_scanner_fail(&shifted, error,
+                                         "its tabs leave other cells empty than those of the first "
+                                         "row; write 0 in each")
+                      : BSV_SUCCESS;
 }
 
 static bsv_code read_line(bsv_scanner *scanner, bsv_role role, int64_t *capacity, bsv_table *table,
@@ -73,9 +127,12 @@ static bsv_code parse_plain(const bsv_document *document, bsv_role role, bsv_dec
     bsv_scanner scanner = bsv_scanner_start(document);
     BSV_TRY(bsv_scanner_skip_titles(&scanner, error));
     BSV_TRY(bsv_scanner_find_style(&scanner, decimal, expectations[role], error));
-    if (!is_list)
+    if (!is_list) {
         BSV_TRY(refuse_numbered_columns(scanner, error));
+        BSV_TRY(refuse_empty_cells(document->text, scanner, error));
+    }
     for (int64_t capacity = 0, first_line = 0; bsv_scanner_next_line(&scanner); table->rows++) {
+        BSV_TRY(refuse_row_label(&scanner, error));
         BSV_TRY(read_line(&scanner, role, &capacity, table, error));
         if (table->rows == 0) {
             table->columns = scanner.fields;

@@ -28,6 +28,9 @@ template <class V>
 __device__ V __shfl_xor_sync(unsigned mask, V value, int distance);
 
 __device__ int __reduce_max_sync(unsigned mask, int value);
+__device__ void sincospi(double x, double *sine, double *cosine);
+template <class V>
+__device__ V atomicAdd(V *address, V value);
 __device__ unsigned __umulhi(unsigned a, unsigned b);
 __device__ int __float_as_int(float x);
 __device__ float __int_as_float(int x);

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/engine.h"
 #include "api/gpu.h"
-#include "api/plan.h"
 #include "base/system.h"
 #include "ops/eigh.h"
 #include "ops/factors.h"
@@ -27,7 +27,7 @@ static void fill(const bsv_problem *problem, const bsv_batch *batch) {
                             batch->operands[i]);
         }
         /* The zero matrix takes the SVD's rarest paths. */
-        if (problem->operation == &bsv_svd || problem->operation == &bsv_lstsq)
+        if (problem->operation == &bsv_svd_operation || problem->operation == &bsv_lstsq_operation)
             memset(batch->operands[0], 0, (size_t)bsv_operand_bytes(problem, 0));
         return;
     }
@@ -41,14 +41,14 @@ static void fill(const bsv_problem *problem, const bsv_batch *batch) {
     }
 }
 
-static bsv_code solve_and_judge(const bsv_problem *problem, bsv_plan *plan, const bsv_batch *batch,
-                                bsv_error *error) {
+static bsv_code solve_and_judge(const bsv_problem *problem, bsv_engine *engine,
+                                const bsv_batch *batch, bsv_error *error) {
     fill(problem, batch);
     const int spoiled = problem->operands[0].is_shared;
     const bsv_batch bad = bsv_batch_slice(problem, batch, BAD_ITEM, 1);
     memset(bad.operands[spoiled], 0xFF, (size_t)bsv_operand_bytes(problem, spoiled));
     int64_t retries = 0;
-    BSV_TRY(bsv_plan_execute(plan, batch, &retries, error));
+    BSV_TRY(bsv_engine_execute(engine, batch, &retries, error));
     for (int64_t i = 0; i < batch->count; i++)
         if (retries > 0 || batch->status[i] != (i == BAD_ITEM ? BSV_NONFINITE : BSV_OK))
             return BSV_FAIL(error, BSV_FAILED, "item %" PRId64 " is %s, with %" PRId64 " retries",
@@ -60,19 +60,19 @@ static bsv_code exercise(const bsv_problem *problem, const char *name, int64_t c
                          bsv_error *error) {
     const bsv_resources resources = {.threads = 1, .gpu_memory = BSV_GIB, .max_items = count};
     const bsv_method *method = NULL;
-    bsv_plan *plan = NULL;
+    bsv_engine *engine = NULL;
     BSV_TRY(bsv_method_choose(problem, name, BSV_DEVICE_GPU, &method, error));
-    BSV_TRY(bsv_plan_create(problem, method, &resources, &plan, error));
+    BSV_TRY(bsv_engine_create(problem, method, &resources, &engine, error));
     bsv_arena arena = {0};
     void *memory = NULL;
     bsv_batch_carve(problem, count, &arena);
     bsv_code code = bsv_allocate(arena.used, &memory, error);
     if (code == BSV_SUCCESS) {
         const bsv_batch batch = bsv_batch_carve(problem, count, &(bsv_arena){.base = memory});
-        code = solve_and_judge(problem, plan, &batch, error);
+        code = solve_and_judge(problem, engine, &batch, error);
     }
     free(memory);
-    bsv_plan_destroy(plan);
+    bsv_engine_destroy(engine);
     if (code != BSV_SUCCESS)
         bsv_error_prefix(error, "%s by %s, %s, n = %" PRId64, problem->operation->name, name,
                          bsv_type_names[problem->type], problem->operands[0].rows);
@@ -91,7 +91,8 @@ static bsv_code exercise_eigh(const char *method, bsv_type type, int64_t n, bsv_
     };
     const int64_t count = n <= 8 ? 35 : 5; /* whole warps and a part of one */
     for (size_t i = 0; i < 2 * (sizeof variants / sizeof *variants); i++) {
-        bsv_problem problem = {&bsv_eigh, type, variants[i / 2], .operand_count = 1 + (int)i % 2};
+        bsv_problem problem = {&bsv_eigh_operation, type, variants[i / 2],
+                               .operand_count = 1 + (int)i % 2};
         bsv_shape batch, stored[] = {{3, {count, n, n}}, {3, {i / 2 == 1 ? 1 : count, n, n}}};
         BSV_TRY(bsv_problem_define(&problem, stored, &batch, error));
         BSV_TRY(exercise(&problem, method, count, error));
@@ -105,14 +106,14 @@ static bsv_code exercise_dense(const char *method, bsv_type type, int64_t n, bsv
         bsv_options options;
         int sides, fewer_columns, more_columns;
         bool is_shared;
-    } cases[] = {{&bsv_cholesky, .options = {.uplo = BSV_UPLO_UPPER}},
-                 {&bsv_solve, .sides = 2},
-                 {&bsv_inv, .options = {.assume = BSV_ASSUME_SPD, .column_major = true}},
-                 {&bsv_svd, .fewer_columns = 1},
-                 {&bsv_svd, .options = {.values_only = true}},
-                 {&bsv_solve, .sides = 1, .is_shared = true},
-                 {&bsv_lstsq, .sides = 2, .fewer_columns = 1},
-                 {&bsv_lstsq, .sides = 1, .more_columns = 2}};
+    } cases[] = {{&bsv_cholesky_operation, .options = {.uplo = BSV_UPLO_UPPER}},
+                 {&bsv_solve_operation, .sides = 2},
+                 {&bsv_inv_operation, .options = {.assume = BSV_ASSUME_SPD, .column_major = true}},
+                 {&bsv_svd_operation, .fewer_columns = 1},
+                 {&bsv_svd_operation, .options = {.values_only = true}},
+                 {&bsv_solve_operation, .sides = 1, .is_shared = true},
+                 {&bsv_lstsq_operation, .sides = 2, .fewer_columns = 1},
+                 {&bsv_lstsq_operation, .sides = 1, .more_columns = 2}};
     const size_t served = strcmp(method, "fused") == 0 ? 5 : sizeof cases / sizeof *cases;
     const int64_t count = n <= 8 ? 35 : 3;
     for (size_t i = 0; i < served; i++) {
@@ -132,8 +133,9 @@ static bsv_code exercise_systems(const bsv_analysis *analysis, bsv_type type, bs
         const bsv_operation *operation;
         const char *method;
         int64_t matrices;
-    } cases[] = {{&bsv_solve, "lu", 19},   {&bsv_solve, "lu", 1},  {&bsv_solve, "dense", 19},
-                 {&bsv_solve, "dense", 1}, {&bsv_solve, "qr", 19}, {&bsv_lstsq, "qr", 19}};
+    } cases[] = {{&bsv_solve_operation, "lu", 19},    {&bsv_solve_operation, "lu", 1},
+                 {&bsv_solve_operation, "dense", 19}, {&bsv_solve_operation, "dense", 1},
+                 {&bsv_solve_operation, "qr", 19},    {&bsv_lstsq_operation, "qr", 19}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         if (!BSV_WITH_CSRQR && strcmp(cases[i].method, "qr") == 0)
             continue;
@@ -170,6 +172,22 @@ static bsv_code exercise_sparse(bsv_error *error) {
     return code;
 }
 
+/* A = c I as a sweep, and as a gather of one value to each diagonal entry. */
+static bsv_code exercise_sweeps(bsv_error *error) {
+    static const double basis[] = {1, 0, 0, 1}, sizes[] = {1};
+    bsv_move moves[] = {{0, 0, 1}, {3, 0, 1}};
+    const bsv_sweep sweeps[] = {{1, .basis = basis, .sizes = sizes},
+                                {1, .gather = &(bsv_gather){2, moves}}};
+    for (int i = 0; i < 2; i++) {
+        bsv_problem problem = {.operation = &bsv_eigh_operation, .type = BSV_FLOAT64};
+        bsv_shape batch;
+        BSV_TRY(bsv_problem_define(&problem, &(bsv_shape){3, {300, 2, 2}}, &batch, error));
+        problem.operands[0].sweep = &sweeps[i];
+        BSV_TRY(exercise(&problem, "auto", 300, error));
+    }
+    return BSV_SUCCESS;
+}
+
 static bsv_code exercise_all(bsv_error *error) {
     static const int sizes[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 24, 25, 32};
     for (unsigned type = 0; type < BSV_TYPE_COUNT; type++) {
@@ -186,6 +204,7 @@ static bsv_code exercise_all(bsv_error *error) {
         BSV_TRY(exercise_eigh("syevj", type, 5, error));
         BSV_TRY(exercise_eigh("syevd", type, 9, error));
     }
+    BSV_TRY(exercise_sweeps(error));
     return exercise_sparse(error);
 }
 

@@ -84,7 +84,9 @@ static bsv_code create(const bsv_problem *problem, bsv_method_id method,
     return bsv_cpu_solver_create(problem, BSV_EIGH_LAPACK, 1, &(*solver)->cpu, error);
 }
 
-static bsv_code solve(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error) {
+static bsv_code solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *has_doubts,
+                      bsv_error *error) {
+    *has_doubts = true;
     if (has_fault("memory") && solver->max_items > 100)
         return BSV_FAIL(error, BSV_NO_MEMORY, "the stand-in is out of memory");
     if (has_fault("error") && ++solver->calls == 3)

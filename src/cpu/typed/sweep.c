@@ -1,5 +1,7 @@
 /* Builds one item of a sweep. One product an item, and not one a block, keeps its bits the same
  * wherever it lies in a block. */
+#include <string.h>
+
 #include "cpu/method.h"
 #include "cpu/typed/lapack.h"
 #include "cpu/typed/steps.h"
@@ -21,6 +23,11 @@ static void match_mirrors(const bsv_problem *problem, double noise, scalar *item
 void TYPED(bsv_cpu_build_item)(const bsv_problem *problem, int operand, const void *stored,
                                void *workspace, void *item) {
     const bsv_sweep *sweep = problem->operands[operand].sweep;
+    if (sweep->gather) {
+        memset(item, 0, (size_t)problem->operands[operand].elements * sizeof(scalar));
+        bsv_gather_apply(sweep->gather, problem->type, stored, item);
+        return;
+    }
     const int elements = (int)problem->operands[operand].elements,
               count = (int)bsv_sweep_weights(sweep);
     scalar *weights = workspace;

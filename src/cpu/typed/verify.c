@@ -1,6 +1,6 @@
 /* The residual of stored results, by the formulas of the docs but apart from the solvers' own
- * checks. An item that is ok becomes inaccurate if it fails. Values without vectors are compared
- * with LAPACK's. */
+ * checks. An item that is ok becomes inaccurate if it fails. Values without vectors, and subsets,
+ * are compared with LAPACK's. */
 #include <string.h>
 
 #include "cpu/method.h"
@@ -9,13 +9,15 @@
 #include "cpu/typed/singular_values.h"
 #include "ops/eigh.h"
 #include "ops/factors.h"
+#include "ops/sweep_weights.h"
 #include "ops/system.h"
 
 typedef struct {
     const bsv_problem *problem;
     const bsv_batch *item;
     int64_t m, n;
-    scalar *a; /* dense and by columns, or a pattern's values */
+    double *term_sizes; /* of each operand: see weigh_terms */
+    scalar *a;          /* dense and by columns, or a pattern's values */
     scalar *left, *right, *products, *work;
     real *values, *real_work;
     bsv_pencil pencil;
@@ -25,21 +27,51 @@ typedef struct {
 static workspace carve(const bsv_problem *problem, bsv_arena *arena) {
     const int64_t m = problem->operands[0].rows, n = problem->operands[0].columns,
                   longer = bsv_max(m, n);
-    const bool has_sides = problem->operation == &bsv_solve || problem->operation == &bsv_lstsq;
+    const bool has_sides =
+        problem->operation == &bsv_solve_operation || problem->operation == &bsv_lstsq_operation;
     const int64_t room = has_sides ? longer : bsv_mul(m, n);
     workspace space = {problem, NULL, m, n,
-                       .a = bsv_arena_take(arena, problem->operands[0].elements, sizeof(scalar))};
+                       .term_sizes = bsv_arena_take(arena, BSV_MAX_OPERANDS, sizeof(double))};
+    space.a = bsv_arena_take(arena, problem->operands[0].elements, sizeof(scalar));
     space.left = bsv_arena_take(arena, room, sizeof(scalar));
     space.right = bsv_arena_take(arena, room, sizeof(scalar));
     space.products = bsv_arena_take(arena, room, sizeof(scalar));
     space.work = bsv_arena_take(arena, 3 * longer, sizeof(scalar));
     space.values = bsv_arena_take(arena, longer, sizeof(real));
     space.real_work = bsv_arena_take(arena, 3 * longer, sizeof(real));
-    if (problem->operation == &bsv_eigh && problem->operand_count > 1)
+    if (problem->operation == &bsv_eigh_operation && problem->operand_count > 1)
         space.pencil = TYPED(bsv_pencil_carve)(n, arena);
-    if (problem->operation == &bsv_svd && problem->options.values_only)
+    if (problem->operation == &bsv_svd_operation && problem->options.values_only)
         space.svd = TYPED(bsv_svd_steps).carve(m, n, false, true, arena);
     return space;
+}
+
+/* A sum is known only to eps Σ |wₜ| max|basisₜ|, however much its terms cancel. That is 0 for a
+ * stored operand. */
+static void weigh_terms(const bsv_problem *problem, const bsv_batch *item, void *memory) {
+    double *sizes = memory;
+    for (int i = 0; i < problem->operand_count; i++) {
+        const bsv_sweep *sweep = problem->operands[i].sweep;
+        const int64_t count = problem->operands[i].elements;
+        sizes[i] = 0;
+        for (int t = 0; sweep && sweep->basis && t < bsv_sweep_weights(sweep); t++)
+            sizes[i] +=
+                largest_part((scalar)bsv_sweep_weight(sweep, problem->type, item->operands[i], t)) *
+                largest_of((const scalar *)sweep->basis + t * count, count);
+    }
+}
+
+/* How many times larger the terms are than their sum. */
+static double cancellation_of(const workspace *space, int operand) {
+    if (!(space->term_sizes[operand] > 0))
+        return 1;
+    const double largest =
+        largest_of(space->item->operands[operand], space->problem->operands[operand].elements);
+    return fmax(1, space->term_sizes[operand] / largest);
+}
+
+static double norm_of_a(const workspace *space, double scale) {
+    return worse(frobenius_norm(space->m * space->n, space->a), space->term_sizes[0] * scale);
 }
 
 /* Returns its scale, or NaN if it should not have passed its screening. */
@@ -101,11 +133,14 @@ static double verify_pencil(workspace *space, const real *values, int64_t first,
     if (TYPED(bsv_pencil_reduce)(space->problem, space->item, pencil, space->a) != BSV_OK)
         return NAN;
     const double scale = pencil->a_scale * pencil->c_scale;
+    double misfit = 0;
     if (!space->problem->options.values_only) {
         load_matrix(space->problem, n, k, space->item->results[BSV_EIGH_VECTORS], 1, space->left);
         for (int64_t j = 0; j < k; j++)
             space->values[j] = (real)(values[j] * scale);
-        return TYPED(bsv_pencil_residual)(pencil, k, space->values, space->left);
+        misfit = TYPED(bsv_pencil_residual)(pencil, k, space->values, space->left);
+        if (k == n)
+            return misfit;
     }
     /* A change of δ in A and B moves a value by up to δ ‖B⁻¹‖ (‖A‖ + |λ| ‖B‖). */
     if (!find_spectrum(space, space->a))
@@ -114,7 +149,9 @@ static double verify_pencil(workspace *space, const real *values, int64_t first,
     const double largest = fmax(fabs((double)space->values[0]), fabs((double)space->values[n - 1]));
     const double bound = frobenius_norm(n * n, pencil->a) * pencil->c_scale +
                          largest * frobenius_norm(n * n, pencil->b);
-    return find_spectrum(space, pencil->b) ? relative(error * space->values[0], bound) : NAN;
+    return find_spectrum(space, pencil->b)
+               ? worse(misfit, relative(error * space->values[0], bound))
+               : NAN;
 }
 
 static double verify_eigh(workspace *space) {
@@ -124,23 +161,29 @@ static double verify_eigh(workspace *space) {
     if (!is_sorted(values, k, 1))
         return INFINITY;
     if (space->problem->operand_count > 1)
-        return verify_pencil(space, values, first, k);
-    const double scale = load_a(space, true), norm = frobenius_norm(n * n, space->a);
-    if (options->values_only)
-        return isfinite(scale) && find_spectrum(space, space->a)
-                   ? relative(farthest_value(values, scale, space->values + first, k), norm)
-                   : NAN;
-    load_matrix(space->problem, n, k, space->item->results[BSV_EIGH_VECTORS], 1, space->left);
-    for (int64_t at = 0; at < n * k; at++)
-        space->right[at] = space->left[at] * (real)(values[at / n] * scale);
-    multiply(CblasNoTrans, CblasNoTrans, n, k, n, space->a, space->left, 1, space->right);
-    return worse(distance(n * k, space->right, norm),
-                 skew_of(space, CblasConjTrans, k, n, space->left));
+        return verify_pencil(space, values, first, k) /
+               fmax(cancellation_of(space, 0), cancellation_of(space, 1));
+    const double scale = load_a(space, true), norm = norm_of_a(space, scale);
+    double misfit = 0;
+    if (!options->values_only) {
+        load_matrix(space->problem, n, k, space->item->results[BSV_EIGH_VECTORS], 1, space->left);
+        for (int64_t at = 0; at < n * k; at++)
+            space->right[at] = space->left[at] * (real)(values[at / n] * scale);
+        multiply(CblasNoTrans, CblasNoTrans, n, k, n, space->a, space->left, 1, space->right);
+        misfit = worse(distance(n * k, space->right, norm),
+                       skew_of(space, CblasConjTrans, k, n, space->left));
+        if (k == n)
+            return misfit;
+    }
+    return isfinite(scale) && find_spectrum(space, space->a)
+               ? worse(misfit,
+                       relative(farthest_value(values, scale, space->values + first, k), norm))
+               : NAN;
 }
 
 static double verify_cholesky(const workspace *space) {
     const int64_t n = space->n;
-    const double scale = load_a(space, true), norm = frobenius_norm(n * n, space->a);
+    const double scale = load_a(space, true), norm = norm_of_a(space, scale);
     load_matrix(space->problem, n, n, space->item->results[BSV_CHOLESKY_L], 1, space->left);
     double logdet = 0, log_sizes = (double)n;
     for (int64_t at = 0; at < n * n; at++) {
@@ -157,7 +200,7 @@ static double verify_cholesky(const workspace *space) {
 static double verify_svd(const workspace *space) {
     const int64_t m = space->m, n = space->n, k = bsv_min(m, n);
     const real *values = space->item->results[BSV_SVD_S];
-    const double scale = load_a(space, false), norm = frobenius_norm(m * n, space->a);
+    const double scale = load_a(space, false), norm = norm_of_a(space, scale);
     if (!is_sorted(values, k, -1) || !(values[k - 1] >= 0) || isnan(scale))
         return INFINITY;
     if (space->problem->options.values_only) {
@@ -217,14 +260,15 @@ static double side_error(const workspace *space) {
             scaled[k] = worse(scaled[k], own[k] * unit_scale(largest));
         }
     }
-    if (space->problem->operation == &bsv_lstsq) {
+    if (space->problem->operation == &bsv_lstsq_operation) {
         const double norm = frobenius_norm(space->problem->operands[0].elements, space->a);
         return distance(space->n, gradient,
                         norm * (norm * frobenius_norm(space->n, x) + frobenius_norm(space->m, b)));
     }
     const double error = relative(plain[0], plain[1] * size + plain[2]);
-    /* A positive definite matrix is scaled by its diagonal instead. */
-    return space->problem->options.assume == BSV_ASSUME_SPD
+    /* A positive definite matrix is scaled by its diagonal instead, and one row of a sum may
+     * cancel. */
+    return space->problem->options.assume == BSV_ASSUME_SPD || space->term_sizes[0] > 0
                ? error
                : worse(error, relative(scaled[0], scaled[1] * size + scaled[2]));
 }
@@ -246,7 +290,7 @@ static double verify_system(const workspace *space) {
             space->right[j] = x[j * in_x.row + side * in_x.column];
         error = worse(error, side_error(space));
     }
-    return error;
+    return error / cancellation_of(space, 0);
 }
 
 static bsv_code verify_item(const bsv_problem *problem, const bsv_batch *item, int variant,
@@ -260,10 +304,10 @@ static bsv_code verify_item(const bsv_problem *problem, const bsv_batch *item, i
     workspace space = carve(problem, &arena);
     space.item = item;
     const bsv_operation *operation = problem->operation;
-    const double residual = operation == &bsv_eigh       ? verify_eigh(&space)
-                            : operation == &bsv_cholesky ? verify_cholesky(&space)
-                            : operation == &bsv_svd      ? verify_svd(&space)
-                                                         : verify_system(&space);
+    const double residual = operation == &bsv_eigh_operation       ? verify_eigh(&space)
+                            : operation == &bsv_cholesky_operation ? verify_cholesky(&space)
+                            : operation == &bsv_svd_operation      ? verify_svd(&space)
+                                                                   : verify_system(&space);
     *item->residual = (float)residual;
     if (!(residual <= problem->options.tolerance))
         *item->status = BSV_INACCURATE;
@@ -277,5 +321,5 @@ static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
     return arena.used;
 }
 
-const bsv_cpu_method TYPED(bsv_cpu_verify) = {.workspace_bytes = workspace_bytes,
-                                              .solve = verify_item};
+const bsv_cpu_method TYPED(bsv_cpu_verify) = {
+    .workspace_bytes = workspace_bytes, .solve = verify_item, .preview = weigh_terms};

@@ -1,0 +1,66 @@
+/* The one-off calls: each makes a plan, and executes it once. */
+#include <stddef.h>
+
+#include "batchsolve.h"
+
+typedef struct {
+    const char *operation;
+    void *where;
+    bsv_type type;
+    int64_t count, m, n, sides;
+    const void *a, *b;
+    void *results[3];
+} call;
+
+static bsv_code once(call c, uint8_t *status, float *residual, const char *options,
+                     bsv_error *error) {
+    bsv_plan *plan = NULL;
+    bsv_code code = bsv_plan_dense(&plan, c.operation, c.type, c.m, c.n, c.sides, options, error);
+    if (code == BSV_SUCCESS)
+        code =
+            bsv_plan_execute(plan, c.where, c.count, c.a, c.b, c.results, status, residual, error);
+    bsv_plan_destroy(plan);
+    return code;
+}
+
+bsv_code bsv_eigh(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
+                  const void *b, void *values, void *vectors, uint8_t *status, float *residual,
+                  const char *options, bsv_error *error) {
+    return once((call){"eigh", where, type, count, n, n, b ? n : 0, a, b, {values, vectors}},
+                status, residual, options, error);
+}
+
+bsv_code bsv_solve(void *where, bsv_type type, int64_t count, int64_t n, int64_t sides,
+                   const void *a, const void *b, void *x, void *rcond, uint8_t *status,
+                   float *residual, const char *options, bsv_error *error) {
+    return once((call){"solve", where, type, count, n, n, sides, a, b, {x, rcond}}, status,
+                residual, options, error);
+}
+
+bsv_code bsv_inv(void *where, bsv_type type, int64_t count, int64_t n, const void *a, void *inverse,
+                 void *rcond, uint8_t *status, float *residual, const char *options,
+                 bsv_error *error) {
+    return once((call){"inv", where, type, count, n, n, 0, a, NULL, {inverse, rcond}}, status,
+                residual, options, error);
+}
+
+bsv_code bsv_cholesky(void *where, bsv_type type, int64_t count, int64_t n, const void *a, void *l,
+                      void *logdet, uint8_t *status, float *residual, const char *options,
+                      bsv_error *error) {
+    return once((call){"cholesky", where, type, count, n, n, 0, a, NULL, {l, logdet}}, status,
+                residual, options, error);
+}
+
+bsv_code bsv_lstsq(void *where, bsv_type type, int64_t count, int64_t m, int64_t n, int64_t sides,
+                   const void *a, const void *b, void *x, int32_t *rank, uint8_t *status,
+                   float *residual, const char *options, bsv_error *error) {
+    return once((call){"lstsq", where, type, count, m, n, sides, a, b, {x, rank}}, status, residual,
+                options, error);
+}
+
+bsv_code bsv_svd(void *where, bsv_type type, int64_t count, int64_t m, int64_t n, const void *a,
+                 void *u, void *s, void *vh, uint8_t *status, float *residual, const char *options,
+                 bsv_error *error) {
+    return once((call){"svd", where, type, count, m, n, 0, a, NULL, {s, u, vh}}, status, residual,
+                options, error);
+}

@@ -1,0 +1,232 @@
+#include "api/engine.h"
+
+#include <stdlib.h>
+
+#include "api/gpu.h"
+#include "base/system.h"
+#include "cpu/solver.h"
+
+enum { MOST_LISTED = 1 << 16 };
+#define VISIT_BYTES                                                                                \
+    (16 * BSV_MIB) /* of the items that come from GPU memory to the host at a time */
+
+struct bsv_engine {
+    bsv_problem problem;
+    bsv_resources resources;
+    const bsv_gpu_backend *gpu; /* NULL on the CPU */
+    bsv_gpu_solver *gpu_solver;
+    bsv_method_id gpu_method;
+    int64_t gpu_items;     /* of one call there */
+    bsv_error gpu_failure; /* after which the solver is not to be trusted */
+    bsv_cpu_solver *cpu_solver, *retry_solver;
+    int64_t *doubtful; /* indices of items to retry */
+};
+
+int64_t bsv_engine_thread_bytes(const bsv_problem *problem, const bsv_method *method) {
+    const int64_t first_try =
+        method->device == BSV_DEVICE_CPU ? bsv_cpu_workspace_bytes(problem, method->id) : 0;
+    return bsv_add(first_try, bsv_cpu_workspace_bytes(problem, method->retry));
+}
+
+int64_t bsv_engine_gpu_bytes(const bsv_problem *problem, const bsv_method *method, int64_t count) {
+    const bsv_operand *a = &problem->operands[0];
+    int64_t factors = 0, program = 0;
+    if (method->id == BSV_SOLVE_LU) {
+        factors = problem->analysis->program.slots;
+        program = problem->analysis->program.bytes;
+    } else if (problem->pattern) {
+        factors = method->id == BSV_SOLVE_DENSE ? a->rows * a->rows
+                                                : (int64_t)problem->analysis->qr_entries;
+    }
+    const int64_t factor_bytes =
+        bsv_mul(bsv_mul(factors, a->is_shared ? 1 : count), bsv_type_size(problem->type));
+    const bsv_problem built = bsv_without_sweeps(problem);
+    return bsv_add(bsv_add(bsv_max(bsv_batch_bytes(problem, count), bsv_batch_bytes(&built, count)),
+                           factor_bytes),
+                   program);
+}
+
+/* With half the items of the last try, and fewer until the GPU has the memory. */
+static bsv_code shrink_gpu_solver(bsv_engine *engine, bsv_error *error) {
+    bsv_code code = BSV_NO_MEMORY;
+    while (code == BSV_NO_MEMORY && engine->gpu_items > 1) {
+        bsv_resources resources = engine->resources;
+        resources.max_items = engine->gpu_items /= 2;
+        engine->gpu->destroy(engine->gpu_solver);
+        engine->gpu_solver = NULL;
+        code = engine->gpu->create(&engine->problem, engine->gpu_method, &resources,
+                                   &engine->gpu_solver, error);
+    }
+    return code;
+}
+
+/* A library may allocate as it goes, and other processes may have taken what was free. */
+static bsv_code solve_on_gpu(bsv_engine *engine, const bsv_batch *batch, bool *has_doubts,
+                             bsv_error *error) {
+    bsv_code code = BSV_SUCCESS;
+    while (!engine->gpu_failure.code &&
+           (code = engine->gpu->solve(engine->gpu_solver, batch, has_doubts, error)) != BSV_SUCCESS)
+        if (code != BSV_NO_MEMORY || shrink_gpu_solver(engine, error) != BSV_SUCCESS)
+            engine->gpu_failure = *error;
+    if (engine->gpu_failure.code)
+        *error = engine->gpu_failure;
+    return engine->gpu_failure.code;
+}
+
+static bsv_code build(bsv_engine *engine, const bsv_method *method, bsv_error *error) {
+    const bsv_problem *problem = &engine->problem;
+    const bsv_resources *resources = &engine->resources;
+    if (resources->is_resident)
+        BSV_TRY(bsv_gpu_backend_load(&engine->gpu, error));
+    if (method->device == BSV_DEVICE_GPU && problem->pattern &&
+        !bsv_has_full_column_rank(problem->analysis)) {
+        /* There is nothing to factor, and every item would go to the retry. */
+        return bsv_cpu_solver_create(problem, method->retry, resources->threads,
+                                     &engine->cpu_solver, error);
+    }
+    if (method->id == BSV_SOLVE_LU && !problem->analysis->program.slot)
+        return BSV_FAIL(error, BSV_NO_MEMORY,
+                        "the factors of this pattern need more memory than there is");
+    if (method->device == BSV_DEVICE_GPU) {
+        BSV_TRY(bsv_gpu_backend_load(&engine->gpu, error));
+        engine->gpu_method = method->id;
+        engine->gpu_items = resources->max_items;
+        const bsv_code code =
+            engine->gpu->create(problem, method->id, resources, &engine->gpu_solver, error);
+        BSV_TRY(code == BSV_NO_MEMORY ? shrink_gpu_solver(engine, error) : code);
+    } else {
+        BSV_TRY(bsv_cpu_solver_create(problem, method->id, resources->threads, &engine->cpu_solver,
+                                      error));
+    }
+    BSV_TRY(bsv_cpu_solver_create(problem, method->retry, resources->threads, &engine->retry_solver,
+                                  error));
+    return bsv_allocate(bsv_mul(bsv_min(resources->max_items, MOST_LISTED), BSV_ENGINE_ITEM_BYTES),
+                        (void **)&engine->doubtful, error);
+}
+
+bsv_code bsv_engine_create(const bsv_problem *problem, const bsv_method *method,
+                           const bsv_resources *resources, bsv_engine **engine, bsv_error *error) {
+    *engine = malloc(sizeof **engine);
+    if (!*engine)
+        return BSV_OUT_OF_MEMORY(error);
+    **engine = (bsv_engine){.problem = *problem, .resources = *resources};
+    (*engine)->resources.max_items = bsv_max(resources->max_items, 1);
+    const bsv_code code = build(*engine, method, error);
+    if (code != BSV_SUCCESS) {
+        bsv_engine_destroy(*engine);
+        *engine = NULL;
+    }
+    return code;
+}
+
+void bsv_engine_destroy(bsv_engine *engine) {
+    if (!engine)
+        return;
+    if (engine->gpu_solver)
+        engine->gpu->destroy(engine->gpu_solver);
+    bsv_cpu_solver_destroy(engine->cpu_solver);
+    bsv_cpu_solver_destroy(engine->retry_solver);
+    free(engine->doubtful);
+    free(engine);
+}
+
+static bool is_doubtful(uint8_t status) {
+    return status == BSV_NO_CONVERGENCE || status == BSV_INACCURATE;
+}
+
+static bsv_code retry(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
+                      bsv_error *error) {
+    for (int64_t item = 0; item < batch->count;) {
+        int64_t listed = 0;
+        for (; item < batch->count && listed < bsv_min(engine->resources.max_items, MOST_LISTED);
+             item++)
+            if (is_doubtful(batch->status[item]))
+                engine->doubtful[listed++] = item;
+        BSV_TRY(bsv_cpu_solve_some(engine->retry_solver, batch, engine->doubtful, listed, error));
+        *retries += listed;
+    }
+    return BSV_SUCCESS;
+}
+
+static bsv_code copy_outcome(const bsv_engine *engine, const bsv_batch *to, const bsv_batch *from,
+                             bsv_error *error) {
+    for (int i = 0; i < engine->problem.result_count; i++)
+        BSV_TRY(engine->gpu->copy(to->results[i], from->results[i],
+                                  from->count * bsv_result_bytes(&engine->problem, i), error));
+    if (from->residual)
+        BSV_TRY(engine->gpu->copy(to->residual, from->residual,
+                                  from->count * (int64_t)sizeof(float), error));
+    return engine->gpu->copy(to->status, from->status, from->count, error);
+}
+
+/* Takes a stretch of a resident batch to the host and back, if the CPU has anything to do in it. */
+static bsv_code visit_host(bsv_engine *engine, const bsv_batch *resident, const bsv_batch *host,
+                           int64_t *retries, bsv_error *error) {
+    const bsv_problem *problem = &engine->problem;
+    bool has_work = engine->cpu_solver;
+    BSV_TRY(engine->gpu->copy(host->status, resident->status, host->count, error));
+    for (int64_t i = 0; i < host->count; i++)
+        has_work |= is_doubtful(host->status[i]);
+    if (!has_work)
+        return BSV_SUCCESS;
+    for (int i = 0; i < problem->operand_count; i++)
+        BSV_TRY(engine->gpu->copy(host->operands[i], resident->operands[i],
+                                  bsv_operand_span(problem, i, host->count), error));
+    BSV_TRY(copy_outcome(engine, host, resident, error));
+    BSV_TRY(engine->cpu_solver ? bsv_cpu_solve(engine->cpu_solver, host, error)
+                               : retry(engine, host, retries, error));
+    return copy_outcome(engine, resident, host, error);
+}
+
+static bsv_code finish_resident(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
+                                bsv_error *error) {
+    const bsv_problem *problem = &engine->problem;
+    const int64_t stretch = bsv_clamp(VISIT_BYTES / bsv_batch_bytes(problem, 1), 1, batch->count);
+    bsv_arena arena = {0};
+    void *memory = NULL;
+    bsv_batch_carve(problem, stretch, &arena);
+    BSV_TRY(bsv_allocate(arena.used, &memory, error));
+    bsv_batch host = bsv_batch_carve(problem, stretch, &(bsv_arena){.base = memory});
+    bsv_code code = BSV_SUCCESS;
+    for (int64_t first = 0; code == BSV_SUCCESS && first < batch->count; first += stretch) {
+        host.count = bsv_min(stretch, batch->count - first);
+        const bsv_batch resident = bsv_batch_slice(problem, batch, first, host.count);
+        code = visit_host(engine, &resident, &host, retries, error);
+    }
+    free(memory);
+    return code;
+}
+
+bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
+                            bsv_error *error) {
+    bool has_doubts = true;
+    if (!engine->cpu_solver)
+        BSV_TRY(solve_on_gpu(engine, batch, &has_doubts, error));
+    if (engine->resources.is_resident)
+        return has_doubts ? finish_resident(engine, batch, retries, error) : BSV_SUCCESS;
+    if (engine->cpu_solver)
+        BSV_TRY(bsv_cpu_solve(engine->cpu_solver, batch, error));
+    return engine->retry_solver ? retry(engine, batch, retries, error) : BSV_SUCCESS;
+}
+
+void bsv_engine_forget_factors(bsv_engine *engine) {
+    if (engine->gpu_solver)
+        engine->gpu->forget_factors(engine->gpu_solver);
+    bsv_cpu_forget_factors(engine->cpu_solver);
+    bsv_cpu_forget_factors(engine->retry_solver);
+}
+
+bsv_code bsv_engine_allocate(const bsv_engine *engine, int64_t bytes, void **memory,
+                             bsv_error *error) {
+    return engine->gpu ? engine->gpu->allocate_pinned(engine->resources.gpu, bytes, memory, error)
+                       : bsv_allocate(bytes, memory, error);
+}
+
+void bsv_engine_free(const bsv_engine *engine, void *memory) {
+    if (!memory)
+        return;
+    if (engine->gpu)
+        engine->gpu->free_pinned(memory);
+    else
+        free(memory);
+}

@@ -1,0 +1,235 @@
+/* Executing a plan: checks the arrays, and builds an engine for where they lie. */
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/gpu.h"
+#include "api/plan.h"
+#include "base/system.h"
+#include "ops/sweep_weights.h"
+#include "sparse/pivots.h"
+
+enum { MOST_ARRAYS = BSV_MAX_OPERANDS + BSV_MAX_RESULTS + 2, MOST_SAMPLES = 8 };
+/* Of one part of a batch that goes through a GPU from the host. */
+#define STAGED_BYTES (256 * BSV_MIB)
+
+typedef struct {
+    const char *name, *start;
+    int64_t bytes, alignment;
+} array;
+
+static int list_arrays(const bsv_problem *problem, const bsv_batch *batch, array *arrays) {
+    int count = 0;
+    for (int i = 0; i < problem->operand_count; i++)
+        arrays[count++] =
+            (array){i ? "b" : "a", batch->operands[i], bsv_operand_span(problem, i, batch->count),
+                    bsv_type_size(problem->type)};
+    for (int i = 0; i < problem->result_count; i++) {
+        const bsv_result *result = &problem->results[i];
+        arrays[count++] = (array){
+            result->name, batch->results[i], bsv_mul(batch->count, bsv_result_bytes(problem, i)),
+            result->is_integer ? (int64_t)sizeof(int32_t) : bsv_type_size(result->type)};
+    }
+    arrays[count++] = (array){"status", (const char *)batch->status, batch->count, 1};
+    if (!problem->options.no_check)
+        arrays[count++] = (array){"residual", (const char *)batch->residual,
+                                  bsv_mul(batch->count, sizeof(float)), sizeof(float)};
+    return count;
+}
+
+static bsv_code check_arrays(const array *arrays, int count, int inputs, bsv_error *error) {
+    for (int i = 0; i < count; i++) {
+        if (arrays[i].bytes == BSV_TOO_LARGE)
+            return BSV_FAIL(error, BSV_INVALID, "the count is too large for 64-bit sizes");
+        if (!arrays[i].start && arrays[i].bytes > 0)
+            return BSV_FAIL(error, BSV_INVALID, "the array %s is NULL", arrays[i].name);
+        for (int k = 0; i >= inputs && k < i; k++)
+            if ((uintptr_t)arrays[i].start - (uintptr_t)arrays[k].start <
+                    (uintptr_t)arrays[k].bytes ||
+                (uintptr_t)arrays[k].start - (uintptr_t)arrays[i].start <
+                    (uintptr_t)arrays[i].bytes)
+                return BSV_FAIL(error, BSV_INVALID, "the arrays %s and %s overlap", arrays[k].name,
+                                arrays[i].name);
+    }
+    return BSV_SUCCESS;
+}
+
+static bool driver_is_loaded(void) {
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    return driver && dlclose(driver) == 0;
+}
+
+/* `*gpu` becomes the one that holds the arrays, or -1 for the host. */
+static bsv_code locate(const array *arrays, int count, bool on_gpu, int *gpu, bsv_error *error) {
+    const bsv_gpu_backend *backend = NULL;
+    int gpus = 0;
+    *gpu = -1;
+    /* Where nothing has loaded the driver there is no GPU memory, and none need be started. */
+    if ((!on_gpu && !driver_is_loaded()) || bsv_gpu_backend_load(&backend, error) ||
+        backend->count(&gpus, error))
+        return on_gpu ? bsv_error_prefix(error, "`where` is not BSV_HOST, and a GPU cannot be used")
+                      : BSV_SUCCESS;
+    for (const array *each = arrays; each < arrays + count; each++) {
+        bsv_memory_place place = {0};
+        if (each->bytes == 0)
+            continue;
+        BSV_TRY(backend->locate(each->start, &place, error));
+        if (!on_gpu && !place.host_reaches)
+            return BSV_FAIL(error, BSV_INVALID,
+                            "the array %s is in GPU memory; give a stream for `where`", each->name);
+        if (on_gpu && (place.gpu < 0 || (*gpu >= 0 && place.gpu != *gpu)))
+            return BSV_FAIL(
+                error, BSV_INVALID,
+                "the array %s is not in the memory of the one GPU; for host arrays give BSV_HOST",
+                each->name);
+        if (on_gpu && (uintptr_t)each->start % (uintptr_t)each->alignment != 0)
+            return BSV_FAIL(error, BSV_INVALID, "the array %s is not aligned to %" PRId64 " bytes",
+                            each->name, each->alignment);
+        *gpu = on_gpu ? place.gpu : -1;
+    }
+    return BSV_SUCCESS;
+}
+
+static bsv_code start_gpu(bsv_resources *resources, bsv_error *error) {
+    const bsv_gpu_backend *backend = NULL;
+    bsv_gpu_info info;
+    int count = 0;
+    BSV_TRY(bsv_gpu_backend_load(&backend, error));
+    BSV_TRY(backend->count(&count, error));
+    if (resources->gpu >= count)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "gpu=%d is not among the %d that are visible, numbered from 0",
+                        resources->gpu, count);
+    BSV_TRY(backend->identify(resources->gpu, &info, error));
+    BSV_TRY(backend->start(resources->gpu, &info, error));
+    resources->gpu_memory = info.free_memory / 10 * 9;
+    return BSV_SUCCESS;
+}
+
+static bsv_code choose_method(bsv_plan *plan, bsv_error *error) {
+    const bsv_request *request = &plan->request;
+    const char *name = request->method.text;
+    const bsv_device device = plan->resources.is_resident ? BSV_DEVICE_GPU : request->device;
+    if (plan->resources.is_resident && request->device == BSV_DEVICE_CPU)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "the arrays are in GPU memory, and the options ask for the cpu");
+    if (device != BSV_DEVICE_CPU) {
+        bsv_code code =
+            bsv_method_choose(&plan->problem, name, BSV_DEVICE_GPU, &plan->method, error);
+        if (code == BSV_SUCCESS)
+            code = start_gpu(&plan->resources, error);
+        if (device == BSV_DEVICE_GPU ||
+            (code == BSV_SUCCESS && bsv_method_suits(plan->method, &plan->problem)))
+            return code;
+    }
+    return bsv_method_choose(&plan->problem, name, BSV_DEVICE_CPU, &plan->method, error);
+}
+
+typedef struct {
+    const bsv_plan *plan;
+    const bsv_batch *batch;
+    int samples;
+} sampler;
+
+static bsv_code read_sample(void *context, int sample, double complex *values, bsv_error *error) {
+    const sampler *from = context;
+    const bsv_problem *problem = &from->plan->problem;
+    const int64_t bytes = bsv_operand_bytes(problem, 0);
+    const bsv_batch item =
+        bsv_batch_slice(problem, from->batch, from->batch->count / from->samples * sample, 1);
+    const bsv_gpu_backend *backend = NULL;
+    void *stored = NULL;
+    BSV_TRY(bsv_gpu_backend_load(&backend, error));
+    BSV_TRY(bsv_allocate(bytes, &stored, error));
+    const bsv_code code = backend->copy(stored, item.operands[0], bytes, error);
+    if (code == BSV_SUCCESS)
+        bsv_widen_item(problem, 0, stored, values);
+    free(stored);
+    return code;
+}
+
+static bsv_code build_engine(bsv_plan *plan, const bsv_batch *batch, bsv_error *error) {
+    BSV_TRY(choose_method(plan, error));
+    if (plan->problem.pattern) {
+        sampler from = {plan, batch, (int)bsv_min(batch->count, MOST_SAMPLES)};
+        BSV_TRY(bsv_method_complete_analysis(plan->method, &plan->analysis, from.samples,
+                                             read_sample, &from, bsv_host_memory() / 2, error));
+    }
+    return bsv_engine_create(&plan->problem, plan->method, &plan->resources, &plan->engine, error);
+}
+
+/* `gpu` holds the arrays, or is -1. */
+static bsv_code prepare(bsv_plan *plan, const bsv_batch *batch, int gpu, bsv_error *error) {
+    const bsv_problem built = bsv_without_sweeps(&plan->problem);
+    const bool is_resident = gpu >= 0;
+    const int64_t items =
+        is_resident ? batch->count
+                    : bsv_clamp(STAGED_BYTES / bsv_batch_bytes(&built, 1), 1, batch->count);
+    bsv_resources *resources = &plan->resources;
+    gpu = is_resident ? gpu : plan->request.gpu;
+    if (plan->engine && resources->is_resident == is_resident && resources->gpu == gpu &&
+        resources->max_items >= items) {
+        if (plan->problem.operands[0].is_shared || plan->problem.operands[1].is_shared)
+            bsv_engine_forget_factors(plan->engine);
+        return BSV_SUCCESS;
+    }
+    bsv_engine_destroy(plan->engine);
+    plan->engine = NULL;
+    cpu_set_t cores;
+    const int threads =
+        plan->request.threads
+            ? plan->request.threads
+            : (sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1);
+    *resources = (bsv_resources){(int)bsv_min(threads, batch->count), gpu, .max_items = items,
+                                 .is_resident = is_resident};
+    return build_engine(plan, batch, error);
+}
+
+static bsv_code run(bsv_plan *plan, void *where, const bsv_batch *batch, const array *arrays,
+                    int count, bsv_error *error) {
+    int gpu = -1;
+    BSV_TRY(locate(arrays, count, where != BSV_HOST, &gpu, error));
+    const bsv_gpu_backend *backend = NULL;
+    if (gpu >= 0) {
+        BSV_TRY(bsv_gpu_backend_load(&backend, error));
+        BSV_TRY(backend->wait(gpu, where, error));
+    }
+    BSV_TRY(prepare(plan, batch, gpu, error));
+    const bsv_code code = bsv_engine_execute(plan->engine, batch, &plan->retries, error);
+    if (code != BSV_SUCCESS) { /* so that the next call starts afresh */
+        bsv_engine_destroy(plan->engine);
+        plan->engine = NULL;
+    }
+    return code;
+}
+
+bsv_code bsv_plan_execute(bsv_plan *plan, void *where, int64_t count, const void *a, const void *b,
+                          void *const *results, uint8_t *status, float *residual,
+                          bsv_error *error) {
+    bsv_error unread;
+    error = error ? error : &unread;
+    if (!plan || !results || count < 0)
+        return BSV_FAIL(error, BSV_INVALID, "%s",
+                        count < 0 ? "the count is negative"
+                                  : "the plan or the list of results is NULL");
+    const bsv_problem *problem = &plan->problem;
+    if (b && problem->operand_count < 2)
+        return BSV_FAIL(error, BSV_INVALID, "b is given, and the plan was made with no sides");
+    if (count == 0)
+        return BSV_SUCCESS;
+    bsv_batch batch = {count, .operands = {(void *)a, (void *)b}};
+    batch.status = status;
+    batch.residual = problem->options.no_check ? NULL : residual;
+    memcpy(batch.results, results, (size_t)problem->result_count * sizeof *results);
+    array arrays[MOST_ARRAYS];
+    const int listed = list_arrays(problem, &batch, arrays);
+    BSV_TRY(check_arrays(arrays, listed, problem->operand_count, error));
+    if (plan->is_fixed)
+        return bsv_engine_execute(plan->engine, &batch, &plan->retries, error);
+    const int current = driver_is_loaded() ? bsv_gpu_current() : -1;
+    const bsv_code code = run(plan, where, &batch, arrays, listed, error);
+    bsv_gpu_restore(current);
+    return code;
+}

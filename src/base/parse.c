@@ -1,0 +1,44 @@
+#include "base/parse.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool bsv_take_integer(const char **text, int64_t *value) {
+    if (!isdigit((unsigned char)**text))
+        return false;
+    char *end = NULL;
+    errno = 0;
+    *value = strtoll(*text, &end, 10);
+    *text = end;
+    return errno == 0;
+}
+
+bool bsv_parse_positive(const char *text, double *value) {
+    char *end = NULL;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!plain)
+        return false;
+    *value = strtod_l(text, &end, plain);
+    freelocale(plain);
+    return end != text && !*end && isfinite(*value) && *value > 0;
+}
+
+bool bsv_parse_range(const char *text, bsv_range *range) {
+    *range = (bsv_range){.given = true, .stop = BSV_TO_END};
+    if ((*text != ':' && !bsv_take_integer(&text, &range->start)) || *text++ != ':')
+        return false;
+    return !*text || (bsv_take_integer(&text, &range->stop) && !*text);
+}
+
+bool bsv_parse_choice(const char *const *choices, const char *text, unsigned *choice) {
+    for (unsigned i = 0; *text && choices[i]; i++)
+        if (strcmp(text, choices[i]) == 0) {
+            *choice = i;
+            return true;
+        }
+    return false;
+}

@@ -1,0 +1,20 @@
+/* Options' values, as the program and the library both take them. False for a text that is not one.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/range.h"
+
+/* Reads digits at `*text` and moves past them. */
+bool bsv_take_integer(const char **text, int64_t *value);
+
+/* With a point, whatever the caller's locale. */
+bool bsv_parse_positive(const char *text, double *value);
+
+/* START:STOP. Either end may be left out, as in Python. */
+bool bsv_parse_range(const char *text, bsv_range *range);
+
+/* `choices` is closed by NULL. */
+bool bsv_parse_choice(const char *const *choices, const char *text, unsigned *choice);

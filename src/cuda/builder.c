@@ -1,0 +1,87 @@
+#include "cuda/builder.h"
+
+bsv_code bsv_builder_open(bsv_builder *builder, const bsv_gpu_context *context, bsv_error *error) {
+    bsv_routines *routines = &builder->routines;
+    routines->context = *context;
+    for (int i = 0; i < BSV_MAX_OPERANDS; i++) {
+        const bsv_sweep *sweep = context->problem->operands[i].sweep;
+        routines->libraries |= sweep && !sweep->gather ? BSV_CUBLAS : 0;
+    }
+    return routines->libraries
+               ? bsv_lanes_open(&routines->lanes, routines->libraries, context->stream, error)
+               : BSV_SUCCESS;
+}
+
+static bsv_code carve_sweep(const bsv_gpu_context *context, int operand, int64_t capacity,
+                            bsv_sweep_batch *batch, bsv_arena *arena, bsv_error *error) {
+    const bsv_problem *problem = context->problem;
+    const bsv_operand *size = &problem->operands[operand];
+    const bsv_sweep *host = size->sweep;
+    const int64_t count = bsv_matrices_among(problem, operand, capacity), real = sizeof(double);
+    const bool is_list = operand == 0 && problem->pattern;
+    *batch = (bsv_sweep_batch){
+        *host, .items = bsv_take_matrices(problem->type, is_list ? size->elements : size->rows,
+                                          is_list ? 1 : size->columns, count, arena)};
+    batch->items.row_major = !problem->options.column_major;
+    if (host->gather) {
+        batch->move_count = host->gather->count;
+        return bsv_gpu_upload(context, arena, host->gather->moves,
+                              batch->move_count * (int64_t)sizeof(bsv_move), &batch->moves, error);
+    }
+    batch->weights = bsv_take_matrices(problem->type, bsv_sweep_weights(host), count, 1, arena);
+    BSV_TRY(bsv_gpu_upload(context, arena, host->lattice, real * host->terms * host->axes,
+                           &batch->sweep.lattice, error));
+    if (host->sizes)
+        BSV_TRY(bsv_gpu_upload(context, arena, host->sizes, real * host->terms, &batch->sweep.sizes,
+                               error));
+    return bsv_gpu_upload(context, arena, host->basis,
+                          bsv_sweep_weights(host) * size->elements * bsv_type_size(problem->type),
+                          &batch->sweep.basis, error);
+}
+
+bsv_code bsv_builder_carve(bsv_builder *builder, int64_t capacity, bsv_arena *arena,
+                           bsv_error *error) {
+    const bsv_gpu_context *context = &builder->routines.context;
+    for (int i = 0; i < BSV_MAX_OPERANDS; i++)
+        if (context->problem->operands[i].sweep)
+            BSV_TRY(carve_sweep(context, i, capacity, &builder->sweeps[i], arena, error));
+    return BSV_SUCCESS;
+}
+
+/* With a column for each term and each item, the items are one product: basis × weights. */
+static bsv_code build(const bsv_routines *routines, bsv_sweep_batch *batch, bsv_error *error) {
+    cudaStream_t stream = routines->context.stream;
+    const bsv_type type = batch->items.type;
+    const int64_t elements = (int64_t)batch->items.rows * batch->items.columns;
+    if (batch->sweep.gather || elements == 0) {
+        CUDA_TRY(cudaMemsetAsync, batch->items.data, 0,
+                 (size_t)(batch->items.count * elements * bsv_type_size(type)), stream);
+        CUDA_TRY(bsv_launch_gather, batch, stream);
+        return BSV_SUCCESS;
+    }
+    batch->weights.columns = (int)batch->items.count;
+    const bsv_matrices basis = {type, (int)elements, batch->weights.rows, .count = 1,
+                                .data = (void *)batch->sweep.basis};
+    const bsv_matrices items = {type, (int)elements, batch->weights.columns, .count = 1,
+                                .data = batch->items.data};
+    CUDA_TRY(bsv_launch_sweep_weights, batch, stream);
+    BSV_TRY(bsv_multiply(routines, basis, BSV_FORM_GENERAL, batch->weights, BSV_FORM_GENERAL,
+                         &items, error));
+    if (batch->sweep.sizes)
+        CUDA_TRY(bsv_launch_match_mirrors, batch, stream);
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_builder_run(bsv_builder *builder, bsv_batch *batch, bsv_error *error) {
+    const bsv_problem *problem = builder->routines.context.problem;
+    for (int i = 0; i < BSV_MAX_OPERANDS; i++) {
+        bsv_sweep_batch *sweep = &builder->sweeps[i];
+        if (!problem->operands[i].sweep)
+            continue;
+        sweep->stored = batch->operands[i];
+        sweep->items.count = bsv_matrices_among(problem, i, batch->count);
+        BSV_TRY(build(&builder->routines, sweep, error));
+        batch->operands[i] = sweep->items.data;
+    }
+    return BSV_SUCCESS;
+}

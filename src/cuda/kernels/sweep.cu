@@ -1,0 +1,124 @@
+// The steps around the product that builds a sweep's items.
+#include "block.cuh"
+#include "sweep.h"
+
+namespace bsv {
+
+constexpr int THREADS = 256;
+BSV_INLINE int64_t thread_index() {
+    return int64_t(blockIdx.x) * THREADS + threadIdx.x;
+}
+inline int64_t blocks_for(int64_t threads) {
+    return (threads + THREADS - 1) / THREADS;
+}
+
+template <class T>
+__global__ void sweep_weights(const __grid_constant__ bsv_sweep_batch batch) {
+    using Real = RealOf<T>;
+    const bsv_sweep &sweep = batch.sweep;
+    const int64_t item = thread_index() / sweep.terms, term = thread_index() % sweep.terms;
+    if (item >= batch.items.count)
+        return;
+    T weight = {};
+    if (sweep.axes > 0) {
+        // Whole turns are dropped exactly, so a far lattice vector loses no digits.
+        const double *point = static_cast<const double *>(batch.stored) + item * sweep.axes;
+        double turns = 0, sine = 0, cosine = 0;
+        for (int axis = 0; axis < sweep.axes; axis++) {
+            const double r = sweep.lattice[term * sweep.axes + axis];
+            turns += fma(point[axis], r, -rint(point[axis] * r));
+        }
+        sincospi(2 * turns, &sine, &cosine);
+        weight = make<T>(Real(cosine), Real(sine));
+    } else {
+        weight = static_cast<const T *>(batch.stored)[thread_index()];
+    }
+    T *weights = static_cast<T *>(batch.weights.data);
+    if (!sweep.is_split) {
+        weights[thread_index()] = weight;
+        return;
+    }
+    weights[2 * thread_index()] = make<T>(real(weight));
+    weights[2 * thread_index() + 1] = make<T>(imag(weight));
+}
+
+template <class T>
+BSV_INLINE double largest_part(T x) {
+    return worse(double(fabs(real(x))), double(fabs(imag(x))));
+}
+
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    match_mirrors(const __grid_constant__ bsv_sweep_batch batch) {
+    const T *weights =
+        static_cast<const T *>(batch.weights.data) + int64_t(blockIdx.x) * batch.sweep.terms;
+    const Stored<T> a = matrix_of<T>(batch.items, blockIdx.x);
+    const double noise = double(BSV_SWEEP_NOISE_EPSILONS) * Limits<RealOf<T>>::epsilon *
+                         reduce_indices(batch.sweep.terms, Sum(), [&](int t) {
+                             return largest_part(weights[t]) * batch.sweep.sizes[t];
+                         });
+    for_each_entry(batch.items.rows, batch.items.rows, [&](int i, int j) {
+        if (i < j)
+            return;
+        const T lower = a(i, j);
+        const double gap = largest_part(lower - conj(a(j, i)));
+        if (gap > 0 && gap <= noise && isfinite(gap))
+            a(j, i) = i == j ? make<T>(real(lower)) : conj(lower);
+    });
+}
+
+template <class T>
+__global__ void gather(const __grid_constant__ bsv_sweep_batch batch) {
+    using Real = RealOf<T>;
+    const int64_t item = thread_index() / batch.move_count;
+    if (item >= batch.items.count)
+        return;
+    const bsv_move move = batch.moves[thread_index() % batch.move_count];
+    const T value = static_cast<const T *>(batch.stored)[item * batch.sweep.terms + move.from];
+    Real *target = reinterpret_cast<Real *>(matrix_of<T>(batch.items, item).first + move.to);
+    atomicAdd(target, real(value));
+    if constexpr (Scalar<T>::is_complex)
+        atomicAdd(target + 1, imag(value) * Real(move.imaginary));
+}
+
+constexpr int STATUSES_A_THREAD = 16;
+
+__global__ void find_doubts(const uint8_t *status, int64_t count, int *flag) {
+    bool found = false;
+#pragma unroll
+    for (int i = 0; i < STATUSES_A_THREAD; i++) {
+        const uint8_t own = status[min(
+            (int64_t(blockIdx.x) * STATUSES_A_THREAD + i) * THREADS + threadIdx.x, count - 1)];
+        found |= own == BSV_NO_CONVERGENCE || own == BSV_INACCURATE;
+    }
+    if (__syncthreads_or(found) && threadIdx.x == 0)
+        *flag = 1;
+}
+
+} // namespace bsv
+
+using namespace bsv;
+
+cudaError_t bsv_launch_sweep_weights(const bsv_sweep_batch *batch, cudaStream_t stream) {
+    return with_type(batch->items.type, [&](auto zero) {
+        return launch(sweep_weights<decltype(zero)>,
+                      blocks_for(batch->items.count * batch->sweep.terms), THREADS, stream, *batch);
+    });
+}
+
+cudaError_t bsv_launch_match_mirrors(const bsv_sweep_batch *batch, cudaStream_t stream) {
+    return launch_blocks(batch->items, stream, BSV_BY_TYPE(match_mirrors), *batch);
+}
+
+cudaError_t bsv_launch_gather(const bsv_sweep_batch *batch, cudaStream_t stream) {
+    return with_type(batch->items.type, [&](auto zero) {
+        return launch(gather<decltype(zero)>, blocks_for(batch->items.count * batch->move_count),
+                      THREADS, stream, *batch);
+    });
+}
+
+cudaError_t bsv_launch_find_doubts(const uint8_t *status, int64_t count, int *flag,
+                                   cudaStream_t stream) {
+    return launch(find_doubts, blocks_for((count + STATUSES_A_THREAD - 1) / STATUSES_A_THREAD),
+                  THREADS, stream, status, count, flag);
+}
