@@ -218,7 +218,7 @@ def test_both_sides_of_the_change_to_streams(n, dtype):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    ("n", "method"), [(1, "fused"), (32, "fused"), (33, "syevj"), (64, "syevd")]
+    ("n", "method"), [(1, "fused"), (32, "fused"), (33, "block"), (64, "block"), (65, "syevd")]
 )
 def test_auto_takes_the_gpu_and_its_fastest_method(n, method):
     summary = eigh(hermitian(3, n, "float64")).summary

@@ -33,8 +33,8 @@ def test_failed_items_are_masked_in_any_layout(folder, name):
         whole, ok = inverse[()].filled(0), results.status == 0
         at = np.index_exp
         for index in [
-            ok, at[ok, 0], [1, 0, 1], [-1], [], at[::-1, 2:0:-1], at[5:], at[..., None], at[None, 1],
-            at[:, [0, 1], [1, 2]], at[0, :, :, [0, 1]], at[[1, 0], :, 2],
+            ok, at[ok, 0], [1, 0, 1], [-1], [], at[::-1, 2:0:-1], at[5:], at[..., None],
+            at[None, 1], at[:, [0, 1], [1, 2]], at[0, :, :, [0, 1]], at[[1, 0], :, 2],
         ]:  # fmt: skip
             assert np.array_equal(inverse[index].filled(0), whole[index]), index
         for index in [2, [2], [-3]]:

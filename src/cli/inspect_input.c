@@ -148,8 +148,11 @@ static void print_facts(const json_t *array) {
         putchar('\n');
         return;
     }
-    printf("  stored    as %s, %s; %s-major", bsv_shape_text(&stored).text,
-           bsv_json_text_at(array, "storage"), bsv_json_text_at(array, "order"));
+    if (json_object_get(array, "terms"))
+        printf("  terms     ");
+    else
+        printf("  stored    as %s, ", bsv_shape_text(&stored).text);
+    printf("%s; %s-major", bsv_json_text_at(array, "storage"), bsv_json_text_at(array, "order"));
     if (json_object_get(array, "writer"))
         printf("; written by %s", bsv_json_text_at(array, "writer"));
     putchar('\n');
