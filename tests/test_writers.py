@@ -67,7 +67,7 @@ def test_every_public_array(public_data):
             if "type" not in array:
                 assert "JLD2's sparse" in array["faults"][0] or name == "sparse_empty"
             elif array["rows"] > 0:
-                expected = by_h5py(path, array["path"]) if name not in KNOWN else KNOWN[name]
+                expected = by_h5py(path, array) if name not in KNOWN else KNOWN[name]
                 if np.ndim(expected) == 1:
                     expected = np.reshape(expected, (-1, 1))
                 assert np.array_equal(as_read(path, array["path"], *flags), expected), (path, name)
@@ -75,13 +75,13 @@ def test_every_public_array(public_data):
     assert count >= 50
 
 
-def by_h5py(path, name):
+def by_h5py(path, array):
     with h5py.File(path) as file:
-        node = file[name]
+        node = file[array["path"]]
         stored = node if isinstance(node, h5py.Dataset) else node.get("data", np.zeros(0))
         values = stored[()].view(complex) if stored.dtype.names else stored[()]
         if isinstance(node, h5py.Dataset):
-            return values.T
+            return values.T if array["order"] == "column" else values
         shape = (node.attrs["MATLAB_sparse"], len(node["jc"]) - 1)
         return scipy.sparse.csc_array((values, node.get("ir", []), node["jc"]), shape).toarray()
 
