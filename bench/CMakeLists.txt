@@ -1,3 +1,9 @@
+add_executable(bench_cpu cpu.c ${PROJECT_SOURCE_DIR}/src/api/calls.c)
+target_link_libraries(bench_cpu PRIVATE bsv_flags bsv_api dep::openblas dep::lapacke)
+if(NOT BSV_WITH_CUDA)
+  return()
+endif()
+
 cmake_path(GET CUDA_cusolver_LIBRARY PARENT_PATH vendor_folder)
 
 add_library(bench_harness STATIC harness.c)

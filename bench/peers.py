@@ -31,9 +31,9 @@ def seconds_of(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def nanoseconds(function: Callable[..., object], *operands: Any) -> float:
+def nanoseconds(function: Callable[..., object], *operands: Any, least: int = TRIAL_ITEMS) -> float:
     """A function that loops over the items shows its speed on a few, and gets no more."""
-    count, most = TRIAL_ITEMS, len(operands[0])
+    count, most = least, len(operands[0])
     while True:
         call = partial(function, *(operand[:count] for operand in operands))
         call()

@@ -26,12 +26,13 @@ target_compile_options(bsv_flags INTERFACE
 
 # Compiles `sources` once for each scalar type (see base/scalar.h) into `target`.
 function(bsv_add_typed_sources target)
-  cmake_parse_arguments(PARSE_ARGV 1 TYPED "" "" "SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 TYPED "" "NAME" "SOURCES;LINK;OPTIONS")
   foreach(is_complex 0 1)
     foreach(is_double 0 1)
-      set(objects ${target}_typed_${is_complex}${is_double})
+      set(objects ${target}_${TYPED_NAME}_${is_complex}${is_double})
       add_library(${objects} OBJECT ${TYPED_SOURCES})
       target_compile_definitions(${objects} PRIVATE BSV_COMPLEX=${is_complex} BSV_DOUBLE=${is_double})
+      target_compile_options(${objects} PRIVATE ${TYPED_OPTIONS})
       target_link_libraries(${objects} PRIVATE ${TYPED_LINK})
       target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
     endforeach()

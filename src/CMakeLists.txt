@@ -20,7 +20,18 @@ bsv_add_layer(ops PUBLIC bsv_sparse)
 set(cpu_libraries dep::openblas dep::lapacke dep::cxsparse)
 bsv_add_layer(cpu PUBLIC bsv_ops PRIVATE ${cpu_libraries})
 file(GLOB typed_sources CONFIGURE_DEPENDS cpu/typed/*.c)
-bsv_add_typed_sources(bsv_cpu SOURCES ${typed_sources} LINK bsv_ops ${cpu_libraries})
+bsv_add_typed_sources(bsv_cpu NAME typed SOURCES ${typed_sources} LINK bsv_ops ${cpu_libraries})
+
+file(GLOB simd_sources CONFIGURE_DEPENDS cpu/simd/*.c)
+function(bsv_add_simd name bytes)
+  bsv_add_typed_sources(bsv_cpu NAME ${name} SOURCES ${simd_sources} LINK bsv_ops
+    OPTIONS -DBSV_VECTOR_BYTES=${bytes} -ffp-contract=off -fno-math-errno ${ARGN})
+endfunction()
+bsv_add_simd(portable 16)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  bsv_add_simd(avx2 32 -mavx2)
+  bsv_add_simd(avx512 64 -mavx512dq -mprefer-vector-width=512)
+endif()
 
 bsv_add_layer(api PUBLIC bsv_cpu PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(bsv_api PRIVATE BSV_WITH_CUDA=$<BOOL:${BSV_WITH_CUDA}> ${csrqr}

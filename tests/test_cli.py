@@ -32,7 +32,7 @@ def test_json_summary():
     a[4:12, 0, 0] = np.nan
     output = eigh(a, "--items", "2:", "--device", "cpu", ranks=3, code=3)
     summary = output.summary
-    assert (summary["device"], summary["method"]) == ("cpu", "lapack")
+    assert (summary["device"], summary["method"]) == ("cpu", "simd")
     assert np.float32(summary["max_residual"]) == np.nanmax(output["residual"])
     assert set(summary["seconds"]) == {"total", "read", "solve", "write"}
     assert summary["first_failures"] == [{"item": i, "status": "nonfinite"} for i in range(4, 9)]

@@ -30,6 +30,7 @@ every_type = pytest.mark.parametrize("dtype", TYPES)
 CPU, FUSED, BLOCK, CUSOLVER, SYEVJ, SYEVD = method_cases(
     "cpu lapack", "gpu fused", "gpu block", "gpu cusolver", "gpu syevj", "gpu syevd"
 )
+(SIMD,) = method_cases("cpu simd")
 every_method = pytest.mark.parametrize("method", [CPU, FUSED, BLOCK, CUSOLVER])
 unfused_method = pytest.mark.parametrize("method", [CPU, BLOCK, CUSOLVER])
 eigh_method = pytest.mark.parametrize("method", [CPU, FUSED, BLOCK, SYEVJ, SYEVD])
@@ -116,7 +117,13 @@ def test_solve_and_inv(method, assume, n, dtype):
         assert np.median(output["rcond"] * condition) < 5
 
 
-@cases("operation", (CPU, OPERATIONS), (FUSED, OPERATIONS[:-1]), (BLOCK, OPERATIONS))
+@cases(
+    "operation",
+    (CPU, OPERATIONS),
+    (SIMD, ["solve", "cholesky"]),
+    (FUSED, OPERATIONS[:-1]),
+    (BLOCK, OPERATIONS),
+)
 def test_column_order_ranks_and_blocks_change_nothing(method, operation):
     a = (
         definite(300, 5, "complex64")
@@ -204,6 +211,7 @@ def test_badly_scaled_chemistry_raises_no_alarm(public_data, method):
 @cases(
     "n",
     (CPU, SIZES),
+    (SIMD, [1, 2, 7, 16]),
     (FUSED, [1, 4, 5, 8, 9, 16, 17, 32]),
     (BLOCK, [1, 33, 128]),
     (CUSOLVER, [5, 129, 257]),

@@ -17,6 +17,7 @@ SIZES = {
     "block": [1, 2, 32, 33, 48, 49, 64],
     "syevj": [1, 2, 5, 16, 32, 33, 64],
     "syevd": [1, 2, 5, 16, 32, 33, 65, 130],
+    "simd": [1, 2, 3, 4, 8, 15, 16],
     "lapack": [1, 2, 3, 4, 8, 16, 25, 26, 32, 33, 65, 130],
 }
 
@@ -30,7 +31,7 @@ def ranks_for(method):
 
 
 def few_sizes(method):
-    return [7] if method == "fused" else [7, 40]
+    return [7] if method in ("fused", "simd") else [7, 40]
 
 
 every_method = pytest.mark.parametrize("method", [case(method) for method in SIZES])

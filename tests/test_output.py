@@ -45,7 +45,7 @@ def test_layout_and_provenance(folder):
         assert file.id.get_create_plist().get_version()[0] == 0  # a superblock that 1.8 reads
         made = dict(file.attrs)
     assert (made["format_version"], made["operation"], made["ranks"]) == (1, "eigh", 1)
-    assert (made["method"], made["device"]) == ("lapack", "cpu")
+    assert (made["method"], made["device"]) == ("simd", "cpu")
     assert f"batchsolve {made['version']}\n" == run("--version").stdout
     assert shlex.split(made["command"])[1:] == arguments
     assert made["input"] == str(folder / name)

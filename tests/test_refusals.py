@@ -76,7 +76,7 @@ BAD_FLAGS = {
     "--threads 0": ["--threads", "from 1"],
     "--memory lots": ["--memory", "512M"],
     "--memory 1K": ["one item of 40 x 40", "--memory 1M"],
-    "--method qr": ["'qr'", "fused, block, syevd, syevj, lapack"],
+    "--method qr": ["'qr'", "fused, block, syevd, syevj, simd, lapack"],
     "--method fused": ["fused", "32", "n = 40"],
     "--method lapack --device gpu": ["lapack", "cpu"],
     "--gpus 0 --device cpu": ["--gpus"],

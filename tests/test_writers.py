@@ -68,7 +68,7 @@ def test_every_public_array(public_data):
                 assert "JLD2's sparse" in array["faults"][0] or name == "sparse_empty"
             elif array["rows"] > 0:
                 expected = by_h5py(path, array) if name not in KNOWN else KNOWN[name]
-                if np.ndim(expected) == 1:
+                if np.ndim(expected) < 2:
                     expected = np.reshape(expected, (-1, 1))
                 assert np.array_equal(as_read(path, array["path"], *flags), expected), (path, name)
                 count += 1

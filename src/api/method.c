@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cpu/solver.h"
 #include "ops/eigh.h"
 #include "ops/factors.h"
 #include "ops/system.h"
@@ -30,6 +31,16 @@ static bool jacobi_svd_is_faster(const bsv_problem *problem) {
 
 static const char *why_not_each(const bsv_problem *problem) {
     return problem->operands[0].is_shared ? "needs a matrix for each item" : NULL;
+}
+
+static const char *why_not_plain_eigh(const bsv_problem *problem) {
+    return problem->operand_count > 1 ? "takes no B" : NULL;
+}
+
+static const char *why_not_plain_lu(const bsv_problem *problem) {
+    return problem->options.assume != BSV_ASSUME_GENERAL || problem->options.uplo != BSV_UPLO_BOTH
+               ? "takes no --assume or --uplo"
+               : why_not_each(problem);
 }
 
 static const char *why_not_qr(const bsv_problem *problem) {
@@ -62,6 +73,9 @@ const bsv_method bsv_methods[] = {
      .retry = BSV_EIGH_STURDY},
     {&bsv_eigh_operation, "syevj", "cuSOLVER's batched Jacobi", BSV_DEVICE_GPU, BSV_EIGH_SYEVJ,
      .retry = BSV_EIGH_STURDY},
+    {&bsv_eigh_operation, "simd", "one small dense matrix for each vector lane", BSV_DEVICE_CPU,
+     BSV_EIGH_SIMD, .retry = BSV_EIGH_STURDY, .max_size = BSV_SIMD_MAX_SIZE,
+     .why_not = why_not_plain_eigh},
     {&bsv_eigh_operation, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, BSV_EIGH_LAPACK,
      .retry = BSV_EIGH_STURDY},
 
@@ -95,6 +109,9 @@ const bsv_method bsv_methods[] = {
      .max_size = BSV_BLOCK_MAX_SIZE},
     {&bsv_solve_operation, "cusolver", "cuSOLVER and cuBLAS, for dense matrices", BSV_DEVICE_GPU,
      BSV_DENSE_SOLVE_CUSOLVER, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = LARGEST_PACKED_SIZE},
+    {&bsv_solve_operation, "simd", "one small dense matrix for each vector lane", BSV_DEVICE_CPU,
+     BSV_DENSE_SOLVE_SIMD, .retry = BSV_DENSE_SOLVE_STURDY, .max_size = BSV_SIMD_MAX_SIZE,
+     .why_not = why_not_plain_lu},
     {&bsv_solve_operation, "lapack", "LAPACK, for dense matrices", BSV_DEVICE_CPU,
      BSV_DENSE_SOLVE_LAPACK, .retry = BSV_DENSE_SOLVE_STURDY},
 
@@ -124,6 +141,8 @@ const bsv_method bsv_methods[] = {
      .max_size = BSV_BLOCK_MAX_SIZE},
     {&bsv_cholesky_operation, "cusolver", "cuSOLVER", BSV_DEVICE_GPU, BSV_CHOLESKY_CUSOLVER,
      .retry = BSV_CHOLESKY_LAPACK, .max_size = LARGEST_PACKED_SIZE},
+    {&bsv_cholesky_operation, "simd", "one small dense matrix for each vector lane", BSV_DEVICE_CPU,
+     BSV_CHOLESKY_SIMD, .retry = BSV_CHOLESKY_LAPACK, .max_size = BSV_SIMD_MAX_SIZE},
     {&bsv_cholesky_operation, "lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU,
      BSV_CHOLESKY_LAPACK, .retry = BSV_CHOLESKY_LAPACK},
 

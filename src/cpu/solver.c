@@ -6,7 +6,7 @@
 
 #include "base/parallel.h"
 #include "base/system.h"
-#include "cpu/method.h"
+#include "cpu/simd/methods.h"
 
 static const bsv_cpu_method *const methods[][BSV_TYPE_COUNT] = {
     [BSV_EIGH_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_eigh_lapack)},
@@ -26,6 +26,11 @@ static const bsv_cpu_method *const methods[][BSV_TYPE_COUNT] = {
     [BSV_SVD_STURDY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_svd_sturdy)},
     [BSV_VERIFY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_verify)},
 };
+
+static const bsv_cpu_method *method_of(bsv_method_id id, bsv_type type) {
+    const bsv_cpu_method *simd = bsv_simd_method(id, type);
+    return simd ? simd : methods[id][type];
+}
 
 struct bsv_cpu_solver {
     const bsv_problem *problem;
@@ -72,7 +77,7 @@ static int64_t site_bytes(const bsv_problem *problem, const bsv_cpu_method *meth
 }
 
 int64_t bsv_cpu_workspace_bytes(const bsv_problem *problem, bsv_method_id method) {
-    const bsv_cpu_method *chosen = methods[method][problem->type];
+    const bsv_cpu_method *chosen = method_of(method, problem->type);
     const bsv_problem built = bsv_without_sweeps(problem);
     return bsv_add(
         bsv_add(chosen->workspace_bytes(&built, chosen->variant), site_bytes(problem, chosen)),
@@ -89,7 +94,7 @@ bsv_code bsv_cpu_solver_create(const bsv_problem *problem, bsv_method_id method,
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
     self->problem = problem;
-    self->method = methods[method][problem->type];
+    self->method = method_of(method, problem->type);
     self->threads = threads;
     self->built = bsv_without_sweeps(problem);
     self->method_bytes = self->method->workspace_bytes(&self->built, self->method->variant);

@@ -3,6 +3,8 @@
 
 #include "ops/backend.h"
 
+enum { BSV_SIMD_MAX_SIZE = 16 };
+
 typedef struct bsv_cpu_solver bsv_cpu_solver;
 
 /* For each thread. */

@@ -38,7 +38,7 @@ void bsv_addresses_carve(bsv_routines *routines, int64_t items, bsv_arena *arena
 bsv_code bsv_factor_lu(const bsv_routines *routines, const bsv_packed *a, int32_t *places,
                        bsv_error *error);
 bsv_code bsv_factor_cholesky(const bsv_routines *routines, const bsv_packed *a, bsv_error *error);
-bsv_code bsv_factor_svd(const bsv_routines *routines, const bsv_packed *a,
+bsv_code bsv_factor_svd(const bsv_routines *routines, const bsv_packed *packed,
                         const bsv_decomposition *svd, const uint8_t *settled, bsv_error *error);
 
 typedef struct {

@@ -36,5 +36,5 @@ typedef struct {
     int64_t elements, first;
 } bsv_import_target;
 
-bsv_code bsv_import_store(void *target, int64_t first, int64_t step, int64_t count,
+bsv_code bsv_import_store(void *context, int64_t first, int64_t step, int64_t count,
                           const double complex *items, bsv_error *error);

@@ -151,11 +151,12 @@ typedef struct {
 
 static herr_t visit(hid_t file, const char *name, const H5L_info_t *link, void *context) {
     walk *state = context;
-    const size_t inside = *state->last ? strlen(state->last + 1) : 0;
+    const char *previous = state->last + (*state->last == '/');
+    const size_t inside = strlen(previous);
     /* A soft link is another name for what is visited anyway. MATLAB keeps its cells under #refs#.
      */
     if (link->type == H5L_TYPE_SOFT || *name == '#' ||
-        (strncmp(name, state->last + 1, inside) == 0 && name[inside] == '/') ||
+        (strncmp(name, previous, inside) == 0 && name[inside] == '/') ||
         (strncmp(name, "sources/", 8) == 0 && strstr(name, "_lengths")))
         return 0;
     const object_kind kind = kind_of(file, name);

@@ -203,7 +203,7 @@ static double verify_svd(const workspace *space) {
     const double scale = load_a(space, false), norm = norm_of_a(space, scale);
     if (!is_sorted(values, k, -1) || !(values[k - 1] >= 0) || isnan(scale))
         return INFINITY;
-    if (space->problem->options.values_only) {
+    if (space->svd.matrix) {
         memcpy(space->svd.matrix, space->a, (size_t)(m * n) * sizeof(scalar));
         return TYPED(bsv_svd_steps).decompose(&space->svd)
                    ? relative(farthest_value(values, scale, space->svd.values, k), norm)

@@ -1,0 +1,95 @@
+"""Runs the benchmarks of docs/performance.md, and writes their tables and plot to a folder.
+
+It needs a GPU with CuPy, PyTorch and JAX, 20 GiB of disk, and 6 GiB of memory-backed storage.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from cpu_jobs import CpuJobs
+from gpu_jobs import GpuJobs
+from matplotlib.figure import Figure
+from measure import Comparison, words
+
+PARTS = ["eigh", "svd", "sparse", "small", "sweep", "simd", "scaling", "kernels"]
+SIZES = [3, 4, 6, 8, 12, 16, 24, 32, 33, 48, 64, 128, 256, 512]
+
+
+def table(rows: list[Comparison]) -> str:
+    lines = ["| Job | Ours | Baseline | Its time | Ratio | Aim |", "|---" * 6 + "|"]
+    lines += [
+        f"| {row.job} | {row.ours:.4g} {row.unit} | {row.baseline} | {row.theirs:.4g} {row.unit} "
+        f"| {row.theirs / row.ours:.2f} | {row.target:.3g} |"
+        for row in rows
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def draw(rows: list[Comparison], path: Path) -> None:
+    figure = Figure(figsize=(9, 1.2 + 0.3 * len(rows)), layout="constrained")
+    axes, places = figure.subplots(), range(len(rows))
+    axes.barh(places, [row.theirs / row.ours - 1 for row in rows], left=1, label="Measured")
+    axes.plot([row.target for row in rows], places, "k|", markersize=14, label="Aim")
+    axes.set_yticks(places, [f"{row.job} / {row.baseline}".replace("`", "") for row in rows])
+    axes.set(xscale="log", xlabel="The baseline's time over ours", ylim=(len(rows), -1))
+    axes.set_xticks([0.5, 1, 2, 5, 10, 20], ["0.5", "1", "2", "5", "10", "20"])
+    axes.legend()
+    figure.savefig(path, dpi=90)
+
+
+def time_kernels(build: Path, folder: Path) -> None:
+    here = Path(__file__).parent
+    commands: dict[str, list[object]] = {
+        "eigh": [build / "bench_eigh", *SIZES],
+        "dense": [build / "bench_dense"],
+        "peers": [sys.executable, here / "peers.py", "--build", build],
+        "eigh_peers": [sys.executable, here / "eigh_peers.py", build, *SIZES],
+    }
+    for name, command in commands.items():
+        with (folder / f"{name}.md").open("w") as report:
+            subprocess.run(words(command), stdout=report, check=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("reports", type=Path)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--disk", default=".", help="where the GPU jobs' files go")
+    parser.add_argument("--memory", default="/dev/shm", help="where the CPU jobs' files go")
+    parser.add_argument("--wannier", type=Path, help="silicon_hr.dat, for the part `sweep`")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    arguments = parser.parse_args()
+    if "sweep" in arguments.only and not arguments.wannier:
+        parser.error("give --wannier, or leave `sweep` out with --only")
+    arguments.reports.mkdir(parents=True, exist_ok=True)
+    build, rows = arguments.build.resolve(), list[Comparison]()
+    with (
+        tempfile.TemporaryDirectory(dir=arguments.disk) as disk,
+        tempfile.TemporaryDirectory(dir=arguments.memory) as memory,
+    ):
+        gpu = GpuJobs(build / "batchsolve", Path(disk))
+        cpu = CpuJobs(build / "batchsolve", Path(memory))
+        parts: dict[str, Callable[[], Iterator[Comparison]]] = {
+            "eigh": gpu.eigh,
+            "svd": gpu.svd,
+            "sparse": gpu.sparse,
+            "small": gpu.small,
+            "sweep": partial(gpu.sweep, arguments.wannier),
+            "simd": cpu.simd,
+            "scaling": cpu.scaling,
+        }
+        for name in filter(parts.__contains__, arguments.only):
+            rows += parts[name]()
+            (arguments.reports / "jobs.md").write_text(table(rows))
+            draw(rows, arguments.reports / "jobs.png")
+    if "kernels" in arguments.only:
+        time_kernels(build, arguments.reports)
+
+
+if __name__ == "__main__":
+    main()

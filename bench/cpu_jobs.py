@@ -1,0 +1,56 @@
+"""The CPU path: `simd` beside LAPACK and NumPy, and scaling with ranks and with the batch."""
+
+import os
+import subprocess
+import timeit
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import h5py
+import numpy as np
+from measure import GIB, REPEATS, Command, Comparison, mpirun, random_matrices, seconds, write_batch
+
+OVER_LAPACK = {4: 10, 8: 6, 16: 3}
+OVER_NUMPY = {4: 4, 8: 4, 16: 2.5}
+
+
+class CpuJobs:
+    def __init__(self, program: Path, folder: Path) -> None:
+        self.program, self.source, self.target = program, folder / "in.h5", folder / "out.h5"
+
+    def eigh(self, target: Path, *flags: object) -> Command:
+        return [self.program, "eigh", self.source, target, "--device", "cpu", "--quiet", *flags]
+
+    def simd(self) -> Iterator[Comparison]:
+        lines = subprocess.check_output([self.program.with_name("bench_cpu")], text=True)
+        for size, ours, lapack in map(str.split, lines.splitlines()):
+            name, target = f"`simd` `eigh`, n = {size}", OVER_LAPACK[int(size)]
+            yield Comparison(name, float(ours), "A LAPACK loop", float(lapack), target, "ns")
+        one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+        for n, aim in OVER_NUMPY.items():
+            a = np.tile(random_matrices(n, "float64"), (4, 1, 1))
+            write_batch(self.source, a, a.nbytes)
+            whole = seconds([*one_core, *self.eigh(self.target)], outputs=[self.target])
+            numpy = min(timeit.repeat(partial(np.linalg.eigh, a), number=1, repeat=REPEATS))
+            yield Comparison(f"One core, 256 MiB, n = {n}", whole, "NumPy in memory", numpy, aim)
+
+    def scaling(self) -> Iterator[Comparison]:
+        cores, share = len(os.sched_getaffinity(0)), 8000
+        with h5py.File(self.source, "w") as file:
+            file["A/basis"] = random_matrices(128, "float64")[:2]
+            file["A/coefficients"] = np.random.default_rng(0).normal(size=(cores * share, 2))
+        flags = ["--values-only", "--threads", 1]
+        together = seconds([*mpirun(cores), *self.eigh(self.target, *flags)], outputs=[self.target])
+        targets = [self.target.with_stem(str(i)) for i in range(cores)]
+        jobs = [
+            self.eigh(target, *flags, "--items", f"{i * share}:{(i + 1) * share}")
+            for i, target in enumerate(targets)
+        ]
+        apart = seconds(*jobs, outputs=targets)
+        yield Comparison(f"`eigh`, n = 128, {cores} ranks", together, "Separate runs", apart, 0.8)
+        times = []
+        for size in (GIB / 4, 10 * GIB / 4):
+            write_batch(self.source, random_matrices(32, "float64"), size)
+            times.append(seconds(self.eigh(self.target), outputs=[self.target]))
+        yield Comparison("`eigh`, n = 32, 2.5 GiB", times[1], "10 × a tenth", 10 * times[0], 0.9)

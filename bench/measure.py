@@ -1,0 +1,73 @@
+"""What the whole-job benchmarks share: timing processes, and making large inputs."""
+
+import math
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+GIB = 1 << 30
+REPEATS = 2
+Command = Sequence[object]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    job: str
+    ours: float
+    baseline: str
+    theirs: float
+    target: float  # the least for theirs / ours
+    unit: str = "s"
+
+
+def words(command: Command) -> list[str]:
+    return list(map(str, command))
+
+
+def seconds(*commands: Command, outputs: Sequence[Path]) -> float:
+    """The least time in which the commands, started together, make their outputs anew."""
+    least = math.inf
+    for _ in range(REPEATS):
+        os.sync()
+        start = time.perf_counter()
+        running = [subprocess.Popen(words(each), stdout=sys.stderr) for each in commands]
+        for process in running:
+            if process.wait():
+                raise subprocess.CalledProcessError(process.returncode, process.args)
+        least = min(least, time.perf_counter() - start)
+        for output in outputs:
+            output.unlink()
+    return least
+
+
+def mpirun(ranks: int) -> Command:
+    return ["mpirun", "-n", ranks, "--bind-to", "none", "--oversubscribe"] if ranks > 1 else []
+
+
+def random_matrices(n: int, dtype: str, hermitian: bool = True) -> NDArray[Any]:
+    """64 MiB of them."""
+    count = (64 << 20) // (n * n * np.dtype(dtype).itemsize)
+    a: NDArray[Any] = np.random.default_rng(0).normal(size=(count, n, 2 * n))
+    a = (a.view(complex) if "complex" in dtype else a[..., :n]).astype(dtype)
+    return a + a.conj().swapaxes(1, 2) if hermitian else a
+
+
+def write_repeated(file: h5py.File, name: str, block: NDArray[Any], copies: int) -> None:
+    dataset = file.create_dataset(name, (copies * len(block), *block.shape[1:]), block.dtype)
+    for first in range(0, len(dataset), len(block)):
+        dataset[first : first + len(block)] = block
+
+
+def write_batch(path: Path, block: NDArray[Any], size: float) -> Path:
+    with h5py.File(path, "w") as file:
+        write_repeated(file, "A", block, round(size / block.nbytes))
+    return path

@@ -1,0 +1,70 @@
+/* A = L Lᴴ, row by row. As in `lapack`, only the check is scaled. */
+#include "cpu/simd/group.h"
+#include "ops/factors.h"
+
+typedef struct {
+    scalars a[SIDE][SIDE], l[SIDE][SIDE];
+} workspace;
+
+/* a[i][j], less its first `terms` products. */
+static scalars remainder_of(const workspace *space, int i, int j, int terms) {
+    scalars rest = space->a[i][j];
+    for (int k = 0; k < terms; k++)
+        rest = minus(rest, times(space->l[i][k], mirrored(space->l[j][k])));
+    return rest;
+}
+
+static mask factor(int n, mask is_ordinary, workspace *space) {
+    for (int j = 0; j < n; j++) {
+        const reals pivot = remainder_of(space, j, j, j).re;
+        /* Rounding decides the sign of a pivot that has all but cancelled. */
+        is_ordinary &= (pivot > TINY_SQUARE) & (pivot > 4 * REAL_EPSILON * space->a[j][j].re);
+        space->l[j][j] = from_reals(root(pivot));
+        const reals inverse = 1 / space->l[j][j].re;
+        for (int i = j + 1; i < n; i++)
+            space->l[i][j] = stretched(remainder_of(space, i, j, j), inverse);
+    }
+    return is_ordinary;
+}
+
+static reals residual_of(int n, reals scale, const workspace *space) {
+    reals misfit2 = {0}, norm2 = {0};
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j <= i; j++) {
+            const real copies = i == j ? 1 : 2;
+            misfit2 += copies * squares(stretched(remainder_of(space, i, j, j + 1), scale));
+            norm2 += copies * squares(stretched(space->a[i][j], scale));
+        }
+    return root(misfit2 / norm2);
+}
+
+static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, int variant,
+                            void *memory, bsv_error *error) {
+    (void)variant;
+    workspace *space = memory;
+    const int n = (int)problem->operands[0].rows;
+    const strides at = strides_of(problem, n, n);
+    reals scale;
+    const mask is_ordinary = factor(n, load_hermitian(problem, group, space->a, &scale), space);
+    for (int lane = 0; lane < group->count; lane++) {
+        scalar *l = (scalar *)group->results[BSV_CHOLESKY_L] + lane * problem->operands[0].elements;
+        double logdet = 0;
+        for (int i = 0; i < n && is_ordinary[lane]; i++) {
+            logdet += 2 * log((double)space->l[i][i].re[lane]);
+            for (int j = 0; j < n; j++)
+                l[i * at.row + j * at.column] = j <= i ? lane_of(&space->l[i][j], lane) : 0;
+        }
+        ((real *)group->results[BSV_CHOLESKY_LOGDET])[lane] = (real)logdet;
+    }
+    return conclude_group(&TYPED(bsv_cpu_cholesky_lapack), problem, group, is_ordinary,
+                          group->residual ? residual_of(n, scale, space) : each(0),
+                          (char *)memory + lanes_part(sizeof *space), error);
+}
+
+static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
+    return lanes_part(sizeof(workspace)) +
+           TYPED(bsv_cpu_cholesky_lapack).workspace_bytes(problem, variant);
+}
+
+const bsv_cpu_method FOR_THIS_SET(bsv_simd_cholesky) = {
+    .workspace_bytes = workspace_bytes, .solve = solve_group, .group = LANES};

@@ -1,0 +1,249 @@
+/* Householder reduction to a real tridiagonal matrix, and QL iteration. */
+#include "ops/eigh.h"
+
+#include "cpu/simd/group.h"
+
+enum { MOST_SWEEPS = 30 };
+
+typedef struct {
+    scalars a[SIDE][SIDE];          /* scaled */
+    scalars reflectors[SIDE][SIDE]; /* [j][i] is entry (i, j) of the matrix being reduced */
+    scalars vectors[SIDE][SIDE];    /* one in each row, as in `rotated` */
+    reals rotated[SIDE][SIDE];
+    scalars factors[SIDE];
+    reals diagonal[SIDE], beside[SIDE];
+    mask place[SIDE], is_wanted[SIDE]; /* of each value, counted from the subset's start */
+} workspace;
+
+/* Turns x[k + 1:] into v, so that (I − τ v vᴴ)ᴴ x is real and ends at k + 1. Returns τ. */
+static scalars find_reflector(int n, int k, scalars *x, reals *beside) {
+    const scalars head = x[k + 1];
+    reals rest = squares(minus(head, from_reals(head.re)));
+    for (int i = k + 2; i < n; i++)
+        rest += squares(x[i]);
+    const mask is_done = rest <= TINY_SQUARE;
+    const reals length = pick(is_done, each(1), root(rest + head.re * head.re));
+    const reals beta = pick(head.re < 0, length, -length);
+    const scalars gap = minus(head, from_reals(beta)), inverse = reciprocals(gap);
+    x[k + 1] = from_reals(each(1));
+    for (int i = k + 2; i < n; i++)
+        x[i] = times(x[i], inverse);
+    *beside = pick(is_done, head.re, beta);
+    return stretched(gap, pick(is_done, each(0), -1 / beta));
+}
+
+static void reduce(int n, workspace *space) {
+    scalars(*columns)[SIDE] = space->reflectors;
+    for (int k = 0; k < n - 1; k++) {
+        scalars *v = columns[k], w[SIDE], along = from_reals(each(0));
+        const scalars tau = space->factors[k] = find_reflector(n, k, v, &space->beside[k]);
+        for (int i = k + 1; i < n; i++) {
+            scalars sum = from_reals(each(0));
+            for (int j = k + 1; j < i; j++)
+                sum = plus(sum, times(columns[j][i], v[j]));
+            for (int j = i; j < n; j++)
+                sum = plus(sum, times(mirrored(columns[i][j]), v[j]));
+            w[i] = times(tau, sum);
+            along = plus(along, times(mirrored(w[i]), v[i]));
+        }
+        along = stretched(times(tau, along), each((real)0.5));
+        for (int i = k + 1; i < n; i++)
+            w[i] = minus(w[i], times(along, v[i]));
+        for (int j = k + 1; j < n; j++) {
+            const scalars vj = mirrored(v[j]), wj = mirrored(w[j]);
+            for (int i = j; i < n; i++)
+                columns[j][i] = minus(columns[j][i], plus(times(v[i], wj), times(w[i], vj)));
+        }
+    }
+    for (int k = 0; k < n; k++)
+        space->diagonal[k] = columns[k][k].re;
+}
+
+/* The shift is explicit, so that all lanes sweep the same rows wherever their matrices split. */
+static void sweep(int n, int top, int vector_length, mask is_active, workspace *space) {
+    reals *d = space->diagonal, *e = space->beside;
+    const reals half = (d[top + 1] - d[top]) * (real)0.5, coupling = e[top] * e[top];
+    const reals radius = root(half * half + coupling);
+    const reals shift =
+        d[top] - coupling / pick(is_active, half + pick(half < 0, -radius, radius), each(1));
+    reals pivot = d[n - 1] - shift, c = each(1), s = each(0);
+    for (int i = n - 2; i >= top; i--) {
+        const reals turned = c * e[i], kept = c * pivot, own = d[i] - shift;
+        const reals square = pivot * pivot + e[i] * e[i];
+        const mask turns = is_active & (square > TINY_SQUARE);
+        const reals length = root(square), inverse = 1 / length;
+        e[i + 1] = pick(is_active, s * length, e[i + 1]);
+        c = pick(turns, pivot * inverse, each(1));
+        s = pick(turns, e[i] * inverse, each(0));
+        pivot = c * own - s * turned;
+        d[i + 1] = pick(is_active, kept + s * (c * turned + s * own) + shift, d[i + 1]);
+        reals *x = space->rotated[i], *y = space->rotated[i + 1];
+        for (int k = 0; k < vector_length; k++) {
+            const reals first = x[k], second = y[k];
+            x[k] = c * first - s * second;
+            y[k] = s * first + c * second;
+        }
+    }
+    e[top] = pick(is_active, s * pivot, e[top]);
+    d[top] = pick(is_active, c * pivot + shift, d[top]);
+}
+
+/* Returns those of the lanes `is_ordinary` that converged. */
+static mask diagonalize(int n, int vector_length, mask is_ordinary, workspace *space) {
+    for (int j = 0; j < n; j++)
+        for (int i = 0; i < vector_length; i++)
+            space->rotated[j][i] = each((real)(i == j));
+    space->beside[n - 1] = each(0);
+    for (int top = 0; top < n - 1; top++)
+        for (int sweeps = 0;; sweeps++) {
+            /* The matrix has an entry of at least 1. */
+            const mask is_active = is_ordinary & (absolute(space->beside[top]) > REAL_EPSILON / 2);
+            if (sweeps == MOST_SWEEPS)
+                is_ordinary &= ~is_active;
+            if (sweeps == MOST_SWEEPS || !any(is_active))
+                break;
+            sweep(n, top, vector_length, is_active, space);
+        }
+    return is_ordinary;
+}
+
+static void apply_phase(bsv_phase rule, int n, scalars *vector) {
+    reals largest = {0};
+    for (int i = 0; i < n; i++)
+        largest = larger(largest, squares(vector[i]));
+    largest *= rule == BSV_PHASE_LARGEST ? (real)(BSV_PHASE_TIE * BSV_PHASE_TIE) : REAL_EPSILON;
+    scalars pivot = vector[0];
+    mask place = {0};
+    for (int step = 0; step < n; step++) {
+        const int i = rule == BSV_PHASE_LAST ? step : n - 1 - step;
+        const mask serves = squares(vector[i]) >= largest;
+        pivot = pick_scalars(serves, vector[i], pivot);
+        place = (place & ~serves) | (i & serves);
+    }
+    const reals size = magnitudes(pivot);
+    const scalars turn = SCALARS(pivot.re / size, -pivot.im / size);
+    /* Adding 0 drops the sign of a zero, which the other lanes' sweeps may have changed. */
+    for (int i = 0; i < n; i++)
+        vector[i] = pick_scalars(place == i, from_reals(size),
+                                 plus(times(vector[i], turn), from_reals(each(0))));
+}
+
+static void restore_vectors(bsv_phase rule, int n, workspace *space) {
+    for (int j = 0; j < n; j++)
+        for (int i = 0; i < n; i++)
+            space->vectors[j][i] = from_reals(space->rotated[j][i]);
+    for (int k = n - (BSV_COMPLEX ? 2 : 3); k >= 0; k--)
+        for (int j = 0; j < n; j++) {
+            scalars *x = space->vectors[j], along = x[k + 1];
+            const scalars *v = space->reflectors[k];
+            for (int i = k + 2; i < n; i++)
+                along = plus(along, times(mirrored(v[i]), x[i]));
+            along = times(space->factors[k], along);
+            for (int i = k + 1; i < n; i++)
+                x[i] = minus(x[i], times(v[i], along));
+        }
+    for (int j = 0; j < n; j++)
+        apply_phase(rule, n, space->vectors[j]);
+}
+
+static void rank_values(bsv_range subset, int n, workspace *space) {
+    const reals *d = space->diagonal;
+    for (int j = 0; j < n; j++) {
+        mask place = (mask){0} - (lane_bits)subset.start;
+        for (int i = 0; i < n; i++)
+            place -= i < j ? d[i] <= d[j] : d[i] < d[j];
+        space->place[j] = place;
+        space->is_wanted[j] = (place >= 0) & (place < (lane_bits)(subset.stop - subset.start));
+    }
+}
+
+static reals vector_residual(int n, int64_t wanted, reals norm2, const workspace *space) {
+    reals misfit2 = {0}, skew2 = {0};
+    for (int j = 0; j < n; j++) {
+        const scalars *x = space->vectors[j];
+        for (int i = 0; i < n; i++) {
+            scalars sum = stretched(x[i], -space->diagonal[j]);
+            for (int k = 0; k < n; k++)
+                sum = plus(sum, times(space->a[i][k], x[k]));
+            misfit2 += pick(space->is_wanted[j], squares(sum), each(0));
+        }
+        for (int i = 0; i <= j; i++) {
+            scalars sum = from_reals(each(-(real)(i == j)));
+            for (int k = 0; k < n; k++)
+                sum = plus(sum, times(mirrored(space->vectors[i][k]), x[k]));
+            skew2 += pick(space->is_wanted[i] & space->is_wanted[j],
+                          squares(sum) * (real)(i == j ? 1 : 2), each(0));
+        }
+    }
+    return root(larger(misfit2 / norm2, skew2 / (real)wanted));
+}
+
+static reals invariant_residual(int n, reals norm2, const workspace *space) {
+    reals trace = {0}, values2 = {0};
+    for (int i = 0; i < n; i++) {
+        trace += space->diagonal[i] - space->a[i][i].re;
+        values2 += space->diagonal[i] * space->diagonal[i];
+    }
+    return larger(trace / LANE_SQRT((real)n), root(values2) - root(norm2)) / root(norm2);
+}
+
+static void store(const bsv_problem *problem, const bsv_batch *group, reals scale,
+                  const workspace *space) {
+    const int64_t n = problem->operands[0].rows,
+                  k = problem->options.subset.stop - problem->options.subset.start;
+    const strides at = strides_of(problem, n, k);
+    for (int j = 0; j < n; j++) {
+        const reals value = space->diagonal[j] / scale + 0;
+        for (int lane = 0; lane < group->count; lane++) {
+            if (!space->is_wanted[j][lane])
+                continue;
+            const int64_t place = space->place[j][lane];
+            ((real *)group->results[BSV_EIGH_VALUES])[lane * k + place] = value[lane];
+            if (problem->options.values_only)
+                continue;
+            scalar *vector =
+                (scalar *)group->results[BSV_EIGH_VECTORS] + lane * n * k + place * at.column;
+            for (int i = 0; i < n; i++)
+                vector[i * at.row] = lane_of(&space->vectors[j][i], lane);
+        }
+    }
+}
+
+static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, int variant,
+                            void *memory, bsv_error *error) {
+    (void)variant;
+    workspace *space = memory;
+    const bsv_options *options = &problem->options;
+    const int n = (int)problem->operands[0].rows;
+    reals scale, norm2 = {0}, residual = {0};
+    mask is_ordinary = load_hermitian(problem, group, space->a, &scale);
+    for (int j = 0; j < n; j++) {
+        reals column2 = {0};
+        for (int i = 0; i < n; i++) {
+            space->reflectors[j][i] = space->a[i][j] = stretched(space->a[i][j], scale);
+            column2 += squares(space->a[i][j]);
+        }
+        norm2 += column2;
+    }
+    reduce(n, space);
+    is_ordinary = diagonalize(n, options->values_only ? 0 : n, is_ordinary, space);
+    rank_values(options->subset, n, space);
+    if (!options->values_only)
+        restore_vectors(options->phase, n, space);
+    if (group->residual)
+        residual =
+            options->values_only
+                ? invariant_residual(n, norm2, space)
+                : vector_residual(n, options->subset.stop - options->subset.start, norm2, space);
+    store(problem, group, scale, space);
+    return conclude_group(&TYPED(bsv_cpu_eigh_lapack), problem, group, is_ordinary, residual,
+                          (char *)memory + lanes_part(sizeof *space), error);
+}
+
+static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
+    return lanes_part(sizeof(workspace)) +
+           TYPED(bsv_cpu_eigh_lapack).workspace_bytes(problem, variant);
+}
+
+const bsv_cpu_method FOR_THIS_SET(bsv_simd_eigh) = {
+    .workspace_bytes = workspace_bytes, .solve = solve_group, .group = LANES};

@@ -1,0 +1,90 @@
+/* A group is up to LANES items. The lanes serve ordinary items. One that is extreme in size, fails
+ * a test or comes near to failing it goes through the method `lapack`, which gives every status but
+ * `ok`. */
+#pragma once
+
+#include "cpu/method.h"
+#include "cpu/simd/lanes.h"
+#include "cpu/simd/methods.h"
+#include "cpu/solver.h"
+#include "cpu/typed/steps.h"
+
+enum { SIDE = BSV_SIMD_MAX_SIZE };
+
+/* The stored item of each lane. Spare lanes repeat the last. */
+typedef struct {
+    const scalar *items[LANES];
+} lane_sources;
+
+static inline lane_sources sources_of(const bsv_problem *problem, const bsv_batch *group,
+                                      int operand) {
+    const int64_t step =
+        problem->operands[operand].is_shared ? 0 : problem->operands[operand].elements;
+    lane_sources sources;
+    for (int lane = 0; lane < LANES; lane++)
+        sources.items[lane] = (const scalar *)group->operands[operand] +
+                              step * (lane < group->count ? lane : group->count - 1);
+    return sources;
+}
+
+static inline scalars load_entry(const lane_sources *sources, int64_t at) {
+    scalars entry = from_reals(each(0));
+    for (int lane = 0; lane < LANES; lane++) {
+        entry.re[lane] = real_part(sources->items[lane][at]);
+        IF_IMAGINARY(entry.im[lane] = imag_part(sources->items[lane][at]);)
+    }
+    return entry;
+}
+
+/* As bsv_load_hermitian, but it leaves `scale` to be applied. Returns the ordinary lanes. */
+static inline mask load_hermitian(const bsv_problem *problem, const bsv_batch *group,
+                                  scalars a[][SIDE], reals *scale) {
+    const int n = (int)problem->operands[0].rows;
+    const bsv_uplo uplo = problem->options.uplo;
+    const strides at = strides_of(problem, n, n);
+    const lane_sources sources = sources_of(problem, group, 0);
+    reals largest = {0}, largest2 = {0}, asymmetry2 = {0};
+    for (int i = 0; i < n; i++)
+        for (int j = uplo == BSV_UPLO_UPPER ? i : 0; j <= (uplo == BSV_UPLO_LOWER ? i : n - 1);
+             j++) {
+            a[i][j] = load_entry(&sources, i * at.row + j * at.column);
+            largest = larger(largest, largest_parts(a[i][j]));
+        }
+    *scale = unit_scales(largest);
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j <= i; j++) {
+            const scalars entry = uplo == BSV_UPLO_UPPER ? mirrored(a[j][i]) : a[i][j];
+            if (uplo == BSV_UPLO_BOTH) {
+                const scalars lower = stretched(entry, *scale);
+                largest2 = larger(largest2, squares(lower));
+                asymmetry2 =
+                    larger(asymmetry2, squares(minus(lower, stretched(mirrored(a[j][i]), *scale))));
+            }
+            a[j][i] = mirrored(entry);
+            a[i][j] = i == j ? from_reals(entry.re) : entry;
+        }
+    const real tolerance = (real)(0.99 * bsv_hermitian_tolerance(problem));
+    return is_within(largest, REAL_EPSILON * REAL_EPSILON / REAL_MIN) &
+           (asymmetry2 <= tolerance * tolerance * largest2);
+}
+
+/* A workspace has the lanes' part, and then that of `lapack`. */
+static inline int64_t lanes_part(int64_t bytes) {
+    return bsv_ceil_div(bytes, BSV_ALIGNMENT) * BSV_ALIGNMENT;
+}
+
+static inline bsv_code conclude_group(const bsv_cpu_method *lapack, const bsv_problem *problem,
+                                      const bsv_batch *group, mask is_ordinary, reals residual,
+                                      void *workspace, bsv_error *error) {
+    for (int lane = 0; lane < group->count; lane++) {
+        if (is_ordinary[lane] && (float)residual[lane] <= problem->options.tolerance) {
+            group->status[lane] = BSV_OK;
+            if (group->residual)
+                group->residual[lane] = (float)residual[lane];
+            continue;
+        }
+        const bsv_batch item = bsv_batch_slice(problem, group, lane, 1);
+        BSV_TRY(lapack->solve(problem, &item, lapack->variant, workspace, error));
+    }
+    return BSV_SUCCESS;
+}

@@ -1,0 +1,70 @@
+"""What is particular to the method `simd`. The conformance tests cover the rest."""
+
+import numpy as np
+import pytest
+from matrices import TYPES, definite, eps, hard_hermitian, hermitian
+from program import assert_refused, read, run, write
+from systems import sides
+
+every_type = pytest.mark.parametrize("dtype", TYPES)
+every_operation = pytest.mark.parametrize("operation", ["eigh", "solve", "cholesky"])
+
+
+def solved(operation, method, *flags, **env):
+    done = run(operation, "in.h5", "out.h5", "--force", "--method", method, *flags, env=env)
+    assert done.returncode in (0, 3), done.stderr
+    return read("out.h5")[0]
+
+
+def write_mixed(dtype, n=7):
+    """Ordinary items, among bad ones and ones from the whole range of the type."""
+    limits = np.finfo(dtype)
+    scales = 2.0 ** np.linspace(limits.minexp + 30, limits.maxexp - 30, 41)[:, None, None]
+    bad = definite(3, n, dtype)
+    bad[0, 2, 1], bad[1, 3], bad[2, 0, 1] = np.nan, 0, 50
+    parts = [definite(41, n, dtype) * scales, bad, hermitian(9, n, dtype)]
+    a = np.concatenate([*parts, list(hard_hermitian(n, dtype).values())]).astype(dtype)
+    write("in.h5", A=a, b=sides((len(a), n, 2), dtype))
+
+
+@every_type
+@every_operation
+def test_bits_depend_on_neither_the_processor_nor_the_neighbours(folder, operation, dtype):
+    write_mixed(dtype)
+    whole = solved(operation, "simd")
+    for first, limit in [(1, "avx2"), (2, "portable"), (3, "")]:
+        part = solved(operation, "simd", "--items", f"{first}:", BATCHSOLVE_SIMD=limit)
+        for name, values in part.items():
+            assert values.tobytes() == whole[name][first:].tobytes(), (name, limit)
+
+
+@every_type
+@every_operation
+def test_statuses_are_lapacks_and_results_pass_verify(folder, operation, dtype):
+    write_mixed(dtype)
+    expected = solved(operation, "lapack")["status"]
+    assert np.array_equal(solved(operation, "simd")["status"], expected)
+    assert run("verify", "in.h5", "out.h5", "--tolerance", 20 * float(eps(dtype))).returncode == 0
+
+
+@every_type
+@pytest.mark.parametrize("n", [1, 2, 5, 16])
+def test_solve_against_numpy(folder, dtype, n):
+    a, b = sides((37, n, n), dtype), sides((1, n, 3), dtype, 2)
+    write("in.h5", A=a, b=b)
+    found, a = solved("solve", "simd"), a.astype(complex)
+    condition = np.linalg.cond(a, 1).real
+    x = np.linalg.inv(a) @ b
+    error = np.abs(found["x"] - x).max((1, 2)) / np.abs(x).max((1, 2))
+    assert np.all(error <= 4 * (n + 1) * eps(dtype) * condition)
+    assert np.all(found["residual"] <= (n + 3) * eps(dtype))
+    assert 0.5 < np.median(found["rcond"] * condition) < 2
+
+
+@pytest.mark.parametrize(
+    ("job", "reason"), [("eigh --b /A", "no B"), ("solve --assume spd", "--assume")]
+)
+def test_what_it_does_not_serve(folder, job, reason):
+    write_mixed("float64")
+    operation, *flags = job.split()
+    assert_refused(run(operation, "in.h5", "out.h5", *flags, "--method", "simd"), "simd", reason)
