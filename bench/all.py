@@ -16,7 +16,7 @@ from gpu_jobs import GpuJobs
 from matplotlib.figure import Figure
 from measure import Comparison, words
 
-PARTS = ["eigh", "svd", "sparse", "small", "sweep", "simd", "scaling", "kernels"]
+PARTS = ["eigh", "svd", "sparse", "small", "sweep", "resonances", "simd", "scaling", "kernels"]
 SIZES = [3, 4, 6, 8, 12, 16, 24, 32, 33, 48, 64, 128, 256, 512]
 
 
@@ -80,6 +80,7 @@ def main() -> None:
             "sparse": gpu.sparse,
             "small": gpu.small,
             "sweep": partial(gpu.sweep, arguments.wannier),
+            "resonances": gpu.resonances,
             "simd": cpu.simd,
             "scaling": cpu.scaling,
         }

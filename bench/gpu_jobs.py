@@ -64,6 +64,20 @@ class GpuJobs:
         times = self.ours("solve"), self.ours("solve", "--method", "qr")
         yield Comparison("Sparse `solve`, 8 GiB, n = 1,170", times[0], "`--method qr`", times[1], 4)
 
+    def resonances(self) -> Iterator[Comparison]:
+        pattern = grid(*GRIDS[1])
+        mass = 1.0 * (pattern.tocoo().row == pattern.indices)
+        times = []
+        for highest in (0.1, 2.8):  # the 992 resonances lie from 0.14 to 2.83
+            omega = np.linspace(0, highest, 100_000)
+            with h5py.File(self.source, "w") as file:
+                file.update({"A/indptr": pattern.indptr, "A/indices": pattern.indices})
+                file["A/basis"] = [5 * mass - 1, mass]
+                file["A/coefficients"] = np.stack([omega**0, 1e-3j * omega - omega**2], -1)
+                file["b"] = np.eye(pattern.shape[0])[0]
+            times.append(self.ours("solve"))
+        yield Comparison("A sweep through resonances", times[1], "One below them", times[0], 0.5)
+
     def small(self) -> Iterator[Comparison]:
         block = random_matrices(8, "complex64")[:100]
         write_batch(self.source, block, block.nbytes)

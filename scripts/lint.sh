@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 export PATH=$PWD/.venv/bin:$PATH
 
-folders=(include src bench tests jobs scripts python)
+folders=(include src bench examples tests jobs scripts python)
 mapfile -t native < <(find "${folders[@]}" -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 if [[ ${1:-} == --fix ]]; then
     clang-format -i "${native[@]}"
@@ -29,8 +29,10 @@ compiled() {
 compiled c | tidy -p build --extra-arg=-UNDEBUG
 
 # clang cannot parse the device headers of current toolkits, so it gets a stand-in for them.
+# The analyzer follows fewer paths here, as each kernel comes in many instances.
 toolkit=$(sed -n 's/^CUDAToolkit_BIN_DIR:PATH=//p' build/CMakeCache.txt)
 compiled cu | tidy -- -x cuda --cuda-device-only -nocudainc -nocudalib -Wno-unknown-cuda-version \
-    -std=c++17 -Iinclude -Isrc \
+    -std=c++17 -Iinclude -Isrc -include cuda_runtime.h \
+    -Xclang -analyzer-config -Xclang max-nodes=10000 \
     -isystem tests/lint -isystem "$toolkit/../include" \
     -isystem "$toolkit/../targets/$(uname -m)-linux/include"

@@ -198,3 +198,12 @@ def test_verify_allows_for_rounding_near_a_resonance(folder):
     write_input("in.h5", Sweep(terms, np.stack([omega**0, -(omega**2)], -1)), [1.0, 1.0])
     assert run("solve", "in.h5", "out.h5", "--precision", "single").returncode == 0
     assert run("verify", "in.h5", "out.h5").returncode == 0
+
+
+def test_a_stopped_sweep_resumes(folder):
+    write_input("in.h5", periodic("complex128"))
+    whole = solve_file("eigh", "in.h5")
+    assert run("eigh", "in.h5", "out.h5", "--time-limit", 0).returncode == 75
+    assert run("eigh", "in.h5", "out.h5", "--resume").returncode == 0
+    with h5py.File("out.h5") as file:
+        assert np.array_equal(file["eigenvectors"], whole["eigenvectors"])

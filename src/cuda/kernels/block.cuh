@@ -52,6 +52,7 @@ struct Walk {
 
     BSV_INLINE explicit Walk(int columns) : columns(columns) {
         const int line = int(threadIdx.x / LINE_LANES), lines = int(blockDim.x / LINE_LANES);
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no launch has a matrix without columns
         i = line / columns * LINE_LANES + Line::lane();
         j = line % columns;
         down = lines / columns * LINE_LANES;

@@ -5,6 +5,8 @@
 #include "eigh.h"
 #include "tridiagonal_qr.cuh"
 
+// Offsets within one small matrix are 32-bit, which saves registers.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace bsv {
 
 // Two warps serve an item. Each repeats the scalar recurrence, and a lane holds one row of Z.
@@ -198,3 +200,4 @@ cudaError_t bsv_launch_block_eigh(const bsv_packed *packed, const bsv_block_eigh
                    : launch_block_eigh<T, BSV_BLOCK_EIGH_MAX_SIZE>(*packed, *work, stream);
     });
 }
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

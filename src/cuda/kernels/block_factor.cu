@@ -2,6 +2,8 @@
 // part of a panel of columns in registers while the panel is factored.
 #include "block.cuh"
 
+// Offsets within one small matrix are 32-bit, which saves registers.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace bsv {
 
 constexpr int PANEL = 8, FACTOR_WARPS = BSV_BLOCK_MAX_SIZE / WARP;
@@ -240,3 +242,4 @@ cudaError_t bsv_launch_block_cholesky(const bsv_packed *packed, cudaStream_t str
                               a.rows * sizeof(Panel<T>), stream, a, packed->info);
     });
 }
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

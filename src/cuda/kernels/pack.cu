@@ -24,8 +24,8 @@ struct Source {
             return at(i, j) * RealOf<T>(0.5) + conj(at(j, i)) * RealOf<T>(0.5);
         const bool mirrors = is_adjoint | (is_hermitian & (reads_below ? i < j : i > j));
         const T entry = at(mirrors ? j : i, mirrors ? i : j);
-        const RealOf<T> im = is_hermitian & (i == j) ? 0 : (mirrors ? -imag(entry) : imag(entry));
-        return is_hermitian | is_read(i, j) ? make<T>(real(entry), im) : make<T>(0);
+        const RealOf<T> im = (is_hermitian & (i == j)) ? 0 : (mirrors ? -imag(entry) : imag(entry));
+        return (is_hermitian | is_read(i, j)) ? make<T>(real(entry), im) : make<T>(0);
     }
 };
 
