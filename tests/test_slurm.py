@@ -61,7 +61,8 @@ def test_a_script_as_it_is(cluster, script, ranks, devices):
 
 def test_the_array_covers_every_file_once(cluster):
     os.mkdir("my inputs")
-    jobs = {f"file {i}.h5": LongJob(1, f"my inputs/file {i}.h5", n=3 + i) for i in range(6)}
+    # Stand-in GPUs use LAPACK, as the CPU's reference run does only above n = 16.
+    jobs = {f"file {i}.h5": LongJob(1, f"my inputs/file {i}.h5", n=17 + i) for i in range(6)}
     codes, log = cluster.finish(
         cluster.submit(JOBS / "array.sbatch", "eigh", "my inputs", "my results")
     )
