@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(batchsolve VERSION 0.1.0 LANGUAGES C)
+project(batchsolve VERSION 0.1.0 DESCRIPTION "Checked solutions of large batches of matrix problems"
+        LANGUAGES C)
 
 set(BSV_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO (if a toolkit is found), ON or OFF")
 option(BSV_WERROR "Treat compiler warnings as errors" OFF)
@@ -32,4 +33,6 @@ add_subdirectory(bench)
 if(BSV_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_subdirectory(examples)
 endif()
+include(cmake/Install.cmake)

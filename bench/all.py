@@ -47,6 +47,7 @@ def time_kernels(build: Path, folder: Path) -> None:
     commands: dict[str, list[object]] = {
         "eigh": [build / "bench_eigh", *SIZES],
         "dense": [build / "bench_dense"],
+        "plan": [build / "bench_plan"],
         "peers": [sys.executable, here / "peers.py", "--build", build],
         "eigh_peers": [sys.executable, here / "eigh_peers.py", build, *SIZES],
     }

@@ -5,6 +5,8 @@
 
 #include "api/method.h"
 #include "base/system.h"
+#include "ops/eigh.h"
+#include "ops/factors.h"
 
 #define BATCH_BYTES (256 * BSV_MIB)
 #define DISTINCT_BYTES (16 * BSV_MIB)
@@ -39,16 +41,21 @@ void bench_tile(void *target, int64_t bytes, const void *pattern, int64_t patter
     BENCH_CUDA(cudaStreamSynchronize, NULL);
 }
 
-static int compare_floats(const void *left, const void *right) {
-    const float a = *(const float *)left, b = *(const float *)right;
+static int compare_times(const void *left, const void *right) {
+    const double a = *(const double *)left, b = *(const double *)right;
     return (a > b) - (a < b);
+}
+
+double bench_median(double *times, int count) {
+    qsort(times, (size_t)count, sizeof *times, compare_times);
+    return times[count / 2];
 }
 
 double bench_seconds(cudaStream_t stream, bench_step reset, bench_step work, void *context) {
     cudaEvent_t start, stop;
     BENCH_CUDA(cudaEventCreate, &start);
     BENCH_CUDA(cudaEventCreate, &stop);
-    float milliseconds[1 + MAX_REPETITIONS];
+    double seconds[1 + MAX_REPETITIONS];
     int timed = -1; /* the first is the warm-up */
     for (double spent = 0;
          timed < MIN_REPETITIONS || (timed < MAX_REPETITIONS && spent < ENOUGH_SECONDS);) {
@@ -59,13 +66,14 @@ double bench_seconds(cudaStream_t stream, bench_step reset, bench_step work, voi
         work(context);
         BENCH_CUDA(cudaEventRecord, stop, stream);
         BENCH_CUDA(cudaEventSynchronize, stop);
-        BENCH_CUDA(cudaEventElapsedTime, &milliseconds[++timed], start, stop);
-        spent += timed > 0 ? 1e-3 * milliseconds[timed] : 0;
+        float milliseconds = 0;
+        BENCH_CUDA(cudaEventElapsedTime, &milliseconds, start, stop);
+        seconds[++timed] = 1e-3 * milliseconds;
+        spent += timed > 0 ? seconds[timed] : 0;
     }
     BENCH_CUDA(cudaEventDestroy, start);
     BENCH_CUDA(cudaEventDestroy, stop);
-    qsort(milliseconds + 1, (size_t)timed, sizeof *milliseconds, compare_floats);
-    return 1e-3 * milliseconds[1 + timed / 2];
+    return bench_median(seconds + 1, timed);
 }
 
 typedef struct {
@@ -134,6 +142,12 @@ bench_matrices bench_make_matrices(bsv_sample_kind kind, bsv_type type, int n) {
     bench_tile(made.matrices, made.count * made.item_bytes, host, distinct * made.item_bytes);
     free(host);
     return made;
+}
+
+bsv_sample_kind bench_kind_for(const bsv_operation *operation) {
+    if (operation == &bsv_eigh_operation)
+        return BSV_SAMPLE_HERMITIAN;
+    return operation == &bsv_cholesky_operation ? BSV_SAMPLE_SPD : BSV_SAMPLE_GENERAL;
 }
 
 double bench_dense_by(const char *method, const bsv_operation *operation,

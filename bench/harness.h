@@ -24,6 +24,9 @@ void *bench_allocate(int64_t bytes);
 /* Fills `bytes` on the GPU with copies of `pattern`. */
 void bench_tile(void *target, int64_t bytes, const void *pattern, int64_t pattern_bytes);
 
+/* It sorts them. */
+double bench_median(double *times, int count);
+
 typedef void (*bench_step)(void *context);
 
 /* The median seconds of `work` on `stream`, after a warm-up. `reset`, which may be NULL, runs
@@ -49,6 +52,9 @@ typedef struct {
 } bench_matrices;
 
 bench_matrices bench_make_matrices(bsv_sample_kind kind, bsv_type type, int n);
+
+/* The kind of matrices that an operation takes. */
+bsv_sample_kind bench_kind_for(const bsv_operation *operation);
 
 /* Nanoseconds an item, with one right side where the operation takes any. `b` is NULL but for a
  * generalized problem. Fails unless hardly any item needs a retry. */

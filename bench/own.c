@@ -6,8 +6,6 @@
 #include <string.h>
 
 #include "harness.h"
-#include "ops/eigh.h"
-#include "ops/factors.h"
 
 static bool time_case(char *name) {
     char *size = strchr(name, ':'), *method = NULL;
@@ -20,11 +18,8 @@ static bool time_case(char *name) {
     const bsv_operation *operation = bsv_operation_named(has_b ? "eigh" : name);
     if (!operation)
         return false;
-    const bsv_sample_kind kind = operation == &bsv_eigh_operation       ? BSV_SAMPLE_HERMITIAN
-                                 : operation == &bsv_cholesky_operation ? BSV_SAMPLE_SPD
-                                                                        : BSV_SAMPLE_GENERAL;
     for (unsigned type = 0; type < BSV_TYPE_COUNT; type++) {
-        const bench_matrices a = bench_make_matrices(kind, type, (int)n);
+        const bench_matrices a = bench_make_matrices(bench_kind_for(operation), type, (int)n);
         const bench_matrices b =
             has_b ? bench_make_matrices(BSV_SAMPLE_SPD, type, (int)n) : (bench_matrices){0};
         printf(" %.4g", bench_dense_by(*method ? method + 1 : "auto", operation, &a, b.matrices,

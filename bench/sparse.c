@@ -9,7 +9,6 @@
 
 #include "api/engine.h"
 #include "base/system.h"
-#include "cpu/solver.h"
 #include "cuda/csrqr.h"
 #include "harness.h"
 #include "io/input.h"
@@ -211,7 +210,6 @@ int main(int argc, char **argv) {
     }
     const int threads = (int)bsv_max(sysconf(_SC_NPROCESSORS_ONLN), 1);
     bench_require(bsv_io_start(&bench_error));
-    bsv_cpu_serialize_blas();
     bench_introduce();
     printf("`klu` has %d threads. The GPU's times leave out its retries.\n\n"
            "| Pattern | Method | µs a system | Over `auto` | Worst residual | Retries "

@@ -13,8 +13,8 @@
  *     values-only  subset=LO:HI  uplo=lower|upper  phase=largest|first|last
  *     assume=general|spd|lower|upper  rcond=X
  *
- * The library never prints or exits, and has no global state. A plan may be used by one thread at a
- * time, and separate plans by separate threads. */
+ * The library never prints or exits. A plan may be used by one thread at a time, and separate plans
+ * by separate threads. While items are solved on the CPU, OpenBLAS is held to one thread. */
 #ifndef BATCHSOLVE_H
 #define BATCHSOLVE_H
 
@@ -104,6 +104,18 @@ BSV_API bsv_code bsv_svd(void *where, bsv_type type, int64_t count, int64_t m, i
                          const void *a, void *u, void *s, void *vh, uint8_t *status,
                          float *residual, const char *options, bsv_error *error);
 
+/* bsv_solve and bsv_lstsq for sparse matrices of one pattern, which is as for bsv_plan_sparse. An
+ * item of `values` has an entry for each index. B and X are dense. */
+BSV_API bsv_code bsv_solve_csr(void *where, bsv_type type, int64_t count, int64_t n, int64_t sides,
+                               const int32_t *indptr, const int32_t *indices, const void *values,
+                               const void *b, void *x, void *rcond, uint8_t *status,
+                               float *residual, const char *options, bsv_error *error);
+BSV_API bsv_code bsv_lstsq_csr(void *where, bsv_type type, int64_t count, int64_t m, int64_t n,
+                               int64_t sides, const int32_t *indptr, const int32_t *indices,
+                               const void *values, const void *b, void *x, int32_t *rank,
+                               uint8_t *status, float *residual, const char *options,
+                               bsv_error *error);
+
 /* ---- Plans keep workspace, and a pattern's analysis and pivots, from call to call. */
 
 typedef struct bsv_plan bsv_plan;
@@ -140,7 +152,7 @@ BSV_API const char *bsv_plan_device(const bsv_plan *plan);
 /* How many items of all calls so far were solved again, on the CPU by a sturdier method. */
 BSV_API int64_t bsv_plan_retries(const bsv_plan *plan);
 
-/* It takes NULL too. */
+/* Frees a plan, with its workspace on the host and the GPU. It takes NULL too. */
 BSV_API void bsv_plan_destroy(bsv_plan *plan);
 
 #ifdef __cplusplus

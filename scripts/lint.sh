@@ -4,8 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 export PATH=$PWD/.venv/bin:$PATH
 
-folders=(include src bench examples tests jobs scripts python)
-mapfile -t native < <(find "${folders[@]}" -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+folders=(include src bench examples tests jobs scripts python packaging)
+mapfile -t native < <(find "${folders[@]}" -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.hpp')
 if [[ ${1:-} == --fix ]]; then
     clang-format -i "${native[@]}"
     ruff check --quiet --fix-only .
@@ -17,7 +17,7 @@ ruff check --quiet .
 ruff format --quiet --check .
 mapfile -t python_sources < <(find "${folders[@]}" -name '*.py' -not -path 'tests/*')
 ((${#python_sources[@]} == 0)) || mypy "${python_sources[@]}"
-find "${folders[@]}" \( -name '*.sh' -o -name '*.sbatch' \) -exec shellcheck .ci/run {} +
+find "${folders[@]}" \( -name '*.sh' -o -name '*.sbatch' -o -name '*.bash' \) -exec shellcheck .ci/run {} +
 
 # clang-tidy counts, on stderr, the warnings of system headers that it hides.
 tidy() {

@@ -8,7 +8,7 @@ packages=(build-essential cmake libopenmpi-dev openmpi-bin libhdf5-dev hdf5-tool
     liblapacke-dev libjansson-dev libyaml-dev libsuitesparse-dev)
 if [[ ${1:-} == --tests ]]; then
     packages+=(libcmocka-dev clang-format clang-tidy shellcheck python3-venv git
-        slurmctld slurmd slurm-client munge iproute2 octave)
+        slurmctld slurmd slurm-client munge iproute2 octave pkgconf man-db environment-modules)
 fi
 
 install_packages() {

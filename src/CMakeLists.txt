@@ -40,11 +40,13 @@ target_compile_definitions(bsv_api PRIVATE BSV_WITH_CUDA=$<BOOL:${BSV_WITH_CUDA}
 # Its one file calls the plans, which brings in the rest.
 add_library(batchsolve_library SHARED api/calls.c)
 target_link_libraries(batchsolve_library PRIVATE bsv_api)
-target_include_directories(batchsolve_library INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(batchsolve_library INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_options(batchsolve_library PRIVATE LINKER:--no-undefined LINKER:--undefined=bsv_status_name
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 set_target_properties(batchsolve_library PROPERTIES OUTPUT_NAME batchsolve EXPORT_NAME batchsolve
   VERSION ${PROJECT_VERSION} SOVERSION 0)
+add_library(batchsolve::batchsolve ALIAS batchsolve_library)
 
 # The headers of a parallel HDF5 include MPI's.
 bsv_add_layer(io PUBLIC bsv_ops PRIVATE HDF5::HDF5 $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
@@ -71,4 +73,5 @@ if(BSV_WITH_CUDA)
   cmake_path(GET CUDA_cusolver_LIBRARY PARENT_PATH vendor_folder)
   set_target_properties(batchsolve_cuda PROPERTIES BUILD_RPATH ${vendor_folder} INSTALL_RPATH ${vendor_folder})
   add_dependencies(batchsolve batchsolve_cuda)
+  add_dependencies(batchsolve_library batchsolve_cuda)
 endif()

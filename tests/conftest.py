@@ -1,5 +1,6 @@
 import os
 
+import installed
 import program
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,6 +14,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+os.environ["BATCHSOLVE_LIBRARY"] = str(program.LIBRARY)
 
 
 def pytest_runtest_setup(item):
@@ -34,3 +36,10 @@ def public_data():
     if not program.DATA.is_dir():
         pytest.skip("the public test data are absent; BATCHSOLVE_TEST_DATA names their folder")
     return program.DATA
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    if program.SANITIZED:
+        pytest.skip("the plain build is the one installed")
+    return installed.unpack_tarball(tmp_path_factory.mktemp("installed"))

@@ -17,6 +17,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("BATCHSOLVE", ROOT / "build" / "batchsolve")).resolve()
 DATA = Path(os.environ.get("BATCHSOLVE_TEST_DATA", ROOT.parent / "shared" / "data"))
 SANITIZED = "BATCHSOLVE_SANITIZED" in os.environ
+LIBRARY = PROGRAM.with_name("libbatchsolve.so")
+needs_library = pytest.mark.skipif(SANITIZED, reason="a sanitized library suits no plain program")
 
 # Tests may run as root in a container, and on fewer cores than ranks.
 ENVIRONMENT = os.environ | {

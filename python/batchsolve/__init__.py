@@ -1,6 +1,25 @@
 """Write batchsolve's inputs, read its results, and call its library."""
 
 from .inputs import Sweep, write_input
-from .results import Results, Status, open_results
+from .operations import FailedItemsWarning, Plan, Solution, cholesky, eigh, inv, lstsq, solve, svd
+from .results import Results, open_results
+from .sparse import Csr
+from .status import Status
 
-__all__ = ["Results", "Status", "Sweep", "open_results", "write_input"]
+__all__ = [
+    "Csr",
+    "FailedItemsWarning",
+    "Plan",
+    "Results",
+    "Solution",
+    "Status",
+    "Sweep",
+    "cholesky",
+    "eigh",
+    "inv",
+    "lstsq",
+    "open_results",
+    "solve",
+    "svd",
+    "write_input",
+]

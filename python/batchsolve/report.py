@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from .results import Results, Status, open_results
+from .results import Results, open_results
+from .status import Status
 
 _MOST_NUMBERS = 2_000_000  # larger results are sampled evenly
 _STRETCHES = 100

@@ -1,6 +1,5 @@
 """Outputs, finished or partial, read as they are indexed."""
 
-import enum
 import json
 import math
 import os
@@ -11,23 +10,13 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from .status import Status, count_statuses
+
 FORMAT_VERSION = 1
 _LONGEST_LIST = 1000  # h5py reads a longer list of rows slowly
 _SCALARS = {"status", "residual", "rcond", "logdet", "rank"}
 _VECTORS = {"eigenvalues", "S"}
 _MATRICES = {"eigenvectors", "x", "inverse", "L", "U", "Vh"}
-
-
-class Status(enum.IntEnum):
-    OK = 0
-    NONFINITE = 1
-    NOT_HERMITIAN = 2
-    NOT_POSITIVE_DEFINITE = 3
-    SINGULAR = 4
-    ILL_CONDITIONED = 5
-    NO_CONVERGENCE = 6
-    INACCURATE = 7
-    PENDING = 255
 
 
 class _Items:
@@ -146,8 +135,7 @@ class Results(Mapping[str, MaskedDataset]):
         return self._status.read(()).astype(np.uint8, copy=False)
 
     def status_counts(self) -> dict[str, int]:
-        counts = np.bincount(self.status.ravel(), minlength=Status.PENDING + 1)
-        return {status.name.lower(): int(counts[status]) for status in Status if counts[status]}
+        return count_statuses(self.status)
 
     def failed(self) -> NDArray[np.intp]:
         """The indices, one row each, of the items that are neither ok nor pending."""

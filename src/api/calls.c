@@ -1,4 +1,5 @@
 /* The one-off calls: each makes a plan, and executes it once. */
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "batchsolve.h"
@@ -10,12 +11,17 @@ typedef struct {
     int64_t count, m, n, sides;
     const void *a, *b;
     void *results[3];
+    bool is_sparse;
+    const int32_t *indptr, *indices;
 } call;
 
 static bsv_code once(call c, uint8_t *status, float *residual, const char *options,
                      bsv_error *error) {
     bsv_plan *plan = NULL;
-    bsv_code code = bsv_plan_dense(&plan, c.operation, c.type, c.m, c.n, c.sides, options, error);
+    bsv_code code =
+        c.is_sparse ? bsv_plan_sparse(&plan, c.operation, c.type, c.m, c.n, c.indptr, c.indices,
+                                      c.sides, options, error)
+                    : bsv_plan_dense(&plan, c.operation, c.type, c.m, c.n, c.sides, options, error);
     if (code == BSV_SUCCESS)
         code =
             bsv_plan_execute(plan, c.where, c.count, c.a, c.b, c.results, status, residual, error);
@@ -26,41 +32,62 @@ static bsv_code once(call c, uint8_t *status, float *residual, const char *optio
 bsv_code bsv_eigh(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
                   const void *b, void *values, void *vectors, uint8_t *status, float *residual,
                   const char *options, bsv_error *error) {
-    return once((call){"eigh", where, type, count, n, n, b ? n : 0, a, b, {values, vectors}},
-                status, residual, options, error);
+    return once(
+        (call){"eigh", where, type, count, n, n, b ? n : 0, a, b, .results = {values, vectors}},
+        status, residual, options, error);
 }
 
 bsv_code bsv_solve(void *where, bsv_type type, int64_t count, int64_t n, int64_t sides,
                    const void *a, const void *b, void *x, void *rcond, uint8_t *status,
                    float *residual, const char *options, bsv_error *error) {
-    return once((call){"solve", where, type, count, n, n, sides, a, b, {x, rcond}}, status,
-                residual, options, error);
+    return once((call){"solve", where, type, count, n, n, sides, a, b, .results = {x, rcond}},
+                status, residual, options, error);
 }
 
 bsv_code bsv_inv(void *where, bsv_type type, int64_t count, int64_t n, const void *a, void *inverse,
                  void *rcond, uint8_t *status, float *residual, const char *options,
                  bsv_error *error) {
-    return once((call){"inv", where, type, count, n, n, 0, a, NULL, {inverse, rcond}}, status,
-                residual, options, error);
+    return once((call){"inv", where, type, count, n, n, 0, a, NULL, .results = {inverse, rcond}},
+                status, residual, options, error);
 }
 
 bsv_code bsv_cholesky(void *where, bsv_type type, int64_t count, int64_t n, const void *a, void *l,
                       void *logdet, uint8_t *status, float *residual, const char *options,
                       bsv_error *error) {
-    return once((call){"cholesky", where, type, count, n, n, 0, a, NULL, {l, logdet}}, status,
-                residual, options, error);
+    return once((call){"cholesky", where, type, count, n, n, 0, a, NULL, .results = {l, logdet}},
+                status, residual, options, error);
 }
 
 bsv_code bsv_lstsq(void *where, bsv_type type, int64_t count, int64_t m, int64_t n, int64_t sides,
                    const void *a, const void *b, void *x, int32_t *rank, uint8_t *status,
                    float *residual, const char *options, bsv_error *error) {
-    return once((call){"lstsq", where, type, count, m, n, sides, a, b, {x, rank}}, status, residual,
-                options, error);
+    return once((call){"lstsq", where, type, count, m, n, sides, a, b, .results = {x, rank}},
+                status, residual, options, error);
 }
 
 bsv_code bsv_svd(void *where, bsv_type type, int64_t count, int64_t m, int64_t n, const void *a,
                  void *u, void *s, void *vh, uint8_t *status, float *residual, const char *options,
                  bsv_error *error) {
-    return once((call){"svd", where, type, count, m, n, 0, a, NULL, {s, u, vh}}, status, residual,
-                options, error);
+    return once((call){"svd", where, type, count, m, n, 0, a, NULL, .results = {s, u, vh}}, status,
+                residual, options, error);
+}
+
+bsv_code bsv_solve_csr(void *where, bsv_type type, int64_t count, int64_t n, int64_t sides,
+                       const int32_t *indptr, const int32_t *indices, const void *values,
+                       const void *b, void *x, void *rcond, uint8_t *status, float *residual,
+                       const char *options, bsv_error *error) {
+    return once(
+        (call){
+            "solve", where, type, count, n, n, sides, values, b, {x, rcond}, true, indptr, indices},
+        status, residual, options, error);
+}
+
+bsv_code bsv_lstsq_csr(void *where, bsv_type type, int64_t count, int64_t m, int64_t n,
+                       int64_t sides, const int32_t *indptr, const int32_t *indices,
+                       const void *values, const void *b, void *x, int32_t *rank, uint8_t *status,
+                       float *residual, const char *options, bsv_error *error) {
+    return once(
+        (call){
+            "lstsq", where, type, count, m, n, sides, values, b, {x, rank}, true, indptr, indices},
+        status, residual, options, error);
 }

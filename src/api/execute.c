@@ -61,16 +61,20 @@ static bool driver_is_loaded(void) {
     return driver && dlclose(driver) == 0;
 }
 
-/* `*gpu` becomes the one that holds the arrays, or -1 for the host. */
-static bsv_code locate(const array *arrays, int count, bool on_gpu, int *gpu, bsv_error *error) {
-    const bsv_gpu_backend *backend = NULL;
+/* `*backend` stays NULL for host arrays in a process that cannot have any in GPU memory. */
+static bsv_code find_backend(bool on_gpu, const bsv_gpu_backend **backend, bsv_error *error) {
     int gpus = 0;
-    *gpu = -1;
-    /* Where nothing has loaded the driver there is no GPU memory, and none need be started. */
-    if ((!on_gpu && !driver_is_loaded()) || bsv_gpu_backend_load(&backend, error) ||
-        backend->count(&gpus, error))
-        return on_gpu ? bsv_error_prefix(error, "`where` is not BSV_HOST, and a GPU cannot be used")
-                      : BSV_SUCCESS;
+    if ((on_gpu || driver_is_loaded()) && !bsv_gpu_backend_load(backend, error) &&
+        !(*backend)->count(&gpus, error))
+        return BSV_SUCCESS;
+    *backend = NULL;
+    return on_gpu ? bsv_error_prefix(error, "`where` is not BSV_HOST, and a GPU cannot be used")
+                  : BSV_SUCCESS;
+}
+
+/* `*gpu` is -1, and becomes the one that holds the arrays unless the host does. */
+static bsv_code locate(const bsv_gpu_backend *backend, const array *arrays, int count, bool on_gpu,
+                       int *gpu, bsv_error *error) {
     for (const array *each = arrays; each < arrays + count; each++) {
         bsv_memory_place place = {0};
         if (each->bytes == 0)
@@ -187,14 +191,13 @@ static bsv_code prepare(bsv_plan *plan, const bsv_batch *batch, int gpu, bsv_err
     return build_engine(plan, batch, error);
 }
 
-static bsv_code run(bsv_plan *plan, void *where, const bsv_batch *batch, const array *arrays,
-                    int count, bsv_error *error) {
+static bsv_code run(bsv_plan *plan, const bsv_gpu_backend *backend, void *where,
+                    const bsv_batch *batch, const array *arrays, int count, bsv_error *error) {
     int gpu = -1;
-    BSV_TRY(locate(arrays, count, where != BSV_HOST, &gpu, error));
-    const bsv_gpu_backend *backend = NULL;
-    if (gpu >= 0) {
-        BSV_TRY(bsv_gpu_backend_load(&backend, error));
-        BSV_TRY(backend->wait(gpu, where, error));
+    if (backend) {
+        BSV_TRY(locate(backend, arrays, count, where != BSV_HOST, &gpu, error));
+        if (gpu >= 0)
+            BSV_TRY(backend->wait(gpu, where, error));
     }
     BSV_TRY(prepare(plan, batch, gpu, error));
     const bsv_code code = bsv_engine_execute(plan->engine, batch, &plan->retries, error);
@@ -228,8 +231,11 @@ bsv_code bsv_plan_execute(bsv_plan *plan, void *where, int64_t count, const void
     BSV_TRY(check_arrays(arrays, listed, problem->operand_count, error));
     if (plan->is_fixed)
         return bsv_engine_execute(plan->engine, &batch, &plan->retries, error);
-    const int current = driver_is_loaded() ? bsv_gpu_current() : -1;
-    const bsv_code code = run(plan, where, &batch, arrays, listed, error);
-    bsv_gpu_restore(current);
+    const bsv_gpu_backend *backend = NULL;
+    BSV_TRY(find_backend(where != BSV_HOST, &backend, error));
+    const int callers_gpu = backend ? backend->make_current(-1) : -1;
+    const bsv_code code = run(plan, backend, where, &batch, arrays, listed, error);
+    if (callers_gpu >= 0)
+        backend->make_current(callers_gpu);
     return code;
 }

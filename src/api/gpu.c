@@ -50,16 +50,3 @@ bsv_code bsv_gpu_backend_load(const bsv_gpu_backend **backend, bsv_error *error)
                         (*backend)->version, bsv_version());
     return BSV_SUCCESS;
 }
-
-int bsv_gpu_current(void) {
-    const bsv_gpu_backend *backend = NULL;
-    bsv_error ignored;
-    return bsv_gpu_backend_load(&backend, &ignored) ? -1 : backend->make_current(-1);
-}
-
-void bsv_gpu_restore(int gpu) {
-    const bsv_gpu_backend *backend = NULL;
-    bsv_error ignored;
-    if (gpu >= 0 && !bsv_gpu_backend_load(&backend, &ignored))
-        backend->make_current(gpu);
-}

@@ -8,7 +8,3 @@ bsv_code bsv_gpu_backend_load(const bsv_gpu_backend **backend, bsv_error *error)
 
 /* Or should, as it was built. */
 bool bsv_gpu_module_exists(void);
-
-/* The calling thread's current GPU, or -1, and making it so again. */
-int bsv_gpu_current(void);
-void bsv_gpu_restore(int gpu);

@@ -162,7 +162,6 @@ static bsv_code report_all(const bsv_checkup *all, int ranks, bool as_json, bsv_
 static bsv_code run_doctor(bsv_invocation *invocation, bsv_error *error) {
     const bsv_world *world = invocation->world;
     bsv_checkup own, *all = NULL;
-    bsv_cpu_serialize_blas();
     bsv_checkup_make(world, &own);
     bsv_code code = bsv_world_gather(world, &own, sizeof own, (void **)&all, error);
     if (code == BSV_SUCCESS && world->rank == 0)

@@ -1,6 +1,7 @@
 #include "cpu/solver.h"
 
 #include <cblas.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -157,19 +158,32 @@ static bsv_code solve_range(void *context, int thread, int64_t first, int64_t la
     return BSV_SUCCESS;
 }
 
+/* OpenBLAS's own threads would compete with ours and make rounding depend on the core count. Their
+ * number is one setting for the whole process, so the last solver to leave puts it back. `change`
+ * is 1 on entering and -1 on leaving. */
+static void hold_blas_to_one_thread(int change) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static int holders, callers_threads;
+    pthread_mutex_lock(&lock);
+    if (holders == 0)
+        callers_threads = openblas_get_num_threads();
+    holders += change;
+    openblas_set_num_threads(holders > 0 ? 1 : callers_threads);
+    pthread_mutex_unlock(&lock);
+}
+
 bsv_code bsv_cpu_solve_some(bsv_cpu_solver *solver, const bsv_batch *batch, const int64_t *items,
                             int64_t count, bsv_error *error) {
     call work = {solver, batch, items};
-    return bsv_parallel_for(solver->threads, count, solve_range, &work, error);
+    hold_blas_to_one_thread(1);
+    const bsv_code code = bsv_parallel_for(solver->threads, count, solve_range, &work, error);
+    hold_blas_to_one_thread(-1);
+    return code;
 }
 
 bsv_code bsv_cpu_solve(bsv_cpu_solver *solver, const bsv_batch *batch, bsv_error *error) {
     return bsv_cpu_solve_some(solver, batch, NULL,
                               bsv_ceil_div(batch->count, group_of(solver->method)), error);
-}
-
-void bsv_cpu_serialize_blas(void) {
-    openblas_set_num_threads(1);
 }
 
 bsv_text bsv_cpu_library_versions(void) {

@@ -24,8 +24,4 @@ bsv_code bsv_cpu_solve(bsv_cpu_solver *solver, const bsv_batch *batch, bsv_error
 bsv_code bsv_cpu_solve_some(bsv_cpu_solver *solver, const bsv_batch *batch, const int64_t *items,
                             int64_t count, bsv_error *error);
 
-/* Keeps BLAS on its caller's thread, for the whole process, so it is for a program to call. Its
- * own threads would compete with ours and make rounding depend on the core count. */
-void bsv_cpu_serialize_blas(void);
-
 bsv_text bsv_cpu_library_versions(void);

@@ -16,7 +16,8 @@
 #include "io/matlab.h"
 #include "io/posix.h"
 
-enum { STRUCTURE_BYTES = 1 << 16 }; /* ample for the HDF5 metadata and alignment */
+enum { STRUCTURE_BYTES = 1 << 16 };   /* ample for the HDF5 metadata and alignment */
+enum { LEAST_EARLY_BYTES = 1 << 16 }; /* of a write that goes to the disk before the next sync */
 
 bsv_code bsv_output_name(bsv_output *output, const char *path, bool force, bsv_error *error) {
     *output = (bsv_output){.force = force, .descriptor = -1};
@@ -264,7 +265,7 @@ bsv_code bsv_output_write_bytes(const bsv_output *output, int dataset, int64_t o
     if (!bsv_write_at(output->descriptor, data, bytes, offset))
         return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot write %s", output->partial);
     /* Only a hint, which keeps the disk busy from the start; the sync reports any error. */
-    if (bytes >= BSV_MIB)
+    if (bytes >= LEAST_EARLY_BYTES)
         sync_file_range(output->descriptor, offset, bytes, SYNC_FILE_RANGE_WRITE);
     return BSV_SUCCESS;
 }

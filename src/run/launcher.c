@@ -39,6 +39,16 @@ bool bsv_launcher_offers_mpi(void) {
     return false;
 }
 
+bsv_code bsv_launcher_skip_networks(bsv_error *error) {
+    const int ranks = number_in("OMPI_COMM_WORLD_SIZE");
+    if (ranks == 0 || ranks != number_in("OMPI_COMM_WORLD_LOCAL_SIZE"))
+        return BSV_SUCCESS;
+    if (setenv("OMPI_MCA_pml", "ob1", 0) != 0 ||
+        setenv("OMPI_MCA_btl", "^ofi,openib,uct,usnic", 0) != 0)
+        return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot set Open MPI's variables");
+    return BSV_SUCCESS;
+}
+
 bsv_code bsv_launcher_check_size(int world_size, int *rank, bsv_error *error) {
     const size_t which = launcher();
     const int started = number_in(variables[which][0]);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/system.h"
-#include "cpu/solver.h"
 #include "run/pipeline.h"
 #include "run/publication.h"
 #include "run/results.h"
@@ -140,7 +139,6 @@ static bsv_code size_work(bsv_run *run, bsv_error *error) {
 bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *job, double start,
                          bsv_error *error) {
     *run = (bsv_run){.world = world, .job = job, .start = start, .ranks = world->size};
-    bsv_cpu_serialize_blas();
     bsv_device_wish wish = {.device = job->device};
     BSV_TRY(bsv_world_agree(world, open_files(run, &wish, error), error));
     BSV_TRY(share_work(run, error));

@@ -105,7 +105,6 @@ static bsv_code check_share(verifier *self, bsv_error *error) {
 static bsv_code run(verifier *self, bsv_verification *verification, bsv_error *error) {
     const bsv_world *world = self->world;
     bsv_placement placement;
-    bsv_cpu_serialize_blas();
     BSV_TRY(bsv_place(world, self->job, &(bsv_device_wish){.device = BSV_DEVICE_CPU}, &placement,
                       error));
     BSV_TRY(bsv_world_agree(world, prepare(self, placement.threads, error), error));

@@ -80,7 +80,6 @@ static bsv_code create(const bsv_problem *problem, bsv_method_id method,
     if (!*solver)
         return BSV_OUT_OF_MEMORY(error);
     (*solver)->max_items = resources->max_items;
-    bsv_cpu_serialize_blas();
     return bsv_cpu_solver_create(problem, BSV_EIGH_LAPACK, 1, &(*solver)->cpu, error);
 }
 

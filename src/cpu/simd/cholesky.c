@@ -41,7 +41,8 @@ static reals residual_of(int n, reals scale, const workspace *space) {
 static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, int variant,
                             void *memory, bsv_error *error) {
     (void)variant;
-    workspace *space = memory;
+    bsv_arena arena = bsv_arena_at(memory);
+    workspace *space = bsv_arena_take(&arena, 1, sizeof *space);
     const int n = (int)problem->operands[0].rows;
     const strides at = strides_of(problem, n, n);
     reals scale;
@@ -57,13 +58,12 @@ static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, 
         ((real *)group->results[BSV_CHOLESKY_LOGDET])[lane] = (real)logdet;
     }
     return conclude_group(&TYPED(bsv_cpu_cholesky_lapack), problem, group, is_ordinary,
-                          group->residual ? residual_of(n, scale, space) : each(0),
-                          (char *)memory + lanes_part(sizeof *space), error);
+                          group->residual ? residual_of(n, scale, space) : each(0), arena, error);
 }
 
 static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
-    return lanes_part(sizeof(workspace)) +
-           TYPED(bsv_cpu_cholesky_lapack).workspace_bytes(problem, variant);
+    (void)variant;
+    return bytes_with_lapack(sizeof(workspace), &TYPED(bsv_cpu_cholesky_lapack), problem);
 }
 
 const bsv_cpu_method FOR_THIS_SET(bsv_simd_cholesky) = {

@@ -3,7 +3,9 @@
 
 #include "cpu/simd/group.h"
 
-enum { MOST_SWEEPS = 30 };
+/* Each rotation waits for the last one's root and quotient, so a group is several sets of lanes
+ * that sweep in step. */
+enum { SETS = 2, MOST_SWEEPS = 30 };
 
 typedef struct {
     scalars a[SIDE][SIDE];          /* scaled */
@@ -13,7 +15,15 @@ typedef struct {
     scalars factors[SIDE];
     reals diagonal[SIDE], beside[SIDE];
     mask place[SIDE], is_wanted[SIDE]; /* of each value, counted from the subset's start */
+    reals scale, norm2;
+    mask is_ordinary;
 } workspace;
+
+/* What a sweep carries from one row to the next. */
+typedef struct {
+    mask is_active;
+    reals shift, pivot, c, s;
+} chase;
 
 /* Turns x[k + 1:] into v, so that (I − τ v vᴴ)ᴴ x is real and ends at k + 1. Returns τ. */
 static scalars find_reflector(int n, int k, scalars *x, reals *beside) {
@@ -60,51 +70,71 @@ static void reduce(int n, workspace *space) {
 }
 
 /* The shift is explicit, so that all lanes sweep the same rows wherever their matrices split. */
-static void sweep(int n, int top, int vector_length, mask is_active, workspace *space) {
-    reals *d = space->diagonal, *e = space->beside;
+static inline chase start_sweep(int n, int top, mask is_active, const workspace *space) {
+    const reals *d = space->diagonal, *e = space->beside;
     const reals half = (d[top + 1] - d[top]) * (real)0.5, coupling = e[top] * e[top];
     const reals radius = root(half * half + coupling);
     const reals shift =
         d[top] - coupling / pick(is_active, half + pick(half < 0, -radius, radius), each(1));
-    reals pivot = d[n - 1] - shift, c = each(1), s = each(0);
-    for (int i = n - 2; i >= top; i--) {
-        const reals turned = c * e[i], kept = c * pivot, own = d[i] - shift;
-        const reals square = pivot * pivot + e[i] * e[i];
-        const mask turns = is_active & (square > TINY_SQUARE);
-        const reals length = root(square), inverse = 1 / length;
-        e[i + 1] = pick(is_active, s * length, e[i + 1]);
-        c = pick(turns, pivot * inverse, each(1));
-        s = pick(turns, e[i] * inverse, each(0));
-        pivot = c * own - s * turned;
-        d[i + 1] = pick(is_active, kept + s * (c * turned + s * own) + shift, d[i + 1]);
-        reals *x = space->rotated[i], *y = space->rotated[i + 1];
-        for (int k = 0; k < vector_length; k++) {
-            const reals first = x[k], second = y[k];
-            x[k] = c * first - s * second;
-            y[k] = s * first + c * second;
-        }
-    }
-    e[top] = pick(is_active, s * pivot, e[top]);
-    d[top] = pick(is_active, c * pivot + shift, d[top]);
+    return (chase){is_active, shift, d[n - 1] - shift, each(1), each(0)};
 }
 
-/* Returns those of the lanes `is_ordinary` that converged. */
-static mask diagonalize(int n, int vector_length, mask is_ordinary, workspace *space) {
-    for (int j = 0; j < n; j++)
-        for (int i = 0; i < vector_length; i++)
-            space->rotated[j][i] = each((real)(i == j));
-    space->beside[n - 1] = each(0);
+static inline void rotate_band(int i, chase *at, workspace *space) {
+    reals *d = space->diagonal, *e = space->beside;
+    const reals turned = at->c * e[i], kept = at->c * at->pivot, own = d[i] - at->shift;
+    const reals square = at->pivot * at->pivot + e[i] * e[i];
+    const mask turns = at->is_active & (square > TINY_SQUARE);
+    const reals length = root(square), inverse = 1 / length;
+    e[i + 1] = pick(at->is_active, at->s * length, e[i + 1]);
+    const reals c = at->c = pick(turns, at->pivot * inverse, each(1));
+    const reals s = at->s = pick(turns, e[i] * inverse, each(0));
+    at->pivot = c * own - s * turned;
+    d[i + 1] = pick(at->is_active, kept + s * (c * turned + s * own) + at->shift, d[i + 1]);
+}
+
+static inline void rotate_vectors(int i, int length, reals c, reals s, workspace *space) {
+    reals *x = space->rotated[i], *y = space->rotated[i + 1];
+    for (int k = 0; k < length; k++) {
+        const reals first = x[k], second = y[k];
+        x[k] = c * first - s * second;
+        y[k] = s * first + c * second;
+    }
+}
+
+static void sweep(int n, int top, int vector_length, const mask *is_active, workspace *sets) {
+    chase chases[SETS];
+    for (int set = 0; set < SETS; set++)
+        chases[set] = start_sweep(n, top, is_active[set], &sets[set]);
+    for (int i = n - 2; i >= top; i--) {
+        for (int set = 0; set < SETS; set++)
+            rotate_band(i, &chases[set], &sets[set]);
+        for (int set = 0; set < SETS; set++)
+            rotate_vectors(i, vector_length, chases[set].c, chases[set].s, &sets[set]);
+    }
+    for (int set = 0; set < SETS; set++) {
+        const chase at = chases[set];
+        reals *d = &sets[set].diagonal[top], *e = &sets[set].beside[top];
+        *e = pick(at.is_active, at.s * at.pivot, *e);
+        *d = pick(at.is_active, at.c * at.pivot + at.shift, *d);
+    }
+}
+
+/* A lane that does not converge is no longer ordinary. */
+static void diagonalize(int n, int vector_length, workspace *sets) {
     for (int top = 0; top < n - 1; top++)
         for (int sweeps = 0;; sweeps++) {
-            /* The matrix has an entry of at least 1. */
-            const mask is_active = is_ordinary & (absolute(space->beside[top]) > REAL_EPSILON / 2);
-            if (sweeps == MOST_SWEEPS)
-                is_ordinary &= ~is_active;
-            if (sweeps == MOST_SWEEPS || !any(is_active))
+            mask is_active[SETS], in_any = {0};
+            for (int set = 0; set < SETS; set++) {
+                /* The matrix has an entry of at least 1. */
+                in_any |= is_active[set] =
+                    sets[set].is_ordinary & (absolute(sets[set].beside[top]) > REAL_EPSILON / 2);
+                if (sweeps == MOST_SWEEPS)
+                    sets[set].is_ordinary &= ~is_active[set];
+            }
+            if (sweeps == MOST_SWEEPS || !any(in_any))
                 break;
-            sweep(n, top, vector_length, is_active, space);
+            sweep(n, top, vector_length, is_active, sets);
         }
-    return is_ordinary;
 }
 
 static void apply_phase(bsv_phase rule, int n, scalars *vector) {
@@ -157,7 +187,7 @@ static void rank_values(bsv_range subset, int n, workspace *space) {
     }
 }
 
-static reals vector_residual(int n, int64_t wanted, reals norm2, const workspace *space) {
+static reals vector_residual(int n, int64_t wanted, const workspace *space) {
     reals misfit2 = {0}, skew2 = {0};
     for (int j = 0; j < n; j++) {
         const scalars *x = space->vectors[j];
@@ -175,25 +205,25 @@ static reals vector_residual(int n, int64_t wanted, reals norm2, const workspace
                           squares(sum) * (real)(i == j ? 1 : 2), each(0));
         }
     }
-    return root(larger(misfit2 / norm2, skew2 / (real)wanted));
+    return root(larger(misfit2 / space->norm2, skew2 / (real)wanted));
 }
 
-static reals invariant_residual(int n, reals norm2, const workspace *space) {
+static reals invariant_residual(int n, const workspace *space) {
     reals trace = {0}, values2 = {0};
     for (int i = 0; i < n; i++) {
         trace += space->diagonal[i] - space->a[i][i].re;
         values2 += space->diagonal[i] * space->diagonal[i];
     }
-    return larger(trace / LANE_SQRT((real)n), root(values2) - root(norm2)) / root(norm2);
+    const reals norm = root(space->norm2);
+    return larger(trace / LANE_SQRT((real)n), root(values2) - norm) / norm;
 }
 
-static void store(const bsv_problem *problem, const bsv_batch *group, reals scale,
-                  const workspace *space) {
+static void store(const bsv_problem *problem, const bsv_batch *group, const workspace *space) {
     const int64_t n = problem->operands[0].rows,
                   k = problem->options.subset.stop - problem->options.subset.start;
     const strides at = strides_of(problem, n, k);
     for (int j = 0; j < n; j++) {
-        const reals value = space->diagonal[j] / scale + 0;
+        const reals value = space->diagonal[j] / space->scale + 0;
         for (int lane = 0; lane < group->count; lane++) {
             if (!space->is_wanted[j][lane])
                 continue;
@@ -209,41 +239,74 @@ static void store(const bsv_problem *problem, const bsv_batch *group, reals scal
     }
 }
 
-static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, int variant,
-                            void *memory, bsv_error *error) {
-    (void)variant;
-    workspace *space = memory;
-    const bsv_options *options = &problem->options;
-    const int n = (int)problem->operands[0].rows;
-    reals scale, norm2 = {0}, residual = {0};
-    mask is_ordinary = load_hermitian(problem, group, space->a, &scale);
+static void load(const bsv_problem *problem, const bsv_batch *group, int n, workspace *space) {
+    space->is_ordinary = load_hermitian(problem, group, space->a, &space->scale);
+    space->norm2 = space->beside[n - 1] = each(0);
     for (int j = 0; j < n; j++) {
         reals column2 = {0};
         for (int i = 0; i < n; i++) {
-            space->reflectors[j][i] = space->a[i][j] = stretched(space->a[i][j], scale);
+            space->reflectors[j][i] = space->a[i][j] = stretched(space->a[i][j], space->scale);
+            space->rotated[j][i] = each((real)(i == j));
             column2 += squares(space->a[i][j]);
         }
-        norm2 += column2;
+        space->norm2 += column2;
     }
-    reduce(n, space);
-    is_ordinary = diagonalize(n, options->values_only ? 0 : n, is_ordinary, space);
+}
+
+/* Returns the residuals. */
+static reals finish(const bsv_problem *problem, const bsv_batch *group, int n, workspace *space) {
+    const bsv_options *options = &problem->options;
     rank_values(options->subset, n, space);
     if (!options->values_only)
         restore_vectors(options->phase, n, space);
-    if (group->residual)
-        residual =
-            options->values_only
-                ? invariant_residual(n, norm2, space)
-                : vector_residual(n, options->subset.stop - options->subset.start, norm2, space);
-    store(problem, group, scale, space);
-    return conclude_group(&TYPED(bsv_cpu_eigh_lapack), problem, group, is_ordinary, residual,
-                          (char *)memory + lanes_part(sizeof *space), error);
+    store(problem, group, space);
+    if (!group->residual)
+        return each(0);
+    return options->values_only
+               ? invariant_residual(n, space)
+               : vector_residual(n, options->subset.stop - options->subset.start, space);
+}
+
+static bsv_code solve_sized(const bsv_problem *problem, const bsv_batch *group, int n, void *memory,
+                            bsv_error *error) {
+    bsv_arena arena = bsv_arena_at(memory);
+    workspace *sets = bsv_arena_take(&arena, SETS, sizeof *sets);
+    bsv_batch parts[SETS];
+    for (int set = 0; set < SETS; set++) { /* a spare set repeats the last item */
+        const int64_t first = bsv_min(set * LANES, group->count - 1);
+        parts[set] = bsv_batch_slice(problem, group, first, bsv_min(LANES, group->count - first));
+        load(problem, &parts[set], n, &sets[set]);
+        reduce(n, &sets[set]);
+    }
+    diagonalize(n, problem->options.values_only ? 0 : n, sets);
+    for (int set = 0; set < SETS && set * LANES < group->count; set++) {
+        const reals residual = finish(problem, &parts[set], n, &sets[set]);
+        BSV_TRY(conclude_group(&TYPED(bsv_cpu_eigh_lapack), problem, &parts[set],
+                               sets[set].is_ordinary, residual, arena, error));
+    }
+    return BSV_SUCCESS;
+}
+
+/* For the smallest sizes, loops cost as much as their bodies unless the compiler knows n. With
+ * sanitizers, so much inlining takes minutes to compile. */
+#ifndef __SANITIZE_ADDRESS__
+__attribute__((flatten))
+#endif
+static bsv_code
+solve_group(const bsv_problem *problem, const bsv_batch *group, int variant, void *memory,
+            bsv_error *error) {
+    (void)variant;
+    const int n = (int)problem->operands[0].rows;
+    if (n == 3)
+        return solve_sized(problem, group, 3, memory, error);
+    return n == 4 ? solve_sized(problem, group, 4, memory, error)
+                  : solve_sized(problem, group, n, memory, error);
 }
 
 static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
-    return lanes_part(sizeof(workspace)) +
-           TYPED(bsv_cpu_eigh_lapack).workspace_bytes(problem, variant);
+    (void)variant;
+    return bytes_with_lapack(SETS * sizeof(workspace), &TYPED(bsv_cpu_eigh_lapack), problem);
 }
 
 const bsv_cpu_method FOR_THIS_SET(bsv_simd_eigh) = {
-    .workspace_bytes = workspace_bytes, .solve = solve_group, .group = LANES};
+    .workspace_bytes = workspace_bytes, .solve = solve_group, .group = SETS * LANES};

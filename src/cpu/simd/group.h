@@ -69,13 +69,17 @@ static inline mask load_hermitian(const bsv_problem *problem, const bsv_batch *g
 }
 
 /* A workspace has the lanes' part, and then that of `lapack`. */
-static inline int64_t lanes_part(int64_t bytes) {
-    return bsv_ceil_div(bytes, BSV_ALIGNMENT) * BSV_ALIGNMENT;
+static inline int64_t bytes_with_lapack(int64_t lanes_bytes, const bsv_cpu_method *lapack,
+                                        const bsv_problem *problem) {
+    bsv_arena arena = {0};
+    bsv_arena_take(&arena, lanes_bytes, 1);
+    return bsv_add(arena.used, lapack->workspace_bytes(problem, lapack->variant));
 }
 
+/* `arena` has given the lanes their part. */
 static inline bsv_code conclude_group(const bsv_cpu_method *lapack, const bsv_problem *problem,
                                       const bsv_batch *group, mask is_ordinary, reals residual,
-                                      void *workspace, bsv_error *error) {
+                                      bsv_arena arena, bsv_error *error) {
     for (int lane = 0; lane < group->count; lane++) {
         if (is_ordinary[lane] && (float)residual[lane] <= problem->options.tolerance) {
             group->status[lane] = BSV_OK;
@@ -84,7 +88,7 @@ static inline bsv_code conclude_group(const bsv_cpu_method *lapack, const bsv_pr
             continue;
         }
         const bsv_batch item = bsv_batch_slice(problem, group, lane, 1);
-        BSV_TRY(lapack->solve(problem, &item, lapack->variant, workspace, error));
+        BSV_TRY(lapack->solve(problem, &item, lapack->variant, arena.base + arena.used, error));
     }
     return BSV_SUCCESS;
 }

@@ -106,7 +106,7 @@ static reals rcond_of(int n, const workspace *space) {
     return 1 / (norm * space->norm1);
 }
 
-/* docs/dense.md gives the formula. `b` is scaled by R. */
+/* docs/operations.md gives the formula. `b` is scaled by R. */
 static reals backward_error(int n, const workspace *space, const scalars *b, const scalars *x,
                             reals size) {
     reals misfit = {0}, plain_misfit = {0}, given = {0}, plain_given = {0};
@@ -157,7 +157,8 @@ static reals solve_side(const bsv_problem *problem, const bsv_batch *group, int6
 static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, int variant,
                             void *memory, bsv_error *error) {
     (void)variant;
-    workspace *space = memory;
+    bsv_arena arena = bsv_arena_at(memory);
+    workspace *space = bsv_arena_take(&arena, 1, sizeof *space);
     const int n = (int)problem->operands[0].rows;
     load(problem, group, n, space);
     factor(n, space);
@@ -171,12 +172,12 @@ static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, 
     for (int64_t side = 0; side < problem->operands[1].columns; side++)
         residual = larger(residual, solve_side(problem, group, side, space));
     return conclude_group(&TYPED(bsv_cpu_dense_solve_lapack), problem, group, space->is_ordinary,
-                          residual, (char *)memory + lanes_part(sizeof *space), error);
+                          residual, arena, error);
 }
 
 static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
-    return lanes_part(sizeof(workspace)) +
-           TYPED(bsv_cpu_dense_solve_lapack).workspace_bytes(problem, variant);
+    (void)variant;
+    return bytes_with_lapack(sizeof(workspace), &TYPED(bsv_cpu_dense_solve_lapack), problem);
 }
 
 const bsv_cpu_method FOR_THIS_SET(bsv_simd_solve) = {

@@ -183,7 +183,7 @@ static column_size size_of(const workspace *space, const scalar *column) {
     return size;
 }
 
-/* docs/dense.md gives the formula. It uses up b. */
+/* docs/operations.md gives the formula. It uses up b. */
 static double backward_error(const workspace *space, const bsv_batch *item) {
     const int64_t n = space->n;
     double residual = sides_underflow(space->problem, item, space->b);

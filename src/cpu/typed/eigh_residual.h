@@ -1,5 +1,5 @@
 /* The residual of one eigh item, from its results as stored. `scaled` is the whole Hermitian
- * matrix times `scale`, column-major. docs/eigh.md gives the formulas. */
+ * matrix times `scale`, column-major. docs/operations.md gives the formulas. */
 #pragma once
 
 #include "cpu/typed/steps.h"

@@ -23,7 +23,7 @@ bsv_status TYPED(bsv_pencil_reduce)(const bsv_problem *problem, const bsv_batch 
 /* From `count` vectors y to v, in place. */
 void TYPED(bsv_pencil_restore)(const bsv_pencil *pencil, int64_t count, scalar *vectors);
 
-/* For `count` of the v, which it uses up, and their values in `reduced`. docs/eigh.md gives the
- * formula. */
+/* For `count` of the v, which it uses up, and their values in `reduced`. docs/operations.md gives
+ * the formula. */
 double TYPED(bsv_pencil_residual)(const bsv_pencil *pencil, int64_t count, const real *spectrum,
                                   scalar *vectors);

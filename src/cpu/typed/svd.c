@@ -73,7 +73,7 @@ static void store_vectors(const workspace *space, const bsv_batch *item) {
     store_matrix(space->problem, space->least, space->n, vh, item->results[BSV_SVD_VH]);
 }
 
-/* It uses up U and the scaled matrix. docs/dense.md gives the formulas. */
+/* It uses up U and the scaled matrix. docs/operations.md gives the formulas. */
 static double svd_residual(const workspace *space) {
     const int64_t m = space->m, n = space->n, least = space->least;
     const real *values = space->svd.values;

@@ -1,4 +1,4 @@
-// From sums over an item to its residual. docs/eigh.md gives the formulas.
+// From sums over an item to its residual. docs/operations.md gives the formulas.
 #pragma once
 
 #include "eigh.h"

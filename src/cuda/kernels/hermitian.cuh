@@ -13,15 +13,39 @@ inline TileMap hermitian_map(const bsv_hermitian_batch &batch) {
     return {batch.n, batch.n, batch.column_major != (batch.uplo == BSV_UPLO_UPPER)};
 }
 
+// How far the scaled entries of an item are from their mirror images.
+struct Asymmetry {
+    float largest2 = 0, gap2 = 0; // a threshold needs no more precision
+
+    template <class T>
+    BSV_INLINE void add(T own, T mirror) {
+        largest2 = max(largest2, float(abs2(own)));
+        gap2 = max(gap2, float(abs2(own - mirror)));
+    }
+
+    // The whole group calls it, once it has read the tile.
+    template <class L>
+    BSV_INLINE Screened<typename L::Real> verdict(const bsv_hermitian_batch &batch,
+                                                  Scale<typename L::Real> scale) const {
+        const float allowed2 =
+            float(batch.tolerance * batch.tolerance) * group_reduce<L::lanes>(largest2, Max());
+        const bool asymmetric = group_reduce<L::lanes>(gap2, Max()) > allowed2;
+        __syncwarp();
+        if (!scale.finite)
+            return {scale, BSV_NONFINITE};
+        return {scale, batch.uplo == BSV_UPLO_BOTH && asymmetric ? BSV_NOT_HERMITIAN : BSV_OK};
+    }
+};
+
 // Leaves in `a` this lane's rows of the whole matrix, scaled if SCALED. The tiles are free
 // afterwards.
-template <bool SCALED = true, bool MAY_SHARE = false, class L, class Storage>
+template <bool SCALED = true, class L, class Storage>
 BSV_INLINE Screened<typename L::Real>
 load_hermitian(const Place<L, Storage> &place, const TileMap &map, const bsv_hermitian_batch &batch,
                typename L::Rows &a) {
     using T = typename L::T;
     using Real = typename L::Real;
-    load_tiles(place, map, batch.data, batch.uplo != BSV_UPLO_BOTH, MAY_SHARE && batch.is_shared);
+    load_tiles(place, map, batch.data, batch.uplo != BSV_UPLO_BOTH);
     const typename L::Tile &tile = place.storage().tile;
 
     int largest_bits = 0;
@@ -36,7 +60,7 @@ load_hermitian(const Place<L, Storage> &place, const TileMap &map, const bsv_her
 
     const Real imag_factor = batch.uplo == BSV_UPLO_UPPER ? -scale.factor : scale.factor;
     const auto scaled = [&](T x) { return make<T>(real(x) * scale.factor, imag(x) * imag_factor); };
-    float largest2 = 0, asymmetry2 = 0; // a threshold needs no more precision
+    Asymmetry asymmetry;
 #pragma unroll
     for (int r = 0; r < L::rows; r++)
 #pragma unroll
@@ -44,8 +68,7 @@ load_hermitian(const Place<L, Storage> &place, const TileMap &map, const bsv_her
             const int i = L::row(r);
             const T own = scaled(a[r][j]);
             const T mirror = L::holds(r) ? conj(scaled(tile[j][i])) : own;
-            largest2 = max(largest2, float(abs2(own)));
-            asymmetry2 = max(asymmetry2, float(abs2(own - mirror)));
+            asymmetry.add(own, mirror);
             if constexpr (SCALED) {
                 a[r][j] = j < i ? own : (j > i ? mirror : make<T>(real(own)));
             } else {
@@ -54,14 +77,7 @@ load_hermitian(const Place<L, Storage> &place, const TileMap &map, const bsv_her
                 a[r][j] = make<T>(real(lower), imag(lower) * sign);
             }
         }
-    largest2 = group_reduce<L::lanes>(largest2, Max());
-    asymmetry2 = group_reduce<L::lanes>(asymmetry2, Max());
-    __syncwarp();
-
-    if (!scale.finite)
-        return {scale, BSV_NONFINITE};
-    const bool asymmetric = asymmetry2 > float(batch.tolerance * batch.tolerance) * largest2;
-    return {scale, batch.uplo == BSV_UPLO_BOTH && asymmetric ? BSV_NOT_HERMITIAN : BSV_OK};
+    return asymmetry.verdict<L>(batch, scale);
 }
 
 } // namespace bsv

@@ -1,5 +1,7 @@
 // A v = λ B v for n ≤ 32, as C z = λ z with D B D = L Lᴴ, C = L⁻¹ D A D L⁻ᴴ and v = D L⁻ᴴ z, where
 // D takes B's diagonal near 1. A lane solves for its own rows and vectors, reading L as broadcasts.
+// Rows wait in the tile and take turns in registers: unrolled over a lane's rows, the kernel
+// outgrows the instruction cache.
 #pragma once
 
 #include "cholesky.cuh"
@@ -22,6 +24,45 @@ struct Reduced {
     Scale<Real> scale, vector_scale; // of C, and the least entry of D
 };
 
+constexpr int LARGEST_UNROLLED = 0;
+
+// Calls visit(i) for each row that the lane holds.
+template <class L, class Visit>
+BSV_INLINE void for_own_rows(Visit visit) {
+#pragma unroll(L::size <= LARGEST_UNROLLED ? L::rows : 1)
+    for (int r = 0; r < L::rows; r++)
+        if (L::holds(r))
+            visit(L::row(r));
+}
+
+// Leaves the item in the tile as it is stored.
+template <class L, class Storage>
+BSV_INLINE Screened<typename L::Real>
+screen_tile(const Place<L, Storage> &place, const TileMap &map, const bsv_hermitian_batch &batch) {
+    load_tiles(place, map, batch.data, batch.uplo != BSV_UPLO_BOTH, batch.is_shared);
+    const typename L::Tile &tile = place.storage().tile;
+    int bits = 0;
+    for_own_rows<L>([&](int i) {
+#pragma unroll
+        for (int j = 0; j < L::size; j++)
+            bits = max(bits, magnitude_bits(tile[i][j]));
+    });
+    const Scale<typename L::Real> scale(group_reduce<L::lanes>(bits, Max()));
+    Asymmetry asymmetry;
+    for_own_rows<L>([&](int i) {
+#pragma unroll
+        for (int j = 0; j < L::size; j++)
+            asymmetry.add(tile[i][j] * scale.factor, conj(tile[j][i] * scale.factor));
+    });
+    return asymmetry.verdict<L>(batch, scale);
+}
+
+// An entry below the tile's diagonal, with hermitian_map undone.
+template <class T>
+BSV_INLINE T as_lower(T entry, bsv_uplo uplo) {
+    return uplo == BSV_UPLO_UPPER ? conj(entry) : entry;
+}
+
 // Its scale is the least entry of D.
 template <class L, class Storage>
 BSV_INLINE Screened<typename L::Real> factor_b(const Place<L, Storage> &place, const TileMap &map,
@@ -30,7 +71,12 @@ BSV_INLINE Screened<typename L::Real> factor_b(const Place<L, Storage> &place, c
     using T = typename L::T;
     using Real = typename L::Real;
     Storage &storage = place.storage();
-    const auto [scale, screened] = load_hermitian<false, true>(place, map, b, rows);
+    const auto [scale, screened] = screen_tile(place, map, b);
+#pragma unroll
+    for (int r = 0; r < L::rows; r++)
+#pragma unroll
+        for (int j = 0; j < L::size; j++)
+            rows[r][j] = L::holds(r) ? as_lower(storage.tile[L::row(r)][j], b.uplo) : make<T>(0);
     for (int i = L::lane(); i < L::size; i += L::lanes)
         storage.factor.balance[i] = i < b.n ? root_scale(real(storage.tile[i][i])) : 0;
     __syncwarp();
@@ -52,22 +98,21 @@ BSV_INLINE Screened<typename L::Real> factor_b(const Place<L, Storage> &place, c
             screened == BSV_OK ? status : screened};
 }
 
-// Each row times L⁻ᴴ.
+// x ← conj(L⁻¹ x), for the row or column of the tile that has entry j at line[j·step].
 template <class L>
-BSV_INLINE void divide_rows(Triangle<L> &factor, typename L::Rows &a) {
+BSV_INLINE void divide_line(Triangle<L> &factor, typename L::T *line, int step) {
+    typename L::T x[L::size];
 #pragma unroll
     for (int j = 0; j < L::size; j++) {
+        x[j] = line[j * step];
 #pragma unroll
-        for (int k = 0; k < j; k++) {
-            const typename L::T entry = -conj(factor.at(j, k));
-#pragma unroll
-            for (int r = 0; r < L::rows; r++)
-                a[r][j] = mul_add(a[r][k], entry, a[r][j]);
-        }
-#pragma unroll
-        for (int r = 0; r < L::rows; r++)
-            a[r][j] = a[r][j] * real(factor.at(j, j));
+        for (int k = 0; k < j; k++)
+            x[j] = mul_add(x[k], -factor.at(j, k), x[j]);
+        x[j] = x[j] * real(factor.at(j, j));
     }
+#pragma unroll
+    for (int j = 0; j < L::size; j++)
+        line[j * step] = conj(x[j]);
 }
 
 // Leaves in `c` this lane's rows of C, scaled. What nears the ends of the range is left to the
@@ -80,40 +125,39 @@ reduce_pencil(const Place<L, Storage> &place, const TileMap &map, const bsv_herm
     using Real = typename L::Real;
     typename L::Tile &tile = place.storage().tile;
     const Screened<Real> of_b = factor_b(place, map, b, c);
-    const Screened<Real> of_a = load_hermitian<false, true>(place, map, a, c);
-    const Real *balance = place.storage().factor.balance;
+    const Screened<Real> of_a = screen_tile(place, map, a);
+    Triangle<L> &factor = place.storage().factor;
     int is_zero = 1;
+    for_own_rows<L>([&](int i) {
+        for (int j = 0; j <= i; j++) {
+            const T entry = j < i ? as_lower(tile[i][j], a.uplo) : make<T>(real(tile[i][i]));
+            const T balanced = scaled_by(entry, factor.balance[i], factor.balance[j]);
+            is_zero &= real(entry) == 0 && imag(entry) == 0;
+            tile[j][i] = conj(balanced);
+            tile[i][j] = balanced;
+        }
+    });
+    is_zero = group_reduce<L::lanes>(is_zero, Min());
+    // C = L⁻¹ (L⁻¹ A)ᴴ: first the columns, then the rows.
+#pragma unroll(L::size <= LARGEST_UNROLLED ? 2 : 1)
+    for (int pass = 0; pass < 2; pass++) {
+        group_sync<L::lanes>();
+        for_own_rows<L>([&](int i) {
+            divide_line(factor, pass ? &tile[i][0] : &tile[0][i], pass ? 1 : L::stride);
+        });
+    }
+    group_sync<L::lanes>();
+    // Rounding leaves it not quite Hermitian, so it is averaged with its adjoint.
+    int bits = 0;
 #pragma unroll
     for (int r = 0; r < L::rows; r++)
 #pragma unroll
         for (int j = 0; j < L::size; j++) {
-            is_zero &= real(c[r][j]) == 0 && imag(c[r][j]) == 0;
-            c[r][j] = scaled_by(c[r][j], balance[min(L::row(r), L::size - 1)], balance[j]);
+            const int i = L::row(r);
+            c[r][j] = L::holds(r) ? (tile[i][j] + conj(tile[j][i])) * Real(0.5) : make<T>(0);
+            bits = max(bits, magnitude_bits(c[r][j]));
         }
-    is_zero = group_reduce<L::lanes>(is_zero, Min());
-    int bits = 0;
-    // C = (A L⁻ᴴ)ᴴ L⁻ᴴ. Rounding leaves it not quite Hermitian, so it is averaged with its adjoint.
-#pragma unroll 1
-    for (int pass = 0; pass < 2; pass++) {
-        divide_rows<L>(place.storage().factor, c);
-#pragma unroll
-        for (int r = 0; r < L::rows; r++)
-#pragma unroll
-            for (int j = 0; j < L::size; j++)
-                if (L::holds(r))
-                    tile[L::row(r)][j] = c[r][j];
-        group_sync<L::lanes>();
-        bits = 0;
-#pragma unroll
-        for (int r = 0; r < L::rows; r++)
-#pragma unroll
-            for (int j = 0; j < L::size; j++) {
-                const T mirror = L::holds(r) ? conj(tile[j][L::row(r)]) : make<T>(0);
-                c[r][j] = pass == 0 ? mirror : (c[r][j] + mirror) * Real(0.5);
-                bits = max(bits, magnitude_bits(c[r][j]));
-            }
-        group_sync<L::lanes>();
-    }
+    group_sync<L::lanes>();
     const Scale<Real> scale(group_reduce<L::lanes>(bits, Max()));
 #pragma unroll
     for (int r = 0; r < L::rows; r++)

@@ -251,7 +251,7 @@ __global__ void __launch_bounds__(SolvePlace<L>::threads)
     }
 }
 
-// A lane holds a row. docs/dense.md gives the formula.
+// A lane holds a row. docs/operations.md gives the formula.
 template <class T>
 __global__ void solve_check(const __grid_constant__ bsv_solve_batch batch) {
     using Real = RealOf<T>;

@@ -98,7 +98,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
             status == BSV_OK ? Real(facts.rcond) : not_a_number<Real>();
 }
 
-// docs/dense.md gives the formula.
+// docs/operations.md gives the formula.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     check_solutions(const __grid_constant__ bsv_staged_solve batch) {

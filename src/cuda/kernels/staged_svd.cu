@@ -74,7 +74,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
                    [&](int j, int k) { right(j, k) = batch.is_wide ? u(j, k) : conj(vh(k, j)); });
 }
 
-// docs/dense.md gives the formulas.
+// docs/operations.md gives the formulas.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     check_svd(const __grid_constant__ bsv_staged_svd batch) {

@@ -206,7 +206,7 @@ BSV_INLINE double skew_of(int length, int count, Entry vector) {
            sqrt(double(count));
 }
 
-// docs/dense.md gives the formulas.
+// docs/operations.md gives the formulas.
 template <class T>
 __global__ void svd_check(bsv_svd_batch batch) {
     using Real = RealOf<T>;

@@ -1,0 +1,22 @@
+# Against an installed batchsolve:
+#   cmake -S examples -B build-examples -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build-examples
+cmake_minimum_required(VERSION 3.22)
+project(batchsolve_examples LANGUAGES C)
+
+if(TARGET bsv_flags) # as a part of batchsolve's own build
+  link_libraries(bsv_flags)
+else()
+  find_package(batchsolve 0.1 REQUIRED)
+endif()
+link_libraries(batchsolve::batchsolve m)
+
+add_executable(sparse_plan sparse_plan.c)
+add_library(normal_densities STATIC stan/normal_densities.c)
+
+find_package(CUDAToolkit QUIET)
+if(TARGET CUDA::cudart_static)
+  add_executable(eigh_gpu eigh_gpu.c)
+  target_link_libraries(eigh_gpu CUDA::cudart_static)
+else()
+  message(STATUS "eigh_gpu is left out, as no CUDA toolkit was found")
+endif()

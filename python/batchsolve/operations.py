@@ -1,0 +1,157 @@
+"""The operations, on arrays in memory. Options are the program's, such as `values_only=True`."""
+
+import math
+import threading
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .library import NativePlan, Problem
+from .operands import Operands, Shape, arrange
+from .status import Status, count_statuses
+
+_NUMPY_ORDER = ("eigenvalues", "eigenvectors", "U", "S", "Vh", "x", "inverse", "L")
+_FROM_THE_ARRAYS = ("order", "shared-a", "shared-b")
+
+
+class FailedItemsWarning(RuntimeWarning):
+    """Some items of a batch are not `ok`. The message says which, and why."""
+
+
+class Solution:
+    """The results as attributes, named as an output's datasets, with `status` and `residual`.
+
+    It unpacks as NumPy's results do: `w, v = eigh(a)`, `u, s, vh = svd(a)`.
+    """
+
+    def __init__(self, results: dict[str, Any], method: str, device: str, retries: int) -> None:
+        vars(self).update(results)
+        self.method, self.device, self.retries = method, device, retries
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"there is no {name!r} among {', '.join(vars(self))}")
+
+    def __iter__(self) -> Iterator[Any]:
+        return (vars(self)[name] for name in _NUMPY_ORDER if name in vars(self))
+
+    def __repr__(self) -> str:
+        return f"Solution({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+
+
+def _word(name: str, value: Any) -> str:
+    name = name.replace("_", "-")
+    if name in _FROM_THE_ARRAYS:
+        raise TypeError(f"{name} is not an option here, as the arrays show it")
+    if isinstance(value, bool | np.bool_ | None):
+        return name if value else ""
+    if isinstance(value, tuple | list):
+        value = ":".join("" if end is None else str(end) for end in value)
+    word = f"{name}={value}"
+    if " " in word or "\0" in word:
+        raise ValueError(f"{value!r} is no value for {name}")
+    return word
+
+
+def _layout(name: str, size: int, given: Operands) -> tuple[Shape, np.dtype[Any]]:
+    """Of one item of a result, which has `size` bytes."""
+    real, (m, n) = np.finfo(given.dtype).dtype, given.matrix
+    if name in ("rcond", "logdet", "rank"):
+        return (), np.dtype(np.int32) if name == "rank" else real
+    if name in ("eigenvalues", "S"):
+        return (size // real.itemsize,), real
+    if name == "x":
+        return (n, *given.side[1:]), given.dtype
+    elements = size // given.dtype.itemsize
+    return ((elements // n, n) if name == "Vh" else (m, elements // m)), given.dtype
+
+
+def _warn_of_failures(status: Any, given: Operands) -> None:
+    if not status.any():
+        return
+    statuses = given.arrays.on_host(status)
+    first = tuple(map(int, np.unravel_index(np.argmax(statuses != Status.OK), statuses.shape)))
+    counts = ", ".join(f"{count} {name}" for name, count in count_statuses(statuses).items())
+    message = f"{counts}; item {list(first)} is {Status(statuses[first]).name.lower()}"
+    warnings.warn(message, FailedItemsWarning, stacklevel=4)
+
+
+class Plan:
+    """An operation to call many times, as `plan(a)` or `plan(a, b)`.
+
+    It keeps its workspace, and a pattern's analysis, while the type and the items' shapes stay.
+    """
+
+    def __init__(self, operation: str, **options: Any) -> None:
+        self._operation = operation
+        self._words = [_word(name, value) for name, value in options.items()]
+        self._native: NativePlan | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self, a: Any, b: Any = None) -> Solution:
+        return self._solve(a, b)
+
+    def _solve(self, a: Any, b: Any) -> Solution:
+        """One call below the user's, where its warnings point."""
+        given = arrange(self._operation, a, b)
+        m, n = given.matrix
+        options = " ".join(self._words + given.sharing)
+        problem = Problem(
+            self._operation, given.dtype.name, m, n, given.sides, options, given.pattern
+        )
+        with self._lock:
+            if not self._native or self._native.problem != problem:
+                self._native = NativePlan(problem)
+            solution = self._execute(self._native, given)
+        _warn_of_failures(solution.status, given)
+        return solution
+
+    def _execute(self, native: NativePlan, given: Operands) -> Solution:
+        arrays = given.arrays
+        layouts = {name: _layout(name, size, given) for name, size in native.result_bytes.items()}
+        layouts["status"] = (), np.dtype(np.uint8)
+        if "no-check" not in self._words:
+            layouts["residual"] = (), np.dtype(np.float32)
+        made = {
+            name: arrays.empty(given.batch + item, dtype) for name, (item, dtype) in layouts.items()
+        }
+        at = {name: arrays.address(array) for name, array in made.items()}
+        how = native.execute(
+            arrays.where(),
+            math.prod(given.batch),
+            [*map(arrays.address, given.packed), None][:2],
+            [at[name] for name in native.result_bytes],
+            [at["status"], at.get("residual")],
+        )
+        return Solution(made, *how)
+
+
+def eigh(a: Any, b: Any = None, **options: Any) -> Solution:
+    """`eigenvalues` and `eigenvectors` of Hermitian matrices, or of A v = λ B v."""
+    return Plan("eigh", **options)._solve(a, b)
+
+
+def solve(a: Any, b: Any, **options: Any) -> Solution:
+    """`x` with A x = b, and `rcond`."""
+    return Plan("solve", **options)._solve(a, b)
+
+
+def inv(a: Any, **options: Any) -> Solution:
+    """`inverse` and `rcond`."""
+    return Plan("inv", **options)._solve(a, None)
+
+
+def cholesky(a: Any, **options: Any) -> Solution:
+    """`L` with A = L Lᴴ, and `logdet`."""
+    return Plan("cholesky", **options)._solve(a, None)
+
+
+def lstsq(a: Any, b: Any, **options: Any) -> Solution:
+    """The `x` of least norm that minimizes ‖A x − b‖, and `rank`."""
+    return Plan("lstsq", **options)._solve(a, b)
+
+
+def svd(a: Any, **options: Any) -> Solution:
+    """The thin `U`, `S` and `Vh`."""
+    return Plan("svd", **options)._solve(a, None)

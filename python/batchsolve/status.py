@@ -1,0 +1,24 @@
+"""What became of an item."""
+
+import enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Status(enum.IntEnum):
+    OK = 0
+    NONFINITE = 1
+    NOT_HERMITIAN = 2
+    NOT_POSITIVE_DEFINITE = 3
+    SINGULAR = 4
+    ILL_CONDITIONED = 5
+    NO_CONVERGENCE = 6
+    INACCURATE = 7
+    PENDING = 255
+
+
+def count_statuses(statuses: NDArray[np.uint8]) -> dict[str, int]:
+    """By name, for those that occur."""
+    counts = np.bincount(statuses.ravel(), minlength=Status.PENDING + 1)
+    return {status.name.lower(): int(counts[status]) for status in Status if counts[status]}
