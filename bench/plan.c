@@ -6,7 +6,7 @@
 #include "base/system.h"
 #include "harness.h"
 
-enum { CALLS = 7 };
+enum { CALLS = 10 }; /* the first is the warm-up */
 
 static double planned_nanoseconds(const bsv_operation *operation, const bench_matrices *input) {
     bsv_plan *plan = NULL;
@@ -18,19 +18,23 @@ static double planned_nanoseconds(const bsv_operation *operation, const bench_ma
     for (int i = 0; bsv_plan_result(plan, i, &bytes); i++)
         results[i] = bench_allocate(input->count * bytes);
     uint8_t *status = bench_allocate(input->count);
+    const int64_t side_bytes = input->count * input->item_bytes / input->n;
+    void *sides = bench_allocate(side_bytes);
+    bench_tile(sides, side_bytes, input->matrices, side_bytes);
     double seconds[CALLS];
     for (int call = 0; call < CALLS; call++) {
         const double start = bsv_seconds();
         bench_require(bsv_plan_execute(plan, NULL, input->count, input->matrices,
-                                       has_sides ? input->matrices : NULL, results, status, NULL,
+                                       has_sides ? sides : NULL, results, status, NULL,
                                        &bench_error));
         seconds[call] = bsv_seconds() - start;
     }
     for (int i = 0; i < BSV_MAX_RESULTS; i++)
         BENCH_CUDA(cudaFree, results[i]);
     BENCH_CUDA(cudaFree, status);
+    BENCH_CUDA(cudaFree, sides);
     bsv_plan_destroy(plan);
-    return 1e9 * bench_median(seconds, CALLS) / (double)input->count;
+    return 1e9 * bench_median(seconds + 1, CALLS - 1) / (double)input->count;
 }
 
 static void print_cell(const bsv_operation *operation, int n) {

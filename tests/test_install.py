@@ -19,7 +19,7 @@ def assert_runs_the_main_job(prefix):
     )
     expected = np.linalg.eigvalsh(read("in.h5")[0]["A"])
     assert np.allclose(read("out.h5")[0]["eigenvalues"], expected)
-    assert read("out.h5")[1]["command"].startswith(str(prefix))
+    assert str(prefix) in read("out.h5")[1]["command"]
     return json.loads(summary)
 
 

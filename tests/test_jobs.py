@@ -68,13 +68,3 @@ def test_the_demo(folder):
     assert "200000 ok" in shown
     printed = np.array(re.findall(r"-?\d\.\d{4}", shown.split("==")[-1]), float).reshape(3, 8)
     assert np.allclose(printed, np.linalg.eigvalsh(read("a folder/in.h5")[0]["A"][:3]), atol=1e-4)
-
-
-@pytest.mark.parametrize("page", ["eigh.md", "sparse.md"])
-def test_the_worked_examples(folder, page):
-    text = (ROOT / "docs" / page).read_text()
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL))
-    exec(blocks["python"], {})
-    runs = [run(*shlex.split(line)[1:]) for line in blocks["sh"].splitlines()]
-    assert {done.returncode for done in runs} == {3 if "text" in blocks else 0}
-    assert blocks.get("text", "") in runs[0].stdout

@@ -38,7 +38,7 @@ def call(name, *arguments):
 
 
 class Caller:
-    """Makes one-off calls in one storage order and place, for arrays that are by rows on the host."""
+    """Makes one-off calls in one order and place, for arrays that are by rows on the host."""
 
     def __init__(self, order, on_gpu):
         self.order, self.cupy = order, pytest.importorskip("cupy") if on_gpu else None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from long_job import SMALL_BLOCKS, LongJob, checkpointed
+from manual import blocks_of
 from program import ROOT, SANITIZED, helper, read
 from slurm import UnavailableError, private_cluster, wait_until
 
@@ -34,6 +35,17 @@ def cluster(started_cluster, folder):
 
 def json_in(log):
     return next(json.loads(line) for line in log.splitlines() if line.startswith("{"))
+
+
+def test_the_commands_of_the_manual(cluster, folder):
+    os.symlink(JOBS, "jobs")
+    path = {"PATH": f"{helper('batchsolve').parent}:{cluster.environment['PATH']}"}
+    check, submit = (text for _, text in blocks_of("clusters.md") if "batchsolve " in text)
+    assert "stand-in" in cluster.command("bash", "-ec", check, env=path).stdout
+    job = cluster.command("bash", "-ec", submit, env=path).stdout.split()[-1]
+    codes, log = cluster.finish(job)
+    assert codes == [0]
+    assert "100000 ok" in log
 
 
 def test_every_script_has_a_test():

@@ -3,11 +3,12 @@
 # package does, and pkg-config must find batchsolve. Arguments go to CmdStan's make.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
-read -ra flags < <(pkg-config --cflags batchsolve)
-
-cp "$here/curves.stan" curves.stan 2>/dev/null || cmp "$here/curves.stan" curves.stan
-"${CC:-cc}" -O3 -fPIC "${flags[@]}" -c "$here/normal_densities.c"
+CPATH=$(pkg-config --variable=includedir batchsolve)${CPATH:+:$CPATH}
 # The libraries that batchsolve needs may come from a newer system than conda's linker knows.
+LDLIBS="$PWD/normal_densities.o $(pkg-config --libs batchsolve) -Wl,--allow-shlib-undefined"
+export CPATH LDLIBS
+
+[[ curves.stan -ef $here/curves.stan ]] || cp "$here/curves.stan" .
+"${CC:-cc}" -O3 -fPIC -c "$here/normal_densities.c"
 make -C "${CMDSTAN:?is not set}" "$PWD/curves" STANCFLAGS=--allow-undefined \
-    USER_HEADER="$here/external.hpp" CPPFLAGS_PROGRAM="${flags[*]}" \
-    LDLIBS="$PWD/normal_densities.o $(pkg-config --libs batchsolve) -Wl,--allow-shlib-undefined" "$@"
+    USER_HEADER="$here/external.hpp" "$@"

@@ -1,4 +1,4 @@
-"""What the library needs of NumPy's, CuPy's and PyTorch's arrays. It imports neither of the last."""
+"""What the library needs of NumPy's, CuPy's and PyTorch's arrays. Only NumPy is imported."""
 
 import sys
 from typing import Any
@@ -29,11 +29,12 @@ class Arrays:
         return numbers(name, value)
 
     def dtype(self, array: Any) -> np.dtype[Any]:
-        return np.dtype(array.dtype)
+        dtype: np.dtype[Any] = array.dtype
+        return dtype
 
     def packed(self, array: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
         """By rows with no gaps. It is a copy only if `array` is not so already."""
-        return np.require(np.broadcast_to(array, shape), dtype, "CA")
+        return np.require(np.broadcast_to(array, shape), dtype, ["C", "ALIGNED"])
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
         return np.empty(shape, dtype)

@@ -70,8 +70,8 @@ def write_input(
 ) -> None:
     """Writes /A, any right-hand sides /b, and any `overlap` as /B, for `eigh --b /B`.
 
-    Matrices are an array (..., m, n), a sparse matrix, a list of those, a `Csr` or a `Sweep`. A file
-    that is there already is replaced only once the new one is complete.
+    Matrices are an array (..., m, n), a sparse matrix, a list of those, a `Csr` or a `Sweep`.
+    A file that is there already is replaced only once the new one is complete.
     """
     draft = f"{os.fspath(path)}.{os.getpid()}.new"
     try:

@@ -40,7 +40,7 @@ def _pattern(a: Csr, entries: Shape) -> tuple[bytes, ...]:
     counted = int(indptr[-1]) - int(indptr[0])
     if (counted,) != indices.shape or (counted,) != entries:
         raise ValueError(
-            f"indptr counts {counted} entries, indices has {len(indices)}, and data ends in {entries}"
+            f"indptr counts {counted} entries, indices {len(indices)}, and data ends in {entries}"
         )
     return indptr.astype(np.int32).tobytes(), indices.astype(np.int32).tobytes()
 
@@ -51,8 +51,8 @@ def _side_of(operation: str, batch: Shape, matrix: Shape, b: Shape) -> Shape:
     side = b[-1:] if is_vector else b[-2:]
     own = b[: len(b) - len(side)]
     fits = side == matrix if operation == "eigh" else side[:1] == matrix[:1] and 0 not in side
-    if own and operation != "eigh":
-        fits &= len(own) == max(len(batch), 1)
+    if operation != "eigh" and not is_vector:
+        fits &= len(own) == len(batch) or (len(own), batch) == (1, ())
     if own and batch:
         fits &= len(own) == len(batch)
         fits &= all(x == y or 1 in (x, y) for x, y in zip(own, batch, strict=False))

@@ -105,24 +105,44 @@ BSV_INLINE void transpose(const RealRows<L> &z, typename L::Real (&shared)[L::si
             v[r][i] = make<typename L::T>(L::holds(r) ? shared[i][L::row(r)] : 0);
 }
 
-// Puts each vector, turned by the phase rule, in its column of the tile.
+// Puts a vector, turned by the phase rule, in a column of the tile.
 template <class L>
-BSV_INLINE void place_vectors(const typename L::Rows &v, const int (&columns)[L::rows],
-                              bsv_phase rule, bool solved, typename L::Real scale,
-                              typename L::Tile &tile) {
+BSV_INLINE void place_vector(const typename L::T (&v)[L::size], int column, bsv_phase rule,
+                             bool solved, typename L::Real scale, typename L::Tile &tile) {
     using T = typename L::T;
+    const Phase<T> phase = find_phase(rule, v);
+    const T turn = solved ? phase.turn * scale : not_a_number<T>();
 #pragma unroll
-    for (int r = 0; r < L::rows; r++) {
-        if (columns[r] < 0)
-            continue;
-        const Phase<T> phase = find_phase(rule, v[r]);
-        const T turn = solved ? phase.turn * scale : not_a_number<T>();
+    for (int i = 0; i < L::size; i++)
+        tile[i][column] = v[i] * turn;
+    if (solved)
+        tile[phase.pivot][column] = make<T>(phase.magnitude * scale);
+}
+
+// From the vectors of the reduced matrix. Returns whether all of the group's stayed in range.
+template <class L, class Storage>
+BSV_INLINE bool place_pencil_vectors(const typename L::Rows &reduced, const int (&columns)[L::rows],
+                                     const bsv_eigh_batch &batch, bool solved,
+                                     Scale<typename L::Real> scale, Storage &storage) {
+#pragma unroll
+    for (int r = 0; r < L::rows; r++)
 #pragma unroll
         for (int i = 0; i < L::size; i++)
-            tile[i][columns[r]] = v[r][i] * turn;
-        if (solved)
-            tile[phase.pivot][columns[r]] = make<T>(phase.magnitude * scale);
-    }
+            if (columns[r] >= 0)
+                storage.tile[i][columns[r]] = reduced[r][i];
+    group_sync<L::lanes>();
+    int in_range = 1;
+    for_own_rows<L>([&](int column) {
+        if (column >= batch.k)
+            return;
+        typename L::T v[L::size];
+#pragma unroll
+        for (int i = 0; i < L::size; i++)
+            v[i] = storage.tile[i][column];
+        in_range &= restore_vector(storage.factor, scale.inverse, v);
+        place_vector<L>(v, column, batch.phase, solved, scale.factor, storage.tile);
+    });
+    return group_reduce<L::lanes>(in_range, Min());
 }
 
 // Only here is the reduced matrix known, whose invariants are in `sums`.
@@ -185,13 +205,18 @@ __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
     typename L::Rows v;
     transpose<L>(z, work.z, v);
     back_transform<L>(n, work.reflectors, v);
-    if constexpr (PENCIL)
-        if (!restore_vectors<L>(place.storage().factor, start.vector_scale.inverse, v) && solved &&
-            place.in_batch() && L::lane() == 0)
-            batch.verdicts.status[place.item()] = BSV_INACCURATE;
     group_sync<L::lanes>();
-    place_vectors<L>(v, columns, batch.phase, solved, start.vector_scale.factor,
-                     place.storage().tile);
+    if constexpr (PENCIL) {
+        if (!place_pencil_vectors<L>(v, columns, batch, solved, start.vector_scale,
+                                     place.storage()) &&
+            solved && place.in_batch() && L::lane() == 0)
+            batch.verdicts.status[place.item()] = BSV_INACCURATE;
+    } else {
+#pragma unroll
+        for (int r = 0; r < L::rows; r++)
+            if (columns[r] >= 0)
+                place_vector<L>(v[r], columns[r], batch.phase, solved, 1, place.storage().tile);
+    }
     store_tiles(place, output, batch.vectors);
 }
 

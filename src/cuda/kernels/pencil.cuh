@@ -1,7 +1,7 @@
 // A v = λ B v for n ≤ 32, as C z = λ z with D B D = L Lᴴ, C = L⁻¹ D A D L⁻ᴴ and v = D L⁻ᴴ z, where
 // D takes B's diagonal near 1. A lane solves for its own rows and vectors, reading L as broadcasts.
-// Rows wait in the tile and take turns in registers: unrolled over a lane's rows, the kernel
-// outgrows the instruction cache.
+// They wait in the tile and take turns in registers: unrolled over all that a lane holds, the
+// larger kernels would spend their time fetching instructions.
 #pragma once
 
 #include "cholesky.cuh"
@@ -24,7 +24,7 @@ struct Reduced {
     Scale<Real> scale, vector_scale; // of C, and the least entry of D
 };
 
-constexpr int LARGEST_UNROLLED = 0;
+constexpr int LARGEST_UNROLLED = 6;
 
 // Calls visit(i) for each row that the lane holds.
 template <class L, class Visit>
@@ -171,32 +171,24 @@ reduce_pencil(const Place<L, Storage> &place, const TileMap &map, const bsv_herm
     return {status == BSV_OK && !in_range ? BSV_INACCURATE : status, scale, of_b.scale};
 }
 
-// v ← D L⁻ᴴ v times `unit`. Returns whether the group's vectors are small enough for the phase
-// rule.
+// v ← D L⁻ᴴ v times `unit`. Returns whether it is small enough for the phase rule.
 template <class L>
-BSV_INLINE bool restore_vectors(Triangle<L> &factor, typename L::Real unit, typename L::Rows &v) {
+BSV_INLINE bool restore_vector(Triangle<L> &factor, typename L::Real unit,
+                               typename L::T (&v)[L::size]) {
     typename L::Real norm2 = 0;
 #pragma unroll
     for (int i = L::size - 1; i >= 0; i--) {
 #pragma unroll
-        for (int k = L::size - 1; k > i; k--) {
-            const typename L::T entry = -conj(factor.at(k, i));
-#pragma unroll
-            for (int r = 0; r < L::rows; r++)
-                v[r][i] = mul_add(v[r][k], entry, v[r][i]);
-        }
-#pragma unroll
-        for (int r = 0; r < L::rows; r++)
-            v[r][i] = v[r][i] * real(factor.at(i, i));
+        for (int k = L::size - 1; k > i; k--)
+            v[i] = mul_add(v[k], -conj(factor.at(k, i)), v[i]);
+        v[i] = v[i] * real(factor.at(i, i));
     }
 #pragma unroll
-    for (int i = 0; i < L::size; i++)
-#pragma unroll
-        for (int r = 0; r < L::rows; r++) {
-            v[r][i] = v[r][i] * (factor.balance[i] * unit);
-            norm2 = dot_add(v[r][i], v[r][i], norm2);
-        }
-    return group_reduce<L::lanes>(int(isfinite(norm2)), Min());
+    for (int i = 0; i < L::size; i++) {
+        v[i] = v[i] * (factor.balance[i] * unit);
+        norm2 = dot_add(v[i], v[i], norm2);
+    }
+    return isfinite(norm2);
 }
 
 } // namespace bsv

@@ -1,0 +1,49 @@
+"""Files that a release wrote still open and resume. Those in fixtures/ are never written again."""
+
+import json
+import shutil
+
+import batchsolve
+import numpy as np
+import pytest
+from program import PENDING, ROOT, read, run
+from systems import Batch
+
+
+def expected_of(name):
+    """The operation, the result to compare, NumPy's values of it, and the exit code."""
+    given = read(f"{name}.h5")[0]
+    if name == "dense":
+        values = np.linalg.eigvalsh(np.nan_to_num(given["A"]))
+        values[1] = np.nan
+        return "eigh", "eigenvalues", values, 3
+    if name == "sweep":
+        a = np.tensordot(given["A/coefficients"], given["A/basis"], 1)
+        return "cholesky", "L", np.linalg.cholesky(a), 0
+    batch = Batch(given["A/indptr"], given["A/indices"], given["A/data"])
+    a = np.array([batch.matrix(values).toarray() for values in batch.data])
+    return "solve", "x", np.linalg.solve(a, given["b"][..., None])[..., 0], 0
+
+
+@pytest.mark.parametrize("name", ["dense", "sparse", "sweep"])
+@pytest.mark.parametrize("output", ["finished.h5", "stopped.h5.partial"])
+def test_format_version_1(folder, name, output):
+    shutil.copytree(ROOT / "tests" / "fixtures" / "v1", folder, dirs_exist_ok=True)
+    operation, result, expected, code = expected_of(name)
+    source, kept = f"{name}.h5", f"{name}_{output}"
+    before, attributes = read(kept)
+    done = before["status"] != PENDING
+    assert (attributes["format_version"], done.sum()) == (1, 4 if "partial" in output else 12)
+
+    assert run("inspect", kept).returncode == 0
+    assert run("verify", source, kept).returncode == 0
+    with batchsolve.open_results(kept) as results:
+        assert np.allclose(results[result][:].filled(np.nan)[done], expected[done], equal_nan=True)
+
+    final = kept.removesuffix(".partial")
+    resumed = run(operation, source, final, "--resume", "--trust-input", "--json")
+    assert resumed.returncode == code, resumed.stderr
+    assert json.loads(resumed.stdout)["solved"] == np.sum(~done)
+    after = read(final)[0]
+    assert np.allclose(after[result], expected, equal_nan=True)
+    assert all(after[key][done].tobytes() == before[key][done].tobytes() for key in before)
