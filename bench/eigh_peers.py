@@ -8,22 +8,19 @@ from pathlib import Path
 import cupy
 import jax
 import torch
-from peers import MOST_EIGH_ITEMS, TYPES, nanoseconds, own_times
+from peers import TYPES, matrices_for, nanoseconds, own_times
 
 BATCH_BYTES = 64 << 20
 
 
 def peer_times(n: int, type_name: str) -> list[float]:
-    dtype = getattr(torch, type_name)
-    count = min(MOST_EIGH_ITEMS, BATCH_BYTES // (n * n * dtype.itemsize))
-    a = torch.randn(count, n, n, dtype=dtype, device="cuda")
-    a = (a + a.mH).contiguous()
+    a = matrices_for("eigh", n, type_name, BATCH_BYTES)
     compiled = jax.jit(lambda x: jax.numpy.linalg.eigh(x, symmetrize_input=False))
     return [
         nanoseconds(torch.linalg.eigh, a),
         nanoseconds(cupy.linalg.eigh, cupy.from_dlpack(a)),
         nanoseconds(
-            lambda x: jax.block_until_ready(compiled(x)), jax.numpy.from_dlpack(a), least=count
+            lambda x: jax.block_until_ready(compiled(x)), jax.numpy.from_dlpack(a), least=len(a)
         ),
     ]
 

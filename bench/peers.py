@@ -42,12 +42,16 @@ def nanoseconds(function: Callable[..., object], *operands: Any, least: int = TR
         count *= 8
 
 
-def peer_times(operation: str, n: int, type_name: str) -> Iterator[float]:
+def matrices_for(operation: str, n: int, type_name: str, size: int = BATCH_BYTES) -> Any:
     dtype = getattr(torch, type_name)
-    a = torch.randn(BATCH_BYTES // (n * n * dtype.itemsize), n, n, dtype=dtype, device="cuda")
+    a = torch.randn(size // (n * n * dtype.itemsize), n, n, dtype=dtype, device="cuda")
     if operation in ("cholesky", "eigh"):
         a = a + a.mH + 2 * n * torch.eye(n, device="cuda")
-        a = a[: MOST_EIGH_ITEMS if operation == "eigh" else None].contiguous()
+    return a[: MOST_EIGH_ITEMS if operation == "eigh" else None].contiguous()
+
+
+def peer_times(operation: str, n: int, type_name: str) -> Iterator[float]:
+    a = matrices_for(operation, n, type_name)
     operands = [a, a[..., :1].contiguous()] if operation in ("solve", "lstsq") else [a]
     # The _ex forms do not wait for the GPU to look for errors.
     function = getattr(torch.linalg, f"{operation}_ex", getattr(torch.linalg, operation))
@@ -89,7 +93,7 @@ def main() -> None:
             print_row(f"`{operation}`", n, ours[f"{operation}:{n}"], theirs)
     if "eigh" not in arguments.operations:
         return
-    sizes = [4, 8, 16, 32, *arguments.sizes]
+    sizes = [4, 8, 12, 16, 24, 32, *arguments.sizes]
     ours = own_times(arguments.build, ["eigh", "eigh+b"], sizes)
     print(f"\nPlain / generalized\n\n{heading}")
     for n in sizes:
