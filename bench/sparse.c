@@ -29,8 +29,8 @@ typedef struct {
     void *operands[BSV_MAX_OPERANDS]; /* on the GPU */
 } workload;
 
-static bsv_code read_sample(void *input, int sample, double complex *values, bsv_error *error) {
-    return bsv_input_read_matrix(input, sample, values, error);
+static bsv_code read_sample(void *input, int64_t item, double complex *values, bsv_error *error) {
+    return bsv_input_read_matrix(input, item, values, error);
 }
 
 static void load(workload *work, const char *file) {

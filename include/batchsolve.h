@@ -8,7 +8,7 @@
  * `options` is NULL, or words separated by spaces, as on the command line but without the dashes:
  *
  *     order=row|column  no-check  tolerance=X  method=NAME  threads=N
- *     device=auto|cpu|gpu  gpu=N    where arrays in host memory are solved
+ *     device=auto|cpu|gpu  gpu=N    where arrays in host memory are solved; gpu=N means device=gpu
  *     shared-a  shared-b            that operand is one item, which serves the whole batch
  *     values-only  subset=LO:HI  uplo=lower|upper  phase=largest|first|last
  *     assume=general|spd|lower|upper  rcond=X
@@ -38,7 +38,7 @@ typedef enum {
     BSV_NO_MEMORY = 3
 } bsv_code;
 
-/* Set by a call that fails. Every function takes NULL for it. */
+/* Set by a call that fails, and left alone by others. Every function takes NULL for it. */
 typedef struct {
     bsv_code code;
     char message[2048];
@@ -61,7 +61,7 @@ typedef enum {
 BSV_API const char *bsv_version(void);
 
 /* The name of a status, such as "not_hermitian"; "unknown" for any other number. */
-BSV_API const char *bsv_status_name(bsv_status status);
+BSV_API const char *bsv_status_name(unsigned status);
 
 /* `where` all arrays of a call lie: BSV_HOST, or for GPU memory a cudaStream_t of that GPU, with
  * NULL for the default stream. The call follows the work that is queued on the stream, and returns
@@ -128,21 +128,21 @@ BSV_API bsv_code bsv_plan_dense(bsv_plan **plan, const char *operation, bsv_type
 
 /* The same where an item of A is the values of one CSR pattern, which is copied from host memory.
  * `indptr` has m + 1 entries and starts with the index base, 0 or 1. Indices may be unsorted, and
- * duplicates are summed. With uplo, one triangle stands for the Hermitian whole. */
+ * duplicates are summed. With uplo, one triangle stands for the Hermitian whole. The order is that
+ * of B and the results, and does not turn the pattern. */
 BSV_API bsv_code bsv_plan_sparse(bsv_plan **plan, const char *operation, bsv_type type, int64_t m,
                                  int64_t n, const int32_t *indptr, const int32_t *indices,
                                  int64_t sides, const char *options, bsv_error *error);
 
 /* Solves `count` items. `b` is NULL without a second operand. `results` has an array for each
- * result, in the order of bsv_plan_result. The first call, and one with more items or in another
- * place, sets up the workspace. */
+ * result, in the order of the calls above, less those that values-only or no-check leave out. The
+ * first call, and one with more items or in another place, sets up the workspace. */
 BSV_API bsv_code bsv_plan_execute(bsv_plan *plan, void *where, int64_t count, const void *a,
                                   const void *b, void *const *results, uint8_t *status,
                                   float *residual, bsv_error *error);
 
-/* The name of result `index`, from 0, such as "eigenvalues", or NULL after the last. The order is
- * that of the calls above, less what the options leave out, but for svd: S, U, Vh. `bytes` may be
- * NULL, and gets the size of one item. */
+/* The name of `results[index]`, such as "eigenvalues", or NULL after the last. `bytes` may be NULL,
+ * and gets the size of one item. */
 BSV_API const char *bsv_plan_result(const bsv_plan *plan, int index, int64_t *bytes);
 
 /* The method and the device ("cpu" or "gpu") of the last call, or "" before the first. */

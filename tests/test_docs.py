@@ -21,6 +21,7 @@ RUN_ELSEWHERE = {
     "srun": "test_slurm.py",
     "sbatch": "test_slurm.py",
     "examples/stan/": "test_examples.py",
+    "./curves": "test_examples.py",
     "python examples/stan/": "test_examples.py",
     "python bench/": "benchmarks, for a GPU",
     "build/bench_": "benchmarks, for a GPU",
@@ -41,7 +42,6 @@ def run_line(prefix, line):
 @needs_prefix
 @pytest.mark.parametrize("page", PAGES)
 def test_what_a_page_shows_runs(prefix, folder, page):
-    os.symlink(prefix / "bin", "build")
     os.symlink(prefix / "share" / "batchsolve" / "examples", "examples")
     os.symlink(SILICON, SILICON.name)
     names, printed = {}, ""

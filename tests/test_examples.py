@@ -80,6 +80,9 @@ def test_stan(prefix, folder):
     for row in run_script(prefix, "stan/compare", "curves", "1x1", "30x5", "3x70").splitlines()[2:]:
         assert float(row.split("|")[-2]) < 1e-10
 
+    sampling = "./curves sample num_samples=20 num_warmup=20 random seed=1"
+    assert "100%" in shell(prefix, f'{sampling} data file="$SHARE/examples/stan/curves.json"')
+
     def evaluate(log_noise):
         Path("points.json").write_text(json.dumps({"params_r": [0, 0, 0, log_noise]}))
         arguments = "log_prob jacobian=0 unconstrained_params=points.json data file=data.json"

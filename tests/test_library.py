@@ -4,6 +4,7 @@ import ctypes
 import re
 import subprocess
 
+import batchsolve
 import numpy as np
 import pytest
 from matrices import adjoint, definite
@@ -33,7 +34,7 @@ def argument(value):
 def call(name, *arguments):
     error = Error()
     code = ctypes.CDLL(LIBRARY)[name](*map(argument, arguments), ctypes.byref(error))
-    assert code in (0, error.code)
+    assert (code, code != 0) == (error.code, error.message != b"")
     return code, error.message.decode()
 
 
@@ -98,6 +99,9 @@ def test_every_dense_call(n, order, on_gpu):
     assert np.all(rank == n)
     u, s, vh = once("bsv_svd", [m, n], [tall], [((m, n), complex), ((n,), float), matrix])
     assert np.allclose(u * s[:, None] @ vh, tall)
+    assert np.allclose(
+        once("bsv_svd", [m, n], [tall], [matrix, ((n,), float), matrix], "values-only")[1], s
+    )
 
 
 @pytest.mark.parametrize("order", ["row", "column"])
@@ -150,13 +154,14 @@ def solve_with(**changes):
         ),
         ({"x": "b"}, "b and x overlap"),
         ({"options": "colour=red"}, "colour"),
-        ({"options": "order=diagonal"}, "order"),
+        ({"options": "order=diagonal"}, "expected row|column"),
         ({"options": "no-check=1"}, "no-check"),
         ({"options": "threads=0"}, "threads"),
         ({"options": "x" * 5000}, "xxx"),
         ({"options": "values-only"}, "no option values-only"),
         ({"options": "shared-a shared-b"}, "one of two"),
         ({"options": "method=klu"}, "klu"),
+        ({"options": "gpu=0 device=cpu"}, "does not go with"),
         ({"options": "method=lapack device=gpu"}, "lapack"),
     ],
 )
@@ -165,6 +170,19 @@ def test_a_bad_argument_is_an_error_and_prints_nothing(changes, words, capfd):
     assert code == INVALID
     assert words in message
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_gpu_that_is_asked_for_is_not_replaced_by_the_cpu():
+    assert solve_with(options="gpu=999")[0] in (FAILED, INVALID)
+
+
+def test_a_plan_lists_its_results_as_the_calls_do():
+    library, plan, size = ctypes.CDLL(LIBRARY), ctypes.c_void_p(), ctypes.c_int64()
+    library.bsv_plan_result.restype = ctypes.c_char_p
+    assert call("bsv_plan_dense", ctypes.byref(plan), "svd", COMPLEX128, 5, 2, 0, None)[0] == 0
+    listed = [(library.bsv_plan_result(plan, i, ctypes.byref(size)), size.value) for i in range(4)]
+    library.bsv_plan_destroy(plan)
+    assert listed == [(b"U", 160), (b"S", 16), (b"Vh", 64), (None, 64)]
 
 
 def test_host_arrays_are_not_taken_for_gpu_memory():
@@ -183,7 +201,7 @@ def test_gpu_arrays_are_not_taken_for_host_memory():
 @pytest.mark.parametrize(
     ("indptr", "indices", "words"),
     [
-        ([2, 3, 4], [0, 1], "start with"),
+        ([2, 3, 4], [0, 1], "starts with 2"),
         ([0, 2, 1], [0, 1], "never fall"),
         ([0, 1, 2], [0, -1], "indices"),
         ([0, 1, 2], None, "NULL"),
@@ -221,7 +239,7 @@ def test_the_version_is_the_programs_and_the_python_packages():
     version = ctypes.CDLL(LIBRARY).bsv_version
     version.restype = ctypes.c_char_p
     assert run("--version").stdout.split() == ["batchsolve", version().decode()]
-    assert f'version = "{version().decode()}"' in (ROOT / "python" / "pyproject.toml").read_text()
+    assert batchsolve.__version__ == version().decode()
 
 
 def test_it_exports_just_the_headers_names_and_needs_no_mpi_or_hdf5():
@@ -235,4 +253,5 @@ def test_it_exports_just_the_headers_names_and_needs_no_mpi_or_hdf5():
 @pytest.mark.parametrize("compiler", ["cc -xc -std=c11", "c++ -xc++ -std=c++11"])
 def test_the_header_compiles_alone(compiler):
     flags = ["-Wall", "-Wextra", "-pedantic-errors", "-fsyntax-only"]
-    assert subprocess.call([*compiler.split(), *flags, HEADER]) == 0
+    source = f'#include "{HEADER}"\nconst char *name(uint8_t s) {{ return bsv_status_name(s); }}\n'
+    subprocess.run([*compiler.split(), *flags, "-"], input=source, text=True, check=True)

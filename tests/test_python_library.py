@@ -241,6 +241,14 @@ def test_what_is_not_packed_in_one_of_the_types_is_converted(a, dtype):
     assert not hasattr(found, "residual")
 
 
+def test_a_solution_is_indexed_as_numpys_results_and_is_no_array():
+    assert batchsolve.svd([[-2]])[1].tolist() == [2]
+    with pytest.raises(TypeError, match="take one of inverse"):
+        np.asarray(batchsolve.inv([[2]]))
+    with pytest.raises(TypeError, match="takes a b"):
+        Plan("solve")([[2]])
+
+
 def test_an_empty_batch():
     assert batchsolve.eigh(np.zeros((0, 3, 3))).eigenvectors.shape == (0, 3, 3)
 
@@ -249,10 +257,12 @@ def test_an_empty_batch():
     ("a", "options", "error", "words"),
     [
         (np.ones(3), {}, ValueError, r"expected \(..., m, n\)"),
-        (np.ones((2, 3)), {}, ValueError, "square"),
+        (np.ones((2, 3)), {}, ValueError, "2 x 3; eigh expects square"),
+        (np.eye(2), {"uplo": "L"}, ValueError, "expected lower.upper"),
         (np.ones((0, 0)), {}, ValueError, "expected sizes"),
         ([["a"]], {}, TypeError, "expected numbers"),
-        (np.eye(2), {"colour": "red"}, ValueError, "colour"),
+        (np.eye(2), {"colour": False}, TypeError, "colour"),
+        (np.eye(2), {"b": Csr([0, 1, 2], [0, 1], [1, 1])}, TypeError, "b must be dense"),
         (np.eye(2), {"assume": "spd"}, ValueError, "eigh has no option assume"),
         (np.eye(2), {"uplo": "lower no-check"}, ValueError, "no value"),
         (np.eye(2), {"order": "column"}, TypeError, "not an option"),

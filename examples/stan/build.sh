@@ -3,6 +3,7 @@
 # package does, and pkg-config must find batchsolve. Arguments go to CmdStan's make.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
+pkg-config --print-errors --exists batchsolve
 CPATH=$(pkg-config --variable=includedir batchsolve)${CPATH:+:$CPATH}
 # The libraries that batchsolve needs may come from a newer system than conda's linker knows.
 LDLIBS="$PWD/normal_densities.o $(pkg-config --libs batchsolve) -Wl,--allow-shlib-undefined"

@@ -1,11 +1,11 @@
-"""The model with and without batchsolve, on made-up curves: compare.py MODEL KxN...
+"""The model with and without batchsolve, on made-up curves.
 
 It prints the milliseconds of one log density with its gradient, and how far the two differ.
 """
 
+import argparse
 import json
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -48,7 +48,17 @@ def compare(model: Path, count: int, n: int) -> str:
     return f"| {count} | {n} | {plain:.3g} | {ours:.3g} | {plain / ours:.2f} | {gap:.0e} |"
 
 
+def size(text: str) -> tuple[int, int]:
+    count, n = map(int, text.split("x"))
+    return count, n
+
+
 if __name__ == "__main__":
-    print(f"| K | N | Plain Stan | With batchsolve | Ratio | Difference |\n{'|---' * 6}|")
-    for size in sys.argv[2:]:
-        print(compare(Path(sys.argv[1]).resolve(), *map(int, size.split("x"))), flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path, help="the program that build.sh made")
+    parser.add_argument("sizes", type=size, nargs="+", metavar="KxN", help="K curves of N points")
+    given = parser.parse_args()
+    print("| K | N | Plain Stan, ms | With batchsolve, ms | Speed-up | Relative difference |")
+    print("|---" * 6 + "|")
+    for each in given.sizes:
+        print(compare(given.model.resolve(), *each), flush=True)

@@ -46,7 +46,7 @@ normal_log_densities(const std::vector<Y> &y, const std::vector<Sigma> &sigma, s
     for (int i = 0; i < count; i++)
         if (status[i] != BSV_OK) // which makes the sampler reject the proposal
             throw std::domain_error("Sigma[" + std::to_string(i + 1) + "] is " +
-                                    bsv_status_name(bsv_status(status[i])));
+                                    bsv_status_name(status[i]));
 
     stan::arena_t<Result> result = density;
     if constexpr (stan::is_var<stan::scalar_type_t<Result>>::value)

@@ -70,6 +70,8 @@ def _side_of(operation: str, batch: Shape, matrix: Shape, b: Shape) -> Shape:
 def arrange(operation: str, a: Any, b: Any) -> Operands:
     sparse = as_csr(a)
     a = sparse.data if sparse else a
+    if isinstance(b, Csr) or (isinstance(b, list | tuple) and as_csr(b)):
+        raise TypeError("b must be dense, or one sparse matrix")
     arrays = arrays_of(a, b)
     given = [arrays.take("a", a)] + ([] if b is None else [arrays.take("b", b)])
     shapes = [tuple(each.shape) for each in given]

@@ -12,8 +12,13 @@ from .library import NativePlan, Problem
 from .operands import Operands, Shape, arrange
 from .status import Status, count_statuses
 
+_OPERATIONS = ("eigh", "solve", "inv", "cholesky", "lstsq", "svd")
 _NUMPY_ORDER = ("eigenvalues", "eigenvectors", "U", "S", "Vh", "x", "inverse", "L")
-_FROM_THE_ARRAYS = ("order", "shared-a", "shared-b")
+# The library's others follow from the arrays.
+_OPTIONS = (
+    *("values-only", "subset", "uplo", "phase", "assume", "rcond"),
+    *("no-check", "tolerance", "method", "device", "gpu", "threads"),
+)
 
 
 class FailedItemsWarning(RuntimeWarning):
@@ -36,14 +41,22 @@ class Solution:
     def __iter__(self) -> Iterator[Any]:
         return (vars(self)[name] for name in _NUMPY_ORDER if name in vars(self))
 
+    def __getitem__(self, index: int) -> Any:
+        return tuple(self)[index]
+
+    def __array__(self, *_: Any, **__: Any) -> Any:
+        raise TypeError(f"a Solution is no array; take one of {', '.join(vars(self))}")
+
     def __repr__(self) -> str:
         return f"Solution({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 
 
 def _word(name: str, value: Any) -> str:
     name = name.replace("_", "-")
-    if name in _FROM_THE_ARRAYS:
-        raise TypeError(f"{name} is not an option here, as the arrays show it")
+    if name not in _OPTIONS:
+        raise TypeError(
+            f"{name} is not an option; those are {', '.join(_OPTIONS)}".replace("-", "_")
+        )
     if isinstance(value, bool | np.bool_ | None):
         return name if value else ""
     if isinstance(value, tuple | list):
@@ -73,7 +86,7 @@ def _warn_of_failures(status: Any, given: Operands) -> None:
     statuses = given.arrays.on_host(status)
     first = tuple(map(int, np.unravel_index(np.argmax(statuses != Status.OK), statuses.shape)))
     counts = ", ".join(f"{count} {name}" for name, count in count_statuses(statuses).items())
-    message = f"{counts}; item {list(first)} is {Status(statuses[first]).name.lower()}"
+    message = f"{counts}; item {list(first) or 0} is {Status(statuses[first]).name.lower()}"
     warnings.warn(message, FailedItemsWarning, stacklevel=4)
 
 
@@ -81,9 +94,12 @@ class Plan:
     """An operation to call many times, as `plan(a)` or `plan(a, b)`.
 
     It keeps its workspace, and a pattern's analysis, while the type and the items' shapes stay.
+    Every operation takes `no_check=True`, `tolerance`, `method`, `device`, `gpu` and `threads`.
     """
 
     def __init__(self, operation: str, **options: Any) -> None:
+        if operation not in _OPERATIONS:
+            raise ValueError(f"the operation must be one of {', '.join(_OPERATIONS)}")
         self._operation = operation
         self._words = [_word(name, value) for name, value in options.items()]
         self._native: NativePlan | None = None
@@ -94,6 +110,8 @@ class Plan:
 
     def _solve(self, a: Any, b: Any) -> Solution:
         """One call below the user's, where its warnings point."""
+        if self._operation != "eigh" and (b is None) == (self._operation in ("solve", "lstsq")):
+            raise TypeError(f"{self._operation} takes {'a b' if b is None else 'no b'}")
         given = arrange(self._operation, a, b)
         m, n = given.matrix
         options = " ".join(self._words + given.sharing)
@@ -128,30 +146,37 @@ class Plan:
 
 
 def eigh(a: Any, b: Any = None, **options: Any) -> Solution:
-    """`eigenvalues` and `eigenvectors` of Hermitian matrices, or of A v = λ B v."""
+    """`eigenvalues` and `eigenvectors` of Hermitian matrices, or of A v = λ B v.
+
+    Its own options are `values_only=True`, `subset=(lo, hi)`, `uplo="lower"` or "upper", and
+    `phase="largest"`, "first" or "last". For the others see `Plan`.
+    """
     return Plan("eigh", **options)._solve(a, b)
 
 
 def solve(a: Any, b: Any, **options: Any) -> Solution:
-    """`x` with A x = b, and `rcond`."""
+    """`x` with A x = b, and `rcond`. b has A's batch axes first, or is one vector for all.
+
+    Its own options are `assume="general"`, "spd", "lower" or "upper", and `uplo`.
+    """
     return Plan("solve", **options)._solve(a, b)
 
 
 def inv(a: Any, **options: Any) -> Solution:
-    """`inverse` and `rcond`."""
+    """`inverse` and `rcond`. Its own options are those of `solve`."""
     return Plan("inv", **options)._solve(a, None)
 
 
 def cholesky(a: Any, **options: Any) -> Solution:
-    """`L` with A = L Lᴴ, and `logdet`."""
+    """`L` with A = L Lᴴ, and `logdet`. `uplo` names the one triangle of A to read."""
     return Plan("cholesky", **options)._solve(a, None)
 
 
 def lstsq(a: Any, b: Any, **options: Any) -> Solution:
-    """The `x` of least norm that minimizes ‖A x − b‖, and `rank`."""
+    """The `x` of least norm that minimizes ‖A x − b‖, and `rank`. `rcond=` sets the cut-off."""
     return Plan("lstsq", **options)._solve(a, b)
 
 
 def svd(a: Any, **options: Any) -> Solution:
-    """The thin `U`, `S` and `Vh`."""
+    """The thin `U`, `S` and `Vh`. Its own options are `values_only` and `phase`."""
     return Plan("svd", **options)._solve(a, None)

@@ -1,6 +1,6 @@
 /* The one-off calls: each makes a plan, and executes it once. */
 #include <stdbool.h>
-#include <stddef.h>
+#include <string.h>
 
 #include "batchsolve.h"
 
@@ -22,6 +22,8 @@ static bsv_code once(call c, uint8_t *status, float *residual, const char *optio
         c.is_sparse ? bsv_plan_sparse(&plan, c.operation, c.type, c.m, c.n, c.indptr, c.indices,
                                       c.sides, options, error)
                     : bsv_plan_dense(&plan, c.operation, c.type, c.m, c.n, c.sides, options, error);
+    if (!strcmp(c.operation, "svd") && !bsv_plan_result(plan, 1, NULL)) /* values-only leaves S */
+        c.results[0] = c.results[1];
     if (code == BSV_SUCCESS)
         code =
             bsv_plan_execute(plan, c.where, c.count, c.a, c.b, c.results, status, residual, error);
@@ -68,7 +70,7 @@ bsv_code bsv_lstsq(void *where, bsv_type type, int64_t count, int64_t m, int64_t
 bsv_code bsv_svd(void *where, bsv_type type, int64_t count, int64_t m, int64_t n, const void *a,
                  void *u, void *s, void *vh, uint8_t *status, float *residual, const char *options,
                  bsv_error *error) {
-    return once((call){"svd", where, type, count, m, n, 0, a, NULL, .results = {s, u, vh}}, status,
+    return once((call){"svd", where, type, count, m, n, 0, a, NULL, .results = {u, s, vh}}, status,
                 residual, options, error);
 }
 

@@ -181,7 +181,7 @@ static bsv_code visit_host(bsv_engine *engine, const bsv_batch *resident, const 
 static bsv_code finish_resident(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
                                 bsv_error *error) {
     const bsv_problem *problem = &engine->problem;
-    const int64_t stretch = bsv_clamp(VISIT_BYTES / bsv_batch_bytes(problem, 1), 1, batch->count);
+    const int64_t stretch = bsv_clamp(VISIT_BYTES / bsv_item_bytes(problem), 1, batch->count);
     bsv_arena arena = {0};
     void *memory = NULL;
     bsv_batch_carve(problem, stretch, &arena);

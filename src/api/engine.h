@@ -1,5 +1,4 @@
-/* An engine owns all that a method needs, so that executing it allocates nothing. One thread at a
- * time may execute it. */
+/* An engine owns the handles and workspace of a method. One thread at a time may execute it. */
 #pragma once
 
 #include "api/method.h"

@@ -1,9 +1,7 @@
 /* Executing a plan: checks the arrays, and builds an engine for where they lie. */
 #include <dlfcn.h>
 #include <inttypes.h>
-#include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "api/gpu.h"
 #include "api/plan.h"
@@ -11,7 +9,7 @@
 #include "ops/sweep_weights.h"
 #include "sparse/pivots.h"
 
-enum { MOST_ARRAYS = BSV_MAX_OPERANDS + BSV_MAX_RESULTS + 2, MOST_SAMPLES = 8 };
+enum { MOST_ARRAYS = BSV_MAX_OPERANDS + BSV_MAX_RESULTS + 2 };
 /* Of one part of a batch that goes through a GPU from the host. */
 #define STAGED_BYTES (256 * BSV_MIB)
 
@@ -56,15 +54,21 @@ static bsv_code check_arrays(const array *arrays, int count, int inputs, bsv_err
     return BSV_SUCCESS;
 }
 
-static bool driver_is_loaded(void) {
+/* It asks in a way that does not start CUDA, which is slow and spoils it for forked children. */
+static bool cuda_is_started(void) {
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    return driver && dlclose(driver) == 0;
+    if (!driver)
+        return false;
+    int (*count_gpus)(int *) = NULL, gpus = 0;
+    *(void **)&count_gpus = dlsym(driver, "cuDeviceGetCount");
+    const bool answers = count_gpus && count_gpus(&gpus) == 0;
+    return dlclose(driver) == 0 && answers;
 }
 
 /* `*backend` stays NULL for host arrays in a process that cannot have any in GPU memory. */
 static bsv_code find_backend(bool on_gpu, const bsv_gpu_backend **backend, bsv_error *error) {
     int gpus = 0;
-    if ((on_gpu || driver_is_loaded()) && !bsv_gpu_backend_load(backend, error) &&
+    if ((on_gpu || cuda_is_started()) && !bsv_gpu_backend_load(backend, error) &&
         !(*backend)->count(&gpus, error))
         return BSV_SUCCESS;
     *backend = NULL;
@@ -134,15 +138,14 @@ static bsv_code choose_method(bsv_plan *plan, bsv_error *error) {
 typedef struct {
     const bsv_plan *plan;
     const bsv_batch *batch;
-    int samples;
 } sampler;
 
-static bsv_code read_sample(void *context, int sample, double complex *values, bsv_error *error) {
+static bsv_code read_sample(void *context, int64_t index, double complex *values,
+                            bsv_error *error) {
     const sampler *from = context;
     const bsv_problem *problem = &from->plan->problem;
     const int64_t bytes = bsv_operand_bytes(problem, 0);
-    const bsv_batch item =
-        bsv_batch_slice(problem, from->batch, from->batch->count / from->samples * sample, 1);
+    const bsv_batch item = bsv_batch_slice(problem, from->batch, index, 1);
     const bsv_gpu_backend *backend = NULL;
     void *stored = NULL;
     BSV_TRY(bsv_gpu_backend_load(&backend, error));
@@ -157,9 +160,10 @@ static bsv_code read_sample(void *context, int sample, double complex *values, b
 static bsv_code build_engine(bsv_plan *plan, const bsv_batch *batch, bsv_error *error) {
     BSV_TRY(choose_method(plan, error));
     if (plan->problem.pattern) {
-        sampler from = {plan, batch, (int)bsv_min(batch->count, MOST_SAMPLES)};
-        BSV_TRY(bsv_method_complete_analysis(plan->method, &plan->analysis, from.samples,
-                                             read_sample, &from, bsv_host_memory() / 2, error));
+        const int64_t items = plan->problem.operands[0].is_shared ? 1 : batch->count;
+        BSV_TRY(bsv_method_complete_analysis(plan->method, &plan->analysis, items, read_sample,
+                                             &(sampler){plan, batch}, bsv_host_memory() / 2,
+                                             error));
     }
     return bsv_engine_create(&plan->problem, plan->method, &plan->resources, &plan->engine, error);
 }
@@ -168,26 +172,22 @@ static bsv_code build_engine(bsv_plan *plan, const bsv_batch *batch, bsv_error *
 static bsv_code prepare(bsv_plan *plan, const bsv_batch *batch, int gpu, bsv_error *error) {
     const bsv_problem built = bsv_without_sweeps(&plan->problem);
     const bool is_resident = gpu >= 0;
-    const int64_t items =
-        is_resident ? batch->count
-                    : bsv_clamp(STAGED_BYTES / bsv_batch_bytes(&built, 1), 1, batch->count);
+    const int64_t items = is_resident
+                              ? batch->count
+                              : bsv_clamp(STAGED_BYTES / bsv_item_bytes(&built), 1, batch->count);
     bsv_resources *resources = &plan->resources;
     gpu = is_resident ? gpu : plan->request.gpu;
     if (plan->engine && resources->is_resident == is_resident && resources->gpu == gpu &&
-        resources->max_items >= items) {
+        resources->max_items >= items &&
+        resources->threads >= bsv_min(plan->request.threads, batch->count)) {
         if (plan->problem.operands[0].is_shared || plan->problem.operands[1].is_shared)
             bsv_engine_forget_factors(plan->engine);
         return BSV_SUCCESS;
     }
     bsv_engine_destroy(plan->engine);
     plan->engine = NULL;
-    cpu_set_t cores;
-    const int threads =
-        plan->request.threads
-            ? plan->request.threads
-            : (sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1);
-    *resources = (bsv_resources){(int)bsv_min(threads, batch->count), gpu, .max_items = items,
-                                 .is_resident = is_resident};
+    *resources = (bsv_resources){(int)bsv_min(plan->request.threads, batch->count), gpu,
+                                 .max_items = items, .is_resident = is_resident};
     return build_engine(plan, batch, error);
 }
 
@@ -208,24 +208,22 @@ static bsv_code run(bsv_plan *plan, const bsv_gpu_backend *backend, void *where,
     return code;
 }
 
-bsv_code bsv_plan_execute(bsv_plan *plan, void *where, int64_t count, const void *a, const void *b,
-                          void *const *results, uint8_t *status, float *residual,
-                          bsv_error *error) {
-    bsv_error unread;
-    error = error ? error : &unread;
-    if (!plan || !results || count < 0)
+/* `batch` lacks its results. */
+static bsv_code execute(bsv_plan *plan, void *where, bsv_batch batch, void *const *results,
+                        bsv_error *error) {
+    if (!plan || !results || batch.count < 0)
         return BSV_FAIL(error, BSV_INVALID, "%s",
-                        count < 0 ? "the count is negative"
-                                  : "the plan or the list of results is NULL");
+                        batch.count < 0 ? "the count is negative"
+                                        : "the plan or the list of results is NULL");
     const bsv_problem *problem = &plan->problem;
-    if (b && problem->operand_count < 2)
+    if (batch.operands[1] && problem->operand_count < 2)
         return BSV_FAIL(error, BSV_INVALID, "b is given, and the plan was made with no sides");
-    if (count == 0)
+    if (batch.count == 0)
         return BSV_SUCCESS;
-    bsv_batch batch = {count, .operands = {(void *)a, (void *)b}};
-    batch.status = status;
-    batch.residual = problem->options.no_check ? NULL : residual;
-    memcpy(batch.results, results, (size_t)problem->result_count * sizeof *results);
+    if (problem->options.no_check)
+        batch.residual = NULL;
+    for (int i = 0; i < problem->result_count; i++)
+        batch.results[i] = results[bsv_listed_place(problem, i)];
     array arrays[MOST_ARRAYS];
     const int listed = list_arrays(problem, &batch, arrays);
     BSV_TRY(check_arrays(arrays, listed, problem->operand_count, error));
@@ -238,4 +236,14 @@ bsv_code bsv_plan_execute(bsv_plan *plan, void *where, int64_t count, const void
     if (callers_gpu >= 0)
         backend->make_current(callers_gpu);
     return code;
+}
+
+bsv_code bsv_plan_execute(bsv_plan *plan, void *where, int64_t count, const void *a, const void *b,
+                          void *const *results, uint8_t *status, float *residual,
+                          bsv_error *error) {
+    bsv_batch batch = {count, .operands = {(void *)a, (void *)b}};
+    batch.status = status;
+    batch.residual = residual;
+    bsv_error own;
+    return bsv_report(execute(plan, where, batch, results, &own), &own, error);
 }

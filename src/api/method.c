@@ -164,16 +164,16 @@ const char *bsv_device_name(bsv_device device) {
     return bsv_device_names[device];
 }
 
-bsv_code bsv_method_complete_analysis(const bsv_method *method, bsv_analysis *analysis, int samples,
-                                      bsv_sample_reader read, void *context, int64_t limit,
-                                      bsv_error *error) {
+bsv_code bsv_method_complete_analysis(const bsv_method *method, bsv_analysis *analysis,
+                                      int64_t items, bsv_sample_reader read, void *context,
+                                      int64_t limit, bsv_error *error) {
     if (!bsv_has_full_column_rank(analysis))
         return BSV_SUCCESS;
     if (method->id == BSV_SPARSE_QR_METHOD)
         return bsv_analyze_qr(analysis, error);
     if (method->id != BSV_SOLVE_LU || analysis->program.slot)
         return BSV_SUCCESS;
-    return bsv_choose_pivots(analysis, samples, read, context, limit, error);
+    return bsv_choose_pivots(analysis, items, read, context, limit, error);
 }
 
 static bool is_named(const bsv_method *method, const bsv_operation *operation, const char *name) {

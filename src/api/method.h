@@ -35,9 +35,9 @@ bool bsv_method_suits(const bsv_method *method, const bsv_problem *problem);
 
 /* Adds what the method needs to a pattern's analysis, unless that is there: see bsv_choose_pivots.
  */
-bsv_code bsv_method_complete_analysis(const bsv_method *method, bsv_analysis *analysis, int samples,
-                                      bsv_sample_reader read, void *context, int64_t limit,
-                                      bsv_error *error);
+bsv_code bsv_method_complete_analysis(const bsv_method *method, bsv_analysis *analysis,
+                                      int64_t items, bsv_sample_reader read, void *context,
+                                      int64_t limit, bsv_error *error);
 
 /* Indexed by bsv_device, and closed by NULL. */
 extern const char *const bsv_device_names[];

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "ops/eigh.h"
+#include "ops/system.h"
 
 typedef struct {
     const char *operation;
@@ -26,6 +27,12 @@ static bsv_code check_sizes(const bsv_operation *operation, const description *g
                         "m is %" PRId64 ", n %" PRId64 " and sides %" PRId64
                         "; expected sizes from 1 to 2^31",
                         given->m, given->n, given->sides);
+    const bool takes_any_shape =
+        operation == &bsv_svd_operation || operation == &bsv_lstsq_operation;
+    if (given->m != given->n && !takes_any_shape)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "the matrices are %" PRId64 " x %" PRId64 "; %s expects square ones",
+                        given->m, given->n, operation->name);
     const bool needs_sides = operation->operand_count > 1,
                takes_b = operation == &bsv_eigh_operation;
     if (needs_sides ? given->sides < 1
@@ -40,12 +47,12 @@ static bsv_code take_pattern(bsv_plan *plan, const description *given, int64_t *
                              bsv_error *error) {
     if (!given->indptr || !given->indices)
         return BSV_FAIL(error, BSV_INVALID, "indptr or indices is NULL");
+    /* Where indptr is malformed, its last entry says nothing of how many indices there are. None is
+     * read then, and cleaning names the fault. */
     bool rises = given->indptr[0] == 0 || given->indptr[0] == 1;
     for (int64_t i = 0; i < given->m; i++)
         rises &= given->indptr[i] <= given->indptr[i + 1];
-    if (!rises) /* or its last entry says nothing of how many indices there are */
-        return BSV_FAIL(error, BSV_INVALID, "indptr must start with 0 or 1, and never fall");
-    *entries = given->indptr[given->m] - given->indptr[0];
+    *entries = rises ? given->indptr[given->m] - given->indptr[0] : 0;
     int64_t *wide = calloc((size_t)(given->m + 1 + *entries), sizeof *wide);
     if (!wide)
         return BSV_OUT_OF_MEMORY(error);
@@ -108,17 +115,17 @@ static bsv_code describe(bsv_plan *plan, const description *given, bsv_error *er
 }
 
 static bsv_code make_plan(bsv_plan **plan, const description *given, bsv_error *error) {
-    bsv_error unread;
-    error = error ? error : &unread;
+    bsv_error own;
     if (!plan)
-        return BSV_FAIL(error, BSV_INVALID, "the place for the plan is NULL");
+        return bsv_report(BSV_FAIL(&own, BSV_INVALID, "the place for the plan is NULL"), &own,
+                          error);
     *plan = calloc(1, sizeof **plan);
-    const bsv_code code = *plan ? describe(*plan, given, error) : BSV_OUT_OF_MEMORY(error);
+    const bsv_code code = *plan ? describe(*plan, given, &own) : BSV_OUT_OF_MEMORY(&own);
     if (code != BSV_SUCCESS) {
         bsv_plan_destroy(*plan);
         *plan = NULL;
     }
-    return code;
+    return bsv_report(code, &own, error);
 }
 
 bsv_code bsv_plan_dense(bsv_plan **plan, const char *operation, bsv_type type, int64_t m, int64_t n,
@@ -146,6 +153,7 @@ bsv_code bsv_plan_for_job(bsv_plan **plan, const bsv_problem *problem, const bsv
 const char *bsv_plan_result(const bsv_plan *plan, int index, int64_t *bytes) {
     if (!plan || index < 0 || index >= plan->problem.result_count)
         return NULL;
+    index = bsv_listed_place(&plan->problem, index);
     if (bytes)
         *bytes = bsv_result_bytes(&plan->problem, index);
     return plan->problem.results[index].name;

@@ -1,5 +1,6 @@
 #include "api/request.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -27,27 +28,50 @@ static bool *flag_named(const char *name, bsv_request *request) {
     return NULL;
 }
 
-static bool parse_value(const char *name, const char *value, bsv_request *request) {
+static bsv_code expect(bool is_valid, const char *name, const char *value, const char *expected,
+                       bsv_error *error) {
+    return is_valid
+               ? BSV_SUCCESS
+               : BSV_FAIL(error, BSV_INVALID, "%s is '%s'; expected %s", name, value, expected);
+}
+
+static bsv_code choose(const char *name, const char *value, const char *const *choices,
+                       unsigned *choice, bsv_error *error) {
+    return expect(bsv_parse_choice(choices, value, choice), name, value,
+                  bsv_choices_text(choices).text, error);
+}
+
+static bsv_code set_value(const char *name, const char *value, bsv_request *request,
+                          bsv_error *error) {
     bsv_options *options = &request->options;
-    unsigned order = 0;
-    if (!strcmp(name, "order") &&
-        bsv_parse_choice((const char *[]){"row", "column", NULL}, value, &order)) {
+    if (!strcmp(name, "order")) {
+        unsigned order = 0;
+        BSV_TRY(choose(name, value, (const char *[]){"row", "column", NULL}, &order, error));
         options->column_major = order;
-        return true;
+        return BSV_SUCCESS;
     }
+    if (!strcmp(name, "uplo"))
+        return choose(name, value, bsv_uplo_names, &options->uplo, error);
+    if (!strcmp(name, "phase"))
+        return choose(name, value, bsv_phase_names, &options->phase, error);
+    if (!strcmp(name, "assume"))
+        return choose(name, value, bsv_assumption_names, &options->assume, error);
+    if (!strcmp(name, "device"))
+        return choose(name, value, bsv_device_names, &request->device, error);
     if (!strcmp(name, "method"))
-        return snprintf(request->method.text, sizeof request->method, "%s", value) > 0;
-    return (!strcmp(name, "uplo") && bsv_parse_choice(bsv_uplo_names, value, &options->uplo)) ||
-           (!strcmp(name, "phase") && bsv_parse_choice(bsv_phase_names, value, &options->phase)) ||
-           (!strcmp(name, "assume") &&
-            bsv_parse_choice(bsv_assumption_names, value, &options->assume)) ||
-           (!strcmp(name, "device") &&
-            bsv_parse_choice(bsv_device_names, value, &request->device)) ||
-           (!strcmp(name, "subset") && bsv_parse_range(value, &options->subset)) ||
-           (!strcmp(name, "tolerance") && bsv_parse_positive(value, &options->tolerance)) ||
-           (!strcmp(name, "rcond") && bsv_parse_positive(value, &options->rcond)) ||
-           (!strcmp(name, "gpu") && parse_count(value, 0, &request->gpu)) ||
-           (!strcmp(name, "threads") && parse_count(value, 1, &request->threads));
+        return expect(snprintf(request->method.text, sizeof request->method, "%s", value) > 0, name,
+                      value, "a name", error);
+    if (!strcmp(name, "subset"))
+        return expect(bsv_parse_range(value, &options->subset), name, value, "LO:HI", error);
+    if (!strcmp(name, "tolerance") || !strcmp(name, "rcond"))
+        return expect(
+            bsv_parse_positive(value, *name == 't' ? &options->tolerance : &options->rcond), name,
+            value, "a positive number", error);
+    if (!strcmp(name, "gpu"))
+        return expect(parse_count(value, 0, &request->gpu), name, value, "0 to 1024", error);
+    if (!strcmp(name, "threads"))
+        return expect(parse_count(value, 1, &request->threads), name, value, "1 to 1024", error);
+    return BSV_FAIL(error, BSV_INVALID, "'%s' is not an option that takes a value", name);
 }
 
 static bool belongs_to_others(const bsv_operation *operation, const char *name) {
@@ -59,7 +83,11 @@ static bool belongs_to_others(const bsv_operation *operation, const char *name) 
 
 bsv_code bsv_request_parse(const bsv_operation *operation, const char *text, bsv_request *request,
                            bsv_error *error) {
-    *request = (bsv_request){.method = {"auto"}};
+    cpu_set_t cores;
+    *request = (bsv_request){
+        .method = {"auto"},
+        .gpu = -1,
+        .threads = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1};
     for (size_t length = 0; text && *(text += strspn(text, " ")); text += length) {
         bsv_text name = {""};
         length = strcspn(text, " ");
@@ -70,13 +98,17 @@ bsv_code bsv_request_parse(const bsv_operation *operation, const char *text, bsv
         bool *flag = flag_named(name.text, request);
         if (belongs_to_others(operation, name.text))
             return BSV_FAIL(error, BSV_INVALID, "%s has no option %s", operation->name, name.text);
-        if (length >= sizeof name || (value ? !parse_value(name.text, value, request) : !flag))
-            return BSV_FAIL(
-                error, BSV_INVALID,
-                "'%.*s' is not an option, or its value is wrong; batchsolve.h lists them",
-                (int)bsv_min((int64_t)length, sizeof name), text);
-        if (flag)
+        if (length >= sizeof name || !(value || flag))
+            return BSV_FAIL(error, BSV_INVALID, "'%s' is not an option, or lacks its =VALUE",
+                            name.text);
+        if (value)
+            BSV_TRY(set_value(name.text, value, request, error));
+        else
             *flag = true;
     }
+    if (request->gpu >= 0 && request->device == BSV_DEVICE_CPU)
+        return BSV_FAIL(error, BSV_INVALID, "gpu=%d does not go with device=cpu", request->gpu);
+    request->device = request->gpu >= 0 ? BSV_DEVICE_GPU : request->device;
+    request->gpu = (int)bsv_max(request->gpu, 0);
     return bsv_method_device(operation, request->method.text, &request->device, error);
 }

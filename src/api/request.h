@@ -7,7 +7,7 @@ typedef struct {
     bsv_options options;
     bsv_text method;
     bsv_device device;
-    int gpu, threads; /* no threads stands for all of the caller's cores */
+    int gpu, threads;
     bool is_shared[BSV_MAX_OPERANDS];
 } bsv_request;
 

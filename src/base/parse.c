@@ -42,3 +42,10 @@ bool bsv_parse_choice(const char *const *choices, const char *text, unsigned *ch
         }
     return false;
 }
+
+bsv_text bsv_choices_text(const char *const *choices) {
+    bsv_text shown = {""};
+    for (; *choices; choices++)
+        bsv_append(shown.text, sizeof shown.text, "%s%s", *shown.text ? "|" : "", *choices);
+    return shown;
+}

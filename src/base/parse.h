@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/range.h"
+#include "base/text.h"
 
 /* Reads digits at `*text` and moves past them. */
 bool bsv_take_integer(const char **text, int64_t *value);
@@ -18,3 +19,6 @@ bool bsv_parse_range(const char *text, bsv_range *range);
 
 /* `choices` is closed by NULL. */
 bool bsv_parse_choice(const char *const *choices, const char *text, unsigned *choice);
+
+/* "a|b|c" */
+bsv_text bsv_choices_text(const char *const *choices);

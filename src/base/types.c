@@ -32,11 +32,11 @@ double bsv_type_epsilon(bsv_type type) {
     return bsv_type_is_double(type) ? DBL_EPSILON : FLT_EPSILON;
 }
 
-const char *bsv_status_name(bsv_status status) {
+const char *bsv_status_name(unsigned status) {
     static const char *const names[BSV_FINAL_STATUS_COUNT] = {
         "ok",       "nonfinite",       "not_hermitian",  "not_positive_definite",
         "singular", "ill_conditioned", "no_convergence", "inaccurate"};
-    if ((unsigned)status < BSV_FINAL_STATUS_COUNT)
+    if (status < BSV_FINAL_STATUS_COUNT)
         return names[status];
     return status == BSV_PENDING ? "pending" : "unknown";
 }

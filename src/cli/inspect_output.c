@@ -203,8 +203,8 @@ static void print_provenance(const json_t *provenance) {
     for (size_t i = 0; i < sizeof shown / sizeof *shown; i++)
         if (*bsv_json_text_at(provenance, shown[i]))
             printf("%-9s %s\n", shown[i], bsv_json_text_at(provenance, shown[i]));
-    printf("run       %" PRId64 " ranks, %.2f s, %" PRId64 " retries\n",
-           bsv_json_integer_at(provenance, "ranks"),
+    const int64_t ranks = bsv_json_integer_at(provenance, "ranks");
+    printf("run       %" PRId64 " rank%s, %.2f s, %" PRId64 " retried\n", ranks, bsv_plural(ranks),
            json_number_value(json_object_get(provenance, "seconds_total")),
            bsv_json_integer_at(provenance, "retries"));
 }

@@ -98,11 +98,9 @@ static bool parse(const bsv_option *option, const char *text, void *member) {
 }
 
 bsv_text bsv_option_placeholder(const bsv_option *option) {
-    bsv_text shown = {""};
+    bsv_text shown = option->choices ? bsv_choices_text(option->choices) : (bsv_text){""};
     if (option->placeholder)
         bsv_append(shown.text, sizeof shown.text, "%s", option->placeholder);
-    for (const char *const *choice = option->choices; choice && *choice; choice++)
-        bsv_append(shown.text, sizeof shown.text, "%s%s", *shown.text ? "|" : "", *choice);
     return shown;
 }
 

@@ -104,7 +104,8 @@ static void print_failure(const bsv_run *run, const bsv_failure *failure, const 
         [BSV_NONFINITE] = "NaN or Inf in it, or it or its result is outside the type's range",
         [BSV_NOT_HERMITIAN] = "its triangles differ; --uplo reads only one",
         [BSV_NOT_POSITIVE_DEFINITE] = "Cholesky's factorization met a pivot that is not positive",
-        [BSV_SINGULAR] = "its columns are not independent, to working precision or to --rcond",
+        [BSV_SINGULAR] =
+            "its columns are not independent, to working precision or to lstsq's --rcond",
         [BSV_ILL_CONDITIONED] = "nearly singular; its result is kept, but may have no right digit",
         [BSV_NO_CONVERGENCE] = "the retry did not converge either",
     };

@@ -1,4 +1,5 @@
-/* A CPU method solves one item at a time, in a workspace that belongs to one thread. */
+/* A CPU method solves one item or one small group at a time, in a workspace that belongs to one
+ * thread. */
 #pragma once
 
 #include "ops/problem.h"
@@ -7,7 +8,7 @@ typedef struct {
     int variant; /* tells apart methods that share their functions */
     /* The first BSV_ALIGNMENT bytes start as zeros, and all is kept from item to item. */
     int64_t (*workspace_bytes)(const bsv_problem *problem, int variant);
-    /* Sets every result, the status and the residual of the one item in `item`. */
+    /* Sets every result, the status and the residual of each item in `item`. */
     bsv_code (*solve)(const bsv_problem *problem, const bsv_batch *item, int variant,
                       void *workspace, bsv_error *error);
     /* For methods whose library allocates: how much that is expected to be, and freeing it. */

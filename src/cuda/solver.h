@@ -14,7 +14,6 @@ bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *has
                        bsv_error *error);
 void bsv_gpu_forget_factors(bsv_gpu_solver *solver);
 
-/* For a batch in GPU memory. Only queues the work on the solver's stream. */
+/* For benchmarks of the kernels alone: it only queues a resident batch on the solver's stream. */
 bsv_code bsv_gpu_solve_resident(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error);
-
 cudaStream_t bsv_gpu_solver_stream(const bsv_gpu_solver *solver);

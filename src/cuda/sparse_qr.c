@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "cuda/sparse_state.h"
-#include "ops/system.h"
 
 /* A probe v of unit variance gives ‖A⁺v‖ ≥ |uᴴv| / σ, for the least singular pair. |uᴴv| is below a
  * margin with about that probability, so all probes miss in one case of a million. */

@@ -1,6 +1,5 @@
 #include "io/survey.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -38,6 +38,11 @@ int64_t bsv_batch_bytes(const bsv_problem *problem, int64_t count) {
     return bytes;
 }
 
+int64_t bsv_item_bytes(const bsv_problem *problem) {
+    const int64_t one = bsv_batch_bytes(problem, 1);
+    return one == BSV_TOO_LARGE ? one : one - bsv_batch_bytes(problem, 0);
+}
+
 double bsv_hermitian_tolerance(const bsv_problem *problem) {
     return sqrt(fmax(bsv_type_epsilon(problem->type), problem->options.input_epsilon));
 }

@@ -18,7 +18,7 @@ typedef struct {
     int64_t rows, columns;
     int64_t elements;
     bsv_shape batch; /* its own, where an axis of length 1 is shared */
-    bool is_shared;  /* one item serves the whole batch, and is the same in every call of a plan */
+    bool is_shared;  /* one item serves the whole batch */
     const bsv_sweep
         *sweep; /* if not NULL, a batch holds coefficients or points in place of items */
 } bsv_operand;
@@ -64,6 +64,9 @@ int64_t bsv_operand_span(const bsv_problem *problem, int operand, int64_t count)
 
 /* Of all the arrays of `count` items. */
 int64_t bsv_batch_bytes(const bsv_problem *problem, int64_t count);
+
+/* What each further item adds to that, as shared operands do not grow. */
+int64_t bsv_item_bytes(const bsv_problem *problem);
 
 /* The largest accepted |aᵢⱼ − conj(aⱼᵢ)|, as a share of the item's largest entry. */
 double bsv_hermitian_tolerance(const bsv_problem *problem);

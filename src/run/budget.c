@@ -76,8 +76,7 @@ static int64_t preferred_block(const bsv_problem *problem, const bsv_method *met
     const int64_t by_bytes = BLOCK_BYTES / item_bytes;
     /* A sweep's items are small to read, and not to solve. */
     const bsv_problem built = bsv_without_sweeps(problem);
-    const int64_t as_built =
-        2 * LARGE_BLOCK_BYTES / bsv_max(bsv_batch_bytes(&built, 1) - bsv_batch_bytes(&built, 0), 1);
+    const int64_t as_built = 2 * LARGE_BLOCK_BYTES / bsv_item_bytes(&built);
     if (method->device == BSV_DEVICE_GPU)
         return bsv_max(bsv_min(by_bytes, as_built),
                        bsv_clamp(bsv_min(LARGE_BLOCK_BYTES / item_bytes, 4 * as_built), 1,
@@ -93,12 +92,12 @@ int64_t bsv_budget_cap(const bsv_job *job, const bsv_placement *placement) {
 static costs costs_of(const bsv_input *input, const bsv_problem *problem, const bsv_method *method,
                       int64_t cap) {
     /* What shared operands take does not grow with a block. */
-    const int64_t shared = bsv_batch_bytes(problem, 0), own = bsv_batch_bytes(problem, 1);
+    const int64_t shared = bsv_batch_bytes(problem, 0);
     const int64_t shared_scratch = bsv_input_scratch_bytes(input, 0),
                   scratch = bsv_input_scratch_bytes(input, 1);
     const bool scratch_grows = bsv_input_scratch_bytes(input, INT32_MAX) > shared_scratch;
     return (costs){.thread = bsv_engine_thread_bytes(problem, method),
-                   .item = bsv_add(own == BSV_TOO_LARGE ? own : own - shared,
+                   .item = bsv_add(bsv_item_bytes(problem),
                                    bsv_add(scratch_grows ? scratch : 0, BSV_ENGINE_ITEM_BYTES)),
                    .worker = bsv_add(bsv_add(shared, shared_scratch), BLOCK_PADDING),
                    .analysis = problem->analysis ? problem->analysis->bytes : 0,

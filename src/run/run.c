@@ -1,7 +1,6 @@
 #include "run/run.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/system.h"

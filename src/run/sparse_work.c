@@ -6,24 +6,17 @@
 #include "sparse/diagnose.h"
 #include "sparse/pivots.h"
 
-enum { MOST_SAMPLES = 8 };
-
-static int sample_count(const bsv_run *run) {
-    const int64_t items = bsv_shape_count(bsv_input_batch_shape(run->input));
-    return (int)bsv_min(items, run->problem.operands[0].is_shared ? 1 : MOST_SAMPLES);
-}
-
-static bsv_code read_sample(void *context, int sample, double complex *values, bsv_error *error) {
-    const bsv_run *run = context;
-    const int64_t items = bsv_shape_count(bsv_input_batch_shape(run->input));
-    return bsv_input_read_matrix(run->input, items / sample_count(run) * sample, values, error);
+static bsv_code read_sample(void *input, int64_t item, double complex *values, bsv_error *error) {
+    return bsv_input_read_matrix(input, item, values, error);
 }
 
 bsv_code bsv_run_complete_analysis(bsv_run *run, bsv_error *error) {
     if (!run->problem.pattern)
         return BSV_SUCCESS;
-    return bsv_method_complete_analysis(run->method, &run->analysis, sample_count(run), read_sample,
-                                        run, bsv_budget_cap(run->job, &run->placement), error);
+    const int64_t items =
+        run->problem.operands[0].is_shared ? 1 : bsv_shape_count(bsv_input_batch_shape(run->input));
+    return bsv_method_complete_analysis(run->method, &run->analysis, items, read_sample, run->input,
+                                        bsv_budget_cap(run->job, &run->placement), error);
 }
 
 bsv_code bsv_run_diagnose(bsv_run *run, bsv_error *error) {

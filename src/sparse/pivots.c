@@ -69,10 +69,13 @@ static bsv_code try_values(search *self, double least_ratio, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-static bsv_code factor_a_sample(search *self, int samples, bsv_sample_reader read, void *context,
+enum { MOST_SAMPLES = 8 };
+
+static bsv_code factor_a_sample(search *self, int64_t items, bsv_sample_reader read, void *context,
                                 bsv_error *error) {
-    for (int sample = 0; sample < samples && !self->numeric; sample++) {
-        BSV_TRY(read(context, sample, self->values, error));
+    const int64_t samples = bsv_min(items, MOST_SAMPLES);
+    for (int64_t sample = 0; sample < samples && !self->numeric; sample++) {
+        BSV_TRY(read(context, items / samples * sample, self->values, error));
         BSV_TRY(try_values(self, LEAST_PIVOT_RATIO, error));
     }
     if (self->numeric)
@@ -150,7 +153,7 @@ static double order_as_one_block(search *self, const klu_symbolic *blocks, int32
     return entries;
 }
 
-bsv_code bsv_choose_pivots(bsv_analysis *analysis, int samples, bsv_sample_reader read,
+bsv_code bsv_choose_pivots(bsv_analysis *analysis, int64_t items, bsv_sample_reader read,
                            void *context, int64_t limit, bsv_error *error) {
     const bsv_pattern *pattern = analysis->pattern;
     search self = {.pattern = pattern,
@@ -171,7 +174,7 @@ bsv_code bsv_choose_pivots(bsv_analysis *analysis, int samples, bsv_sample_reade
     if (code == BSV_SUCCESS && predicted > limit) {
         analysis->bytes = bsv_add(analysis->bytes, predicted);
     } else if (code == BSV_SUCCESS) {
-        code = factor_a_sample(&self, samples, read, context, error);
+        code = factor_a_sample(&self, items, read, context, error);
         if (code == BSV_SUCCESS)
             code = compile(&self, analysis, limit, error);
     }

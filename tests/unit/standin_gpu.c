@@ -1,8 +1,11 @@
 /* A stand-in for the CUDA module, so that placement and GPU faults can be tested with no GPU. It
- * shows the GPUs that CUDA_VISIBLE_DEVICES names and solves eigh on the CPU. STANDIN_FAULT is one
- * of: no-code      the build does not suit the GPU no-library   cuSOLVER cannot be loaded memory a
- * solver for more than 100 items runs out of memory as it solves error        the third call fails
- */
+ * shows the GPUs that CUDA_VISIBLE_DEVICES names, and solves the program's eigh on the CPU.
+ *
+ * STANDIN_FAULT may be:
+ * - no-code: the build does not suit the GPU.
+ * - no-library: cuSOLVER cannot be loaded.
+ * - memory: a solver for more than 100 items runs out of memory as it solves.
+ * - error: the third call fails. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
