@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -101,9 +102,9 @@ def test_a_signal_a_requeue_and_the_resume(cluster):
     cluster.command("scancel", "--signal=USR1", number)
     wait_until(lambda: cluster.facts(number, "JobState") == ["PENDING"])
     assert 0 < job.assert_right("out.h5.partial") < job.count
-    cluster.command(
-        "scontrol", "update", f"JobId={number}", "StartTime=now"
-    )  # or it waits 2 minutes
+    # Slurm would wait 2 minutes, to be clear of the last run's credentials, which count in seconds.
+    time.sleep(1.5)
+    cluster.command("scontrol", "update", f"JobId={number}", "StartTime=now")
     codes, log = cluster.finish(number)
     assert codes == [3], log
     assert "stopped" in log

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "cuda/sparse_state.h"
+#include "ops/operation.h"
 
 /* A probe v of unit variance gives ‖A⁺v‖ ≥ |uᴴv| / σ, for the least singular pair. |uᴴv| is below a
  * margin with about that probability, so all probes miss in one case of a million. */

@@ -272,14 +272,14 @@ static bsv_code solve_sized(const bsv_problem *problem, const bsv_batch *group, 
     bsv_arena arena = bsv_arena_at(memory);
     workspace *sets = bsv_arena_take(&arena, SETS, sizeof *sets);
     bsv_batch parts[SETS];
-    for (int set = 0; set < SETS; set++) { /* a spare set repeats the last item */
+    for (int64_t set = 0; set < SETS; set++) { /* a spare set repeats the last item */
         const int64_t first = bsv_min(set * LANES, group->count - 1);
         parts[set] = bsv_batch_slice(problem, group, first, bsv_min(LANES, group->count - first));
         load(problem, &parts[set], n, &sets[set]);
         reduce(n, &sets[set]);
     }
     diagonalize(n, problem->options.values_only ? 0 : n, sets);
-    for (int set = 0; set < SETS && set * LANES < group->count; set++) {
+    for (int64_t set = 0; set < SETS && set * LANES < group->count; set++) {
         const reals residual = finish(problem, &parts[set], n, &sets[set]);
         BSV_TRY(conclude_group(&TYPED(bsv_cpu_eigh_lapack), problem, &parts[set],
                                sets[set].is_ordinary, residual, arena, error));
@@ -309,4 +309,4 @@ static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
 }
 
 const bsv_cpu_method FOR_THIS_SET(bsv_simd_eigh) = {
-    .workspace_bytes = workspace_bytes, .solve = solve_group, .group = SETS * LANES};
+    .workspace_bytes = workspace_bytes, .solve = solve_group, .group = (int64_t)SETS * LANES};

@@ -9,7 +9,7 @@
 #include "cpu/solver.h"
 #include "cpu/typed/steps.h"
 
-enum { SIDE = BSV_SIMD_MAX_SIZE };
+enum { SIDE = BSV_SIMD_MAX_SIZE, WIDEST_VECTOR_BYTES = 64 };
 
 /* The stored item of each lane. Spare lanes repeat the last. */
 typedef struct {
@@ -68,11 +68,12 @@ static inline mask load_hermitian(const bsv_problem *problem, const bsv_batch *g
            (asymmetry2 <= tolerance * tolerance * largest2);
 }
 
-/* A workspace has the lanes' part, and then that of `lapack`. */
+/* A workspace has the lanes' part, and then that of `lapack`. It is sized for the widest vectors,
+ * so that a job's memory, and so its dry run, is the same on every node. */
 static inline int64_t bytes_with_lapack(int64_t lanes_bytes, const bsv_cpu_method *lapack,
                                         const bsv_problem *problem) {
     bsv_arena arena = {0};
-    bsv_arena_take(&arena, lanes_bytes, 1);
+    bsv_arena_take(&arena, lanes_bytes, WIDEST_VECTOR_BYTES / BSV_VECTOR_BYTES);
     return bsv_add(arena.used, lapack->workspace_bytes(problem, lapack->variant));
 }
 
