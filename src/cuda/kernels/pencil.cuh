@@ -24,12 +24,15 @@ struct Reduced {
     Scale<Real> scale, vector_scale; // of C, and the least entry of D
 };
 
-constexpr int LARGEST_UNROLLED = 6;
+// How far to unroll a loop of that length: only the smallest kernels have room.
+template <class L, int LENGTH>
+constexpr int UNROLLING = L::size <= 6 ? LENGTH : 1;
 
 // Calls visit(i) for each row that the lane holds.
 template <class L, class Visit>
 BSV_INLINE void for_own_rows(Visit visit) {
-#pragma unroll(L::size <= LARGEST_UNROLLED ? L::rows : 1)
+    constexpr int turns = UNROLLING<L, L::rows>;
+#pragma unroll turns
     for (int r = 0; r < L::rows; r++)
         if (L::holds(r))
             visit(L::row(r));
@@ -103,16 +106,16 @@ template <class L>
 BSV_INLINE void divide_line(Triangle<L> &factor, typename L::T *line, int step) {
     typename L::T x[L::size];
 #pragma unroll
-    for (int j = 0; j < L::size; j++) {
-        x[j] = line[j * step];
+    for (int j = 0, at = 0; j < L::size; j++, at += step) {
+        x[j] = line[at];
 #pragma unroll
         for (int k = 0; k < j; k++)
             x[j] = mul_add(x[k], -factor.at(j, k), x[j]);
         x[j] = x[j] * real(factor.at(j, j));
     }
 #pragma unroll
-    for (int j = 0; j < L::size; j++)
-        line[j * step] = conj(x[j]);
+    for (int j = 0, at = 0; j < L::size; j++, at += step)
+        line[at] = conj(x[j]);
 }
 
 // Leaves in `c` this lane's rows of C, scaled. What nears the ends of the range is left to the
@@ -139,7 +142,8 @@ reduce_pencil(const Place<L, Storage> &place, const TileMap &map, const bsv_herm
     });
     is_zero = group_reduce<L::lanes>(is_zero, Min());
     // C = L⁻¹ (L⁻¹ A)ᴴ: first the columns, then the rows.
-#pragma unroll(L::size <= LARGEST_UNROLLED ? 2 : 1)
+    constexpr int passes = UNROLLING<L, 2>;
+#pragma unroll passes
     for (int pass = 0; pass < 2; pass++) {
         group_sync<L::lanes>();
         for_own_rows<L>([&](int i) {
