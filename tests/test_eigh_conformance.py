@@ -7,7 +7,7 @@ import pytest
 from eigh_reference import assert_eigenpairs
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from matrices import PUZZLE, TYPES, eps, hard_hermitian, hermitian, is_complex
+from matrices import PUZZLE, TYPES, eps, hard_hermitian, hermitian, is_complex, with_spectrum
 from program import INACCURATE, NONFINITE, NOT_HERMITIAN, assert_same_bits, eigh
 
 GPU_METHODS = ["fused", "block", "syevj", "syevd"]
@@ -53,6 +53,23 @@ def test_random_and_hard_matrices(method, n, dtype):
     assert_eigenpairs(a, output)
     # Retries must not hide a fault of ours. NVIDIA's routines may need one for a hard item.
     assert output.summary["retries"] <= (4 if method in ("syevj", "syevd") else 0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("method", [case("syevd"), case("lapack")])
+def test_nearly_equal_values_still_ascend(method, dtype):
+    rng, index = np.random.default_rng(0), np.arange(130)
+    spectra = [
+        index // 3 - 1.0,
+        1 + 4 * eps(dtype) * index,
+        np.geomspace(1, eps(dtype), 130),
+        index == 0,
+    ]
+    a = np.array(
+        [with_spectrum(rng, each, dtype) for each in spectra * (50 if method == "syevd" else 3)],
+        dtype,
+    )
+    assert np.all(np.diff(eigh(a, "--method", method)["eigenvalues"]) >= 0)
 
 
 @every_type

@@ -5,6 +5,12 @@
 
 namespace bsv {
 
+// cuSOLVER's divide and conquer may leave nearly equal values out of order. It is a barrier.
+template <class Real>
+BSV_INLINE bool ascends(int n, const Real *spectrum) {
+    return !reduce_indices(n - 1, Max(), [&](int j) { return int(spectrum[j] > spectrum[j + 1]); });
+}
+
 // The spectrum is left as the stored values give it, so that the check sees any underflow.
 template <class Real>
 BSV_INLINE int unscale_values(const bsv_eigh_batch &batch, Real *spectrum, double scale,
@@ -60,8 +66,10 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     const bsv_matrix_facts &facts = staged.standard.facts[item];
     int status =
         facts.status == BSV_OK && staged.standard.info[item] ? BSV_NO_CONVERGENCE : facts.status;
+    Real *spectrum = static_cast<Real *>(batch.spectrum) + item * batch.a.n;
+    if (status == BSV_OK && !ascends(batch.a.n, spectrum))
+        status = BSV_NO_CONVERGENCE;
     if (status == BSV_OK) {
-        Real *spectrum = static_cast<Real *>(batch.spectrum) + item * batch.a.n;
         status = unscale_values(batch, spectrum, facts.least_scale, values);
         if (batch.vectors)
             status = max(status, turn_vectors(batch, matrix_of<T>(staged.standard.matrices, item),
