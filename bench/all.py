@@ -46,10 +46,10 @@ def time_kernels(build: Path, folder: Path) -> None:
     here = Path(__file__).parent
     commands: dict[str, list[object]] = {
         "eigh": [build / "bench_eigh", *SIZES],
+        "eigh_peers": [sys.executable, here / "eigh_peers.py", build, *SIZES],
         "dense": [build / "bench_dense"],
         "plan": [build / "bench_plan"],
         "peers": [sys.executable, here / "peers.py", "--build", build],
-        "eigh_peers": [sys.executable, here / "eigh_peers.py", build, *SIZES],
     }
     for name, command in commands.items():
         with (folder / f"{name}.md").open("w") as report:
