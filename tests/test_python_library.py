@@ -249,6 +249,12 @@ def test_a_solution_is_indexed_as_numpys_results_and_is_no_array():
         Plan("solve")([[2]])
 
 
+def test_rcond_and_tolerance_reach_the_library():
+    assert batchsolve.lstsq(np.diag([1, 1e-3]), [1, 1], rcond=0.01).rank == 1
+    with pytest.warns(FailedItemsWarning, match="inaccurate"):
+        batchsolve.eigh(hermitian(1, 5, "float64"), tolerance=1e-30, device="cpu")
+
+
 def test_an_empty_batch():
     assert batchsolve.eigh(np.zeros((0, 3, 3))).eigenvectors.shape == (0, 3, 3)
 

@@ -63,10 +63,12 @@ static bsv_code set_value(const char *name, const char *value, bsv_request *requ
                       value, "a name", error);
     if (!strcmp(name, "subset"))
         return expect(bsv_parse_range(value, &options->subset), name, value, "LO:HI", error);
-    if (!strcmp(name, "tolerance") || !strcmp(name, "rcond"))
-        return expect(
-            bsv_parse_positive(value, *name == 't' ? &options->tolerance : &options->rcond), name,
-            value, "a positive number", error);
+    if (!strcmp(name, "tolerance"))
+        return expect(bsv_parse_positive(value, &options->tolerance), name, value,
+                      "a positive number", error);
+    if (!strcmp(name, "rcond"))
+        return expect(bsv_parse_positive(value, &options->rcond), name, value, "a positive number",
+                      error);
     if (!strcmp(name, "gpu"))
         return expect(parse_count(value, 0, &request->gpu), name, value, "0 to 1024", error);
     if (!strcmp(name, "threads"))
