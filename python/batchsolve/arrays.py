@@ -1,4 +1,4 @@
-"""What the library needs of NumPy's, CuPy's and PyTorch's arrays. Only NumPy is imported."""
+"""What the library needs of NumPy's, CuPy's and PyTorch's arrays. It imports no GPU package."""
 
 import sys
 from typing import Any

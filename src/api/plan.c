@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "ops/eigh.h"
-#include "ops/system.h"
 
 typedef struct {
     const char *operation;
@@ -27,9 +26,7 @@ static bsv_code check_sizes(const bsv_operation *operation, const description *g
                         "m is %" PRId64 ", n %" PRId64 " and sides %" PRId64
                         "; expected sizes from 1 to 2^31",
                         given->m, given->n, given->sides);
-    const bool takes_any_shape =
-        operation == &bsv_svd_operation || operation == &bsv_lstsq_operation;
-    if (given->m != given->n && !takes_any_shape)
+    if (operation->needs_square && given->m != given->n)
         return BSV_FAIL(error, BSV_INVALID,
                         "the matrices are %" PRId64 " x %" PRId64 "; %s expects square ones",
                         given->m, given->n, operation->name);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "io/convert.h"
 #include "io/input.h"
 #include "io/source.h"
 #include "ops/factors.h"
@@ -57,11 +58,9 @@ static bsv_code read_item(bsv_source *source, const bsv_surveyed *found, int64_t
                         found->path, bsv_bytes_text(bytes).text);
     BSV_TRY(bsv_source_bind(source, &problem, 0, error));
     BSV_TRY(bsv_allocate(2 * bytes, (void **)values, error));
-    double complex *stored = *values + problem.operands[0].elements;
-    BSV_TRY(bsv_source_read_item(source, &problem, 0, item, stored, error));
-    for (int64_t at = 0; at < problem.operands[0].elements; at++)
-        (*values)[at] =
-            stored[found->by_columns && !found->pattern ? at % columns * rows + at / columns : at];
+    BSV_TRY(bsv_source_read_item(source, &problem, 0, item, *values, error));
+    if (found->by_columns && !found->pattern)
+        bsv_transpose_items(*values, 1, columns, rows, sizeof **values, *values + rows * columns);
     return BSV_SUCCESS;
 }
 

@@ -20,7 +20,7 @@ static bsv_code define_b(bsv_problem *problem, const bsv_shape *stored, bsv_shap
 
 static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                        bsv_error *error) {
-    BSV_TRY(bsv_define_square_matrices(problem, stored, batch, error));
+    BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     if (problem->operand_count > 1)
         BSV_TRY(define_b(problem, stored, batch, error));
     const int64_t n = problem->operands[0].rows;
@@ -50,5 +50,6 @@ const bsv_operation bsv_eigh_operation = {
     .own_options = own_options,
     .operand_count = 1,
     .operand_names = {"A", "B"},
+    .needs_square = true,
     .define = define,
 };

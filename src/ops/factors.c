@@ -2,7 +2,7 @@
 
 static bsv_code define_cholesky(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                                 bsv_error *error) {
-    BSV_TRY(bsv_define_square_matrices(problem, stored, batch, error));
+    BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     const int64_t n = problem->operands[0].rows;
     bsv_define_matrix_result(problem, "L", n, n);
     bsv_define_real_result(problem, "logdet");
@@ -32,6 +32,7 @@ const bsv_operation bsv_cholesky_operation = {
     .own_options = (const char *const[]){"uplo", NULL},
     .operand_count = 1,
     .operand_names = {"A"},
+    .needs_square = true,
     .define = define_cholesky,
 };
 

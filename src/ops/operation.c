@@ -90,6 +90,12 @@ bsv_code bsv_define_matrices(bsv_problem *problem, const bsv_shape *stored, bsv_
                              bsv_error *error) {
     const int rank = stored->rank;
     const int64_t *dims = stored->dims;
+    if (problem->operation->needs_square &&
+        (rank < 2 || dims[rank - 1] != dims[rank - 2] || dims[rank - 1] < 1))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "found shape %s; %s expects square matrices in the last two axes, "
+                        "(..., n, n) with any batch axes first and n of at least 1",
+                        bsv_shape_text(stored).text, problem->operation->name);
     if (rank < 2 || bsv_min(dims[rank - 1], dims[rank - 2]) < 1 ||
         bsv_max(dims[rank - 1], dims[rank - 2]) > INT32_MAX)
         return BSV_FAIL(error, BSV_INVALID,
@@ -99,17 +105,6 @@ bsv_code bsv_define_matrices(bsv_problem *problem, const bsv_shape *stored, bsv_
     problem->operands[0] = bsv_matrix_operand(problem, stored);
     *batch = problem->operands[0].batch;
     return BSV_SUCCESS;
-}
-
-bsv_code bsv_define_square_matrices(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
-                                    bsv_error *error) {
-    const int rank = stored->rank;
-    if (rank < 2 || stored->dims[rank - 1] != stored->dims[rank - 2] || stored->dims[rank - 1] < 1)
-        return BSV_FAIL(error, BSV_INVALID,
-                        "found shape %s; %s expects square matrices in the last two axes, "
-                        "(..., n, n) with any batch axes first and n of at least 1",
-                        bsv_shape_text(stored).text, problem->operation->name);
-    return bsv_define_matrices(problem, stored, batch, error);
 }
 
 bool bsv_broadcast(const bsv_shape *a, const bsv_shape *b, bsv_shape *batch) {

@@ -11,6 +11,7 @@ struct bsv_operation {
     int operand_count; /* that it needs; one more that has a name is read if the user gives it */
     const char *operand_names[BSV_MAX_OPERANDS]; /* the default dataset of each */
     bsv_factorization factorization; /* for sparse input; without one, that is expanded */
+    bool needs_square;               /* of A */
 
     /* Given the operands' stored shapes and a problem with its type and options, fills in the
      * rest and finds the batch shape. */
@@ -51,8 +52,6 @@ bsv_operand bsv_matrix_operand(const bsv_problem *problem, const bsv_shape *stor
 /* For descriptors: read `stored` as a batch of matrices, which become operand 0. */
 bsv_code bsv_define_matrices(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                              bsv_error *error);
-bsv_code bsv_define_square_matrices(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
-                                    bsv_error *error);
 
 /* The batch shape of two operands together. An axis of length 1, or none at all, stands for any
  * length. */

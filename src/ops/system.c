@@ -68,14 +68,14 @@ static bsv_code define_condition(bsv_problem *problem, bsv_error *error) {
 
 static bsv_code define_solve(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                              bsv_error *error) {
-    BSV_TRY(bsv_define_square_matrices(problem, stored, batch, error));
+    BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     BSV_TRY(define_system(problem, stored, batch, error));
     return define_condition(problem, error);
 }
 
 static bsv_code define_inv(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                            bsv_error *error) {
-    BSV_TRY(bsv_define_square_matrices(problem, stored, batch, error));
+    BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     bsv_define_matrix_result(problem, "inverse", problem->operands[0].rows,
                              problem->operands[0].rows);
     return define_condition(problem, error);
@@ -105,6 +105,7 @@ const bsv_operation bsv_solve_operation = {
     .own_options = (const char *const[]){"b", "assume", "uplo", NULL},
     .operand_count = 2,
     .operand_names = {"A", "b"},
+    .needs_square = true,
     .factorization = BSV_SPARSE_LU,
     .define = define_solve,
 };
@@ -129,5 +130,6 @@ const bsv_operation bsv_inv_operation = {
     .own_options = (const char *const[]){"assume", "uplo", NULL},
     .operand_count = 1,
     .operand_names = {"A"},
+    .needs_square = true,
     .define = define_inv,
 };

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/size.h"
+#include "base/text.h"
 #include "text/table.h"
 
 typedef enum { REAL, DOUBLE, INTEGER, UNSIGNED, COMPLEX, PATTERN } field;
@@ -28,8 +29,7 @@ static bsv_code choose(const bsv_scanner *scanner, const char *word, const char 
     for (*choice = 0; names[*choice]; ++*choice) {
         if (strcasecmp(word, names[*choice]) == 0)
             return BSV_SUCCESS;
-        snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", *choice ? ", " : "",
-                 names[*choice]);
+        bsv_append(known, sizeof known, "%s%s", *choice ? ", " : "", names[*choice]);
     }
     return bsv_scanner_fail(scanner, error, "the banner has '%s'; expected one of: %s", word,
                             known);
@@ -85,9 +85,8 @@ static bsv_code read_size(reader *self, bsv_error *error) {
         return bsv_scanner_fail(
             scanner, error,
             "a matrix with a symmetry must be square, and this is %" PRId64 " x %" PRId64, m, n);
-    int64_t lines = 0;
-    for (bsv_scanner rest = *scanner; bsv_scanner_next_line(&rest);)
-        lines++;
+    bsv_scanner rest = *scanner;
+    const int64_t lines = bsv_scanner_count_lines(&rest);
     if (lines != self->entries)
         return bsv_scanner_fail(scanner, error,
                                 "its size calls for %" PRId64 " entries, and the file has %" PRId64,

@@ -68,6 +68,13 @@ bool bsv_scanner_next_line(bsv_scanner *scanner) {
     return false;
 }
 
+int64_t bsv_scanner_count_lines(bsv_scanner *scanner) {
+    int64_t lines = 0;
+    while (bsv_scanner_next_line(scanner))
+        lines++;
+    return lines;
+}
+
 static int field_length(const bsv_scanner *scanner, const char *at) {
     const char *stops = scanner->decimal_comma ? " \t;\n" : " \t;,\n";
     return (int)bsv_min(bsv_min((int64_t)strcspn(at, stops), scanner->end - at), LONGEST_QUOTE);

@@ -35,6 +35,9 @@ bsv_scanner bsv_scanner_start(const bsv_document *document);
 /* Moves to the next line that holds anything. False at the end. */
 bool bsv_scanner_next_line(bsv_scanner *scanner);
 
+/* Moves to the end, and returns how many such lines that passed. */
+int64_t bsv_scanner_count_lines(bsv_scanner *scanner);
+
 /* Passes over leading lines that are words and not data. */
 bsv_code bsv_scanner_skip_titles(bsv_scanner *scanner, bsv_error *error);
 

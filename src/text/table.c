@@ -40,9 +40,8 @@ static bsv_code refuse_numbered_columns(bsv_scanner line, bsv_error *error) {
             return BSV_SUCCESS;
         at += length + 1;
     }
-    int64_t rows = 1;
-    for (bsv_scanner rest = line; bsv_scanner_next_line(&rest);)
-        rows++;
+    bsv_scanner rest = line;
+    const int64_t rows = 1 + bsv_scanner_count_lines(&rest);
     if (rows == 1 ||
         (rows == column && (rows == 2 || !strchr(line.next, line.decimal_comma ? ',' : '.'))))
         return BSV_SUCCESS;

@@ -47,9 +47,7 @@ static bsv_code read_terms(bsv_scanner *scanner, const bsv_table *degeneracies, 
                            bsv_error *error) {
     const int64_t size = model->orbitals * model->orbitals, entries = bsv_mul(size, model->vectors);
     bsv_scanner rest = *scanner;
-    int64_t lines = 0;
-    while (bsv_scanner_next_line(&rest))
-        lines++;
+    const int64_t lines = bsv_scanner_count_lines(&rest);
     if (lines != entries)
         return bsv_scanner_fail(&rest, error,
                                 "the file ends here with %" PRId64 " entries; %" PRId64
