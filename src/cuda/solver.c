@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cuda/builder.h"
+#include "cuda/kernels/doubts.h"
 
 /* cuSOLVER asks for up to 1.5 MB an item, and gains nothing from more than this in all. */
 #define AMPLE_MEMORY (8 * BSV_GIB)

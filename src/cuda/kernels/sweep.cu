@@ -81,20 +81,6 @@ __global__ void gather(const __grid_constant__ bsv_sweep_batch batch) {
         atomicAdd(target + 1, imag(value) * Real(move.imaginary));
 }
 
-constexpr int STATUSES_A_THREAD = 16;
-
-__global__ void find_doubts(const uint8_t *status, int64_t count, int *flag) {
-    bool found = false;
-#pragma unroll
-    for (int i = 0; i < STATUSES_A_THREAD; i++) {
-        const uint8_t own = status[min(
-            (int64_t(blockIdx.x) * STATUSES_A_THREAD + i) * THREADS + threadIdx.x, count - 1)];
-        found |= own == BSV_NO_CONVERGENCE || own == BSV_INACCURATE;
-    }
-    if (__syncthreads_or(found) && threadIdx.x == 0)
-        *flag = 1;
-}
-
 } // namespace bsv
 
 using namespace bsv;
@@ -115,10 +101,4 @@ cudaError_t bsv_launch_gather(const bsv_sweep_batch *batch, cudaStream_t stream)
         return launch(gather<decltype(zero)>, blocks_for(batch->items.count * batch->move_count),
                       THREADS, stream, *batch);
     });
-}
-
-cudaError_t bsv_launch_find_doubts(const uint8_t *status, int64_t count, int *flag,
-                                   cudaStream_t stream) {
-    return launch(find_doubts, blocks_for((count + STATUSES_A_THREAD - 1) / STATUSES_A_THREAD),
-                  THREADS, stream, status, count, flag);
 }

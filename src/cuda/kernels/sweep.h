@@ -1,5 +1,4 @@
-/* Launchers for building a sweep's items, and for counting statuses. All pointers are on the GPU.
- */
+/* Launchers for building a sweep's items. All pointers are on the GPU. */
 #pragma once
 
 #include "ops/sweep.h"
@@ -24,10 +23,6 @@ cudaError_t bsv_launch_match_mirrors(const bsv_sweep_batch *batch, cudaStream_t 
 
 /* For a gather. The items must hold zeros. */
 cudaError_t bsv_launch_gather(const bsv_sweep_batch *batch, cudaStream_t stream);
-
-/* Sets `*flag` to 1 if any status leaves its item to the retry. */
-cudaError_t bsv_launch_find_doubts(const uint8_t *status, int64_t count, int *flag,
-                                   cudaStream_t stream);
 
 #ifdef __cplusplus
 }
