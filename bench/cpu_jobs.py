@@ -9,7 +9,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from measure import GIB, REPEATS, Command, Comparison, mpirun, random_matrices, seconds, write_batch
+from measure import GIB, Command, Comparison, fastest, mpirun, random_matrices, trial, write_batch
 
 OVER_LAPACK = {4: 10, 8: 6, 16: 3}
 OVER_NUMPY = {4: 4, 8: 4, 16: 2.5}
@@ -31,8 +31,10 @@ class CpuJobs:
         for n, aim in OVER_NUMPY.items():
             a = np.tile(random_matrices(n, "float64"), (4, 1, 1))
             write_batch(self.source, a, a.nbytes)
-            whole = seconds([*one_core, *self.eigh(self.target)], outputs=[self.target])
-            numpy = min(timeit.repeat(partial(np.linalg.eigh, a), number=1, repeat=REPEATS))
+            whole, numpy = fastest(
+                trial([*one_core, *self.eigh(self.target)], outputs=[self.target]),
+                partial(timeit.timeit, partial(np.linalg.eigh, a), number=1),
+            )
             yield Comparison(f"One core, 256 MiB, n = {n}", whole, "NumPy in memory", numpy, aim)
 
     def scaling(self) -> Iterator[Comparison]:
@@ -41,16 +43,16 @@ class CpuJobs:
             file["A/basis"] = random_matrices(128, "float64")[:2]
             file["A/coefficients"] = np.random.default_rng(0).normal(size=(cores * share, 2))
         flags = ["--values-only", "--threads", 1]
-        together = seconds([*mpirun(cores), *self.eigh(self.target, *flags)], outputs=[self.target])
+        ranks = trial([*mpirun(cores), *self.eigh(self.target, *flags)], outputs=[self.target])
         targets = [self.target.with_stem(str(i)) for i in range(cores)]
         jobs = [
             self.eigh(target, *flags, "--items", f"{i * share}:{(i + 1) * share}")
             for i, target in enumerate(targets)
         ]
-        apart = seconds(*jobs, outputs=targets)
+        together, apart = fastest(ranks, trial(*jobs, outputs=targets))
         yield Comparison(f"`eigh`, n = 128, {cores} ranks", together, "Separate runs", apart, 0.8)
         times = []
         for size in (GIB / 4, 10 * GIB / 4):
             write_batch(self.source, random_matrices(32, "float64"), size)
-            times.append(seconds(self.eigh(self.target), outputs=[self.target]))
+            times += fastest(trial(self.eigh(self.target), outputs=[self.target]))
         yield Comparison("`eigh`, n = 32, 2.5 GiB", times[1], "10 × a tenth", 10 * times[0], 0.9)

@@ -11,9 +11,11 @@ import numpy as np
 from measure import (
     GIB,
     Comparison,
+    Trial,
+    fastest,
     mpirun,
     random_matrices,
-    seconds,
+    trial,
     words,
     write_batch,
     write_repeated,
@@ -27,30 +29,31 @@ class GpuJobs:
     def __init__(self, program: Path, folder: Path) -> None:
         self.program, self.source, self.target = program, folder / "in.h5", folder / "out.h5"
 
-    def ours(self, operation: str, *flags: str, ranks: int = 1) -> float:
+    def ours(self, operation: str, *flags: str, ranks: int = 1) -> Trial:
         job = [self.program, operation, self.source, self.target, "--device", "gpu", "--quiet"]
-        return seconds([*mpirun(ranks), *job, *flags], outputs=[self.target])
+        return trial([*mpirun(ranks), *job, *flags], outputs=[self.target])
 
-    def peer(self, job: str) -> float:
-        return seconds([*PEER, job, self.source, self.target], outputs=[self.target])
+    def peer(self, job: str) -> Trial:
+        return trial([*PEER, job, self.source, self.target], outputs=[self.target])
 
     def eigh(self) -> Iterator[Comparison]:
         write_batch(self.source, random_matrices(16, "complex64"), 8 * GIB)
         output_bytes = 8 * GIB // 2048 * (2048 + 16 * 4 + 4 + 1)
         dd = ["dd", "if=/dev/zero", f"of={self.target}", "bs=64M", f"count={output_bytes}"]
-        plain = seconds([*dd, "iflag=count_bytes", "conv=fsync"], outputs=[self.target])
-        name, alone = "`eigh`, 8 GiB of 16×16 complex64", self.ours("eigh")
+        writing = trial([*dd, "iflag=count_bytes", "conv=fsync"], outputs=[self.target])
+        jobs = [self.ours("eigh", ranks=ranks) for ranks in (1, 2, 4)]
+        plain, alone, two, four = fastest(writing, *jobs, rounds=3)
+        name = "`eigh`, 8 GiB of 16×16 complex64"
         yield Comparison(name, alone, "A synced write", plain, 1 / 1.15)
-        for ranks in (2, 4):
-            shared = self.ours("eigh", ranks=ranks)
-            yield Comparison(f"The same on {ranks} ranks", shared, "One rank", alone, 1 / 1.15)
-        values = self.ours("eigh", "--values-only")
-        yield Comparison("The same, values only", values, "CuPy", self.peer("eigvalsh"), 2.5)
+        yield Comparison("The same on 2 ranks", two, "One rank", alone, 1 / 1.15)
+        yield Comparison("The same on 4 ranks", four, "One rank", alone, 1 / 1.15)
+        ours, peer = fastest(self.ours("eigh", "--values-only"), self.peer("eigvalsh"))
+        yield Comparison("The same, values only", ours, "CuPy", peer, 2.5)
 
     def svd(self) -> Iterator[Comparison]:
         write_batch(self.source, random_matrices(4, "complex128", hermitian=False), 2 * GIB)
-        name = "`svd`, 2 GiB of 4×4 complex128"
-        yield Comparison(name, self.ours("svd"), "CuPy", self.peer("svd"), 2)
+        ours, peer = fastest(self.ours("svd"), self.peer("svd"))
+        yield Comparison("`svd`, 2 GiB of 4×4 complex128", ours, "CuPy", peer, 2)
 
     def sparse(self) -> Iterator[Comparison]:
         pattern = grid(*GRIDS[-1])
@@ -61,8 +64,8 @@ class GpuJobs:
             file.update({"A/indptr": pattern.indptr, "A/indices": pattern.indices})
             for name, block in [("A/data", values), ("b", sides)]:
                 write_repeated(file, name, block, round(8 * GIB / values.nbytes))
-        times = self.ours("solve"), self.ours("solve", "--method", "qr")
-        yield Comparison("Sparse `solve`, 8 GiB, n = 1,170", times[0], "`--method qr`", times[1], 4)
+        ours, qr = fastest(self.ours("solve"), self.ours("solve", "--method", "qr"))
+        yield Comparison("Sparse `solve`, 8 GiB, n = 1,170", ours, "`--method qr`", qr, 4)
 
     def resonances(self) -> Iterator[Comparison]:
         pattern = grid(*GRIDS[1])
@@ -75,13 +78,14 @@ class GpuJobs:
                 file["A/basis"] = [5 * mass - 1, mass]
                 file["A/coefficients"] = np.stack([omega**0, 1e-3j * omega - omega**2], -1)
                 file["b"] = np.eye(pattern.shape[0])[0]
-            times.append(self.ours("solve"))
+            times += fastest(self.ours("solve"))
         yield Comparison("A sweep through resonances", times[1], "One below them", times[0], 0.5)
 
     def small(self) -> Iterator[Comparison]:
         block = random_matrices(8, "complex64")[:100]
         write_batch(self.source, block, block.nbytes)
-        yield Comparison("`eigh`, 100 small matrices", self.ours("eigh"), "A fixed limit", 1.5, 1)
+        (ours,) = fastest(self.ours("eigh"))
+        yield Comparison("`eigh`, 100 small matrices", ours, "A fixed limit", 1.5, 1)
 
     def sweep(self, model: Path) -> Iterator[Comparison]:
         importing = [
@@ -94,11 +98,12 @@ class GpuJobs:
             "256x256x256",
         ]
         subprocess.run(words([*importing, "--force"]), stdout=sys.stderr, check=True)
-        name, swept = "Bands on 256³ points, as a sweep", self.ours("eigh", "--values-only")
-        yield Comparison(name, swept, "CuPy, building H(k)", self.peer("eigvalsh"), 1)
+        name, bands = "Bands on 256³ points, as a sweep", self.ours("eigh", "--values-only")
+        swept, peer = fastest(bands, self.peer("eigvalsh"))
+        yield Comparison(name, swept, "CuPy, building H(k)", peer, 1)
         start = time.perf_counter()
         subprocess.run(words([*PEER, "expand", self.source, self.target]), check=True)
         expanding = time.perf_counter() - start
         self.target.replace(self.source)
-        stored = expanding + self.ours("eigh", "--values-only")
-        yield Comparison(name, swept, "Expanding, then solving", stored, 5)
+        (stored,) = fastest(bands)
+        yield Comparison(name, swept, "Expanding, then solving", expanding + stored, 5)

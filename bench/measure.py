@@ -1,11 +1,10 @@
 """What the whole-job benchmarks share: timing processes, and making large inputs."""
 
-import math
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 GIB = 1 << 30
-REPEATS = 2
 Command = Sequence[object]
+Trial = Callable[[], float]  # does a job once, and gives its seconds
 
 
 @dataclass(frozen=True)
@@ -33,20 +32,29 @@ def words(command: Command) -> list[str]:
     return list(map(str, command))
 
 
-def seconds(*commands: Command, outputs: Sequence[Path]) -> float:
-    """The least time in which the commands, started together, make their outputs anew."""
-    least = math.inf
-    for _ in range(REPEATS):
+def trial(*commands: Command, outputs: Sequence[Path]) -> Trial:
+    """Of the commands, started together, making their outputs anew."""
+
+    def seconds() -> float:
         os.sync()
         start = time.perf_counter()
         running = [subprocess.Popen(words(each), stdout=sys.stderr) for each in commands]
         for process in running:
             if process.wait():
                 raise subprocess.CalledProcessError(process.returncode, process.args)
-        least = min(least, time.perf_counter() - start)
+        elapsed = time.perf_counter() - start
         for output in outputs:
             output.unlink()
-    return least
+        return elapsed
+
+    return seconds
+
+
+def fastest(*trials: Trial, rounds: int = 2) -> list[float]:
+    """Each one's least time. They take turns, as a machine's speed drifts within a minute."""
+    times = [[each() for each in trials] for _ in range(rounds)]
+    print("seconds, a round in each row:", np.round(times, 3), sep="\n", file=sys.stderr)
+    return [min(own) for own in zip(*times, strict=True)]
 
 
 def mpirun(ranks: int) -> Command:
