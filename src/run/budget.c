@@ -18,8 +18,9 @@ enum { FULL_GPU_DENSE_ITEMS = 256, FULL_GPU_SPARSE_ITEMS = 4096 };
 /* About a tenth of a second on one core, which keeps progress and checkpoints frequent. */
 #define THREAD_FLOPS_PER_BLOCK 2e8
 
-/* One each to read, solve and write. A GPU outruns one reader, so it gets more. */
-enum { MIN_WORKERS = 3, MAX_WORKERS = 8 };
+/* One each to read, solve and write. A GPU outruns one reader, so it gets more, which its ranks
+ * divide: further ones would only pin memory and queue for the file. */
+enum { MIN_WORKERS = 3, WORKERS_A_GPU = 8 };
 /* What alignment can add to a block's arrays. */
 enum { BLOCK_PADDING = (BSV_MAX_OPERANDS + BSV_MAX_RESULTS + 3) * BSV_ALIGNMENT };
 
@@ -134,9 +135,9 @@ bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_p
     const int64_t least = on_gpu ? bsv_min(own_items, full_gpu_items(problem)) : threads;
     block = bsv_min(block, bsv_max(least, bsv_ceil_div(own_items, MIN_WORKERS)));
 
-    int64_t workers =
-        on_gpu ? bsv_min(placement->threads, ALL_BLOCKS_BYTES / (block * cost.item)) : 0;
-    workers = bsv_min(bsv_clamp(workers, MIN_WORKERS, MAX_WORKERS), bsv_ceil_div(own_items, block));
+    const int64_t feeders = bsv_min(placement->threads, WORKERS_A_GPU / placement->ranks_on_gpu);
+    int64_t workers = on_gpu ? bsv_min(feeders, ALL_BLOCKS_BYTES / (block * cost.item)) : 0;
+    workers = bsv_min(bsv_max(workers, MIN_WORKERS), bsv_ceil_div(own_items, block));
     while (workers > 1 && total(cost, threads, workers, on_gpu ? 1 : threads) > cap)
         workers--;
     block = bsv_min(block, (cap - total(cost, threads, workers, 0)) / workers / cost.item);

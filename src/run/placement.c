@@ -73,6 +73,7 @@ static void take_shares(const bsv_world *world, const bsv_job *job, const bsv_se
     /* A tenth is left for the system and the libraries' own allocations. */
     placement->host_memory = bsv_host_memory() / 10 * 9 / on_node;
     placement->gpu_memory = gpu_free / 10 * 9 / on_gpu;
+    placement->ranks_on_gpu = on_gpu;
 }
 
 static void describe_devices(const bsv_world *world, const bsv_seat *seats,

@@ -13,7 +13,7 @@ typedef struct {
     bsv_text gpu_versions;
     int warning_count;
     char warnings[BSV_MAX_PLACEMENT_WARNINGS][1280];
-    int gpu, threads, nodes;
+    int gpu, ranks_on_gpu, threads, nodes;
     int64_t host_memory, gpu_memory;
 } bsv_placement;
 
