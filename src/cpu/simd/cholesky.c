@@ -46,7 +46,7 @@ static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, 
     const int n = (int)problem->operands[0].rows;
     const strides at = strides_of(problem, n, n);
     reals scale;
-    const mask is_ordinary = factor(n, load_hermitian(problem, group, space->a, &scale), space);
+    const mask is_ordinary = factor(n, load_hermitian(problem, group, n, space->a, &scale), space);
     for (int lane = 0; lane < group->count; lane++) {
         scalar *l = (scalar *)group->results[BSV_CHOLESKY_L] + lane * problem->operands[0].elements;
         double logdet = 0;

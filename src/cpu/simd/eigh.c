@@ -3,9 +3,9 @@
 
 #include "cpu/simd/group.h"
 
-/* Each rotation waits for the last one's root and quotient, so a group is several sets of lanes
- * that sweep in step. */
-enum { SETS = 2, MOST_SWEEPS = 30 };
+/* Each reflector and rotation waits for the last one's root and quotient, so a group is several
+ * sets of lanes that go in step. */
+enum { SETS = 3, MOST_SWEEPS = 30 };
 
 typedef struct {
     scalars a[SIDE][SIDE];          /* scaled */
@@ -42,31 +42,48 @@ static scalars find_reflector(int n, int k, scalars *x, reals *beside) {
     return stretched(gap, pick(is_done, each(0), -1 / beta));
 }
 
-static void reduce(int n, workspace *space) {
+/* Applies reflector k to both sides of the rows and columns after k. */
+static void reflect(int n, int k, workspace *space) {
     scalars(*columns)[SIDE] = space->reflectors;
-    for (int k = 0; k < n - 1; k++) {
-        scalars *v = columns[k], w[SIDE], along = from_reals(each(0));
-        const scalars tau = space->factors[k] = find_reflector(n, k, v, &space->beside[k]);
-        for (int i = k + 1; i < n; i++) {
-            scalars sum = from_reals(each(0));
-            for (int j = k + 1; j < i; j++)
-                sum = plus(sum, times(columns[j][i], v[j]));
-            for (int j = i; j < n; j++)
-                sum = plus(sum, times(mirrored(columns[i][j]), v[j]));
-            w[i] = times(tau, sum);
-            along = plus(along, times(mirrored(w[i]), v[i]));
-        }
-        along = stretched(times(tau, along), each((real)0.5));
-        for (int i = k + 1; i < n; i++)
-            w[i] = minus(w[i], times(along, v[i]));
-        for (int j = k + 1; j < n; j++) {
-            const scalars vj = mirrored(v[j]), wj = mirrored(w[j]);
-            for (int i = j; i < n; i++)
-                columns[j][i] = minus(columns[j][i], plus(times(v[i], wj), times(w[i], vj)));
-        }
+    const scalars *v = columns[k], tau = space->factors[k];
+    scalars w[SIDE], along = from_reals(each(0));
+    for (int i = k + 1; i < n; i++) {
+        scalars sum = from_reals(each(0));
+        for (int j = k + 1; j < i; j++)
+            sum = plus(sum, times(columns[j][i], v[j]));
+        for (int j = i; j < n; j++)
+            sum = plus(sum, times(mirrored(columns[i][j]), v[j]));
+        w[i] = times(tau, sum);
+        along = plus(along, times(mirrored(w[i]), v[i]));
     }
-    for (int k = 0; k < n; k++)
-        space->diagonal[k] = columns[k][k].re;
+    along = stretched(times(tau, along), each((real)0.5));
+    for (int i = k + 1; i < n; i++)
+        w[i] = minus(w[i], times(along, v[i]));
+    for (int j = k + 1; j < n; j++) {
+        const scalars vj = mirrored(v[j]), wj = mirrored(w[j]);
+        for (int i = j; i < n; i++)
+            columns[j][i] = minus(columns[j][i], plus(times(v[i], wj), times(w[i], vj)));
+    }
+}
+
+/* Column n − 2 needs one only to become real. */
+static int reflector_count(int n) {
+    return n - (BSV_COMPLEX ? 1 : 2);
+}
+
+static void reduce(int n, workspace *sets) {
+    for (int k = 0; k < reflector_count(n); k++) {
+        for (workspace *space = sets; space < sets + SETS; space++)
+            space->factors[k] = find_reflector(n, k, space->reflectors[k], &space->beside[k]);
+        for (workspace *space = sets; space < sets + SETS; space++)
+            reflect(n, k, space);
+    }
+    for (workspace *space = sets; space < sets + SETS; space++) {
+        if (!BSV_COMPLEX && n > 1)
+            space->beside[n - 2] = space->reflectors[n - 2][n - 1].re;
+        for (int k = 0; k < n; k++)
+            space->diagonal[k] = space->reflectors[k][k].re;
+    }
 }
 
 /* The shift is explicit, so that all lanes sweep the same rows wherever their matrices split. */
@@ -162,7 +179,7 @@ static void restore_vectors(bsv_phase rule, int n, workspace *space) {
     for (int j = 0; j < n; j++)
         for (int i = 0; i < n; i++)
             space->vectors[j][i] = from_reals(space->rotated[j][i]);
-    for (int k = n - (BSV_COMPLEX ? 2 : 3); k >= 0; k--)
+    for (int k = reflector_count(n) - 1; k >= 0; k--)
         for (int j = 0; j < n; j++) {
             scalars *x = space->vectors[j], along = x[k + 1];
             const scalars *v = space->reflectors[k];
@@ -218,29 +235,28 @@ static reals invariant_residual(int n, const workspace *space) {
     return larger(trace / LANE_SQRT((real)n), root(values2) - norm) / norm;
 }
 
-static void store(const bsv_problem *problem, const bsv_batch *group, const workspace *space) {
-    const int64_t n = problem->operands[0].rows,
+static void store(const bsv_problem *problem, const bsv_batch *group, int n,
+                  const workspace *space) {
+    const int64_t count = group->count,
                   k = problem->options.subset.stop - problem->options.subset.start;
     const strides at = strides_of(problem, n, k);
+    real *values = group->results[BSV_EIGH_VALUES];
+    scalar *vectors = problem->options.values_only ? NULL : group->results[BSV_EIGH_VECTORS];
     for (int j = 0; j < n; j++) {
         const reals value = space->diagonal[j] / space->scale + 0;
-        for (int lane = 0; lane < group->count; lane++) {
+        for (int lane = 0; lane < count; lane++) {
             if (!space->is_wanted[j][lane])
                 continue;
-            const int64_t place = space->place[j][lane];
-            ((real *)group->results[BSV_EIGH_VALUES])[lane * k + place] = value[lane];
-            if (problem->options.values_only)
-                continue;
-            scalar *vector =
-                (scalar *)group->results[BSV_EIGH_VECTORS] + lane * n * k + place * at.column;
-            for (int i = 0; i < n; i++)
-                vector[i * at.row] = lane_of(&space->vectors[j][i], lane);
+            const int64_t place = space->place[j][lane], first = lane * k * n + place * at.column;
+            values[lane * k + place] = value[lane];
+            for (int i = 0; vectors && i < n; i++)
+                vectors[first + i * at.row] = lane_of(&space->vectors[j][i], lane);
         }
     }
 }
 
 static void load(const bsv_problem *problem, const bsv_batch *group, int n, workspace *space) {
-    space->is_ordinary = load_hermitian(problem, group, space->a, &space->scale);
+    space->is_ordinary = load_hermitian(problem, group, n, space->a, &space->scale);
     space->norm2 = space->beside[n - 1] = each(0);
     for (int j = 0; j < n; j++) {
         reals column2 = {0};
@@ -259,7 +275,7 @@ static reals finish(const bsv_problem *problem, const bsv_batch *group, int n, w
     rank_values(options->subset, n, space);
     if (!options->values_only)
         restore_vectors(options->phase, n, space);
-    store(problem, group, space);
+    store(problem, group, n, space);
     if (!group->residual)
         return each(0);
     return options->values_only
@@ -276,8 +292,8 @@ static bsv_code solve_sized(const bsv_problem *problem, const bsv_batch *group, 
         const int64_t first = bsv_min(set * LANES, group->count - 1);
         parts[set] = bsv_batch_slice(problem, group, first, bsv_min(LANES, group->count - first));
         load(problem, &parts[set], n, &sets[set]);
-        reduce(n, &sets[set]);
     }
+    reduce(n, sets);
     diagonalize(n, problem->options.values_only ? 0 : n, sets);
     for (int64_t set = 0; set < SETS && set * LANES < group->count; set++) {
         const reals residual = finish(problem, &parts[set], n, &sets[set]);

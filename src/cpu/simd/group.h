@@ -37,9 +37,8 @@ static inline scalars load_entry(const lane_sources *sources, int64_t at) {
 }
 
 /* As bsv_load_hermitian, but it leaves `scale` to be applied. Returns the ordinary lanes. */
-static inline mask load_hermitian(const bsv_problem *problem, const bsv_batch *group,
+static inline mask load_hermitian(const bsv_problem *problem, const bsv_batch *group, int n,
                                   scalars a[][SIDE], reals *scale) {
-    const int n = (int)problem->operands[0].rows;
     const bsv_uplo uplo = problem->options.uplo;
     const strides at = strides_of(problem, n, n);
     const lane_sources sources = sources_of(problem, group, 0);
