@@ -21,7 +21,7 @@ SIZES = [3, 4, 6, 8, 12, 16, 24, 32, 33, 48, 64, 128, 256, 512]
 
 
 def table(rows: list[Comparison]) -> str:
-    lines = ["| Job | Ours | Baseline | Its time | Ratio | Aim |", "|---" * 6 + "|"]
+    lines = ["| Job | Ours | Baseline | Theirs | Ratio | Aim |", "|---" * 6 + "|"]
     lines += [
         f"| {row.job} | {row.ours:.4g} {row.unit} | {row.baseline} | {row.theirs:.4g} {row.unit} "
         f"| {row.theirs / row.ours:.2f} | {row.target:.3g} |"
@@ -36,7 +36,7 @@ def draw(rows: list[Comparison], path: Path) -> None:
     axes.barh(places, [row.theirs / row.ours - 1 for row in rows], left=1, label="Measured")
     axes.plot([row.target for row in rows], places, "k|", markersize=14, label="Aim")
     axes.set_yticks(places, [f"{row.job} / {row.baseline}".replace("`", "") for row in rows])
-    axes.set(xscale="log", xlabel="The baseline's time over ours", ylim=(len(rows), -1))
+    axes.set(xscale="log", xlabel="The baseline's figure over ours", ylim=(len(rows), -1))
     axes.set_xticks([0.5, 1, 2, 5, 10, 20], ["0.5", "1", "2", "5", "10", "20"])
     axes.legend()
     figure.savefig(path, dpi=90)

@@ -9,10 +9,22 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from measure import GIB, Command, Comparison, fastest, mpirun, random_matrices, trial, write_batch
+from measure import (
+    GIB,
+    Command,
+    Comparison,
+    fastest,
+    mpirun,
+    peak_mib,
+    random_matrices,
+    trial,
+    write_batch,
+    write_repeated,
+)
 
 OVER_LAPACK = {4: 10, 8: 6, 16: 3}
 OVER_NUMPY = {4: 4, 8: 4, 16: 2.5}
+ONE_CORE = ["taskset", "-c", min(os.sched_getaffinity(0))]
 
 
 class CpuJobs:
@@ -27,15 +39,27 @@ class CpuJobs:
         for size, ours, lapack in map(str.split, lines.splitlines()):
             name, target = f"`simd` `eigh`, n = {size}", OVER_LAPACK[int(size)]
             yield Comparison(name, float(ours), "A LAPACK loop", float(lapack), target, "ns")
-        one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
         for n, aim in OVER_NUMPY.items():
             a = np.tile(random_matrices(n, "float64"), (4, 1, 1))
             write_batch(self.source, a, a.nbytes)
             whole, numpy = fastest(
-                trial([*one_core, *self.eigh(self.target)], outputs=[self.target]),
+                trial([*ONE_CORE, *self.eigh(self.target)], outputs=[self.target]),
                 partial(timeit.timeit, partial(np.linalg.eigh, a), number=1),
             )
             yield Comparison(f"One core, 256 MiB, n = {n}", whole, "NumPy in memory", numpy, aim)
+        yield from self.simd_systems()
+
+    def simd_systems(self) -> Iterator[Comparison]:
+        """At the largest size that `auto` gives to `simd`, where it gains least."""
+        a = random_matrices(16, "float64") + 32 * np.eye(16)
+        with h5py.File(self.source, "w") as file:
+            write_repeated(file, "A", a, 4)
+            write_repeated(file, "b", a[:, 0], 4)
+        for operation in ("solve", "cholesky"):
+            job = [*ONE_CORE, self.program, operation, self.source, self.target, "--quiet"]
+            methods = [[*job, "--method", method] for method in ("simd", "lapack")]
+            ours, lapack = fastest(*(trial(each, outputs=[self.target]) for each in methods))
+            yield Comparison(f"The same, `{operation}`", ours, "`--method lapack`", lapack, 1)
 
     def scaling(self) -> Iterator[Comparison]:
         cores, share = len(os.sched_getaffinity(0)), 8000
@@ -51,8 +75,11 @@ class CpuJobs:
         ]
         together, apart = fastest(ranks, trial(*jobs, outputs=targets))
         yield Comparison(f"`eigh`, n = 128, {cores} ranks", together, "Separate runs", apart, 0.8)
-        times = []
+        times, peaks = [], []
         for size in (GIB / 4, 10 * GIB / 4):
             write_batch(self.source, random_matrices(32, "float64"), size)
             times += fastest(trial(self.eigh(self.target), outputs=[self.target]))
+            peaks.append(peak_mib(self.eigh(self.target)))
+            self.target.unlink()
         yield Comparison("`eigh`, n = 32, 2.5 GiB", times[1], "10 × a tenth", 10 * times[0], 0.9)
+        yield Comparison("Its peak memory", peaks[1], "A tenth", peaks[0], 0.9, "MiB")
