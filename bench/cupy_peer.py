@@ -1,6 +1,6 @@
 """The h5py and CuPy script that batchsolve is timed against: cupy_peer.py JOB INPUT OUTPUT
 
-Three threads, each with pinned buffers and a stream, overlap reading, solving and writing. It
+Eight threads, each with pinned buffers and a stream, overlap reading, solving and writing. It
 checks nothing. For a sweep it builds the matrices on the GPU, and the job `expand` writes those.
 """
 
@@ -16,7 +16,7 @@ import cupyx
 import h5py
 import numpy as np
 
-WORKERS, BLOCK_BYTES = 3, 64 << 20
+WORKERS, BLOCK_BYTES = 8, 16 << 20
 JOBS: dict[str, Callable[[Any], dict[str, Any]]] = {
     "eigvalsh": lambda a: {"eigenvalues": cupy.linalg.eigvalsh(a)},
     "svd": lambda a: dict(zip(["U", "S", "Vh"], cupy.linalg.svd(a), strict=True)),

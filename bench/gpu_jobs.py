@@ -22,7 +22,8 @@ from measure import (
 )
 from sparse_inputs import GRIDS, grid, noise
 
-PEER = [sys.executable, Path(__file__).with_name("cupy_peer.py")]
+QUICK_START = ["env", "CUDA_DEVICE_MAX_CONNECTIONS=1"]
+PEER = [*QUICK_START, sys.executable, Path(__file__).with_name("cupy_peer.py")]
 
 
 class GpuJobs:
