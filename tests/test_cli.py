@@ -85,7 +85,7 @@ def test_ranks_on_one_gpu_are_seen_to_share_it():
 def test_ranks_on_one_gpu_divide_its_buffers(folder):
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("A", (1 << 20, 16, 16), "complex64")
-    job = ["eigh", "in.h5", "out.h5", "--dry-run", "--json", "--gpus", 0, "--threads", 8]
+    job = ["eigh", "in.h5", "out.h5", "--dry-run", "--json", "--gpus", 0, "--threads", 16]
     alone, shared = (json.loads(run(*job, ranks=ranks).stdout) for ranks in (1, 2))
     assert shared["block_items"] == alone["block_items"]
     assert shared["host_bytes"] == pytest.approx(alone["host_bytes"] / 2, rel=0.1)

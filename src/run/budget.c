@@ -20,7 +20,7 @@ enum { FULL_GPU_DENSE_ITEMS = 256, FULL_GPU_SPARSE_ITEMS = 4096 };
 
 /* One each to read, solve and write. A GPU outruns one reader, so it gets more, which its ranks
  * divide: further ones would only pin memory and queue for the file. */
-enum { MIN_WORKERS = 3, WORKERS_A_GPU = 8 };
+enum { MIN_WORKERS = 3, WORKERS_A_GPU = 12 };
 /* What alignment can add to a block's arrays. */
 enum { BLOCK_PADDING = (BSV_MAX_OPERANDS + BSV_MAX_RESULTS + 3) * BSV_ALIGNMENT };
 

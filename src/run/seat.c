@@ -67,6 +67,10 @@ bsv_code bsv_seat_bind_gpu(const bsv_world *world, const bsv_gpu_list *listed, b
     seat->visible_gpus = bsv_gpu_module_exists() ? -1 : 0;
     BSV_TRY(bsv_gpu_backend_load(&backend, error));
     BSV_TRY(narrow_to_instance(world, listed, seat, &instance, error));
+    /* CUDA takes time to open and close each of its eight queues, and no method computes on more
+     * than four streams. */
+    if (setenv("CUDA_DEVICE_MAX_CONNECTIONS", "4", 0) != 0)
+        return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot set CUDA_DEVICE_MAX_CONNECTIONS");
     int count = 0;
     const bsv_code code = backend->count(&count, error);
     if (code != BSV_SUCCESS || !*instance.text)
