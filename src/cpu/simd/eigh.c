@@ -8,16 +8,22 @@
 enum { SETS = 3, MOST_SWEEPS = 30 };
 
 typedef struct {
-    scalars a[SIDE][SIDE];          /* scaled */
-    scalars reflectors[SIDE][SIDE]; /* [j][i] is entry (i, j) of the matrix being reduced */
-    scalars vectors[SIDE][SIDE];    /* one in each row, as in `rotated` */
-    reals rotated[SIDE][SIDE];
+    /* [i][j] below the diagonal keeps the scaled matrix. The others, [j][i], are entry (i, j) of
+     * the matrix being reduced, and then of the reflectors. */
+    scalars a[SIDE][SIDE];
+    reals given_diagonal[SIDE];
+    reals rotated[SIDE][SIDE]; /* a vector in each row */
     scalars factors[SIDE];
     reals diagonal[SIDE], beside[SIDE];
     mask place[SIDE], is_wanted[SIDE]; /* of each value, counted from the subset's start */
     reals scale, norm2;
     mask is_ordinary;
 } workspace;
+
+typedef struct {
+    workspace sets[SETS];
+    scalars vectors[SIDE][SIDE]; /* of one set at a time, as in `rotated` */
+} group_workspace;
 
 /* What a sweep carries from one row to the next. */
 typedef struct {
@@ -44,7 +50,7 @@ static scalars find_reflector(int n, int k, scalars *x, reals *beside) {
 
 /* Applies reflector k to both sides of the rows and columns after k. */
 static void reflect(int n, int k, workspace *space) {
-    scalars(*columns)[SIDE] = space->reflectors;
+    scalars(*columns)[SIDE] = space->a;
     const scalars *v = columns[k], tau = space->factors[k];
     scalars w[SIDE], along = from_reals(each(0));
     for (int i = k + 1; i < n; i++) {
@@ -74,15 +80,15 @@ static int reflector_count(int n) {
 static void reduce(int n, workspace *sets) {
     for (int k = 0; k < reflector_count(n); k++) {
         for (workspace *space = sets; space < sets + SETS; space++)
-            space->factors[k] = find_reflector(n, k, space->reflectors[k], &space->beside[k]);
+            space->factors[k] = find_reflector(n, k, space->a[k], &space->beside[k]);
         for (workspace *space = sets; space < sets + SETS; space++)
             reflect(n, k, space);
     }
     for (workspace *space = sets; space < sets + SETS; space++) {
         if (!BSV_COMPLEX && n > 1)
-            space->beside[n - 2] = space->reflectors[n - 2][n - 1].re;
+            space->beside[n - 2] = space->a[n - 2][n - 1].re;
         for (int k = 0; k < n; k++)
-            space->diagonal[k] = space->reflectors[k][k].re;
+            space->diagonal[k] = space->a[k][k].re;
     }
 }
 
@@ -175,14 +181,15 @@ static void apply_phase(bsv_phase rule, int n, scalars *vector) {
                                  plus(times(vector[i], turn), from_reals(each(0))));
 }
 
-static void restore_vectors(bsv_phase rule, int n, workspace *space) {
+static void restore_vectors(bsv_phase rule, int n, const workspace *space,
+                            scalars vectors[][SIDE]) {
     for (int j = 0; j < n; j++)
         for (int i = 0; i < n; i++)
-            space->vectors[j][i] = from_reals(space->rotated[j][i]);
+            vectors[j][i] = from_reals(space->rotated[j][i]);
     for (int k = reflector_count(n) - 1; k >= 0; k--)
         for (int j = 0; j < n; j++) {
-            scalars *x = space->vectors[j], along = x[k + 1];
-            const scalars *v = space->reflectors[k];
+            scalars *x = vectors[j], along = x[k + 1];
+            const scalars *v = space->a[k];
             for (int i = k + 2; i < n; i++)
                 along = plus(along, times(mirrored(v[i]), x[i]));
             along = times(space->factors[k], along);
@@ -190,7 +197,7 @@ static void restore_vectors(bsv_phase rule, int n, workspace *space) {
                 x[i] = minus(x[i], times(v[i], along));
         }
     for (int j = 0; j < n; j++)
-        apply_phase(rule, n, space->vectors[j]);
+        apply_phase(rule, n, vectors[j]);
 }
 
 static void rank_values(bsv_range subset, int n, workspace *space) {
@@ -204,20 +211,24 @@ static void rank_values(bsv_range subset, int n, workspace *space) {
     }
 }
 
-static reals vector_residual(int n, int64_t wanted, const workspace *space) {
+static reals vector_residual(int n, int64_t wanted, const workspace *space,
+                             scalars vectors[][SIDE]) {
     reals misfit2 = {0}, skew2 = {0};
     for (int j = 0; j < n; j++) {
-        const scalars *x = space->vectors[j];
+        const scalars *x = vectors[j];
         for (int i = 0; i < n; i++) {
             scalars sum = stretched(x[i], -space->diagonal[j]);
-            for (int k = 0; k < n; k++)
+            for (int k = 0; k < i; k++)
                 sum = plus(sum, times(space->a[i][k], x[k]));
+            sum = plus(sum, stretched(x[i], space->given_diagonal[i]));
+            for (int k = i + 1; k < n; k++)
+                sum = plus(sum, times(mirrored(space->a[k][i]), x[k]));
             misfit2 += pick(space->is_wanted[j], squares(sum), each(0));
         }
         for (int i = 0; i <= j; i++) {
             scalars sum = from_reals(each(-(real)(i == j)));
             for (int k = 0; k < n; k++)
-                sum = plus(sum, times(mirrored(space->vectors[i][k]), x[k]));
+                sum = plus(sum, times(mirrored(vectors[i][k]), x[k]));
             skew2 += pick(space->is_wanted[i] & space->is_wanted[j],
                           squares(sum) * (real)(i == j ? 1 : 2), each(0));
         }
@@ -228,20 +239,20 @@ static reals vector_residual(int n, int64_t wanted, const workspace *space) {
 static reals invariant_residual(int n, const workspace *space) {
     reals trace = {0}, values2 = {0};
     for (int i = 0; i < n; i++) {
-        trace += space->diagonal[i] - space->a[i][i].re;
+        trace += space->diagonal[i] - space->given_diagonal[i];
         values2 += space->diagonal[i] * space->diagonal[i];
     }
     const reals norm = root(space->norm2);
     return larger(trace / LANE_SQRT((real)n), root(values2) - norm) / norm;
 }
 
-static void store(const bsv_problem *problem, const bsv_batch *group, int n,
-                  const workspace *space) {
+static void store(const bsv_problem *problem, const bsv_batch *group, int n, const workspace *space,
+                  scalars vectors[][SIDE]) {
     const int64_t count = group->count,
                   k = problem->options.subset.stop - problem->options.subset.start;
     const strides at = strides_of(problem, n, k);
     real *values = group->results[BSV_EIGH_VALUES];
-    scalar *vectors = problem->options.values_only ? NULL : group->results[BSV_EIGH_VECTORS];
+    scalar *stored = problem->options.values_only ? NULL : group->results[BSV_EIGH_VECTORS];
     for (int j = 0; j < n; j++) {
         const reals value = space->diagonal[j] / space->scale + 0;
         for (int lane = 0; lane < count; lane++) {
@@ -249,8 +260,8 @@ static void store(const bsv_problem *problem, const bsv_batch *group, int n,
                 continue;
             const int64_t place = space->place[j][lane], first = lane * k * n + place * at.column;
             values[lane * k + place] = value[lane];
-            for (int i = 0; vectors && i < n; i++)
-                vectors[first + i * at.row] = lane_of(&space->vectors[j][i], lane);
+            for (int i = 0; stored && i < n; i++)
+                stored[first + i * at.row] = lane_of(&vectors[j][i], lane);
         }
     }
 }
@@ -261,32 +272,38 @@ static void load(const bsv_problem *problem, const bsv_batch *group, int n, work
     for (int j = 0; j < n; j++) {
         reals column2 = {0};
         for (int i = 0; i < n; i++) {
-            space->reflectors[j][i] = space->a[i][j] = stretched(space->a[i][j], space->scale);
+            space->a[i][j] = stretched(space->a[i][j], space->scale);
             space->rotated[j][i] = each((real)(i == j));
             column2 += squares(space->a[i][j]);
         }
         space->norm2 += column2;
+        space->given_diagonal[j] = space->a[j][j].re;
     }
+    for (int j = 0; j < n; j++)
+        for (int i = j + 1; i < n; i++)
+            space->a[j][i] = space->a[i][j];
 }
 
 /* Returns the residuals. */
-static reals finish(const bsv_problem *problem, const bsv_batch *group, int n, workspace *space) {
+static reals finish(const bsv_problem *problem, const bsv_batch *group, int n, workspace *space,
+                    scalars vectors[][SIDE]) {
     const bsv_options *options = &problem->options;
     rank_values(options->subset, n, space);
     if (!options->values_only)
-        restore_vectors(options->phase, n, space);
-    store(problem, group, n, space);
+        restore_vectors(options->phase, n, space, vectors);
+    store(problem, group, n, space, vectors);
     if (!group->residual)
         return each(0);
     return options->values_only
                ? invariant_residual(n, space)
-               : vector_residual(n, options->subset.stop - options->subset.start, space);
+               : vector_residual(n, options->subset.stop - options->subset.start, space, vectors);
 }
 
 static bsv_code solve_sized(const bsv_problem *problem, const bsv_batch *group, int n, void *memory,
                             bsv_error *error) {
     bsv_arena arena = bsv_arena_at(memory);
-    workspace *sets = bsv_arena_take(&arena, SETS, sizeof *sets);
+    group_workspace *whole = bsv_arena_take(&arena, 1, sizeof *whole);
+    workspace *sets = whole->sets;
     bsv_batch parts[SETS];
     for (int64_t set = 0; set < SETS; set++) { /* a spare set repeats the last item */
         const int64_t first = bsv_min(set * LANES, group->count - 1);
@@ -296,7 +313,7 @@ static bsv_code solve_sized(const bsv_problem *problem, const bsv_batch *group, 
     reduce(n, sets);
     diagonalize(n, problem->options.values_only ? 0 : n, sets);
     for (int64_t set = 0; set < SETS && set * LANES < group->count; set++) {
-        const reals residual = finish(problem, &parts[set], n, &sets[set]);
+        const reals residual = finish(problem, &parts[set], n, &sets[set], whole->vectors);
         BSV_TRY(conclude_group(&TYPED(bsv_cpu_eigh_lapack), problem, &parts[set],
                                sets[set].is_ordinary, residual, arena, error));
     }
@@ -321,7 +338,7 @@ solve_group(const bsv_problem *problem, const bsv_batch *group, int variant, voi
 
 static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
     (void)variant;
-    return bytes_with_lapack(SETS * sizeof(workspace), &TYPED(bsv_cpu_eigh_lapack), problem);
+    return bytes_with_lapack(sizeof(group_workspace), &TYPED(bsv_cpu_eigh_lapack), problem);
 }
 
 const bsv_cpu_method FOR_THIS_SET(bsv_simd_eigh) = {
