@@ -15,7 +15,7 @@ from measure import (
     Comparison,
     fastest,
     mpirun,
-    peak_mib,
+    peak_bytes,
     random_matrices,
     trial,
     write_batch,
@@ -79,7 +79,7 @@ class CpuJobs:
         for size in (GIB / 4, 10 * GIB / 4):
             write_batch(self.source, random_matrices(32, "float64"), size)
             times += fastest(trial(self.eigh(self.target), outputs=[self.target]))
-            peaks.append(peak_mib(self.eigh(self.target)))
+            peaks.append(peak_bytes(self.eigh(self.target)) / 2**20)
             self.target.unlink()
         yield Comparison("`eigh`, n = 32, 2.5 GiB", times[1], "10 × a tenth", 10 * times[0], 0.9)
         yield Comparison("Its peak memory", peaks[1], "A tenth", peaks[0], 0.9, "MiB")

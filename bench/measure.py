@@ -57,14 +57,14 @@ def fastest(*trials: Trial, rounds: int = 2) -> list[float]:
     return [min(own) for own in zip(*times, strict=True)]
 
 
-def peak_mib(command: Command) -> float:
+def peak_bytes(command: Command) -> int:
     """Its resident memory. A child starts with its parent's peak, so a small one is in between."""
     between = (
-        "import os, sys; _, status, use = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], "
-        "sys.argv[1:]), 0); print(use.ru_maxrss); sys.exit(status != 0)"
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     printed = subprocess.check_output([sys.executable, "-c", between, *words(command)])
-    return int(printed.split()[-1]) / 1024
+    return 1024 * int(printed.split()[-1])
 
 
 def mpirun(ranks: int) -> Command:

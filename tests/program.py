@@ -4,7 +4,6 @@ import functools
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from measure import peak_bytes
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("BATCHSOLVE", ROOT / "build" / "batchsolve")).resolve()
@@ -145,11 +145,4 @@ def assert_refused(done, *words):
 
 
 def peak_memory(*arguments):
-    """In bytes. A child starts with its parent's peak, so a small one stands in between."""
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    return 1024 * int(
-        subprocess.check_output([sys.executable, "-c", measure, *command(*arguments)]).split()[-1]
-    )
+    return peak_bytes(command(*arguments))

@@ -44,6 +44,9 @@ class Batch:
         wide = values.astype(np.result_type(values.dtype, np.float64))
         return scipy.sparse.csr_array((wide, self.indices, self.indptr), self.shape)
 
+    def expanded(self):
+        return np.array([self.matrix(values).toarray() for values in self.data])
+
     def save(self, path, b=None):
         with h5py.File(path, "w") as file:
             group = file.create_group("A")

@@ -115,7 +115,7 @@ def test_every_dense_call(n, order, on_gpu):
 )
 def test_the_sparse_calls(name, sizes, extra, options, order, on_gpu):
     batch, b = random_batch(COUNT, 50, complex, sizes[-1]), sides((COUNT, 50, 2), complex)
-    a = np.array([batch.matrix(values).toarray() for values in batch.data])
+    a = batch.expanded()
     if options:
         batch = batch.of(a + 30 * np.eye(50))
         a = np.tril(a + 30 * np.eye(50))

@@ -70,10 +70,6 @@ def csr(batch):
     return Csr(batch.indptr, batch.indices, batch.data, batch.shape)
 
 
-def expanded(batch):
-    return np.array([batch.matrix(values).toarray() for values in batch.data])
-
-
 @every_type
 @pytest.mark.parametrize("n", [3, 40, 140])
 def test_every_dense_operation(place, n, dtype):
@@ -112,11 +108,11 @@ def test_sparse_operations(place, dtype):
     square, tall = random_batch(20, 60, dtype), random_batch(20, 60, dtype, columns=25)
     b = sides((20, 60, 2), dtype)
     x = place.solve(batchsolve.solve, csr(square), b).x
-    assert_near(x, np.linalg.solve(expanded(square), b), dtype)
+    assert_near(x, np.linalg.solve(square.expanded(), b), dtype)
     x = place.solve(batchsolve.lstsq, csr(tall), b).x
-    assert_near(x, np.linalg.pinv(expanded(tall)) @ b, dtype)
+    assert_near(x, np.linalg.pinv(tall.expanded()) @ b, dtype)
     (s,) = place.solve(batchsolve.svd, csr(tall), values_only=True)
-    assert_near(s, np.linalg.svd(expanded(tall), compute_uv=False), dtype)
+    assert_near(s, np.linalg.svd(tall.expanded(), compute_uv=False), dtype)
 
 
 def test_a_pattern_may_count_from_one_repeat_entries_and_be_a_triangle(place):
@@ -137,8 +133,8 @@ def test_a_plan_serves_new_values_counts_and_shapes(place, is_sparse):
     ):
         batch, b = random_batch(matrices, n, "float64"), sides((count, n), "float64", seed)
         batch = batch.with_data(batch.data * (seed + 1))
-        x = place.solve(plan, csr(batch) if is_sparse else expanded(batch), b).x
-        assert_near(x[..., None], np.linalg.solve(expanded(batch), b[..., None]), "float64")
+        x = place.solve(plan, csr(batch) if is_sparse else batch.expanded(), b).x
+        assert_near(x[..., None], np.linalg.solve(batch.expanded(), b[..., None]), "float64")
 
 
 def test_failed_items_are_named_and_leave_the_rest_alone(place):

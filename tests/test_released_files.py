@@ -21,7 +21,7 @@ def expected_of(name):
         a = np.tensordot(given["A/coefficients"], given["A/basis"], 1)
         return "cholesky", "L", np.linalg.cholesky(a), 0
     batch = Batch(given["A/indptr"], given["A/indices"], given["A/data"])
-    a = np.array([batch.matrix(values).toarray() for values in batch.data])
+    a = batch.expanded()
     return "solve", "x", np.linalg.solve(a, given["b"][..., None])[..., 0], 0
 
 

@@ -55,7 +55,7 @@ def test_any_way_to_store_a_pattern_gives_the_clean_matrixs_answer(data):
 
 def hermitian_batch():
     general = random_batch(3, 10, "complex128")
-    a = np.array([general.matrix(values).toarray() for values in general.data])
+    a = general.expanded()
     return a + adjoint(a) + 60 * np.eye(10)
 
 

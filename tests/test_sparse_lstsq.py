@@ -38,7 +38,7 @@ def test_tall_systems_of_full_and_deficient_rank(method, dtype):
     assert clean.summary["retries"] == 0
     assert_like_numpy(batch, b, clean)
 
-    matrices = [batch.matrix(values).toarray() for values in batch.data]
+    matrices = batch.expanded()
     matrices[3][:, 7] = 0
     matrices[4][:, 5] = matrices[4][:, 6] * (1 / 3)
     matrices[5][:] = 0

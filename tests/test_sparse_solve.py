@@ -229,7 +229,7 @@ def test_a_large_unknown_does_not_hide_bad_pivots(method, dtype, small):
         [scipy.sparse.block_diag([[[t, 0.7], [1.3, 1.1]], [[small / 10]]]) for t in [4, small]],
         dtype,
     )
-    exact = [np.linalg.solve(batch.matrix(values).toarray(), np.ones(3)) for values in batch.data]
+    exact = [np.linalg.solve(a, np.ones(3)) for a in batch.expanded()]
     assert np.allclose(
         solve(batch, np.ones(3, dtype), *method)["x"], exact, rtol=100 * eps(dtype), atol=0
     )
