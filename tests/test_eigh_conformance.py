@@ -77,7 +77,7 @@ def test_nearly_equal_values_still_ascend(method, dtype):
 def test_ranks_and_blocks_do_not_change_the_results(method, dtype):
     a = np.concatenate([list(hard_hermitian(9, dtype).values()), hermitian(3000, 9, dtype)])
     alone = eigh(a, "--method", method)
-    memory = "256M" if method in ("syevj", "syevd") else "400K" if method == "simd" else "200K"
+    memory = "256M" if method in ("syevj", "syevd") else "200K"
     spread = eigh(a, "--method", method, "--memory", memory, ranks=ranks_for(method))
     assert spread.summary["block_items"] < alone.summary["block_items"]
     assert_eigenpairs(a, spread)

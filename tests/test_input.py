@@ -29,7 +29,7 @@ def test_storage_does_not_change_the_results(folder, storage):
     a = hermitian(300, 4, "complex128")
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("A", data=a, **storage)
-    assert_same_bits(solve_file("eigh", "in.h5", *CPU, "--memory", "300K"), eigh(a, *CPU))
+    assert_same_bits(solve_file("eigh", "in.h5", *CPU, "--memory", "100K"), eigh(a, *CPU))
 
 
 @pytest.mark.parametrize(

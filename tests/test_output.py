@@ -134,7 +134,7 @@ def test_a_damaged_chunk_ends_every_rank_with_one_message(folder):
         )
         dataset.id.write_direct_chunk((2000, 0, 0), b"not gzip")
     done = run(
-        "eigh", "in.h5", "out.h5", "--memory", "200K", "--device", "cpu", ranks=3, timeout=30
+        "eigh", "in.h5", "out.h5", "--memory", "100K", "--device", "cpu", ranks=3, timeout=30
     )
     assert done.returncode == 1
     assert done.stderr.count("batchsolve: error:") == 1

@@ -10,9 +10,9 @@ enum { SETS = 3, MOST_SWEEPS = 30 };
 typedef struct {
     /* [i][j] below the diagonal keeps the scaled matrix. The others, [j][i], are entry (i, j) of
      * the matrix being reduced, and then of the reflectors. */
-    scalars a[SIDE][SIDE];
+    scalars (*a)[SIDE];
+    reals (*rotated)[SIDE]; /* a vector in each row */
     reals given_diagonal[SIDE];
-    reals rotated[SIDE][SIDE]; /* a vector in each row */
     scalars factors[SIDE];
     reals diagonal[SIDE], beside[SIDE];
     mask place[SIDE], is_wanted[SIDE]; /* of each value, counted from the subset's start */
@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     workspace sets[SETS];
-    scalars vectors[SIDE][SIDE]; /* of one set at a time, as in `rotated` */
+    scalars (*vectors)[SIDE]; /* of one set at a time, as in `rotated` */
 } group_workspace;
 
 /* What a sweep carries from one row to the next. */
@@ -299,11 +299,21 @@ static reals finish(const bsv_problem *problem, const bsv_batch *group, int n, w
                : vector_residual(n, options->subset.stop - options->subset.start, space, vectors);
 }
 
+/* Each matrix has n rows. The rest is small, and stays on the stack. */
+static void place_matrices(int64_t n, bsv_arena *arena, group_workspace *whole) {
+    for (workspace *space = whole->sets; space < whole->sets + SETS; space++) {
+        space->a = bsv_arena_take(arena, n, sizeof *space->a);
+        space->rotated = bsv_arena_take(arena, n, sizeof *space->rotated);
+    }
+    whole->vectors = bsv_arena_take(arena, n, sizeof *whole->vectors);
+}
+
 static bsv_code solve_sized(const bsv_problem *problem, const bsv_batch *group, int n, void *memory,
                             bsv_error *error) {
     bsv_arena arena = bsv_arena_at(memory);
-    group_workspace *whole = bsv_arena_take(&arena, 1, sizeof *whole);
-    workspace *sets = whole->sets;
+    group_workspace whole;
+    place_matrices(n, &arena, &whole);
+    workspace *sets = whole.sets;
     bsv_batch parts[SETS];
     for (int64_t set = 0; set < SETS; set++) { /* a spare set repeats the last item */
         const int64_t first = bsv_min(set * LANES, group->count - 1);
@@ -313,7 +323,7 @@ static bsv_code solve_sized(const bsv_problem *problem, const bsv_batch *group, 
     reduce(n, sets);
     diagonalize(n, problem->options.values_only ? 0 : n, sets);
     for (int64_t set = 0; set < SETS && set * LANES < group->count; set++) {
-        const reals residual = finish(problem, &parts[set], n, &sets[set], whole->vectors);
+        const reals residual = finish(problem, &parts[set], n, &sets[set], whole.vectors);
         BSV_TRY(conclude_group(&TYPED(bsv_cpu_eigh_lapack), problem, &parts[set],
                                sets[set].is_ordinary, residual, arena, error));
     }
@@ -338,7 +348,10 @@ solve_group(const bsv_problem *problem, const bsv_batch *group, int variant, voi
 
 static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
     (void)variant;
-    return bytes_with_lapack(sizeof(group_workspace), &TYPED(bsv_cpu_eigh_lapack), problem);
+    bsv_arena arena = {0};
+    group_workspace whole;
+    place_matrices(problem->operands[0].rows, &arena, &whole);
+    return bytes_with_lapack(arena.used, &TYPED(bsv_cpu_eigh_lapack), problem);
 }
 
 const bsv_cpu_method FOR_THIS_SET(bsv_simd_eigh) = {
