@@ -20,11 +20,16 @@ PARTS = ["eigh", "svd", "sparse", "small", "sweep", "resonances", "simd", "scali
 SIZES = [3, 4, 6, 8, 12, 16, 24, 32, 33, 48, 64, 128, 256, 512]
 
 
+def rounded(value: float, unit: str) -> str:
+    """To three digits, which is more than repeats agree on."""
+    return f"{float(f'{value:.3g}'):,g} {unit}"
+
+
 def table(rows: list[Comparison]) -> str:
     lines = ["| Job | Ours | Baseline | Theirs | Ratio | Aim |", "|---" * 6 + "|"]
     lines += [
-        f"| {row.job} | {row.ours:.4g} {row.unit} | {row.baseline} | {row.theirs:.4g} {row.unit} "
-        f"| {row.theirs / row.ours:.2f} | {row.target:.3g} |"
+        f"| {row.job} | {rounded(row.ours, row.unit)} | {row.baseline} "
+        f"| {rounded(row.theirs, row.unit)} | {row.theirs / row.ours:.2f} | {row.target:.3g} |"
         for row in rows
     ]
     return "\n".join(lines) + "\n"

@@ -16,7 +16,7 @@ import cupyx
 import h5py
 import numpy as np
 
-WORKERS, BLOCK_BYTES = 8, 16 << 20
+WORKERS, STORED_BLOCK_BYTES, BUILT_BLOCK_BYTES = 8, 16 << 20, 64 << 20
 JOBS: dict[str, Callable[[Any], dict[str, Any]]] = {
     "eigvalsh": lambda a: {"eigenvalues": cupy.linalg.eigvalsh(a)},
     "svd": lambda a: dict(zip(["U", "S", "Vh"], cupy.linalg.svd(a), strict=True)),
@@ -41,7 +41,8 @@ def solve(job: str, source: h5py.File, target: h5py.File) -> None:
     build = builder(source["A"]) if is_sweep else lambda a: a
     offset, count, shape = mapped(stored, 1 if is_sweep else 2)
     sample = build(cupy.zeros((2, *shape), stored.dtype))
-    block, kinds, places = BLOCK_BYTES // sample[0].nbytes, JOBS[job](sample), {}
+    block = (BUILT_BLOCK_BYTES if is_sweep else STORED_BLOCK_BYTES) // sample[0].nbytes
+    kinds, places = JOBS[job](sample), {}
     for name, kind in kinds.items():
         dataset = target.create_dataset(name, (count, *kind.shape[1:]), kind.dtype)
         dataset[0] = 0  # which gives it its place in the file
