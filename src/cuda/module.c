@@ -1,5 +1,8 @@
 /* The entry point of the CUDA module, and what it tells about the GPUs. */
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "cuda/kernels/probe.h"
 #include "cuda/solver.h"
@@ -80,14 +83,29 @@ static bsv_code library_versions(bsv_text *versions, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+/* Huge pages are pinned, filled and released sooner than those of cudaMallocHost. The size is
+ * rounded up, as CUDA pins whole pages and would otherwise take in a neighbour's bytes. */
 static bsv_code allocate_pinned(int gpu, int64_t bytes, void **memory, bsv_error *error) {
+    const int64_t page = getpagesize(), huge_page = 2 * BSV_MIB;
+    const size_t size = (size_t)bsv_mul(bsv_ceil_div(bytes, page), page);
+    void *pages = NULL;
     CUDA_TRY(cudaSetDevice, gpu);
-    CUDA_TRY(cudaMallocHost, memory, (size_t)bytes);
-    return BSV_SUCCESS;
+    if (posix_memalign(&pages, (size_t)huge_page, size) != 0)
+        return BSV_FAIL(error, BSV_NO_MEMORY, "cannot allocate %s of host memory",
+                        bsv_bytes_text(bytes).text);
+    (void)madvise(pages, size, MADV_HUGEPAGE); /* only a hint: a kernel may have none */
+    const bsv_code code = bsv_check_cuda(cudaHostRegister(pages, size, cudaHostRegisterDefault),
+                                         "cudaHostRegister", error);
+    if (code == BSV_SUCCESS)
+        *memory = pages;
+    else
+        free(pages);
+    return code;
 }
 
 static void free_pinned(void *memory) {
-    cudaFreeHost(memory);
+    cudaHostUnregister(memory);
+    free(memory);
 }
 
 static bsv_code locate(const void *memory, bsv_memory_place *place, bsv_error *error) {
