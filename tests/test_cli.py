@@ -81,12 +81,21 @@ def test_ranks_on_one_gpu_are_seen_to_share_it():
     assert summary["devices"].startswith("1 GPU (")
 
 
-@pytest.mark.gpu
-def test_ranks_on_one_gpu_divide_its_buffers(folder):
+def plans_for_one_rank_and_two(*flags, **env):
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("A", (1 << 20, 16, 16), "complex64")
-    job = ["eigh", "in.h5", "out.h5", "--dry-run", "--json", "--gpus", 0, "--threads", 16]
-    alone, shared = (json.loads(run(*job, ranks=ranks).stdout) for ranks in (1, 2))
+    job = ["eigh", "in.h5", "out.h5", "--dry-run", "--json", "--threads", 16, *flags]
+    return [json.loads(run(*job, ranks=ranks, env=env).stdout) for ranks in (1, 2)]
+
+
+def test_a_dry_run_with_no_gpu_plans_for_one_each(folder):
+    alone, two = plans_for_one_rank_and_two("--device", "gpu", CUDA_VISIBLE_DEVICES="")
+    assert two["host_bytes"] == alone["host_bytes"]
+
+
+@pytest.mark.gpu
+def test_ranks_on_one_gpu_divide_its_buffers(folder):
+    alone, shared = plans_for_one_rank_and_two("--gpus", 0)
     assert shared["block_items"] == alone["block_items"]
     assert shared["host_bytes"] == pytest.approx(alone["host_bytes"] / 2, rel=0.1)
 

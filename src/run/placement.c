@@ -63,7 +63,8 @@ static void take_shares(const bsv_world *world, const bsv_job *job, const bsv_se
         CPU_AND(&common, &own->cores, &other->cores);
         on_node++;
         on_cores += CPU_COUNT(&common) > 0;
-        if (strcmp(other->gpu_info.uuid, own->gpu_info.uuid) == 0) {
+        /* A dry run that sees no GPU plans for one each, which takes the most host memory. */
+        if (*own->gpu_info.uuid && strcmp(other->gpu_info.uuid, own->gpu_info.uuid) == 0) {
             on_gpu++;
             gpu_free =
                 bsv_min(gpu_free, other->gpu_info.free_memory); /* the last to start saw least */

@@ -68,7 +68,7 @@ static inline mask load_hermitian(const bsv_problem *problem, const bsv_batch *g
 }
 
 /* A workspace has the lanes' part, and then that of `lapack`. It is sized for the widest vectors,
- * so that a job's memory, and so its dry run, is the same on every node. */
+ * so that a dry run holds on every node. Only the group that a sweep builds varies. */
 static inline int64_t bytes_with_lapack(int64_t lanes_bytes, const bsv_cpu_method *lapack,
                                         const bsv_problem *problem) {
     bsv_arena arena = {0};
