@@ -41,6 +41,12 @@ if(NOT MPI_C_FOUND OR MPI_C_VERSION VERSION_LESS 3)
   bsv_missing("MPI 3 or later (mpicc on the PATH)" openmpi)
 endif()
 
+# Where Open MPI has the site's parameter file; empty for another MPI.
+cmake_path(GET MPI_C_COMPILER PARENT_PATH mpi_programs)
+execute_process(COMMAND ${mpi_programs}/ompi_info --parsable --path sysconfdir
+                OUTPUT_VARIABLE BSV_OPEN_MPI_SYSCONFDIR OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+string(REGEX REPLACE "^path:sysconfdir:" "" BSV_OPEN_MPI_SYSCONFDIR "${BSV_OPEN_MPI_SYSCONFDIR}")
+
 find_package(HDF5 QUIET COMPONENTS C)
 if(NOT HDF5_FOUND)
   bsv_missing("HDF5 (h5cc or h5pcc on the PATH, or HDF5_ROOT)" hdf5)

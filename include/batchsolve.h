@@ -152,6 +152,11 @@ BSV_API const char *bsv_plan_device(const bsv_plan *plan);
 /* How many items of all calls so far were solved again, on the CPU by a sturdier method. */
 BSV_API int64_t bsv_plan_retries(const bsv_plan *plan);
 
+/* For another thread or a signal handler, while a call runs. Work on the CPU stops after the items
+ * in hand, and the call then fails with BSV_FAILED, with its results unfinished. Work on a GPU runs
+ * to its end. Every later call of the plan fails too, so destroy it once the call has returned. */
+BSV_API void bsv_plan_interrupt(bsv_plan *plan);
+
 /* Frees a plan, with its workspace on the host and the GPU. It takes NULL too. */
 BSV_API void bsv_plan_destroy(bsv_plan *plan);
 

@@ -8,7 +8,8 @@ packages=(build-essential cmake libopenmpi-dev openmpi-bin libhdf5-dev hdf5-tool
     liblapacke-dev libjansson-dev libyaml-dev libsuitesparse-dev)
 if [[ ${1:-} == --tests ]]; then
     packages+=(libcmocka-dev clang-format clang-tidy shellcheck python3-venv git
-        slurmctld slurmd slurm-client munge iproute2 octave pkgconf man-db environment-modules)
+        slurmctld slurmd slurm-client munge iproute2 octave pkgconf man-db environment-modules
+        libopenblas0-serial libopenblas0-openmp libopenblas0-pthread)
 fi
 
 install_packages() {

@@ -11,14 +11,15 @@ endfunction()
 set(csrqr BSV_WITH_CSRQR=$<BOOL:${BSV_WITH_CSRQR}>)
 set(version BSV_VERSION="${PROJECT_VERSION}")
 
-bsv_add_layer(base PUBLIC bsv_flags Threads::Threads m)
+find_package(Iconv REQUIRED)
+bsv_add_layer(base PUBLIC bsv_flags Threads::Threads m PRIVATE Iconv::Iconv)
 target_compile_definitions(bsv_base PRIVATE ${version})
 
 bsv_add_layer(sparse PUBLIC bsv_base PRIVATE dep::klu dep::btf dep::cxsparse)
 bsv_add_layer(ops PUBLIC bsv_sparse)
 
 set(cpu_libraries dep::openblas dep::lapacke dep::cxsparse)
-bsv_add_layer(cpu PUBLIC bsv_ops PRIVATE ${cpu_libraries})
+bsv_add_layer(cpu PUBLIC bsv_ops PRIVATE ${cpu_libraries} ${CMAKE_DL_LIBS})
 file(GLOB typed_sources CONFIGURE_DEPENDS cpu/typed/*.c)
 bsv_add_typed_sources(bsv_cpu NAME typed SOURCES ${typed_sources} LINK bsv_ops ${cpu_libraries})
 
@@ -49,9 +50,10 @@ set_target_properties(batchsolve_library PROPERTIES OUTPUT_NAME batchsolve EXPOR
 add_library(batchsolve::batchsolve ALIAS batchsolve_library)
 
 # The headers of a parallel HDF5 include MPI's.
-bsv_add_layer(io PUBLIC bsv_ops PRIVATE HDF5::HDF5 $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
+bsv_add_layer(io PUBLIC bsv_ops
+              PRIVATE HDF5::HDF5 dep::jansson $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
 bsv_add_layer(run PUBLIC bsv_api bsv_io dep::jansson PRIVATE MPI::MPI_C)
-find_package(Iconv REQUIRED)
+target_compile_definitions(bsv_run PRIVATE BSV_OPEN_MPI_SYSCONFDIR="${BSV_OPEN_MPI_SYSCONFDIR}")
 bsv_add_layer(text PUBLIC bsv_base PRIVATE Iconv::Iconv)
 bsv_add_layer(import PUBLIC bsv_io bsv_text)
 bsv_add_layer(cli PUBLIC bsv_run bsv_import PRIVATE dep::yaml)

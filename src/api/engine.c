@@ -209,6 +209,11 @@ bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, int64_t 
     return engine->retry_solver ? retry(engine, batch, retries, error) : BSV_SUCCESS;
 }
 
+void bsv_engine_watch(bsv_engine *engine, const atomic_bool *interruption) {
+    bsv_cpu_watch(engine->cpu_solver, interruption);
+    bsv_cpu_watch(engine->retry_solver, interruption);
+}
+
 void bsv_engine_forget_factors(bsv_engine *engine) {
     if (engine->gpu_solver)
         engine->gpu->forget_factors(engine->gpu_solver);

@@ -1,6 +1,8 @@
 /* An engine owns the handles and workspace of a method. One thread at a time may execute it. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "api/method.h"
 
 typedef struct bsv_engine bsv_engine;
@@ -17,6 +19,9 @@ enum { BSV_ENGINE_ITEM_BYTES = sizeof(int64_t) };
 bsv_code bsv_engine_create(const bsv_problem *problem, const bsv_method *method,
                            const bsv_resources *resources, bsv_engine **engine, bsv_error *error);
 void bsv_engine_destroy(bsv_engine *engine);
+
+/* Once `*interruption` is set, its work on the CPU fails before the next item. */
+void bsv_engine_watch(bsv_engine *engine, const atomic_bool *interruption);
 
 /* Of a shared operand, which may then be another. */
 void bsv_engine_forget_factors(bsv_engine *engine);

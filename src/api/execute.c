@@ -100,7 +100,7 @@ static bsv_code locate(const bsv_gpu_backend *backend, const array *arrays, int 
     return BSV_SUCCESS;
 }
 
-static bsv_code start_gpu(bsv_resources *resources, bsv_error *error) {
+static bsv_code start_gpu(bsv_resources *resources, int64_t *shared_memory, bsv_error *error) {
     const bsv_gpu_backend *backend = NULL;
     bsv_gpu_info info;
     int count = 0;
@@ -112,6 +112,7 @@ static bsv_code start_gpu(bsv_resources *resources, bsv_error *error) {
                         resources->gpu, count);
     BSV_TRY(backend->identify(resources->gpu, &info, error));
     BSV_TRY(backend->start(resources->gpu, &info, error));
+    *shared_memory = info.shared_memory;
     resources->gpu_memory = info.free_memory / 10 * 9;
     return BSV_SUCCESS;
 }
@@ -126,8 +127,12 @@ static bsv_code choose_method(bsv_plan *plan, bsv_error *error) {
     if (device != BSV_DEVICE_CPU) {
         bsv_code code =
             bsv_method_choose(&plan->problem, name, BSV_DEVICE_GPU, &plan->method, error);
+        int64_t shared_memory = 0;
         if (code == BSV_SUCCESS)
-            code = start_gpu(&plan->resources, error);
+            code = start_gpu(&plan->resources, &shared_memory, error);
+        if (code == BSV_SUCCESS) /* again, now that the GPU is known */
+            code = bsv_method_choose_within(&plan->problem, name, BSV_DEVICE_GPU, shared_memory,
+                                            &plan->method, error);
         if (device == BSV_DEVICE_GPU ||
             (code == BSV_SUCCESS && bsv_method_suits(plan->method, &plan->problem)))
             return code;
@@ -200,6 +205,7 @@ static bsv_code run(bsv_plan *plan, const bsv_gpu_backend *backend, void *where,
             BSV_TRY(backend->wait(gpu, where, error));
     }
     BSV_TRY(prepare(plan, batch, gpu, error));
+    bsv_engine_watch(plan->engine, &plan->is_interrupted);
     const bsv_code code = bsv_engine_execute(plan->engine, batch, &plan->retries, error);
     if (code != BSV_SUCCESS) { /* so that the next call starts afresh */
         bsv_engine_destroy(plan->engine);
@@ -218,6 +224,8 @@ static bsv_code execute(bsv_plan *plan, void *where, bsv_batch batch, void *cons
     const bsv_problem *problem = &plan->problem;
     if (batch.operands[1] && problem->operand_count < 2)
         return BSV_FAIL(error, BSV_INVALID, "b is given, and the plan was made with no sides");
+    if (plan->is_interrupted)
+        return BSV_FAIL(error, BSV_FAILED, "the call was interrupted");
     if (batch.count == 0)
         return BSV_SUCCESS;
     if (problem->options.no_check)
@@ -231,11 +239,14 @@ static bsv_code execute(bsv_plan *plan, void *where, bsv_batch batch, void *cons
         return bsv_engine_execute(plan->engine, &batch, &plan->retries, error);
     const bsv_gpu_backend *backend = NULL;
     BSV_TRY(find_backend(where != BSV_HOST, &backend, error));
-    const int callers_gpu = backend ? backend->make_current(-1) : -1;
+    if (!backend)
+        return run(plan, NULL, where, &batch, arrays, listed, error);
+    void *callers_context = NULL;
+    BSV_TRY(backend->save_context(&callers_context, error));
     const bsv_code code = run(plan, backend, where, &batch, arrays, listed, error);
-    if (callers_gpu >= 0)
-        backend->make_current(callers_gpu);
-    return code;
+    bsv_error later;
+    const bsv_code restored = backend->restore_context(callers_context, code ? &later : error);
+    return code ? code : restored;
 }
 
 bsv_code bsv_plan_execute(bsv_plan *plan, void *where, int64_t count, const void *a, const void *b,

@@ -64,11 +64,21 @@ static bool qr_is_worth_trying(const bsv_problem *problem) {
     return bsv_has_full_column_rank(problem->analysis) || size_of(problem) > LARGEST_DENSE_SVD;
 }
 
+/* The matrix, or the reflectors that give its vectors, whose columns are padded. */
+static int64_t block_eigh_shared_memory(const bsv_problem *problem) {
+    const int64_t n = size_of(problem);
+    const int64_t padded =
+        n <= BSV_BLOCK_EIGH_SMALL_SIZE ? BSV_BLOCK_EIGH_SMALL_SIZE : BSV_BLOCK_EIGH_MAX_SIZE;
+    return n * (problem->options.values_only ? n : padded) * bsv_type_size(problem->type) +
+           BSV_STATIC_SHARED_BYTES;
+}
+
 const bsv_method bsv_methods[] = {
     {&bsv_eigh_operation, "fused", "our own kernel, for n up to 32", BSV_DEVICE_GPU, BSV_EIGH_FUSED,
      .retry = BSV_EIGH_STURDY, .max_size = BSV_FUSED_MAX_SIZE},
     {&bsv_eigh_operation, "block", "our own kernels, for n up to 64", BSV_DEVICE_GPU,
-     BSV_EIGH_BLOCK, .retry = BSV_EIGH_STURDY, .max_size = BSV_BLOCK_EIGH_MAX_SIZE},
+     BSV_EIGH_BLOCK, .retry = BSV_EIGH_STURDY, .max_size = BSV_BLOCK_EIGH_MAX_SIZE,
+     .shared_memory = block_eigh_shared_memory},
     {&bsv_eigh_operation, "syevd", "cuSOLVER's divide and conquer", BSV_DEVICE_GPU, BSV_EIGH_SYEVD,
      .retry = BSV_EIGH_STURDY},
     {&bsv_eigh_operation, "syevj", "cuSOLVER's batched Jacobi", BSV_DEVICE_GPU, BSV_EIGH_SYEVJ,
@@ -207,7 +217,7 @@ bsv_code bsv_method_device(const bsv_operation *operation, const char *name, bsv
 }
 
 static bsv_code check_serves(const bsv_method *method, const bsv_problem *problem,
-                             bsv_error *error) {
+                             int64_t shared_memory, bsv_error *error) {
     const char *reason = method->why_not ? method->why_not(problem) : NULL;
     if (reason)
         return BSV_FAIL(error, BSV_INVALID, "method %s on the %s %s", method->name,
@@ -216,6 +226,13 @@ static bsv_code check_serves(const bsv_method *method, const bsv_problem *proble
         return BSV_FAIL(error, BSV_INVALID,
                         "method %s serves n up to %" PRId64 ", and here n = %" PRId64, method->name,
                         method->max_size, size_of(problem));
+    if (shared_memory > 0 && method->shared_memory &&
+        method->shared_memory(problem) > shared_memory)
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "method %s needs %s of shared memory for this size and type, and this GPU has %s",
+            method->name, bsv_bytes_text(method->shared_memory(problem)).text,
+            bsv_bytes_text(shared_memory).text);
     return BSV_SUCCESS;
 }
 
@@ -225,6 +242,12 @@ bool bsv_method_suits(const bsv_method *method, const bsv_problem *problem) {
 
 bsv_code bsv_method_choose(const bsv_problem *problem, const char *name, bsv_device device,
                            const bsv_method **method, bsv_error *error) {
+    return bsv_method_choose_within(problem, name, device, 0, method, error);
+}
+
+bsv_code bsv_method_choose_within(const bsv_problem *problem, const char *name, bsv_device device,
+                                  int64_t shared_memory, const bsv_method **method,
+                                  bsv_error *error) {
     *method = NULL;
     bsv_text reasons = {""};
     bsv_error_set(error, BSV_INVALID, "%s has no method%s%s for %s matrices on the %s",
@@ -235,7 +258,7 @@ bsv_code bsv_method_choose(const bsv_problem *problem, const char *name, bsv_dev
         if (entry->device != device || entry->is_sparse != (problem->pattern != NULL) ||
             !is_named(entry, problem->operation, name))
             continue;
-        if (check_serves(entry, problem, error)) {
+        if (check_serves(entry, problem, shared_memory, error)) {
             bsv_append(reasons.text, sizeof reasons.text, "%s%s", *reasons.text ? "; " : "",
                        error->message);
             continue;

@@ -16,6 +16,8 @@ typedef struct {
     int64_t max_size;    /* the largest n, or 0 */
     bool (*suits)(const bsv_problem *problem); /* whether `auto` prefers it; NULL for always */
     const char *(*why_not)(const bsv_problem *problem); /* NULL, or giving NULL, if it serves */
+    /* The least that a block of threads needs; NULL if every GPU has that. */
+    int64_t (*shared_memory)(const bsv_problem *problem);
 } bsv_method;
 
 /* In the order that `auto` prefers them, and closed by one without an operation. */
@@ -29,6 +31,11 @@ bsv_code bsv_method_device(const bsv_operation *operation, const char *name, bsv
 /* The method `name`, or for "auto" the fastest on `device` that serves the problem. */
 bsv_code bsv_method_choose(const bsv_problem *problem, const char *name, bsv_device device,
                            const bsv_method **method, bsv_error *error);
+
+/* The same for a GPU whose blocks have that much shared memory; 0 if that is not known. */
+bsv_code bsv_method_choose_within(const bsv_problem *problem, const char *name, bsv_device device,
+                                  int64_t shared_memory, const bsv_method **method,
+                                  bsv_error *error);
 
 /* False for a method that serves the problem only for want of a better one on its device. */
 bool bsv_method_suits(const bsv_method *method, const bsv_problem *problem);

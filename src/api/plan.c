@@ -168,6 +168,11 @@ int64_t bsv_plan_retries(const bsv_plan *plan) {
     return plan ? plan->retries : 0;
 }
 
+void bsv_plan_interrupt(bsv_plan *plan) {
+    if (plan)
+        plan->is_interrupted = true;
+}
+
 void bsv_plan_destroy(bsv_plan *plan) {
     if (!plan)
         return;

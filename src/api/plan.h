@@ -19,6 +19,7 @@ struct bsv_plan {
     const bsv_method *method;
     bsv_resources resources;
     int64_t retries;
+    atomic_bool is_interrupted;
 };
 
 /* Steps leave messages behind that later ones overcome, so the public functions work on an error of

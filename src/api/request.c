@@ -51,7 +51,8 @@ static bsv_code set_value(const char *name, const char *value, bsv_request *requ
         return BSV_SUCCESS;
     }
     if (!strcmp(name, "uplo"))
-        return choose(name, value, bsv_uplo_names, &options->uplo, error);
+        return expect(bsv_parse_choice(bsv_uplo_names, value, &options->uplo), name, value,
+                      "lower|upper|full", error);
     if (!strcmp(name, "phase"))
         return choose(name, value, bsv_phase_names, &options->phase, error);
     if (!strcmp(name, "assume"))

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <locale.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,13 +18,22 @@ bool bsv_take_integer(const char **text, int64_t *value) {
     return errno == 0;
 }
 
+static locale_t plain_locale;
+
+/* It cannot fail for "C", which the C library has ready. */
+static void make_plain_locale(void) {
+    plain_locale = newlocale(LC_ALL_MASK, "C", NULL);
+}
+
+double bsv_plain_strtod(const char *text, char **end) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_plain_locale);
+    return strtod_l(text, end, plain_locale);
+}
+
 bool bsv_parse_positive(const char *text, double *value) {
     char *end = NULL;
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!plain)
-        return false;
-    *value = strtod_l(text, &end, plain);
-    freelocale(plain);
+    *value = bsv_plain_strtod(text, &end);
     return end != text && !*end && isfinite(*value) && *value > 0;
 }
 

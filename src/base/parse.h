@@ -11,6 +11,9 @@
 /* Reads digits at `*text` and moves past them. */
 bool bsv_take_integer(const char **text, int64_t *value);
 
+/* strtod with a decimal point, whatever the caller's locale. */
+double bsv_plain_strtod(const char *text, char **end);
+
 /* With a point, whatever the caller's locale. */
 bool bsv_parse_positive(const char *text, double *value);
 

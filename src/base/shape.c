@@ -1,6 +1,7 @@
 #include "base/shape.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/size.h"
 
@@ -9,6 +10,10 @@ int64_t bsv_shape_count(const bsv_shape *shape) {
     for (int axis = 0; axis < shape->rank; axis++)
         count = bsv_mul(count, shape->dims[axis]);
     return count;
+}
+
+bool bsv_shape_equal(const bsv_shape *a, const bsv_shape *b) {
+    return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
 }
 
 bsv_shape bsv_shape_leading(const bsv_shape *shape, int rank) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/text.h"
 
 /* HDF5's limit. */
@@ -12,6 +14,8 @@ typedef struct {
 
 /* The product of the axes: 1 for rank 0, BSV_TOO_LARGE on overflow. */
 int64_t bsv_shape_count(const bsv_shape *shape);
+
+bool bsv_shape_equal(const bsv_shape *a, const bsv_shape *b);
 
 /* The first `rank` axes. */
 bsv_shape bsv_shape_leading(const bsv_shape *shape, int rank);

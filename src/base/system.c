@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -56,6 +57,14 @@ int64_t bsv_host_memory(void) {
     }
     fclose(groups);
     return limit;
+}
+
+int64_t bsv_address_space_limit(void) {
+    struct rlimit all, data;
+    if (getrlimit(RLIMIT_AS, &all) != 0 || getrlimit(RLIMIT_DATA, &data) != 0)
+        return BSV_TOO_LARGE;
+    const rlim_t lower = all.rlim_cur < data.rlim_cur ? all.rlim_cur : data.rlim_cur;
+    return lower > INT64_MAX ? BSV_TOO_LARGE : (int64_t)lower;
 }
 
 double bsv_seconds(void) {

@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -33,31 +35,21 @@ const char *bsv_plural(int64_t count) {
     return count == 1 ? "" : "s";
 }
 
-/* The length of the UTF-8 sequence at `at`, or 0 if there is none. */
-static int sequence_length(const unsigned char *at) {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (at[0] < 0x80)
-        return 1;
-    if (at[0] < 0xC0 || at[0] >= 0xF8)
-        return 0;
-    const int length = 2 + (at[0] >= 0xE0) + (at[0] >= 0xF0);
-    uint32_t point = at[0] & (0x7FU >> length);
-    for (int i = 1; i < length; i++) {
-        if ((at[i] & 0xC0) != 0x80)
-            return 0;
-        point = point << 6 | (at[i] & 0x3FU);
-    }
-    const int surrogate = point >= 0xD800 && point < 0xE000;
-    return point < smallest[length] || point > 0x10FFFF || surrogate ? 0 : length;
-}
-
+/* Converting to UTF-32 stops at each byte that is not valid UTF-8. */
 char *bsv_valid_utf8(const char *text) {
-    char *copy = strdup(text);
-    for (char *at = copy; at && *at;) {
-        const int length = sequence_length((unsigned char *)at);
-        if (length == 0)
+    iconv_t converter = iconv_open("UTF-32LE", "UTF-8");
+    if ((intptr_t)converter == -1)
+        return NULL;
+    char *copy = strdup(text), *at = copy;
+    for (size_t left = copy ? strlen(copy) : 0; left > 0;) {
+        wchar_t points[64];
+        char *end = (char *)points;
+        size_t room = sizeof points;
+        if (iconv(converter, &at, &left, &end, &room) == (size_t)-1 && errno != E2BIG) {
             *at++ = '?';
-        at += length;
+            left--;
+        }
     }
+    iconv_close(converter);
     return copy;
 }

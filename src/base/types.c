@@ -28,6 +28,15 @@ int64_t bsv_type_size(bsv_type type) {
     return bsv_type_is_complex(type) ? 2 * real_size : real_size;
 }
 
+void bsv_fill(bsv_type type, void *array, int64_t count, double real, double imaginary) {
+    const bool is_complex = bsv_type_is_complex(type);
+    for (int64_t i = 0; i < count; i++) {
+        bsv_store_real(type, array, is_complex ? 2 * i : i, real);
+        if (is_complex)
+            bsv_store_real(type, array, 2 * i + 1, imaginary);
+    }
+}
+
 double bsv_type_epsilon(bsv_type type) {
     return bsv_type_is_double(type) ? DBL_EPSILON : FLT_EPSILON;
 }

@@ -30,5 +30,8 @@ static inline double bsv_load_real(bsv_type type, const void *array, int64_t ind
                                                          : ((const float *)array)[index];
 }
 
+/* Sets `count` numbers of `type`. A real type takes no imaginary part. */
+void bsv_fill(bsv_type type, void *array, int64_t count, double real, double imaginary);
+
 /* The distance from 1 to the next number of the type. */
 double bsv_type_epsilon(bsv_type type);

@@ -33,6 +33,19 @@ bsv_code bsv_command_find(const char *name, bsv_command *command, bsv_error *err
                     name);
 }
 
+/* The commands that have an option of exactly that name. */
+static bsv_text commands_with(const bsv_spelling *spelling) {
+    bsv_text names = {""};
+    bsv_command other;
+    for (int i = 0; bsv_command_at(i, &other); i++) {
+        bsv_spelling same = {.typed = spelling->typed, .length = spelling->length};
+        if (!(other.scope & BSV_ANY_OPERATION) &&
+            bsv_option_find(&same, other.scope, other.operation))
+            bsv_append(names.text, sizeof names.text, "%s%s", *names.text ? ", " : "", other.name);
+    }
+    return names;
+}
+
 /* `word` is --NAME or --NAME=VALUE. */
 static bsv_code find_option(const bsv_command *command, const char *word, const bsv_option **found,
                             bsv_error *error) {
@@ -43,6 +56,10 @@ static bsv_code find_option(const bsv_command *command, const char *word, const 
     if (*found && dashes == 2)
         return BSV_SUCCESS;
     const int shown = (int)(dashes + spelling.length);
+    const bsv_text others = commands_with(&spelling);
+    if (!*found && *others.text)
+        return BSV_FAIL(error, BSV_INVALID, "%s has no option %.*s; that is for %s", command->name,
+                        shown, word, others.text);
     if (spelling.nearest)
         return BSV_FAIL(error, BSV_INVALID, "%s has no option %.*s; did you mean --%s?",
                         command->name, shown, word, spelling.nearest);

@@ -177,7 +177,7 @@ const bsv_command bsv_doctor_command = {
     .arguments = "",
     .examples =
         "  batchsolve doctor\n"
-        "  srun --mpi=pmix --nodes=2 --ntasks-per-node=4 --gpus-per-node=4 batchsolve doctor\n",
+        "  srun --mpi=$(batchsolve --mpi-plugin) --nodes=2 --gpus-per-node=1 batchsolve doctor\n",
     .scope = BSV_FOR_DOCTOR,
     .run = run_doctor,
 };

@@ -107,7 +107,7 @@ static bsv_code write_systems(const bsv_output *output, const bsv_grid *grid,
     return code;
 }
 
-static bsv_code report(const bsv_settings *settings, const bsv_layout *layout, bsv_error *error) {
+static bsv_code report(const bsv_settings *settings, int64_t bytes, bsv_error *error) {
     const bsv_shape shape = {
         3, {settings->generate.count, settings->generate.size, settings->generate.size}};
     const char *kind = settings->arguments[0], *file = settings->arguments[1];
@@ -116,10 +116,10 @@ static bsv_code report(const bsv_settings *settings, const bsv_layout *layout, b
         return bsv_print_json(json_pack("{s:s, s:I, s:s, s:o, s:o, s:I}", "kind", kind, "items",
                                         (json_int_t)settings->generate.count, "type", type, "shape",
                                         bsv_json_shape(&shape), "output", bsv_json_text(file),
-                                        "output_bytes", (json_int_t)bsv_layout_bytes(layout)),
+                                        "output_bytes", (json_int_t)bytes),
                               error);
     printf("%s:/A, %s %s %s, %s\n", file, kind, type, bsv_shape_text(&shape).text,
-           bsv_bytes_text(bsv_layout_bytes(layout)).text);
+           bsv_bytes_text(bytes).text);
     return BSV_SUCCESS;
 }
 
@@ -150,7 +150,7 @@ static bsv_code generate(const bsv_settings *settings, bsv_output *output, bsv_e
         return error->code;
     }
     BSV_TRY(bsv_output_publish(output, error));
-    return report(settings, &layout, error);
+    return report(settings, bsv_output_bytes(output), error);
 }
 
 static bsv_code run_generate(bsv_invocation *invocation, bsv_error *error) {

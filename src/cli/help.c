@@ -21,7 +21,8 @@ void bsv_print_overview(void) {
     puts("\nExamples:\n"
          "  batchsolve generate hermitian in.h5 --count 100000 --size 8\n"
          "  mpirun -n 2 batchsolve eigh in.h5 out.h5\n\n"
-         "`batchsolve COMMAND --help` shows a command's options.");
+         "`batchsolve COMMAND --help` shows a command's options, and `batchsolve --mpi-plugin`\n"
+         "the value for srun --mpi.");
     fputs(exit_codes, stdout);
 }
 

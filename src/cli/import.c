@@ -6,24 +6,44 @@
 #include "cli/options.h"
 #include "run/json.h"
 
+static json_t *summary_json(const bsv_import_request *request, const bsv_imported *imported) {
+    json_t *summary = json_pack("{s:o, s:o, s:I}", "output", bsv_json_text(request->output),
+                                "datasets", bsv_json_datasets(&imported->layout), "output_bytes",
+                                (json_int_t)imported->bytes);
+    if (!request->wannier)
+        return summary;
+    return bsv_json_set(summary, "wsvec",
+                        *imported->wsvec ? bsv_json_text(imported->wsvec) : json_null());
+}
+
+static void print_summary(const bsv_import_request *request, const bsv_imported *imported) {
+    const bsv_layout *layout = &imported->layout;
+    for (const bsv_dataset *each = layout->datasets;
+         each < layout->datasets + layout->dataset_count; each++)
+        if (strncmp(each->name, "sources/", 8) != 0)
+            printf("%s:/%s, %s %s\n", request->output, each->name, bsv_dataset_type_name(each),
+                   bsv_shape_text(&each->item).text);
+    if (*imported->wsvec)
+        printf("wsvec: the shifts of %s are applied\n", imported->wsvec);
+    else if (request->wannier)
+        printf("wsvec: none, as %s, so the bands are those of use_ws_distance = false\n",
+               request->wsvec ? "--wsvec asks" : "no _wsvec.dat lies beside the model");
+}
+
 static bsv_code import_and_report(const bsv_settings *settings, bsv_error *error) {
     bsv_import_request request = settings->import;
     request.output = settings->arguments[0];
     request.command = settings->job.command;
     request.precision = settings->job.input.precision;
     request.force = settings->job.force;
-    bsv_layout layout;
-    BSV_TRY(bsv_import(&request, &layout, error));
+    request.text.skips_rows = bsv_option_named_was_given("skip-rows", settings);
+    bsv_imported imported;
+    BSV_TRY(bsv_import(&request, &imported, error));
+    if (imported.expanded_b && !settings->job.quiet)
+        fputs("batchsolve: b is sparse, and is stored dense, as right-hand sides are\n", stderr);
     if (settings->json)
-        return bsv_print_json(json_pack("{s:o, s:o, s:I}", "output", bsv_json_text(request.output),
-                                        "datasets", bsv_json_datasets(&layout), "output_bytes",
-                                        (json_int_t)bsv_layout_bytes(&layout)),
-                              error);
-    for (const bsv_dataset *each = layout.datasets; each < layout.datasets + layout.dataset_count;
-         each++)
-        if (strncmp(each->name, "sources/", 8) != 0)
-            printf("%s:/%s, %s %s\n", request.output, each->name, bsv_dataset_type_name(each),
-                   bsv_shape_text(&each->item).text);
+        return bsv_print_json(summary_json(&request, &imported), error);
+    print_summary(&request, &imported);
     return BSV_SUCCESS;
 }
 

@@ -91,11 +91,15 @@ static bsv_code add_array(void *context, const bsv_surveyed *found, bsv_error *e
                       bsv_type_names[found->type], "shape", bsv_json_shape(&found->stored), "batch",
                       bsv_json_shape(&found->batch), "rows", (json_int_t)found->rows, "columns",
                       (json_int_t)found->columns, "order", found->by_columns ? "column" : "row",
-                      "writer", found->column_major, "storage", bsv_json_text(found->storage.text));
+                      "writer", found->column_major, "storage", bsv_json_text(found->storage));
         code = json_object_update(array, facts) == 0 ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
         json_decref(facts);
-        for (int i = 0; i < found->warning_count; i++)
-            faults = bsv_json_append(faults, bsv_json_text(found->warnings[i]));
+        if (found->doubt)
+            faults = bsv_json_append(faults, bsv_json_text(found->doubt));
+        if (found->may_be_unwritten)
+            faults = bsv_json_append(
+                faults, json_string("it shows where it was never written, and any such item is "
+                                    "nonfinite unless --unwritten-as-fill is given"));
         if (found->terms)
             array = bsv_json_set(array, "terms", json_integer(found->terms));
         if (code == BSV_SUCCESS && found->pattern)
@@ -109,11 +113,10 @@ static bsv_code add_array(void *context, const bsv_surveyed *found, bsv_error *e
 
 bsv_code bsv_inspect_input(const bsv_settings *settings, int64_t item, json_t **report,
                            bsv_error *error) {
-    const bsv_input_request *input = &settings->job.input;
     findings all = {settings->arguments[0], item, 0, json_array()};
-    const bsv_code code = bsv_survey_file(
-        &(bsv_survey){all.file, input->operands[0], (int)input->order, item, add_array, &all},
-        error);
+    bsv_survey survey = {settings->job.input, item, add_array, &all};
+    survey.input.file = all.file;
+    const bsv_code code = bsv_survey_file(&survey, error);
     const bool is_empty = json_array_size(all.arrays) == 0;
     *report = json_pack("{s:s, s:o, s:o}", "kind", "input", "file", bsv_json_text(all.file),
                         "arrays", all.arrays);

@@ -6,7 +6,9 @@
 #include "base/system.h"
 #include "cli/help.h"
 #include "cli/options.h"
+#include "cli/process.h"
 #include "io/io.h"
+#include "run/launcher.h"
 #include "run/stop.h"
 
 static void write_quoted(FILE *stream, const char *word) {
@@ -76,14 +78,19 @@ static bsv_code dispatch(bsv_invocation *invocation, int argc, char **argv, cons
 }
 
 int main(int argc, char **argv) {
-    bsv_world world;
+    bsv_world world = {.size = 1};
     bsv_invocation invocation = {.world = &world, .start = bsv_seconds()};
     bsv_error error = {0};
     char *text = NULL;
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error with a message */
     bsv_stop_catch_signals();
+    /* Before MPI starts, as job scripts ask this with no launcher. */
+    if (argc == 2 && strcmp(argv[1], "--mpi-plugin") == 0)
+        return puts(bsv_slurm_plugin()) < 0 || fflush(stdout) != 0 ? BSV_EXIT_FAILED : BSV_EXIT_OK;
 
-    bsv_code code = bsv_world_start(&world, &error);
+    bsv_code code = bsv_process_open_streams(&error);
+    if (code == BSV_SUCCESS)
+        code = bsv_world_start(&world, &error);
     if (code == BSV_SUCCESS)
         code = bsv_world_agree(&world, quote_command(argc, argv, &text, &error), &error);
     if (code == BSV_SUCCESS)
@@ -92,8 +99,10 @@ int main(int argc, char **argv) {
     if (code == BSV_SUCCESS && (fflush(stdout) != 0 || ferror(stdout)))
         code = BSV_FAIL_ERRNO(&error, BSV_FAILED, "cannot print to stdout");
     /* Before MPI ends: a launcher kills the other ranks as soon as one exits with a failure. */
-    if (code != BSV_SUCCESS && world.rank == 0)
+    if (code != BSV_SUCCESS && world.rank == 0) {
+        bsv_process_mention_limit(&error);
         fprintf(stderr, "batchsolve: error: %s\n", error.message);
+    }
     bsv_world_stop(&world);
 
     if (code != BSV_SUCCESS)

@@ -33,6 +33,7 @@ static bsv_code run_operation(bsv_invocation *invocation, bsv_error *error) {
     bsv_settings *settings = &invocation->settings;
     settings->job.input.file = settings->arguments[0];
     settings->job.output = settings->arguments[1];
+    settings->job.input.triangle_is_whole = bsv_option_named_was_given("uplo", settings);
     bsv_run run;
     const bsv_code code = prepare_and_run(invocation, &run, error);
     bsv_run_close(&run);

@@ -12,13 +12,15 @@ static const char *const orders[] = {"", "row", "column", NULL};
 static const char *const precisions[] = {"", "single", "double", NULL};
 static const char *const write_modes[] = {"auto", "direct", "gather", NULL};
 static const char *const decimals[] = {"", "point", "comma", NULL};
+static const char *const table_kinds[] = {"", "dense", "triplets", NULL};
+static const char *const file_orders[] = {"", "given", "natural", NULL};
 
 const bsv_option bsv_options_table[] = {
     {"values-only", NULL, "compute no vectors", AT(job.options.values_only)},
     {"subset", "LO:HI", "only these eigenpairs, in ascending order from 0; HI is excluded",
      AT(job.options.subset), .kind = BSV_VALUE_RANGE},
     {"b", "[FILE:]PATH",
-     "the right-hand sides (default: /b), or for eigh the B of A v = lambda B v",
+     "the right-hand sides (default: /b), or for eigh the B of A v = lambda B v, or none",
      AT(job.input.operands[1]), .kind = BSV_VALUE_TEXT, .scope = BSV_FOR_VERIFY},
     {"assume", NULL,
      "spd takes Cholesky; lower and upper read only that triangle (default: general)",
@@ -26,8 +28,10 @@ const bsv_option bsv_options_table[] = {
     {"rcond", "X",
      "singular values up to this share of the largest count as 0 (default: max(m,n) eps)",
      AT(job.options.rcond), .kind = BSV_VALUE_POSITIVE},
-    {"uplo", NULL, "read only this triangle, which stands for a Hermitian matrix",
-     AT(job.options.uplo), .kind = BSV_VALUE_CHOICE, .choices = bsv_uplo_names},
+    {"uplo", "lower|upper|full",
+     "read only this triangle, which stands for a Hermitian matrix; full takes it as it is",
+     AT(job.options.uplo), .kind = BSV_VALUE_CHOICE, .choices = bsv_uplo_names,
+     .scope = BSV_FOR_OPERATIONS},
     {"phase", NULL, "which component of each vector is real and positive (default: largest)",
      AT(job.options.phase), .kind = BSV_VALUE_CHOICE, .choices = bsv_phase_names},
 
@@ -51,18 +55,29 @@ const bsv_option bsv_options_table[] = {
      .scope = BSV_FOR_IMPORT},
     {"values", "FILE...", "its values: one item a file", AT(import.values), .kind = BSV_VALUE_FILES,
      .scope = BSV_FOR_IMPORT},
-    {"columns", "N", "how many it has, if it is not square", AT(import.columns),
+    {"columns", "N", "how many it has, if it is not square", AT(import.text.columns),
      .kind = BSV_VALUE_INTEGER, .minimum = 1, .maximum = 1 << 30, .scope = BSV_FOR_IMPORT},
     {"b", "FILE...", "the right-hand sides: one file for each item, or one for all", AT(import.b),
      .kind = BSV_VALUE_FILES, .scope = BSV_FOR_IMPORT},
-    {"wannier", "FILE", "a Wannier90 _hr.dat, which becomes a sweep", AT(import.wannier),
+    {"wannier", "FILE", "a Wannier90 _hr.dat or _tb.dat, which becomes a sweep", AT(import.wannier),
      .kind = BSV_VALUE_TEXT, .scope = BSV_FOR_IMPORT},
+    {"wsvec", "FILE|none", "its shifts (default: the _wsvec.dat beside it, if there is one)",
+     AT(import.wsvec), .kind = BSV_VALUE_TEXT, .scope = BSV_FOR_IMPORT},
     {"grid", "AxBxC", "its k-points are (i/A, j/B, k/C)", AT(import.grid), .kind = BSV_VALUE_GRID,
      .scope = BSV_FOR_IMPORT},
-    {"points", "FILE", "or these, in reduced coordinates, three a line", AT(import.points),
-     .kind = BSV_VALUE_TEXT, .scope = BSV_FOR_IMPORT},
-    {"decimal", NULL, "the decimal mark, where a text leaves it in doubt", AT(import.decimal),
+    {"points", "FILE", "or these, in reduced coordinates, three a line, or a _band.kpt",
+     AT(import.points), .kind = BSV_VALUE_TEXT, .scope = BSV_FOR_IMPORT},
+    {"decimal", NULL, "the decimal mark, where a text leaves it in doubt", AT(import.text.decimal),
      .kind = BSV_VALUE_CHOICE, .choices = decimals, .scope = BSV_FOR_IMPORT},
+    {"table", NULL, "whether a text's lines are a matrix's rows, or each a row, column and value",
+     AT(import.text.kind), .kind = BSV_VALUE_CHOICE, .choices = table_kinds,
+     .scope = BSV_FOR_IMPORT},
+    {"skip-rows", "N", "pass over the first N lines of each table and list",
+     AT(import.text.skipped_rows), .kind = BSV_VALUE_INTEGER, .maximum = INT64_MAX,
+     .scope = BSV_FOR_IMPORT},
+    {"file-order", NULL, "take numbered files as they are listed, or with 2 before 10",
+     AT(import.file_order), .kind = BSV_VALUE_CHOICE, .choices = file_orders,
+     .scope = BSV_FOR_IMPORT},
     {"item", "K", "print the numbers of this item of the flattened batch", AT(item),
      .kind = BSV_VALUE_INTEGER, .maximum = INT64_MAX, .scope = BSV_FOR_INSPECT},
 
@@ -72,6 +87,11 @@ const bsv_option bsv_options_table[] = {
     {"order", NULL, "how arrays are stored (default: column for MATLAB, Octave and JLD2 files)",
      AT(job.input.order), .kind = BSV_VALUE_CHOICE, .choices = orders,
      .scope = BSV_FOR_OPERATIONS | BSV_FOR_INSPECT},
+    {"sparse-format", NULL, "whether bare sparse arrays are by rows or by columns (default: csr)",
+     AT(job.input.sparse_format), .kind = BSV_VALUE_CHOICE, .choices = bsv_sparse_format_names,
+     .scope = BSV_FOR_OPERATIONS | BSV_FOR_INSPECT},
+    {"unwritten-as-fill", NULL, "read data that were never written as the fill value, not as NaN",
+     AT(job.input.unwritten_as_fill), .scope = BSV_FOR_OPERATIONS | BSV_FOR_INSPECT},
     {"items", "START:STOP", "only these items of the flattened batch; STOP is excluded",
      AT(job.items), .kind = BSV_VALUE_RANGE, .scope = BSV_FOR_OPERATIONS},
     {"precision", NULL, "compute and store in this precision (default: the input's)",
@@ -100,12 +120,14 @@ const bsv_option bsv_options_table[] = {
      AT(job.time_limit), .kind = BSV_VALUE_DURATION, .scope = BSV_FOR_OPERATIONS},
     {"resume", NULL, "solve what OUTPUT.partial lacks; with no file, start", AT(job.resume),
      .scope = BSV_FOR_OPERATIONS},
-    {"trust-input", NULL, "with --resume, accept an input that was only copied or touched",
+    {"trust-input", NULL,
+     "with --resume, accept a copied or touched input, after checking the results",
      AT(job.trust_input), .scope = BSV_FOR_OPERATIONS},
     {"dry-run", NULL, "show shapes, method, memory and output size; write nothing", AT(job.dry_run),
      .scope = BSV_FOR_OPERATIONS},
 
-    {"force", NULL, "replace OUTPUT and OUTPUT.partial", AT(job.force), .scope = WRITERS},
+    {"force", NULL, "replace an old OUTPUT and OUTPUT.partial, but no file of other data",
+     AT(job.force), .scope = WRITERS},
     {"json", NULL, "print the summary as one JSON object", AT(json), .scope = EVERYWHERE},
     {"quiet", NULL, "no progress and no notes on stderr", AT(job.quiet), .scope = EVERYWHERE},
     {"help", NULL, "show this text", AT(help), .scope = EVERYWHERE},
@@ -126,6 +148,13 @@ bool bsv_option_applies(const bsv_option *option, unsigned scope, const bsv_oper
 
 bool bsv_option_was_given(const bsv_option *option, const bsv_settings *settings) {
     return settings->given >> (option - bsv_options_table) & 1;
+}
+
+bool bsv_option_named_was_given(const char *name, const bsv_settings *settings) {
+    for (const bsv_option *option = bsv_options_table; option->name; option++)
+        if (strcmp(option->name, name) == 0 && bsv_option_was_given(option, settings))
+            return true;
+    return false;
 }
 
 const bsv_option *bsv_option_find(bsv_spelling *spelling, unsigned scope,

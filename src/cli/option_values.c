@@ -98,9 +98,11 @@ static bool parse(const bsv_option *option, const char *text, void *member) {
 }
 
 bsv_text bsv_option_placeholder(const bsv_option *option) {
-    bsv_text shown = option->choices ? bsv_choices_text(option->choices) : (bsv_text){""};
+    bsv_text shown = {""};
     if (option->placeholder)
         bsv_append(shown.text, sizeof shown.text, "%s", option->placeholder);
+    else if (option->choices)
+        shown = bsv_choices_text(option->choices);
     return shown;
 }
 

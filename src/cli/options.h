@@ -32,7 +32,7 @@ enum {
 
 typedef struct {
     const char *name;
-    const char *placeholder; /* of its value in the help; choices are listed instead */
+    const char *placeholder; /* of its value in the help; without one, choices are listed */
     const char *help;
     size_t offset; /* in bsv_settings */
     const char *const *choices;
@@ -49,6 +49,8 @@ extern const bsv_option bsv_options_table[];
 bool bsv_option_applies(const bsv_option *option, unsigned scope, const bsv_operation *operation);
 
 bool bsv_option_was_given(const bsv_option *option, const bsv_settings *settings);
+
+bool bsv_option_named_was_given(const char *name, const bsv_settings *settings);
 
 /* The option of that name which applies, or NULL. `spelling` holds the name, and gets the nearest.
  */

@@ -40,7 +40,7 @@ static json_t *job_json(const bsv_run *run) {
     job = bsv_json_set(job, "block_items", json_integer(budget->resources.max_items));
     job = bsv_json_set(job, "host_bytes", json_integer(budget->host_bytes));
     job = bsv_json_set(job, "output", bsv_json_text(run->job->output));
-    job = bsv_json_set(job, "output_bytes", json_integer(bsv_layout_bytes(&run->layout)));
+    job = bsv_json_set(job, "output_bytes", json_integer(bsv_run_output_bytes(run)));
     return bsv_json_set(job, "datasets", bsv_json_datasets(&run->layout));
 }
 

@@ -60,8 +60,7 @@ void bsv_report_start(const bsv_run *run) {
 }
 
 static void print_output(const bsv_run *run) {
-    printf("output    %s, %s\n", run->job->output,
-           bsv_bytes_text(bsv_layout_bytes(&run->layout)).text);
+    printf("output    %s, %s\n", run->job->output, bsv_bytes_text(bsv_run_output_bytes(run)).text);
 }
 
 static void print_fill(const bsv_run *run) {
@@ -102,7 +101,7 @@ void bsv_report_plan(const bsv_run *run) {
 static void print_failure(const bsv_run *run, const bsv_failure *failure, const char *cause) {
     static const char *const causes[BSV_FINAL_STATUS_COUNT] = {
         [BSV_NONFINITE] = "NaN or Inf in it, or it or its result is outside the type's range",
-        [BSV_NOT_HERMITIAN] = "its triangles differ; --uplo reads only one",
+        [BSV_NOT_HERMITIAN] = "it differs from its conjugate transpose",
         [BSV_NOT_POSITIVE_DEFINITE] = "Cholesky's factorization met a pivot that is not positive",
         [BSV_SINGULAR] =
             "its columns are not independent, to working precision or to lstsq's --rcond",

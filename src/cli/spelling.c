@@ -30,7 +30,8 @@ void bsv_spelling_offer(bsv_spelling *spelling, const char *candidate) {
     const size_t length = spelling->length;
     const int is_prefix = length >= 3 && strncmp(spelling->typed, candidate, length) == 0;
     const size_t edits = is_prefix ? 1 : distance(spelling->typed, length, candidate);
-    if (edits <= smaller(length / 2, 3) && (!spelling->nearest || edits < spelling->distance)) {
+    if (edits <= smaller((length + 2) / 3, 3) &&
+        (!spelling->nearest || edits < spelling->distance)) {
         spelling->nearest = candidate;
         spelling->distance = edits;
     }

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/options.h"
 #include "run/json.h"
+#include "run/provenance.h"
 #include "run/verification.h"
 
 /* A recorded option becomes the flag that it was, unless that is given now. */
@@ -46,6 +47,8 @@ static bsv_code recall_job(const bsv_record *record, json_t **options, bsv_setti
                         "its operation '%s' or its options are unknown to this version", name);
     for (void *at = json_object_iter(*options); at; at = json_object_iter_next(*options, at))
         BSV_TRY(recall(json_object_iter_key(at), json_object_iter_value(at), settings, error));
+    const bsv_earlier_reading earlier = bsv_provenance_reading(record);
+    bsv_read_as_earlier(&earlier, &settings->job.input);
     return BSV_SUCCESS;
 }
 
@@ -72,6 +75,8 @@ static bsv_code report(const bsv_settings *settings, const bsv_verification *fou
     if (right > 0)
         printf("right     %" PRId64 ", with residuals of at most %.2g; the tolerance is %.2g\n",
                right, tally->max_residual, found->tolerance);
+    if (right + wrong == 0 && found->items > 0)
+        puts("          so nothing is verified");
     printf("wrong     %" PRId64 "\n", wrong);
     for (int i = 0; i < tally->failure_count; i++)
         printf("          item %" PRId64 " has a residual of %.3g\n", tally->failures[i].item,
@@ -97,8 +102,9 @@ static bsv_code run_verify(bsv_invocation *invocation, bsv_error *error) {
         code = bsv_verify(invocation->world, job, results, &found, error);
     if (code == BSV_SUCCESS && invocation->world->rank == 0)
         code = report(settings, &found, error);
-    invocation->exit_code =
-        found.checked.counts[BSV_INACCURATE] > 0 ? BSV_EXIT_BAD_ITEMS : BSV_EXIT_OK;
+    const bool checked_nothing = found.items > 0 && bsv_tally_items(&found.checked) == 0;
+    if (checked_nothing || found.checked.counts[BSV_INACCURATE] > 0)
+        invocation->exit_code = BSV_EXIT_BAD_ITEMS;
     json_decref(options);
     bsv_result_file_close(results);
     return code;
@@ -106,8 +112,8 @@ static bsv_code run_verify(bsv_invocation *invocation, bsv_error *error) {
 
 const bsv_command bsv_verify_command = {
     .name = "verify",
-    .summary =
-        "recompute an output's residuals on the CPU in double precision; 3 if an ok item is wrong",
+    .summary = "recompute an output's residuals on the CPU in double precision; 3 if one is wrong "
+               "or none ok",
     .arguments = "INPUT OUTPUT",
     .argument_count = 2,
     .examples = "  batchsolve verify in.h5 out.h5\n"

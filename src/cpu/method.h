@@ -16,7 +16,8 @@ typedef struct {
     void (*release)(void *workspace);
     /* If set, it is shown each item as stored, before a sweep is built from it. */
     void (*preview)(const bsv_problem *problem, const bsv_batch *item, void *workspace);
-    int64_t group; /* if not 0, `solve` takes up to this many items at once */
+    bool needs_no_blas; /* or enters it by itself, for the few items that do */
+    int64_t group;      /* if not 0, `solve` takes up to this many items at once */
 } bsv_cpu_method;
 
 /* A method is compiled once for each type. These list the copies in the order of bsv_type. */

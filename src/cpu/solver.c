@@ -1,12 +1,12 @@
 #include "cpu/solver.h"
 
 #include <cblas.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/parallel.h"
 #include "base/system.h"
+#include "cpu/blas.h"
 #include "cpu/simd/methods.h"
 
 static const bsv_cpu_method *const methods[][BSV_TYPE_COUNT] = {
@@ -40,6 +40,7 @@ struct bsv_cpu_solver {
     int threads;
     int64_t method_bytes, workspace_bytes; /* the rest of a workspace is for building items */
     void *workspaces;
+    const atomic_bool *interruption;
 };
 
 typedef struct {
@@ -139,12 +140,13 @@ static void build_items(const bsv_cpu_solver *solver, int thread, bsv_batch *ite
 }
 
 /* Listed items go one at a time, and others in the method's groups. */
-static bsv_code solve_range(void *context, int thread, int64_t first, int64_t last,
+static bsv_code solve_items(const call *work, int thread, int64_t first, int64_t last,
                             bsv_error *error) {
-    const call *work = context;
     const bsv_cpu_solver *solver = work->solver;
     const int64_t group = work->items ? 1 : group_of(solver->method);
     for (int64_t i = first; i < last; i++) {
+        if (solver->interruption && *solver->interruption)
+            return BSV_FAIL(error, BSV_FAILED, "the call was interrupted");
         const int64_t index = work->items ? work->items[i] : i * group;
         bsv_batch items = bsv_batch_slice(solver->problem, work->batch, index,
                                           bsv_min(group, work->batch->count - index));
@@ -158,27 +160,31 @@ static bsv_code solve_range(void *context, int thread, int64_t first, int64_t la
     return BSV_SUCCESS;
 }
 
-/* OpenBLAS's own threads would compete with ours and make rounding depend on the core count. Their
- * number is one setting for the whole process, so the last solver to leave puts it back. `change`
- * is 1 on entering and -1 on leaving. */
-static void hold_blas_to_one_thread(int change) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static int holders, callers_threads;
-    pthread_mutex_lock(&lock);
-    if (holders == 0)
-        callers_threads = openblas_get_num_threads();
-    holders += change;
-    openblas_set_num_threads(holders > 0 ? 1 : callers_threads);
-    pthread_mutex_unlock(&lock);
+static bsv_code solve_range(void *context, int thread, int64_t first, int64_t last,
+                            bsv_error *error) {
+    const call *work = context;
+    if (work->solver->method->needs_no_blas)
+        return solve_items(work, thread, first, last, error);
+    BSV_TRY(bsv_blas_enter(error));
+    const bsv_code code = solve_items(work, thread, first, last, error);
+    bsv_blas_leave();
+    return code;
 }
 
 bsv_code bsv_cpu_solve_some(bsv_cpu_solver *solver, const bsv_batch *batch, const int64_t *items,
                             int64_t count, bsv_error *error) {
+    if (count == 0)
+        return BSV_SUCCESS;
     call work = {solver, batch, items};
-    hold_blas_to_one_thread(1);
+    bsv_blas_hold(solver->threads);
     const bsv_code code = bsv_parallel_for(solver->threads, count, solve_range, &work, error);
-    hold_blas_to_one_thread(-1);
+    bsv_blas_release();
     return code;
+}
+
+void bsv_cpu_watch(bsv_cpu_solver *solver, const atomic_bool *interruption) {
+    if (solver)
+        solver->interruption = interruption;
 }
 
 bsv_code bsv_cpu_solve(bsv_cpu_solver *solver, const bsv_batch *batch, bsv_error *error) {

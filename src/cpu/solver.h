@@ -1,6 +1,8 @@
 /* The CPU back end: one of its methods, threaded over items. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "ops/backend.h"
 
 enum { BSV_SIMD_MAX_SIZE = 16 };
@@ -17,6 +19,9 @@ void bsv_cpu_solver_destroy(bsv_cpu_solver *solver);
 
 /* Of a shared operand, which may then be another. */
 void bsv_cpu_forget_factors(bsv_cpu_solver *solver);
+
+/* Once `*interruption` is set, solving fails before its next item. The solver may be NULL. */
+void bsv_cpu_watch(bsv_cpu_solver *solver, const atomic_bool *interruption);
 
 bsv_code bsv_cpu_solve(bsv_cpu_solver *solver, const bsv_batch *batch, bsv_error *error);
 

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cuda/driver.h"
 #include "cuda/kernels/probe.h"
 #include "cuda/solver.h"
 #include "cuda/vendor.h"
@@ -35,7 +36,8 @@ static bsv_code identify(int gpu, bsv_gpu_info *info, bsv_error *error) {
     CUDA_TRY(cudaGetDeviceProperties, &properties, gpu);
     *info = (bsv_gpu_info){.uuid = "GPU-",
                            .architecture = 10 * properties.major + properties.minor,
-                           .total_memory = (int64_t)properties.totalGlobalMem};
+                           .total_memory = (int64_t)properties.totalGlobalMem,
+                           .shared_memory = (int64_t)properties.sharedMemPerBlockOptin};
     snprintf(info->name, sizeof info->name, "%s", properties.name);
     for (int i = 0; i < 16; i++)
         bsv_append(info->uuid, sizeof info->uuid, "%s%02x",
@@ -108,14 +110,6 @@ static void free_pinned(void *memory) {
     free(memory);
 }
 
-static bsv_code locate(const void *memory, bsv_memory_place *place, bsv_error *error) {
-    struct cudaPointerAttributes found;
-    CUDA_TRY(cudaPointerGetAttributes, &found, memory);
-    const bool on_gpu = found.type == cudaMemoryTypeDevice || found.type == cudaMemoryTypeManaged;
-    *place = (bsv_memory_place){on_gpu ? found.device : -1, found.type != cudaMemoryTypeDevice};
-    return BSV_SUCCESS;
-}
-
 static bsv_code wait_for_stream(int gpu, void *stream, bsv_error *error) {
     CUDA_TRY(cudaSetDevice, gpu);
     CUDA_TRY(cudaStreamSynchronize, stream);
@@ -129,14 +123,6 @@ static bsv_code copy(void *to, const void *from, int64_t bytes, bsv_error *error
     return BSV_SUCCESS;
 }
 
-static int make_current(int gpu) {
-    int current = -1;
-    if (cudaGetDevice(&current) != cudaSuccess ||
-        (gpu >= 0 && gpu != current && cudaSetDevice(gpu) != cudaSuccess))
-        return -1;
-    return current;
-}
-
 __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .version = BSV_VERSION,
     .count = count_gpus,
@@ -146,10 +132,11 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .library_versions = library_versions,
     .allocate_pinned = allocate_pinned,
     .free_pinned = free_pinned,
-    .locate = locate,
+    .locate = bsv_driver_locate,
     .wait = wait_for_stream,
     .copy = copy,
-    .make_current = make_current,
+    .save_context = bsv_driver_save_context,
+    .restore_context = bsv_driver_restore_context,
     .forget_factors = bsv_gpu_forget_factors,
     .create = bsv_gpu_solver_create,
     .solve = bsv_gpu_solve,

@@ -273,10 +273,17 @@ bsv_code bsv_divide(const bsv_routines *routines, bsv_triangular how, const bsv_
     }
     void *triangles = routines->addresses[0], *sides = routines->addresses[1];
     CUDA_TRY(bsv_launch_list_addresses, a, b->count, triangles, vendor->stream);
-    CUDA_TRY(bsv_launch_list_addresses, b, b->count, sides, vendor->stream);
-    CUBLAS_TRY_TYPED(vendor, a->type, cublas, trsmBatched, vendor->blas, how.side, how.fill,
-                     how.operation, how.diagonal, b->rows, b->columns, one_of(a->type), triangles,
-                     a->rows, sides, b->rows, (int)b->count);
+    /* trsmBatched is reported to fail above 524,280 right-hand sides, so they go in parts. */
+    const int64_t most = how.side == CUBLAS_SIDE_LEFT ? 1 << 18 : b->columns;
+    for (int64_t first = 0; first < b->columns; first += most) {
+        bsv_matrices rest = *b;
+        rest.data = (char *)b->data + first * b->rows * bsv_type_size(b->type);
+        CUDA_TRY(bsv_launch_list_addresses, &rest, b->count, sides, vendor->stream);
+        CUBLAS_TRY_TYPED(vendor, a->type, cublas, trsmBatched, vendor->blas, how.side, how.fill,
+                         how.operation, how.diagonal, b->rows,
+                         (int)bsv_min(most, b->columns - first), one_of(a->type), triangles,
+                         a->rows, sides, b->rows, (int)b->count);
+    }
     return BSV_SUCCESS;
 }
 

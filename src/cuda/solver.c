@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cuda/builder.h"
+#include "cuda/driver.h"
 #include "cuda/kernels/doubts.h"
 
 /* cuSOLVER asks for up to 1.5 MB an item, and gains nothing from more than this in all. */
@@ -121,8 +122,9 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, bsv_method_id method,
 void bsv_gpu_solver_destroy(bsv_gpu_solver *solver) {
     if (!solver)
         return;
-    int current = -1;
-    if (solver->context && cudaGetDevice(&current) == cudaSuccess &&
+    void *callers_context = NULL;
+    bsv_error unused;
+    if (solver->context && !bsv_driver_save_context(&callers_context, &unused) &&
         cudaSetDevice(solver->context->gpu) == cudaSuccess) {
         if (solver->method->close)
             solver->method->close(solver->context);
@@ -135,8 +137,7 @@ void bsv_gpu_solver_destroy(bsv_gpu_solver *solver) {
         for (int i = 0; i < 3; i++)
             if (streams[i])
                 cudaStreamDestroy(streams[i]);
-        if (current != solver->context->gpu)
-            cudaSetDevice(current);
+        bsv_driver_restore_context(callers_context, &unused);
     }
     free(solver->context);
     free(solver);

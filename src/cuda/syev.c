@@ -2,7 +2,9 @@
 
 #include <limits.h>
 
-enum { MAX_BATCHED_ITEMS = 32768, LAST_VERSION_NEEDING_ZEROS = 110701 };
+/* XsyevBatched is reported to fail near 32,000 items. */
+enum { MAX_BATCHED_ITEMS = 16384 };
+enum { LAST_VERSION_NEEDING_ZEROS = 110701 };
 #define LOWER CUBLAS_FILL_MODE_LOWER
 
 typedef struct {

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "io/binary_numbers.h"
+#include "io/foreign.h"
 #include "io/posix.h"
 
 #define BLOCK_BYTES (16 * BSV_MIB)
@@ -56,44 +58,54 @@ bsv_code bsv_import_read_document(const char *name, bsv_document *document, bsv_
     return code;
 }
 
-static bsv_code refuse_other_formats(const char *name, const char *start, bsv_error *error) {
-    static const char *const formats[][2] = {
-        {"\x89HDF", "HDF5, which the operations read as it is"},
-        {"MATLAB ", "from MATLAB; the operations read v7.3 files as they are"},
-        {"\x1F\x8B", "compressed; unpack it with gunzip"},
-        {"PK\x03\x04", "an archive, such as .npz or .xlsx; save each array as .npy or text"}};
-    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
-        if (strncmp(start, formats[i][0], strlen(formats[i][0])) == 0 &&
-            (i != 1 || strstr(start, "MAT-file")))
-            return BSV_FAIL(error, BSV_INVALID, "%s is %s", name, formats[i][1]);
-    return BSV_SUCCESS;
+static bsv_code refuse_other_formats(const char *name, const char *start, int64_t length,
+                                     bsv_error *error) {
+    const char *format = bsv_foreign_format(start, length);
+    if (strstr(start, "\x89HDF") == start)
+        format = "HDF5, which the operations read as it is";
+    if (strstr(start, "MATLAB 7.3 MAT-file") == start)
+        format = "from MATLAB; the operations read v7.3 files as they are";
+    return format ? BSV_FAIL(error, BSV_INVALID, "%s is %s", name, format) : BSV_SUCCESS;
+}
+
+static bsv_code read_npy_header(bsv_import_file *file, const char *start, int64_t length,
+                                int64_t bytes, bsv_error *error) {
+    int64_t offset = 0;
+    BSV_TRY(bsv_npy_find_data(start, length, bytes, &offset, error));
+    char *header = calloc((size_t)offset + 1, 1);
+    if (!header)
+        return BSV_OUT_OF_MEMORY(error);
+    const bsv_code code = bsv_read_at(file->descriptor, header, offset, 0)
+                              ? bsv_npy_parse(header, offset, bytes, &file->npy, error)
+                              : BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot read it");
+    free(header);
+    file->shape = file->npy.shape;
+    file->type = file->npy.type;
+    return code;
 }
 
 bsv_code bsv_import_file_open(bsv_import_file *file, const char *name, bsv_role role,
-                              bsv_decimal decimal, bsv_error *error) {
+                              const bsv_text_options *text, bsv_error *error) {
     *file = (bsv_import_file){.name = name, .descriptor = -1};
     int64_t bytes = 0;
     BSV_TRY(open_regular(name, &file->descriptor, &bytes, error));
-    char start[BSV_LONGEST_NPY_HEADER + 1] = "";
-    const int64_t length = bsv_min(bytes, BSV_LONGEST_NPY_HEADER);
+    char start[BSV_TELLING_BYTES + 1] = "";
+    const int64_t length = bsv_min(bytes, BSV_TELLING_BYTES);
     if (!bsv_read_at(file->descriptor, start, length, 0))
         return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot read %s", name);
     file->is_npy = bsv_is_npy(start, length);
-    if (file->is_npy) {
-        if (bsv_npy_parse(start, length, bytes, &file->npy, error))
-            return bsv_error_prefix(error, "%s", name);
-        file->shape = file->npy.shape;
-        file->type = file->npy.type;
-        return BSV_SUCCESS;
-    }
-    BSV_TRY(refuse_other_formats(name, start, error));
+    if (file->is_npy)
+        return read_npy_header(file, start, length, bytes, error)
+                   ? bsv_error_prefix(error, "%s", name)
+                   : BSV_SUCCESS;
+    BSV_TRY(refuse_other_formats(name, start, length, error));
     bsv_document document = {0};
     bsv_code code = read_document(name, file->descriptor, bytes, &document, error);
-    if (code == BSV_SUCCESS && bsv_table_parse(&document, role, decimal, &file->table, error))
+    if (code == BSV_SUCCESS && bsv_table_parse(&document, role, text, &file->table, error))
         code = bsv_error_prefix(error, "%s", name);
     free(document.text);
     file->shape =
-        (bsv_shape){role >= BSV_ROLE_VALUES ? 1 : 2, {file->table.rows, file->table.columns}};
+        (bsv_shape){bsv_role_is_list(role) ? 1 : 2, {file->table.rows, file->table.columns}};
     file->type = bsv_type_of(file->table.is_complex, true);
     return code;
 }
@@ -130,28 +142,37 @@ static int64_t from_fortran(const int64_t *dims, int rank, int64_t index) {
     return reversed;
 }
 
+/* From the numbers that bsv_binary_to_doubles has made. NumPy's True is any byte but 0. */
+static double complex npy_value(const bsv_npy *npy, const double *parts, int64_t index) {
+    if (npy->kind == 'c')
+        return bsv_complex(parts[2 * index], parts[2 * index + 1]);
+    return npy->kind == 'b' ? parts[index] != 0 : parts[index];
+}
+
 /* In Fortran's order an element's values in neighbouring items lie together, and the first axis has
  * the neighbours. */
 static bsv_code read_items(const bsv_import_file *file, int batch_rank, int64_t first,
-                           int64_t count, char *raw, double complex *items, bsv_error *error) {
+                           int64_t count, void *raw, double complex *items, bsv_error *error) {
     const bsv_npy *npy = &file->npy;
     const bsv_shape batch = bsv_shape_leading(&file->shape, batch_rank);
     const int64_t all = bsv_shape_count(&batch), elements = bsv_shape_count(&file->shape) / all;
     const bool is_whole = !npy->is_fortran || count == all;
     for (int64_t part = 0; part < (is_whole ? 1 : elements); part++)
-        if (!bsv_read_at(file->descriptor, raw + part * count * npy->size,
+        if (!bsv_read_at(file->descriptor, (char *)raw + part * count * npy->size,
                          count * (is_whole ? elements : 1) * npy->size,
                          npy->offset +
                              (is_whole ? first * elements : part * all + first) * npy->size))
             return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot read %s", file->name);
+    const int parts = npy->kind == 'c' ? 2 : 1;
+    BSV_TRY(bsv_binary_to_doubles(npy->kind, npy->size / parts, npy->is_big_endian,
+                                  parts * count * elements, raw, error));
     for (int64_t at = 0; !npy->is_fortran && at < count * elements; at++)
-        items[at] = bsv_npy_value(npy, raw + at * npy->size);
+        items[at] = npy_value(npy, raw, at);
     for (int64_t element = 0; npy->is_fortran && element < elements; element++) {
         const int64_t place =
             from_fortran(file->shape.dims + batch_rank, file->shape.rank - batch_rank, element);
         for (int64_t i = 0; i < count; i++)
-            items[i * elements + place] =
-                bsv_npy_value(npy, raw + (element * count + i) * npy->size);
+            items[i * elements + place] = npy_value(npy, raw, element * count + i);
     }
     return BSV_SUCCESS;
 }
@@ -170,7 +191,7 @@ bsv_code bsv_import_file_visit(const bsv_import_file *file, int batch_rank, bsv_
     void *raw = NULL, *items = NULL;
     bsv_code code = check_fits(file->name, bsv_mul(3, item_bytes), error);
     if (code == BSV_SUCCESS)
-        code = bsv_allocate(block * elements * file->npy.size, &raw, error);
+        code = bsv_allocate(block * item_bytes, &raw, error);
     if (code == BSV_SUCCESS)
         code = bsv_allocate(block * item_bytes, &items, error);
     for (int64_t first = 0, count = 0; code == BSV_SUCCESS && first < all; first += count) {

@@ -16,7 +16,7 @@ typedef struct {
 
 /* Messages name the file. Close it, or free the document's text, also after a failure. */
 bsv_code bsv_import_file_open(bsv_import_file *file, const char *name, bsv_role role,
-                              bsv_decimal decimal, bsv_error *error);
+                              const bsv_text_options *text, bsv_error *error);
 void bsv_import_file_close(bsv_import_file *file);
 bsv_code bsv_import_read_document(const char *name, bsv_document *document, bsv_error *error);
 

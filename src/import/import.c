@@ -1,3 +1,4 @@
+#include "import/file_order.h"
 #include "import/target.h"
 
 int bsv_import_add(bsv_layout *layout, const char *name, bsv_content content, bsv_type type,
@@ -41,8 +42,13 @@ static bsv_code check_request(const bsv_import_request *request, const bsv_outpu
     if (samplings != (request->wannier != NULL) || (request->wannier && request->b.count))
         return BSV_FAIL(error, BSV_INVALID,
                         "--wannier goes with one of --grid and --points, and without --b");
-    if (request->columns && !csr_parts)
-        return BSV_FAIL(error, BSV_INVALID, "--columns is only for --indptr");
+    if (request->wsvec && !request->wannier)
+        return BSV_FAIL(error, BSV_INVALID, "--wsvec is only for --wannier");
+    const bool has_triplets = request->text.kind == BSV_TABLE_TRIPLETS;
+    if (has_triplets && request->a.count == 0)
+        return BSV_FAIL(error, BSV_INVALID, "--table triplets is only for the files of --a");
+    if (request->text.columns && !csr_parts && !has_triplets)
+        return BSV_FAIL(error, BSV_INVALID, "--columns is only for --indptr and --table triplets");
     if (bsv_names_matlab_file(output->final))
         return BSV_FAIL(error, BSV_INVALID,
                         "import writes plain HDF5; name the output %s otherwise than .mat",
@@ -55,22 +61,24 @@ static bsv_code check_request(const bsv_import_request *request, const bsv_outpu
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
         for (int k = 0; k < lists[i].count; k++)
             BSV_TRY(bsv_output_check_distinct(output, lists[i].names[k], error));
+    BSV_TRY(bsv_import_order_files(request, error));
     return bsv_output_check(output, 0, error);
 }
 
-bsv_code bsv_import(const bsv_import_request *request, bsv_layout *layout, bsv_error *error) {
+bsv_code bsv_import(const bsv_import_request *request, bsv_imported *imported, bsv_error *error) {
     bsv_output output;
-    *layout = (bsv_layout){0};
+    *imported = (bsv_imported){0};
     bsv_code code = bsv_output_name(&output, request->output, request->force, error);
     if (code == BSV_SUCCESS)
         code = check_request(request, &output, error);
     if (code == BSV_SUCCESS)
-        code = (request->wannier ? bsv_import_wannier : bsv_import_matrices)(request, layout,
+        code = (request->wannier ? bsv_import_wannier : bsv_import_matrices)(request, imported,
                                                                              &output, error);
     if (code == BSV_SUCCESS)
         code = bsv_output_publish(&output, error);
     else
         bsv_output_discard(&output);
+    imported->bytes = bsv_output_bytes(&output);
     bsv_output_close(&output);
     return code;
 }

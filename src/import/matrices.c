@@ -6,6 +6,7 @@
 
 #include "import/operand.h"
 #include "import/target.h"
+#include "ops/operation.h"
 
 typedef struct {
     int64_t count, *values;
@@ -16,7 +17,7 @@ typedef struct {
     bsv_import_operand a, b;
     index_list indptr, indices; /* of a sparse A */
     int64_t columns;
-} import;
+} importer;
 
 static bsv_code keep_indices(void *context, int64_t first, int64_t step, int64_t count,
                              const double complex *items, bsv_error *error) {
@@ -38,10 +39,10 @@ static bsv_code make_list(index_list *list, int64_t count, bsv_error *error) {
     return list->values ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
 }
 
-static bsv_code read_indices(const char *name, bsv_decimal decimal, index_list *list,
+static bsv_code read_indices(const char *name, const bsv_text_options *text, index_list *list,
                              bsv_error *error) {
     bsv_import_file file;
-    bsv_code code = bsv_import_file_open(&file, name, BSV_ROLE_INDICES, decimal, error);
+    bsv_code code = bsv_import_file_open(&file, name, BSV_ROLE_INDICES, text, error);
     if (code == BSV_SUCCESS && file.shape.rank != 1)
         code = BSV_FAIL(error, BSV_INVALID, "%s has shape %s; expected one list", name,
                         bsv_shape_text(&file.shape).text);
@@ -53,12 +54,12 @@ static bsv_code read_indices(const char *name, bsv_decimal decimal, index_list *
     return code;
 }
 
-static bsv_code survey_csr(import *self, bsv_error *error) {
+static bsv_code survey_csr(importer *self, bsv_error *error) {
     const bsv_import_request *request = self->request;
-    BSV_TRY(read_indices(request->indptr, request->decimal, &self->indptr, error));
-    BSV_TRY(read_indices(request->indices, request->decimal, &self->indices, error));
+    BSV_TRY(read_indices(request->indptr, &request->text, &self->indptr, error));
+    BSV_TRY(read_indices(request->indices, &request->text, &self->indices, error));
     const int64_t rows = self->indptr.count - 1;
-    self->columns = request->columns ? request->columns : rows;
+    self->columns = request->text.columns ? request->text.columns : rows;
     const bsv_stored_pattern stored = {rows,
                                        self->columns,
                                        .indptr_length = self->indptr.count,
@@ -71,7 +72,7 @@ static bsv_code survey_csr(import *self, bsv_error *error) {
     bsv_pattern_free(&pattern);
     free(gather.moves);
     if (code != BSV_SUCCESS) {
-        if (!request->columns && strstr(error->message, "of indices, in row"))
+        if (!request->text.columns && strstr(error->message, "of indices, in row"))
             bsv_append(error->message, sizeof error->message,
                        "; a matrix that is not square needs --columns");
         return bsv_error_prefix(error, "%s as indptr and %s as indices", request->indptr,
@@ -86,7 +87,7 @@ static bsv_code survey_csr(import *self, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-static bsv_code compress_places(import *self, bsv_error *error) {
+static bsv_code compress_places(importer *self, bsv_error *error) {
     const bsv_import_operand *a = &self->a;
     self->columns = a->item.dims[1];
     BSV_TRY(make_list(&self->indptr, a->rows + 1, error));
@@ -100,7 +101,7 @@ static bsv_code compress_places(import *self, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-static bsv_code survey(import *self, bsv_error *error) {
+static bsv_code survey(importer *self, bsv_error *error) {
     BSV_TRY(self->request->indptr ? survey_csr(self, error) : bsv_import_survey(&self->a, error));
     if (self->a.is_sparse)
         BSV_TRY(compress_places(self, error));
@@ -147,7 +148,7 @@ static bsv_code write_indices(const bsv_output *output, int dataset, const index
     return bsv_output_write(output, dataset, 0, 1, list->values, error);
 }
 
-static bsv_code write_all(const import *self, bsv_layout *layout, bsv_output *output,
+static bsv_code write_all(const importer *self, bsv_layout *layout, bsv_output *output,
                           bsv_error *error) {
     const bsv_import_operand *a = &self->a, *b = &self->b;
     const bsv_type a_type = bsv_import_type(self->request, a->is_complex, a->is_double);
@@ -184,12 +185,17 @@ static bsv_code write_all(const import *self, bsv_layout *layout, bsv_output *ou
     return bsv_import_write_items(b, output, sides, b_type, error);
 }
 
-bsv_code bsv_import_matrices(const bsv_import_request *request, bsv_layout *layout,
+bsv_code bsv_import_matrices(const bsv_import_request *request, bsv_imported *imported,
                              bsv_output *output, bsv_error *error) {
-import self = {request, .a = {request->indptr ? request->values:request->a, request->indptr ? BSV_ROLE_VALUES:BSV_ROLE_MATRIX, .decimal = request->decimal }, .b = { request->b, BSV_ROLE_SIDES, request->decimal, .a = & self.a } };
+    importer self = {.request = request};
+    self.a = (bsv_import_operand){request->a, BSV_ROLE_MATRIX, .text = &request->text};
+    if (request->indptr)
+        self.a = (bsv_import_operand){request->values, BSV_ROLE_VALUES, .text = &request->text};
+    self.b = (bsv_import_operand){request->b, BSV_ROLE_SIDES, &request->text, .a = &self.a};
     bsv_code code = survey(&self, error);
     if (code == BSV_SUCCESS)
-        code = write_all(&self, layout, output, error);
+        code = write_all(&self, &imported->layout, output, error);
+    imported->expanded_b = self.b.has_sparse_file;
     bsv_import_operand_free(&self.a);
     bsv_import_operand_free(&self.b);
     free(self.indptr.values);

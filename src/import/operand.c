@@ -88,10 +88,6 @@ static bsv_code merge_places(bsv_import_operand *self, bsv_table *table, bsv_err
     return BSV_SUCCESS;
 }
 
-static bool same_shape(const bsv_shape *a, const bsv_shape *b) {
-    return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
-}
-
 /* Files are joined along the first batch axis. */
 static bsv_code add_file(bsv_import_operand *self, int index, bsv_import_file *file,
                          bsv_error *error) {
@@ -105,7 +101,7 @@ static bsv_code add_file(bsv_import_operand *self, int index, bsv_import_file *f
     if (index == 0) {
         self->batch = batch;
         self->item = item;
-    } else if (!same_shape(&item, &self->item) || !same_shape(&batch, &self->batch)) {
+    } else if (!bsv_shape_equal(&item, &self->item) || !bsv_shape_equal(&batch, &self->batch)) {
         const bsv_shape inner = bsv_shape_trailing(&self->batch, self->batch.rank - 1),
                         expected = bsv_shape_join(&inner, &self->item);
         return BSV_FAIL(error, BSV_INVALID, "%s has shape %s, which does not go with the %s of %s",
@@ -118,6 +114,7 @@ static bsv_code add_file(bsv_import_operand *self, int index, bsv_import_file *f
     self->file_batch_rank = (int)bsv_max(self->file_batch_rank, batch_rank);
     self->is_complex |= bsv_type_is_complex(file->type);
     self->is_double |= bsv_type_is_double(file->type);
+    self->has_sparse_file |= file->table.is_sparse;
     self->is_sparse &= file->table.is_sparse;
     return self->is_sparse ? merge_places(self, &file->table, error) : BSV_SUCCESS;
 }
@@ -128,7 +125,7 @@ bsv_code bsv_import_survey(bsv_import_operand *operand, bsv_error *error) {
     bsv_code code = operand->lengths ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
     for (int i = 0; code == BSV_SUCCESS && i < operand->files.count; i++) {
         bsv_import_file file;
-        code = bsv_import_file_open(&file, operand->files.names[i], operand->role, operand->decimal,
+        code = bsv_import_file_open(&file, operand->files.names[i], operand->role, operand->text,
                                     error);
         if (code == BSV_SUCCESS)
             code = add_file(operand, i, &file, error);
@@ -148,8 +145,9 @@ bsv_code bsv_import_store(void *context, int64_t first, int64_t step, int64_t co
     const bsv_import_target *target = context;
     const int64_t numbers = count * target->elements,
                   bytes = target->elements * bsv_type_size(target->type);
-    char *typed = NULL;
-    BSV_TRY(bsv_allocate(numbers * (int64_t)sizeof *items, (void **)&typed, error));
+    char *typed = malloc((size_t)(numbers + 1) * sizeof *items);
+    if (!typed)
+        return BSV_OUT_OF_MEMORY(error);
     const bool is_complex = bsv_type_is_complex(target->type);
     for (int64_t i = 0; !is_complex && i < numbers; i++)
         ((double *)typed)[numbers + i] = creal(items[i]);
@@ -191,7 +189,7 @@ static bsv_code store_file(const bsv_import_operand *self, const bsv_import_file
     int batch_rank = 0;
     bsv_shape item = {0};
     BSV_TRY(split_shape(self, file, &batch_rank, &item, error));
-    if (!same_shape(&item, &self->item) ||
+    if (!bsv_shape_equal(&item, &self->item) ||
         bsv_shape_count(&file->shape) != items * bsv_shape_count(&item) ||
         (bsv_type_is_complex(file->type) && !self->is_complex))
         return refuse_changed(file, error);
@@ -210,7 +208,7 @@ bsv_code bsv_import_write_items(const bsv_import_operand *operand, const bsv_out
     for (int i = 0; code == BSV_SUCCESS && i < operand->files.count; i++) {
         const int64_t items = operand->lengths[i] * bsv_shape_count(&inner);
         bsv_import_file file;
-        code = bsv_import_file_open(&file, operand->files.names[i], operand->role, operand->decimal,
+        code = bsv_import_file_open(&file, operand->files.names[i], operand->role, operand->text,
                                     error);
         if (code == BSV_SUCCESS)
             code = store_file(operand, &file, items, &target, error);

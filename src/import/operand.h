@@ -9,7 +9,7 @@ typedef struct bsv_import_operand bsv_import_operand;
 struct bsv_import_operand {
     bsv_file_list files;
     bsv_role role;
-    bsv_decimal decimal;
+    const bsv_text_options *text;
     const bsv_import_operand *a; /* for right sides: their matrices, already surveyed */
 
     bsv_shape batch, item;
@@ -18,6 +18,7 @@ struct bsv_import_operand {
     bool is_complex, is_double;
     int64_t rows;   /* of a matrix, also where an item is a list of its values */
     bool is_sparse; /* all files list coordinates, whose union is `places` */
+    bool has_sparse_file;
     int64_t place_count, *places;
 };
 

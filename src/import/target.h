@@ -14,7 +14,7 @@ bsv_code bsv_import_create(const bsv_import_request *request, const bsv_layout *
                            bsv_output *output, bsv_error *error);
 
 /* Each lays out, creates and fills the output for one kind of request. */
-bsv_code bsv_import_matrices(const bsv_import_request *request, bsv_layout *layout,
+bsv_code bsv_import_matrices(const bsv_import_request *request, bsv_imported *imported,
                              bsv_output *output, bsv_error *error);
-bsv_code bsv_import_wannier(const bsv_import_request *request, bsv_layout *layout,
+bsv_code bsv_import_wannier(const bsv_import_request *request, bsv_imported *imported,
                             bsv_output *output, bsv_error *error);

@@ -1,11 +1,14 @@
 /* Imports a Wannier90 model as a sweep over k-points. */
-#include "text/wannier.h"
-
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "base/size.h"
 #include "import/operand.h"
 #include "import/target.h"
+#include "text/wannier_shifts.h"
 
 enum { AXES = 3, GRID_BLOCK = 4096 };
 
@@ -29,7 +32,7 @@ static bsv_code check_points(const bsv_import_file *points, bsv_error *error) {
         bsv_type_is_complex(points->type) || points->table.is_sparse)
         return BSV_FAIL(error, BSV_INVALID,
                         "%s has shape %s; expected three real coordinates for each k-point, with "
-                        "no weight or label",
+                        "no weight or label, or Wannier90's _band.kpt",
                         points->name, bsv_shape_text(shape).text);
     return BSV_SUCCESS;
 }
@@ -65,24 +68,64 @@ static bsv_code write_all(const bsv_import_request *request, const bsv_wannier *
                : bsv_import_store(&target, 0, 1, points->table.rows, points->table.values, error);
 }
 
-bsv_code bsv_import_wannier(const bsv_import_request *request, bsv_layout *layout,
-                            bsv_output *output, bsv_error *error) {
+/* Wannier90 names all its files after one seed. `found` stays "" if there are no shifts. */
+static bsv_code find_shifts(const bsv_import_request *request, char found[PATH_MAX],
+                            bsv_error *error) {
+    const char *model = request->wannier, *ending = strrchr(model, '_');
+    int length = 0;
+    if (request->wsvec && strcmp(request->wsvec, BSV_NO_OPERAND) != 0)
+        length = snprintf(found, PATH_MAX, "%s", request->wsvec);
+    if (!request->wsvec && ending && (!strcmp(ending, "_hr.dat") || !strcmp(ending, "_tb.dat")))
+        length = snprintf(found, PATH_MAX, "%.*s_wsvec.dat", (int)(ending - model), model);
+    if (length >= PATH_MAX)
+        return BSV_FAIL(error, BSV_INVALID, "the name of the _wsvec.dat is too long");
+    struct stat status;
+    if (!request->wsvec && lstat(found, &status) != 0 && errno == ENOENT)
+        *found = '\0';
+    return BSV_SUCCESS;
+}
+
+static bsv_code apply_shifts(const char *name, bsv_wannier *model, bsv_error *error) {
     bsv_document document;
-    bsv_wannier model = {0};
-    bsv_import_file points = {.descriptor = -1};
+    bsv_wannier shifted = {0};
+    bsv_code code = bsv_import_read_document(name, &document, error);
+    if (code == BSV_SUCCESS && bsv_wannier_shift(&document, model, &shifted, error)) {
+        code = bsv_error_prefix(error, "%s", name);
+        bsv_append(error->message, sizeof error->message,
+                   "; if it is of another model, give --wsvec FILE or --wsvec none");
+    }
+    free(document.text);
+    bsv_wannier_free(model);
+    *model = shifted;
+    return code;
+}
+
+static bsv_code read_model(const bsv_import_request *request, char shifts[PATH_MAX],
+                           bsv_wannier *model, bsv_error *error) {
+    bsv_document document;
     bsv_code code = bsv_import_read_document(request->wannier, &document, error);
-    if (code == BSV_SUCCESS && bsv_wannier_parse(&document, &model, error))
+    if (code == BSV_SUCCESS && bsv_wannier_parse(&document, model, error))
         code = bsv_error_prefix(error, "%s", request->wannier);
     free(document.text);
+    BSV_TRY(code);
+    BSV_TRY(find_shifts(request, shifts, error));
+    return *shifts ? apply_shifts(shifts, model, error) : BSV_SUCCESS;
+}
+
+bsv_code bsv_import_wannier(const bsv_import_request *request, bsv_imported *imported,
+                            bsv_output *output, bsv_error *error) {
+    bsv_wannier model = {0};
+    bsv_import_file points = {.descriptor = -1};
+    bsv_code code = read_model(request, imported->wsvec, &model, error);
     if (code == BSV_SUCCESS && request->points)
-        code = bsv_import_file_open(&points, request->points, BSV_ROLE_MATRIX, request->decimal,
-                                    error);
+        code =
+            bsv_import_file_open(&points, request->points, BSV_ROLE_POINTS, &request->text, error);
     if (code == BSV_SUCCESS && request->points)
         code = check_points(&points, error);
     if (code == BSV_SUCCESS)
-        code = write_all(request, &model, request->points ? &points : NULL, layout, output, error);
+        code = write_all(request, &model, request->points ? &points : NULL, &imported->layout,
+                         output, error);
     bsv_import_file_close(&points);
-    bsv_table_free(&model.lattice);
-    bsv_table_free(&model.terms);
+    bsv_wannier_free(&model);
     return code;
 }

@@ -32,8 +32,13 @@ static const char *kind_name(hid_t type) {
     }
 }
 
+static bsv_type type_to_read(const bsv_type *wanted, bool is_complex, bool is_double) {
+    return bsv_type_of(is_complex, wanted ? bsv_type_is_double(*wanted) : is_double);
+}
+
 static bool are_parts(const char *re, const char *im) {
-    static const char *const spellings[][2] = {{"r", "i"}, {"real", "imag"}, {"re", "im"}};
+    static const char *const spellings[][2] = {
+        {"r", "i"}, {"real", "imag"}, {"re", "im"}, {"re_", "im_"}};
     for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
         if (strcasecmp(re, spellings[i][0]) == 0 && strcasecmp(im, spellings[i][1]) == 0)
             return true;
@@ -41,7 +46,8 @@ static bool are_parts(const char *re, const char *im) {
 }
 
 /* HDF5 matches members by name and silently skips the rest, so the file's own names are used. */
-static bsv_code complex_element(hid_t stored, bsv_element *element, bsv_error *error) {
+static bsv_code complex_element(hid_t stored, const bsv_type *wanted, bsv_element *element,
+                                bsv_error *error) {
     const int members = H5Tget_nmembers(stored);
     if (H5Tget_member_index(stored, "nzval") >= 0)
         return BSV_FAIL(error, BSV_INVALID,
@@ -59,7 +65,7 @@ static bsv_code complex_element(hid_t stored, bsv_element *element, bsv_error *e
         code = BSV_FAIL_HDF5(error, BSV_INVALID, "cannot read the datatype");
     } else {
         const int re = are_parts(names[1], names[0]);
-        element->type = bsv_type_of(true, needs_double(first) || needs_double(second));
+        element->type = type_to_read(wanted, true, needs_double(first) || needs_double(second));
         if (is_real(first) && is_real(second) && are_parts(names[re], names[!re]))
             element->memory_type = bsv_hdf5_type(element->type, names[re], names[!re]);
         else
@@ -71,24 +77,28 @@ static bsv_code complex_element(hid_t stored, bsv_element *element, bsv_error *e
     return code;
 }
 
-bsv_code bsv_element_of(hid_t stored, bsv_element *element, bsv_error *error) {
+bsv_code bsv_element_of(hid_t stored, const bsv_type *wanted, bsv_element *element,
+                        bsv_error *error) {
     *element = (bsv_element){.memory_type = H5I_INVALID_HID};
     if (H5Tget_class(stored) == H5T_COMPOUND) {
-        BSV_TRY(complex_element(stored, element, error));
+        BSV_TRY(complex_element(stored, wanted, element, error));
 #if H5_VERSION_GE(2, 0, 0)
     } else if (H5Tget_class(stored) == H5T_COMPLEX) {
-        const bool is_double = H5Tget_size(stored) > 2 * sizeof(float);
-        element->type = bsv_type_of(true, is_double);
+        element->type = type_to_read(wanted, true, H5Tget_size(stored) > 2 * sizeof(float));
+        const bool is_double = bsv_type_is_double(element->type);
         element->memory_type = H5Tcomplex_create(is_double ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT);
 #endif
     } else if (is_real(stored)) {
-        element->type = bsv_type_of(false, needs_double(stored));
+        element->type = type_to_read(wanted, false, needs_double(stored));
         element->memory_type = bsv_hdf5_type(element->type, NULL, NULL);
     } else {
         return BSV_FAIL(error, BSV_INVALID, "found %s; " EXPECTED, kind_name(stored));
     }
     if (element->memory_type < 0)
         return BSV_FAIL_HDF5(error, BSV_FAILED, "cannot build a datatype");
+    if (wanted && *wanted != element->type)
+        return BSV_FAIL(error, BSV_INVALID, "it is %s, and the virtual dataset is not",
+                        bsv_type_is_complex(element->type) ? "complex" : "real");
     element->is_native = H5Tequal(stored, element->memory_type) > 0;
     return BSV_SUCCESS;
 }

@@ -9,5 +9,7 @@ typedef struct {
     bool is_native;    /* the stored bytes are that type already */
 } bsv_element;
 
-/* Refuses what is not a real or complex number. The caller releases `memory_type`. */
-bsv_code bsv_element_of(hid_t stored, bsv_element *element, bsv_error *error);
+/* Refuses what is not a real or complex number. `wanted` is NULL, or the type of the virtual
+ * dataset that these are read for. The caller releases `memory_type`, also after a failure. */
+bsv_code bsv_element_of(hid_t stored, const bsv_type *wanted, bsv_element *element,
+                        bsv_error *error);

@@ -1,9 +1,11 @@
 #include "io/hdf5_support.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/size.h"
 #include "io/io.h"
 
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -64,6 +66,11 @@ void bsv_hdf5_release(const hid_t *id) {
         H5Eset_current_stack(errors);
 }
 
+void bsv_hdf5_return_memory(void) {
+    if (H5garbage_collect() >= 0)
+        malloc_trim(0);
+}
+
 hid_t bsv_hdf5_type(bsv_type type, const char *re, const char *im) {
     const hid_t part = bsv_type_is_double(type) ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
     if (!bsv_type_is_complex(type))
@@ -81,25 +88,71 @@ bool bsv_hdf5_exists(hid_t location, const char *path) {
     return H5Lexists(location, path, H5P_DEFAULT) > 0;
 }
 
+static herr_t read_whole(hid_t holder, hid_t type, void *buffer) {
+    if (H5Iget_type(holder) == H5I_ATTR)
+        return H5Aread(holder, type, buffer);
+    return H5Dread(holder, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer);
+}
+
+/* `holder` is an attribute or a dataset. */
+static char *read_text(hid_t holder, hid_t type, hid_t space) {
+    if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(space) != 1)
+        return NULL;
+    char *text = NULL;
+    if (H5Tis_variable_str(type) > 0) {
+        char *theirs = NULL;
+        if (read_whole(holder, type, &theirs) >= 0)
+            text = strdup(theirs ? theirs : "");
+        H5free_memory(theirs);
+    } else if ((text = calloc(H5Tget_size(type) + 1, 1)) && read_whole(holder, type, text) < 0) {
+        free(text);
+        return NULL;
+    }
+    return text;
+}
+
 char *bsv_hdf5_attribute_text(hid_t object, const char *name) {
     if (H5Aexists(object, name) <= 0)
         return NULL;
     BSV_SCOPED const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
     BSV_SCOPED const hid_t type = H5Aget_type(attribute);
     BSV_SCOPED const hid_t space = H5Aget_space(attribute);
-    if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(space) != 1)
-        return NULL;
-    char *text = NULL;
-    if (H5Tis_variable_str(type) > 0) {
-        char *theirs = NULL;
-        if (H5Aread(attribute, type, &theirs) >= 0)
-            text = strdup(theirs ? theirs : "");
-        H5free_memory(theirs);
-    } else if ((text = calloc(H5Tget_size(type) + 1, 1)) && H5Aread(attribute, type, text) < 0) {
-        free(text);
-        return NULL;
+    return read_text(attribute, type, space);
+}
+
+char *bsv_hdf5_dataset_text(hid_t dataset) {
+    BSV_SCOPED const hid_t type = H5Dget_type(dataset);
+    BSV_SCOPED const hid_t space = H5Dget_space(dataset);
+    return read_text(dataset, type, space);
+}
+
+int64_t bsv_hdf5_attribute_length(hid_t attribute) {
+    BSV_SCOPED const hid_t space = H5Aget_space(attribute);
+    return H5Sget_simple_extent_npoints(space);
+}
+
+bsv_code bsv_hdf5_shape(hid_t space, bsv_shape *shape, bsv_error *error) {
+    hsize_t dims[BSV_MAX_RANK];
+    shape->rank = space < 0 ? -1 : H5Sget_simple_extent_dims(space, dims, NULL);
+    if (shape->rank < 0) {
+        shape->rank = 0;
+        return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot read the shape");
     }
-    return text;
+    if (H5Sget_simple_extent_type(space) == H5S_NULL)
+        return BSV_FAIL(error, BSV_INVALID, "it has no shape and no data");
+    for (int axis = 0; axis < shape->rank; axis++)
+        shape->dims[axis] = dims[axis] > INT64_MAX ? BSV_TOO_LARGE : (int64_t)dims[axis];
+    return bsv_check_countable(shape, error);
+}
+
+bsv_code bsv_check_countable(const bsv_shape *shape, bsv_error *error) {
+    int64_t bytes = bsv_type_size(BSV_COMPLEX128);
+    for (int axis = 0; axis < shape->rank; axis++)
+        bytes = bsv_mul(bytes, bsv_max(shape->dims[axis], 1));
+    if (bytes == BSV_TOO_LARGE)
+        return BSV_FAIL(error, BSV_INVALID, "found shape %s, which is too large for 64-bit sizes",
+                        bsv_shape_text(shape).text);
+    return BSV_SUCCESS;
 }
 
 bool bsv_hdf5_attribute_number(hid_t object, const char *name, double *value) {

@@ -21,19 +21,26 @@ static void mix(uint64_t *hash, const void *data, int64_t bytes) {
     }
 }
 
-static bsv_code stamp(const bsv_input *input, uint64_t *hash, bsv_error *error) {
-    const char *file = NULL;
-    for (int i = 0; (file = bsv_input_file(input, i)); i++) {
-        struct stat status;
-        if (stat(file, &status) != 0)
-            return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot examine %s", file);
-        const int64_t facts[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+/* Files of one size can have one time where that is in whole seconds, so the place counts too. */
+static bool mix_place(uint64_t *hash, const char *name, const struct stat *stamp) {
+    const int64_t facts[] = {stamp->st_size, stamp->st_mtim.tv_sec, stamp->st_mtim.tv_nsec};
+    char place[PATH_MAX];
+    if (!realpath(name, place))
+        return false;
+    mix(hash, facts, sizeof facts);
+    mix(hash, place, (int64_t)strlen(place));
+    return true;
+}
+
+/* The device's number is left out, as it differs between nodes and from one boot to the next. */
+static bsv_code mix_files(const bsv_files *files, uint64_t *hash, bsv_error *error) {
+    for (int64_t i = 0; i < files->count; i++) {
+        const bsv_file *file = files->list[i];
+        const int64_t facts[] = {(int64_t)file->stamp.st_ino, file->stamp.st_ctim.tv_sec,
+                                 file->stamp.st_ctim.tv_nsec};
+        if (!mix_place(hash, file->name, &file->stamp))
+            return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot examine %s", file->name);
         mix(hash, facts, sizeof facts);
-        char place[PATH_MAX]; /* files of one size can have one time, where that is in whole seconds
-                               */
-        if (!realpath(file, place))
-            return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot examine %s", file);
-        mix(hash, place, (int64_t)strlen(place));
     }
     return BSV_SUCCESS;
 }
@@ -89,10 +96,54 @@ static bsv_code mix_items(const bsv_input *input, bsv_range items, uint64_t *has
 bsv_code bsv_input_identify(const bsv_input *input, bsv_range items, bsv_identity *identity,
                             bsv_error *error) {
     uint64_t of_files = 0, of_contents = 0;
-    BSV_TRY(stamp(input, &of_files, error));
+    BSV_TRY(mix_files(bsv_input_files(input), &of_files, error));
     mix_structure(input, &of_contents);
     BSV_TRY(mix_items(input, items, &of_contents, error));
-    snprintf(identity->stamp, sizeof identity->stamp, "%016" PRIx64, of_files);
+    snprintf(identity->stamp, sizeof identity->stamp, "%016" PRIx64 "+", of_files);
     snprintf(identity->sample, sizeof identity->sample, "%016" PRIx64, of_contents);
     return BSV_SUCCESS;
+}
+
+bool bsv_is_short_stamp(const char *stamp) {
+    return !strchr(stamp, '+');
+}
+
+/* A file that cannot be examined leaves the hash different, which is a mismatch. */
+static void mix_short(void *hash, const char *name) {
+    struct stat stamp;
+    if (stat(name, &stamp) == 0)
+        mix_place(hash, name, &stamp);
+}
+
+bsv_code bsv_input_matches_stamp(const bsv_input *input, const bsv_identity *identity,
+                                 const char *stamp, time_t started, bool *matches,
+                                 bsv_error *error) {
+    *matches = strcmp(stamp, identity->stamp) == 0;
+    if (!bsv_is_short_stamp(stamp))
+        return BSV_SUCCESS;
+    uint64_t hash = 0;
+    bsv_input_visit_item_files(input, mix_short, &hash);
+    *matches = strtoull(stamp, NULL, 16) == hash;
+    /* What that stamp leaves out shows as a change time after the start. */
+    const bsv_files *files = bsv_input_files(input);
+    for (int64_t i = 0; i < files->count; i++)
+        *matches &= files->list[i]->stamp.st_ctim.tv_sec <= started;
+    return bsv_files_check(files, error);
+}
+
+bsv_code bsv_input_digest(const bsv_input *input, uint64_t *digest, bsv_error *error) {
+    const bsv_files *files = bsv_input_files(input);
+    void *buffer = NULL;
+    bsv_code code = bsv_allocate(SAMPLED_BYTES, &buffer, error);
+    *digest = 0;
+    for (int64_t i = 0; code == BSV_SUCCESS && i < files->count; i++) {
+        const bsv_file *file = files->list[i];
+        for (int64_t at = 0; code == BSV_SUCCESS && at < file->stamp.st_size; at += SAMPLED_BYTES) {
+            const int64_t bytes = bsv_min(SAMPLED_BYTES, file->stamp.st_size - at);
+            code = bsv_file_read(file, -1, buffer, bytes, at, error);
+            mix(digest, buffer, bytes);
+        }
+    }
+    free(buffer);
+    return code;
 }

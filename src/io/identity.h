@@ -1,14 +1,29 @@
-/* What lets a resumed run know its input again. Outputs record both hashes, so their definitions
- * are part of the format. */
+/* What lets a resumed run, and each rank of one run, know its input again. Outputs record the stamp
+ * and the sample, so their definitions are part of the format. */
 #pragma once
+
+#include <time.h>
 
 #include "io/input.h"
 
 typedef struct {
-    char stamp[20]; /* of each file's place, size and modification time */
-    char
-        sample[20]; /* of the shapes, types and patterns, and the numbers of a few of the `items` */
+    /* Of each file's place, size, inode, modification time and change time. It ends in "+". */
+    char stamp[20];
+    /* Of the shapes, types and patterns, and the numbers of a few of the `items`. */
+    char sample[20];
 } bsv_identity;
 
 bsv_code bsv_input_identify(const bsv_input *input, bsv_range items, bsv_identity *identity,
                             bsv_error *error);
+
+/* Whether an output's stamp lacks the "+". Release 0.1.0 wrote those. They hold no inode or change
+ * time, and cover fewer files. */
+bool bsv_is_short_stamp(const char *stamp);
+
+/* Whether the input is what an output that was `started` then has stamped. */
+bsv_code bsv_input_matches_stamp(const bsv_input *input, const bsv_identity *identity,
+                                 const char *stamp, time_t started, bool *matches,
+                                 bsv_error *error);
+
+/* A hash of every byte of every file. */
+bsv_code bsv_input_digest(const bsv_input *input, uint64_t *digest, bsv_error *error);

@@ -3,57 +3,86 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/system.h"
+#include "io/doubts.h"
 #include "io/source.h"
 
-enum { MOST_WATCHED_FILES = 16 }; /* after every read; a virtual dataset may have thousands */
-
 struct bsv_input {
+    bsv_resolver resolver;
     bsv_source sources[BSV_MAX_OPERANDS];
     bsv_problem problem;
     bsv_shape batch;
-    int watched_count;
-    struct stat watched[MOST_WATCHED_FILES]; /* as they were when opened */
 };
 
-/* A job has one order, and it would silently transpose the operand of the other. */
-static bsv_code check_one_order(const bsv_input *input, bsv_error *error) {
-    const bsv_source *b = &input->sources[1];
-    const bool by_columns = b->location.column_major != NULL;
-    if (input->problem.operands[1].columns <= 1 || b->is_sparse ||
-        by_columns == input->problem.options.column_major)
+static bsv_code open_source(bsv_input *self, const bsv_input_request *request, int operand,
+                            bsv_error *error) {
+    const bsv_operation *operation = self->problem.operation;
+    const bsv_options *options = &self->problem.options;
+    bsv_source *source = &self->sources[operand];
+    self->problem.operand_count++;
+    return bsv_source_open(source, &self->resolver, request, operation, operand, options->uplo,
+                           error);
+}
+
+static bsv_code open_sources(bsv_input *self, const bsv_input_request *request, bsv_error *error) {
+    const bsv_operation *operation = self->problem.operation;
+    BSV_TRY(open_source(self, request, 0, error));
+    if (operation->operand_count > 1)
+        return open_source(self, request, 1, error);
+    bsv_input_request completed = *request;
+    const char **second = &completed.operands[1];
+    if (!*second && operation->operand_names[1])
+        BSV_TRY(bsv_find_partner(&self->sources[0], request, operation, second, error));
+    if (!*second || strcmp(*second, BSV_NO_OPERAND) == 0)
         return BSV_SUCCESS;
-    bsv_error_set(
-        error, BSV_INVALID,
-        "it looks %s-major, and %s does not; store both alike, or if they are, give --order",
-        by_columns ? "column" : "row", input->sources[0].location.path);
-    return bsv_source_blame(b, error);
+    return open_source(self, &completed, 1, error);
 }
 
-static bsv_code note_files(bsv_input *input, bsv_error *error) {
-    const char *file = NULL;
-    for (; input->watched_count < MOST_WATCHED_FILES &&
-           (file = bsv_input_file(input, input->watched_count));
-         input->watched_count++)
-        if (stat(file, &input->watched[input->watched_count]) != 0)
-            return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot examine %s", file);
-    return BSV_SUCCESS;
-}
-
-/* A file that was moved or replaced is still read as it was opened. */
-static bsv_code check_unchanged(const bsv_input *input, bsv_error *error) {
-    for (int i = 0; i < input->watched_count; i++) {
-        const struct stat *then = &input->watched[i];
-        struct stat now;
-        if (stat(bsv_input_file(input, i), &now) == 0 && now.st_ino == then->st_ino &&
-            (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-             now.st_mtim.tv_nsec != then->st_mtim.tv_nsec))
-            return BSV_FAIL(error, BSV_FAILED, "%s was written to while it was read",
-                            bsv_input_file(input, i));
+/* Settles the problem's order and type from its operands. */
+static void settle_storage(bsv_input *self, const bsv_input_request *request) {
+    bsv_problem *problem = &self->problem;
+    bool is_complex = false, is_double = false;
+    for (int i = 0; i < problem->operand_count; i++) {
+        const bsv_source *source = &self->sources[i];
+        const bool by_columns = request->order == BSV_ORDER_AUTO
+                                    ? source->column_major != NULL
+                                    : request->order == BSV_ORDER_COLUMN;
+        /* A sparse group says itself how it is ordered, and so does not bind the others. */
+        if (i == 0 || (self->sources[0].is_sparse && !source->is_sparse))
+            problem->options.column_major = by_columns;
+        const bsv_type type = bsv_source_type(source);
+        is_complex |= bsv_type_is_complex(type);
+        is_double |= bsv_type_is_double(type);
+        problem->options.input_epsilon =
+            fmax(problem->options.input_epsilon, bsv_type_epsilon(type));
     }
-    return BSV_SUCCESS;
+    if (request->precision != BSV_PRECISION_OF_INPUT)
+        is_double = request->precision == BSV_PRECISION_DOUBLE;
+    problem->type = bsv_type_of(is_complex, is_double);
+}
+
+static bsv_code define_problem(bsv_input *self, bsv_error *error) {
+    bsv_problem *problem = &self->problem;
+    const bsv_operation *operation = problem->operation;
+    bsv_source *a = &self->sources[0];
+    /* For the other operations --uplo only completes a sparse pattern, which has been done. */
+    if (!bsv_operation_takes(operation, "uplo") && problem->options.uplo != BSV_UPLO_BOTH) {
+        if (!a->is_sparse)
+            return BSV_FAIL(error, BSV_INVALID, "%s has no option --uplo for a dense matrix",
+                            operation->name);
+        problem->options.uplo = BSV_UPLO_BOTH;
+    }
+    bsv_shape shapes[BSV_MAX_OPERANDS] = {{0}};
+    for (int i = 0; i < problem->operand_count; i++)
+        shapes[i] = bsv_source_shape(&self->sources[i], problem->options.column_major);
+    /* MATLAB drops a last axis of length 1, so that b(n, 1) can lack some of A's batch axes. */
+    if (self->sources[1].column_major && bsv_is_right_side(operation, 1) && shapes[1].rank == 2 &&
+        shapes[1].dims[0] == 1 && shapes[0].rank > 3)
+        shapes[1] = bsv_shape_trailing(&shapes[1], 1);
+    if (a->is_sparse && bsv_stays_sparse(operation, &problem->options))
+        problem->pattern = &a->sparse.pattern;
+    return bsv_problem_define(problem, shapes, &self->batch, error);
 }
 
 bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *operation,
@@ -61,52 +90,31 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
     bsv_input *self = *input = calloc(1, sizeof *self);
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
-    bsv_options settled = *options;
-    bsv_source *a = &self->sources[0];
-    bsv_shape shapes[BSV_MAX_OPERANDS];
-    const int count =
-        operation->operand_count + (operation->operand_count == 1 && request->operands[1]);
-    bool is_complex = false, is_double = false;
-    for (int i = 0; i < count; i++) {
-        bsv_source *source = &self->sources[i];
-        BSV_TRY(bsv_source_open(source, request->file, request->operands[i], operation, i, options,
-                                error));
-        const bool by_columns = request->order == BSV_ORDER_AUTO
-                                    ? source->location.column_major != NULL
-                                    : request->order == BSV_ORDER_COLUMN;
-        /* A sparse group says itself how it is ordered, and so does not bind the others. */
-        if (i == 0 || (a->is_sparse && !source->is_sparse))
-            settled.column_major = by_columns;
-        const bsv_type type = bsv_source_type(source);
-        is_complex |= bsv_type_is_complex(type);
-        is_double |= bsv_type_is_double(type);
-        settled.input_epsilon = fmax(settled.input_epsilon, bsv_type_epsilon(type));
-    }
-    for (int i = 0; i < count; i++)
-        shapes[i] = bsv_source_shape(&self->sources[i], settled.column_major);
-    /* MATLAB drops a last axis of length 1, so that b(n, 1) can lack some of A's batch axes. */
-    if (count > 1 && self->sources[1].location.column_major && bsv_is_right_side(operation, 1) &&
-        shapes[1].rank == 2 && shapes[1].dims[0] == 1 && shapes[0].rank > 3)
-        shapes[1] = bsv_shape_trailing(&shapes[1], 1);
-    if (request->precision != BSV_PRECISION_OF_INPUT)
-        is_double = request->precision == BSV_PRECISION_DOUBLE;
-    const bool stays_sparse = a->is_sparse && bsv_stays_sparse(operation, options);
-    self->problem = (bsv_problem){.operation = operation,
-                                  .type = bsv_type_of(is_complex, is_double),
-                                  .options = settled,
-                                  .operand_count = count,
-                                  .pattern = stays_sparse ? &a->pattern : NULL};
-    if (bsv_problem_define(&self->problem, shapes, &self->batch, error))
-        return bsv_source_blame(a, error);
-    for (int i = 0; i < count; i++)
+    self->resolver.unwritten_as_fill = request->unwritten_as_fill;
+    self->problem = (bsv_problem){.operation = operation, .options = *options};
+    BSV_TRY(open_sources(self, request, error));
+    BSV_TRY(bsv_refuse_unfinished(&self->resolver.files, error));
+    bsv_hdf5_return_memory(); /* it took some 15 KB for each virtual source */
+    settle_storage(self, request);
+    if (define_problem(self, error))
+        return bsv_source_blame(&self->sources[0], error);
+    for (int i = 0; i < self->problem.operand_count; i++)
+        if (bsv_refuse_doubtful_source(&self->sources[i], request, options, error))
+            return bsv_source_blame(&self->sources[i], error);
+    BSV_TRY(bsv_refuse_doubtful_pair(&self->sources[0], &self->sources[1], request, &self->problem,
+                                     error));
+    for (int i = 0; i < self->problem.operand_count; i++)
         BSV_TRY(bsv_source_bind(&self->sources[i], &self->problem, i, error));
-    BSV_TRY(note_files(self, error));
-    return request->order == BSV_ORDER_AUTO ? check_one_order(self, error) : BSV_SUCCESS;
+    /* Shapes, attributes and links were read without a check after each. */
+    return bsv_files_check(&self->resolver.files, error);
 }
 
 void bsv_input_close(bsv_input *input) {
-    for (int i = 0; input && i < BSV_MAX_OPERANDS; i++)
+    if (!input)
+        return;
+    for (int i = 0; i < BSV_MAX_OPERANDS; i++)
         bsv_source_close(&input->sources[i]);
+    bsv_files_free(&input->resolver.files);
     free(input);
 }
 
@@ -122,41 +130,48 @@ bsv_operand_source bsv_input_source(const bsv_input *input, int operand) {
     const bsv_source *found = &input->sources[operand];
     return (bsv_operand_source){.file = found->location.file,
                                 .path = found->location.path,
-                                .column_major = found->location.column_major,
+                                .column_major = found->column_major,
                                 .guessed = found->location.guessed,
+                                .may_be_unwritten = bsv_source_may_be_unwritten(found),
                                 .type = bsv_source_type(found),
                                 .shape = bsv_source_shape(found, false),
-                                .pattern = found->is_sparse ? &found->pattern : NULL};
+                                .pattern = found->is_sparse ? &found->sparse.pattern : NULL};
 }
 
-const char *bsv_input_file(const bsv_input *input, int index) {
+const bsv_files *bsv_input_files(const bsv_input *input) {
+    return &input->resolver.files;
+}
+
+/* A file that follows itself within one array is visited once; `*last` is the one before. */
+static void visit_storage(const bsv_storage *storage, const bsv_file **last,
+                          void (*visit)(void *context, const char *name), void *context) {
+    for (int64_t i = -1; storage && i < storage->count; i++) {
+        if (i >= 0 && storage->mappings) {
+            visit_storage(storage->mappings[i].storage, last, visit, context);
+            continue;
+        }
+        const bsv_file *file = i < 0 ? storage->file : storage->pieces[i].file;
+        if (file != *last)
+            visit(context, file->name);
+        *last = file;
+    }
+}
+
+void bsv_input_visit_item_files(const bsv_input *input,
+                                void (*visit)(void *context, const char *name), void *context) {
     for (int i = 0; i < input->problem.operand_count; i++) {
         const bsv_source *source = &input->sources[i];
-        if (index-- == 0)
-            return source->location.file;
-        if (index < source->array.storage.count)
-            return source->array.storage.files[index];
-        index -= source->array.storage.count;
-        if (index < source->weights.storage.count)
-            return source->weights.storage.files[index];
-        index -= source->weights.storage.count;
+        visit(context, source->location.file);
+        visit_storage(source->array.storage, &(const bsv_file *){NULL}, visit, context);
+        visit_storage(source->weights.storage, &(const bsv_file *){NULL}, visit, context);
     }
-    return NULL;
-}
-
-const char *bsv_input_warning(const bsv_input *input, int index) {
-    for (int i = 0; i < input->problem.operand_count; i++) {
-        if (index < input->sources[i].warning_count)
-            return input->sources[i].warnings[index];
-        index -= input->sources[i].warning_count;
-    }
-    return NULL;
 }
 
 int64_t bsv_input_granule(const bsv_input *input) {
     const int operand = input->problem.operands[0].is_shared;
     const bsv_source *source = &input->sources[operand];
-    const int64_t rows = (source->sweep.terms ? &source->weights : &source->array)->chunk_rows,
+    const int64_t rows =
+                      (source->sweep.terms ? &source->weights : &source->array)->stored.chunk_rows,
                   count = bsv_shape_count(&input->batch);
     return rows == 1 || count <= 1 ? 1 : bsv_mul(rows, count / input->batch.dims[0]);
 }
@@ -216,11 +231,12 @@ bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *
                         void *scratch, bsv_error *error) {
     for (int i = 0; i < input->problem.operand_count; i++)
         BSV_TRY(read_operand(input, i, first, batch->count, batch->operands[i], scratch, error));
-    return check_unchanged(input, error);
+    return BSV_SUCCESS;
 }
 
-bsv_code bsv_input_read_matrix(const bsv_input *input, int64_t item, void *values,
+bsv_code bsv_input_read_matrix(const bsv_input *input, int operand, int64_t item, void *values,
                                bsv_error *error) {
-    const int64_t index = own_index(&input->batch, &input->problem.operands[0].batch, item);
-    return bsv_source_read_item(&input->sources[0], &input->problem, 0, index, values, error);
+    const int64_t index = own_index(&input->batch, &input->problem.operands[operand].batch, item);
+    return bsv_source_read_item(&input->sources[operand], &input->problem, operand, index, values,
+                                error);
 }

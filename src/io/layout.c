@@ -176,11 +176,16 @@ static bool populate(hid_t file, const bsv_layout *layout, bsv_extents *extents)
     for (int i = 0; i < layout->attribute_count; i++)
         if (!attach_any(file, &layout->attributes[i]))
             return false;
-    for (int i = 0; i < layout->dataset_count; i++) {
-        extents->item_bytes[i] = item_bytes(&layout->datasets[i]);
-        if (!create_dataset(file, layout, &layout->datasets[i], &extents->offset[i]))
-            return false;
-    }
+    /* The statuses lie before the results. A copy that is made from front to back while the job
+     * runs then has the results of every item that it shows as solved. */
+    for (int statuses = 1; statuses >= 0; statuses--)
+        for (int i = 0; i < layout->dataset_count; i++) {
+            const bsv_dataset *dataset = &layout->datasets[i];
+            extents->item_bytes[i] = item_bytes(dataset);
+            if ((dataset->content == BSV_STATUSES) == statuses &&
+                !create_dataset(file, layout, dataset, &extents->offset[i]))
+                return false;
+        }
     if (layout->sparse_shape.rank == 0)
         return true;
     BSV_SCOPED const hid_t group = H5Gopen2(file, "A", H5P_DEFAULT);

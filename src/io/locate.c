@@ -1,67 +1,18 @@
 #include "io/locate.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/size.h"
-#include "base/text.h"
+#include "io/dimensions.h"
+#include "io/element.h"
+#include "io/hdf5_file.h"
 #include "io/sparse_group.h"
+#include "io/writer_marks.h"
 
 enum { LISTED_MATRICES = 6 };
-
-typedef struct {
-    char text[64];
-} file_header;
-
-static bool starts_with(const file_header *header, const char *text) {
-    return strncmp(header->text, text, strlen(text)) == 0;
-}
-
-/* O_NONBLOCK, because opening a pipe would wait for its writer. */
-static bsv_code read_header(const char *name, file_header *header, bsv_error *error) {
-    const int descriptor = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (descriptor < 0)
-        return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot open %s", name);
-    struct stat status;
-    bsv_code code = BSV_SUCCESS;
-    if (fstat(descriptor, &status) != 0 ||
-        (S_ISREG(status.st_mode) && read(descriptor, header->text, sizeof header->text - 1) < 0))
-        code = BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot read %s", name);
-    else if (!S_ISREG(status.st_mode))
-        code = BSV_FAIL(error, BSV_INVALID, "%s is %s; expected an HDF5 file", name,
-                        S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
-    close(descriptor);
-    return code;
-}
-
-static bsv_code explain_unopened(const char *name, const file_header *header, bsv_error *error) {
-    bsv_error_set(error, BSV_INVALID, "cannot open %s", name);
-    bsv_hdf5_append_cause(error);
-    if (strstr(error->message + strlen(name), "truncated file"))
-        return BSV_FAIL(error, BSV_INVALID,
-                        "%s is truncated: it is shorter than its HDF5 header says; copy or write "
-                        "it again",
-                        name);
-    if (starts_with(header, "MATLAB 5.0"))
-        return BSV_FAIL(error, BSV_INVALID,
-                        "%s is a MATLAB file from before v7.3, which is not HDF5; save it with "
-                        "-v7.3, or in Octave with -hdf5",
-                        name);
-    if (strstr(error->message + strlen(name), "file signature not found"))
-        return BSV_FAIL(
-            error, BSV_INVALID, "%s is not an HDF5 file; %s", name,
-            starts_with(header, "CDF") ? "it is classic netCDF, which `nccopy -k nc4` converts"
-            : starts_with(header, "# Created by Octave") || starts_with(header, "Octave-1")
-                ? "in Octave, save it with -hdf5"
-                : "`batchsolve import` reads text, Matrix Market and .npy files");
-    return BSV_INVALID;
-}
 
 /* A colon may also be part of a path inside INPUT, so FILE is a prefix that names a file. */
 static bsv_code split(const char *input, const char *given, bsv_location *location,
@@ -82,43 +33,6 @@ static bsv_code split(const char *input, const char *given, bsv_location *locati
     return BSV_SUCCESS;
 }
 
-hid_t bsv_open_hdf5(const char *name, bsv_error *error) {
-    file_header header = {""};
-    if (read_header(name, &header, error))
-        return H5I_INVALID_HID;
-    const hid_t file = H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT);
-    if (file < 0)
-        explain_unopened(name, &header, error);
-    return file;
-}
-
-/* MATLAB's text and netCDF's dimensions are numbers to HDF5. */
-static bool is_marked_otherwise(hid_t dataset) {
-    char *class = bsv_hdf5_attribute_text(dataset, "MATLAB_class"),
-         *kind = bsv_hdf5_attribute_text(dataset, "CLASS");
-    const bool is_marked =
-        (class && !strcmp(class, "char")) || (kind && !strcmp(kind, "DIMENSION_SCALE"));
-    free(class);
-    free(kind);
-    return is_marked;
-}
-
-/* Octave's own datasets say nothing of what they are; the `type` beside them does. */
-static bool is_octave_text(hid_t file, const char *name) {
-    char path[PATH_MAX] = "", type[16] = "";
-    const char *slash = strrchr(name, '/');
-    bsv_append(path, sizeof path, "%.*s/type", slash ? (int)(slash - name) : 0, name);
-    if (!slash || strcmp(slash, "/value") != 0 || !bsv_hdf5_exists(file, path))
-        return false;
-    BSV_SCOPED const hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
-    BSV_SCOPED const hid_t stored = H5Dget_type(dataset);
-    BSV_SCOPED const hid_t space = H5Dget_space(dataset);
-    return H5Tget_size(stored) < sizeof type && H5Tis_variable_str(stored) == 0 &&
-           H5Sget_simple_extent_npoints(space) == 1 &&
-           H5Dread(dataset, stored, H5S_ALL, H5S_ALL, H5P_DEFAULT, type) >= 0 &&
-           strstr(type, "string");
-}
-
 typedef enum { NO_ARRAY, OTHER_ARRAY, ROW_OR_COLUMN, MATRIX } object_kind;
 
 static object_kind kind_of(hid_t file, const char *name) {
@@ -131,16 +45,32 @@ static object_kind kind_of(hid_t file, const char *name) {
     BSV_SCOPED const hid_t stored = H5Dget_type(object);
     bsv_element element;
     bsv_error refusal;
-    if (is_marked_otherwise(object) || is_octave_text(file, name))
+    if (bsv_is_dimension(object) || bsv_is_text_as_numbers(file, name, object))
         return NO_ARRAY;
-    if (bsv_element_of(stored, &element, &refusal))
-        return H5Tget_class(stored) == H5T_COMPOUND ? OTHER_ARRAY : NO_ARRAY;
+    const bool is_numbers = !bsv_element_of(stored, NULL, &element, &refusal);
     bsv_hdf5_release(&element.memory_type);
-    hsize_t dims[H5S_MAX_RANK];
-    const int rank = H5Sget_simple_extent_dims(space, dims, NULL);
-    if (rank < 2)
+    if (!is_numbers)
+        return H5Tget_class(stored) == H5T_COMPOUND ? OTHER_ARRAY : NO_ARRAY;
+    bsv_shape shape;
+    if (bsv_hdf5_shape(space, &shape, &refusal))
+        return shape.rank < 2 ? OTHER_ARRAY : MATRIX;
+    shape.rank -= !bsv_type_is_complex(element.type) && bsv_holds_pairs(object, &shape);
+    if (shape.rank < 2)
         return OTHER_ARRAY;
-    return rank == 2 && (dims[0] == 1 || dims[1] == 1) ? ROW_OR_COLUMN : MATRIX;
+    return shape.rank == 2 && (shape.dims[0] == 1 || shape.dims[1] == 1) ? ROW_OR_COLUMN : MATRIX;
+}
+
+bool bsv_names_matrices(const char *file, const char *path) {
+    bsv_error unused;
+    BSV_SCOPED const hid_t opened = bsv_open_hdf5(file, &unused);
+    if (opened < 0 || !bsv_hdf5_exists(opened, path))
+        return false;
+    if (H5Oexists_by_name(opened, path, H5P_DEFAULT) <= 0) /* a link that leads nowhere */
+        return true;
+    char value[PATH_MAX] = "";
+    const bool is_octaves = H5Aexists_by_name(opened, path, "OCTAVE_NEW_FORMAT", H5P_DEFAULT) > 0;
+    bsv_append(value, sizeof value, "%s%s", path, is_octaves ? "/value" : "");
+    return kind_of(opened, value) >= ROW_OR_COLUMN;
 }
 
 typedef struct {
@@ -227,6 +157,11 @@ static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess,
         location->guessed = true;
         return BSV_SUCCESS;
     }
+    if (bsv_hdf5_exists(file, location->path))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s: %s is a coordinate, and so is not taken as data; name the data, or "
+                        "that, with --%c PATH",
+                        location->file, location->path, tolower(*name));
     if (search.count == 0 || islower(*name))
         return BSV_FAIL(error, BSV_INVALID,
                         "%s has no dataset %s%s; name another with --%c [FILE:]PATH",
@@ -238,55 +173,54 @@ static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess,
                     search.count > LISTED_MATRICES ? " and more" : "", tolower(*name));
 }
 
+/* netCDF files often have a dimension or a coordinate called a or b. */
+static bool is_default(hid_t file, const char *path) {
+    if (!bsv_hdf5_exists(file, path))
+        return false;
+    BSV_SCOPED const hid_t object = H5Oopen(file, path, H5P_DEFAULT);
+    return object < 0 || !bsv_is_coordinate(object, path + 1);
+}
+
 static bool take_default(hid_t file, const char *name, bsv_location *location) {
-    char other[] = {'/', (char)(islower(*name) ? toupper(*name) : tolower(*name)), '\0'};
+    const char other[] = {'/', (char)(islower(*name) ? toupper(*name) : tolower(*name)), '\0'};
     snprintf(location->path, sizeof location->path, "/%s", name);
-    if (!bsv_hdf5_exists(file, location->path) && bsv_hdf5_exists(file, other))
-        memcpy(location->path, other, sizeof other);
-    return bsv_hdf5_exists(file, location->path);
-}
-
-/* Octave keeps each variable as a group, with the array as its `value`. */
-static bool enter_octave_variable(hid_t file, char *path) {
-    const char *marker = "OCTAVE_NEW_FORMAT";
-    if (H5Aexists_by_name(file, path, marker, H5P_DEFAULT) > 0) {
-        bsv_append(path, PATH_MAX, "/value");
+    if (is_default(file, location->path))
         return true;
-    }
-    char parent[PATH_MAX];
-    snprintf(parent, sizeof parent, "%.*s", (int)(strrchr(path, '/') - path), path);
-    return *parent && H5Aexists_by_name(file, parent, marker, H5P_DEFAULT) > 0;
+    if (!is_default(file, other))
+        return false;
+    memcpy(location->path, other, sizeof other);
+    return true;
 }
 
-bsv_code bsv_locate(const char *input, const char *given, const char *name, bool may_guess,
-                    bsv_location *location, hid_t *object, bsv_error *error) {
+static bsv_code blame(const bsv_location *location, bsv_error *error) {
+    return bsv_error_prefix(error, "%s: cannot open %s", location->file, location->path);
+}
+
+bsv_code bsv_locate(bsv_files *files, const char *input, const char *given, const char *name,
+                    bool may_guess, bsv_location *location, bsv_object *object, bsv_error *error) {
     *location = (bsv_location){0};
-    file_header header = {""};
+    *object = (bsv_object){.id = H5I_INVALID_HID};
+    bsv_file *stamped = NULL;
     BSV_TRY(split(input, given, location, error));
-    BSV_TRY(read_header(location->file, &header, error));
-    BSV_SCOPED const hid_t file = bsv_open_hdf5(location->file, error);
+    BSV_TRY(bsv_files_add(files, location->file, &stamped, error));
+    BSV_SCOPED const hid_t file = bsv_open_stamped_hdf5(stamped, error);
     if (file < 0)
         return error->code;
-    if (given ? !bsv_hdf5_exists(file, location->path) : !take_default(file, name, location))
-        BSV_TRY(guess_or_refuse(file, name, may_guess && !given, location, error));
-
-    if (enter_octave_variable(file, location->path))
-        location->column_major = "Octave";
-    if (is_octave_text(file, location->path))
+    if (!given && !take_default(file, name, location))
+        BSV_TRY(guess_or_refuse(file, name, may_guess, location, error));
+    if (bsv_object_open(files, stamped, location->path, object, error)) {
+        const bool is_absent = object->is_missing && !bsv_hdf5_exists(file, location->path);
+        return is_absent ? guess_or_refuse(file, name, false, location, error)
+                         : blame(location, error);
+    }
+    bool is_variable = false;
+    if (bsv_object_enter_variable(files, object, &is_variable, error))
+        return blame(location, error);
+    if (is_variable)
+        bsv_append(location->path, sizeof location->path, "/value");
+    if (H5Aexists(object->id, "MATLAB_class") <= 0 &&
+        bsv_is_text_as_numbers(object->id, object->path, object->id))
         return BSV_FAIL(error, BSV_INVALID, "%s: %s: found text; expected a numeric array",
                         location->file, location->path);
-    *object = H5Oopen(file, location->path, H5P_DEFAULT);
-    if (*object < 0) {
-        (void)BSV_FAIL_HDF5(error, BSV_INVALID, "%s: cannot open %s", location->file,
-                            location->path);
-        if (strstr(error->message, "version") || strstr(error->message, "datatype"))
-            bsv_append(error->message, sizeof error->message,
-                       "; if HDF5 2 wrote it, build batchsolve with that, as environment.yml does");
-        return BSV_INVALID;
-    }
-    if (H5Aexists(*object, "MATLAB_class") > 0)
-        location->column_major = "MATLAB";
-    if (starts_with(&header, "HDF5-based Julia Data Format"))
-        location->column_major = "JLD2";
     return BSV_SUCCESS;
 }

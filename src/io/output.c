@@ -15,6 +15,7 @@
 #include "base/system.h"
 #include "io/matlab.h"
 #include "io/posix.h"
+#include "io/replacement.h"
 
 enum { STRUCTURE_BYTES = 1 << 16 };   /* ample for the HDF5 metadata and alignment */
 enum { LEAST_EARLY_BYTES = 1 << 16 }; /* of a write that goes to the disk before the next sync */
@@ -63,6 +64,16 @@ static bsv_code refuse_busy(const bsv_output *output, bsv_error *error) {
     return BSV_FAIL(error, BSV_INVALID, "another job is writing %s", output->partial);
 }
 
+static bool is_locked(const char *name) {
+    const int descriptor = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_len = 1};
+    if (descriptor < 0)
+        return false;
+    const bool has_holder = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    close(descriptor);
+    return has_holder;
+}
+
 static bsv_code check_replaceable(const bsv_output *output, const char *name, bsv_error *error) {
     struct stat status;
     if (lstat(name, &status) != 0)
@@ -75,14 +86,16 @@ static bsv_code check_replaceable(const bsv_output *output, const char *name, bs
     if (!S_ISREG(status.st_mode))
         return BSV_FAIL(error, BSV_INVALID, "%s is %s; expected the name of a file to write", name,
                         S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
-    const int descriptor = open(name, O_RDONLY | O_CLOEXEC);
-    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_len = 1};
-    const bool busy =
-        descriptor >= 0 && fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-    if (descriptor >= 0)
-        close(descriptor);
-    if (busy)
+    if (is_locked(name))
         return refuse_busy(output, error);
+    if (!bsv_is_replaceable(name, !output->resumable))
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "%s exists and %s, so not even --force replaces it; name another output, or "
+            "remove that file",
+            name,
+            output->resumable ? "is not an output of batchsolve"
+                              : "holds other things than operands");
     if (!output->force)
         return BSV_FAIL(
             error, BSV_INVALID, "%s exists; use %s--force to start again and replace it", name,
@@ -103,13 +116,15 @@ static bsv_code check_space(const bsv_output *output, int64_t bytes, bsv_error *
         return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot write %s", output->final);
     const int64_t needed = bsv_add(bytes, STRUCTURE_BYTES);
     int64_t room = bsv_mul((int64_t)disk.f_bavail, (int64_t)disk.f_frsize);
-    if (stat(output->partial, &old) == 0)
+    const bool has_old_partial = access(output->partial, F_OK) == 0;
+    if (stat(output->staging, &old) == 0)
         room = bsv_add(room, bsv_mul(old.st_blocks, 512));
     if (disk.f_blocks > 0 && needed > room) /* some file systems report no size at all */
         return BSV_FAIL(
             error, BSV_INVALID,
-            "%s needs %s, and the disk has %s free; write it elsewhere, or ask for less",
-            output->final, bsv_bytes_text(needed).text, bsv_bytes_text(room).text);
+            "%s needs %s, and the disk has %s free; %swrite it elsewhere, or ask for less",
+            output->final, bsv_bytes_text(needed).text, bsv_bytes_text(room).text,
+            has_old_partial ? "remove the old partial file, " : "");
     if (file_size.rlim_cur != RLIM_INFINITY && (rlim_t)needed > file_size.rlim_cur)
         return BSV_FAIL(error, BSV_INVALID, "%s needs %s, and `ulimit -f` allows %s", output->final,
                         bsv_bytes_text(needed).text,
@@ -156,11 +171,53 @@ static bsv_code rename_durably(const bsv_output *output, const char *from, const
     return code;
 }
 
-static bsv_code build(bsv_output *output, const bsv_layout *layout, bsv_error *error) {
+static bool is_named(int descriptor, const char *name) {
+    struct stat own, named;
+    return fstat(descriptor, &own) == 0 && stat(name, &named) == 0 && own.st_dev == named.st_dev &&
+           own.st_ino == named.st_ino;
+}
+
+bool bsv_output_is_staged(const bsv_output *output) {
+    return is_named(output->descriptor, output->staging);
+}
+
+bsv_code bsv_output_promote(const bsv_output *output, bsv_error *error) {
+    if (!bsv_output_is_staged(output))
+        return BSV_SUCCESS;
+    const bsv_code code = rename_durably(output, output->staging, output->partial, error);
+    const bool another_rank_did = errno == ENOENT && is_named(output->descriptor, output->partial);
+    return another_rank_did ? BSV_SUCCESS : code;
+}
+
+int64_t bsv_output_bytes(const bsv_output *output) {
+    struct stat status;
+    return fstat(output->descriptor, &status) == 0 ? status.st_size : 0;
+}
+
+/* What a killed job left under the first name holds nothing, and its mode is not to be inherited.
+ */
+static bsv_code remove_stale_staging(const bsv_output *output, bsv_error *error) {
+    const int descriptor = open(output->staging, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0)
+        return errno == ENOENT
+                   ? BSV_SUCCESS
+                   : BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot create %s", output->staging);
+    bsv_code code = BSV_SUCCESS;
+    if (!try_lock(descriptor) || !is_named(descriptor, output->staging))
+        code = refuse_busy(output, error);
+    else if (unlink(output->staging) != 0)
+        code = BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot remove %s", output->staging);
+    close(descriptor);
+    return code;
+}
+
+/* `old` is the file that this one is to replace, or NULL. */
+static bsv_code build(bsv_output *output, const bsv_layout *layout, const char *old,
+                      bsv_error *error) {
     /* Again, now under the lock: another job may have started since the first check. */
     BSV_TRY(check_names(output, error));
-    if (unlink(output->partial) != 0 && errno != ENOENT)
-        return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot remove %s", output->partial);
+    if (old)
+        BSV_TRY(bsv_inherit_access(output->descriptor, old, S_IRUSR | S_IWUSR, error));
     if (bsv_layout_write(output->staging, layout, &output->extents, error))
         return bsv_error_prefix(error, "%s", output->final);
     char header[BSV_MATLAB_HEADER_BYTES];
@@ -168,24 +225,29 @@ static bsv_code build(bsv_output *output, const bsv_layout *layout, bsv_error *e
     if (layout->for_matlab && !bsv_write_at(output->descriptor, header, sizeof header, 0))
         return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot write %s", output->staging);
     BSV_TRY(reserve(output, error));
-    return rename_durably(output, output->staging, output->partial, error);
-}
-
-static bool is_named(int descriptor, const char *name) {
-    struct stat own, named;
-    return fstat(descriptor, &own) == 0 && stat(name, &named) == 0 && own.st_dev == named.st_dev &&
-           own.st_ino == named.st_ino;
+    if (output->resumable && access(output->partial, F_OK) != 0)
+        return bsv_output_promote(output, error);
+    return BSV_SUCCESS;
 }
 
 bsv_code bsv_output_create(bsv_output *output, const bsv_layout *layout, bsv_error *error) {
-    output->descriptor = open(output->staging, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    const char *old = NULL;
+    if (bsv_output_exists(output))
+        old = access(output->final, F_OK) == 0 ? output->final : output->partial;
+    BSV_TRY(remove_stale_staging(output, error));
+    output->descriptor =
+        open(output->staging, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
     if (output->descriptor < 0)
-        return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot create %s", output->staging);
-    if (!try_lock(output->descriptor) || !is_named(output->descriptor, output->staging))
+        return errno == EEXIST
+                   ? refuse_busy(output, error)
+                   : BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot create %s", output->staging);
+    if (!try_lock(output->descriptor) || !bsv_output_is_staged(output)) {
+        bsv_output_close(output);
         return refuse_busy(output, error);
-    const bsv_code code = build(output, layout, error);
+    }
+    const bsv_code code = build(output, layout, old, error);
     if (code != BSV_SUCCESS)
-        unlink(output->staging);
+        bsv_output_discard(output);
     return code;
 }
 
@@ -216,6 +278,8 @@ bsv_code bsv_output_find(bsv_output *output, bool takes_over, bsv_found *found, 
         if (takes_over &&
             !(wait_for_lock(output->descriptor) && is_named(output->descriptor, output->partial)))
             return refuse_busy(output, error);
+        if (takes_over) /* or a job with --force is about to replace it */
+            BSV_TRY(remove_stale_staging(output, error));
     } else {
         BSV_TRY(open_if_there(output, output->final, O_RDONLY, error));
         *found = output->descriptor >= 0 ? BSV_FOUND_FINISHED : BSV_FOUND_NOTHING;
@@ -230,7 +294,8 @@ bsv_code bsv_output_find(bsv_output *output, bool takes_over, bsv_found *found, 
 
 bsv_code bsv_output_continue(bsv_output *output, bool was_forced, bsv_error *error) {
     output->force = was_forced;
-    if (!was_forced && access(output->final, F_OK) == 0)
+    if (access(output->final, F_OK) == 0 &&
+        !(was_forced && bsv_is_replaceable(output->final, false)))
         return BSV_FAIL(error, BSV_INVALID,
                         "%s has appeared since, and would be replaced; move it away",
                         output->final);
@@ -252,11 +317,10 @@ const char *bsv_output_incoherent_system(const bsv_output *output) {
     return NULL;
 }
 
-bsv_code bsv_output_join(bsv_output *output, bsv_error *error) {
-    output->descriptor = open(output->partial, O_RDWR | O_CLOEXEC);
-    return output->descriptor >= 0
-               ? BSV_SUCCESS
-               : BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot open %s", output->partial);
+bsv_code bsv_output_join(bsv_output *output, const char *name, bsv_error *error) {
+    output->descriptor = open(name, O_RDWR | O_CLOEXEC);
+    return output->descriptor >= 0 ? BSV_SUCCESS
+                                   : BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot open %s", name);
 }
 
 bsv_code bsv_output_write_bytes(const bsv_output *output, int dataset, int64_t offset,
@@ -277,13 +341,18 @@ bsv_code bsv_output_write(const bsv_output *output, int dataset, int64_t first, 
                                   error);
 }
 
+bsv_code bsv_output_read_bytes(const bsv_output *output, int dataset, int64_t offset, int64_t bytes,
+                               void *data, bsv_error *error) {
+    if (!bsv_read_at(output->descriptor, data, bytes, output->extents.offset[dataset] + offset))
+        return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot read %s", output->partial);
+    return BSV_SUCCESS;
+}
+
 bsv_code bsv_output_read(const bsv_output *output, int dataset, int64_t first, int64_t count,
                          void *data, bsv_error *error) {
     const int64_t item_bytes = output->extents.item_bytes[dataset];
-    if (!bsv_read_at(output->descriptor, data, count * item_bytes,
-                     output->extents.offset[dataset] + first * item_bytes))
-        return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot read %s", output->partial);
-    return BSV_SUCCESS;
+    return bsv_output_read_bytes(output, dataset, first * item_bytes, count * item_bytes, data,
+                                 error);
 }
 
 bsv_code bsv_output_sync(const bsv_output *output, bsv_error *error) {
@@ -292,32 +361,39 @@ bsv_code bsv_output_sync(const bsv_output *output, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-static bsv_code check_still_there(const bsv_output *output, bsv_error *error) {
-    if (!is_named(output->descriptor, output->partial))
-        return BSV_FAIL(error, BSV_FAILED, "%s was removed or replaced while the job ran",
-                        output->partial);
+static bsv_code find_name(const bsv_output *output, const char **name, bsv_error *error) {
+    *name = bsv_output_is_staged(output) ? output->staging : output->partial;
+    if (!is_named(output->descriptor, *name))
+        return BSV_FAIL(error, BSV_FAILED, "%s was removed or replaced while the job ran", *name);
     return BSV_SUCCESS;
 }
 
 bsv_code bsv_output_update(const bsv_output *output, const bsv_attribute *attributes, int count,
                            bsv_error *error) {
-    BSV_TRY(check_still_there(output, error));
-    if (bsv_layout_update(output->partial, attributes, count, error))
-        return bsv_error_prefix(error, "%s", output->partial);
+    const char *name = NULL;
+    BSV_TRY(find_name(output, &name, error));
+    if (bsv_layout_update(name, attributes, count, error))
+        return bsv_error_prefix(error, "%s", name);
     return BSV_SUCCESS;
 }
 
 bsv_code bsv_output_publish(const bsv_output *output, bsv_error *error) {
-    BSV_TRY(check_still_there(output, error));
-    if (!output->force && access(output->final, F_OK) == 0)
+    const char *name = NULL;
+    BSV_TRY(bsv_output_promote(output, error));
+    BSV_TRY(find_name(output, &name, error));
+    if (access(output->final, F_OK) == 0 &&
+        !(output->force && bsv_is_replaceable(output->final, !output->resumable)))
         return BSV_FAIL(error, BSV_FAILED,
                         "%s appeared while the job ran and is left alone; the complete results are "
                         "in %s",
-                        output->final, output->partial);
-    return rename_durably(output, output->partial, output->final, error);
+                        output->final, name);
+    BSV_TRY(bsv_inherit_access(output->descriptor, output->final, 0, error));
+    return rename_durably(output, name, output->final, error);
 }
 
 void bsv_output_discard(const bsv_output *output) {
-    if (is_named(output->descriptor, output->partial))
-        unlink(output->partial);
+    const char *name = NULL;
+    bsv_error unused;
+    if (find_name(output, &name, &unused) == BSV_SUCCESS)
+        unlink(name);
 }

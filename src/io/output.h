@@ -1,5 +1,6 @@
 /* The life of an output file. It is built as OUTPUT.partial.new, becomes OUTPUT.partial once it is
- * valid HDF5, and becomes OUTPUT once it is complete and on disk. */
+ * valid HDF5, and becomes OUTPUT once it is complete and on disk. While an old OUTPUT.partial is
+ * there, the new file keeps its first name until it has results of its own. */
 #pragma once
 
 #include <limits.h>
@@ -9,7 +10,7 @@
 typedef struct {
     char final[PATH_MAX], partial[PATH_MAX], staging[PATH_MAX], folder[PATH_MAX];
     bool force;     /* an old file may be replaced */
-    bool resumable; /* a refusal may suggest that */
+    bool resumable; /* it is an operation's, and not the input that import or generate writes */
     int descriptor;
     bsv_extents extents;
 } bsv_output;
@@ -24,8 +25,17 @@ bsv_code bsv_output_check_distinct(const bsv_output *output, const char *input, 
 /* Refuses one that exists already without `force`, cannot be written or would not fit. */
 bsv_code bsv_output_check(const bsv_output *output, int64_t bytes, bsv_error *error);
 
-/* By one process: makes the partial file, reserves its space and locks it against other jobs. */
+/* By one process: makes the file, reserves its space and locks it against other jobs. */
 bsv_code bsv_output_create(bsv_output *output, const bsv_layout *layout, bsv_error *error);
+
+/* Whether the open file still has its first name. */
+bool bsv_output_is_staged(const bsv_output *output);
+
+/* By any process, once the file has results: makes it OUTPUT.partial, unless it is that already. */
+bsv_code bsv_output_promote(const bsv_output *output, bsv_error *error);
+
+/* The size of the open file, or 0. */
+int64_t bsv_output_bytes(const bsv_output *output);
 
 /* Under its final name or as a partial file. */
 bool bsv_output_exists(const bsv_output *output);
@@ -44,13 +54,15 @@ bsv_code bsv_output_continue(bsv_output *output, bool was_forced, bsv_error *err
 const char *bsv_output_incoherent_system(const bsv_output *output);
 
 /* By the others, once they have its extents. */
-bsv_code bsv_output_join(bsv_output *output, bsv_error *error);
+bsv_code bsv_output_join(bsv_output *output, const char *name, bsv_error *error);
 
 /* Writes items of one dataset and starts their write-back. Threads may do so at once. */
 bsv_code bsv_output_write(const bsv_output *output, int dataset, int64_t first, int64_t count,
                           const void *data, bsv_error *error);
 bsv_code bsv_output_write_bytes(const bsv_output *output, int dataset, int64_t offset,
                                 int64_t bytes, const void *data, bsv_error *error);
+bsv_code bsv_output_read_bytes(const bsv_output *output, int dataset, int64_t offset, int64_t bytes,
+                               void *data, bsv_error *error);
 bsv_code bsv_output_read(const bsv_output *output, int dataset, int64_t first, int64_t count,
                          void *data, bsv_error *error);
 
@@ -62,5 +74,5 @@ bsv_code bsv_output_update(const bsv_output *output, const bsv_attribute *attrib
                            bsv_error *error);
 bsv_code bsv_output_publish(const bsv_output *output, bsv_error *error);
 
-/* By the creator: removes a partial file that holds nothing worth keeping. */
+/* By the creator: removes a file that holds nothing worth keeping. */
 void bsv_output_discard(const bsv_output *output);

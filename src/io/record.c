@@ -1,5 +1,6 @@
 #include "io/record.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,8 +12,7 @@ static herr_t take(hid_t root, const char *name, const H5A_info_t *info, void *c
     bsv_record *record = context;
     BSV_SCOPED const hid_t attribute = H5Aopen(root, name, H5P_DEFAULT);
     BSV_SCOPED const hid_t type = H5Aget_type(attribute);
-    BSV_SCOPED const hid_t space = H5Aget_space(attribute);
-    if (H5Sget_simple_extent_npoints(space) != 1)
+    if (bsv_hdf5_attribute_length(attribute) != 1)
         return 0;
     void *longer =
         reallocarray(record->attributes, (size_t)record->count + 1, sizeof *record->attributes);
@@ -70,6 +70,14 @@ bsv_code bsv_record_check_format(const bsv_record *record, bsv_error *error) {
             "it has format %g, from batchsolve %s, and this version reads up to format %d", format,
             bsv_record_text(record, "version"), BSV_FORMAT_VERSION);
     return BSV_SUCCESS;
+}
+
+bool bsv_options_say_column(const char *options) {
+    json_t *parsed = json_loads(options, 0, NULL);
+    const char *order = json_string_value(json_object_get(parsed, "order"));
+    const bool says_column = order && strcmp(order, "column") == 0;
+    json_decref(parsed);
+    return says_column;
 }
 
 const char *bsv_record_text(const bsv_record *record, const char *name) {

@@ -1,12 +1,14 @@
 #include "io/result_file.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/system.h"
 #include "io/array.h"
 #include "io/convert.h"
-#include "io/locate.h"
+#include "io/hdf5_file.h"
+#include "io/writer_marks.h"
 
 /* Those of all operations. Users may have added others. */
 static const char *const names[] = {"status",  "residual", "eigenvalues", "eigenvectors", "x",
@@ -16,6 +18,7 @@ enum { NAMES = sizeof names / sizeof *names };
 
 struct bsv_result_file {
     const char *name;
+    bsv_resolver resolver;
     bsv_record record;
     bsv_shape batch;
     int count;
@@ -26,17 +29,18 @@ struct bsv_result_file {
 bool bsv_is_result_file(const char *name) {
     bsv_error ignored;
     BSV_SCOPED const hid_t file = bsv_open_hdf5(name, &ignored);
-    return file >= 0 && H5Aexists(file, "format_version") > 0 && H5Aexists(file, "operation") > 0;
+    return file >= 0 && bsv_is_in_output(file);
 }
 
-static bsv_code add_dataset(bsv_result_file *self, hid_t file, const char *name, bsv_error *error) {
+static bsv_code add_dataset(bsv_result_file *self, bsv_file *file, const char *name,
+                            bsv_error *error) {
     bsv_array *array = &self->arrays[self->count];
     bsv_result_dataset *dataset = &self->datasets[self->count++];
-    const hid_t opened = H5Dopen2(file, name, H5P_DEFAULT);
-    if (opened < 0)
-        return BSV_FAIL(error, BSV_INVALID, "it is missing or damaged");
-    const bool for_matlab = H5Aexists(opened, "MATLAB_class") > 0;
-    BSV_TRY(bsv_array_open(array, opened, error));
+    BSV_SCOPED_OBJECT bsv_object opened;
+    if (bsv_object_open(&self->resolver.files, file, name, &opened, error))
+        return bsv_error_prefix(error, "it is missing or damaged");
+    const bool for_matlab = H5Aexists(opened.id, "MATLAB_class") > 0;
+    BSV_TRY(bsv_array_open(array, &self->resolver, &opened, error));
     bsv_shape shape = array->shape;
     if (self->count == 1) /* MATLAB's two axes at least hide a batch of fewer */
         self->batch = bsv_shape_trailing(
@@ -51,17 +55,15 @@ static bsv_code add_dataset(bsv_result_file *self, hid_t file, const char *name,
                            (is_scalar || (self->batch.rank == 0 && shape.dims[0] == 1 &&
                                           (!strcmp(name, "S") || !strcmp(name, "eigenvalues"))));
     const int item_rank = is_padded ? !is_scalar : shape.rank - self->batch.rank;
-    const bool options_say =
-        strstr(bsv_record_text(&self->record, "options"), "\"order\": \"column\"");
+    const bool options_say = bsv_options_say_column(bsv_record_text(&self->record, "options"));
     *dataset =
         (bsv_result_dataset){name,
-                             array->element.type,
+                             array->type,
                              !strcmp(name, "status") || !strcmp(name, "rank"),
                              shape,
                              bsv_shape_trailing(&shape, (int)bsv_clamp(item_rank, 0, shape.rank)),
                              for_matlab || options_say};
-    if (item_rank < 0 || item_rank > 2 ||
-        (dataset->is_integer && array->element.type != BSV_FLOAT64) ||
+    if (item_rank < 0 || item_rank > 2 || (dataset->is_integer && array->type != BSV_FLOAT64) ||
         bsv_shape_count(&shape) !=
             bsv_mul(bsv_shape_count(&self->batch), bsv_shape_count(&dataset->item)))
         return BSV_FAIL(error, BSV_INVALID, "its shape %s or its type does not go with /status",
@@ -74,6 +76,9 @@ bsv_code bsv_result_file_open(const char *name, bsv_result_file **file, bsv_erro
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
     self->name = name;
+    self->resolver.files.may_change = true;
+    bsv_file *stamped = NULL;
+    BSV_TRY(bsv_files_add(&self->resolver.files, name, &stamped, error));
     BSV_SCOPED const hid_t opened = bsv_open_hdf5(name, error);
     if (opened < 0)
         return error->code;
@@ -82,7 +87,7 @@ bsv_code bsv_result_file_open(const char *name, bsv_result_file **file, bsv_erro
         return bsv_error_prefix(error, "%s", name);
     for (int i = 0; i < NAMES; i++)
         if ((i == 0 || bsv_hdf5_exists(opened, names[i])) &&
-            add_dataset(self, opened, names[i], error))
+            add_dataset(self, stamped, names[i], error))
             return bsv_error_prefix(error, "%s: /%s", name, names[i]);
     return BSV_SUCCESS;
 }
@@ -92,6 +97,7 @@ void bsv_result_file_close(bsv_result_file *file) {
         return;
     for (int i = 0; i < file->count; i++)
         bsv_array_close(&file->arrays[i]);
+    bsv_files_free(&file->resolver.files);
     bsv_record_free(&file->record);
     free(file);
 }
@@ -147,6 +153,8 @@ bsv_code bsv_result_file_statuses(const bsv_result_file *file, int64_t first, in
         if (bsv_array_read(&file->arrays[0], first + done, taken, numbers, error))
             return bsv_error_prefix(error, "%s: /status", file->name);
         for (int64_t i = 0; i < taken; i++) {
+            if (isnan(numbers[i])) /* never written, which is what pending means */
+                numbers[i] = BSV_PENDING;
             if (numbers[i] != BSV_PENDING &&
                 !(numbers[i] >= 0 && numbers[i] < BSV_FINAL_STATUS_COUNT))
                 return BSV_FAIL(error, BSV_INVALID, "%s: /status holds %g, which is no status",

@@ -6,67 +6,74 @@
 
 #include "base/system.h"
 #include "io/convert.h"
+#include "io/dimensions.h"
+#include "io/writer_marks.h"
 #include "ops/sweep_weights.h"
 
 bsv_code bsv_source_blame(const bsv_source *source, bsv_error *error) {
     return bsv_error_prefix(error, "%s: %s", source->location.file, source->location.path);
 }
 
-static void warn(bsv_source *source, const char *text) {
-    bsv_append(source->warnings[source->warning_count++], sizeof *source->warnings, "%s: %s: %s",
-               source->location.file, source->location.path, text);
+static bsv_code open_dense(bsv_source *source, bsv_resolver *resolver, const bsv_object *dataset,
+                           bsv_error *error) {
+    bsv_array *array = &source->array;
+    BSV_TRY(bsv_array_open(array, resolver, dataset, error));
+    source->column_major = array->stored.column_major;
+    for (int axis = 0; axis < array->shape.rank; axis++)
+        source->dimensions[axis] = bsv_dimension_name(dataset->id, axis);
+    if (source->column_major && array->shape.rank == 0)
+        array->shape = (bsv_shape){2, {1, 1}}; /* Octave's scalar */
+    return BSV_SUCCESS;
 }
 
-static bsv_code open_object(bsv_source *source, hid_t object, const char *name, bool may_be_sparse,
-                            bsv_uplo uplo, bsv_error *error) {
-    if (H5Iget_type(object) == H5I_DATASET)
-        return bsv_array_open(&source->array, object, error);
-    BSV_SCOPED const hid_t group = object;
-    source->is_sparse = bsv_is_sparse_group(group);
+static bsv_code open_group(bsv_source *source, bsv_resolver *resolver, const bsv_object *group,
+                           bsv_sparse_format format, const char *name, bool may_be_sparse,
+                           bsv_error *error) {
+    source->is_sparse = bsv_is_sparse_group(group->id);
     if (source->is_sparse && !may_be_sparse)
         return BSV_FAIL(
             error, BSV_INVALID,
             "it is sparse; right-hand sides must be dense, so save full(b) or b.toarray()");
-    const bool is_sweep = may_be_sparse && bsv_is_sweep_group(group);
+    const bool is_sweep = may_be_sparse && bsv_is_sweep_group(group->id);
     if (!source->is_sparse && !is_sweep)
         return BSV_FAIL(error, BSV_INVALID,
                         "found a group; expected a dataset%s; name one with --%c PATH",
                         may_be_sparse ? ", a group of indptr, indices and data, or a sweep" : "",
                         tolower(*name));
     if (source->is_sparse)
-        BSV_TRY(bsv_sparse_group_open(group, bsv_stored_part_of(uplo), &source->pattern,
-                                      &source->gather, &source->array, error));
-    return is_sweep ? bsv_sweep_source_open(source, group, error) : BSV_SUCCESS;
+        BSV_TRY(bsv_sparse_group_open(resolver, group, bsv_stored_part_of(source->uplo), format,
+                                      &source->sparse, &source->array, error));
+    if (is_sweep)
+        BSV_TRY(bsv_sweep_source_open(source, resolver, group, error));
+    source->column_major = bsv_column_major_writer(group);
+    if (!source->is_sparse && source->array.stored.column_major)
+        source->column_major = source->array.stored.column_major;
+    return BSV_SUCCESS;
 }
 
-bsv_code bsv_source_open(bsv_source *source, const char *file, const char *given,
-                         const bsv_operation *operation, int operand, const bsv_options *options,
-                         bsv_error *error) {
+bsv_code bsv_source_open(bsv_source *source, bsv_resolver *resolver,
+                         const bsv_input_request *request, const bsv_operation *operation,
+                         int operand, bsv_uplo uplo, bsv_error *error) {
     const char *name = operation->operand_names[operand];
-    hid_t object = H5I_INVALID_HID;
-    BSV_TRY(bsv_locate(file, given, name, operand == 0, &source->location, &object, error));
-    if (open_object(source, object, name, !bsv_is_right_side(operation, operand), options->uplo,
-                    error))
-        return bsv_source_blame(source, error);
-    if (source->location.column_major && !source->is_sparse && source->array.shape.rank == 0)
-        source->array.shape = (bsv_shape){2, {1, 1}}; /* Octave's scalar */
-    if (source->array.storage.has_unwritten || source->weights.storage.has_unwritten)
-        warn(source, "some of it was never written, and is read as its fill value");
-    const bsv_stored_part part = source->is_sparse ? bsv_pattern_part(&source->pattern) : BSV_WHOLE;
-    if (part != BSV_WHOLE && bsv_operation_takes(operation, "uplo") &&
-        options->assume < BSV_ASSUME_LOWER)
-        warn(source, part == BSV_LOWER_TRIANGLE
-                         ? "only the lower triangle is stored, and is taken as the whole matrix; "
-                           "if it stands for a Hermitian or real symmetric one, use --uplo lower"
-                         : "only the upper triangle is stored, and is taken as the whole matrix; "
-                           "if it stands for a Hermitian or real symmetric one, use --uplo upper");
-    return BSV_SUCCESS;
+    BSV_SCOPED_OBJECT bsv_object object;
+    BSV_TRY(bsv_locate(&resolver->files, request->file, request->operands[operand], name,
+                       operand == 0, &source->location, &object, error));
+    source->uplo = uplo;
+    source->is_marked_overlap = H5Aexists(object.id, "batchsolve_overlap") > 0;
+    const bsv_code code = H5Iget_type(object.id) == H5I_DATASET
+                              ? open_dense(source, resolver, &object, error)
+                              : open_group(source, resolver, &object, request->sparse_format, name,
+                                           !bsv_is_right_side(operation, operand), error);
+    return code == BSV_SUCCESS ? code : bsv_source_blame(source, error);
+}
+
+bool bsv_source_may_be_unwritten(const bsv_source *source) {
+    return source->array.stored.may_be_unwritten || source->weights.stored.may_be_unwritten;
 }
 
 void bsv_source_close(bsv_source *source) {
     bsv_array_close(&source->array);
-    bsv_pattern_free(&source->pattern);
-    free(source->gather.moves);
+    bsv_sparse_group_free(&source->sparse);
     bsv_array_close(&source->weights);
     free((void *)source->sweep.basis);
     free((void *)source->sweep.lattice);
@@ -74,11 +81,10 @@ void bsv_source_close(bsv_source *source) {
 }
 
 bsv_type bsv_source_type(const bsv_source *source) {
-    const bsv_type own = source->array.element.type;
+    const bsv_type own = source->array.type;
     /* Points are always taken in double precision, and so say nothing of the items'. */
-    const bsv_type weights = source->sweep.axes
-                                 ? BSV_COMPLEX64
-                                 : (source->sweep.terms ? source->weights.element.type : own);
+    const bsv_type weights =
+        source->sweep.axes ? BSV_COMPLEX64 : (source->sweep.terms ? source->weights.type : own);
     return bsv_type_of(bsv_type_is_complex(own) || bsv_type_is_complex(weights),
                        bsv_type_is_double(own) || bsv_type_is_double(weights));
 }
@@ -87,7 +93,7 @@ bsv_shape bsv_source_shape(const bsv_source *source, bool column_major) {
     if (!source->is_sparse && !source->sweep.terms)
         return source->array.shape;
     const bsv_shape *lists = source->sweep.terms ? &source->weights.shape : &source->array.shape;
-    const int64_t rows = source->pattern.rows, columns = source->pattern.columns;
+    const int64_t rows = source->sparse.pattern.rows, columns = source->sparse.pattern.columns;
     const bsv_shape batch = bsv_shape_leading(lists, lists->rank - 1);
     const bsv_shape matrix =
         source->is_sparse
@@ -102,12 +108,13 @@ static int64_t stored_elements(const bsv_source *source, const bsv_problem *prob
 }
 
 bsv_code bsv_source_bind(bsv_source *source, bsv_problem *problem, int operand, bsv_error *error) {
-    source->gathers =
-        source->is_sparse &&
-        (!problem->pattern || !bsv_gather_is_identity(&source->gather, &source->pattern,
-                                                      stored_elements(source, problem, operand)));
+    source->gathers = source->is_sparse &&
+                      (!problem->pattern ||
+                       !bsv_gather_is_identity(&source->sparse.gather, &source->sparse.pattern,
+                                               stored_elements(source, problem, operand)));
     if (source->is_sparse && !problem->pattern)
-        bsv_gather_densify(&source->gather, &source->pattern, problem->options.column_major);
+        bsv_gather_densify(&source->sparse.gather, &source->sparse.pattern,
+                           problem->options.column_major);
     if (!source->sweep.terms)
         return BSV_SUCCESS;
     if (problem->operands[operand].elements > INT32_MAX)
@@ -126,7 +133,7 @@ static int64_t gather_bytes(const bsv_source *source, const bsv_problem *problem
 
 int64_t bsv_source_stored_scratch_bytes(const bsv_source *source, const bsv_problem *problem,
                                         int operand) {
-    const bsv_type stored = source->array.element.type;
+    const bsv_type stored = source->array.type;
     const int64_t to_convert =
         stored == problem->type
             ? 0
@@ -153,7 +160,7 @@ static void clear_unread_triangle(const bsv_problem *problem, int operand, int64
 bsv_code bsv_source_read_stored(const bsv_source *source, const bsv_problem *problem, int operand,
                                 int64_t first, int64_t count, bool times_i, void *items,
                                 void *scratch, bsv_error *error) {
-    const bsv_type stored = source->array.element.type;
+    const bsv_type stored = source->array.type;
     const int64_t elements = stored_elements(source, problem, operand);
     const int64_t gathered_bytes = gather_bytes(source, problem, operand);
     char *typed = source->gathers ? scratch : items;
@@ -175,7 +182,7 @@ bsv_code bsv_source_read_stored(const bsv_source *source, const bsv_problem *pro
     const int64_t item_bytes = bsv_operand_bytes(problem, operand);
     for (int64_t i = 0; source->gathers && i < count; i++) {
         char *item = memset((char *)items + i * item_bytes, 0, (size_t)item_bytes);
-        bsv_gather_apply(&source->gather, problem->type, typed + i * gathered_bytes, item);
+        bsv_gather_apply(&source->sparse.gather, problem->type, typed + i * gathered_bytes, item);
     }
     return BSV_SUCCESS;
 }
@@ -183,9 +190,9 @@ bsv_code bsv_source_read_stored(const bsv_source *source, const bsv_problem *pro
 int64_t bsv_source_scratch_bytes(const bsv_source *source, const bsv_problem *problem,
                                  int operand) {
     const bsv_sweep *sweep = &source->sweep;
-    return sweep->terms ? (sweep->axes ? sweep->axes : sweep->terms) *
-                              bsv_type_size(source->weights.element.type)
-                        : bsv_source_stored_scratch_bytes(source, problem, operand);
+    return sweep->terms
+               ? (sweep->axes ? sweep->axes : sweep->terms) * bsv_type_size(source->weights.type)
+               : bsv_source_stored_scratch_bytes(source, problem, operand);
 }
 
 bsv_code bsv_source_read(const bsv_source *source, const bsv_problem *problem, int operand,

@@ -5,25 +5,27 @@
 #include "io/sparse_group.h"
 #include "ops/operation.h"
 
-enum { BSV_SOURCE_WARNINGS = 2 };
-
 typedef struct {
     bsv_location location;
-    bsv_array array;   /* the items, or the terms of a sweep */
-    bsv_array weights; /* of a sweep: its coefficients or points */
-    bsv_sweep sweep;   /* no terms for any other */
+    const char *column_major;          /* the name of its writer if that is column-major, or NULL */
+    bool is_marked_overlap;            /* Python's write_input stored it as the B of A v = λ B v */
+    bsv_array array;                   /* the items, or the terms of a sweep */
+    bsv_text dimensions[BSV_MAX_RANK]; /* the names of a dense batch's axes, or "" */
+    bsv_array weights;                 /* of a sweep: its coefficients or points */
+    bsv_sweep sweep;                   /* no terms for any other */
     bool is_sparse, gathers;
-    bsv_pattern pattern;
-    bsv_gather gather;
-    int warning_count;
-    char warnings[BSV_SOURCE_WARNINGS][1024];
+    bsv_uplo uplo; /* the triangle of a sparse one that stands for the whole */
+    bsv_sparse_group sparse;
 } bsv_source;
 
 /* `source` starts as zeros. Close it also after a failure. */
-bsv_code bsv_source_open(bsv_source *source, const char *file, const char *given,
-                         const bsv_operation *operation, int operand, const bsv_options *options,
-                         bsv_error *error);
+bsv_code bsv_source_open(bsv_source *source, bsv_resolver *resolver,
+                         const bsv_input_request *request, const bsv_operation *operation,
+                         int operand, bsv_uplo uplo, bsv_error *error);
 void bsv_source_close(bsv_source *source);
+
+/* Whether some of it shows as never written, or would by its fill value. */
+bool bsv_source_may_be_unwritten(const bsv_source *source);
 
 /* The narrowest that holds its items. */
 bsv_type bsv_source_type(const bsv_source *source);
@@ -52,7 +54,8 @@ bsv_code bsv_source_read_item(const bsv_source *source, const bsv_problem *probl
 
 /* What sweep_source.c shares with the rest. A stored item is a term there, and may be read times i.
  */
-bsv_code bsv_sweep_source_open(bsv_source *source, hid_t group, bsv_error *error);
+bsv_code bsv_sweep_source_open(bsv_source *source, bsv_resolver *resolver, const bsv_object *group,
+                               bsv_error *error);
 bsv_code bsv_sweep_source_load(bsv_source *source, const bsv_problem *problem, int operand,
                                bsv_error *error);
 bsv_code bsv_sweep_source_read(const bsv_source *source, const bsv_problem *problem, int64_t first,

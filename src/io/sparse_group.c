@@ -7,10 +7,21 @@
 #include <strings.h>
 
 #include "base/system.h"
+#include "io/writer_marks.h"
+
+const char *const bsv_sparse_format_names[] = {"", "csr", "csc", NULL};
 
 typedef enum { PLAIN, MATLAB, OCTAVE, DIALECTS } dialect;
 static const char *const start_names[] = {"indptr", "jc", "cidx"}, *const index_names[] = {
                                                                        "indices", "ir", "ridx"};
+
+/* A group while it is read. */
+typedef struct {
+    bsv_resolver *resolver;
+    const bsv_object *group;
+    bsv_sparse_group *found;
+    bsv_stored_pattern stored;
+} reading;
 
 static dialect dialect_of(hid_t group) {
     dialect found = PLAIN;
@@ -37,7 +48,7 @@ static bsv_code convert_indices(const bsv_array *array, const char *name, int64_
     for (int64_t i = count - 1; i >= 0; i--) { /* in place: backwards, as floats are narrower */
         double value = 0;
         float single = 0;
-        if (bsv_type_is_double(array->element.type)) {
+        if (bsv_type_is_double(array->type)) {
             memcpy(&value, indices + i, sizeof value);
         } else {
             memcpy(&single, (char *)indices + i * (int64_t)sizeof single, sizeof single);
@@ -52,16 +63,15 @@ static bsv_code convert_indices(const bsv_array *array, const char *name, int64_
 }
 
 /* A row or a column, as MATLAB stores a vector, counts as a list. The caller frees `*indices`. */
-static bsv_code read_indices(hid_t group, const char *name, int64_t **indices, int64_t *count,
-                             bsv_error *error) {
+static bsv_code read_indices(const reading *self, const char *name, int64_t **indices,
+                             int64_t *count, bsv_error *error) {
     bsv_array array = {0};
-    bsv_code code = bsv_array_open_member(&array, group, name, error);
+    bsv_code code = bsv_array_open_member(&array, self->resolver, self->group, name, error);
     *count = bsv_shape_count(&array.shape);
     const bsv_shape *shape = &array.shape;
     const bool is_list =
         shape->rank == 1 || (shape->rank == 2 && bsv_min(shape->dims[0], shape->dims[1]) <= 1);
-    if (code == BSV_SUCCESS &&
-        (!is_list || *count > INT32_MAX || bsv_type_is_complex(array.element.type)))
+    if (code == BSV_SUCCESS && (!is_list || *count > INT32_MAX || bsv_type_is_complex(array.type)))
         code = BSV_FAIL(error, BSV_INVALID,
                         "%s has shape %s; expected one list of fewer than 2^31 integers, which the "
                         "whole batch shares",
@@ -74,56 +84,92 @@ static bsv_code read_indices(hid_t group, const char *name, int64_t **indices, i
     return code;
 }
 
-/* The first of `names` that the group has, or an invalid identifier. */
-static hid_t open_attribute(hid_t group, const char *const *names) {
-    for (; *names; names++)
-        if (H5Aexists(group, *names) > 0)
-            return H5Aopen(group, *names, H5P_DEFAULT);
-    return H5I_INVALID_HID;
+/* The first of `names` that is an attribute of the group, or NULL. */
+static const char *first_attribute(hid_t group, const char *const *names) {
+    while (*names && H5Aexists(group, *names) <= 0)
+        names++;
+    return *names;
 }
 
-static int64_t attribute_length(hid_t attribute) {
-    BSV_SCOPED const hid_t space = H5Aget_space(attribute);
-    return H5Sget_simple_extent_npoints(space);
+/* `import` stores Matrix Market files whole, and other lists of entries as they are. */
+static bool is_from_matrix_market(hid_t group) {
+    if (!bsv_is_by_batchsolve(group) || !bsv_hdf5_exists(group, "/sources"))
+        return false;
+    BSV_SCOPED const hid_t root = H5Gopen2(group, "/", H5P_DEFAULT);
+    char *command = bsv_hdf5_attribute_text(root, "command");
+    const bool is_so = command && !strstr(command, "--indptr") && !strstr(command, "triplets");
+    free(command);
+    return is_so;
 }
 
-static bsv_code read_format(hid_t group, bool *by_columns, bsv_error *error) {
-    const char *const *name = (const char *[]){"format", "encoding-type", "h5sparse_format", NULL};
-    while (*name && H5Aexists(group, *name) <= 0)
-        name++;
-    if (!*name)
+/* SciPy's matrices are whole, also as anndata, h5sparse and save_npz store them. The attribute
+ * `format` alone may be anyone's. */
+static bool is_known_whole(hid_t group) {
+    char *uplo = bsv_hdf5_attribute_text(group, "uplo");
+    const bool says_full = uplo && strcmp(uplo, "full") == 0;
+    free(uplo);
+    return says_full || bsv_hdf5_exists(group, "format") || is_from_matrix_market(group) ||
+           first_attribute(group, (const char *[]){"encoding-type", "h5sparse_format", NULL});
+}
+
+/* From an attribute, or from a dataset as in SciPy's save_npz. */
+static bsv_code read_format(reading *self, bsv_sparse_format said, bsv_error *error) {
+    const hid_t group = self->group->id;
+    const char *attribute = first_attribute(
+        group, (const char *[]){"format", "encoding-type", "h5sparse_format", NULL});
+    self->found->names_format = attribute || bsv_hdf5_exists(group, "format");
+    self->stored.by_columns = said == BSV_SPARSE_CSC;
+    if (!self->found->names_format)
         return BSV_SUCCESS;
-    char *text = bsv_hdf5_attribute_text(group, *name);
+    BSV_SCOPED_OBJECT bsv_object dataset = {.id = H5I_INVALID_HID};
+    if (!attribute)
+        BSV_TRY(
+            bsv_object_open_member(&self->resolver->files, self->group, "format", &dataset, error));
+    char *text =
+        attribute ? bsv_hdf5_attribute_text(group, attribute) : bsv_hdf5_dataset_text(dataset.id);
     bsv_text format = {""};
     bsv_append(format.text, sizeof format.text, "%s", text ? text : "");
     free(text);
-    *by_columns = strncasecmp(format.text, "csc", 3) == 0;
-    if (*by_columns || strncasecmp(format.text, "csr", 3) == 0)
+    self->stored.by_columns = strncasecmp(format.text, "csc", 3) == 0;
+    if (self->stored.by_columns || strncasecmp(format.text, "csr", 3) == 0)
         return BSV_SUCCESS;
     return BSV_FAIL(error, BSV_INVALID, "its format is '%s'; expected the text csr or csc",
                     format.text);
 }
 
-static bsv_code read_size(hid_t group, bsv_stored_pattern *stored, bsv_error *error) {
-    BSV_SCOPED const hid_t attribute =
-        open_attribute(group, (const char *[]){"shape", "h5sparse_shape", NULL});
-    int64_t size[2] = {stored->indptr_length - 1, stored->indptr_length - 1};
-    if (attribute >= 0 &&
-        (attribute_length(attribute) != 2 || H5Aread(attribute, H5T_NATIVE_INT64, size) < 0))
-        return BSV_FAIL(
-            error, BSV_INVALID,
-            "its attribute shape must be two integers, the rows and columns of one matrix");
-    stored->rows = size[0];
-    stored->columns = size[1];
+static bsv_code read_size(reading *self, bsv_error *error) {
+    const hid_t group = self->group->id;
+    const char *name = first_attribute(group, (const char *[]){"shape", "h5sparse_shape", NULL});
+    int64_t size[2] = {self->stored.indptr_length - 1, self->stored.indptr_length - 1}, count = 2;
+    if (name) {
+        BSV_SCOPED const hid_t attribute = H5Aopen(group, name, H5P_DEFAULT);
+        count = bsv_hdf5_attribute_length(attribute);
+        if (count == 2 && H5Aread(attribute, H5T_NATIVE_INT64, size) < 0)
+            count = 0;
+    } else if (bsv_hdf5_exists(group, "shape")) {
+        int64_t *listed = NULL;
+        const bsv_code code = read_indices(self, "shape", &listed, &count, error);
+        if (code == BSV_SUCCESS && count == 2)
+            memcpy(size, listed, sizeof size);
+        free(listed);
+        BSV_TRY(code);
+    }
+    if (count != 2)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "its %s shape must be two integers, the rows and columns of one matrix",
+                        name ? "attribute" : "dataset");
+    self->stored.rows = size[0];
+    self->stored.columns = size[1];
     return BSV_SUCCESS;
 }
 
-static bsv_code describe(hid_t group, bsv_stored_pattern *stored, bsv_array *data,
-                         bsv_error *error) {
-    const char *name = bsv_hdf5_exists(group, "basis") ? "basis" : "data";
-    BSV_TRY(read_format(group, &stored->by_columns, error));
-    BSV_TRY(read_size(group, stored, error));
-    BSV_TRY(bsv_array_open_member(data, group, name, error));
+static bsv_code describe(reading *self, bsv_sparse_format said, bsv_array *data, bsv_error *error) {
+    const bsv_stored_pattern *stored = &self->stored;
+    const char *name = bsv_hdf5_exists(self->group->id, "basis") ? "basis" : "data";
+    self->found->is_known_whole = is_known_whole(self->group->id);
+    BSV_TRY(read_format(self, said, error));
+    BSV_TRY(read_size(self, error));
+    BSV_TRY(bsv_array_open_member(data, self->resolver, self->group, name, error));
     const bsv_shape *shape = &data->shape;
     if (shape->rank < 1 || shape->rank == BSV_MAX_RANK ||
         shape->dims[shape->rank - 1] != stored->indices_length)
@@ -135,8 +181,11 @@ static bsv_code describe(hid_t group, bsv_stored_pattern *stored, bsv_array *dat
 }
 
 /* One matrix by columns, whose arrays may have spare room, or be missing if it is all zeros. */
-static bsv_code describe_single(hid_t group, dialect writer, bsv_stored_pattern *stored,
-                                const int64_t *starts, bsv_array *data, bsv_error *error) {
+static bsv_code describe_single(reading *self, dialect writer, const int64_t *starts,
+                                bsv_array *data, bsv_error *error) {
+    const hid_t group = self->group->id;
+    bsv_stored_pattern *stored = &self->stored;
+    self->found->names_format = self->found->is_known_whole = true;
     double rows = -1;
     if (writer == MATLAB) {
         bsv_hdf5_attribute_number(group, "MATLAB_sparse", &rows);
@@ -154,32 +203,45 @@ static bsv_code describe_single(hid_t group, dialect writer, bsv_stored_pattern 
     stored->rows = (int64_t)rows;
     stored->columns = stored->indptr_length - 1;
     stored->indices_length = bsv_clamp(starts[stored->columns], 0, stored->indices_length);
-    *data = (bsv_array){.element.type = BSV_FLOAT64, .descriptor = -1, .chunk_rows = 1};
+    *data = (bsv_array){.type = BSV_FLOAT64, .stored = {.chunk_rows = 1, .layout = ""}};
     if (bsv_hdf5_exists(group, "data"))
-        BSV_TRY(bsv_array_open_member(data, group, "data", error));
-    if (stored->indices_length > (data->dataset > 0 ? bsv_shape_count(&data->shape) : 0))
+        BSV_TRY(bsv_array_open_member(data, self->resolver, self->group, "data", error));
+    if (stored->indices_length > (data->storage ? bsv_shape_count(&data->shape) : 0))
         return BSV_FAIL(error, BSV_INVALID, "it has %" PRId64 " indices, and fewer values",
                         stored->indices_length);
     data->shape = (bsv_shape){1, {stored->indices_length}};
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_sparse_group_open(hid_t group, bsv_stored_part part, bsv_pattern *pattern,
-                               bsv_gather *gather, bsv_array *data, bsv_error *error) {
-    const dialect writer = (dialect)bsv_min(dialect_of(group), OCTAVE);
-    bsv_stored_pattern stored = {.part = part};
+bsv_code bsv_sparse_group_open(bsv_resolver *resolver, const bsv_object *object,
+                               bsv_stored_part part, bsv_sparse_format format,
+                               bsv_sparse_group *group, bsv_array *data, bsv_error *error) {
+    const dialect writer = (dialect)bsv_min(dialect_of(object->id), OCTAVE);
+    reading self = {resolver, object, group, {.part = part}};
+    bsv_stored_pattern *stored = &self.stored;
     int64_t *indptr = NULL, *indices = NULL;
-    bsv_code code = read_indices(group, start_names[writer], &indptr, &stored.indptr_length, error);
-    if (code == BSV_SUCCESS && (writer == PLAIN || bsv_hdf5_exists(group, index_names[writer])))
-        code = read_indices(group, index_names[writer], &indices, &stored.indices_length, error);
+    bsv_code code =
+        read_indices(&self, start_names[writer], &indptr, &stored->indptr_length, error);
+    if (code == BSV_SUCCESS &&
+        (writer == PLAIN || bsv_hdf5_exists(object->id, index_names[writer])))
+        code = read_indices(&self, index_names[writer], &indices, &stored->indices_length, error);
     if (code == BSV_SUCCESS)
-        code = writer == PLAIN ? describe(group, &stored, data, error)
-                               : describe_single(group, writer, &stored, indptr, data, error);
-    stored.indptr = indptr;
-    stored.indices = indices;
+        code = writer == PLAIN ? describe(&self, format, data, error)
+                               : describe_single(&self, writer, indptr, data, error);
+    if (code == BSV_SUCCESS && format != BSV_SPARSE_UNSAID &&
+        stored->by_columns != (format == BSV_SPARSE_CSC))
+        code = BSV_FAIL(error, BSV_INVALID, "it says that it is %s, and --sparse-format is %s",
+                        stored->by_columns ? "csc" : "csr", bsv_sparse_format_names[format]);
+    stored->indptr = indptr;
+    stored->indices = indices;
     if (code == BSV_SUCCESS)
-        code = bsv_pattern_clean(&stored, pattern, gather, error);
+        code = bsv_pattern_clean(stored, &group->pattern, &group->gather, error);
     free(indptr);
     free(indices);
     return code;
+}
+
+void bsv_sparse_group_free(bsv_sparse_group *group) {
+    bsv_pattern_free(&group->pattern);
+    free(group->gather.moves);
 }

@@ -1,157 +1,218 @@
 #include "io/storage.h"
 
-#include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/size.h"
-#include "base/text.h"
+#include "io/chunks.h"
+#include "io/dimensions.h"
+#include "io/element.h"
+#include "io/raw_files.h"
+#include "io/virtual.h"
+#include "io/writer_marks.h"
 
-enum { DEEPEST_NESTING = 8 };
+/* One dataset while it is resolved. */
+typedef struct {
+    const bsv_object *dataset;
+    hid_t creation, stored_type;
+    bsv_element element;
+    bsv_inheritance own; /* with the dataset's attributes added */
+    bsv_storage *storage;
+    bsv_description *description;
+} resolution;
 
-static bsv_code examine(hid_t dataset, int depth, bsv_storage *storage, bsv_error *error);
-
-static bsv_code add_file(bsv_storage *storage, const char *name, bsv_error *error) {
-    if (storage->count > 0 && strcmp(storage->files[storage->count - 1], name) == 0)
-        return BSV_SUCCESS;
-    char **longer = realloc(storage->files, (size_t)(storage->count + 1) * sizeof *longer);
-    if (!longer)
+static bsv_code make_storage(const bsv_file *file, bsv_storage **storage, bsv_error *error) {
+    *storage = malloc(sizeof **storage);
+    if (!*storage)
         return BSV_OUT_OF_MEMORY(error);
-    storage->files = longer;
-    longer[storage->count] = strdup(name);
-    return longer[storage->count++] ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
-}
-
-/* In HDF5's order: an absolute name as it is; then, relative or cut to its last part, under
- * HDF5_VDS_PREFIX, beside the virtual file, and in the working folder. */
-static hid_t open_source_file(const char *parent, const char *name) {
-    if (strcmp(name, ".") == 0)
-        name = parent;
-    hid_t file = *name == '/' || name == parent ? H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT) : -1;
-    const char *relative = *name == '/' ? strrchr(name, '/') + 1 : name;
-    const char *prefix = getenv("HDF5_VDS_PREFIX"), *slash = strrchr(parent, '/');
-    char places[3][PATH_MAX] = {""};
-    if (prefix)
-        bsv_append(places[0], PATH_MAX, "%s/%s", prefix, relative);
-    bsv_append(places[1], PATH_MAX, "%.*s%s", slash ? (int)(slash + 1 - parent) : 0, parent,
-               relative);
-    bsv_append(places[2], PATH_MAX, "%s", relative);
-    for (int i = prefix ? 0 : 1; file < 0 && i < 3; i++)
-        file = H5Fopen(places[i], H5F_ACC_RDONLY, H5P_DEFAULT);
-    return file;
-}
-
-static bsv_code examine_virtual(hid_t creation, const char *parent, int depth, bsv_storage *storage,
-                                bsv_error *error) {
-    size_t count = 0;
-    if (depth == DEEPEST_NESTING)
-        return BSV_FAIL(error, BSV_INVALID, "its virtual sources lead in a circle");
-    if (H5Pget_virtual_count(creation, &count) < 0)
-        return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot list the virtual sources");
-    for (size_t i = 0; i < count; i++) {
-        char name[PATH_MAX] = "", path[PATH_MAX] = "";
-        if (H5Pget_virtual_filename(creation, i, name, sizeof name) < 0 ||
-            H5Pget_virtual_dsetname(creation, i, path, sizeof path) < 0)
-            return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot list the virtual sources");
-        if (strchr(name, '%') || strchr(path, '%')) /* a series, which ends at its first gap */
-            continue;
-        BSV_SCOPED const hid_t file = open_source_file(parent, name);
-        BSV_SCOPED const hid_t source = file < 0 ? -1 : H5Dopen2(file, path, H5P_DEFAULT);
-        if (source < 0)
-            return BSV_FAIL(error, BSV_INVALID,
-                            "it is virtual, and its source %s:%s is missing or damaged", name,
-                            path);
-        BSV_TRY(examine(source, depth + 1, storage, error));
-    }
+    **storage = (bsv_storage){.holders = 1, .file = file, .unwritten = {NAN, NAN}};
     return BSV_SUCCESS;
 }
 
-static bsv_code examine_external(hid_t creation, int64_t bytes, bsv_storage *storage,
-                                 bsv_error *error) {
-    const char *prefix = getenv("HDF5_EXTFILE_PREFIX");
-    const int count = prefix ? 0 : H5Pget_external_count(creation);
-    for (int i = 0; i < count && bytes > 0; i++) {
-        char name[PATH_MAX] = "";
-        off_t offset = 0;
-        hsize_t size = 0;
-        struct stat status;
-        if (H5Pget_external(creation, (unsigned)i, sizeof name - 1, name, &offset, &size) < 0)
-            return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot list the external files");
-        if (stat(name, &status) != 0)
-            return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot open its external file %s", name);
-        const int64_t held = size > (hsize_t)bytes ? bytes : (int64_t)size;
-        if (status.st_size < bsv_add(offset, held))
-            return BSV_FAIL(error, BSV_INVALID, "its external file %s is truncated", name);
-        BSV_TRY(add_file(storage, name, error));
-        bytes -= held;
-    }
-    return BSV_SUCCESS;
-}
-
-static bool lacks_chunks(hid_t dataset, hid_t creation, hid_t space) {
-    hsize_t dims[H5S_MAX_RANK], chunk[H5S_MAX_RANK], written = 0, needed = 1;
-    const int rank = H5Sget_simple_extent_dims(space, dims, NULL);
-    if (rank < 0 || H5Pget_chunk(creation, H5S_MAX_RANK, chunk) != rank ||
-        H5Dget_num_chunks(dataset, space, &written) < 0)
-        return false; /* reading will report the damage */
-    for (int axis = 0; axis < rank; axis++)
-        needed *= dims[axis] / chunk[axis] + (dims[axis] % chunk[axis] != 0);
-    return written < needed;
-}
-
-static void size_cache(hid_t creation, hid_t space, int64_t element_bytes, bsv_storage *storage) {
-    hsize_t dims[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
-    const int rank = H5Sget_simple_extent_dims(space, dims, NULL);
-    if (H5Pget_nfilters(creation) <= 0 || rank < 1 ||
-        H5Pget_chunk(creation, H5S_MAX_RANK, chunk) != rank)
+void bsv_storage_release(bsv_storage *storage) {
+    if (!storage || --storage->holders > 0)
         return;
-    int64_t chunks = 2, bytes = element_bytes;
-    for (int axis = 0; axis < rank; axis++) {
-        chunks =
-            bsv_mul(chunks, axis ? bsv_ceil_div((int64_t)dims[axis], (int64_t)chunk[axis]) : 1);
-        bytes = bsv_mul(bytes, (int64_t)chunk[axis]);
+    for (int64_t i = 0; storage->mappings && i < storage->count; i++) {
+        bsv_selection_free(&storage->mappings[i].target);
+        bsv_selection_free(&storage->mappings[i].source);
+        bsv_storage_release(storage->mappings[i].storage);
     }
-    storage->cache_chunks = bsv_max(storage->cache_chunks, chunks);
-    storage->cache_bytes =
-        bsv_max(storage->cache_bytes, bsv_max(bsv_mul(chunks, bytes), 4 * BSV_MIB));
-    storage->filtered_datasets++;
+    bsv_hdf5_release(&storage->raw_type);
+    free(storage->mappings);
+    free(storage->pieces);
+    free(storage->decoding);
+    free(storage->path);
+    free(storage);
 }
 
-static bsv_code examine(hid_t dataset, int depth, bsv_storage *storage, bsv_error *error) {
-    BSV_SCOPED const hid_t creation = H5Dget_create_plist(dataset);
-    BSV_SCOPED const hid_t space = H5Dget_space(dataset);
-    BSV_SCOPED const hid_t type = H5Dget_type(dataset);
-    char file[PATH_MAX] = "";
-    if (creation < 0 || space < 0 || type < 0 || H5Fget_name(dataset, file, sizeof file) < 0)
-        return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot read the storage layout");
-    BSV_TRY(add_file(storage, file, error));
-    const int64_t bytes = bsv_mul(H5Sget_simple_extent_npoints(space), (int64_t)H5Tget_size(type));
-    const H5D_layout_t layout = H5Pget_layout(creation);
-    if (depth == 0)
-        bsv_append(storage->description.text, sizeof storage->description, "%s%s",
-                   layout == H5D_VIRTUAL ? "virtual"
-                                         : (layout == H5D_CHUNKED ? "chunked" : "contiguous"),
-                   H5Pget_nfilters(creation) > 0 ? " and compressed" : "");
-    if (layout == H5D_CHUNKED)
-        size_cache(creation, space, (int64_t)H5Tget_size(type), storage);
-    if (layout == H5D_VIRTUAL)
-        return examine_virtual(creation, file, depth, storage, error);
-    if (H5Pget_external_count(creation) > 0)
-        return examine_external(creation, bytes, storage, error);
-    storage->has_unwritten |= layout == H5D_CHUNKED
-                                  ? lacks_chunks(dataset, creation, space)
-                                  : bytes > 0 && H5Dget_storage_size(dataset) == 0;
+/* A fill value of 0 cannot be told from data. Any other marks the numbers that were never written,
+ * also within storage that was. A virtual dataset's own fill value is in none of its sources. */
+static bsv_code take_fill_value(resolution *self, bool is_virtual, bsv_error *error) {
+    const bsv_type type = self->element.type;
+    H5D_fill_value_t state = H5D_FILL_VALUE_ERROR;
+    union {
+        float as_single[2];
+        double as_double[2];
+    } stored = {.as_double = {0, 0}};
+    if (H5Pfill_value_defined(self->creation, &state) < 0 ||
+        (state == H5D_FILL_VALUE_USER_DEFINED &&
+         H5Pget_fill_value(self->creation, self->element.memory_type, &stored) < 0))
+        return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot read the fill value");
+    const double fill[] = {bsv_load_real(type, &stored, 0), bsv_load_real(type, &stored, 1)};
+    if (self->own.resolver->unwritten_as_fill) {
+        memcpy(self->storage->unwritten, fill, sizeof fill);
+        return BSV_SUCCESS;
+    }
+    if (is_virtual || (fill[0] == 0 && fill[1] == 0))
+        return BSV_SUCCESS;
+    self->description->may_be_unwritten = true;
+    return bsv_decoding_add_mark(&self->own.decoding, type, fill[0], fill[1], error);
+}
+
+static bsv_code check_filters(hid_t creation, bsv_error *error) {
+    const int filters = H5Pget_nfilters(creation);
+    for (int i = 0; i < filters; i++) {
+        char name[64] = "";
+        size_t values = 0;
+        const H5Z_filter_t filter =
+            H5Pget_filter2(creation, (unsigned)i, NULL, &values, NULL, sizeof name, name, NULL);
+        if (filter < 0 || H5Zfilter_avail(filter) <= 0)
+            return BSV_FAIL(error, BSV_INVALID,
+                            "it needs the HDF5 filter %d (%s), which is not installed; point "
+                            "HDF5_PLUGIN_PATH at its plugin, or save the data with gzip",
+                            filter, name);
+    }
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_storage_examine(hid_t dataset, bsv_storage *storage, bsv_error *error) {
-    *storage = (bsv_storage){0};
-    return examine(dataset, 0, storage, error);
+static bsv_code leave_to_hdf5(resolution *self, bsv_error *error) {
+    self->storage->kind = BSV_STORED_FOR_HDF5;
+    self->storage->path = strdup(self->dataset->path);
+    return self->storage->path ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
 }
 
-void bsv_storage_free(bsv_storage *storage) {
-    for (int i = 0; i < storage->count; i++)
-        free(storage->files[i]);
-    free(storage->files);
+static bsv_code resolve_chunked(resolution *self, bsv_error *error) {
+    bsv_description *description = self->description;
+    bsv_shape chunk;
+    bool lacks_chunks = false;
+    BSV_TRY(check_filters(self->creation, error));
+    BSV_TRY(bsv_chunk_shape(self->creation, &chunk, error));
+    BSV_TRY(bsv_lacks_chunks(self->dataset->id, &description->shape, &chunk, &lacks_chunks, error));
+    self->storage->lacks_chunks = lacks_chunks && !self->own.resolver->unwritten_as_fill;
+    description->may_be_unwritten |= self->storage->lacks_chunks;
+    description->chunk_rows = chunk.dims[0];
+    description->layout =
+        H5Pget_nfilters(self->creation) > 0 ? "chunked and compressed" : "chunked";
+    return leave_to_hdf5(self, error);
+}
+
+static bsv_code resolve_stored(resolution *self, H5D_layout_t layout, bsv_error *error) {
+    const hid_t dataset = self->dataset->id;
+    bsv_description *description = self->description;
+    BSV_SCOPED const hid_t space = H5Dget_space(dataset);
+    BSV_TRY(bsv_hdf5_shape(space, &description->shape, error));
+    if (layout == H5D_CHUNKED)
+        return resolve_chunked(self, error);
+    const int64_t count = bsv_shape_count(&description->shape);
+    if (H5Pget_external_count(self->creation) > 0)
+        return bsv_raw_files_resolve(&self->own.resolver->files, self->dataset, self->creation,
+                                     count, self->storage, error);
+    if (H5Dget_storage_size(dataset) == 0) {
+        description->may_be_unwritten |= count > 0 && !self->own.resolver->unwritten_as_fill;
+        return BSV_SUCCESS;
+    }
+    const haddr_t offset = layout == H5D_CONTIGUOUS ? H5Dget_offset(dataset) : HADDR_UNDEF;
+    if (offset == HADDR_UNDEF || !self->element.is_native)
+        return leave_to_hdf5(self, error);
+    self->storage->kind = BSV_STORED_FLAT;
+    self->storage->offset = (int64_t)offset;
+    return BSV_SUCCESS;
+}
+
+static bsv_code keep_decoding(const resolution *self, bsv_storage *storage, bsv_error *error) {
+    if (!bsv_decoding_applies(&self->own.decoding))
+        return BSV_SUCCESS;
+    storage->decoding = malloc(sizeof *storage->decoding);
+    if (!storage->decoding)
+        return BSV_OUT_OF_MEMORY(error);
+    *storage->decoding = self->own.decoding;
+    return BSV_SUCCESS;
+}
+
+/* A netCDF variable with fewer records than its dimension is mapped into the start of the whole. */
+static bsv_code add_missing_records(resolution *self, bsv_error *error) {
+    bsv_description *description = self->description;
+    const bsv_shape stored = description->shape;
+    bsv_take_dimension_lengths(self->dataset->id, &description->shape);
+    if (bsv_shape_equal(&stored, &description->shape))
+        return BSV_SUCCESS;
+    BSV_TRY(bsv_check_countable(&description->shape, error));
+    description->may_be_unwritten |= !self->own.resolver->unwritten_as_fill;
+    bsv_storage *written = self->storage, *whole = NULL;
+    BSV_TRY(make_storage(written->file, &whole, error));
+    bsv_mapping *mapping = calloc(1, sizeof *mapping);
+    if (!mapping) {
+        bsv_storage_release(whole);
+        return BSV_OUT_OF_MEMORY(error);
+    }
+    memcpy(whole->unwritten, written->unwritten, sizeof whole->unwritten);
+    whole->kind = BSV_STORED_MAPPED;
+    whole->count = 1;
+    whole->mappings = mapping;
+    mapping->storage = written;
+    self->storage = whole;
+    BSV_TRY(bsv_selection_of_box(&stored, &mapping->source, error));
+    BSV_TRY(bsv_selection_fit(&mapping->source, &stored, error));
+    BSV_TRY(bsv_selection_of_box(&stored, &mapping->target, error));
+    BSV_TRY(bsv_mapping_fit(mapping, &description->shape, error));
+    return keep_decoding(self, whole, error);
+}
+
+static bsv_code resolve(resolution *self, bsv_error *error) {
+    const bsv_object *dataset = self->dataset;
+    bsv_description *description = self->description;
+    const H5D_layout_t layout = H5Pget_layout(self->creation);
+    if (self->stored_type < 0 || layout == H5D_LAYOUT_ERROR)
+        return BSV_FAIL_HDF5(error, BSV_INVALID, "cannot read the datatype and the layout");
+    BSV_TRY(bsv_element_of(self->stored_type, self->own.type, &self->element, error));
+    description->type = self->element.type;
+    self->own.type = &description->type;
+    BSV_TRY(
+        bsv_decoding_add_attributes(&self->own.decoding, dataset->id, description->type, error));
+    BSV_TRY(make_storage(dataset->file, &self->storage, error));
+    BSV_TRY(take_fill_value(self, layout == H5D_VIRTUAL, error));
+    BSV_TRY(keep_decoding(self, self->storage, error));
+    dataset->file->is_by_batchsolve = bsv_is_by_batchsolve(dataset->id);
+    if (layout == H5D_VIRTUAL) {
+        BSV_TRY(bsv_virtual_resolve(&self->own, dataset, self->creation, self->storage, description,
+                                    error));
+    } else {
+        BSV_TRY(resolve_stored(self, layout, error));
+        BSV_TRY(add_missing_records(self, error));
+    }
+    const char *writer = bsv_column_major_writer(dataset);
+    if (writer) {
+        description->column_major = writer;
+        description->order_is_unclear = false;
+    }
+    description->holds_pairs |= !bsv_type_is_complex(description->type) &&
+                                bsv_holds_pairs(dataset->id, &description->shape);
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_storage_resolve(const bsv_inheritance *from, const bsv_object *dataset,
+                             bsv_storage **storage, bsv_description *description,
+                             bsv_error *error) {
+    *description = (bsv_description){.chunk_rows = 1, .layout = "contiguous"};
+    *storage = NULL;
+    if (H5Iget_type(dataset->id) != H5I_DATASET)
+        return BSV_FAIL(error, BSV_INVALID, "it is not a dataset");
+    BSV_SCOPED const hid_t creation = H5Dget_create_plist(dataset->id);
+    BSV_SCOPED const hid_t stored_type = H5Dget_type(dataset->id);
+    resolution self = {dataset, creation, stored_type, .own = *from, .description = description};
+    const bsv_code code = resolve(&self, error);
+    bsv_hdf5_release(&self.element.memory_type);
+    *storage = self.storage;
+    return code;
 }

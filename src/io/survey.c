@@ -5,14 +5,15 @@
 
 #include "base/system.h"
 #include "io/convert.h"
-#include "io/input.h"
+#include "io/doubts.h"
 #include "io/source.h"
 #include "ops/factors.h"
 
 static void describe(const bsv_survey *survey, const bsv_source *source, bsv_surveyed *found) {
-    found->column_major = source->location.column_major;
-    found->by_columns = survey->order == BSV_ORDER_AUTO ? found->column_major != NULL
-                                                        : survey->order == BSV_ORDER_COLUMN;
+    found->column_major = source->column_major;
+    found->by_columns = survey->input.order == BSV_ORDER_AUTO
+                            ? found->column_major != NULL
+                            : survey->input.order == BSV_ORDER_COLUMN;
     found->type = bsv_source_type(source);
     found->stored = bsv_source_shape(source, found->by_columns);
     const int rank = found->stored.rank;
@@ -20,12 +21,19 @@ static void describe(const bsv_survey *survey, const bsv_source *source, bsv_sur
     found->batch = bsv_shape_leading(&found->stored, (int)bsv_max(rank - 2, 0));
     found->rows = rank < 2 ? bsv_shape_count(&found->stored) : dims[rank - 2 + found->by_columns];
     found->columns = rank < 2 ? 1 : dims[rank - 1 - found->by_columns];
-    found->pattern = source->is_sparse ? &source->pattern : NULL;
+    found->pattern = source->is_sparse ? &source->sparse.pattern : NULL;
     found->terms = source->sweep.terms;
-    found->storage = source->array.storage.description;
-    found->warning_count = source->warning_count;
-    for (int i = 0; i < source->warning_count; i++)
-        found->warnings[i] = source->warnings[i];
+    found->storage = source->array.stored.layout;
+    found->may_be_unwritten = bsv_source_may_be_unwritten(source);
+}
+
+/* As for an operation that takes any matrix. A NULL `path` is the default. */
+static bsv_code open_matrix(const bsv_survey *survey, const char *path, bsv_resolver *resolver,
+                            bsv_source *source, bsv_error *error) {
+    bsv_input_request request = survey->input;
+    request.operands[0] = path;
+    resolver->unwritten_as_fill = request.unwritten_as_fill;
+    return bsv_source_open(source, resolver, &request, &bsv_svd_operation, 0, BSV_UPLO_BOTH, error);
 }
 
 /* Right sides that are vectors have one more batch axis than they show, so an item is then a row.
@@ -35,10 +43,11 @@ static bool holds_vectors(const bsv_survey *survey, const bsv_surveyed *found) {
         return false;
     bsv_source a = {0};
     bsv_error ignored;
-    const bool is_open = !bsv_source_open(&a, survey->file, NULL, &bsv_svd_operation, 0,
-                                          &(bsv_options){0}, &ignored);
+    bsv_resolver resolver = {0};
+    const bool is_open = !open_matrix(survey, NULL, &resolver, &a, &ignored);
     const int a_rank = is_open ? bsv_source_shape(&a, false).rank : 0;
     bsv_source_close(&a);
+    bsv_files_free(&resolver.files);
     return found->stored.rank > 1 && found->stored.rank == a_rank - 1 && !found->pattern;
 }
 
@@ -71,21 +80,22 @@ static bsv_code visit_array(void *context, const char *path, bsv_error *error) {
     bsv_surveyed found = {.path = path};
     double complex *values = NULL;
     bsv_code code = BSV_SUCCESS;
-    /* As for an operation that takes any matrix, and warns of a lone triangle. */
-    if (bsv_source_open(&source, survey->file, path, &bsv_cholesky_operation, 0, &(bsv_options){0},
-                        &fault)) {
+    bsv_resolver resolver = {0};
+    if (open_matrix(survey, path, &resolver, &source, &fault)) {
         found.fault = fault.message;
-        if (survey->only)
+        if (survey->input.operands[0])
             code = (*error = fault).code;
     } else {
         describe(survey, &source, &found);
+        if (bsv_refuse_doubtful_source(&source, &survey->input, &(bsv_options){0}, &fault))
+            found.doubt = fault.message;
         if (holds_vectors(survey, &found)) {
             found.batch = bsv_shape_leading(&found.stored, found.stored.rank - 1);
             found.rows = found.stored.dims[found.batch.rank];
             found.columns = 1;
         }
         const int64_t count = bsv_shape_count(&found.batch),
-                      item = count == 1 && !survey->only ? 0 : survey->item;
+                      item = count == 1 && !survey->input.operands[0] ? 0 : survey->item;
         if (survey->item >= 0 && item < count)
             code = read_item(&source, &found, item, &values, error);
         found.item = values;
@@ -94,13 +104,15 @@ static bsv_code visit_array(void *context, const char *path, bsv_error *error) {
         code = survey->visit(survey->context, &found, error);
     free(values);
     bsv_source_close(&source);
+    bsv_files_free(&resolver.files);
     return code;
 }
 
 bsv_code bsv_survey_file(const bsv_survey *survey, bsv_error *error) {
     bsv_survey context = *survey;
-    return survey->only ? visit_array(&context, survey->only, error)
-                        : bsv_list_arrays(survey->file, visit_array, &context, error);
+    return survey->input.operands[0]
+               ? visit_array(&context, survey->input.operands[0], error)
+               : bsv_list_arrays(survey->input.file, visit_array, &context, error);
 }
 
 static char *read_name(hid_t names, hsize_t index) {
@@ -121,22 +133,28 @@ static char *read_name(hid_t names, hsize_t index) {
 char *bsv_imported_source(const char *file, const char *operand, int64_t first_axis_index) {
     bsv_text path = {""};
     bsv_append(path.text, sizeof path.text, "sources/%s", operand);
-    BSV_SCOPED const hid_t opened = H5Fopen(file, H5F_ACC_RDONLY, H5P_DEFAULT);
-    BSV_SCOPED const hid_t names = H5Dopen2(opened, path.text, H5P_DEFAULT);
-    bsv_append(path.text, sizeof path.text, "_lengths");
-    const hid_t dataset = H5Dopen2(opened, path.text, H5P_DEFAULT);
+    bsv_resolver resolver = {0};
+    bsv_file *stamped = NULL;
+    bsv_object names = {.id = H5I_INVALID_HID}, dataset = {.id = H5I_INVALID_HID};
     bsv_array lengths = {0};
     bsv_error ignored;
     char *name = NULL;
-    const bool is_open = dataset >= 0 && !bsv_array_open(&lengths, dataset, &ignored) &&
-                         lengths.element.type == BSV_FLOAT64;
+    bool is_open = !bsv_files_add(&resolver.files, file, &stamped, &ignored) &&
+                   !bsv_object_open(&resolver.files, stamped, path.text, &names, &ignored);
+    bsv_append(path.text, sizeof path.text, "_lengths");
+    is_open =
+        is_open && !bsv_object_open(&resolver.files, stamped, path.text, &dataset, &ignored) &&
+        !bsv_array_open(&lengths, &resolver, &dataset, &ignored) && lengths.type == BSV_FLOAT64;
     double length = 0, seen = 0;
     for (int64_t i = 0;
          is_open && seen <= (double)first_axis_index && i < bsv_shape_count(&lengths.shape) &&
          !bsv_array_read(&lengths, i, 1, &length, &ignored);
          i++)
         if ((seen += length) > (double)first_axis_index)
-            name = read_name(names, (hsize_t)i);
+            name = read_name(names.id, (hsize_t)i);
     bsv_array_close(&lengths);
+    bsv_object_close(&dataset);
+    bsv_object_close(&names);
+    bsv_files_free(&resolver.files);
     return name;
 }

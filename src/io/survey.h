@@ -3,7 +3,7 @@
 
 #include <complex.h>
 
-#include "ops/operation.h"
+#include "io/request.h"
 
 typedef struct {
     const char *path;
@@ -16,17 +16,16 @@ typedef struct {
         columns; /* of an item, as its user sees it; one without matrix axes is a column */
     const bsv_pattern *pattern;
     int64_t terms; /* of a sweep, else 0 */
-    bsv_text storage;
-    int warning_count;
-    const char *warnings[2];
+    const char *storage;
+    const char *doubt; /* why an operation would refuse it without a flag, or NULL */
+    bool may_be_unwritten;
     /* The item that was asked for, row by row or in the pattern's order; NULL if it has none such.
      */
     const double complex *item;
 } bsv_surveyed;
 
 typedef struct {
-    const char *file, *only; /* `only` is one PATH, or NULL for all */
-    int order;               /* a bsv_order */
+    bsv_input_request input; /* its first operand is the one array to visit, or NULL for all */
     int64_t item;            /* or -1 */
     bsv_code (*visit)(void *context, const bsv_surveyed *array, bsv_error *error);
     void *context;

@@ -20,8 +20,7 @@ static bsv_code read_lattice(bsv_source *source, const bsv_array *lattice, bsv_e
                         ", d) and points (..., d)",
                         bsv_shape_text(&source->array.shape).text, bsv_shape_text(shape).text,
                         bsv_shape_text(points).text, terms);
-    if (bsv_type_is_complex(lattice->element.type) ||
-        bsv_type_is_complex(source->weights.element.type))
+    if (bsv_type_is_complex(lattice->type) || bsv_type_is_complex(source->weights.type))
         return BSV_FAIL(error, BSV_INVALID, "lattice and points must be real");
     const int64_t count = bsv_shape_count(shape);
     double *values = NULL;
@@ -29,13 +28,14 @@ static bsv_code read_lattice(bsv_source *source, const bsv_array *lattice, bsv_e
     source->sweep.lattice = values;
     source->sweep.axes = (int32_t)shape->dims[1];
     BSV_TRY(bsv_array_read(lattice, 0, count, values + count, error));
-    bsv_convert(lattice->element.type, values + count, BSV_FLOAT64, values, 1, count);
+    bsv_convert(lattice->type, values + count, BSV_FLOAT64, values, 1, count);
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_sweep_source_open(bsv_source *source, hid_t group, bsv_error *error) {
+bsv_code bsv_sweep_source_open(bsv_source *source, bsv_resolver *resolver, const bsv_object *group,
+                               bsv_error *error) {
     if (!source->is_sparse)
-        BSV_TRY(bsv_array_open_member(&source->array, group, "basis", error));
+        BSV_TRY(bsv_array_open_member(&source->array, resolver, group, "basis", error));
     const bsv_shape *basis = &source->array.shape, *weights = &source->weights.shape;
     if (basis->rank != (source->is_sparse ? 2 : 3) || basis->dims[0] < 1 ||
         basis->dims[0] > MOST_TERMS)
@@ -43,13 +43,13 @@ bsv_code bsv_sweep_source_open(bsv_source *source, hid_t group, bsv_error *error
                         bsv_shape_text(basis).text,
                         source->is_sparse ? "(terms, entries)" : "(terms, m, n)");
     source->sweep.terms = (int32_t)basis->dims[0];
-    const bool has_points = bsv_hdf5_exists(group, "points");
-    if (has_points == bsv_hdf5_exists(group, "coefficients"))
+    const bool has_points = bsv_hdf5_exists(group->id, "points");
+    if (has_points == bsv_hdf5_exists(group->id, "coefficients"))
         return BSV_FAIL(error, BSV_INVALID,
                         "a sweep has either coefficients, or lattice and points; found %s",
                         has_points ? "both" : "neither");
-    BSV_TRY(bsv_array_open_member(&source->weights, group, has_points ? "points" : "coefficients",
-                                  error));
+    BSV_TRY(bsv_array_open_member(&source->weights, resolver, group,
+                                  has_points ? "points" : "coefficients", error));
     if (weights->rank > BSV_MAX_RANK - 2 ||
         (!has_points && (weights->rank < 1 || weights->dims[weights->rank - 1] != basis->dims[0])))
         return BSV_FAIL(
@@ -59,7 +59,7 @@ bsv_code bsv_sweep_source_open(bsv_source *source, hid_t group, bsv_error *error
     if (!has_points)
         return BSV_SUCCESS;
     bsv_array lattice = {0};
-    bsv_code code = bsv_array_open_member(&lattice, group, "lattice", error);
+    bsv_code code = bsv_array_open_member(&lattice, resolver, group, "lattice", error);
     if (code == BSV_SUCCESS)
         code = read_lattice(source, &lattice, error);
     bsv_array_close(&lattice);
@@ -84,10 +84,8 @@ static bsv_code measure_terms(bsv_source *source, const bsv_problem *problem, in
 bsv_code bsv_sweep_source_load(bsv_source *source, const bsv_problem *problem, int operand,
                                bsv_error *error) {
     bsv_sweep *sweep = &source->sweep;
-    const bool has_complex_weights =
-        sweep->axes > 0 || bsv_type_is_complex(source->weights.element.type);
-    sweep->is_split =
-        source->is_sparse && problem->options.uplo != BSV_UPLO_BOTH && has_complex_weights;
+    const bool has_complex_weights = sweep->axes > 0 || bsv_type_is_complex(source->weights.type);
+    sweep->is_split = source->is_sparse && source->uplo != BSV_UPLO_BOTH && has_complex_weights;
     const int64_t term_bytes = bsv_operand_bytes(problem, operand),
                   bytes = bsv_mul(bsv_sweep_weights(sweep), term_bytes);
     if (bytes > bsv_host_memory() / 2)
@@ -113,7 +111,7 @@ bsv_code bsv_sweep_source_read(const bsv_source *source, const bsv_problem *prob
                                int64_t count, void *items, void *scratch, bsv_error *error) {
     const bsv_sweep *sweep = &source->sweep;
     const int64_t length = sweep->axes ? sweep->axes : sweep->terms;
-    const bsv_type stored = source->weights.element.type,
+    const bsv_type stored = source->weights.type,
                    wanted = sweep->axes ? BSV_FLOAT64 : problem->type;
     if (bsv_array_read(&source->weights, first * length, count * length,
                        stored == wanted ? items : scratch, error))

@@ -62,6 +62,7 @@ typedef struct {
     char uuid[64];
     int architecture; /* 90 for sm_90 */
     int64_t total_memory, free_memory;
+    int64_t shared_memory; /* the most that one block of threads can have */
 } bsv_gpu_info;
 
 typedef struct bsv_gpu_solver bsv_gpu_solver;
@@ -86,8 +87,9 @@ typedef struct {
     bsv_code (*locate)(const void *memory, bsv_memory_place *place, bsv_error *error);
     bsv_code (*wait)(int gpu, void *stream, bsv_error *error);
     bsv_code (*copy)(void *to, const void *from, int64_t bytes, bsv_error *error);
-    /* Returns the thread's current GPU, or -1, and changes it to a `gpu` that is not -1. */
-    int (*make_current)(int gpu);
+    /* The calling thread's context, which may be none. Neither call makes one. */
+    bsv_code (*save_context)(void **context, bsv_error *error);
+    bsv_code (*restore_context)(void *context, bsv_error *error);
 
     /* `problem` must outlive the solver. `solve` returns when the results are there, and tells
      * whether any status may call for a retry. */

@@ -2,6 +2,6 @@
 
 #include <stddef.h>
 
-const char *const bsv_uplo_names[] = {"", "lower", "upper", NULL};
+const char *const bsv_uplo_names[] = {"full", "lower", "upper", NULL};
 const char *const bsv_phase_names[] = {"largest", "first", "last", NULL};
 const char *const bsv_assumption_names[] = {"general", "spd", "lower", "upper", NULL};

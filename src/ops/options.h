@@ -12,7 +12,7 @@ typedef enum {
     BSV_ASSUME_UPPER
 } bsv_assumption;
 
-/* As the user spells them: indexed by value and closed by NULL. A value with no spelling has "". */
+/* As the user spells them: indexed by value and closed by NULL. */
 extern const char *const bsv_uplo_names[];
 extern const char *const bsv_phase_names[];
 extern const char *const bsv_assumption_names[];

@@ -23,12 +23,12 @@ struct bsv_checkpoint {
     pthread_cond_t changed;
     char *filling, *committing; /* the two halves of `memory` */
     int64_t capacity, used;
-    bool urgent, closing;
+    bool urgent, closing, has_committed;
     bsv_error failure;
     char memory[];
 };
 
-static bsv_code commit(const bsv_checkpoint *self, int64_t used, bsv_error *error) {
+static bsv_code commit(bsv_checkpoint *self, int64_t used, bsv_error *error) {
     if (used > 0)
         BSV_TRY(bsv_output_sync(self->output, error));
     entry next;
@@ -37,6 +37,9 @@ static bsv_code commit(const bsv_checkpoint *self, int64_t used, bsv_error *erro
         BSV_TRY(bsv_output_write(self->output, self->dataset, next.first, next.count,
                                  self->committing + at + sizeof next, error));
     }
+    if (used > 0 && !self->has_committed)
+        BSV_TRY(bsv_output_promote(self->output, error));
+    self->has_committed |= used > 0;
     return BSV_SUCCESS;
 }
 

@@ -1,17 +1,21 @@
 #include "run/launcher.h"
 
+#include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/size.h"
 
-/* Slurm may put a type first, as in "a100:2". */
+/* Slurm's counts of GPUs may be lists with types, as in "volta:3,kepler:1". */
 static int number_in(const char *variable) {
-    const char *text = getenv(variable);
-    if (!text)
-        return 0;
-    const char *colon = strrchr(text, ':');
-    return (int)bsv_clamp(strtol(colon ? colon + 1 : text, NULL, 10), 0, INT16_MAX);
+    int64_t total = 0;
+    for (const char *entry = getenv(variable); entry && *entry; entry += *entry == ',') {
+        const size_t length = strcspn(entry, ",");
+        const char *colon = memrchr(entry, ':', length);
+        total += bsv_clamp(strtol(colon ? colon + 1 : entry, NULL, 10), 0, INT16_MAX);
+        entry += length;
+    }
+    return (int)bsv_min(total, INT16_MAX);
 }
 
 /* Under mpirun, Slurm's step is that of its daemons, so the first that is set counts. */
@@ -19,9 +23,17 @@ static const char *const variables[][2] = {{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_W
                                            {"PMI_SIZE", "PMI_RANK"},
                                            {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
 
+enum { BY_MPIRUN, BY_PMI, BY_SRUN };
+
+/* A size of 1 within a step of several tasks was left by an outer launcher, such as the srun of an
+ * interactive shell. */
+static bool is_left_over(size_t which) {
+    return number_in(variables[which][0]) == 1 && number_in(variables[BY_SRUN][0]) > 1;
+}
+
 static size_t launcher(void) {
-    size_t which = 0;
-    while (which < 2 && !getenv(variables[which][0]))
+    size_t which = BY_MPIRUN;
+    while (which < BY_SRUN && (!getenv(variables[which][0]) || is_left_over(which)))
         which++;
     return which;
 }
@@ -30,23 +42,32 @@ bool bsv_launcher_offers_mpi(void) {
     /* One task needs none, and a shell under srun --pty could start MPI only once. */
     if (number_in(variables[launcher()][0]) == 1)
         return false;
-    static const char *const marks[] = {
-        "OMPI_COMM_WORLD_SIZE", "PMIX_RANK",           "PMI_RANK",      "PMI_SIZE", "PALS_RANKID",
-        "ALPS_APP_PE",          "MV2_COMM_WORLD_SIZE", "FLUX_TASK_RANK"};
+    if (launcher() != BY_SRUN || (getenv("PMI_RANK") && !is_left_over(BY_PMI)) ||
+        (getenv("PMIX_RANK") && !is_left_over(BY_MPIRUN)))
+        return true;
+    static const char *const marks[] = {"PALS_RANKID", "ALPS_APP_PE", "MV2_COMM_WORLD_SIZE",
+                                        "FLUX_TASK_RANK"};
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
         if (getenv(marks[i]))
             return true;
     return false;
 }
 
-bsv_code bsv_launcher_skip_networks(bsv_error *error) {
+bool bsv_launcher_is_open_mpi_on_one_node(void) {
     const int ranks = number_in("OMPI_COMM_WORLD_SIZE");
-    if (ranks == 0 || ranks != number_in("OMPI_COMM_WORLD_LOCAL_SIZE"))
-        return BSV_SUCCESS;
-    if (setenv("OMPI_MCA_pml", "ob1", 0) != 0 ||
-        setenv("OMPI_MCA_btl", "^ofi,openib,uct,usnic", 0) != 0)
-        return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot set Open MPI's variables");
-    return BSV_SUCCESS;
+    return ranks > 0 && ranks == number_in("OMPI_COMM_WORLD_LOCAL_SIZE");
+}
+
+/* MPICH and its descendants speak PMI-2 unless they were built for PMIx. The library's version may
+ * be asked before MPI starts. */
+const char *bsv_slurm_plugin(void) {
+    char version[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+    int length = 0;
+    if (MPI_Get_library_version(version, &length) != MPI_SUCCESS || strstr(version, "Open MPI"))
+        return "pmix";
+    if (strstr(version, "CRAY MPICH"))
+        return "cray_shasta";
+    return strstr(version, "--with-pmix") || strstr(version, "--with-pmi=pmix") ? "pmix" : "pmi2";
 }
 
 bsv_code bsv_launcher_check_size(int world_size, int *rank, bsv_error *error) {
@@ -55,16 +76,16 @@ bsv_code bsv_launcher_check_size(int world_size, int *rank, bsv_error *error) {
     if (world_size > 1 || started <= 1)
         return BSV_SUCCESS;
     *rank = number_in(variables[which][1]);
-    if (which > 0 && getenv("SLURM_STEP_NUM_TASKS"))
+    if (which != BY_MPIRUN && getenv("SLURM_STEP_NUM_TASKS"))
         return BSV_FAIL(error, BSV_INVALID,
                         "srun started %d tasks, and each would be rank 0 of its own job; use srun "
-                        "--mpi=pmix, or if they are separate jobs, unset SLURM_STEP_NUM_TASKS",
-                        started);
+                        "--mpi=%s, or if they are separate jobs, unset SLURM_STEP_NUM_TASKS",
+                        started, bsv_slurm_plugin());
     return BSV_FAIL(
         error, BSV_INVALID,
         "the launcher started %d processes, and each would be rank 0 of its own job; use "
-        "the mpirun of the MPI that batchsolve was built with, or srun --mpi=pmix",
-        started);
+        "the mpirun of the MPI that batchsolve was built with, or srun --mpi=%s",
+        started, bsv_slurm_plugin());
 }
 
 bool bsv_in_slurm_job(void) {

@@ -8,9 +8,10 @@
 /* Whether a launcher waits for this process to start MPI. */
 bool bsv_launcher_offers_mpi(void);
 
-/* Spares a job on one node Open MPI's search for networks, which takes a fifth of a second. What
- * the user has set stays. */
-bsv_code bsv_launcher_skip_networks(bsv_error *error);
+bool bsv_launcher_is_open_mpi_on_one_node(void);
+
+/* What srun --mpi must be for the MPI library of this program. */
+const char *bsv_slurm_plugin(void);
 
 /* Refuses a `world_size` of 1 where several processes were started together: each would take
  * itself for rank 0. `*rank` becomes the launcher's number for this one. */

@@ -75,6 +75,10 @@ static void take_shares(const bsv_world *world, const bsv_job *job, const bsv_se
     placement->host_memory = bsv_host_memory() / 10 * 9 / on_node;
     placement->gpu_memory = gpu_free / 10 * 9 / on_gpu;
     placement->ranks_on_gpu = on_gpu;
+    placement->gpu_shared_memory = own->gpu_info.shared_memory; /* all ranks take one method */
+    for (const bsv_seat *other = seats; other < seats + world->size; other++)
+        placement->gpu_shared_memory =
+            bsv_min(placement->gpu_shared_memory, other->gpu_info.shared_memory);
 }
 
 static void describe_devices(const bsv_world *world, const bsv_seat *seats,
@@ -111,8 +115,8 @@ static void warn_of_waste(const bsv_world *world, const bsv_job *job, const bsv_
     if (bsv_slurm_unused_tasks() > 0)
         bsv_append(placement->warnings[placement->warning_count++], size,
                    "this allocation has %d tasks, but the job is one process; start it with srun "
-                   "--mpi=pmix",
-                   bsv_slurm_unused_tasks());
+                   "--mpi=%s",
+                   bsv_slurm_unused_tasks(), bsv_slurm_plugin());
 }
 
 bsv_code bsv_place(const bsv_world *world, const bsv_job *job, const bsv_device_wish *wish,

@@ -11,6 +11,7 @@ typedef struct {
     char reason[1024];  /* for that choice */
     char devices[1024]; /* all ranks' hardware, in words */
     bsv_text gpu_versions;
+    int64_t gpu_shared_memory; /* of a block, on the GPU of the job that has least; or 0 */
     int warning_count;
     char warnings[BSV_MAX_PLACEMENT_WARNINGS][1280];
     int gpu, ranks_on_gpu, threads, nodes;

@@ -4,10 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
-#include "base/random.h"
-#include "base/system.h"
 #include "cpu/solver.h"
 #include "io/io.h"
 #include "run/json.h"
@@ -52,14 +49,43 @@ json_t *bsv_provenance_options(const bsv_run *run) {
     for (const char *const *name = problem->operation->own_options; *name; name++)
         if (!json_object_get(all, *name))
             all = bsv_json_set(all, *name, own_option(options, *name));
+    /* These three are left out where they are not in use. */
+    if (run->job->options.uplo != BSV_UPLO_BOTH)
+        all = bsv_json_set(all, "uplo", own_option(&run->job->options, "uplo"));
+    if (run->request.unwritten_as_fill)
+        all = bsv_json_set(all, "unwritten-as-fill", json_true());
+    if (run->request.sparse_format == BSV_SPARSE_CSC)
+        all = bsv_json_set(all, "sparse-format", json_string("csc"));
     return all;
+}
+
+bsv_earlier_reading bsv_provenance_reading(const bsv_record *record) {
+    json_t *options = json_loads(bsv_record_text(record, "options"), 0, NULL);
+    /* The release that wrote short stamps always read unwritten data as the fill value. */
+    const bsv_earlier_reading reading = {
+        .is_recorded = json_is_object(options),
+        .had_no_b = json_is_null(json_object_get(options, "b")),
+        .unwritten_as_fill = json_is_true(json_object_get(options, "unwritten-as-fill")) ||
+                             bsv_is_short_stamp(bsv_record_text(record, "input_stamp")),
+        .is_csc = json_object_get(options, "sparse-format") != NULL};
+    json_decref(options);
+    return reading;
+}
+
+void bsv_read_as_earlier(const bsv_earlier_reading *earlier, bsv_input_request *request) {
+    if (!earlier->is_recorded)
+        return;
+    request->triangle_is_whole = request->bare_is_csr = true;
+    request->unwritten_as_fill |= earlier->unwritten_as_fill;
+    if (earlier->had_no_b && !request->operands[1])
+        request->operands[1] = BSV_NO_OPERAND;
+    if (earlier->is_csc && request->sparse_format == BSV_SPARSE_UNSAID)
+        request->sparse_format = BSV_SPARSE_CSC;
 }
 
 static const char *const stage_names[] = {"seconds_read", "seconds_solve", "seconds_write"};
 
 void bsv_provenance_begin(bsv_run *run) {
-    /* Below 2^53, so that it survives a reader that takes it for a real. */
-    run->id = (int64_t)(bsv_random_bits((uint64_t)(1e9 * bsv_seconds()), (uint64_t)getpid()) >> 11);
     bsv_text way = {""};
     bsv_append(way.text, sizeof way.text, "%s %s", bsv_device_name(run->placement.device),
                run->method->name);

@@ -21,7 +21,7 @@ void bsv_provenance_free(bsv_provenance *provenance);
 /* Every option that affects the results, with its default filled in. NULL if memory runs out. */
 json_t *bsv_provenance_options(const bsv_run *run);
 
-/* Gives the run its id, and if it resumes, notes its device and method. */
+/* If the run resumes, notes its device and method. */
 void bsv_provenance_begin(bsv_run *run);
 
 /* Those that each run updates. They have fixed sizes, so that setting them moves nothing. */
@@ -29,3 +29,14 @@ void bsv_provenance_changing(const bsv_run *run, bsv_attribute changing[BSV_CHAN
 
 /* Takes over the counts and times of run->earlier, and from a finished file also how it ran. */
 void bsv_provenance_recall(bsv_run *run);
+
+/* How an earlier run read what could mean two things. Plain data, for all ranks. */
+typedef struct {
+    bool is_recorded, had_no_b, unwritten_as_fill, is_csc;
+} bsv_earlier_reading;
+
+bsv_earlier_reading bsv_provenance_reading(const bsv_record *record);
+
+/* A job that goes on with an output, or verifies it, reads the input as that did. So it needs none
+ * of the flags that settle a doubt, and a default that has changed since does not refuse it. */
+void bsv_read_as_earlier(const bsv_earlier_reading *earlier, bsv_input_request *request);

@@ -3,9 +3,10 @@
 #include <inttypes.h>
 
 #include "base/system.h"
+#include "run/diagnosis.h"
+#include "run/lineage.h"
 #include "run/provenance.h"
 #include "run/results.h"
-#include "run/sparse_work.h"
 
 static bsv_code create_output(bsv_run *run, bsv_error *error) {
     bsv_provenance provenance;
@@ -26,15 +27,23 @@ static bsv_code record(const bsv_run *run, bsv_error *error) {
     return bsv_output_update(&run->output, changing, BSV_CHANGING_ATTRIBUTES, error);
 }
 
+/* On rank 0. */
+static bsv_code take_output(bsv_run *run, bsv_error *error) {
+    if (run->found == BSV_FOUND_NOTHING)
+        BSV_TRY(create_output(run, error));
+    run->output_bytes = bsv_output_bytes(&run->output);
+    BSV_TRY(bsv_lineage_new_id(run, &run->id, error));
+    return record(run, error);
+}
+
 /* A node's own disk may hold another file of that name, which lacks this run's id. */
-static bsv_code join(bsv_run *run, bsv_error *error) {
+static bsv_code join(bsv_run *run, const char *name, bsv_error *error) {
     bsv_record seen = {0};
-    bsv_code code = bsv_record_read(run->output.partial, &seen, error);
+    bsv_code code = bsv_record_read(name, &seen, error);
     if (code != BSV_SUCCESS || bsv_record_number(&seen, "run_id") != (double)run->id)
-        code = BSV_FAIL(error, BSV_INVALID, "it does not see the %s that rank 0 writes",
-                        run->output.partial);
+        code = BSV_FAIL(error, BSV_INVALID, "it does not see the %s that rank 0 writes", name);
     bsv_record_free(&seen);
-    return code == BSV_SUCCESS ? bsv_output_join(&run->output, error) : code;
+    return code == BSV_SUCCESS ? bsv_output_join(&run->output, name, error) : code;
 }
 
 /* Collective. Fails unless every rank can safely write into the file. */
@@ -50,16 +59,17 @@ static bsv_code try_direct(bsv_run *run, bsv_error *error) {
                        run->output.final, remote)
             : BSV_SUCCESS,
         error));
-    return bsv_world_agree(world, world->rank == 0 ? BSV_SUCCESS : join(run, error), error);
+    bool is_staged = bsv_output_is_staged(&run->output);
+    bsv_world_broadcast(world, &is_staged, sizeof is_staged);
+    const char *name = is_staged ? run->output.staging : run->output.partial;
+    return bsv_world_agree(world, world->rank == 0 ? BSV_SUCCESS : join(run, name, error), error);
 }
 
 bsv_code bsv_run_open_output(bsv_run *run, bsv_error *error) {
     const bsv_world *world = run->world;
     const bool is_root = world->rank == 0, is_new = run->found == BSV_FOUND_NOTHING;
     bsv_provenance_begin(run);
-    bsv_code code =
-        !is_root ? BSV_SUCCESS : (is_new ? create_output(run, error) : record(run, error));
-    BSV_TRY(bsv_world_agree(world, code, error));
+    BSV_TRY(bsv_world_agree(world, is_root ? take_output(run, error) : BSV_SUCCESS, error));
     bsv_world_broadcast(world, &run->output.extents, sizeof run->output.extents);
     bsv_world_broadcast(world, &run->id, sizeof run->id);
     run->gathers = run->job->write == BSV_WRITE_GATHER;

@@ -1,7 +1,10 @@
 #include "run/resume.h"
 
 #include <string.h>
+#include <unistd.h>
 
+#include "io/result_file.h"
+#include "run/lineage.h"
 #include "run/provenance.h"
 #include "run/results.h"
 
@@ -58,21 +61,31 @@ static bsv_code compare_options(json_t *before, json_t *now, bsv_error *error) {
                     shown(json_object_get(now, differing)).text);
 }
 
-static bsv_code check_same_job(const bsv_run *run, const bsv_record *record, bsv_error *error) {
+static time_t start_of(const bsv_record *record) {
+    struct tm utc = {0};
+    return strptime(bsv_record_text(record, "started"), "%Y-%m-%dT%H:%M:%SZ", &utc) ? timegm(&utc)
+                                                                                    : 0;
+}
+
+static bsv_code check_same_job(const bsv_run *run, bool has_same_stamp, bsv_error *error) {
+    const bsv_record *record = &run->earlier;
     const char *operation = bsv_record_text(record, "operation");
     if (strcmp(operation, run->problem.operation->name) != 0)
         return BSV_FAIL(error, BSV_INVALID,
                         "it holds results of %s, and this job is %s; " START_AGAIN, operation,
                         run->problem.operation->name);
     const char *input = run->job->input.file, *earlier = bsv_record_text(record, "input");
-    if (!run->job->trust_input &&
-        strcmp(bsv_record_text(record, "input_stamp"), run->identity.stamp) != 0)
-        return BSV_FAIL(error, BSV_INVALID,
-                        "the input %s has changed in place, size or modification time; if it was "
-                        "only copied, moved or touched, add --trust-input, or else " START_AGAIN,
-                        input);
+    if (!run->job->trust_input && !has_same_stamp)
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "the input %s has changed in the place, size or times of a file, and so may "
+            "its numbers; if it was only copied, moved or touched, add --trust-input, or "
+            "else " START_AGAIN,
+            input);
     json_t *before = json_loads(bsv_record_text(record, "options"), 0, NULL);
     json_t *now = bsv_provenance_options(run);
+    if (bsv_is_short_stamp(bsv_record_text(record, "input_stamp")))
+        json_object_del(now, "unwritten-as-fill"); /* which went without saying */
     const bsv_code code =
         !now ? BSV_OUT_OF_MEMORY(error)
         : json_is_object(before)
@@ -93,6 +106,8 @@ static bsv_code check_same_job(const bsv_run *run, const bsv_record *record, bsv
 static bsv_code take_stretch(void *context, int64_t first, const bsv_batch *batch,
                              bsv_error *error) {
     bsv_run *run = context;
+    if (run->found == BSV_FOUND_PARTIAL && !bsv_lineage_has_same_file(run))
+        BSV_TRY(bsv_lineage_unmark_gaps(run, first, batch->count, batch->status, error));
     bsv_tally_add(&run->tally, run->items.start + first, batch);
     for (int64_t i = 0; i < batch->count; i++)
         if (batch->status[i] == BSV_PENDING)
@@ -103,8 +118,13 @@ static bsv_code take_stretch(void *context, int64_t first, const bsv_batch *batc
 static bsv_code examine(bsv_run *run, const char *file, bsv_error *error) {
     BSV_TRY(bsv_record_read(file, &run->earlier, error));
     BSV_TRY(bsv_record_check_format(&run->earlier, error));
-    BSV_TRY(check_same_job(run, &run->earlier, error));
+    const char *stamp = bsv_record_text(&run->earlier, "input_stamp");
+    bool has_same_stamp = false;
+    BSV_TRY(bsv_input_matches_stamp(run->input, &run->identity, stamp, start_of(&run->earlier),
+                                    &has_same_stamp, error));
+    BSV_TRY(check_same_job(run, has_same_stamp, error));
     BSV_TRY(bsv_layout_locate(file, &run->layout, &run->output.extents, error));
+    run->output_bytes = bsv_output_bytes(&run->output);
     BSV_TRY(bsv_results_scan(&run->output, &run->problem, bsv_run_items(run), true, take_stretch,
                              run, error));
     if (bsv_tally_items(&run->tally) + run->pending.items != bsv_run_items(run))
@@ -115,7 +135,12 @@ static bsv_code examine(bsv_run *run, const char *file, bsv_error *error) {
     if (run->found == BSV_FOUND_PARTIAL)
         BSV_TRY(bsv_output_continue(&run->output, bsv_record_number(&run->earlier, "forced") != 0,
                                     error));
-    return BSV_SUCCESS;
+    /* The stamp is the first run's, and the id the last one's. A short stamp has no such id. */
+    if (bsv_lineage_has_same_input(run) || (has_same_stamp && bsv_is_short_stamp(stamp)) ||
+        run->job->dry_run || bsv_lineage_check_results(run, file, error) == BSV_SUCCESS)
+        return BSV_SUCCESS;
+    bsv_append(error->message, sizeof error->message, "; " START_AGAIN);
+    return error->code;
 }
 
 bsv_code bsv_resume_examine(bsv_run *run, bsv_error *error) {
@@ -127,4 +152,19 @@ bsv_code bsv_resume_examine(bsv_run *run, bsv_error *error) {
         return bsv_error_prefix(error, "cannot resume %s", file);
     bsv_provenance_recall(run);
     return BSV_SUCCESS;
+}
+
+void bsv_resume_recall_reading(bsv_run *run) {
+    const bsv_output *output = &run->output;
+    bsv_earlier_reading earlier = {0};
+    if (run->world->rank == 0) {
+        const char *file = access(output->partial, F_OK) == 0 ? output->partial : output->final;
+        bsv_record record = {0};
+        bsv_error unused; /* a file that cannot be read is refused when it is examined */
+        if (bsv_is_result_file(file) && bsv_record_read(file, &record, &unused) == BSV_SUCCESS)
+            earlier = bsv_provenance_reading(&record);
+        bsv_record_free(&record);
+    }
+    bsv_world_broadcast(run->world, &earlier, sizeof earlier);
+    bsv_read_as_earlier(&earlier, &run->request);
 }

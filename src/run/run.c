@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "run/diagnosis.h"
 #include "run/pipeline.h"
 #include "run/publication.h"
 #include "run/results.h"
@@ -28,9 +29,9 @@ static bsv_code select_items(bsv_run *run, bsv_error *error) {
 }
 
 static bsv_code check_distinct(const bsv_run *run, bsv_error *error) {
-    BSV_TRY(bsv_output_check_distinct(&run->output, run->job->input.file, error));
-    for (int i = 0; bsv_input_file(run->input, i); i++)
-        BSV_TRY(bsv_output_check_distinct(&run->output, bsv_input_file(run->input, i), error));
+    const bsv_files *files = bsv_input_files(run->input);
+    for (int64_t i = 0; i < files->count; i++)
+        BSV_TRY(bsv_output_check_distinct(&run->output, files->list[i]->name, error));
     return BSV_SUCCESS;
 }
 
@@ -83,7 +84,7 @@ static bsv_code narrow_device(bsv_run *run, bsv_device_wish *wish, bsv_error *er
     return BSV_SUCCESS;
 }
 
-static bsv_code open_files(bsv_run *run, bsv_device_wish *wish, bsv_error *error) {
+static bsv_code check_request(bsv_run *run, bsv_device_wish *wish, bsv_error *error) {
     const bsv_job *job = run->job;
     BSV_TRY(bsv_output_name(&run->output, job->output, job->force, error));
     run->output.resumable = true;
@@ -92,8 +93,12 @@ static bsv_code open_files(bsv_run *run, bsv_device_wish *wish, bsv_error *error
                         "--resume goes on and --force starts again; give only one");
     if (job->trust_input && !job->resume)
         return BSV_FAIL(error, BSV_INVALID, "--trust-input is only for --resume");
-    BSV_TRY(bsv_method_device(job->operation, bsv_job_method(job), &wish->device, error));
-    BSV_TRY(bsv_input_open(&job->input, job->operation, &job->options, &run->input, error));
+    return bsv_method_device(job->operation, bsv_job_method(job), &wish->device, error);
+}
+
+static bsv_code open_input(bsv_run *run, bsv_device_wish *wish, bsv_error *error) {
+    const bsv_job *job = run->job;
+    BSV_TRY(bsv_input_open(&run->request, job->operation, &job->options, &run->input, error));
     run->problem = *bsv_input_problem(run->input);
     BSV_TRY(select_items(run, error));
     if (run->problem.pattern) {
@@ -104,14 +109,35 @@ static bsv_code open_files(bsv_run *run, bsv_device_wish *wish, bsv_error *error
     return narrow_device(run, wish, error);
 }
 
-/* Nodes with disks of their own can have different files under one name. */
+static bsv_code refuse_other_input(const bsv_run *run, bsv_error *error) {
+    return BSV_FAIL(error, BSV_INVALID, "%s is not the file that rank 0 sees under that name",
+                    run->job->input.file);
+}
+
+/* Collective. A rank whose stamp is not rank 0's has a copy on its node's own disk, or has opened a
+ * file that was changed in between. It may go on only if every byte is the same. */
 static bsv_code check_same_input(const bsv_run *run, bsv_error *error) {
+    const bsv_world *world = run->world;
     bsv_identity first = run->identity;
-    bsv_world_broadcast(run->world, &first, sizeof first);
-    if (!run->job->dry_run && strcmp(first.sample, run->identity.sample) != 0)
-        return BSV_FAIL(error, BSV_INVALID, "%s is not the file that rank 0 sees under that name",
-                        run->job->input.file);
-    return BSV_SUCCESS;
+    if (run->job->dry_run)
+        return BSV_SUCCESS;
+    bsv_world_broadcast(world, &first, sizeof first);
+    const bool has_other_stamp = strcmp(first.stamp, run->identity.stamp) != 0;
+    if (bsv_world_agree(world, has_other_stamp ? refuse_other_input(run, error) : BSV_SUCCESS,
+                        error) == BSV_SUCCESS)
+        return BSV_SUCCESS;
+    uint64_t digest = 0;
+    bsv_code code = BSV_SUCCESS;
+    if (strcmp(first.sample, run->identity.sample) != 0)
+        code = refuse_other_input(run, error);
+    BSV_TRY(bsv_world_agree(world, code, error));
+    if (has_other_stamp || world->rank == 0)
+        code = bsv_input_digest(run->input, &digest, error);
+    uint64_t first_digest = digest;
+    bsv_world_broadcast(world, &first_digest, sizeof first_digest);
+    if (code == BSV_SUCCESS && has_other_stamp && digest != first_digest)
+        code = refuse_other_input(run, error);
+    return bsv_world_agree(world, code, error);
 }
 
 static bsv_code make_budget(bsv_run *run, bsv_error *error) {
@@ -121,8 +147,8 @@ static bsv_code make_budget(bsv_run *run, bsv_error *error) {
 }
 
 static bsv_code size_work(bsv_run *run, bsv_error *error) {
-    BSV_TRY(bsv_method_choose(&run->problem, bsv_job_method(run->job), run->placement.device,
-                              &run->method, error));
+    BSV_TRY(bsv_method_choose_within(&run->problem, bsv_job_method(run->job), run->placement.device,
+                                     run->placement.gpu_shared_memory, &run->method, error));
     /* Before, so that nothing is factored that cannot fit; and after, with what that has added. */
     BSV_TRY(make_budget(run, error));
     BSV_TRY(bsv_run_complete_analysis(run, error));
@@ -139,14 +165,18 @@ bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *jo
                          bsv_error *error) {
     *run = (bsv_run){.world = world, .job = job, .start = start, .ranks = world->size};
     bsv_device_wish wish = {.device = job->device};
-    BSV_TRY(bsv_world_agree(world, open_files(run, &wish, error), error));
+    run->request = job->input;
+    BSV_TRY(bsv_world_agree(world, check_request(run, &wish, error), error));
+    if (job->resume)
+        bsv_resume_recall_reading(run);
+    BSV_TRY(bsv_world_agree(world, open_input(run, &wish, error), error));
     BSV_TRY(share_work(run, error));
     if (run->found == BSV_FOUND_FINISHED)
         return bsv_world_agree(world, world->rank == 0 ? bsv_run_diagnose(run, error) : BSV_SUCCESS,
                                error);
     BSV_TRY(bsv_place(world, job, &wish, &run->placement, error));
     BSV_TRY(bsv_world_agree(world, size_work(run, error), error));
-    return bsv_world_agree(world, check_same_input(run, error), error);
+    return check_same_input(run, error);
 }
 
 /* Counts add up over the runs, and so do the times of their slowest ranks. */
@@ -170,12 +200,17 @@ static bsv_code solve_items(bsv_run *run, bsv_pipeline *pipeline, bsv_error *err
                                        run->gathers,
                                        world->rank == 0 && !job->quiet};
     bsv_tally own;
-    const bsv_code code = bsv_pipeline_run(pipeline, &assignment, &own, error);
+    bsv_code code = bsv_pipeline_run(pipeline, &assignment, &own, error);
     if (world->rank != 0) /* on NFS, a file still open elsewhere must not be renamed over */
         bsv_output_close(&run->output);
+    else if (code == BSV_SUCCESS) /* the results are to be those of the input as it is now */
+        code = bsv_files_check(bsv_input_files(run->input), error);
     if (bsv_world_agree(world, code, error)) {
+        bool is_staged = bsv_output_is_staged(&run->output);
+        bsv_world_broadcast(world, &is_staged, sizeof is_staged);
         bsv_append(error->message, sizeof error->message,
-                   "; the finished items are in %s, and --resume goes on from there",
+                   is_staged ? "; no item was finished, and the old %s is kept"
+                             : "; the finished items are in %s, and --resume goes on from there",
                    run->output.partial);
         return error->code = BSV_FAILED;
     }
@@ -196,6 +231,8 @@ bsv_code bsv_run_execute(bsv_run *run, bsv_error *error) {
     if (code == BSV_SUCCESS)
         code = bsv_world_agree(
             world, world->rank == 0 ? bsv_run_conclude_output(run, error) : BSV_SUCCESS, error);
+    if (world->rank == 0 && bsv_output_is_staged(&run->output))
+        bsv_output_discard(&run->output);
     bsv_pipeline_destroy(pipeline);
     return code;
 }
@@ -210,9 +247,7 @@ void bsv_run_close(bsv_run *run) {
 
 const char *bsv_run_warning(const bsv_run *run, int index) {
     const bsv_placement *placement = &run->placement;
-    return index < placement->warning_count
-               ? placement->warnings[index]
-               : bsv_input_warning(run->input, index - placement->warning_count);
+    return index < placement->warning_count ? placement->warnings[index] : NULL;
 }
 
 bsv_stage bsv_run_limit(const bsv_run *run) {

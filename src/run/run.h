@@ -15,6 +15,7 @@ typedef struct {
     const bsv_job *job;
     double start; /* by bsv_seconds */
 
+    bsv_input_request request; /* the job's, with what an earlier run has settled */
     bsv_input *input;
     bsv_problem problem;
     bsv_analysis analysis; /* of a sparse one */
@@ -31,6 +32,7 @@ typedef struct {
     bsv_record earlier;  /* on rank 0: the attributes of what was found */
     bsv_pending pending; /* at the start */
     int64_t id;
+    int64_t output_bytes; /* of the file, once there is one */
     int ranks;
     bool gathers;
     bsv_text write_reason;
@@ -58,10 +60,15 @@ static inline int64_t bsv_run_pending_items(const bsv_run *run) {
     return bsv_run_items(run) - bsv_tally_items(&run->tally);
 }
 
+/* Of the file; in a dry run, of its data. */
+static inline int64_t bsv_run_output_bytes(const bsv_run *run) {
+    return run->output_bytes > 0 ? run->output_bytes : bsv_layout_bytes(&run->layout);
+}
+
 /* The stage that took longest, or BSV_STAGE_COUNT if starting and ending took longer still. */
 bsv_stage bsv_run_limit(const bsv_run *run);
 
-/* In turn from index 0, what the user should know about the input and the placement; then NULL. */
+/* In turn from index 0, what the user should know about the placement; then NULL. */
 const char *bsv_run_warning(const bsv_run *run, int index);
 
 static inline const char *bsv_run_method_name(const bsv_run *run) {

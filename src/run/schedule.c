@@ -1,24 +1,37 @@
 #include "run/schedule.h"
 
+#include <math.h>
+
 #include "base/system.h"
 #include "run/stop.h"
 
 _Static_assert(sizeof(bsv_board) <= BSV_SHARED_BYTES && ATOMIC_LLONG_LOCK_FREE == 2,
                "processes share the board");
 
-/* From another rank to rank 0, which answers with a bsv_block if `wanted` is not 0. Any piece's
- * data follow. */
+/* The most work that a rank keeps in hand, at its speed so far. */
+enum { SECONDS_IN_HAND = 60 };
+
+/* From another rank to rank 0. Any piece's data follow. */
 typedef struct {
-    int64_t wanted, finished;
-    int32_t stops, leaving;
+    int64_t finished; /* since its last request */
+    bool stops, leaving;
     bsv_piece piece;
+
+    bool asks; /* for an answer, which brings up to `wanted` items, in whole blocks */
+    int64_t wanted, block_items, in_hand, all_finished;
 } request;
+
+typedef struct {
+    bsv_block items;
+    bool is_last, stopped;
+} answer;
 
 void bsv_schedule_start(bsv_schedule *schedule) {
     const bsv_world *world = schedule->world;
     schedule->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     schedule->board =
         world->shared ? world->shared : (world->rank == 0 ? &schedule->own_board : NULL);
+    schedule->allotment.start = bsv_seconds();
 }
 
 /* The first block is exempt from the time limit, so that every resumed run gets on. */
@@ -38,16 +51,72 @@ static void apply(bsv_board *board, const request *message) {
         board->stopped = true;
 }
 
+/* The four functions below are for a rank with no board, under its lock. */
+static void take_answer(bsv_allotment *own) {
+    answer given;
+    if (!own->awaits_answer || bsv_world_try_receive(0, &given, sizeof given) == BSV_ANY_RANK)
+        return;
+    own->awaits_answer = false;
+    own->is_last = given.is_last;
+    own->stopped |= given.stopped;
+    if (given.items.count > 0)
+        own->in_hand[own->in_hand[0].count > 0] = given.items;
+}
+
+static request make_report(bsv_allotment *own) {
+    const request report = {.finished = own->finished - own->reported, .stops = own->stopped};
+    own->reported = own->finished;
+    return report;
+}
+
+/* A request goes out with every block, unless one is open. It also brings word of a stop. */
+static void ask(bsv_schedule *schedule) {
+    bsv_allotment *own = &schedule->allotment;
+    const double speed = (double)own->finished / fmax(bsv_seconds() - own->start, 1e-3);
+    const int64_t aim = bsv_max((int64_t)fmin(SECONDS_IN_HAND * speed, (double)schedule->total),
+                                2 * schedule->block_items * schedule->workers);
+    request message = make_report(own);
+    message.asks = own->awaits_answer = true;
+    message.block_items = schedule->block_items;
+    message.in_hand = own->in_hand[0].count + own->in_hand[1].count;
+    message.all_finished = own->finished;
+    if (own->in_hand[1].count == 0 && message.in_hand <= aim / 2)
+        message.wanted = aim - message.in_hand;
+    bsv_world_send(0, &message, sizeof message);
+}
+
+static bsv_block take_from_hand(bsv_schedule *schedule) {
+    bsv_allotment *own = &schedule->allotment;
+    own->stopped |= bsv_stop_is_asked() || (schedule->deadline > 0 && own->has_taken &&
+                                            bsv_seconds() > schedule->deadline);
+    for (;; bsv_world_pause()) {
+        take_answer(own);
+        if (own->stopped || (own->is_last && own->in_hand[0].count == 0))
+            return (bsv_block){0};
+        if (!own->awaits_answer)
+            ask(schedule);
+        if (own->in_hand[0].count > 0)
+            break;
+    }
+    bsv_block *first = &own->in_hand[0];
+    const bsv_block block = {first->first, bsv_min(first->count, schedule->block_items)};
+    *first = (bsv_block){first->first + block.count, first->count - block.count};
+    if (first->count == 0) {
+        *first = own->in_hand[1];
+        own->in_hand[1] = (bsv_block){0};
+    }
+    own->has_taken = true;
+    return block;
+}
+
 bool bsv_schedule_next(bsv_schedule *schedule, int64_t finished, bsv_block *block) {
-    const request message = {schedule->block_items, finished, .stops = bsv_stop_is_asked()};
     if (schedule->board) {
-        apply(schedule->board, &message);
-        *block = take(schedule, message.wanted);
+        apply(schedule->board, &(request){finished, .stops = bsv_stop_is_asked()});
+        *block = take(schedule, schedule->block_items);
     } else {
         pthread_mutex_lock(&schedule->lock);
-        bsv_world_send(0, &message, sizeof message);
-        while (bsv_world_try_receive(0, block, sizeof *block) == BSV_ANY_RANK)
-            bsv_world_pause();
+        schedule->allotment.finished += finished;
+        *block = take_from_hand(schedule);
         pthread_mutex_unlock(&schedule->lock);
     }
     return block->count > 0;
@@ -62,7 +131,12 @@ void bsv_schedule_forward(bsv_schedule *schedule, bsv_piece piece, const void *d
 
 void bsv_schedule_retire(bsv_schedule *schedule, bool failed) {
     pthread_mutex_lock(&schedule->lock);
-    const request message = {.stops = failed, .leaving = --schedule->workers == 0};
+    bsv_allotment *own = &schedule->allotment;
+    own->stopped |= failed;
+    request message = make_report(own);
+    message.leaving = --schedule->workers == 0;
+    for (; message.leaving && own->awaits_answer; bsv_world_pause())
+        take_answer(own);
     if (schedule->board)
         apply(schedule->board, &message);
     if (schedule->world->rank != 0)
@@ -70,8 +144,25 @@ void bsv_schedule_retire(bsv_schedule *schedule, bool failed) {
     pthread_mutex_unlock(&schedule->lock);
 }
 
-/* Answers one request if any waits. `*others` counts the ranks that have not left. */
-static bool answer(bsv_schedule *schedule, const bsv_receiver *receiver, int *others) {
+/* A rank holds at most half of its share of what is left, so the ranks still end together. That
+ * share is an even one, or less for a rank that has been slow. */
+static answer allot(bsv_schedule *schedule, const request *message) {
+    const bsv_board *board = schedule->board;
+    const int64_t left = bsv_max(schedule->total - board->next, 0) + message->in_hand;
+    double share = 1.0 / schedule->world->size;
+    if (message->all_finished > 0)
+        share = fmin(share, (double)message->all_finished / (double)board->finished);
+    const int64_t fair = (int64_t)(share / 2 * (double)left) - message->in_hand;
+    const int64_t blocks =
+        bsv_max(bsv_min(fair, message->wanted) / message->block_items, message->in_hand == 0);
+    answer given = {.items = take(schedule, blocks * message->block_items)};
+    given.stopped = board->stopped && given.items.count == 0;
+    given.is_last = board->next >= schedule->total;
+    return given;
+}
+
+/* Serves one request if any waits. `*others` counts the ranks that have not left. */
+static bool serve_one(bsv_schedule *schedule, const bsv_receiver *receiver, int *others) {
     request message;
     const int sender = bsv_world_try_receive(BSV_ANY_RANK, &message, sizeof message);
     if (sender == BSV_ANY_RANK)
@@ -81,9 +172,9 @@ static bool answer(bsv_schedule *schedule, const bsv_receiver *receiver, int *ot
         message.stops = !receiver->take(receiver->context, message.piece, receiver->buffer);
     }
     apply(schedule->board, &message);
-    if (message.wanted) {
-        const bsv_block block = take(schedule, message.wanted);
-        bsv_world_send(sender, &block, sizeof block);
+    if (message.asks) {
+        const answer given = allot(schedule, &message);
+        bsv_world_send(sender, &given, sizeof given);
     }
     *others -= message.leaving;
     return true;
@@ -98,7 +189,7 @@ void bsv_schedule_serve(bsv_schedule *schedule, const bsv_receiver *receiver,
         if (bsv_stop_is_asked())
             schedule->board->stopped = true;
         bsv_progress_update(progress, schedule->board->finished);
-        if (others > 0 && answer(schedule, receiver, &others)) {
+        if (others > 0 && serve_one(schedule, receiver, &others)) {
             last_request = bsv_seconds();
             continue;
         }

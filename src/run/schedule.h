@@ -1,6 +1,7 @@
 /* Hands out blocks on demand, so that a slow rank holds nobody up. The counter is in memory that
  * the ranks of the first node share. Rank 0's main thread serves it to the other nodes, and takes
- * in results that are gathered. */
+ * in results that are gathered. A rank of another node keeps work in hand and asks for more ahead
+ * of need, so that it goes on while rank 0 is paused. */
 #pragma once
 
 #include <pthread.h>
@@ -21,6 +22,15 @@ typedef struct {
 } bsv_piece;
 enum { BSV_LARGEST_PIECE = 1 << 20 };
 
+/* What a rank that cannot reach the board has of it. */
+typedef struct {
+    bsv_block in_hand[2];       /* the second follows when the first is used up */
+    int64_t finished, reported; /* of its own items */
+    double start;               /* by bsv_seconds */
+    bool awaits_answer, has_taken;
+    bool is_last, stopped; /* no more will come; nothing more is to be begun */
+} bsv_allotment;
+
 typedef struct {
     const bsv_world *world;
     int64_t total, block_items;
@@ -30,6 +40,7 @@ typedef struct {
     pthread_mutex_t lock; /* also of MPI */
     bsv_board *board;     /* NULL where it takes messages to reach it */
     bsv_board own_board;
+    bsv_allotment allotment;
 } bsv_schedule;
 
 /* Once a process, for a schedule with its first five members set. */

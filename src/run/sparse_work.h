@@ -6,6 +6,3 @@
 /* Adds to the analysis what the chosen method needs. Shared pivots come from items spread over the
  * whole input, so they are the same on every rank and with any --items. */
 bsv_code bsv_run_complete_analysis(bsv_run *run, bsv_error *error);
-
-/* Finds the causes of the listed failures. */
-bsv_code bsv_run_diagnose(bsv_run *run, bsv_error *error);

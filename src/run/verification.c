@@ -59,7 +59,8 @@ static bsv_code prepare(verifier *self, int threads, bsv_error *error) {
     const int64_t item_bytes =
         bsv_add(bsv_batch_bytes(&self->problem, 1), bsv_input_scratch_bytes(self->input, 1));
     const int64_t share = bsv_ceil_div(self->items.stop - self->items.start, self->world->size);
-    const int64_t block = bsv_clamp(BLOCK_BYTES / item_bytes, 1, share);
+    const int64_t bytes = job->memory ? bsv_min(job->memory / 2, BLOCK_BYTES) : BLOCK_BYTES;
+    const int64_t block = bsv_clamp(bytes / item_bytes, 1, share);
     bsv_arena arena = {0};
     bsv_batch_carve(&self->problem, block, &arena);
     BSV_TRY(bsv_allocate(arena.used, &self->memory, error));
@@ -74,8 +75,13 @@ static bsv_code check_block(verifier *self, int64_t first, const bsv_batch *batc
     const bsv_problem *problem = &self->problem;
     /* The statuses come first, as a running job writes them last. */
     BSV_TRY(bsv_result_file_statuses(self->results, first, batch->count, batch->status, error));
-    for (int64_t i = 0; i < batch->count; i++)
+    bool has_any = false;
+    for (int64_t i = 0; i < batch->count; i++) {
+        has_any |= batch->status[i] == BSV_OK;
         batch->status[i] = batch->status[i] == BSV_OK ? BSV_OK : BSV_PENDING;
+    }
+    if (!has_any)
+        return BSV_SUCCESS;
     BSV_TRY(bsv_input_read(self->input, self->items.start + first, batch, self->scratch, error));
     for (int i = 0; i < problem->result_count; i++)
         if (self->datasets[i])

@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "run/launcher.h"
+#include "run/open_mpi.h"
 
 enum { SMALL_TAG, DATA_TAG };
 
@@ -39,7 +40,8 @@ bsv_code bsv_world_start(bsv_world *world, bsv_error *error) {
     *world = (bsv_world){.size = 1};
     if (!bsv_launcher_offers_mpi())
         return bsv_launcher_check_size(1, &world->rank, error);
-    BSV_TRY(bsv_launcher_skip_networks(error));
+    if (bsv_launcher_is_open_mpi_on_one_node())
+        BSV_TRY(bsv_open_mpi_skip_networks(error));
     int provided = 0;
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided) != MPI_SUCCESS)
         return BSV_FAIL(error, BSV_FAILED, "cannot start MPI");

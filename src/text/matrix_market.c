@@ -1,4 +1,5 @@
-/* NIST's Matrix Market format. A stored triangle is completed to the whole matrix. */
+#include "text/matrix_market.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -6,13 +7,9 @@
 
 #include "base/size.h"
 #include "base/text.h"
-#include "text/table.h"
 
 typedef enum { REAL, DOUBLE, INTEGER, UNSIGNED, COMPLEX, PATTERN } field;
 typedef enum { GENERAL, SYMMETRIC, SKEW, HERMITIAN } symmetry;
-
-/* Beyond this a size must have entries to match, as each row takes memory. */
-enum { LARGEST_BARE_SIZE = 1 << 24, MOST_ROWS_AN_ENTRY = 64 };
 
 typedef struct {
     bsv_scanner scanner;
@@ -35,16 +32,25 @@ static bsv_code choose(const bsv_scanner *scanner, const char *word, const char 
                             known);
 }
 
-static bsv_code read_banner(reader *self, bsv_error *error) {
+const char *bsv_matrix_market_banner(const bsv_document *document) {
+    static const char word[] = "MatrixMarket";
+    for (const char *at = document->text; (at = strcasestr(at, word)); at++) {
+        const char *object = at + strlen(word) + strspn(at + strlen(word), " \t");
+        const char *format = strncasecmp(object, "matrix", 6) == 0 ? object + 6 : "";
+        format += strspn(format, " \t");
+        if ((at > document->text && at[-1] == '%') || !strncasecmp(format, "coordinate", 10) ||
+            !strncasecmp(format, "array", 5))
+            return at;
+    }
+    return NULL;
+}
+
+static bsv_code read_banner(reader *self, const char *banner, bsv_error *error) {
     bsv_scanner *scanner = &self->scanner;
-    const char *banner = strcasestr(scanner->next, "%MatrixMarket");
-    scanner->line = 1;
-    for (const char *at = scanner->next; at < banner; at++)
-        scanner->line += *at == '\n';
-    const size_t length = strcspn(banner, "\n");
-    scanner->next = banner + length + (banner[length] == '\n');
+    while (scanner->next <= banner)
+        bsv_scanner_step(scanner);
     char line[256] = "", words[4][32] = {""};
-    snprintf(line, sizeof line, "%.*s", (int)bsv_min((int64_t)length, sizeof line), banner);
+    snprintf(line, sizeof line, "%.*s", (int)bsv_min(scanner->stop - banner, sizeof line), banner);
     if (sscanf(line, "%*s %31s %31s %31s %31s", words[0], words[1], words[2], words[3]) != 4)
         return bsv_scanner_fail(scanner, error,
                                 "the banner is incomplete; expected, say, %%%%MatrixMarket matrix "
@@ -91,7 +97,7 @@ static bsv_code read_size(reader *self, bsv_error *error) {
         return bsv_scanner_fail(scanner, error,
                                 "its size calls for %" PRId64 " entries, and the file has %" PRId64,
                                 self->entries, lines);
-    if (bsv_max(m, n) > bsv_max(LARGEST_BARE_SIZE, MOST_ROWS_AN_ENTRY * self->entries))
+    if (bsv_is_absurd_size(table, self->entries))
         return bsv_scanner_fail(
             scanner, error, "a size of %" PRId64 " x %" PRId64 " is absurd for %" PRId64 " entries",
             m, n, self->entries);
@@ -104,7 +110,7 @@ static bsv_code read_value(reader *self, double complex *value, bsv_error *error
         BSV_TRY(bsv_scanner_real(&self->scanner, "the value", &parts[0], error));
     if (self->field == COMPLEX)
         BSV_TRY(bsv_scanner_real(&self->scanner, "the imaginary part", &parts[1], error));
-    memcpy(value, parts, sizeof parts);
+    *value = bsv_complex(parts[0], parts[1]);
     return bsv_scanner_end_line(&self->scanner, error);
 }
 
@@ -142,11 +148,11 @@ static bsv_code read_entry(reader *self, int64_t i, int64_t j, bsv_error *error)
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_matrix_market_parse(const bsv_document *document, bsv_decimal decimal,
-                                 bsv_table *table, bsv_error *error) {
+bsv_code bsv_matrix_market_parse(const bsv_document *document, const char *banner,
+                                 bsv_decimal decimal, bsv_table *table, bsv_error *error) {
     reader self = {bsv_scanner_start(document), .table = table};
-    BSV_TRY(read_banner(&self, error));
-    BSV_TRY(bsv_scanner_find_style(&self.scanner, decimal, BSV_EXPECT_LIST, error));
+    BSV_TRY(read_banner(&self, banner, error));
+    BSV_TRY(bsv_settle_separators(&self.scanner, decimal, BSV_EXPECT_LIST, error));
     BSV_TRY(read_size(&self, error));
     if (table->is_sparse) {
         BSV_TRY(bsv_table_reserve(table, self.entries * (self.symmetry == GENERAL ? 1 : 2), error));

@@ -2,10 +2,9 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/parse.h"
 #include "base/size.h"
 
 #define MAGIC "\x93NUMPY"
@@ -15,109 +14,120 @@ bool bsv_is_npy(const char *start, int64_t length) {
     return length >= 6 && memcmp(start, MAGIC, 6) == 0;
 }
 
-/* Of a key in the header's dictionary, or "". */
-static const char *value_of(const char *header, const char *key) {
-    const char *at = strstr(header, key);
-    return at ? at + strlen(key) + strspn(at + strlen(key), "'\": ") : "";
+/* The bytes before the dictionary: the magic, the version, and the dictionary's length. */
+static int preamble_bytes(const char *start) {
+    return start[6] == 1 ? 10 : 12;
 }
 
-static bsv_code parse_type(const char *text, bsv_npy *npy, bsv_error *error) {
-    static const char *const known[] = {"b1", "i1", "i2", "i4", "i8", "u1", "u2",
-                                        "u4", "u8", "f2", "f4", "f8", "c8", "c16"};
-    const size_t length = strcspn(text, "'\"");
-    for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
-        if (length != strlen(known[i]) + 1 || !strchr("<>|=", *text) ||
-            strncmp(text + 1, known[i], length - 1) != 0)
-            continue;
-        npy->kind = text[1];
-        npy->size = (int)strtol(known[i] + 1, NULL, 10);
-        npy->is_swapped = *text == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<');
-        npy->type =
-            bsv_type_of(npy->kind == 'c',
-                        npy->kind == 'c' ? npy->size == 16 : npy->kind != 'f' || npy->size == 8);
-        return BSV_SUCCESS;
-    }
-    return BSV_FAIL(error, BSV_INVALID,
-                    "its dtype is '%.*s'; expected numbers of up to double precision",
-                    (int)bsv_min((int64_t)length, 20), text);
-}
-
-static bool parse_shape(const char *at, bsv_shape *shape) {
-    if (*at++ != '(')
-        return false;
-    while (isdigit((unsigned char)*at) && shape->rank < BSV_MAX_RANK - 2) {
-        char *end = NULL;
-        shape->dims[shape->rank++] = strtoll(at, &end, 10);
-        at = end + strspn(end, "L, ");
-    }
-    return *at == ')';
-}
-
-bsv_code bsv_npy_parse(const char *start, int64_t length, int64_t file_bytes, bsv_npy *npy,
-                       bsv_error *error) {
-    *npy = (bsv_npy){0};
-    if (length < 12)
+bsv_code bsv_npy_find_data(const char *start, int64_t length, int64_t file_bytes, int64_t *offset,
+                           bsv_error *error) {
+    if (length < BSV_NPY_PREAMBLE || start[6] < 1 || start[6] > 3)
         return BSV_FAIL(error, BSV_INVALID, DAMAGED);
-    const int count_bytes = start[6] == 1 ? 2 : 4;
-    int64_t header_bytes = 0;
-    for (int i = count_bytes - 1; i >= 0; i--)
-        header_bytes = header_bytes << 8 | (unsigned char)start[8 + i];
-    npy->offset = 8 + count_bytes + header_bytes;
-    if (npy->offset > bsv_min(length, BSV_LONGEST_NPY_HEADER))
+    int64_t dictionary_bytes = 0;
+    for (int i = preamble_bytes(start) - 1; i >= 8; i--)
+        dictionary_bytes = dictionary_bytes << 8 | (unsigned char)start[i];
+    *offset = preamble_bytes(start) + dictionary_bytes;
+    if (*offset > bsv_min(file_bytes, BSV_LONGEST_NPY_HEADER))
         return BSV_FAIL(error, BSV_INVALID, DAMAGED);
-    char header[BSV_LONGEST_NPY_HEADER] = "";
-    memcpy(header, start + 8 + count_bytes, (size_t)header_bytes);
-    BSV_TRY(parse_type(value_of(header, "descr"), npy, error));
-    const char order = *value_of(header, "fortran_order");
-    npy->is_fortran = order == 'T';
-    if (!parse_shape(value_of(header, "shape"), &npy->shape) || (order != 'T' && order != 'F'))
-        return BSV_FAIL(error, BSV_INVALID, DAMAGED);
-    const int64_t needed = bsv_mul(bsv_shape_count(&npy->shape), npy->size);
-    if (needed != file_bytes - npy->offset)
-        return BSV_FAIL(error, BSV_INVALID,
-                        "its shape %s calls for %" PRId64
-                        " bytes of data, and the file has %" PRId64,
-                        bsv_shape_text(&npy->shape).text, needed, file_bytes - npy->offset);
     return BSV_SUCCESS;
 }
 
-static double from_half(uint16_t bits) {
-    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    const double size = exponent == 31
-                            ? (fraction ? NAN : INFINITY)
-                            : ldexp(exponent ? fraction + 1024 : 2 * fraction, exponent - 25);
-    return bits >> 15 ? -size : size;
+/* The dictionary is a Python literal, with any white space between its tokens. Each of these takes
+ * one token at `*at`, or returns false. */
+static bool take_word(const char **at, const char *word) {
+    *at += strspn(*at, " \t\r\n");
+    const bool is_there = strncmp(*at, word, strlen(word)) == 0;
+    *at += is_there ? strlen(word) : 0;
+    return is_there;
 }
 
-static double real_at(const bsv_npy *npy, int size, const unsigned char *stored) {
-    union {
-        unsigned char bytes[8];
-        int8_t i1;
-        int16_t i2;
-        int32_t i4;
-        int64_t i8;
-        uint16_t u2;
-        uint32_t u4;
-        uint64_t u8;
-        float f4;
-        double f8;
-    } as = {{0}};
-    for (int i = 0; i < size; i++)
-        as.bytes[i] = stored[npy->is_swapped ? size - 1 - i : i];
-    if (npy->kind == 'i')
-        return size == 1 ? as.i1 : (size == 2 ? as.i2 : (size == 4 ? as.i4 : (double)as.i8));
-    if (npy->kind == 'u' || npy->kind == 'b')
-        return size == 1 ? as.bytes[0] : (size == 2 ? as.u2 : (size == 4 ? as.u4 : (double)as.u8));
-    return size == 2 ? from_half(as.u2) : (size == 4 ? as.f4 : as.f8);
+static bool take_string(const char **at, bsv_text *text) {
+    (void)take_word(at, "u");
+    const char quote = **at, *end = quote == '\'' || quote == '"' ? strchr(*at + 1, quote) : NULL;
+    if (!end)
+        return false;
+    *text = (bsv_text){""};
+    bsv_append(text->text, sizeof text->text, "%.*s", (int)bsv_min(end - *at - 1, 40), *at + 1);
+    *at = end + 1;
+    return true;
 }
 
-double complex bsv_npy_value(const bsv_npy *npy, const void *stored) {
-    if (npy->kind != 'c')
-        return real_at(npy, npy->size, stored);
-    const int half = npy->size / 2;
-    const double parts[] = {real_at(npy, half, stored),
-                            real_at(npy, half, (const unsigned char *)stored + half)};
-    double complex value = 0;
-    memcpy(&value, parts, sizeof value);
-    return value;
+static bool take_shape(const char **at, bsv_shape *shape) {
+    *shape = (bsv_shape){0};
+    if (!take_word(at, "("))
+        return false;
+    while (!take_word(at, ")")) {
+        if (shape->rank == BSV_MAX_RANK - 2 || !bsv_take_integer(at, &shape->dims[shape->rank++]))
+            return false;
+        (void)take_word(at, "L");
+        if (!take_word(at, ","))
+            return take_word(at, ")");
+    }
+    return true;
+}
+
+static bsv_code parse_type(const char *descr, bsv_npy *npy, bsv_error *error) {
+    /* By kind and size, by letter, and by name. */
+    static const struct {
+        const char *code, *letters, *name;
+        int size;
+    } types[] = {
+        {"b1", "?", "bool", 1},      {"i1", "b", "int8", 1},        {"i2", "h", "int16", 2},
+        {"i4", "i", "int32", 4},     {"i8", "lqpn", "int64", 8},    {"u1", "B", "uint8", 1},
+        {"u2", "H", "uint16", 2},    {"u4", "I", "uint32", 4},      {"u8", "LQPN", "uint64", 8},
+        {"f2", "e", "float16", 2},   {"f4", "f", "float32", 4},     {"f8", "d", "float64", 8},
+        {"c8", "F", "complex64", 8}, {"c16", "D", "complex128", 16}};
+    const bool names_order = *descr && strchr("<>|=", *descr);
+    const char *name = descr + names_order;
+    npy->is_big_endian = *descr == '>' || (*descr != '<' && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
+        const bool is_letter = strlen(name) == 1 && strchr(types[i].letters, *name);
+        if (!is_letter && strcmp(name, types[i].code) != 0 && strcmp(name, types[i].name) != 0)
+            continue;
+        npy->kind = *types[i].code;
+        npy->size = types[i].size;
+        const bool is_single =
+            (npy->kind == 'f' && npy->size <= 4) || (npy->kind == 'c' && npy->size == 8);
+        npy->type = bsv_type_of(npy->kind == 'c', !is_single);
+        return BSV_SUCCESS;
+    }
+    return BSV_FAIL(error, BSV_INVALID,
+                    "its dtype is '%s'; expected numbers of up to double precision", descr);
+}
+
+static bsv_code parse_dictionary(const char *at, bsv_npy *npy, bsv_error *error) {
+    bool has_type = false, has_order = false, has_shape = false, is_sound = take_word(&at, "{");
+    while (is_sound && !take_word(&at, "}")) {
+        bsv_text key = {""}, descr = {""};
+        is_sound = take_string(&at, &key) && take_word(&at, ":");
+        if (is_sound && strcmp(key.text, "descr") == 0) {
+            if (take_word(&at, "["))
+                return BSV_FAIL(error, BSV_INVALID, "its dtype has fields; expected plain numbers");
+            is_sound = has_type = take_string(&at, &descr);
+            if (has_type)
+                BSV_TRY(parse_type(descr.text, npy, error));
+        } else if (is_sound && strcmp(key.text, "fortran_order") == 0) {
+            npy->is_fortran = take_word(&at, "True");
+            is_sound = has_order = npy->is_fortran || take_word(&at, "False");
+        } else {
+            is_sound = has_shape =
+                is_sound && !strcmp(key.text, "shape") && take_shape(&at, &npy->shape);
+        }
+        (void)take_word(&at, ",");
+    }
+    return is_sound && has_type && has_order && has_shape ? BSV_SUCCESS
+                                                          : BSV_FAIL(error, BSV_INVALID, DAMAGED);
+}
+
+bsv_code bsv_npy_parse(const char *header, int64_t offset, int64_t file_bytes, bsv_npy *npy,
+                       bsv_error *error) {
+    *npy = (bsv_npy){.offset = offset};
+    BSV_TRY(parse_dictionary(header + preamble_bytes(header), npy, error));
+    const int64_t needed = bsv_mul(bsv_shape_count(&npy->shape), npy->size);
+    if (needed != file_bytes - offset)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "its shape %s calls for %" PRId64
+                        " bytes of data, and the file has %" PRId64,
+                        bsv_shape_text(&npy->shape).text, needed, file_bytes - offset);
+    return BSV_SUCCESS;
 }

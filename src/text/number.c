@@ -1,18 +1,23 @@
 #include "text/number.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
-enum { MOST_DIGITS = 800 }; /* no double needs more */
+#include "base/parse.h"
+#include "text/characters.h"
+
+enum { LONGEST_NUMBER = 1200 }; /* every double, written out exactly, is shorter */
 
 typedef struct {
     const char *at, *end;
-    char mark;
+    bsv_number_style style;
 } cursor;
+
+/* A real number, respelled for strtod. */
+typedef struct {
+    size_t length;
+    char text[LONGEST_NUMBER + 1];
+} spelling;
 
 static bool sees(const cursor *c, const char *any) {
     return c->at < c->end && strchr(any, *c->at);
@@ -29,55 +34,84 @@ static bool takes_word(cursor *c, const char *word) {
 }
 
 static void skip_spaces(cursor *c) {
-    while (takes(c, " "))
-        continue;
+    while (c->at < c->end && bsv_space_at(c->at))
+        c->at += bsv_space_at(c->at);
 }
 
-static bool sees_digit(const cursor *c) {
-    return c->at < c->end && isdigit((unsigned char)*c->at);
+/* Returns '+', '-', or 0 if there is no sign. */
+static char take_sign(cursor *c) {
+    const size_t minus = c->at < c->end ? bsv_minus_at(c->at) : 0;
+    c->at += minus;
+    if (minus > 0)
+        return '-';
+    return takes(c, "+") ? '+' : '\0';
+}
+
+static size_t digits_at(const cursor *c) {
+    return c->at < c->end ? bsv_digits_at(c->at) : 0;
+}
+
+/* What does not fit leaves `length` beyond the limit. */
+static void spell(spelling *number, const char *text, size_t length) {
+    if (number->length + length <= LONGEST_NUMBER)
+        memcpy(number->text + number->length, text, length);
+    number->length += length;
+}
+
+static size_t take_digits(cursor *c, spelling *number) {
+    const size_t count = digits_at(c);
+    spell(number, c->at, count);
+    c->at += count;
+    return count;
+}
+
+static const char *decimal_mark(const cursor *c) {
+    return c->style.decimal_comma ? "," : ".";
 }
 
 /* Fortran writes D or Q for E, and drops the letter before three digits, as in 1.0-100. */
-static long take_exponent(cursor *c, bool has_mark) {
+static void take_exponent(cursor *c, bool has_mark, spelling *number) {
     cursor rest = *c;
-    const bool has_letter = takes(&rest, "eEdDqQ"), is_negative = sees(&rest, "-");
-    const bool has_sign = takes(&rest, "+-");
-    long exponent = 0, digits = 0;
-    for (; sees_digit(&rest); rest.at++, digits++)
-        exponent = exponent < 100000 ? 10 * exponent + (*rest.at - '0') : exponent;
-    const bool is_bare = has_sign && has_mark && digits == 3 && !sees(&rest, "ijIJ.*eEdD") &&
-                         !(rest.at < rest.end && *rest.at == c->mark);
+    const bool has_letter = takes(&rest, "eEdDqQ");
+    const char sign = take_sign(&rest);
+    const size_t digits = digits_at(&rest);
+    const cursor after = {rest.at + digits, rest.end, rest.style};
+    const bool is_bare = sign && has_mark && digits == 3 && !sees(&after, "ijIJ.*eEdD") &&
+                         !sees(&after, decimal_mark(c));
     if (has_letter ? digits == 0 : !is_bare)
-        return 0;
+        return;
+    spell(number, sign == '-' ? "e-" : "e+", 2);
+    take_digits(&rest, number);
     *c = rest;
-    return is_negative ? -exponent : exponent;
 }
 
-/* strtod gets whole digits and an exponent, which no locale reads differently. */
 static bool take_real(cursor *c, double *value) {
-    const double sign = sees(c, "-") ? -1 : 1;
-    takes(c, "+-");
+    const double sign = take_sign(c) == '-' ? -1 : 1;
     const bool is_nan = takes_word(c, "nan");
     if (is_nan || takes_word(c, "infinity") || takes_word(c, "inf")) {
         *value = is_nan ? NAN : sign * INFINITY;
         return true;
     }
-    char digits[MOST_DIGITS + 32];
-    long count = 0, decimals = 0;
-    bool has_mark = false;
-    for (; c->at < c->end && count < MOST_DIGITS; c->at++) {
-        if (sees_digit(c)) {
-            digits[count++] = *c->at;
-            decimals += has_mark;
-        } else if (*c->at == c->mark && !has_mark) {
-            has_mark = true;
-        } else {
-            break;
-        }
+    spelling number;
+    number.length = 0;
+    const bool may_group = c->style.points_group && !sees(c, "0");
+    size_t digits = take_digits(c, &number);
+    while (may_group && digits >= 1 && digits <= 3 && sees(c, ".") &&
+           bsv_digits_at(c->at + 1) == 3) {
+        c->at++;
+        take_digits(c, &number);
     }
-    snprintf(digits + count, 32, "e%ld", take_exponent(c, has_mark) - decimals);
-    *value = sign * strtod(digits, NULL);
-    return count > 0 && isfinite(*value);
+    const bool has_mark = takes(c, decimal_mark(c));
+    if (has_mark) {
+        spell(&number, ".", 1);
+        digits += take_digits(c, &number);
+    }
+    take_exponent(c, has_mark, &number);
+    if (digits == 0 || number.length > LONGEST_NUMBER)
+        return false;
+    number.text[number.length] = '\0';
+    *value = sign * bsv_plain_strtod(number.text, NULL);
+    return isfinite(*value);
 }
 
 static bool takes_unit(cursor *c) {
@@ -93,38 +127,37 @@ static bool takes_unit(cursor *c) {
 static bool take_imaginary(cursor *c, double *part) {
     cursor rest = *c;
     skip_spaces(&rest);
-    const bool is_spaced = rest.at > c->at, is_negative = sees(&rest, "-");
-    if (!takes(&rest, "+-") || is_spaced != sees(&rest, " "))
+    const bool is_spaced = rest.at > c->at;
+    const char sign = take_sign(&rest);
+    if (!sign || is_spaced != (rest.at < rest.end && bsv_space_at(rest.at)))
         return false;
     skip_spaces(&rest);
-    if (!take_real(&rest, part) || !takes_unit(&rest))
+    double size = 0;
+    if (!take_real(&rest, &size) || !takes_unit(&rest))
         return false;
-    *part = is_negative ? -*part : *part;
+    *part = sign == '-' ? -size : size;
     *c = rest;
     return true;
 }
 
-const char *bsv_parse_number(const char *at, const char *end, bool decimal_comma,
+const char *bsv_parse_number(const char *at, const char *end, bsv_number_style style,
                              double complex *value, bool *is_complex) {
-    cursor c = {at, end, decimal_comma ? ',' : '.'};
-    union {
-        double parts[2];
-        double complex whole;
-    } number = {{0, 0}};
+    cursor c = {at, end, style};
+    double parts[2] = {0, 0};
     const bool in_brackets = takes(&c, "(");
     if (in_brackets)
         skip_spaces(&c);
-    if (!take_real(&c, &number.parts[0]))
+    if (!take_real(&c, &parts[0]))
         return NULL;
     if (takes_unit(&c)) {
-        number.parts[1] = number.parts[0];
-        number.parts[0] = 0;
+        parts[1] = parts[0];
+        parts[0] = 0;
         *is_complex = true;
-    } else if (take_imaginary(&c, &number.parts[1])) {
+    } else if (take_imaginary(&c, &parts[1])) {
         *is_complex = true;
     } else if (in_brackets && (skip_spaces(&c), takes(&c, ","))) { /* Fortran's and C++'s (1,2) */
         skip_spaces(&c);
-        if (!take_real(&c, &number.parts[1]))
+        if (!take_real(&c, &parts[1]))
             return NULL;
         *is_complex = true;
     } else if (in_brackets) { /* a spreadsheet's negative number, or C++'s real one */
@@ -132,6 +165,6 @@ const char *bsv_parse_number(const char *at, const char *end, bool decimal_comma
     }
     if (in_brackets)
         skip_spaces(&c);
-    *value = number.whole;
+    *value = bsv_complex(parts[0], parts[1]);
     return !in_brackets || takes(&c, ")") ? c.at : NULL;
 }

@@ -2,11 +2,14 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 #include "base/size.h"
 #include "base/text.h"
+#include "text/characters.h"
+#include "text/matrix_market.h"
+#include "text/triplets.h"
+
+enum { LARGEST_BARE_SIZE = 1 << 24, MOST_ROWS_AN_ENTRY = 64 };
 
 bsv_code bsv_table_reserve(bsv_table *table, int64_t count, bsv_error *error) {
     void *values = reallocarray(table->values, (size_t)count + 1, sizeof *table->values);
@@ -24,79 +27,9 @@ void bsv_table_free(bsv_table *table) {
     *table = (bsv_table){0};
 }
 
-/* pandas heads a table without names with 0,1,2,… It is taken as data only in a square table of
- * integers or of two rows. */
-static bsv_code refuse_numbered_columns(bsv_scanner line, bsv_error *error) {
-    if (!bsv_scanner_next_line(&line) || line.end - line.at < 3 ||
-        !strchr(line.decimal_comma ? ";\t" : ",;\t", line.at[1]))
-        return BSV_SUCCESS;
-    int64_t column = 0;
-    for (const char *at = line.at; at < line.end; column++) {
-        bsv_text expected = {""};
-        bsv_append(expected.text, sizeof expected.text, "%" PRId64, column);
-        const size_t length = strlen(expected.text);
-        if (strncmp(at, expected.text, length) != 0 ||
-            (at + length < line.end && at[length] != line.at[1]))
-            return BSV_SUCCESS;
-        at += length + 1;
-    }
-    bsv_scanner rest = line;
-    const int64_t rows = 1 + bsv_scanner_count_lines(&rest);
-    if (rows == 1 ||
-        (rows == column && (rows == 2 || !strchr(line.next, line.decimal_comma ? ',' : '.'))))
-        return BSV_SUCCESS;
-    return bsv_scanner_fail(
-        &line, error,
-        "it may number the columns or be a row; delete it, or write its first number as 0.0");
-}
-
-/* R numbers the rows in quotes, and leaves the numbers bare. */
-static bsv_code refuse_row_label(const bsv_scanner *line, bsv_error *error) {
-    const char *closing =
-        *line->at == '"' ? line->at + 1 + strspn(line->at + 1, "0123456789") : NULL;
-    if (!closing || closing + 1 >= line->end || *closing != '"' ||
-        memchr(closing + 1, '"', (size_t)(line->end - closing - 1)))
-        return BSV_SUCCESS;
-    return bsv_scanner_fail(
-        line, error,
-        "only its first field is in quotes, as a row label is; in R, write with row.names = FALSE");
-}
-
-typedef struct {
-    int64_t tabs;
-    uint64_t places; /* a hash of the tabs before each field */
-} tab_layout;
-
-static tab_layout tab_layout_of(const char *text, const bsv_scanner *line) {
-    const char *start = line->at;
-    while (start > text && start[-1] != '\n')
-        start--;
-    tab_layout layout = {0};
-    for (const char *at = start; at < line->end || *at == '\t'; at++) {
-        layout.tabs += *at == '\t';
-        if (*at != '\t' && (at == start || at[-1] == '\t'))
-            layout.places = layout.places * 31 + (uint64_t)layout.tabs;
-    }
-    return layout;
-}
-
-/* Several tabs may only align the numbers. A spreadsheet writes as many in each line. */
-static bsv_code refuse_empty_cells(const char *text, bsv_scanner line, bsv_error *error) {
-    if (!bsv_scanner_next_line(&line))
-        return BSV_SUCCESS;
-    const tab_layout first = tab_layout_of(text, &line);
-    bsv_scanner shifted = {0};
-    while (bsv_scanner_next_line(&line)) {
-        const tab_layout own = tab_layout_of(text, &line);
-        if (own.tabs != first.tabs)
-            return BSV_SUCCESS;
-        if (own.places != first.places && !shifted.at)
-            shifted = line;
-    }
-    return shifted.at ? bsv_scanner_fail(&shifted, error,
-                                         "its tabs leave other cells empty than those of the first "
-                                         "row; write 0 in each")
-                      : BSV_SUCCESS;
+bool bsv_is_absurd_size(const bsv_table *table, int64_t entries) {
+    return bsv_max(table->rows, table->columns) >
+           bsv_max(LARGEST_BARE_SIZE, MOST_ROWS_AN_ENTRY * entries);
 }
 
 static bsv_code read_line(bsv_scanner *scanner, bsv_role role, int64_t *capacity, bsv_table *table,
@@ -118,41 +51,105 @@ static bsv_code read_line(bsv_scanner *scanner, bsv_role role, int64_t *capacity
     return BSV_SUCCESS;
 }
 
-static bsv_code parse_plain(const bsv_document *document, bsv_role role, bsv_decimal decimal,
-                            bsv_table *table, bsv_error *error) {
-    static const bsv_expectation expectations[] = {BSV_EXPECT_COLUMNS, BSV_EXPECT_EITHER,
-                                                   BSV_EXPECT_LIST, BSV_EXPECT_COLUMNS};
-    const bool is_list = role >= BSV_ROLE_VALUES;
-    bsv_scanner scanner = bsv_scanner_start(document);
-    BSV_TRY(bsv_scanner_skip_titles(&scanner, error));
-    BSV_TRY(bsv_scanner_find_style(&scanner, decimal, expectations[role], error));
-    if (!is_list) {
-        BSV_TRY(refuse_numbered_columns(scanner, error));
-        BSV_TRY(refuse_empty_cells(document->text, scanner, error));
-    }
-    for (int64_t capacity = 0, first_line = 0; bsv_scanner_next_line(&scanner); table->rows++) {
-        BSV_TRY(refuse_row_label(&scanner, error));
-        BSV_TRY(read_line(&scanner, role, &capacity, table, error));
+static bsv_code refuse_uneven(const bsv_scanner *line, int64_t first_line, const bsv_table *table,
+                              bsv_error *error) {
+    bsv_scanner_fail(line, error, "it has %d number%s, and line %" PRId64 " has %" PRId64,
+                     line->fields, bsv_plural(line->fields), first_line, table->columns);
+    if (table->rows == 1)
+        bsv_append(error->message, sizeof error->message,
+                   "; if that line is a heading, give --skip-rows %" PRId64, first_line);
+    if (line->comment < line->stop)
+        bsv_append(error->message, sizeof error->message, "; '%.*s' counts as a comment",
+                   (int)bsv_min(line->stop - line->comment, 20), line->comment);
+    return BSV_INVALID;
+}
+
+static bsv_code read_rows(bsv_scanner line, bsv_role role, bsv_table *table, bsv_error *error) {
+    for (int64_t capacity = 0, first_line = 0; bsv_scanner_next_line(&line); table->rows++) {
+        BSV_TRY(bsv_refuse_row_label(&line, error));
+        BSV_TRY(read_line(&line, role, &capacity, table, error));
         if (table->rows == 0) {
-            table->columns = scanner.fields;
-            first_line = scanner.line;
-        } else if (!is_list && scanner.fields != table->columns) {
-            return bsv_scanner_fail(
-                &scanner, error, "it has %d number%s, and line %" PRId64 " has %" PRId64,
-                scanner.fields, bsv_plural(scanner.fields), first_line, table->columns);
+            table->columns = line.fields;
+            first_line = line.line;
+        } else if (!bsv_role_is_list(role) && line.fields != table->columns) {
+            return refuse_uneven(&line, first_line, table, error);
         }
     }
     return table->count > 0 ? BSV_SUCCESS : BSV_FAIL(error, BSV_INVALID, "it holds no numbers");
 }
 
-bsv_code bsv_table_parse(const bsv_document *document, bsv_role role, bsv_decimal decimal,
-                         bsv_table *table, bsv_error *error) {
+/* Wannier90's _band.kpt has the count of its points in a line of its own. `*count` stays 0 without
+ * such a line, and else `body` moves past it. */
+static bsv_code take_count_line(bsv_scanner *body, int64_t *count, bsv_error *error) {
+    bsv_scanner line = *body;
+    if (!bsv_scanner_next_line(&line) || line.at + bsv_digits_at(line.at) != line.end)
+        return BSV_SUCCESS;
+    BSV_TRY(
+        bsv_scanner_integer(&line, "the count of the points", 1, BSV_LARGEST_TABLE, count, error));
+    *body = line;
+    const int64_t points = bsv_scanner_count_lines(&line);
+    if (points != *count)
+        return bsv_scanner_fail(body, error,
+                                "it calls for %" PRId64 " points, and the file has %" PRId64,
+                                *count, points);
+    return BSV_SUCCESS;
+}
+
+static void drop_last_column(bsv_table *table) {
+    const int64_t kept = --table->columns;
+    table->count = table->rows * kept;
+    for (int64_t at = 0; at < table->count; at++)
+        table->values[at] = table->values[at + at / kept];
+}
+
+static bsv_code replace_by_triplets(const bsv_read_table *read, bsv_table *table,
+                                    bsv_error *error) {
+    bsv_table sparse = {0};
+    const bsv_code code = bsv_triplets_convert(read, &sparse, error);
+    bsv_table_free(table);
+    *table = sparse;
+    return code;
+}
+
+static bsv_code parse_plain(const bsv_document *document, bsv_role role,
+                            const bsv_text_options *options, bsv_table *table, bsv_error *error) {
+    static const bsv_expectation expectations[] = {[BSV_ROLE_MATRIX] = BSV_EXPECT_COLUMNS,
+                                                   [BSV_ROLE_SIDES] = BSV_EXPECT_EITHER,
+                                                   [BSV_ROLE_POINTS] = BSV_EXPECT_COLUMNS,
+                                                   [BSV_ROLE_VALUES] = BSV_EXPECT_LIST,
+                                                   [BSV_ROLE_INDICES] = BSV_EXPECT_COLUMNS};
+    const bool is_list = bsv_role_is_list(role), is_dense = options->kind == BSV_TABLE_DENSE;
+    bsv_scanner top = bsv_scanner_start(document);
+    while (top.line < options->skipped_rows && bsv_scanner_step(&top))
+        continue;
+    bsv_read_table read = {table, top, .role = role, .options = options};
+    int64_t counted_points = 0;
+    BSV_TRY(bsv_skip_titles(&read.body, error));
+    if (role == BSV_ROLE_POINTS)
+        BSV_TRY(take_count_line(&read.body, &counted_points, error));
+    BSV_TRY(bsv_settle_separators(&read.body, options->decimal, expectations[role], error));
+    if (!is_list)
+        BSV_TRY(bsv_refuse_odd_cells(read.body, error));
+    BSV_TRY(read_rows(read.body, role, table, error));
+    if (counted_points > 0) { /* so no row is lost, and none is a heading */
+        if (table->columns == 4)
+            drop_last_column(table);
+        return BSV_SUCCESS;
+    }
+    BSV_TRY(bsv_check_skipped_lines(top, &read.body, is_list ? 0 : table->columns, is_dense,
+                                    &read.heading, error));
+    if (options->kind == BSV_TABLE_TRIPLETS && role == BSV_ROLE_MATRIX)
+        return replace_by_triplets(&read, table, error);
+    return is_dense ? BSV_SUCCESS : bsv_refuse_other_meanings(&read, error);
+}
+
+bsv_code bsv_table_parse(const bsv_document *document, bsv_role role,
+                         const bsv_text_options *options, bsv_table *table, bsv_error *error) {
     *table = (bsv_table){0};
-    /* Anywhere, or a banner below a title would be a comment, and the size line a row. */
-    const char *banner = strcasestr(document->text, "%MatrixMarket");
-    BSV_TRY(banner ? bsv_matrix_market_parse(document, decimal, table, error)
-                   : parse_plain(document, role, decimal, table, error));
-    if (role < BSV_ROLE_VALUES)
+    const char *banner = bsv_matrix_market_banner(document);
+    BSV_TRY(banner ? bsv_matrix_market_parse(document, banner, options->decimal, table, error)
+                   : parse_plain(document, role, options, table, error));
+    if (!bsv_role_is_list(role))
         return BSV_SUCCESS;
     if (banner && (table->is_sparse || bsv_min(table->rows, table->columns) > 1))
         return BSV_FAIL(error, BSV_INVALID,

@@ -1,7 +1,7 @@
 /* One matrix or list from a text file. Messages name the line, and not the file. */
 #pragma once
 
-#include "text/scanner.h"
+#include "text/separators.h"
 
 /* The most rows, columns or entries. */
 enum { BSV_LARGEST_TABLE = 1 << 30 };
@@ -16,16 +16,33 @@ typedef struct {
 typedef enum {
     BSV_ROLE_MATRIX,
     BSV_ROLE_SIDES,  /* a matrix, or just as well one column */
+    BSV_ROLE_POINTS, /* one in each line; below a line with their count, each may have a weight */
     BSV_ROLE_VALUES, /* a list, however it is broken into lines; it comes as one column */
     BSV_ROLE_INDICES /* such a list of whole numbers */
 } bsv_role;
 
+static inline bool bsv_role_is_list(bsv_role role) {
+    return role >= BSV_ROLE_VALUES;
+}
+
+typedef enum { BSV_TABLE_AUTO, BSV_TABLE_DENSE, BSV_TABLE_TRIPLETS } bsv_table_kind;
+
+/* What the user says of a text that can mean two things. Zero is the default of every member. */
+typedef struct {
+    bsv_decimal decimal;
+    bsv_table_kind kind; /* only a matrix can be triplets */
+    bool skips_rows;     /* that count is given, be it 0 */
+    int64_t skipped_rows;
+    int64_t columns; /* of a sparse matrix, if more than its indices show */
+} bsv_text_options;
+
 /* Matrix Market if it has that banner, and else a plain table. Free it also after a failure. */
-bsv_code bsv_table_parse(const bsv_document *document, bsv_role role, bsv_decimal decimal,
-                         bsv_table *table, bsv_error *error);
+bsv_code bsv_table_parse(const bsv_document *document, bsv_role role,
+                         const bsv_text_options *options, bsv_table *table, bsv_error *error);
 void bsv_table_free(bsv_table *table);
 
 /* For the readers: room for `count` entries. */
 bsv_code bsv_table_reserve(bsv_table *table, int64_t count, bsv_error *error);
-bsv_code bsv_matrix_market_parse(const bsv_document *document, bsv_decimal decimal,
-                                 bsv_table *table, bsv_error *error);
+
+/* Each row takes memory, so a large sparse matrix must have `entries` to match. */
+bool bsv_is_absurd_size(const bsv_table *table, int64_t entries);

@@ -2,7 +2,8 @@
  *   full, io    writes of results fail from the twentieth on, on the rank FAULT_RANK if that is set
  *   sync        syncing results fails
  *   no-locks    as on some cluster file systems
- *   nfs         it claims to be NFS */
+ *   nfs         it claims to be NFS
+ *   mpi         MPI claims to be the library FAULT_MPI */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -66,3 +67,15 @@ REPLACES int fstatfs64(int descriptor, struct statfs64 *disk) {
     return result;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+REPLACES int PMPI_Get_library_version(char *version, int *length) __attribute__((weak));
+REPLACES int MPI_Get_library_version(char *version, int *length);
+
+int MPI_Get_library_version(char *version, int *length) {
+    const char *claimed = getenv("FAULT_MPI");
+    if (!is_set("FAULT", "mpi") || !claimed)
+        return PMPI_Get_library_version(version, length);
+    *length = (int)strlen(claimed);
+    memcpy(version, claimed, (size_t)*length + 1);
+    return 0;
+}

@@ -3,15 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/foreign.h"
 #include "text/npy.h"
-#include "text/wannier.h"
+#include "text/wannier_shifts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void parse_table(const bsv_document *document, bsv_role role, bsv_decimal decimal) {
+static void parse_table(const bsv_document *document, bsv_role role, bsv_text_options options) {
     bsv_error error;
     bsv_table table;
-    if (bsv_table_parse(document, role, decimal, &table, &error) == BSV_SUCCESS) {
+    if (bsv_table_parse(document, role, &options, &table, &error) == BSV_SUCCESS) {
         assert(table.rows > 0 && table.columns > 0);
         assert(table.is_sparse || table.count == table.rows * table.columns);
         for (int64_t i = 0; table.is_sparse && i < table.count; i++)
@@ -20,28 +21,53 @@ static void parse_table(const bsv_document *document, bsv_role role, bsv_decimal
     bsv_table_free(&table);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+static void parse_npy(const char *bytes, int64_t length) {
     bsv_error error;
     bsv_npy npy;
-    const int64_t length = (int64_t)size;
-    if (bsv_is_npy((const char *)data, length) &&
-        !bsv_npy_parse((const char *)data, length, length, &npy, &error))
-        for (int64_t i = 0; i < bsv_shape_count(&npy.shape); i++)
-            bsv_npy_value(&npy, data + npy.offset + i * npy.size);
+    int64_t offset = 0;
+    if (!bsv_is_npy(bytes, length) || bsv_npy_find_data(bytes, length, length, &offset, &error))
+        return;
+    char *header = calloc((size_t)offset + 1, 1);
+    if (header &&
+        !bsv_npy_parse(memcpy(header, bytes, (size_t)offset), offset, length, &npy, &error))
+        assert(npy.offset + bsv_shape_count(&npy.shape) * npy.size == length);
+    free(header);
+}
 
-    char *bytes = malloc(size + 1);
+/* A form feed parts a model from its shifts. */
+static void parse_wannier(const bsv_document *document) {
+    char *feed = strchr(document->text, '\f');
+    if (feed)
+        *feed = '\0';
+    bsv_error error;
+    bsv_wannier model, shifted = {0};
+    if (!bsv_wannier_parse(&(bsv_document){document->text, (int64_t)strlen(document->text)}, &model,
+                           &error) &&
+        feed &&
+        !bsv_wannier_shift(&(bsv_document){feed + 1, (int64_t)strlen(feed + 1)}, &model, &shifted,
+                           &error))
+        assert(shifted.vectors > 0 && shifted.orbitals == model.orbitals);
+    bsv_wannier_free(&model);
+    bsv_wannier_free(&shifted);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    const int64_t length = (int64_t)size;
+    char *bytes = calloc(size + 1, 1);
     if (!bytes)
         return 0;
     memcpy(bytes, data, size);
+    parse_npy(bytes, length);
+    bsv_foreign_format(bytes, length);
+    bsv_error error;
     bsv_document document;
     if (bsv_document_decode(bytes, length, &document, &error) == BSV_SUCCESS) {
         for (bsv_role role = BSV_ROLE_MATRIX; role <= BSV_ROLE_INDICES; role++)
-            parse_table(&document, role, BSV_DECIMAL_AUTO);
-        parse_table(&document, BSV_ROLE_MATRIX, BSV_DECIMAL_COMMA);
-        bsv_wannier model;
-        bsv_wannier_parse(&document, &model, &error);
-        bsv_table_free(&model.lattice);
-        bsv_table_free(&model.terms);
+            parse_table(&document, role, (bsv_text_options){0});
+        parse_table(&document, BSV_ROLE_MATRIX,
+                    (bsv_text_options){BSV_DECIMAL_COMMA, .skips_rows = true, .skipped_rows = 1});
+        parse_table(&document, BSV_ROLE_MATRIX, (bsv_text_options){.kind = BSV_TABLE_TRIPLETS});
+        parse_wannier(&document);
     }
     free(document.text);
     return 0;

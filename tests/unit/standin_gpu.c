@@ -5,7 +5,11 @@
  * - no-code: the build does not suit the GPU.
  * - no-library: cuSOLVER cannot be loaded.
  * - memory: a solver for more than 100 items runs out of memory as it solves.
- * - error: the third call fails. */
+ * - error: the third call fails.
+ *
+ * With STANDIN_GPU=T4 a block has the 64 KiB of shared memory of that GPU, and a kernel that needs
+ * more cannot be launched. With STANDIN_ARRAYS_ON=N every array counts as in the memory of GPU N.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,12 +20,27 @@
 
 struct bsv_gpu_solver {
     bsv_cpu_solver *cpu;
-    int64_t max_items, calls;
+    int64_t max_items, calls, shared_memory;
 };
 
 static bool has_fault(const char *name) {
     const char *fault = getenv("STANDIN_FAULT");
     return fault && strcmp(fault, name) == 0;
+}
+
+static int64_t shared_memory(void) {
+    const char *model = getenv("STANDIN_GPU");
+    return (model && strcmp(model, "T4") == 0 ? 64 : 227) * INT64_C(1024);
+}
+
+/* As in CUDA, choosing a GPU makes a context on it. Tests read both variables. */
+__attribute__((visibility("default"))) unsigned standin_contexts;
+__attribute__((visibility("default"))) void *standin_current_context;
+
+static void set_device(int gpu) {
+    static char contexts[32];
+    standin_contexts |= 1U << gpu;
+    standin_current_context = &contexts[gpu];
 }
 
 static const char *visible(void) {
@@ -44,14 +63,17 @@ static bsv_code identify(int gpu, bsv_gpu_info *info, bsv_error *error) {
     const char *entry = visible();
     for (; gpu > 0 && *entry; entry++)
         gpu -= *entry == ',';
-    *info = (bsv_gpu_info){.name = "stand-in", .architecture = 90, .total_memory = BSV_GIB};
+    *info = (bsv_gpu_info){.name = "stand-in",
+                           .architecture = 90,
+                           .total_memory = BSV_GIB,
+                           .shared_memory = shared_memory()};
     bsv_append(info->uuid, sizeof info->uuid, "GPU-%s-%.*s", host,
                strstr(entry, "MIG-") ? 0 : (int)strcspn(entry, ","), entry);
     return BSV_SUCCESS;
 }
 
 static bsv_code start(int gpu, bsv_gpu_info *info, bsv_error *error) {
-    (void)gpu;
+    set_device(gpu);
     info->free_memory = info->total_memory;
     return has_fault("no-code")
                ? BSV_FAIL(error, BSV_FAILED, "this build has no code for the stand-in")
@@ -78,22 +100,57 @@ static bsv_code allocate_pinned(int gpu, int64_t bytes, void **memory, bsv_error
 
 static bsv_code create(const bsv_problem *problem, bsv_method_id method,
                        const bsv_resources *resources, bsv_gpu_solver **solver, bsv_error *error) {
-    (void)method;
     *solver = calloc(1, sizeof **solver);
     if (!*solver)
         return BSV_OUT_OF_MEMORY(error);
     (*solver)->max_items = resources->max_items;
+    if (method == BSV_EIGH_BLOCK && problem->operands[0].rows > 48)
+        (*solver)->shared_memory =
+            5120 + problem->operands[0].rows * 64 * bsv_type_size(problem->type);
     return bsv_cpu_solver_create(problem, BSV_EIGH_LAPACK, 1, &(*solver)->cpu, error);
 }
 
 static bsv_code solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *has_doubts,
                       bsv_error *error) {
     *has_doubts = true;
+    if (solver->shared_memory > shared_memory())
+        return BSV_FAIL(error, BSV_FAILED, "too many resources requested for launch");
     if (has_fault("memory") && solver->max_items > 100)
         return BSV_FAIL(error, BSV_NO_MEMORY, "the stand-in is out of memory");
     if (has_fault("error") && ++solver->calls == 3)
         return BSV_FAIL(error, BSV_FAILED, "the stand-in fell off the bus");
     return bsv_cpu_solve(solver->cpu, batch, error);
+}
+
+static bsv_code locate(const void *memory, bsv_memory_place *place, bsv_error *error) {
+    (void)memory, (void)error;
+    const char *gpu = getenv("STANDIN_ARRAYS_ON");
+    *place = (bsv_memory_place){gpu ? (int)strtol(gpu, NULL, 10) : -1, .host_reaches = !gpu};
+    return BSV_SUCCESS;
+}
+
+static bsv_code wait_for_stream(int gpu, void *stream, bsv_error *error) {
+    (void)stream, (void)error;
+    set_device(gpu);
+    return BSV_SUCCESS;
+}
+
+static bsv_code copy(void *to, const void *from, int64_t bytes, bsv_error *error) {
+    (void)error;
+    memcpy(to, from, (size_t)bytes);
+    return BSV_SUCCESS;
+}
+
+static bsv_code save_context(void **context, bsv_error *error) {
+    (void)error;
+    *context = standin_current_context;
+    return BSV_SUCCESS;
+}
+
+static bsv_code restore_context(void *context, bsv_error *error) {
+    (void)error;
+    standin_current_context = context;
+    return BSV_SUCCESS;
 }
 
 static void destroy(bsv_gpu_solver *solver) {
@@ -111,6 +168,11 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .load_libraries = load_libraries,
     .allocate_pinned = allocate_pinned,
     .free_pinned = free,
+    .locate = locate,
+    .wait = wait_for_stream,
+    .copy = copy,
+    .save_context = save_context,
+    .restore_context = restore_context,
     .create = create,
     .solve = solve,
     .destroy = destroy,

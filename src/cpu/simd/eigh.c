@@ -354,5 +354,7 @@ static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
     return bytes_with_lapack(arena.used, &TYPED(bsv_cpu_eigh_lapack), problem);
 }
 
-const bsv_cpu_method FOR_THIS_SET(bsv_simd_eigh) = {
-    .workspace_bytes = workspace_bytes, .solve = solve_group, .group = (int64_t)SETS * LANES};
+const bsv_cpu_method FOR_THIS_SET(bsv_simd_eigh) = {.workspace_bytes = workspace_bytes,
+                                                    .solve = solve_group,
+                                                    .needs_no_blas = true,
+                                                    .group = (int64_t)SETS * LANES};

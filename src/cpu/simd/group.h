@@ -3,6 +3,7 @@
  * `ok`. */
 #pragma once
 
+#include "cpu/blas.h"
 #include "cpu/method.h"
 #include "cpu/simd/lanes.h"
 #include "cpu/simd/methods.h"
@@ -88,7 +89,11 @@ static inline bsv_code conclude_group(const bsv_cpu_method *lapack, const bsv_pr
             continue;
         }
         const bsv_batch item = bsv_batch_slice(problem, group, lane, 1);
-        BSV_TRY(lapack->solve(problem, &item, lapack->variant, arena.base + arena.used, error));
+        BSV_TRY(bsv_blas_enter(error));
+        const bsv_code code =
+            lapack->solve(problem, &item, lapack->variant, arena.base + arena.used, error);
+        bsv_blas_leave();
+        BSV_TRY(code);
     }
     return BSV_SUCCESS;
 }

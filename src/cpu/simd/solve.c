@@ -180,5 +180,7 @@ static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
     return bytes_with_lapack(sizeof(workspace), &TYPED(bsv_cpu_dense_solve_lapack), problem);
 }
 
-const bsv_cpu_method FOR_THIS_SET(bsv_simd_solve) = {
-    .workspace_bytes = workspace_bytes, .solve = solve_group, .group = LANES};
+const bsv_cpu_method FOR_THIS_SET(bsv_simd_solve) = {.workspace_bytes = workspace_bytes,
+                                                     .solve = solve_group,
+                                                     .needs_no_blas = true,
+                                                     .group = LANES};

@@ -240,6 +240,7 @@ static int64_t heap_bytes(const bsv_problem *problem) {
 }
 
 const bsv_cpu_method TYPED(bsv_cpu_solve_klu) = {.variant = BY_KLU,
+                                                 .needs_no_blas = true,
                                                  .workspace_bytes = workspace_bytes,
                                                  .solve = solve_in,
                                                  .heap_bytes = heap_bytes,

@@ -177,7 +177,6 @@ struct Working {
 
 // Divides a block's shared memory, and launches with it.
 class SharedMemory {
-    static constexpr int KEPT_FOR_STATIC_ARRAYS = 5120;
     int limit = 0, used = 0;
     cudaError_t status;
 
@@ -187,7 +186,7 @@ class SharedMemory {
         status = cudaGetDevice(&gpu);
         if (status == cudaSuccess)
             status = cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu);
-        limit = std::max(limit - KEPT_FOR_STATIC_ARRAYS, 0);
+        limit = std::max(limit - BSV_STATIC_SHARED_BYTES, 0);
     }
 
     // Returns its offset.

@@ -195,8 +195,8 @@ cudaError_t bsv_launch_block_eigh(const bsv_packed *packed, const bsv_block_eigh
     using namespace bsv;
     return with_type(packed->matrices.type, [&](auto zero) {
         using T = decltype(zero);
-        return packed->matrices.rows <= 48
-                   ? launch_block_eigh<T, 48>(*packed, *work, stream)
+        return packed->matrices.rows <= BSV_BLOCK_EIGH_SMALL_SIZE
+                   ? launch_block_eigh<T, BSV_BLOCK_EIGH_SMALL_SIZE>(*packed, *work, stream)
                    : launch_block_eigh<T, BSV_BLOCK_EIGH_MAX_SIZE>(*packed, *work, stream);
     });
 }

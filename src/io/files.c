@@ -1,0 +1,132 @@
+#include "io/files.h"
+
+#include <fcntl.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "io/posix.h"
+
+static int compare_names(const void *left, const void *right) {
+    return strcmp(((const bsv_file *)left)->name, ((const bsv_file *)right)->name);
+}
+
+static void free_file(void *file) {
+    free(((bsv_file *)file)->name);
+    free(file);
+}
+
+/* A file's times move in ticks: of the kernel's clock, or of a whole second on Lustre. A second
+ * change within the tick of the first would not show, so nothing is read before that tick ends. */
+static void wait_out_tick(const struct stat *stamp) {
+    const double tick = stamp->st_ctim.tv_nsec == 0 ? 1.01 : 0.01;
+    struct timespec now;
+    if (clock_gettime(CLOCK_REALTIME, &now) != 0)
+        return;
+    const double age = (double)(now.tv_sec - stamp->st_ctim.tv_sec) +
+                       1e-9 * (double)(now.tv_nsec - stamp->st_ctim.tv_nsec);
+    if (age >= 0 && age < tick)
+        bsv_sleep(tick - age);
+}
+
+bsv_code bsv_files_add(bsv_files *files, const char *name, bsv_file **file, bsv_error *error) {
+    bsv_file wanted = {(char *)name, .may_change = files->may_change};
+    bsv_file **known = tfind(&wanted, &files->by_name, compare_names);
+    if (known) {
+        *file = *known;
+        return BSV_SUCCESS;
+    }
+    if (stat(name, &wanted.stamp) != 0)
+        return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot open %s", name);
+    if (files->count == files->capacity) {
+        const int64_t capacity = 2 * files->capacity + 8;
+        bsv_file **longer = reallocarray(files->list, (size_t)capacity, sizeof(bsv_file *));
+        if (!longer)
+            return BSV_OUT_OF_MEMORY(error);
+        files->list = longer;
+        files->capacity = capacity;
+    }
+    bsv_file *added = malloc(sizeof *added);
+    if (!added)
+        return BSV_OUT_OF_MEMORY(error);
+    *added = wanted;
+    added->name = strdup(name);
+    if (!added->name || !tsearch(added, &files->by_name, compare_names)) {
+        free_file(added);
+        return BSV_OUT_OF_MEMORY(error);
+    }
+    *file = files->list[files->count++] = added;
+    if (!files->may_change)
+        wait_out_tick(&added->stamp);
+    return BSV_SUCCESS;
+}
+
+void bsv_files_free(bsv_files *files) {
+    tdestroy(files->by_name, free_file);
+    free(files->list);
+    *files = (bsv_files){0};
+}
+
+static bool same_time(struct timespec a, struct timespec b) {
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+/* A program can put the modification time back after an edit, but not the change time. */
+static bsv_code compare(const bsv_file *file, const struct stat *now, bsv_error *error) {
+    const struct stat *then = &file->stamp;
+    const char *change = NULL;
+    if (now->st_dev != then->st_dev || now->st_ino != then->st_ino)
+        change = "replaced";
+    else if (now->st_size != then->st_size || !same_time(now->st_mtim, then->st_mtim))
+        change = "written to";
+    else if (!same_time(now->st_ctim, then->st_ctim))
+        change = "changed, moved or deleted";
+    if (change && !file->may_change)
+        return BSV_FAIL(error, BSV_FAILED, "%s was %s while it was read", file->name, change);
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_file_check(const bsv_file *file, int descriptor, bsv_error *error) {
+    struct stat now;
+    if (fstat(descriptor, &now) != 0)
+        return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot examine %s", file->name);
+    return compare(file, &now, error);
+}
+
+bsv_code bsv_files_check(const bsv_files *files, bsv_error *error) {
+    for (int64_t i = 0; i < files->count; i++) {
+        const bsv_file *file = files->list[i];
+        struct stat now;
+        if (stat(file->name, &now) != 0)
+            return BSV_FAIL_ERRNO(error, BSV_FAILED, "%s was moved or deleted while it was read",
+                                  file->name);
+        BSV_TRY(compare(file, &now, error));
+    }
+    return BSV_SUCCESS;
+}
+
+/* O_NONBLOCK, because opening a pipe would wait for its writer. */
+bsv_code bsv_file_open(const bsv_file *file, int *descriptor, bsv_error *error) {
+    *descriptor = open(file->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (*descriptor < 0)
+        return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot open %s", file->name);
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_file_read(const bsv_file *file, int descriptor, void *buffer, int64_t bytes,
+                       int64_t offset, bsv_error *error) {
+    const bool opens = descriptor < 0;
+    if (opens)
+        BSV_TRY(bsv_file_open(file, &descriptor, error));
+    bsv_code code = BSV_SUCCESS;
+    if (!bsv_read_at(descriptor, buffer, bytes, offset))
+        code = BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot read the data in %s", file->name);
+    if (bsv_file_check(file, descriptor, error)) /* a change also explains a read that failed */
+        code = error->code;
+    if (opens)
+        close(descriptor);
+    return code;
+}

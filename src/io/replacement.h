@@ -1,0 +1,15 @@
+/* Which old files may be replaced, and what the new file takes over from them. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* Whether the file is empty or the output of an operation. With `or_input`, also whether it is an
+ * HDF5 file that holds nothing but operands. */
+bool bsv_is_replaceable(const char *name, bool or_input);
+
+/* Gives an open file the group, access list and mode of the file `old`, with the `extra` bits of
+ * the mode added. It does nothing if there is no such file. */
+bsv_code bsv_inherit_access(int descriptor, const char *old, mode_t extra, bsv_error *error);

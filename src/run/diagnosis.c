@@ -1,0 +1,102 @@
+#include "run/diagnosis.h"
+
+#include <complex.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/system.h"
+#include "sparse/diagnose.h"
+
+/* A larger dense item is left with its status, to keep to the cap on memory. */
+#define LARGEST_DENSE_BYTES (256 * BSV_MIB)
+
+typedef struct {
+    bool has_lower, has_upper; /* entries off the diagonal that are not zero */
+    double largest, asymmetry;
+} triangles;
+
+static triangles compare_triangles(const bsv_problem *problem, const double complex *a) {
+    const int64_t n = problem->operands[0].rows;
+    const int64_t row = problem->options.column_major ? 1 : n, column = n + 1 - row;
+    triangles found = {0};
+    for (int64_t i = 0; i < n; i++)
+        for (int64_t j = 0; j <= i; j++) {
+            const double complex lower = a[i * row + j * column], upper = a[j * row + i * column];
+            found.has_lower |= j < i && lower != 0;
+            found.has_upper |= j < i && upper != 0;
+            found.largest = fmax(found.largest, fmax(cabs(lower), cabs(upper)));
+            found.asymmetry = fmax(found.asymmetry, cabs(lower - conj(upper)));
+        }
+    return found;
+}
+
+/* --uplo would make any matrix Hermitian, so it is the remedy only for one with an empty triangle.
+ */
+static bsv_code explain_asymmetry(const bsv_run *run, int64_t item, double complex *values,
+                                  bsv_text *cause, bsv_error *error) {
+    const bsv_problem *problem = &run->problem;
+    double worst = -1;
+    for (int i = 0; i < problem->operand_count && !bsv_is_right_side(problem->operation, i); i++) {
+        BSV_TRY(bsv_input_read_matrix(run->input, i, item, values, error));
+        const triangles found = compare_triangles(problem, values);
+        const double share = found.largest > 0 ? found.asymmetry / found.largest : 0;
+        if (share <= worst)
+            continue;
+        worst = share;
+        const char *name = problem->operation->operand_names[i];
+        const char *side = found.has_lower ? "lower" : "upper";
+        *cause = (bsv_text){""};
+        if (found.has_lower != found.has_upper)
+            bsv_append(cause->text, sizeof cause->text,
+                       "%s has only its %s triangle; if that stands for the whole, give --uplo %s",
+                       name, side, side);
+        else
+            bsv_append(cause->text, sizeof cause->text,
+                       "%s differs from its conjugate transpose by %.2g of its largest entry", name,
+                       share);
+    }
+    return BSV_SUCCESS;
+}
+
+static bool may_be_unwritten(const bsv_run *run) {
+    for (int i = 0; i < run->problem.operand_count; i++)
+        if (bsv_input_source(run->input, i).may_be_unwritten)
+            return true;
+    return false;
+}
+
+/* `values` has room for one matrix, or is NULL. */
+static bsv_code explain(const bsv_run *run, const bsv_failure *failure, double complex *values,
+                        bsv_text *cause, bsv_error *error) {
+    const bsv_problem *problem = &run->problem;
+    const bsv_status status = failure->status;
+    if (status == BSV_NONFINITE && may_be_unwritten(run)) {
+        *cause = (bsv_text){"some of it was never written or equals the fill value, or it has NaN "
+                            "or Inf; --unwritten-as-fill takes the fill value as data"};
+    } else if (status == BSV_NOT_POSITIVE_DEFINITE && problem->operand_count > 1 &&
+               !bsv_is_right_side(problem->operation, 1)) {
+        *cause = (bsv_text){"B is singular or indefinite"};
+    } else if (status == BSV_NOT_HERMITIAN && values) {
+        BSV_TRY(explain_asymmetry(run, failure->item, values, cause, error));
+    } else if (problem->pattern && (status == BSV_SINGULAR || status == BSV_NONFINITE)) {
+        BSV_TRY(bsv_input_read_matrix(run->input, 0, failure->item, values, error));
+        BSV_TRY(bsv_diagnose(&run->analysis, values, status, cause, error));
+        if (status == BSV_NONFINITE && !*cause->text)
+            *cause = (bsv_text){"NaN or Inf in b, or an x that overflows"};
+    }
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_run_diagnose(bsv_run *run, bsv_error *error) {
+    const bsv_tally *tally = &run->tally;
+    const int64_t bytes = bsv_mul(run->problem.operands[0].elements, sizeof(double complex));
+    const bool reads_matrices =
+        run->problem.pattern ? tally->failure_count > 0
+                             : tally->counts[BSV_NOT_HERMITIAN] > 0 && bytes <= LARGEST_DENSE_BYTES;
+    void *values = NULL;
+    bsv_code code = reads_matrices ? bsv_allocate(bytes, &values, error) : BSV_SUCCESS;
+    for (int i = 0; code == BSV_SUCCESS && i < tally->failure_count; i++)
+        code = explain(run, &tally->failures[i], values, &run->causes[i], error);
+    free(values);
+    return code;
+}

@@ -1,0 +1,303 @@
+#include "text/skipped_lines.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/size.h"
+#include "text/characters.h"
+
+#define ROW_OR_NOT                                                                                 \
+    "write nan for a number that is missing, or pass over the first lines with --skip-rows N"
+enum { MOST_REMEMBERED_COMMENTS = 16 };
+
+/* A field of a line, split at every blank, comma and semicolon. */
+typedef struct {
+    const char *start, *stop;
+} word;
+
+static bool splits(const char *at) {
+    return bsv_blank_at(at) || *at == ',' || *at == ';' || *at == '"';
+}
+
+/* Moves to the word after it. False if there is none before `end`. */
+static bool next_word(word *found, const char *end) {
+    const char *at = found->stop;
+    while (at < end && splits(at))
+        at += bsv_max((int64_t)bsv_blank_at(at), 1);
+    found->start = at;
+    while (at < end && !splits(at))
+        at++;
+    found->stop = at;
+    return found->start < end;
+}
+
+static bool is_number(word text) {
+    double complex value = 0;
+    bool is_complex = false;
+    return bsv_parse_number(text.start, text.stop, (bsv_number_style){0}, &value, &is_complex) ==
+           text.stop;
+}
+
+static bool has_any(word text, int (*is_of_kind)(int)) {
+    for (const char *at = text.start; at < text.stop; at++)
+        if (is_of_kind((unsigned char)*at))
+            return true;
+    return false;
+}
+
+static int is_letter(int byte) {
+    return isalpha(byte) || byte > 127;
+}
+
+static bool is_same(word a, word b) {
+    return a.stop - a.start == b.stop - b.start &&
+           strncasecmp(a.start, b.start, (size_t)(a.stop - a.start)) == 0;
+}
+
+static bool is(word text, const char *other) {
+    return is_same(text, (word){other, other + strlen(other)});
+}
+
+static bool holds(word text, const char *part) {
+    for (const char *at = text.start; at + strlen(part) <= text.stop; at++)
+        if (strncasecmp(at, part, strlen(part)) == 0)
+            return true;
+    return false;
+}
+
+/* What a spreadsheet puts in a cell, in any language: #N/A, #NV, #WERT! or ####. A comment has a
+ * space, a small letter or a number after its mark. */
+static bool is_error_cell(word text) {
+    return *text.start == '#' && text.stop - text.start > 1 && !has_any(text, islower) &&
+           !is_number((word){text.start + 1, text.stop});
+}
+
+/* What starts like a number is a mistyped one, unless it is a ruled line. */
+static bool starts_title(word text) {
+    static const char *const missing[] = {"na", "n/a", "n.a.", "null", "none", "missing"};
+    for (size_t i = 0; i < sizeof missing / sizeof *missing; i++)
+        if (is(text, missing[i]))
+            return false;
+    const bool starts_like_number =
+        strchr("0123456789+.([", *text.start) || bsv_minus_at(text.start);
+    return !is_number(text) && (!starts_like_number || strncmp(text.start, "---", 3) == 0);
+}
+
+typedef struct {
+    int words, numbers, error_cells;
+    int last_numbers; /* that end it */
+    bool has_letters, are_alike, begins_with_word;
+} census;
+
+static census census_of(const char *start, const char *end) {
+    census found = {.are_alike = true};
+    word first = {0};
+    for (word each = {start, start}; next_word(&each, end); found.words++) {
+        const bool numeric = is_number(each);
+        if (found.words == 0) {
+            first = each;
+            found.begins_with_word = starts_title(each);
+        }
+        found.numbers += numeric;
+        found.error_cells += is_error_cell(each);
+        found.last_numbers = numeric ? found.last_numbers + 1 : 0;
+        found.has_letters |= !numeric && has_any(each, is_letter);
+        found.are_alike &= is_same(each, first);
+    }
+    return found;
+}
+
+static bsv_code refuse_first_field(const bsv_scanner *line, const char *field, bsv_error *error) {
+    return bsv_scanner_fail(line, error,
+                            "'%.*s' is not a number, and the line could be a row; " ROW_OR_NOT
+                            "; a comment starts with '# '",
+                            bsv_scanner_quoted_length(line, field), field);
+}
+
+bsv_code bsv_skip_titles(bsv_scanner *scanner, bsv_error *error) {
+    for (bsv_scanner line = *scanner; bsv_scanner_next_line(&line); *scanner = line) {
+        const census own = census_of(line.at, line.end);
+        if (!own.begins_with_word)
+            break;
+        /* It may be a row like the next, with a word in or before its first number. */
+        bsv_scanner after = line;
+        const int columns =
+            bsv_scanner_next_line(&after) ? census_of(after.at, after.end).words : 0;
+        if (own.last_numbers >= bsv_max(columns - 1, 1) && own.words <= columns + 1)
+            return refuse_first_field(&line, line.at, error);
+    }
+    return BSV_SUCCESS;
+}
+
+/* The lines of one text, and the table that they surround. */
+typedef struct {
+    bsv_scanner first_row, last_title;
+    int64_t columns;
+    char separator; /* of the cells, or a space where only spaces are between them */
+    int comment_count;
+    word comment_keys[MOST_REMEMBERED_COMMENTS]; /* of those above the rows */
+    bsv_heading *heading;
+} review;
+
+static int64_t count_of(char wanted, const char *at, const char *end) {
+    int64_t count = 0;
+    for (; at < end; at++)
+        count += *at == wanted;
+    return count;
+}
+
+/* Whether the whole line, with its comment, has as many cells as a row. A decimal comma splits a
+ * cell into two words. */
+static bool has_cells_of_row(const review *self, const bsv_scanner *line, int words) {
+    const bool has_marks = self->first_row.style.decimal_comma;
+    const int64_t cells = words - (has_marks ? count_of(',', line->start, line->stop) : 0);
+    return self->columns == 0 || (cells == self->columns &&
+                                  (self->separator == ' ' || count_of(self->separator, line->start,
+                                                                      line->stop) >= cells - 1));
+}
+
+/* Fortran writes stars for a number that overflows its field, and fields have fixed widths. */
+static bool is_row_of_stars(const review *self, const bsv_scanner *line, census own) {
+    const bsv_scanner *row = &self->first_row;
+    return !own.has_letters && memchr(line->at, '*', (size_t)(line->end - line->at)) &&
+           (own.words > 1 || has_any((word){line->at, line->end}, isdigit) ||
+            line->end - line->start == row->end - row->start);
+}
+
+static bsv_code check_title(const review *self, const bsv_scanner *line, bsv_error *error) {
+    const census own = census_of(line->at, line->end);
+    const bool is_ruled = strchr("-=_~", *line->at) && !own.has_letters && own.numbers == 0;
+    const bool is_unlike_words = (!own.has_letters && !is_ruled) ||
+                                 (own.has_letters && own.are_alike && own.words > 1) ||
+                                 (own.numbers > 0 && self->separator != ' ');
+    if (is_row_of_stars(self, line, own) ||
+        (self->columns > 0 && is_unlike_words && has_cells_of_row(self, line, own.words)))
+        return refuse_first_field(line, line->at, error);
+    self->heading->has_title = true;
+    self->heading->last_title_fields = own.words;
+    self->heading->corner_is_empty = own.words == self->columns - 1 && self->separator != ' ' &&
+                                     *(line->start + strspn(line->start, "\"")) == self->separator;
+    return BSV_SUCCESS;
+}
+
+/* pandas writes a row of NaN as separators alone. A spreadsheet's empty line looks the same, and
+ * can be told from it only above a title, or below one that is itself padded with empty cells. */
+static bsv_code check_empty_line(const review *self, const bsv_scanner *line, bsv_error *error) {
+    const bsv_scanner *title = &self->last_title;
+    const int64_t separators = count_of(self->separator, line->start, line->stop);
+    const bool is_in_heading =
+        line->line < title->line ||
+        (line->line < self->first_row.line && title->line > 0 &&
+         memchr(title->end, self->separator, (size_t)(title->stop - title->end)));
+    if (self->separator == ' ' || separators == 0 || separators != self->columns - 1 ||
+        is_in_heading)
+        return BSV_SUCCESS;
+    return bsv_scanner_fail(
+        line, error, "its cells are all empty, and it could be a row; delete it, " ROW_OR_NOT);
+}
+
+/* Of "# rows: 3", that is "rows". A comment with no colon is all key. */
+static word key_of(const bsv_scanner *line) {
+    const char *start = line->comment;
+    while (start < line->stop && strchr("#%!/ \t", *start))
+        start++;
+    const char *colon = memchr(start, ':', (size_t)(line->stop - start));
+    return (word){start, colon ? colon : line->stop};
+}
+
+static void take_declaration(review *self, const bsv_scanner *line, word key) {
+    bsv_heading *heading = self->heading;
+    const word value = {key.stop + (key.stop < line->stop), line->stop};
+    word first = {value.start, value.start};
+    const bool is_count = next_word(&first, value.stop) && first.stop - first.start < 10 &&
+                          first.start + bsv_digits_at(first.start) == first.stop;
+    if (is_count && is(key, "rows"))
+        heading->rows = strtoll(first.start, NULL, 10);
+    if (is_count && is(key, "columns"))
+        heading->columns = strtoll(first.start, NULL, 10);
+    if (is(key, "type") && (holds(value, "sparse") || holds(value, "range") ||
+                            holds(value, "diagonal") || holds(value, "permutation")))
+        heading->type_line = line->line;
+    if (self->comment_count < MOST_REMEMBERED_COMMENTS && has_any(key, is_letter))
+        self->comment_keys[self->comment_count++] = key;
+}
+
+/* A heading that comes again below a row, and above another, starts a second table. */
+static bsv_code check_comment_among_rows(const review *self, const bsv_scanner *line, word key,
+                                         bool has_rows_below, bsv_error *error) {
+    for (int i = 0; has_rows_below && i < self->comment_count; i++)
+        if (is_same(key, self->comment_keys[i]))
+            return bsv_scanner_fail(
+                line, error,
+                "it repeats the heading, so a second table may begin here; save "
+                "one matrix in each file, or if all rows are of one, give "
+                "--table dense");
+    return BSV_SUCCESS;
+}
+
+static bsv_code check_error_cells(const review *self, const bsv_scanner *line, bsv_error *error) {
+    word first = {line->comment, line->comment};
+    if (!next_word(&first, line->stop) || !is_error_cell(first))
+        return BSV_SUCCESS;
+    const census whole = census_of(line->start, line->stop);
+    const bool is_all_cells = whole.numbers + whole.error_cells == whole.words;
+    const bool has_data = bsv_scanner_has_number(line);
+    /* After numbers and a space it is a remark, unless it stands where the first row has one. */
+    const bool follows_separator = has_data && !bsv_space_at(line->comment - 1);
+    const bsv_scanner *row = &self->first_row;
+    bool could_be_cell = is_all_cells && has_cells_of_row(self, line, whole.words);
+    if (has_data)
+        could_be_cell = follows_separator || (is_all_cells && row->comment < row->stop);
+    return could_be_cell ? refuse_first_field(line, line->comment, error) : BSV_SUCCESS;
+}
+
+static char separator_of(const bsv_scanner *row) {
+    if (row->by_semicolons)
+        return ';';
+    const size_t length = (size_t)(row->end - row->at);
+    if (!row->style.decimal_comma && memchr(row->at, ',', length) && *row->at != '(')
+        return ',';
+    return memchr(row->at, '\t', length) ? '\t' : ' ';
+}
+
+static bsv_code check_line(review *self, const bsv_scanner *line, int64_t last_row,
+                           bool stacks_tables, bsv_error *error) {
+    const bool is_above = line->line < self->first_row.line;
+    const word all = {line->start, line->stop};
+    if (is_above && holds(all, "scale factor") && has_any(all, isdigit))
+        return bsv_scanner_fail(
+            line, error,
+            "it gives a scale factor, which the rows below lack; save the "
+            "numbers themselves, or pass over the line with --skip-rows %" PRId64,
+            line->line);
+    if (line->comment < line->stop)
+        BSV_TRY(check_error_cells(self, line, error));
+    if (bsv_scanner_has_number(line))
+        return is_above ? check_title(self, line, error) : BSV_SUCCESS;
+    if (line->comment == line->stop)
+        return check_empty_line(self, line, error);
+    if (!is_above)
+        return check_comment_among_rows(self, line, key_of(line),
+                                        line->line < last_row && !stacks_tables, error);
+    take_declaration(self, line, key_of(line));
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_check_skipped_lines(bsv_scanner top, const bsv_scanner *body, int64_t columns,
+                                 bool stacks_tables, bsv_heading *heading, bsv_error *error) {
+    *heading = (bsv_heading){0};
+    review self = {*body, .columns = columns, .heading = heading};
+    if (body->line > top.line)
+        self.last_title = *body;
+    if (!bsv_scanner_next_line(&self.first_row))
+        return BSV_SUCCESS;
+    self.separator = separator_of(&self.first_row);
+    int64_t last_row = 0;
+    for (bsv_scanner row = *body; bsv_scanner_next_line(&row);)
+        last_row = row.line;
+    while (bsv_scanner_step(&top))
+        BSV_TRY(check_line(&self, &top, last_row, stacks_tables, error));
+    return BSV_SUCCESS;
+}
