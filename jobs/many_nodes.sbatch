@@ -14,5 +14,8 @@ set -euo pipefail
 
 # Load here the modules, or activate the environment, that you built with.
 
-# Where Slurm lacks PMIx (see `srun --mpi=list`), use instead: mpirun --bind-to none
-srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" "${BATCHSOLVE:-batchsolve}" "$@"
+program=${BATCHSOLVE:-batchsolve}
+plugin=${SLURM_MPI_TYPE:-$("$program" --mpi-plugin)}
+
+# Where Slurm lacks that plugin (see `srun --mpi=list`), use instead: mpirun --bind-to none
+srun --mpi="$plugin" --cpus-per-task="$SLURM_CPUS_PER_TASK" "$program" "$@"

@@ -14,5 +14,8 @@ set -euo pipefail
 
 # Load here the modules, or activate the environment, that you built with.
 
+program=${BATCHSOLVE:-batchsolve}
+plugin=${SLURM_MPI_TYPE:-$("$program" --mpi-plugin)}
+
 # Some versions of srun do not inherit --cpus-per-task.
-srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" "${BATCHSOLVE:-batchsolve}" "$@"
+srun --mpi="$plugin" --cpus-per-task="$SLURM_CPUS_PER_TASK" "$program" "$@"

@@ -17,8 +17,11 @@ set -euo pipefail
 
 # Load here the modules, or activate the environment, that you built with.
 
+program=${BATCHSOLVE:-batchsolve}
+plugin=${SLURM_MPI_TYPE:-$("$program" --mpi-plugin)}
+
 code=0
-srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" "${BATCHSOLVE:-batchsolve}" "$@" --resume || code=$?
+srun --mpi="$plugin" --cpus-per-task="$SLURM_CPUS_PER_TASK" "$program" "$@" --resume || code=$?
 
 # scancel ends this script too, so a cancelled job stays cancelled.
 if ((code == 75)); then
