@@ -10,10 +10,27 @@ from numpy.typing import NDArray
 HOST = -1  # BSV_HOST
 
 
-def numbers(name: str, value: Any) -> NDArray[Any]:
-    if np.ma.is_masked(value):
+def _refuse_what_is_dropped(name: str, value: Any) -> None:
+    """Converting to an array drops masks and derivatives without a word, also within lists."""
+    if isinstance(value, list | tuple):
+        if not set(map(type, value)) <= {int, float, complex}:
+            for part in value:
+                _refuse_what_is_dropped(name, part)
+    elif np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; fill them, say with NaN")
-    array = np.asarray(value.toarray() if scipy.sparse.issparse(value) else value)
+    elif isinstance(value, getattr(torch := sys.modules.get("torch"), "Tensor", ())) and torch:
+        if value.requires_grad and torch.is_grad_enabled():
+            raise ValueError(f"{name} requires a gradient, and batchsolve gives none; detach it")
+        if torch.autograd.forward_ad.unpack_dual(value).tangent is not None:
+            raise ValueError(f"{name} has a tangent, and batchsolve gives no derivative; detach it")
+
+
+def numbers(name: str, value: Any) -> NDArray[Any]:
+    _refuse_what_is_dropped(name, value)
+    # A netCDF4 variable, for one, shows its mask only once it is converted.
+    converted = np.asanyarray(value.toarray() if scipy.sparse.issparse(value) else value)
+    _refuse_what_is_dropped(name, converted)
+    array = np.asarray(converted)
     if array.dtype.kind not in "biufc":
         raise TypeError(f"{name} holds {array.dtype}; expected numbers")
     return array.astype(np.float64) if array.dtype.kind == "b" else array
@@ -87,8 +104,7 @@ class TorchArrays(Arrays):
             raise TypeError(
                 f"{name} must be a dense tensor on cpu or cuda; for sparse ones use Csr"
             )
-        if value.requires_grad and self.module.is_grad_enabled():
-            raise ValueError(f"{name} requires a gradient, and batchsolve gives none; detach it")
+        _refuse_what_is_dropped(name, value)
         return value.resolve_conj().resolve_neg()
 
     def dtype(self, array: Any) -> np.dtype[Any]:

@@ -1,6 +1,9 @@
 """Input files from NumPy and scipy.sparse."""
 
+import contextlib
 import os
+import shutil
+import uuid
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +28,9 @@ class Sweep:
     points: ArrayLike | None = None
 
 
-def _write_sparse(group: h5py.Group, name: str, batch: Csr) -> h5py.Dataset:
+def _write_sparse(group: h5py.Group, name: str, batch: Csr, given: Any) -> h5py.Dataset:
+    if not isinstance(given, Csr):  # SciPy has every entry, and bare arrays may have one triangle
+        group.attrs["uplo"] = "full"
     group.update({"indptr": batch.indptr, "indices": batch.indices})
     group.attrs["shape"] = batch.matrix_shape
     return group.create_dataset(name, data=numbers(name, batch.data))
@@ -33,7 +38,7 @@ def _write_sparse(group: h5py.Group, name: str, batch: Csr) -> h5py.Dataset:
 
 def _write_sweep(group: h5py.Group, sweep: Sweep) -> None:
     if sparse := as_csr(sweep.basis):
-        terms = len(_write_sparse(group, "basis", sparse))
+        terms = len(_write_sparse(group, "basis", sparse, sweep.basis))
     else:
         basis = numbers("basis", sweep.basis)
         if basis.ndim != 3:
@@ -57,7 +62,7 @@ def _write_matrices(file: h5py.File, name: str, value: Any) -> None:
     if isinstance(value, Sweep):
         _write_sweep(file.create_group(name), value)
     elif sparse := as_csr(value):
-        _write_sparse(file.create_group(name), "data", sparse)
+        _write_sparse(file.create_group(name), "data", sparse, value)
     else:
         array = numbers(name, value)
         if array.ndim < 2:
@@ -65,22 +70,66 @@ def _write_matrices(file: h5py.File, name: str, value: Any) -> None:
         file[name] = array
 
 
+def _holds_only_operands(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    if os.path.getsize(path) == 0:
+        return True
+    try:
+        with open(path, "rb") as raw, h5py.File(raw, "r") as file:
+            imported = {"sources"} if "command" in file.attrs else set()
+            return set(file) <= {"A", "B", "b", *imported}
+    except OSError:
+        return False
+
+
+def _check_replaceable(path: str, force: bool) -> None:
+    if os.path.exists(path) and not force and not _holds_only_operands(path):
+        raise FileExistsError(
+            f"{path} holds other things than operands; name another file, or give force=True"
+        )
+
+
+def _create_draft(draft: str, old: str) -> None:
+    """One that will replace a file is private until it gets the permissions of that."""
+    replaces = os.path.exists(old)
+    os.close(os.open(draft, os.O_CREAT | os.O_EXCL, 0o600 if replaces else 0o666))
+    if replaces:
+        with contextlib.suppress(PermissionError):
+            os.chown(draft, -1, os.stat(old).st_gid)
+
+
+def _inherit_access(draft: str, old: str) -> None:
+    if not os.path.exists(old):
+        return
+    shutil.copystat(old, draft)  # with any access list
+    os.utime(draft)
+    if (new := os.stat(draft)).st_gid != os.stat(old).st_gid:
+        os.chmod(draft, new.st_mode & ~0o070)
+
+
 def write_input(
-    path: str | os.PathLike[str], a: Any, b: Any = None, *, overlap: Any = None
+    path: str | os.PathLike[str], a: Any, b: Any = None, *, overlap: Any = None, force: bool = False
 ) -> None:
-    """Writes /A, any right-hand sides /b, and any `overlap` as /B, for `eigh --b /B`.
+    """Writes /A, any right-hand sides /b, and any `overlap` as /B, which `eigh` then takes as its B.
 
     Matrices are an array (..., m, n), a sparse matrix, a list of those, a `Csr` or a `Sweep`.
-    A file that is there already is replaced only once the new one is complete.
+    A file that is there already is replaced only once the new one is complete. If it holds anything
+    but operands, that raises `FileExistsError` unless `force` is set.
     """
-    draft = f"{os.fspath(path)}.{os.getpid()}.new"
+    path = os.fspath(path)
+    draft = f"{path}.{uuid.uuid4().hex[:8]}.new"
+    _create_draft(draft, path)
     try:
         with h5py.File(draft, "w") as file:
             _write_matrices(file, "A", a)
             if overlap is not None:
                 _write_matrices(file, "B", overlap)
+                file["B"].attrs["batchsolve_overlap"] = 1
             if b is not None:
                 file["b"] = numbers("b", b)
+        _check_replaceable(path, force)
+        _inherit_access(draft, path)
         os.replace(draft, path)
     finally:
         if os.path.exists(draft):

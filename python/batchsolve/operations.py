@@ -80,13 +80,15 @@ def _layout(name: str, size: int, given: Operands) -> tuple[Shape, np.dtype[Any]
     return ((elements // n, n) if name == "Vh" else (m, elements // m)), given.dtype
 
 
-def _warn_of_failures(status: Any, given: Operands) -> None:
+def _warn_of_failures(operation: str, status: Any, given: Operands) -> None:
     if not status.any():
         return
     statuses = given.arrays.on_host(status)
     first = tuple(map(int, np.unravel_index(np.argmax(statuses != Status.OK), statuses.shape)))
     counts = ", ".join(f"{count} {name}" for name, count in count_statuses(statuses).items())
     message = f"{counts}; item {list(first) or 0} is {Status(statuses[first]).name.lower()}"
+    if operation == "eigh" and statuses[first] == Status.NOT_POSITIVE_DEFINITE:
+        message += ": its B is singular or indefinite"
     warnings.warn(message, FailedItemsWarning, stacklevel=4)
 
 
@@ -119,10 +121,10 @@ class Plan:
             self._operation, given.dtype.name, m, n, given.sides, options, given.pattern
         )
         with self._lock:
-            if not self._native or self._native.problem != problem:
+            if not self._native or self._native.problem != problem or not self._native.is_usable:
                 self._native = NativePlan(problem)
             solution = self._execute(self._native, given)
-        _warn_of_failures(solution.status, given)
+        _warn_of_failures(self._operation, solution.status, given)
         return solution
 
     def _execute(self, native: NativePlan, given: Operands) -> Solution:
@@ -141,6 +143,7 @@ class Plan:
             [*map(arrays.address, given.packed), None][:2],
             [at[name] for name in native.result_bytes],
             [at["status"], at.get("residual")],
+            (given, made),
         )
         return Solution(made, *how)
 

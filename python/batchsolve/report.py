@@ -30,7 +30,7 @@ def _sample(results: Results, name: str) -> tuple[NDArray[Any], str]:
     dataset = results[name]
     step = max(math.ceil(math.prod(dataset.shape) / _MOST_NUMBERS), 1)
     if step == 1 or not results.batch_shape:
-        return dataset[()].compressed(), ""
+        return np.ma.compressed(dataset[()]), ""
     steps = [min(step, results.batch_shape[0])]
     for length in results.batch_shape[1:]:
         steps.append(min(math.ceil(step / math.prod(steps)), length))

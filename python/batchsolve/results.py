@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from .output_file import check_whole, open_output
 from .status import Status, count_statuses
 
 FORMAT_VERSION = 1
@@ -23,6 +24,7 @@ class _Items:
     """A dataset with the batch's axes first and its matrices by rows, however it is stored."""
 
     def __init__(self, dataset: h5py.Dataset, name: str, batch_rank: int, by_columns: bool) -> None:
+        check_whole(dataset)
         self._dataset = dataset
         self._is_empty = "MATLAB_empty" in dataset.attrs
         stored = tuple(map(int, dataset[()][::-1])) if self._is_empty else dataset.shape
@@ -54,15 +56,20 @@ class MaskedDataset:
     def __len__(self) -> int:
         return self.shape[0]
 
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        return np.asarray(self._read(()).data, dtype)
+
     def _read(self, rows: tuple[Any, ...]) -> Any:
         """For an index of batch axes."""
         # The statuses come first, as a running job writes them last.
-        failed = self._status.read(rows) != Status.OK
+        status = self._status.read(rows)
         data = self._items.read(rows)
-        mask = np.broadcast_to(
-            failed.reshape(failed.shape + (1,) * (data.ndim - failed.ndim)), data.shape
+        status = np.broadcast_to(
+            status.reshape(status.shape + (1,) * (data.ndim - status.ndim)), data.shape
         )
-        return np.ma.MaskedArray(data, mask.copy())
+        # The file has zeros there, which would count as data once the mask is dropped.
+        np.copyto(data, -1 if data.dtype.kind == "i" else np.nan, where=status == Status.PENDING)
+        return np.ma.MaskedArray(data, status != Status.OK)
 
     def _pick(self, picks: NDArray[Any], rest: tuple[Any, ...]) -> Any:
         """For an array of positions on the first axis."""
@@ -106,7 +113,7 @@ class Results(Mapping[str, MaskedDataset]):
     """The results of one output by name, such as `results["eigenvalues"][:10]`."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._file = h5py.File(path, "r", locking=False)  # a job may be writing it
+        self._file = open_output(path)
         version = self._file.attrs.get("format_version")
         if version is None or version > FORMAT_VERSION or "status" not in self._file:
             self._file.close()
@@ -120,11 +127,16 @@ class Results(Mapping[str, MaskedDataset]):
         by_columns = (
             self.options["order"] == "column" or "MATLAB_class" in self._file["status"].attrs
         )
-        self._items = {
-            name: _Items(self._file[name], name, int(self.attributes["batch_rank"]), by_columns)
-            for name in self._file
-            if name in _SCALARS | _VECTORS | _MATRICES
-        }
+        self._items = {}
+        for name in (name for name in self._file if name in _SCALARS | _VECTORS | _MATRICES):
+            try:
+                dataset = self._file[name]
+                self._items[name] = _Items(
+                    dataset, name, int(self.attributes["batch_rank"]), by_columns
+                )
+            except (KeyError, ValueError) as error:
+                self._file.close()
+                raise ValueError(f"{os.fspath(path)}: /{name}: {error}") from None
         self._status = self._items.pop("status")
         self.batch_shape = self._status.shape
         self.count = math.prod(self.batch_shape)

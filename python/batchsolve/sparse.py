@@ -8,6 +8,8 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
+from .arrays import numbers
+
 
 @dataclass(frozen=True)
 class Csr:
@@ -28,7 +30,10 @@ class Csr:
 
 
 def _on_union(matrices: Sequence[Any]) -> Csr:
-    parts = [scipy.sparse.coo_array(matrix) for matrix in matrices]
+    parts = [
+        scipy.sparse.coo_array(matrix if scipy.sparse.issparse(matrix) else numbers("a", matrix))
+        for matrix in matrices
+    ]
     shapes = {part.shape for part in parts}
     if len(shapes) > 1 or parts[0].ndim != 2:
         raise ValueError(f"sparse matrices must have one shape (m, n); found {sorted(shapes)}")
