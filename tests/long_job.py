@@ -92,12 +92,14 @@ class Running(subprocess.Popen):
 
 
 @contextlib.contextmanager
-def running(*flags, ranks=1):
+def running(*flags, ranks=1, env=None):
     command = program.command("eigh", "in.h5", "out.h5", *flags, ranks=ranks)
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with tempfile.TemporaryDirectory() as session:
         shared = {"TMPDIR": session, "OMPI_MCA_btl_vader_backing_directory": session}
-        with Running(command, env=program.environment(ranks) | shared, text=True, **pipes) as job:
+        with Running(
+            command, env=program.environment(ranks) | shared | (env or {}), text=True, **pipes
+        ) as job:
             try:
                 yield job
             finally:

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import resource
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -42,6 +43,17 @@ def helper(name):
     if not path.exists():
         pytest.skip("the stand-ins are absent; build with -DBSV_TESTS=ON")
     return path
+
+
+def faulty(fault, **more):
+    """ASan wants to be loaded first."""
+    options = "verify_asan_link_order=0:detect_leaks=0"
+    return {
+        "LD_PRELOAD": str(helper("libfaults.so")),
+        "FAULT": fault,
+        "ASAN_OPTIONS": options,
+        **more,
+    }
 
 
 def command(*arguments, ranks=1, program=PROGRAM):
@@ -107,11 +119,11 @@ def read(path):
         return datasets, dict(file.attrs)
 
 
-def solve_file(operation, source, *flags, ranks=1, code=0):
+def solve_file(operation, source, *flags, ranks=1, code=0, **options):
     """Runs a job to its end, and checks that the summary and exit code match the file."""
     with tempfile.TemporaryDirectory() as folder:
         target = Path(folder) / "out.h5"
-        done = run(operation, source, target, "--json", *flags, ranks=ranks)
+        done = run(operation, source, target, "--json", *flags, ranks=ranks, **options)
         assert done.returncode == code, done.stderr + done.stdout
         assert os.listdir(folder) == ["out.h5"]
         output = Output(json.loads(done.stdout), *read(target), done.stderr)
@@ -142,6 +154,18 @@ def assert_refused(done, *words):
         assert str(word) in messages[0]
     assert "HDF5-DIAG" not in done.stderr
     assert done.stdout == ""
+
+
+def refusal(*arguments, **options):
+    """The message of a command that is refused."""
+    done = run(*arguments, **options)
+    assert_refused(done)
+    return done.stderr
+
+
+def limited(kind, limit):
+    """Options of `run` for a process under one of the limits of `ulimit`."""
+    return {"preexec_fn": lambda: resource.setrlimit(kind, (limit, limit))}
 
 
 def peak_memory(*arguments):

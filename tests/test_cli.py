@@ -41,7 +41,7 @@ def test_json_summary():
 
 
 def test_text_summary_and_quiet(folder):
-    write("in.h5", A=[np.eye(2), [[1, 2], [3, 4]]])
+    write("in.h5", A=[np.eye(2), [[1, 0], [3, 4]]])
     done = run("eigh", "in.h5", "out.h5", "--quiet")
     assert (done.returncode, done.stderr) == (3, "")
     assert "1 ok, 1 not_hermitian" in done.stdout

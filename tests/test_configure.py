@@ -60,3 +60,22 @@ def test_missing_libraries_are_listed_and_then_found_through_module_variables(fo
     shutil.copytree("/usr/include/suitesparse", "module")
     monkeypatch.setenv("CPATH", str(folder / "module"))
     assert configure(*hidden)[0] == 0
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="it needs a CUDA toolkit")
+@pytest.mark.parametrize(
+    ("capabilities", "words"),
+    [
+        ("3.5", ["architecture 35", "needs CUDA 12", "building for the CPU only"]),
+        ("3.5 9.0", ["architecture 35", "left out", "for the architectures 90 "]),
+        ("99.0", ["architecture 990", "a later CUDA", "building with CUDA"]),
+    ],
+)
+def test_a_gpu_that_the_toolkit_does_not_know(folder, monkeypatch, capabilities, words):
+    (folder / "nvidia-smi").write_text(f"#!/bin/sh\nprintf '%s\\n' {capabilities}\n")
+    (folder / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    monkeypatch.delenv("CUDAARCHS", raising=False)
+    code, printed = configure()
+    assert code == 0, printed
+    assert all(word in printed for word in words), printed

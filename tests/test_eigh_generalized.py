@@ -120,7 +120,9 @@ def test_a_sparse_b_is_expanded(folder, order):
     a, b = hermitian(3, 4, "complex128"), definite(3, 4, "complex128")
     write("in.h5", A=a if order == "row" else np.swapaxes(a, 1, 2))
     Batch.of(b).save("b.h5")
-    output = solve_file("eigh", "in.h5", "--b", "b.h5:/A", "--order", order)
+    output = solve_file(
+        "eigh", "in.h5", "--b", "b.h5:/A", "--order", order, "--sparse-format", "csr"
+    )
     assert np.allclose(output["eigenvalues"], list(map(scipy.linalg.eigvalsh, a, b)))
 
 

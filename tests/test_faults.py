@@ -8,21 +8,10 @@ import subprocess
 import program
 import pytest
 from long_job import ON_CPU, SMALL_BLOCKS, LongJob, checkpointed, running
-from program import assert_refused, helper, run
+from program import assert_refused, faulty, helper, run
 from slurm import wait_until
 
 JOB = ["eigh", "in.h5", "out.h5"]
-
-
-def faulty(fault, **more):
-    """ASan wants to be loaded first."""
-    options = "verify_asan_link_order=0:detect_leaks=0"
-    return {
-        "LD_PRELOAD": str(helper("libfaults.so")),
-        "FAULT": fault,
-        "ASAN_OPTIONS": options,
-        **more,
-    }
 
 
 def assert_failed_once(done, *words):

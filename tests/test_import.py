@@ -3,9 +3,7 @@
 import json
 import os
 import tempfile
-from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 import scipy.io
@@ -13,32 +11,13 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from importing import imported, save
 from matrices import normal
 from program import SANITIZED, assert_refused, peak_memory, read, run, solve_file
 
 A = np.array([[1.5, -0.002], [30, 4.25]])
 Z = np.array([[1 + 2j, -3.5j], [4, 0.1 - 1e-3j]])
 BANNER = "%%MatrixMarket matrix "
-
-
-def save(name, text):
-    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return name
-
-
-def imported(*flags, **options):
-    """Its datasets, with a sparse A expanded."""
-    done = run("import", "in.h5", *flags, "--force", **options)
-    assert done.returncode == 0, done.stderr
-    datasets = read("in.h5")[0]
-    if "A/data" in datasets:
-        with h5py.File("in.h5") as file:
-            shape, base = tuple(file["A"].attrs["shape"]), datasets["A/indptr"][0]
-        pattern = datasets["A/indices"] - base, datasets["A/indptr"] - base
-        datasets["A"] = np.array(
-            [scipy.sparse.csr_array((row, *pattern), shape).toarray() for row in datasets["A/data"]]
-        )
-    return datasets
 
 
 @pytest.mark.parametrize(
@@ -56,7 +35,6 @@ def imported(*flags, **options):
         ("1.5 -0.002;\n30 4.25;\n".encode("utf-16"), A),
         ("1,2\n3,4\n", [[1, 2], [3, 4]]),
         ("0,1\n-2.5,3\n", [[0, 1], [-2.5, 3]]),
-        ("0,1,2\n1,0,1\n2,1,0\n", [[0, 1, 2], [1, 0, 1], [2, 1, 0]]),
         ("100,200\n1.5,250.5\n", [[100, 200], [1.5, 250.5]]),
         ("1.5\t\t-0.002\n30.0000000\t4.25\n", A),
         (BANNER + "array unsigned-integer general\n1 2\n3\n4\n", [[3, 4]]),

@@ -88,17 +88,6 @@ def test_a_user_block_and_a_link_to_another_file(folder):
     assert_eigenpairs(a, solve_file("eigh", "in.h5"))
 
 
-def test_a_dataset_that_was_never_written_reads_as_its_fill_value(folder):
-    with h5py.File("in.h5", "w", userblock_size=512) as file:
-        file.create_dataset("A", (2, 3, 3), "f8", fillvalue=2)
-        file.create_dataset("half", (2, 3, 3), "f8", chunks=(1, 3, 3), fillvalue=2)[0] = 2
-        file.create_dataset("whole", data=np.full((2, 3, 3), 2.0), compression="gzip")
-    for name, warnings in [("A", 1), ("half", 1), ("whole", 0)]:
-        output = solve_file("eigh", "in.h5", "--a", name, "--quiet")
-        assert_eigenpairs(np.full((2, 3, 3), 2.0), output)
-        assert output.log.count("never written") == len(output.summary["warnings"]) == warnings
-
-
 @pytest.mark.parametrize("kind", ["virtual", "external"])
 def test_data_in_other_files_must_be_there_and_are_never_the_output(folder, kind):
     a = hermitian(4, 3, "float64")

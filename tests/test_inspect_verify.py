@@ -140,7 +140,7 @@ def test_verify_under_mpirun_and_with_the_wrong_files(folder):
     assert_refused(run("verify", "out.h5", "in.h5"), "in.h5", "not an output")
 
 
-@pytest.mark.parametrize("flags", [[], ["--b", "/B"]])
+@pytest.mark.parametrize("flags", [["--b", "none"], ["--b", "/B"]])
 def test_verify_finds_right_pairs_of_the_wrong_subset(folder, flags):
     write("in.h5", A=hermitian(3, 4, "float64"), B=definite(3, 4, "float64"))
     for name, subset in [("low.h5", "0:2"), ("high.h5", "2:4")]:

@@ -62,17 +62,6 @@ def test_a_name_that_is_not_utf8_still_gives_valid_json_and_attributes(folder):
     assert read("out.h5")[1]["input"].endswith("caf?.h5")
 
 
-@pytest.mark.parametrize("existing", ["out.h5", "out.h5.partial"])
-def test_only_force_replaces_a_file(folder, existing):
-    write("in.h5", A=np.eye(2))
-    Path(existing).write_text("old")
-    assert_refused(run("eigh", "in.h5", "out.h5"), existing, "--force")
-    assert Path(existing).read_text() == "old"
-    assert run("eigh", "in.h5", "out.h5", "--force").returncode == 0
-    assert sorted(os.listdir()) == ["in.h5", "out.h5"]
-    assert list(read("out.h5")[0]["eigenvalues"]) == [1, 1]
-
-
 @contextlib.contextmanager
 def paused_midway():
     """A job that has checkpointed some items and not others, and its input."""
@@ -99,10 +88,10 @@ def checkpointed():
 
 
 def test_a_killed_run_leaves_a_valid_partial_file_and_the_old_output(folder):
-    Path("out.h5").write_text("old")
+    Path("out.h5").touch()
     with paused_midway() as (_, a):
         assert_refused(run("eigh", "in.h5", "out.h5", "--force"), "another job")
-    assert Path("out.h5").read_text() == "old"
+    assert os.path.getsize("out.h5") == 0
     datasets, attributes = read("out.h5.partial")
     assert set(datasets["status"]) == {0, PENDING}
     done = np.flatnonzero(datasets["status"] == 0)

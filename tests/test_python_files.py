@@ -1,10 +1,12 @@
 """The Python package's files and report."""
 
+import contextlib
 import os
 import subprocess
 import sys
 
 import batchsolve
+import h5py
 import matplotlib.image
 import numpy as np
 import pytest
@@ -103,3 +105,91 @@ def test_pip_installs_it(folder):
         ["site/bin/batchsolve-report", "--help"], env={"PYTHONPATH": "site"}
     )
     assert b"report.png" in shown
+
+
+def stopped(name="out.h5"):
+    batchsolve.write_input("in.h5", np.tile(np.eye(2), (5000, 1, 1)), np.ones(2))
+    flags = ["--device", "cpu", "--memory", "40K"]
+    assert run("lstsq", "in.h5", name, *flags, "--time-limit", 0).returncode == 75
+    return ["lstsq", "in.h5", name, *flags, "--resume"]
+
+
+def test_pending_items_are_no_numbers_without_their_mask(folder):
+    stopped()
+    with batchsolve.open_results("out.h5.partial") as results:
+        x = results["x"]
+        for found in [np.asarray(x), np.asarray(x[:]), np.array([x[0], x[-1]])]:
+            assert np.allclose(found[0], 1)
+            assert np.isnan(found[-1]).all()
+        assert np.asarray(results["rank"])[-1] == -1
+
+
+def test_an_open_partial_file_shows_what_has_been_solved_since(folder):
+    resume = stopped()
+    with batchsolve.open_results("out.h5.partial") as results:
+        assert results["x"][-1].mask.all()
+        assert run(*resume).returncode == 0
+        assert np.allclose(results["x"][-1].filled(0), 1)
+
+
+@pytest.mark.parametrize("options", [{}, {"locking": False}, {"mode": "r+"}], ids=str)
+def test_h5py_may_hold_the_same_file(folder, options):
+    assert run(*stopped()).returncode == 0
+    with h5py.File("out.h5", **options) as file, batchsolve.open_results("out.h5") as results:
+        assert np.array_equal(results["x"][:], file["x"])
+    with batchsolve.open_results("out.h5") as results, h5py.File("out.h5", **options) as file:
+        assert np.array_equal(results["x"][:], file["x"])
+
+
+@pytest.mark.parametrize("gap", [None, "file", "mapping"])
+def test_outputs_joined_by_hand_must_be_whole(folder, gap):
+    batchsolve.write_input("in.h5", [np.diag([1.0, 2])])
+    for part in range(2):
+        assert run("eigh", "in.h5", f"{part}.h5", "--values-only").returncode == 0
+    with h5py.File("joined.h5", "w") as joined, h5py.File("0.h5") as first:
+        joined.attrs.update(first.attrs)
+        for name, dataset in first.items():
+            layout = h5py.VirtualLayout((2, *dataset.shape[1:]), dataset.dtype)
+            for part in range(1 if gap == "mapping" else 2):
+                layout[part : part + 1] = h5py.VirtualSource(f"{part}.h5", name, dataset.shape)
+            joined.create_virtual_dataset(name, layout)
+    if gap == "file":
+        os.remove("1.h5")
+    with pytest.raises(ValueError, match="source") if gap else contextlib.nullcontext():
+        with batchsolve.open_results("joined.h5") as results:
+            assert results["eigenvalues"][:].tolist() == [[1, 2], [1, 2]]
+
+
+@pytest.mark.parametrize("operation", ["eigh", "inv"])
+@pytest.mark.parametrize("a", [np.eye(2), np.full((2, 2), np.nan)], ids=["ok", "failed"])
+def test_the_report_of_one_matrix(folder, operation, a):
+    batchsolve.write_input("in.h5", a)
+    run(operation, "in.h5", "out.h5")
+    draw_report("out.h5", "report.png")
+    assert matplotlib.image.imread("report.png").std() > 0
+
+
+def test_masks_within_lists_are_not_dropped(folder):
+    masked = np.ma.masked_equal(np.eye(2), 0)
+    for a in [
+        [masked, masked],
+        (np.eye(2), [masked[0], [0, 1]]),
+        [[1, np.ma.masked], [0, 1]],
+        [scipy.sparse.eye_array(2), masked],
+    ]:
+        for call in [batchsolve.inv, lambda a: batchsolve.write_input("in.h5", a)]:
+            with pytest.raises(ValueError, match="masked"):
+                call(a)
+
+
+@pytest.mark.gpu  # where PyTorch is
+def test_the_tangent_of_a_dual_tensor_is_not_dropped():
+    torch = pytest.importorskip("torch")
+    with torch.autograd.forward_ad.dual_level():
+        for device in ["cpu", "cuda"]:
+            a = torch.eye(2, device=device)
+            dual = torch.autograd.forward_ad.make_dual(a, a)
+            for given in [dual, [dual, dual]]:
+                with pytest.raises(ValueError, match="tangent"):
+                    batchsolve.inv(given)
+            assert batchsolve.inv(a).status == 0

@@ -192,10 +192,10 @@ def test_a_damaged_partial_file_is_refused(folder, damage, words):
 def test_only_a_forced_run_resumes_over_an_old_output(folder):
     job = LongJob(1)
     stop_at_once()
-    Path("out.h5").write_text("old")
+    Path("out.h5").touch()
     assert_refused(run(*JOB, "--resume"), "out.h5 has appeared")
     stop_at_once("--force")
-    assert Path("out.h5").read_text() == "old"
+    assert os.path.getsize("out.h5") == 0
     job.assert_resumes()
 
 

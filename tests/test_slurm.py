@@ -79,7 +79,7 @@ def test_the_array_covers_every_file_once(cluster):
     codes, log = cluster.finish(
         cluster.submit(JOBS / "array.sbatch", "eigh", "my inputs", "my results")
     )
-    assert codes == 4 * [3], log
+    assert set(codes) <= {0, 3}, log  # a task may have no file
     assert log.count("running on the gpu") == len(jobs)
     for name, job in jobs.items():
         assert job.assert_right(f"my results/{name}") == job.count

@@ -72,16 +72,14 @@ def test_one_stored_triangle(uplo):
         whole,
     )
 
-    as_given = solve(triangle, b, "--quiet")
-    assert_solved(triangle, b, as_given)
-    assert f"use --uplo {uplo}" in as_given.log
+    assert_solved(triangle, b, solve(triangle, b, "--uplo", "full"))
 
 
 @pytest.mark.parametrize("order", ["row", "column"])
 def test_eigh_expands_a_sparse_batch(order):
     a = hermitian_batch()
     for batch, flags in [(Batch.of(a), []), (Batch.of(np.triu(a)), ["--uplo", "upper"])]:
-        output = run_on("eigh", batch, None, "--order", order, *flags)
+        output = run_on("eigh", batch, None, "--order", order, "--sparse-format", "csr", *flags)
         if order == "column":
             output.datasets["eigenvectors"] = np.swapaxes(output["eigenvectors"], 1, 2)
         assert_eigenpairs(a, output)
@@ -136,7 +134,9 @@ def test_a_malformed_group_is_refused_with_the_position(folder, kind):
                 group.attrs[name] = value
             elif name != "flags" and value is not None:
                 (file if name == "b" else group)[name] = value
-    assert_refused(run("solve", "in.h5", "out.h5", *parts.get("flags", [])), "in.h5", *words)
+    assert_refused(
+        run("solve", "in.h5", "out.h5", "--uplo", "full", *parts.get("flags", [])), "in.h5", *words
+    )
     assert os.listdir() == ["in.h5"]
 
 

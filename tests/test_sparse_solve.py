@@ -195,7 +195,9 @@ def test_shared_axes(method, a_batch, b_batch, columns):
 @every_method
 def test_right_sides_by_columns(method):
     batch, b = random_batch(3, 9, "complex128"), sides((3, 9, 4), "complex128")
-    output = solve(batch, np.swapaxes(b, 1, 2), *method, "--order", "column")
+    output = solve(
+        batch, np.swapaxes(b, 1, 2), *method, "--order", "column", "--sparse-format", "csr"
+    )
     output.datasets["x"] = np.swapaxes(output["x"], 1, 2)
     assert_solved(batch, b, output)
 
