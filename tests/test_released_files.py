@@ -4,9 +4,11 @@ import json
 import shutil
 
 import batchsolve
+import h5py
 import numpy as np
 import pytest
-from program import PENDING, ROOT, read, run
+from program import PENDING, ROOT, read, refusal, run, write
+from stored import growing, numbered
 from systems import Batch
 
 
@@ -47,3 +49,23 @@ def test_format_version_1(folder, name, output):
     after = read(final)[0]
     assert np.allclose(after[result], expected, equal_nan=True)
     assert all(after[key][done].tobytes() == before[key][done].tobytes() for key in before)
+
+
+@pytest.mark.parametrize("stored", [4, 0, 9], ids=["right", "zeros", "wrong"])
+def test_a_short_stamp_of_many_files_is_backed_by_a_check_of_the_results(folder, stored):
+    """Release 0.1.0 stamped no member of a series, and solved what it could not open as zeros."""
+    for member in range(3):
+        write(f"part{member}.h5", A=numbered(2, 1 + 2 * member))
+    growing("in.h5", [("part%b.h5", (0, 2, 2), False)])
+    assert run("eigh", "in.h5", "out.h5").returncode == 0
+    with h5py.File("out.h5", "r+") as file:
+        file.attrs.modify("input_stamp", b"0123456789abcdef")
+        file.attrs.modify("run_id", 1)
+        file["status"][4:] = PENDING
+        file["eigenvalues"][3] = stored
+    shutil.move("out.h5", "out.h5.partial")
+    if stored == 9:
+        assert "item 3" in refusal("eigh", "in.h5", "out.h5", "--resume")
+    else:
+        assert run("eigh", "in.h5", "out.h5", "--resume").returncode == 0
+        assert read("out.h5")[0]["eigenvalues"][:, 0].tolist() == [1, 2, 3, 4, 5, 6]

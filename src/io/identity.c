@@ -108,26 +108,35 @@ bool bsv_is_short_stamp(const char *stamp) {
     return !strchr(stamp, '+');
 }
 
-/* A file that cannot be examined leaves the hash different, which is a mismatch. */
-static void mix_short(void *hash, const char *name) {
-    struct stat stamp;
-    if (stat(name, &stamp) == 0)
-        mix_place(hash, name, &stamp);
+/* The short stamp of operands that hold their own numbers. It counts an operand's file once, and
+ * once more for each of its arrays. A file that cannot be examined leaves the hash different. */
+static uint64_t short_stamp(const bsv_input *input) {
+    const bsv_problem *problem = bsv_input_problem(input);
+    uint64_t hash = 0;
+    for (int i = 0; i < problem->operand_count; i++) {
+        const char *name = bsv_input_source(input, i).file;
+        const int arrays = problem->operands[i].sweep ? 2 : 1;
+        struct stat stamp;
+        for (int k = 0; k <= arrays && stat(name, &stamp) == 0; k++)
+            mix_place(&hash, name, &stamp);
+    }
+    return hash;
 }
 
-bsv_code bsv_input_matches_stamp(const bsv_input *input, const bsv_identity *identity,
-                                 const char *stamp, time_t started, bool *matches,
-                                 bsv_error *error) {
-    *matches = strcmp(stamp, identity->stamp) == 0;
+bsv_code bsv_input_match_stamp(const bsv_input *input, const bsv_identity *identity,
+                               const char *stamp, time_t started, bsv_stamp_match *match,
+                               bsv_error *error) {
+    *match = strcmp(stamp, identity->stamp) == 0 ? BSV_STAMP_SAME : BSV_STAMP_DIFFERS;
     if (!bsv_is_short_stamp(stamp))
         return BSV_SUCCESS;
-    uint64_t hash = 0;
-    bsv_input_visit_item_files(input, mix_short, &hash);
-    *matches = strtoull(stamp, NULL, 16) == hash;
     /* What that stamp leaves out shows as a change time after the start. */
     const bsv_files *files = bsv_input_files(input);
     for (int64_t i = 0; i < files->count; i++)
-        *matches &= files->list[i]->stamp.st_ctim.tv_sec <= started;
+        if (files->list[i]->stamp.st_ctim.tv_sec > started)
+            return BSV_SUCCESS;
+    const bool covers_all = files->count <= bsv_input_problem(input)->operand_count &&
+                            strtoull(stamp, NULL, 16) == short_stamp(input);
+    *match = covers_all ? BSV_STAMP_SAME : BSV_STAMP_UNPROVEN;
     return bsv_files_check(files, error);
 }
 

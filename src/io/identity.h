@@ -20,10 +20,17 @@ bsv_code bsv_input_identify(const bsv_input *input, bsv_range items, bsv_identit
  * time, and cover fewer files. */
 bool bsv_is_short_stamp(const char *stamp);
 
-/* Whether the input is what an output that was `started` then has stamped. */
-bsv_code bsv_input_matches_stamp(const bsv_input *input, const bsv_identity *identity,
-                                 const char *stamp, time_t started, bool *matches,
-                                 bsv_error *error);
+typedef enum {
+    BSV_STAMP_DIFFERS,
+    BSV_STAMP_SAME,
+    /* No file has changed since the start, but a short stamp cannot show that all were read. */
+    BSV_STAMP_UNPROVEN
+} bsv_stamp_match;
+
+/* Compares the input with the `stamp` of an output that was `started` then. */
+bsv_code bsv_input_match_stamp(const bsv_input *input, const bsv_identity *identity,
+                               const char *stamp, time_t started, bsv_stamp_match *match,
+                               bsv_error *error);
 
 /* A hash of every byte of every file. */
 bsv_code bsv_input_digest(const bsv_input *input, uint64_t *digest, bsv_error *error);

@@ -142,31 +142,6 @@ const bsv_files *bsv_input_files(const bsv_input *input) {
     return &input->resolver.files;
 }
 
-/* A file that follows itself within one array is visited once; `*last` is the one before. */
-static void visit_storage(const bsv_storage *storage, const bsv_file **last,
-                          void (*visit)(void *context, const char *name), void *context) {
-    for (int64_t i = -1; storage && i < storage->count; i++) {
-        if (i >= 0 && storage->mappings) {
-            visit_storage(storage->mappings[i].storage, last, visit, context);
-            continue;
-        }
-        const bsv_file *file = i < 0 ? storage->file : storage->pieces[i].file;
-        if (file != *last)
-            visit(context, file->name);
-        *last = file;
-    }
-}
-
-void bsv_input_visit_item_files(const bsv_input *input,
-                                void (*visit)(void *context, const char *name), void *context) {
-    for (int i = 0; i < input->problem.operand_count; i++) {
-        const bsv_source *source = &input->sources[i];
-        visit(context, source->location.file);
-        visit_storage(source->array.storage, &(const bsv_file *){NULL}, visit, context);
-        visit_storage(source->weights.storage, &(const bsv_file *){NULL}, visit, context);
-    }
-}
-
 int64_t bsv_input_granule(const bsv_input *input) {
     const int operand = input->problem.operands[0].is_shared;
     const bsv_source *source = &input->sources[operand];

@@ -30,10 +30,6 @@ bsv_operand_source bsv_input_source(const bsv_input *input, int operand);
 /* Every file that the input depends on: those with its numbers, and those on the way to them. */
 const bsv_files *bsv_input_files(const bsv_input *input);
 
-/* Calls `visit` with each operand's file and those with its items, in the order of its storage. */
-void bsv_input_visit_item_files(const bsv_input *input,
-                                void (*visit)(void *context, const char *name), void *context);
-
 /* Blocks of a multiple of this many items do not split the file's chunks. */
 int64_t bsv_input_granule(const bsv_input *input);
 

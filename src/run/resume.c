@@ -119,10 +119,10 @@ static bsv_code examine(bsv_run *run, const char *file, bsv_error *error) {
     BSV_TRY(bsv_record_read(file, &run->earlier, error));
     BSV_TRY(bsv_record_check_format(&run->earlier, error));
     const char *stamp = bsv_record_text(&run->earlier, "input_stamp");
-    bool has_same_stamp = false;
-    BSV_TRY(bsv_input_matches_stamp(run->input, &run->identity, stamp, start_of(&run->earlier),
-                                    &has_same_stamp, error));
-    BSV_TRY(check_same_job(run, has_same_stamp, error));
+    bsv_stamp_match match = BSV_STAMP_DIFFERS;
+    BSV_TRY(bsv_input_match_stamp(run->input, &run->identity, stamp, start_of(&run->earlier),
+                                  &match, error));
+    BSV_TRY(check_same_job(run, match != BSV_STAMP_DIFFERS, error));
     BSV_TRY(bsv_layout_locate(file, &run->layout, &run->output.extents, error));
     run->output_bytes = bsv_output_bytes(&run->output);
     BSV_TRY(bsv_results_scan(&run->output, &run->problem, bsv_run_items(run), true, take_stretch,
@@ -136,7 +136,7 @@ static bsv_code examine(bsv_run *run, const char *file, bsv_error *error) {
         BSV_TRY(bsv_output_continue(&run->output, bsv_record_number(&run->earlier, "forced") != 0,
                                     error));
     /* The stamp is the first run's, and the id the last one's. A short stamp has no such id. */
-    if (bsv_lineage_has_same_input(run) || (has_same_stamp && bsv_is_short_stamp(stamp)) ||
+    if (bsv_lineage_has_same_input(run) || (match == BSV_STAMP_SAME && bsv_is_short_stamp(stamp)) ||
         run->job->dry_run || bsv_lineage_check_results(run, file, error) == BSV_SUCCESS)
         return BSV_SUCCESS;
     bsv_append(error->message, sizeof error->message, "; " START_AGAIN);
