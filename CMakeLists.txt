@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(batchsolve VERSION 0.1.0 DESCRIPTION "Checked solutions of large batches of matrix problems"
+project(batchsolve VERSION 0.2.0 DESCRIPTION "Checked solutions of large batches of matrix problems"
         LANGUAGES C)
 
 set(BSV_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO (if a toolkit is found), ON or OFF")

@@ -41,7 +41,7 @@ install(FILES ${packaging}/completion.bash
 # The demo builds from a checkout.
 install(DIRECTORY jobs configs examples docs DESTINATION ${data_folder} USE_SOURCE_PERMISSIONS
         PATTERN demo.sh EXCLUDE PATTERN __pycache__ EXCLUDE)
-install(FILES README.md DESTINATION ${data_folder})
+install(FILES README.md CHANGELOG.md DESTINATION ${data_folder})
 install(DIRECTORY python/batchsolve DESTINATION ${data_folder}/python PATTERN __pycache__ EXCLUDE)
 install(FILES python/pyproject.toml DESTINATION ${data_folder}/python)
 

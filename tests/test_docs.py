@@ -71,4 +71,4 @@ def test_links_lead_to_files_and_headings(page):
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [name for name in PAGES if f"(docs/{name})" not in readme] == ["README.md"]
+    assert [name for name in PAGES if f"{name})" not in readme] == ["README.md"]

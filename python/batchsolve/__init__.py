@@ -6,7 +6,7 @@ from .results import Results, open_results
 from .sparse import Csr
 from .status import Status
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Csr",
     "FailedItemsWarning",
