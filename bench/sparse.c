@@ -30,7 +30,7 @@ typedef struct {
 } workload;
 
 static bsv_code read_sample(void *input, int64_t item, double complex *values, bsv_error *error) {
-    return bsv_input_read_matrix(input, item, values, error);
+    return bsv_input_read_matrix(input, 0, item, values, error);
 }
 
 static void load(workload *work, const char *file) {

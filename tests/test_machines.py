@@ -229,7 +229,8 @@ print(json.dumps([found.method, ctypes.c_uint.in_dll(module, "standin_contexts")
 def test_a_call_makes_no_context_that_it_does_not_use():
     code = """
 import batchsolve, ctypes, json, numpy as np
-cuda, flags, active, current = ctypes.CDLL("libcuda.so.1"), ctypes.c_uint(), ctypes.c_int(), ctypes.c_void_p()
+cuda = ctypes.CDLL("libcuda.so.1")
+flags, active, current = ctypes.c_uint(), ctypes.c_int(), ctypes.c_void_p()
 assert cuda.cuInit(0) == 0
 seen = []
 for device in ["cpu", "gpu"]:
@@ -267,7 +268,10 @@ a = np.random.default_rng(0).random({shape[1:]})
 plan, sent = batchsolve.Plan("lstsq", device="cpu", threads=1), []
 b = np.ones({shape[:2]})
 many = np.ascontiguousarray(np.broadcast_to(a, {shape}))
-threading.Timer(0.3, lambda: (sent.append(time.monotonic()), os.kill(os.getpid(), signal.SIGINT))).start()
+def interrupt():
+    sent.append(time.monotonic())
+    os.kill(os.getpid(), signal.SIGINT)
+threading.Timer(0.3, interrupt).start()
 try:
     plan(many, b)
 except KeyboardInterrupt:

@@ -155,9 +155,9 @@ def test_outputs_joined_by_hand_must_be_whole(folder, gap):
             joined.create_virtual_dataset(name, layout)
     if gap == "file":
         os.remove("1.h5")
-    with pytest.raises(ValueError, match="source") if gap else contextlib.nullcontext():
-        with batchsolve.open_results("joined.h5") as results:
-            assert results["eigenvalues"][:].tolist() == [[1, 2], [1, 2]]
+    outcome = pytest.raises(ValueError, match="source") if gap else contextlib.nullcontext()
+    with outcome, batchsolve.open_results("joined.h5") as results:
+        assert results["eigenvalues"][:].tolist() == [[1, 2], [1, 2]]
 
 
 @pytest.mark.parametrize("operation", ["eigh", "inv"])

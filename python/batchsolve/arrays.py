@@ -18,7 +18,7 @@ def _refuse_what_is_dropped(name: str, value: Any) -> None:
                 _refuse_what_is_dropped(name, part)
     elif np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; fill them, say with NaN")
-    elif isinstance(value, getattr(torch := sys.modules.get("torch"), "Tensor", ())) and torch:
+    elif (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
         if value.requires_grad and torch.is_grad_enabled():
             raise ValueError(f"{name} requires a gradient, and batchsolve gives none; detach it")
         if torch.autograd.forward_ad.unpack_dual(value).tangent is not None:

@@ -111,7 +111,7 @@ def _inherit_access(draft: str, old: str) -> None:
 def write_input(
     path: str | os.PathLike[str], a: Any, b: Any = None, *, overlap: Any = None, force: bool = False
 ) -> None:
-    """Writes /A, any right-hand sides /b, and any `overlap` as /B, which `eigh` then takes as its B.
+    """Writes /A, any right-hand sides /b, and any `overlap` as /B, which `eigh` then uses.
 
     Matrices are an array (..., m, n), a sparse matrix, a list of those, a `Csr` or a `Sweep`.
     A file that is there already is replaced only once the new one is complete. If it holds anything

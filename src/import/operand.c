@@ -145,7 +145,7 @@ bsv_code bsv_import_store(void *context, int64_t first, int64_t step, int64_t co
     const bsv_import_target *target = context;
     const int64_t numbers = count * target->elements,
                   bytes = target->elements * bsv_type_size(target->type);
-    char *typed = malloc((size_t)(numbers + 1) * sizeof *items);
+    char *typed = malloc((size_t)((numbers + 1) * bsv_type_size(BSV_COMPLEX128)));
     if (!typed)
         return BSV_OUT_OF_MEMORY(error);
     const bool is_complex = bsv_type_is_complex(target->type);

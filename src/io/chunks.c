@@ -165,9 +165,9 @@ static box part_in_chunk(const bsv_shape *chunk, const hsize_t *corner, const bo
 /* Copies the numbers of `part` to their places among those of `whole`, or NaN if `from` is NULL. */
 static void place_part(const bsv_open_dataset *self, const box *part, const char *from,
                        const box *whole, char *numbers) {
-    const int last = self->shape.rank - 1;
+    const int last = (int)bsv_clamp(self->shape.rank, 1, BSV_MAX_RANK) - 1;
     const int64_t size = bsv_type_size(self->element.type), row = (int64_t)part->extent[last];
-    int64_t pitch[BSV_MAX_RANK], at = 0;
+    int64_t pitch[BSV_MAX_RANK] = {0}, at = 0;
     hsize_t index[BSV_MAX_RANK] = {0};
     for (int64_t axis = last, step = 1; axis >= 0; step *= (int64_t)whole->extent[axis--]) {
         pitch[axis] = step;

@@ -124,7 +124,7 @@ static bsv_code read_mapping(bsv_reader *self, const bsv_mapping *mapping, int64
                           from = bsv_selection_stretch(&mapping->source, ordinal);
         int64_t length = bsv_min(bsv_min(to.length, from.length), end - ordinal);
         char *place = numbers + (to.position - first) * size;
-        const bool is_in_view = from.position < view->stop;
+        const bool is_in_view = view->numbers && from.position < view->stop;
         if (!is_in_view && (length >= LONG_STRETCH || ordinal + length == end)) {
             BSV_TRY(read_storage(self, mapping->storage, from.position, length, place, error));
         } else {

@@ -171,7 +171,7 @@ static bsv_code fit_boxes(bsv_selection *selection, const bsv_shape *shape, bsv_
     if (selection->stretches)
         qsort(selection->stretches, (size_t)selection->stretch_count, sizeof(bsv_stretch),
               compare_positions);
-    for (int64_t i = 0; i < selection->stretch_count; i++) {
+    for (int64_t i = 0; selection->stretches && i < selection->stretch_count; i++) {
         selection->stretches[i].ordinal = selection->count;
         selection->count += selection->stretches[i].length;
     }

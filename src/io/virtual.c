@@ -103,10 +103,11 @@ static bsv_code resolve_source(resolution *self, const source_names *names, bool
     if (code == BSV_SUCCESS)
         code = bsv_storage_resolve(&self->passed_down, &source, &self->last_storage, &self->last,
                                    error);
-    if (code != BSV_SUCCESS)
-        return bsv_error_prefix(error, "its virtual source %s:%s", names->file, names->path);
-    take_marks(self, &self->last);
-    return BSV_SUCCESS;
+    if (code == BSV_SUCCESS)
+        take_marks(self, &self->last);
+    else
+        bsv_error_prefix(error, "its virtual source %s:%s", names->file, names->path);
+    return code;
 }
 
 /* Adds a mapping to `last_storage`, with its selections as the file has them. */
