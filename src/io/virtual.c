@@ -100,9 +100,10 @@ static bsv_code resolve_source(resolution *self, const source_names *names, bool
     BSV_SCOPED_OBJECT bsv_object source;
     bsv_code code = open_source(self, names, &source, error);
     *is_missing = code != BSV_SUCCESS && source.is_missing;
+    bsv_storage *storage = NULL;
     if (code == BSV_SUCCESS)
-        code = bsv_storage_resolve(&self->passed_down, &source, &self->last_storage, &self->last,
-                                   error);
+        code = bsv_storage_resolve(&self->passed_down, &source, &storage, &self->last, error);
+    self->last_storage = storage;
     if (code == BSV_SUCCESS)
         take_marks(self, &self->last);
     else
@@ -190,9 +191,10 @@ static bsv_code resolve_entry(resolution *self, size_t index, bsv_error *error) 
     for (int64_t member = 0; member == 0 || is_series; member++) {
         bsv_mapping *mapping = NULL;
         BSV_TRY(name_source(&pattern, member, &names, &is_series, error));
-        if (resolve_source(self, &names, &is_missing, error))
-            return is_series && is_missing && member > 0 ? refuse_gap(self, &pattern, member, error)
-                                                         : error->code;
+        const bsv_code code = resolve_source(self, &names, &is_missing, error);
+        if (is_series && is_missing && member > 0)
+            return refuse_gap(self, &pattern, member, error);
+        BSV_TRY(code);
         BSV_TRY(add_mapping(self, target, source, &mapping, error));
         BSV_TRY(settle_mapping(self, mapping, member, error));
     }
