@@ -36,8 +36,12 @@ def skip(lines):
         ("ARMA_MAT_TXT_FN008\n2 2\n 2.0 -1.0\n -1.0 2.0\n", skip(2), T2),
         ("ARMA_MAT_TXT_FN008\n1 2\n 2.5 -1.0\n", skip(2), [[2.5, -1]]),
         ("1 3\n1.5 2 3\n", skip(1), [[1.5, 2, 3]]),
-        ("0,1,2\n1,0,1\n2,1,0\n", skip(1), [[1, 0, 1], [2, 1, 0]]),
-        ("0,1,2\n1,0,1\n2,1,0\n", DENSE, [[0, 1, 2], [1, 0, 1], [2, 1, 0]]),
+        ("0,1,2\n4,0,1\n2,1,0\n", skip(1), [[4, 0, 1], [2, 1, 0]]),
+        ("0,1,2\n4,0,1\n2,1,0\n", DENSE, [[0, 1, 2], [4, 0, 1], [2, 1, 0]]),
+        ("1,2\n2.0,-1.0\n-1.0,2.0\n", skip(1), T2),
+        ("2,-1\n-1,2\n,\n,\n", DENSE, T2),
+        ("# slice 0\n2 -1\n-1 2\n# slice 1\n2 -1\n-1 2\n", DENSE, T2 + T2),
+        (OCTAVE.format("T", "matrix") + "# rows: 4\n# columns: 3\n" + TRIPLETS, SPARSE, T2),
         ("0 1\n2 -1\n-1 2\n", skip(1), T2),
         ("#NV;2\n2;-1\n-1;2\n", skip(1), T2),
         ("******** ********\n2 -1\n-1 2\n", skip(1), T2),
@@ -68,6 +72,10 @@ def test_the_flag_that_a_refusal_names_settles_it(folder, text, flags, meant):
         (",x,y\n7,2,1\n3,1,2\n", ["row labels"]),
         ("\tx\ty\n0\t2\t1\n1\t1\t2\n", ["row labels"]),
         ("0,2.0,1.0\n1,1.0,2.0\n", ["row labels"]),
+        ("id,u\n0,2.5\n1,1.5\n2,0.5\n3,4.5\n", ["row labels"]),
+        ("4,1\n#N/A N/A,2\n1,5\n", ["line 2"]),
+        ("4,1\n#Error,2\n1,5\n", ["line 2"]),
+        ("Err:502,Err:503\n3,4\n", ["line 1"]),
         ("V1 V2\n1 2 1\n2 1 2\n", ["row labels"]),
         ("1;2\n#NV;2\n3;4\n", ["line 2", "'#NV'"]),
         ("1,5;2\n#WERT!;2,5\n", ["line 2", "'#WERT!'"]),
@@ -106,6 +114,11 @@ def test_what_could_be_something_else_is_refused_with_the_cause(folder, text, wo
         ("2 -1\n-1 2\n".encode("utf-32"), T2),
         (b"Gr\xf6\xdfe\n2e\xe2\x88\x920 -1\n-1 2\n", T2),
         ("1 0 0\n0 1 0\n0 0 1\n", np.eye(3)),
+        ("0 1 1\n1 0 1\n1 1 0\n", 1 - np.eye(3)),
+        ("0,1,2\n1,0,1\n2,1,0\n", [[0, 1, 2], [1, 0, 1], [2, 1, 0]]),
+        ("1 0 0 2.5\n0 1 0 2.5\n0 0 1 2.5\n", np.c_[np.eye(3), np.full(3, 2.5)]),
+        (2 * "1 0 0.5\n1 1 1.5\n", 2 * [[1, 0, 0.5], [1, 1, 1.5]]),
+        ("# type: long-range coupling\n#x,y\n2,-1\n#9,9\n-1,2\n", T2),
         ("2 1 0\n1 2 1\n0 1 2\n", [[2, 1, 0], [1, 2, 1], [0, 1, 2]]),
         ("1 1 1\n1 2 3\n1 3 6\n", [[1, 1, 1], [1, 2, 3], [1, 3, 6]]),
         ("1 1 1\n1 2 4\n1 3 9\n1 4 16\n", np.vander([1, 2, 3, 4], 3, True)),
@@ -123,6 +136,30 @@ def test_a_size_line_above_triplets(folder):
     save("a.txt", "2 2 4\n" + TRIPLETS)
     assert "--skip-rows 1" in refusal("import", "in.h5", "--a", "a.txt", *SPARSE)
     assert np.array_equal(imported("--a", "a.txt", *SPARSE, *skip(1))["A"], [T2])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0,1,2\n1,1,2.0\n2,2,2.0\n", "--skip-rows 1"),
+        (",i,j,v\n0,1,1,2.0\n1,2,2,2.0\n", "row labels"),
+        ("0,1,1,2.0\n1,2,2,2.0\n", "row labels"),
+        ("0,0,0,2.0\n1,1,1,2.0\n", "row labels"),
+    ],
+)
+def test_triplets_with_labels(folder, text, cause):
+    assert cause in refusal("import", "in.h5", "--a", save("a.txt", text), *SPARSE)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "is_in_order"),
+    [("0.1 0.15 0.2 0.25 0.5", True), ("-1 -2 0 1", False), ("1.5 10.5 2.5", False)],
+)
+def test_files_are_numbered_with_fractions_and_signs(folder, numbers, is_in_order):
+    files = [save(f"V{number}.txt", number) for number in numbers.split()]
+    assert run("import", "in.h5", "--a", *files).returncode == (0 if is_in_order else 2)
+    found = imported("--a", *files, "--file-order", "natural")["A"].ravel()
+    assert list(found) == sorted(map(float, numbers.split()))
 
 
 def test_right_sides(folder):

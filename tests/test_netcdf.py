@@ -33,6 +33,7 @@ def test_a_masked_entry_has_the_default_fill(folder, dtype, fills):
         ("f8", {"valid_range": [0.0, 2.0]}, [1, 2, NAN]),
         ("i4", {"valid_max": np.int32(1)}, [1, NAN, NAN]),
         ("f8", {"valid_min": 0.5}, [NAN, NAN, NAN]),
+        ("f8", {"missing_value": "NaN", "valid_range": "0, 2"}, [1, 2, NAN]),
         ("i2", {"scale_factor": 10.0, "valid_range": np.int16([0, 2])}, [10, 20, NAN]),
         ("i2", {"scale_factor": 10.0, "valid_range": [0.0, 25.0]}, [10, 20, NAN]),
     ],

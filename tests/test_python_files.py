@@ -76,7 +76,7 @@ def test_bad_input_leaves_an_old_file_alone(folder):
             batchsolve.write_input("in.h5", bad)
     assert os.listdir() == ["in.h5"]
     assert (folder / "in.h5").read_text() == "old"
-    batchsolve.write_input("in.h5", np.eye(2))
+    batchsolve.write_input("in.h5", np.eye(2), force=True)
     with pytest.raises(ValueError, match="not an output"):
         batchsolve.open_results("in.h5")
 

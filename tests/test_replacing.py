@@ -122,3 +122,16 @@ def test_closed_streams_leave_the_output_sound(folder):
     assert done.returncode == 3
     with h5py.File("out.h5"):
         assert job.assert_right() == job.count
+
+
+@pytest.mark.parametrize("member", ["A/raw/spectra", "A/notes", "B/data/more", None])
+def test_an_operand_s_name_does_not_make_other_data_an_operand(folder, member):
+    with h5py.File("mine.h5", "w") as file:
+        if member:
+            file[member] = np.ones(5)
+        else:
+            file.attrs["temperature"] = 300
+    with pytest.raises(FileExistsError):
+        write_input("mine.h5", np.eye(2))
+    flags = ["--count", 1, "--size", 2, "--force"]
+    assert_refused(run("generate", "hermitian", "mine.h5", *flags), "other things")

@@ -80,3 +80,12 @@ def test_a_list_of_points_that_is_cut_short(folder):
     Path("chain_band.kpt").write_text("  3\n0.0 0.0 0.0 1.0\n0.1 0.0 0.0 1.0\n")
     done = run("import", "in.h5", "--wannier", "chain_hr.dat", "--points", "chain_band.kpt")
     assert_refused(done, "3 points", "has 2")
+
+
+def test_the_shifts_are_found_beside_the_target_of_a_link(folder):
+    Path("model").mkdir()
+    Path("model/chain_hr.dat").write_text(CHAIN)
+    Path("model/chain_wsvec.dat").write_text(SHIFTS)
+    Path("link.dat").symlink_to("model/chain_hr.dat")
+    done = run("import", "in.h5", "--wannier", "link.dat", "--grid", "8x1x1", "--json")
+    assert json.loads(done.stdout)["wsvec"].endswith("model/chain_wsvec.dat")

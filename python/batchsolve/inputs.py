@@ -70,6 +70,16 @@ def _write_matrices(file: h5py.File, name: str, value: Any) -> None:
         file[name] = array
 
 
+def _is_operand(name: str, node: Any) -> bool:
+    parts = {"indptr", "indices", "data", "format", "shape"}
+    parts |= {"basis", "points", "coefficients", "lattice"}
+    if name not in {"A", "B", "b"}:
+        return False
+    if isinstance(node, h5py.Group):
+        return all(part in parts and isinstance(node.get(part), h5py.Dataset) for part in node)
+    return isinstance(node, h5py.Dataset)
+
+
 def _holds_only_operands(path: str) -> bool:
     if not os.path.isfile(path):
         return False
@@ -78,7 +88,9 @@ def _holds_only_operands(path: str) -> bool:
     try:
         with open(path, "rb") as raw, h5py.File(raw, "r") as file:
             imported = {"sources"} if "command" in file.attrs else set()
-            return set(file) <= {"A", "B", "b", *imported}
+            return set(file.attrs) <= {"version", "command"} and all(
+                _is_operand(name, file.get(name)) for name in set(file) - imported
+            )
     except OSError:
         return False
 

@@ -68,20 +68,29 @@ static bsv_code write_all(const bsv_import_request *request, const bsv_wannier *
                : bsv_import_store(&target, 0, 1, points->table.rows, points->table.values, error);
 }
 
-/* Wannier90 names all its files after one seed. `found` stays "" if there are no shifts. */
+/* Wannier90 names all its files after one seed. `found` is "" if the model has no shifts beside it.
+ */
+static void look_beside(const char *model, char found[PATH_MAX]) {
+    const char *ending = strrchr(model, '_');
+    struct stat status;
+    *found = '\0';
+    if (ending && (!strcmp(ending, "_hr.dat") || !strcmp(ending, "_tb.dat")))
+        bsv_append(found, PATH_MAX, "%.*s_wsvec.dat", (int)(ending - model), model);
+    if (lstat(found, &status) != 0 && errno == ENOENT)
+        *found = '\0';
+}
+
 static bsv_code find_shifts(const bsv_import_request *request, char found[PATH_MAX],
                             bsv_error *error) {
-    const char *model = request->wannier, *ending = strrchr(model, '_');
-    int length = 0;
+    char target[PATH_MAX]; /* where the model is a symbolic link */
+    if (!request->wsvec)
+        look_beside(request->wannier, found);
+    if (!request->wsvec && !*found && realpath(request->wannier, target))
+        look_beside(target, found);
     if (request->wsvec && strcmp(request->wsvec, BSV_NO_OPERAND) != 0)
-        length = snprintf(found, PATH_MAX, "%s", request->wsvec);
-    if (!request->wsvec && ending && (!strcmp(ending, "_hr.dat") || !strcmp(ending, "_tb.dat")))
-        length = snprintf(found, PATH_MAX, "%.*s_wsvec.dat", (int)(ending - model), model);
-    if (length >= PATH_MAX)
+        bsv_append(found, PATH_MAX, "%s", request->wsvec);
+    if (strlen(found) == PATH_MAX - 1)
         return BSV_FAIL(error, BSV_INVALID, "the name of the _wsvec.dat is too long");
-    struct stat status;
-    if (!request->wsvec && lstat(found, &status) != 0 && errno == ENOENT)
-        *found = '\0';
     return BSV_SUCCESS;
 }
 

@@ -2,8 +2,10 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
+#include "base/parse.h"
 #include "io/dimensions.h"
 
 bsv_decoding bsv_no_decoding(void) {
@@ -63,6 +65,18 @@ typedef struct {
     double values[BSV_MOST_GAP_MARKS];
 } number_list;
 
+/* Some programs write such an attribute as text, such as "NaN" or "0, 100". */
+static bool parse_list(char *text, int most, number_list *list) {
+    for (char *end = text; *(text = end + strspn(end, ", ")); list->count++) {
+        if (list->count == most)
+            return false;
+        list->values[list->count] = bsv_plain_strtod(text, &end);
+        if (end == text)
+            return false;
+    }
+    return true;
+}
+
 /* An attribute that is absent gives an empty list. One that is there and is ignored would leave its
  * gaps as data, so it must be 1 to `most` numbers. */
 static bsv_code read_list(const variable *self, const char *name, int most, number_list *list,
@@ -73,6 +87,11 @@ static bsv_code read_list(const variable *self, const char *name, int most, numb
     BSV_SCOPED const hid_t attribute = H5Aopen(self->dataset, name, H5P_DEFAULT);
     BSV_SCOPED const hid_t type = H5Aget_type(attribute);
     const int64_t count = bsv_hdf5_attribute_length(attribute);
+    char *text = bsv_hdf5_attribute_text(self->dataset, name);
+    const bool is_parsed = text && parse_list(text, most, list);
+    free(text);
+    if (is_parsed)
+        return BSV_SUCCESS;
     if (count < 0 || count > most ||
         (count > 0 && H5Aread(attribute, H5T_NATIVE_DOUBLE, list->values) < 0))
         return BSV_FAIL(error, BSV_INVALID, "its attribute %s must be %s", name,

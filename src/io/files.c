@@ -83,7 +83,7 @@ static bsv_code compare(const bsv_file *file, const struct stat *now, bsv_error 
     else if (now->st_size != then->st_size || !same_time(now->st_mtim, then->st_mtim))
         change = "written to";
     else if (!same_time(now->st_ctim, then->st_ctim))
-        change = "changed, moved or deleted";
+        change = "moved, deleted, or changed in its contents or permissions";
     if (change && !file->may_change)
         return BSV_FAIL(error, BSV_FAILED, "%s was %s while it was read", file->name, change);
     return BSV_SUCCESS;

@@ -134,8 +134,10 @@ bsv_code bsv_input_match_stamp(const bsv_input *input, const bsv_identity *ident
     for (int64_t i = 0; i < files->count; i++)
         if (files->list[i]->stamp.st_ctim.tv_sec > started)
             return BSV_SUCCESS;
-    const bool covers_all = files->count <= bsv_input_problem(input)->operand_count &&
-                            strtoull(stamp, NULL, 16) == short_stamp(input);
+    const int operands = bsv_input_problem(input)->operand_count;
+    bool covers_all = files->count <= operands && strtoull(stamp, NULL, 16) == short_stamp(input);
+    for (int i = 0; i < operands; i++) /* that release knew fewer of netCDF's marks */
+        covers_all &= !bsv_input_source(input, i).is_decoded;
     *match = covers_all ? BSV_STAMP_SAME : BSV_STAMP_UNPROVEN;
     return bsv_files_check(files, error);
 }

@@ -23,7 +23,8 @@ bool bsv_is_short_stamp(const char *stamp);
 typedef enum {
     BSV_STAMP_DIFFERS,
     BSV_STAMP_SAME,
-    /* No file has changed since the start, but a short stamp cannot show that all were read. */
+    /* No file has changed since the start, but a short stamp cannot show that all were read as now.
+     */
     BSV_STAMP_UNPROVEN
 } bsv_stamp_match;
 

@@ -133,6 +133,7 @@ bsv_operand_source bsv_input_source(const bsv_input *input, int operand) {
                                 .column_major = found->column_major,
                                 .guessed = found->location.guessed,
                                 .may_be_unwritten = bsv_source_may_be_unwritten(found),
+                                .is_decoded = bsv_source_is_decoded(found),
                                 .type = bsv_source_type(found),
                                 .shape = bsv_source_shape(found, false),
                                 .pattern = found->is_sparse ? &found->sparse.pattern : NULL};

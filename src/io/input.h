@@ -11,6 +11,7 @@ typedef struct {
     const char *column_major; /* the name of its writer if that is column-major, or NULL */
     bool guessed;
     bool may_be_unwritten; /* some of it shows as never written, or would by its fill value */
+    bool is_decoded;       /* attributes or a fill value change some of its stored numbers */
     bsv_type type;
     bsv_shape shape;            /* of a sparse one, that of its dense form */
     const bsv_pattern *pattern; /* NULL if it is dense */

@@ -9,18 +9,48 @@
 #include "io/hdf5_file.h"
 #include "io/writer_marks.h"
 
-static int64_t count_members(hid_t file, const char *const *names) {
-    int64_t count = 0;
-    for (; *names; names++)
-        count += bsv_hdf5_exists(file, *names);
-    return count;
+static bool is_among(const char *name, const char *const *names) {
+    while (*names && strcmp(name, *names) != 0)
+        names++;
+    return *names != NULL;
+}
+
+static H5I_type_t kind_of(hid_t group, const char *name) {
+    BSV_SCOPED const hid_t object = H5Oopen(group, name, H5P_DEFAULT);
+    return object < 0 ? H5I_BADID : H5Iget_type(object);
+}
+
+/* These three go on with 0, as HDF5's iterations expect, and stop at what is not of an operand. */
+static herr_t stop_at_other_part(hid_t group, const char *name, const H5L_info_t *link,
+                                 void *unused) {
+    static const char *const parts[] = {"indptr", "indices", "data",         "format",  "shape",
+                                        "basis",  "points",  "coefficients", "lattice", NULL};
+    (void)link, (void)unused;
+    return !is_among(name, parts) || kind_of(group, name) != H5I_DATASET;
+}
+
+static herr_t stop_at_other_member(hid_t root, const char *name, const H5L_info_t *link,
+                                   void *unused) {
+    (void)link, (void)unused;
+    if (strcmp(name, "sources") == 0)
+        return !bsv_is_by_batchsolve(root);
+    if (!is_among(name, (const char *[]){"A", "B", "b", NULL}))
+        return 1;
+    return kind_of(root, name) != H5I_DATASET &&
+           H5Literate_by_name(root, name, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop_at_other_part,
+                              NULL, H5P_DEFAULT) != 0;
+}
+
+static herr_t stop_at_other_attribute(hid_t root, const char *name, const H5A_info_t *attribute,
+                                      void *unused) {
+    (void)root, (void)attribute, (void)unused;
+    return !is_among(name, (const char *[]){"version", "command", NULL});
 }
 
 static bool holds_only_operands(hid_t file) {
-    H5G_info_t root;
-    const int64_t operands = count_members(file, (const char *[]){"A", "B", "b", NULL});
-    const bool lists_sources = bsv_is_by_batchsolve(file) && bsv_hdf5_exists(file, "sources");
-    return H5Gget_info(file, &root) >= 0 && (int64_t)root.nlinks == operands + lists_sources;
+    return H5Literate(file, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop_at_other_member, NULL) == 0 &&
+           H5Aiterate_by_name(file, "/", H5_INDEX_NAME, H5_ITER_NATIVE, NULL,
+                              stop_at_other_attribute, NULL, H5P_DEFAULT) == 0;
 }
 
 bool bsv_is_replaceable(const char *name, bool or_input) {

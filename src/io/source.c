@@ -71,6 +71,11 @@ bool bsv_source_may_be_unwritten(const bsv_source *source) {
     return source->array.stored.may_be_unwritten || source->weights.stored.may_be_unwritten;
 }
 
+bool bsv_source_is_decoded(const bsv_source *source) {
+    const bsv_storage *items = source->array.storage, *weights = source->weights.storage;
+    return (items && items->decoding) || (weights && weights->decoding);
+}
+
 void bsv_source_close(bsv_source *source) {
     bsv_array_close(&source->array);
     bsv_sparse_group_free(&source->sparse);

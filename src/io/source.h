@@ -27,6 +27,9 @@ void bsv_source_close(bsv_source *source);
 /* Whether some of it shows as never written, or would by its fill value. */
 bool bsv_source_may_be_unwritten(const bsv_source *source);
 
+/* Whether attributes or a fill value change some of its stored numbers. */
+bool bsv_source_is_decoded(const bsv_source *source);
+
 /* The narrowest that holds its items. */
 bsv_type bsv_source_type(const bsv_source *source);
 

@@ -148,8 +148,12 @@ bsv_code bsv_resume_examine(bsv_run *run, bsv_error *error) {
     if (run->found == BSV_FOUND_NOTHING)
         return BSV_SUCCESS;
     const char *file = run->found == BSV_FOUND_PARTIAL ? run->output.partial : run->output.final;
-    if (examine(run, file, error))
+    if (examine(run, file, error)) {
+        if (strcmp(bsv_record_text(&run->earlier, "version"), "0.1.0") == 0)
+            bsv_append(error->message, sizeof error->message,
+                       "; version 0.1.0 wrote it, and misread some inputs (see CHANGELOG.md)");
         return bsv_error_prefix(error, "cannot resume %s", file);
+    }
     bsv_provenance_recall(run);
     return BSV_SUCCESS;
 }

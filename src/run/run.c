@@ -212,6 +212,10 @@ static bsv_code solve_items(bsv_run *run, bsv_pipeline *pipeline, bsv_error *err
                    is_staged ? "; no item was finished, and the old %s is kept"
                              : "; the finished items are in %s, and --resume goes on from there",
                    run->output.partial);
+        bsv_error unused;
+        if (!is_staged && bsv_files_check(bsv_input_files(run->input), &unused))
+            bsv_append(error->message, sizeof error->message,
+                       ", with --trust-input if the numbers are the same");
         return error->code = BSV_FAILED;
     }
     return merge_tallies(run, &own, error);

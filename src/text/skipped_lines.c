@@ -74,6 +74,13 @@ static bool is_error_cell(word text) {
            !is_number((word){text.start + 1, text.stop});
 }
 
+/* A name, a colon and a number, as in Err:502. */
+static bool is_error_code(word text) {
+    const char *colon = memchr(text.start, ':', (size_t)(text.stop - text.start));
+    return colon && colon > text.start && colon + 1 < text.stop &&
+           colon + 1 + bsv_digits_at(colon + 1) == text.stop;
+}
+
 /* What starts like a number is a mistyped one, unless it is a ruled line. */
 static bool starts_title(word text) {
     static const char *const missing[] = {"na", "n/a", "n.a.", "null", "none", "missing"};
@@ -101,7 +108,7 @@ static census census_of(const char *start, const char *end) {
             found.begins_with_word = starts_title(each);
         }
         found.numbers += numeric;
-        found.error_cells += is_error_cell(each);
+        found.error_cells += is_error_cell(each) || is_error_code(each);
         found.last_numbers = numeric ? found.last_numbers + 1 : 0;
         found.has_letters |= !numeric && has_any(each, is_letter);
         found.are_alike &= is_same(each, first);
@@ -138,6 +145,8 @@ typedef struct {
     char separator; /* of the cells, or a space where only spaces are between them */
     int comment_count;
     word comment_keys[MOST_REMEMBERED_COMMENTS]; /* of those above the rows */
+    int64_t rows_passed;
+    bool is_dense; /* the user has said that the lines with numbers are the rows */
     bsv_heading *heading;
 } review;
 
@@ -169,9 +178,9 @@ static bool is_row_of_stars(const review *self, const bsv_scanner *line, census 
 static bsv_code check_title(const review *self, const bsv_scanner *line, bsv_error *error) {
     const census own = census_of(line->at, line->end);
     const bool is_ruled = strchr("-=_~", *line->at) && !own.has_letters && own.numbers == 0;
-    const bool is_unlike_words = (!own.has_letters && !is_ruled) ||
-                                 (own.has_letters && own.are_alike && own.words > 1) ||
-                                 (own.numbers > 0 && self->separator != ' ');
+    const bool is_unlike_words =
+        (!own.has_letters && !is_ruled) || (own.has_letters && own.are_alike && own.words > 1) ||
+        own.error_cells == own.words || (own.numbers > 0 && self->separator != ' ');
     if (is_row_of_stars(self, line, own) ||
         (self->columns > 0 && is_unlike_words && has_cells_of_row(self, line, own.words)))
         return refuse_first_field(line, line->at, error);
@@ -192,10 +201,11 @@ static bsv_code check_empty_line(const review *self, const bsv_scanner *line, bs
         (line->line < self->first_row.line && title->line > 0 &&
          memchr(title->end, self->separator, (size_t)(title->stop - title->end)));
     if (self->separator == ' ' || separators == 0 || separators != self->columns - 1 ||
-        is_in_heading)
+        is_in_heading || self->is_dense)
         return BSV_SUCCESS;
-    return bsv_scanner_fail(
-        line, error, "its cells are all empty, and it could be a row; delete it, " ROW_OR_NOT);
+    return bsv_scanner_fail(line, error,
+                            "its cells are all empty, and it could be a row; write nan in each, or "
+                            "to pass over such lines give --table dense");
 }
 
 /* Of "# rows: 3", that is "rows". A comment with no colon is all key. */
@@ -217,18 +227,28 @@ static void take_declaration(review *self, const bsv_scanner *line, word key) {
         heading->rows = strtoll(first.start, NULL, 10);
     if (is_count && is(key, "columns"))
         heading->columns = strtoll(first.start, NULL, 10);
-    if (is(key, "type") && (holds(value, "sparse") || holds(value, "range") ||
-                            holds(value, "diagonal") || holds(value, "permutation")))
-        heading->type_line = line->line;
+    for (word each = {value.start, value.start}; is(key, "type") && next_word(&each, value.stop);)
+        if (is(each, "sparse") || is(each, "diagonal") || is(each, "permutation") ||
+            is(each, "range") || holds(each, "_range"))
+            heading->type_line = line->line;
     if (self->comment_count < MOST_REMEMBERED_COMMENTS && has_any(key, is_letter))
         self->comment_keys[self->comment_count++] = key;
+}
+
+/* Whether they have several words, and differ only in the last, as "slice 0" and "slice 1" do. */
+static bool are_numbered_alike(word a, word b) {
+    const char *a_end = memrchr(a.start, ' ', (size_t)(a.stop - a.start));
+    const char *b_end = memrchr(b.start, ' ', (size_t)(b.stop - b.start));
+    return a_end && b_end && is_same((word){a.start, a_end}, (word){b.start, b_end});
 }
 
 /* A heading that comes again below a row, and above another, starts a second table. */
 static bsv_code check_comment_among_rows(const review *self, const bsv_scanner *line, word key,
                                          bool has_rows_below, bsv_error *error) {
     for (int i = 0; has_rows_below && i < self->comment_count; i++)
-        if (is_same(key, self->comment_keys[i]))
+        if (is_same(key, self->comment_keys[i]) ||
+            (self->rows_passed > 1 && self->rows_passed == self->columns &&
+             are_numbered_alike(key, self->comment_keys[i])))
             return bsv_scanner_fail(
                 line, error,
                 "it repeats the heading, so a second table may begin here; save "
@@ -237,9 +257,24 @@ static bsv_code check_comment_among_rows(const review *self, const bsv_scanner *
     return BSV_SUCCESS;
 }
 
+/* Whether a comment has the separators of a row, with a word that hugs its mark in the first cell
+ * and a number or an error in the last, as in "#Error,2". */
+static bool is_row_behind_mark(const review *self, const bsv_scanner *line, word first) {
+    if (self->separator == ' ' || self->columns < 2 || bsv_scanner_has_number(line) ||
+        *first.start != '#' || !is_letter((unsigned char)first.start[1]) ||
+        count_of(self->separator, line->start, line->stop) != self->columns - 1)
+        return false;
+    const char *last = memrchr(line->start, self->separator, (size_t)(line->stop - line->start));
+    return census_of(last, line->stop).numbers > 0 || last[1] == '#';
+}
+
 static bsv_code check_error_cells(const review *self, const bsv_scanner *line, bsv_error *error) {
     word first = {line->comment, line->comment};
-    if (!next_word(&first, line->stop) || !is_error_cell(first))
+    if (!next_word(&first, line->stop))
+        return BSV_SUCCESS;
+    if (is_row_behind_mark(self, line, first))
+        return refuse_first_field(line, line->comment, error);
+    if (!is_error_cell(first))
         return BSV_SUCCESS;
     const census whole = census_of(line->start, line->stop);
     const bool is_all_cells = whole.numbers + whole.error_cells == whole.words;
@@ -249,7 +284,8 @@ static bsv_code check_error_cells(const review *self, const bsv_scanner *line, b
     const bsv_scanner *row = &self->first_row;
     bool could_be_cell = is_all_cells && has_cells_of_row(self, line, whole.words);
     if (has_data)
-        could_be_cell = follows_separator || (is_all_cells && row->comment < row->stop);
+        could_be_cell =
+            follows_separator || (is_all_cells && row->comment < row->stop && !self->is_dense);
     return could_be_cell ? refuse_first_field(line, line->comment, error) : BSV_SUCCESS;
 }
 
@@ -263,7 +299,7 @@ static char separator_of(const bsv_scanner *row) {
 }
 
 static bsv_code check_line(review *self, const bsv_scanner *line, int64_t last_row,
-                           bool stacks_tables, bsv_error *error) {
+                           bsv_error *error) {
     const bool is_above = line->line < self->first_row.line;
     const word all = {line->start, line->stop};
     if (is_above && holds(all, "scale factor") && has_any(all, isdigit))
@@ -274,21 +310,22 @@ static bsv_code check_line(review *self, const bsv_scanner *line, int64_t last_r
             line->line);
     if (line->comment < line->stop)
         BSV_TRY(check_error_cells(self, line, error));
+    self->rows_passed += !is_above && bsv_scanner_has_number(line);
     if (bsv_scanner_has_number(line))
         return is_above ? check_title(self, line, error) : BSV_SUCCESS;
     if (line->comment == line->stop)
         return check_empty_line(self, line, error);
     if (!is_above)
         return check_comment_among_rows(self, line, key_of(line),
-                                        line->line < last_row && !stacks_tables, error);
+                                        line->line < last_row && !self->is_dense, error);
     take_declaration(self, line, key_of(line));
     return BSV_SUCCESS;
 }
 
 bsv_code bsv_check_skipped_lines(bsv_scanner top, const bsv_scanner *body, int64_t columns,
-                                 bool stacks_tables, bsv_heading *heading, bsv_error *error) {
+                                 bool is_dense, bsv_heading *heading, bsv_error *error) {
     *heading = (bsv_heading){0};
-    review self = {*body, .columns = columns, .heading = heading};
+    review self = {*body, .columns = columns, .is_dense = is_dense, .heading = heading};
     if (body->line > top.line)
         self.last_title = *body;
     if (!bsv_scanner_next_line(&self.first_row))
@@ -298,6 +335,6 @@ bsv_code bsv_check_skipped_lines(bsv_scanner top, const bsv_scanner *body, int64
     for (bsv_scanner row = *body; bsv_scanner_next_line(&row);)
         last_row = row.line;
     while (bsv_scanner_step(&top))
-        BSV_TRY(check_line(&self, &top, last_row, stacks_tables, error));
+        BSV_TRY(check_line(&self, &top, last_row, error));
     return BSV_SUCCESS;
 }

@@ -17,7 +17,7 @@ typedef struct {
 } bsv_heading;
 
 /* `top` is before the titles, and `body` before the first row, with its separators settled. A list
- * has no fixed number of `columns`, which is then 0. With `stacks_tables`, the rows below a
- * second heading belong to the first. */
+ * has no fixed number of `columns`, which is then 0. With `is_dense` the user has said that the
+ * lines with numbers are the rows, also below a second heading or a line of empty cells. */
 bsv_code bsv_check_skipped_lines(bsv_scanner top, const bsv_scanner *body, int64_t columns,
-                                 bool stacks_tables, bsv_heading *heading, bsv_error *error);
+                                 bool is_dense, bsv_heading *heading, bsv_error *error);

@@ -100,15 +100,24 @@ static bool counts_from(const bsv_table *table, int64_t count, int64_t step, int
     return true;
 }
 
+static bool is_symmetric(const bsv_table *table) {
+    bool is_so = table->rows == table->columns;
+    for (int64_t at = 0; is_so && at < table->count; at++)
+        is_so = creal(table->values[at]) == entry(table, at % table->rows, at / table->rows);
+    return is_so;
+}
+
 /* pandas heads a table that has no names with 0,1,2,… A 2×2 matrix is taken as that, as the other
- * reading is a matrix of one row. Between spaces, where pandas seldom writes, it takes more. */
+ * reading is a matrix of one row, and so is a symmetric one. Between spaces, where pandas seldom
+ * writes, and for a count from 1, it takes more. */
 static bool may_number_columns(const bsv_read_table *read, const bare_integers *bare) {
     const bsv_table *table = read->table;
     const int64_t rows = table->rows, columns = table->columns;
-    if (rows < 2 || columns < 2 || bare->in_first_row < columns ||
-        !counts_from(table, columns, 1, 0) ||
+    if (rows < 2 || columns < 2 || bare->in_first_row < columns || is_symmetric(table) ||
         (rows == 2 && columns == 2 && read->role == BSV_ROLE_MATRIX))
         return false;
+    if (!counts_from(table, columns, 1, 0))
+        return counts_from(table, columns, 1, 1) && rows != columns && bare->in_all == columns;
     const bsv_scanner *line = &bare->first_row;
     if (strcspn(line->at, ",;\t" BSV_LINE_ENDS) < (size_t)(line->end - line->at))
         return true;
@@ -146,6 +155,8 @@ static bool may_label_rows(const bsv_read_table *read, const bare_integers *bare
     const bool stands_out = bare->in_all == rows, rest_is_square = columns == rows + 1;
     if (read->role == BSV_ROLE_SIDES)
         return stands_out;
+    if (stands_out && rows > 2 && table->values[0] == 0) /* as pandas counts, in any shape */
+        return true;
     return (rest_is_square && (stands_out || read->heading.has_title)) ||
            (rows != columns && stands_out && read->heading.last_title_fields == columns - 1);
 }
@@ -197,6 +208,7 @@ static bool is_written_as_entries(const bsv_table *table, const bare_integers *b
     while (indices < table->columns && bare->in_column[indices] == table->rows)
         indices++;
     bool is_so = indices >= 2 && (table->columns == indices + 1 || table->columns == indices + 2);
+    is_so &= table->rows > table->columns || indices % 2 == 0;
     for (int column = indices; is_so && column < table->columns; column++)
         is_so = 2 * bare->in_column[column] < table->rows &&
                 (table->rows > table->columns || bare->in_column[column] == 0);
@@ -219,6 +231,8 @@ static bsv_code may_list_entries(const bsv_table *table, const bare_integers *ba
     }
     const bool is_tall = table->rows > table->columns;
     const bool is_filled = fmax(most[0], most[1]) <= 2 * (double)table->rows;
+    if (least[0] == most[0] && table->rows > 2 && table->columns <= 4)
+        return BSV_SUCCESS; /* a fit's constant column, or else a matrix of one row */
     if (is_written_as_entries(table, bare)) {
         *is_so = is_tall || is_filled || table->columns > 4;
         return BSV_SUCCESS;
@@ -229,7 +243,7 @@ static bsv_code may_list_entries(const bsv_table *table, const bare_integers *ba
         return has_varied_places(table, is_so, error);
     /* A small table is a matrix, unless it lists in order the entries of a square one. */
     *is_so = least[0] == least[1] && least[0] <= 1 && most[0] == most[1] &&
-             most[0] - least[0] < (double)table->rows &&
+             most[0] - least[0] < (double)table->rows && !is_symmetric(table) &&
              (is_sorted(table, false) || is_sorted(table, true));
     return BSV_SUCCESS;
 }
@@ -277,4 +291,31 @@ bsv_code bsv_refuse_other_meanings(const bsv_read_table *read, bsv_error *error)
             ? "convert a list by nodes and degrees of freedom to a row, a "
               "column and a value in each line, for --table triplets"
             : "if each line is a row, a column and a value, give --table triplets");
+}
+
+/* With labels, a list of real entries has the four columns of a complex one. */
+static bool may_label_triplets(const bsv_read_table *read, const bare_integers *bare) {
+    const bsv_table *table = read->table;
+    bool is_diagonal = true;
+    for (int64_t i = 0; table->columns == 4 && i < table->rows; i++)
+        is_diagonal &= entry(table, i, 0) == entry(table, i, 1) && entry(table, i, 2) != (double)i;
+    return read->heading.corner_is_empty ||
+           (table->columns == 4 && table->rows > 1 && !is_diagonal &&
+            bare->in_column[2] == table->rows && counts_from(table, table->rows, 4, 0));
+}
+
+bsv_code bsv_refuse_labelled_triplets(const bsv_read_table *read, bsv_error *error) {
+    const bare_integers bare = count_bare_integers(read->body);
+    const int64_t columns = read->table->columns, line = bare.first_row.line;
+    if (may_label_triplets(read, &bare))
+        return bsv_scanner_fail(&bare.first_row, error,
+                                "its first column may be row labels; save it without them (in "
+                                "pandas, index=False), or as Matrix Market");
+    if (read->options->skips_rows || bare.in_first_row < columns ||
+        !counts_from(read->table, columns, 1, 0))
+        return BSV_SUCCESS;
+    return bsv_scanner_fail(&bare.first_row, error,
+                            "it may number the columns or be an entry; give --skip-rows %" PRId64
+                            " to pass over it, or %" PRId64 " to keep it",
+                            line, line - 1);
 }

@@ -20,3 +20,6 @@ bsv_code bsv_refuse_row_label(const bsv_scanner *line, bsv_error *error);
 
 /* A first row that is a heading, a first column of labels, and lists of entries. */
 bsv_code bsv_refuse_other_meanings(const bsv_read_table *read, bsv_error *error);
+
+/* The first two of those, in a table that is known to list entries. */
+bsv_code bsv_refuse_labelled_triplets(const bsv_read_table *read, bsv_error *error);

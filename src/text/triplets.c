@@ -50,11 +50,16 @@ bsv_code bsv_triplets_convert(const bsv_read_table *read, bsv_table *sparse, bsv
                         "value in each line, or the value's real and imaginary part",
                         table->columns);
     index_range range;
+    BSV_TRY(bsv_refuse_labelled_triplets(read, error));
     BSV_TRY(find_range(read, &range, error));
     BSV_TRY(refuse_size_line(read, &range, error));
     const int64_t base = range.least > 0, wanted = read->options->columns;
-    *sparse = (bsv_table){bsv_max(range.most[0] + 1 - base, read->heading.rows),
-                          bsv_max(range.most[1] + 1 - base, read->heading.columns),
+    bsv_heading declared = read->heading;
+    if (declared.type_line == 0 && declared.rows == table->rows &&
+        declared.columns == table->columns)
+        declared = (bsv_heading){0}; /* that is the size of the list, and not of the matrix */
+    *sparse = (bsv_table){bsv_max(range.most[0] + 1 - base, declared.rows),
+                          bsv_max(range.most[1] + 1 - base, declared.columns),
                           .is_complex = table->is_complex || has_two_parts, .is_sparse = true};
     if (wanted > 0 && wanted < sparse->columns)
         return BSV_FAIL(error, BSV_INVALID, "it has %" PRId64 " columns, and --columns is %" PRId64,
