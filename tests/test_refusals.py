@@ -25,7 +25,7 @@ def truncated():
 def unknown_filter():
     with h5py.File("in.h5", "w") as file:
         dataset = file.create_dataset(
-            "A", (2, 2), "f8", compression=32001, allow_unknown_filter=True
+            "A", (2, 2), "f8", compression=399, allow_unknown_filter=True
         )
         dataset.id.write_direct_chunk((0, 0), bytes(32))
 
@@ -48,7 +48,7 @@ BAD_FILES = {
     "no rows": (lambda: write("in.h5", A=np.zeros((2, 0, 0))), ["/A", "(2, 0, 0)"]),
     "strings": (lambda: write("in.h5", A=np.array([[b"a"]])), ["in.h5", "/A", "strings"]),
     "compound": (lambda: write("in.h5", A=np.zeros((2, 2), "f8,f8")), ["/A", "f0/f1", "r/i"]),
-    "filter": (unknown_filter, ["/A", "32001", "HDF5_PLUGIN_PATH"]),
+    "filter": (unknown_filter, ["/A", "399", "HDF5_PLUGIN_PATH"]),
     "item beyond memory": (lambda: hollow((1, 10**6, 10**6)), ["/A", "TiB", "memory"]),
     "output beyond the disk": (lambda: hollow((10**14, 2, 2)), ["out.h5", "PiB", "free"]),
     "beyond 64 bits": (lambda: hollow((2**31, 2**15, 2**15)), ["/A", "64-bit"]),

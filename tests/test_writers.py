@@ -149,8 +149,8 @@ def test_chunks_are_inflated_once_whatever_the_block(folder, chunks):
     counters = subprocess.check_output(
         ["sh", "-c", '"$@" >/dev/null && cat /proc/$$/io', "sh", *job], text=True
     )
-    # The input's first and last items are also read before the start.
-    assert int(counters.split()[1]) < 1.8 * (folder / "in.h5").stat().st_size
+    # Once more for the items that are sampled before the start, which here touch every chunk.
+    assert int(counters.split()[1]) < 2.2 * (folder / "in.h5").stat().st_size
 
 
 def test_a_mat_output_of_row_major_input_has_matlabs_orientation(folder):

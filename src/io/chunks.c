@@ -203,8 +203,12 @@ static bool next_chunk(const bsv_shape *chunk, const box *whole, hsize_t *corner
  * been asked to read one, it has that in its cache and no longer tells, so it is never asked to. */
 static bool is_written(const bsv_open_dataset *self, const hsize_t *corner) {
     hsize_t bytes = 0;
-    return !self->storage->lacks_chunks ||
-           (H5Dget_chunk_storage_size(self->dataset, corner, &bytes) >= 0 && bytes > 0);
+    if (!self->storage->lacks_chunks)
+        return true;
+    if (H5Dget_chunk_storage_size(self->dataset, corner, &bytes) >= 0)
+        return bytes > 0;
+    (void)H5Eclear2(H5E_DEFAULT); /* a thread's last error would outlive it */
+    return false;
 }
 
 static void find_first_chunk(const bsv_shape *chunk, const box *whole, hsize_t *corner) {
