@@ -26,9 +26,13 @@ target_compile_options(bsv_flags INTERFACE
 
 # Compiles `sources` once for each scalar type (see base/scalar.h) into `target`.
 function(bsv_add_typed_sources target)
-  cmake_parse_arguments(PARSE_ARGV 1 TYPED "" "NAME" "SOURCES;LINK;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 TYPED "DOUBLE_ONLY" "NAME" "SOURCES;LINK;OPTIONS")
+  set(precisions 0 1)
+  if(TYPED_DOUBLE_ONLY)
+    set(precisions 1)
+  endif()
   foreach(is_complex 0 1)
-    foreach(is_double 0 1)
+    foreach(is_double ${precisions})
       set(objects ${target}_${TYPED_NAME}_${is_complex}${is_double})
       add_library(${objects} OBJECT ${TYPED_SOURCES})
       target_compile_definitions(${objects} PRIVATE BSV_COMPLEX=${is_complex} BSV_DOUBLE=${is_double})

@@ -11,7 +11,9 @@
  *     device=auto|cpu|gpu  gpu=N    where arrays in host memory are solved; gpu=N means device=gpu
  *     shared-a  shared-b            that operand is one item, which serves the whole batch
  *     values-only  subset=LO:HI  uplo=lower|upper  phase=largest|first|last
- *     assume=general|spd|lower|upper  rcond=X
+ *     assume=general|spd|lower|upper  rcond=X  keep-ill-conditioned
+ *     made-in-single    the matrices were made in single precision, and are judged by its eps
+ *     with-rcond        a plan for cholesky has rcond as a third result
  *
  * The library never prints or exits. A plan may be used by one thread at a time, and separate plans
  * by separate threads. While items are solved on the CPU, OpenBLAS is held to one thread. */
@@ -51,7 +53,8 @@ typedef enum {
     BSV_NOT_HERMITIAN = 2,
     BSV_NOT_POSITIVE_DEFINITE = 3,
     BSV_SINGULAR = 4,
-    BSV_ILL_CONDITIONED = 5, /* its results are kept */
+    BSV_ILL_CONDITIONED =
+        5, /* its rcond is set; its other results only with keep-ill-conditioned */
     BSV_NO_CONVERGENCE = 6,
     BSV_INACCURATE = 7,
     BSV_PENDING = 255
@@ -149,7 +152,7 @@ BSV_API const char *bsv_plan_result(const bsv_plan *plan, int index, int64_t *by
 BSV_API const char *bsv_plan_method(const bsv_plan *plan);
 BSV_API const char *bsv_plan_device(const bsv_plan *plan);
 
-/* How many items of all calls so far were solved again, on the CPU by a sturdier method. */
+/* How many items of all calls so far were solved again, on the CPU in double precision. */
 BSV_API int64_t bsv_plan_retries(const bsv_plan *plan);
 
 /* For another thread or a signal handler, while a call runs. Work on the CPU stops after the items

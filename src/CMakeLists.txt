@@ -23,6 +23,11 @@ bsv_add_layer(cpu PUBLIC bsv_ops PRIVATE ${cpu_libraries} ${CMAKE_DL_LIBS})
 file(GLOB typed_sources CONFIGURE_DEPENDS cpu/typed/*.c)
 bsv_add_typed_sources(bsv_cpu NAME typed SOURCES ${typed_sources} LINK bsv_ops ${cpu_libraries})
 
+# Exact products and sums must not be contracted.
+file(GLOB retry_sources CONFIGURE_DEPENDS cpu/retry/*.c)
+bsv_add_typed_sources(bsv_cpu NAME retry DOUBLE_ONLY SOURCES ${retry_sources}
+  LINK bsv_ops ${cpu_libraries} OPTIONS -ffp-contract=off)
+
 file(GLOB simd_sources CONFIGURE_DEPENDS cpu/simd/*.c)
 function(bsv_add_simd name bytes)
   bsv_add_typed_sources(bsv_cpu NAME ${name} SOURCES ${simd_sources} LINK bsv_ops

@@ -95,3 +95,11 @@ def definite(count, n, dtype, seed=0):
     a = normal(np.random.default_rng(seed), (count, n, n + 3), dtype)
     a = a @ adjoint(a) / n + np.eye(n)
     return ((a + adjoint(a)) / 2).astype(dtype)
+
+
+def count_graded(a):
+    """How many items have a row or column far enough below the rest for a retry."""
+    sizes = abs(a / 2)
+    lines = np.concatenate([sizes.max(1), sizes.max(2)], axis=1)
+    share = 2**-8 if is_double(a.dtype) else 2**-2
+    return np.sum(((lines > 0) & (lines < share * lines.max(1, keepdims=True))).any(1))

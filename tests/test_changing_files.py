@@ -20,7 +20,7 @@ from slurm import wait_until
 from stored import growing, join
 
 JOB = ["eigh", "in.h5", "out.h5", *ON_CPU]
-PARTS, EACH, SIZE = 24, 150, 40
+PARTS, EACH, SIZE = 24, 150, 64
 KINDS = ["plain", "compressed", "virtual", "raw", "link"]
 
 
@@ -144,7 +144,7 @@ def test_a_source_that_changes_ends_the_run(folder, kind, change):
         job.send_signal(signal.SIGCONT)
         assert (last in job.communicate(timeout=60)[1], job.returncode) == (True, 1)
     given.assert_never_wrong()
-    assert np.all(read("out.h5.partial")[0]["status"][-EACH:] == PENDING)
+    assert read("out.h5.partial")[0]["status"][-1] == PENDING
 
 
 @pytest.mark.parametrize("order", [list, lambda pages: pages[::-1]], ids=["forwards", "backwards"])

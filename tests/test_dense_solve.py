@@ -69,9 +69,8 @@ def test_bad_items_of_solve(method, dtype):
     output = dense("solve", a, *method, b=spoiled, code=3)
     assert list(output["status"][:3]) == [NONFINITE, NONFINITE, SINGULAR]
     assert np.isnan(output["x"][:3]).all()
-    flagged = np.isin(output["status"][20:], [SINGULAR, ILL_CONDITIONED])
-    assert np.all(flagged | (output["rcond"][20:] < 3 * eps(dtype)))
-    assert np.isfinite(output["x"][output["status"] == ILL_CONDITIONED]).all()
+    assert set(output["status"][20:]) <= {SINGULAR, ILL_CONDITIONED}
+    assert np.isnan(output["x"][20:]).all()
     assert_same_bits(output, dense("solve", clean, *method, b=b), slice(3, 20))
 
 

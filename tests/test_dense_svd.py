@@ -19,7 +19,7 @@ from dense_cases import (
     wide,
 )
 from eigh_reference import pivots
-from matrices import adjoint, eps, hard_hermitian
+from matrices import adjoint, count_graded, eps, hard_hermitian
 from program import (
     NONFINITE,
     assert_same_bits,
@@ -55,7 +55,7 @@ def test_svd(method, shape, dtype):
         dense("svd", a * factors, *method),
         dense("svd", a * factors, *method, "--values-only"),
     )
-    assert output.summary["retries"] == 0
+    assert output.summary["retries"] <= count_graded(a)
     assert set(values_only.datasets) == {"S", "status", "residual"}
     for found in [output["S"], values_only["S"]]:
         assert np.all(np.diff(found) <= 0) and np.all(found >= 0)

@@ -218,8 +218,9 @@ def test_openblas_gets_its_threads_back():
     blas = ctypes.CDLL(LIBRARY)  # its dependencies' names are found through it
     before = blas.openblas_get_num_threads()
     blas.openblas_set_num_threads(3)
+    chosen = blas.openblas_get_num_threads()  # the serial build stays at 1
     assert solve_with(options="device=cpu")[0] == 0
-    assert blas.openblas_get_num_threads() == 3
+    assert blas.openblas_get_num_threads() == chosen
     blas.openblas_set_num_threads(before)
 
 

@@ -24,9 +24,7 @@ def truncated():
 
 def unknown_filter():
     with h5py.File("in.h5", "w") as file:
-        dataset = file.create_dataset(
-            "A", (2, 2), "f8", compression=399, allow_unknown_filter=True
-        )
+        dataset = file.create_dataset("A", (2, 2), "f8", compression=399, allow_unknown_filter=True)
         dataset.id.write_direct_chunk((0, 0), bytes(32))
 
 

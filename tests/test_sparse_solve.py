@@ -134,7 +134,7 @@ def test_numerically_singular_items_are_never_ok(method, dtype):
         dtype,
     )
     b = np.array([batch.matrix(values) @ rng.standard_normal(72) for values in batch.data], dtype)
-    output = solve(batch, b, *method, code=3)
+    output = solve(batch, b, *method, "--keep-ill-conditioned", code=3)
     assert_solved(batch, b, output, [0])
     assert set(output["status"][1:]) <= {SINGULAR, ILL_CONDITIONED}
     kept = output["status"] == ILL_CONDITIONED

@@ -21,7 +21,7 @@ class Operands:
     side: Shape  # of an item of b, or () without one
     pattern: tuple[bytes, ...]
     packed: list[Any]
-    sharing: list[str]  # as options
+    options: list[str]  # of the library, that follow from the arrays
 
     @property
     def sides(self) -> int:
@@ -86,10 +86,13 @@ def arrange(operation: str, a: Any, b: Any) -> Operands:
         batches.append(shapes[1][: -len(items[1])])
 
     batch, dtype = np.broadcast_shapes(*batches), common_type(list(map(arrays.dtype, given)))
-    packed, sharing = [], []
+    packed, options = [], ["with-rcond"] * (operation == "cholesky")
+    inverted = arrays.dtype(given[-1 if operation == "eigh" else 0])
+    if common_type([inverted]) in (np.float32, np.complex64):  # however it is promoted
+        options.append("made-in-single")
     for name, array, own, item in zip("ab", given, batches, items, strict=False):
         is_shared = math.prod(own) == 1 < math.prod(batch)
         packed.append(arrays.packed(array, (own if is_shared else batch) + item, dtype))
-        sharing += [f"shared-{name}"] * is_shared
+        options += [f"shared-{name}"] * is_shared
     side = () if b is None else items[1]
-    return Operands(arrays, dtype, batch, matrix, side, pattern, packed, sharing)
+    return Operands(arrays, dtype, batch, matrix, side, pattern, packed, options)

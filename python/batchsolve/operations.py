@@ -16,7 +16,7 @@ _OPERATIONS = ("eigh", "solve", "inv", "cholesky", "lstsq", "svd")
 _NUMPY_ORDER = ("eigenvalues", "eigenvectors", "U", "S", "Vh", "x", "inverse", "L")
 # The library's others follow from the arrays.
 _OPTIONS = (
-    *("values-only", "subset", "uplo", "phase", "assume", "rcond"),
+    *("values-only", "subset", "uplo", "phase", "assume", "rcond", "keep-ill-conditioned"),
     *("no-check", "tolerance", "method", "device", "gpu", "threads"),
 )
 
@@ -116,7 +116,7 @@ class Plan:
             raise TypeError(f"{self._operation} takes {'a b' if b is None else 'no b'}")
         given = arrange(self._operation, a, b)
         m, n = given.matrix
-        options = " ".join(self._words + given.sharing)
+        options = " ".join(self._words + given.options)
         problem = Problem(
             self._operation, given.dtype.name, m, n, given.sides, options, given.pattern
         )
@@ -160,7 +160,8 @@ def eigh(a: Any, b: Any = None, **options: Any) -> Solution:
 def solve(a: Any, b: Any, **options: Any) -> Solution:
     """`x` with A x = b, and `rcond`. b has A's batch axes first, or is one vector for all.
 
-    Its own options are `assume="general"`, "spd", "lower" or "upper", and `uplo`.
+    Its own options are `assume="general"`, "spd", "lower" or "upper", and `uplo`. An item whose
+    rcond is below `rcond=` is ill-conditioned, and NaN unless `keep_ill_conditioned=True`.
     """
     return Plan("solve", **options)._solve(a, b)
 
@@ -171,7 +172,7 @@ def inv(a: Any, **options: Any) -> Solution:
 
 
 def cholesky(a: Any, **options: Any) -> Solution:
-    """`L` with A = L Lᴴ, and `logdet`. `uplo` names the one triangle of A to read."""
+    """`L` with A = L Lᴴ, `logdet` and `rcond`. It has the options of `solve` but `assume`."""
     return Plan("cholesky", **options)._solve(a, None)
 
 

@@ -178,8 +178,8 @@ static bsv_code visit_host(bsv_engine *engine, const bsv_batch *resident, const 
     return copy_outcome(engine, resident, host, error);
 }
 
-static bsv_code finish_resident(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
-                                bsv_error *error) {
+static bsv_code visit_all(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
+                          bsv_error *error) {
     const bsv_problem *problem = &engine->problem;
     const int64_t stretch = bsv_clamp(VISIT_BYTES / bsv_item_bytes(problem), 1, batch->count);
     bsv_arena arena = {0};
@@ -195,6 +195,18 @@ static bsv_code finish_resident(bsv_engine *engine, const bsv_batch *batch, int6
     }
     free(memory);
     return code;
+}
+
+static bsv_code finish_resident(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
+                                bsv_error *error) {
+    bsv_batch doubts = {0};
+    if (engine->gpu_solver)
+        BSV_TRY(engine->gpu->fetch_doubts(engine->gpu_solver, batch, &doubts, error));
+    if (doubts.count == 0)
+        return visit_all(engine, batch, retries, error);
+    BSV_TRY(bsv_cpu_solve(engine->retry_solver, &doubts, error));
+    *retries += doubts.count;
+    return engine->gpu->return_doubts(engine->gpu_solver, batch, &doubts, error);
 }
 
 bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,

@@ -1,10 +1,12 @@
 #include "api/request.h"
 
+#include <float.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/parse.h"
+#include "ops/factors.h"
 
 static bool parse_count(const char *text, int least, int *count) {
     int64_t value = 0;
@@ -20,6 +22,9 @@ static bool *flag_named(const char *name, bsv_request *request) {
         bool *flag;
     } flags[] = {{"no-check", &request->options.no_check},
                  {"values-only", &request->options.values_only},
+                 {"keep-ill-conditioned", &request->options.keep_ill_conditioned},
+                 {"with-rcond", &request->with_rcond},
+                 {"made-in-single", &request->was_made_in_single},
                  {"shared-a", &request->is_shared[0]},
                  {"shared-b", &request->is_shared[1]}};
     for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
@@ -109,6 +114,11 @@ bsv_code bsv_request_parse(const bsv_operation *operation, const char *text, bsv
         else
             *flag = true;
     }
+    if (request->with_rcond && operation != &bsv_cholesky_operation)
+        return BSV_FAIL(error, BSV_INVALID, "%s has no option with-rcond", operation->name);
+    request->options.without_rcond = operation == &bsv_cholesky_operation && !request->with_rcond;
+    if (request->was_made_in_single)
+        request->options.input_epsilon = request->options.matrix_epsilon = FLT_EPSILON;
     if (request->gpu >= 0 && request->device == BSV_DEVICE_CPU)
         return BSV_FAIL(error, BSV_INVALID, "gpu=%d does not go with device=cpu", request->gpu);
     request->device = request->gpu >= 0 ? BSV_DEVICE_GPU : request->device;

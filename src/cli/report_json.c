@@ -1,4 +1,5 @@
 #include "cli/report.h"
+#include "ops/system.h"
 #include "run/json.h"
 
 static json_t *inputs_json(const bsv_run *run) {
@@ -62,7 +63,8 @@ json_t *bsv_summary_json(const bsv_run *run) {
             failures, json_pack("{s:I, s:s, s:s*}", "item", (json_int_t)failure->item, "status",
                                 bsv_status_name(failure->status), "cause", cause));
     }
-    const bool measured = !run->problem.options.no_check && bsv_tally_has_results(tally);
+    const bool measured =
+        !run->problem.options.no_check && bsv_tally_has_results(tally, &run->problem);
     if (bsv_run_pending_items(run) > 0)
         counts = bsv_json_set(counts, bsv_status_name(BSV_PENDING),
                               json_integer(bsv_run_pending_items(run)));
@@ -74,6 +76,8 @@ json_t *bsv_summary_json(const bsv_run *run) {
         json_string((const char *[]){"read", "solve", "write", "start"}[bsv_run_limit(run)]));
     summary = bsv_json_set(summary, "status_counts", counts);
     summary = bsv_json_set(summary, "first_failures", failures);
+    if (bsv_has_rank(&run->problem))
+        summary = bsv_json_set(summary, "rank_deficient", json_integer(tally->rank_deficient));
     summary = bsv_json_set(summary, "retries", json_integer(tally->retries));
     summary = bsv_json_set(summary, "max_residual",
                            measured ? bsv_json_real(tally->max_residual) : json_null());

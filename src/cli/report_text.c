@@ -105,13 +105,17 @@ static void print_failure(const bsv_run *run, const bsv_failure *failure, const 
         [BSV_NOT_POSITIVE_DEFINITE] = "Cholesky's factorization met a pivot that is not positive",
         [BSV_SINGULAR] =
             "its columns are not independent, to working precision or to lstsq's --rcond",
-        [BSV_ILL_CONDITIONED] = "nearly singular; its result is kept, but may have no right digit",
         [BSV_NO_CONVERGENCE] = "the retry did not converge either",
     };
     printf("          item %" PRId64 " is %s", failure->item, bsv_status_name(failure->status));
     if (failure->status == BSV_INACCURATE)
         printf(": its residual is %.3g, and --tolerance is %.3g", failure->residual,
                run->problem.options.tolerance);
+    else if (failure->status == BSV_ILL_CONDITIONED)
+        printf(": its rcond is below %.2g, so a result may have no right digit; %s",
+               run->problem.options.rcond,
+               run->problem.options.keep_ill_conditioned ? "it is kept"
+                                                         : "--keep-ill-conditioned stores it");
     else if (*cause || causes[failure->status])
         printf(": %s", *cause ? cause : causes[failure->status]);
     putchar('\n');
@@ -130,9 +134,12 @@ void bsv_report_summary(const bsv_run *run) {
         print_failure(run, &tally->failures[i], run->causes[i].text);
     if (bsv_tally_items(tally) - tally->counts[BSV_OK] > tally->failure_count)
         puts("          /status has the others");
+    if (tally->rank_deficient > 0)
+        printf("rank      %" PRId64 " rank-deficient, with the x of least norm; see /rank\n",
+               tally->rank_deficient);
     if (run->problem.options.no_check)
         puts("residual  not checked");
-    else if (bsv_tally_has_results(tally))
+    else if (bsv_tally_has_results(tally, &run->problem))
         printf("residual  at most %.2g; the tolerance is %.2g\n", tally->max_residual,
                run->problem.options.tolerance);
     printf("time      %.2f s; in overlap, reading %.2f s, solving %.2f s, writing %.2f s\n",

@@ -55,13 +55,14 @@ static bsv_code recall_job(const bsv_record *record, json_t **options, bsv_setti
 static bsv_code report(const bsv_settings *settings, const bsv_verification *found,
                        bsv_error *error) {
     const bsv_tally *tally = &found->checked;
-    const int64_t right = tally->counts[BSV_OK], wrong = tally->counts[BSV_INACCURATE];
+    const int64_t right = tally->counts[BSV_OK], wrong = bsv_tally_items(tally) - right;
     if (settings->json) {
         json_t *listed = json_array();
         for (int i = 0; i < tally->failure_count; i++)
             listed = bsv_json_append(
-                listed, json_pack("{s:I, s:o}", "item", (json_int_t)tally->failures[i].item,
-                                  "residual", bsv_json_real(tally->failures[i].residual)));
+                listed, json_pack("{s:I, s:s, s:o}", "item", (json_int_t)tally->failures[i].item,
+                                  "status", bsv_status_name(tally->failures[i].status), "residual",
+                                  bsv_json_real(tally->failures[i].residual)));
         return bsv_print_json(json_pack("{s:I, s:I, s:I, s:o, s:o, s:f}", "items",
                                         (json_int_t)found->items, "checked",
                                         (json_int_t)right + wrong, "wrong", (json_int_t)wrong,
@@ -79,8 +80,13 @@ static bsv_code report(const bsv_settings *settings, const bsv_verification *fou
         puts("          so nothing is verified");
     printf("wrong     %" PRId64 "\n", wrong);
     for (int i = 0; i < tally->failure_count; i++)
-        printf("          item %" PRId64 " has a residual of %.3g\n", tally->failures[i].item,
-               tally->failures[i].residual);
+        if (tally->failures[i].status == BSV_ILL_CONDITIONED)
+            printf("          item %" PRId64
+                   " is nearly singular, or far nearer than its rcond says\n",
+                   tally->failures[i].item);
+        else
+            printf("          item %" PRId64 " has a residual of %.3g\n", tally->failures[i].item,
+                   tally->failures[i].residual);
     return BSV_SUCCESS;
 }
 
@@ -103,7 +109,7 @@ static bsv_code run_verify(bsv_invocation *invocation, bsv_error *error) {
     if (code == BSV_SUCCESS && invocation->world->rank == 0)
         code = report(settings, &found, error);
     const bool checked_nothing = found.items > 0 && bsv_tally_items(&found.checked) == 0;
-    if (checked_nothing || found.checked.counts[BSV_INACCURATE] > 0)
+    if (checked_nothing || found.checked.failure_count > 0)
         invocation->exit_code = BSV_EXIT_BAD_ITEMS;
     json_decref(options);
     bsv_result_file_close(results);
@@ -112,7 +118,7 @@ static bsv_code run_verify(bsv_invocation *invocation, bsv_error *error) {
 
 const bsv_command bsv_verify_command = {
     .name = "verify",
-    .summary = "recompute an output's residuals on the CPU in double precision; 3 if one is wrong "
+    .summary = "recompute an output's residuals and conditions on the CPU; 3 if one is wrong "
                "or none ok",
     .arguments = "INPUT OUTPUT",
     .argument_count = 2,

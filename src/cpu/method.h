@@ -16,32 +16,45 @@ typedef struct {
     void (*release)(void *workspace);
     /* If set, it is shown each item as stored, before a sweep is built from it. */
     void (*preview)(const bsv_problem *problem, const bsv_batch *item, void *workspace);
-    bool needs_no_blas; /* or enters it by itself, for the few items that do */
-    int64_t group;      /* if not 0, `solve` takes up to this many items at once */
+    bool needs_no_blas;    /* or enters it by itself, for the few items that do */
+    bool takes_term_sizes; /* of a sweep, and so judges by itself how much they cancel */
+    int64_t group;         /* if not 0, `solve` takes up to this many items at once */
 } bsv_cpu_method;
+
+static inline int64_t bsv_group_of(const bsv_cpu_method *method) {
+    return bsv_max(method->group, 1);
+}
 
 /* A method is compiled once for each type. These list the copies in the order of bsv_type. */
 #define BSV_EACH_TYPE(name) name##_s, name##_d, name##_c, name##_z
 #define BSV_ADDRESS_OF_EACH_TYPE(name) &name##_s, &name##_d, &name##_c, &name##_z
 
 extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_eigh_lapack);
-extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_eigh_sturdy);
 extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_solve_klu);
 extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_solve_dense);
-extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_solve_sturdy);
 extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_lstsq_qr);
-extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_lstsq_dense);
-extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_lstsq_sturdy);
+extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_lstsq_large_retry);
 extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_dense_solve_lapack);
-extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_dense_solve_sturdy);
 extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_dense_lstsq_lapack);
-extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_dense_lstsq_sturdy);
 extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_cholesky_lapack);
 extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_svd_lapack);
-extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_svd_sturdy);
-extern const bsv_cpu_method BSV_EACH_TYPE(bsv_cpu_verify);
 
-/* One item of a sweep from its coefficients or point. `workspace` holds the weights. */
+/* Those of retry/ compute in double precision, so one copy serves both precisions. */
+#define BSV_REAL_AND_COMPLEX(name) name##_d, name##_z
+#define BSV_ADDRESS_FOR_EACH_TYPE(name) &name##_d, &name##_d, &name##_z, &name##_z
+
+extern const bsv_cpu_method BSV_REAL_AND_COMPLEX(bsv_cpu_eigh_retry);
+extern const bsv_cpu_method BSV_REAL_AND_COMPLEX(bsv_cpu_solve_retry);
+extern const bsv_cpu_method BSV_REAL_AND_COMPLEX(bsv_cpu_cholesky_retry);
+extern const bsv_cpu_method BSV_REAL_AND_COMPLEX(bsv_cpu_lstsq_retry);
+extern const bsv_cpu_method BSV_REAL_AND_COMPLEX(bsv_cpu_svd_retry);
+extern const bsv_cpu_method BSV_REAL_AND_COMPLEX(bsv_cpu_verify); /* for double precision alone */
+
+/* One item of a sweep from its coefficients or point. It leaves the weights in `workspace`. */
 typedef void bsv_cpu_builder(const bsv_problem *problem, int operand, const void *stored,
                              void *workspace, void *item);
 bsv_cpu_builder BSV_EACH_TYPE(bsv_cpu_build_item);
+
+/* How many times larger than the `item` its terms are, in the row or column where that is most. */
+typedef double bsv_cpu_canceller(const bsv_sweep *sweep, const void *weights, const void *item);
+bsv_cpu_canceller BSV_EACH_TYPE(bsv_cpu_cancellation);

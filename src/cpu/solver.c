@@ -8,29 +8,38 @@
 #include "base/system.h"
 #include "cpu/blas.h"
 #include "cpu/simd/methods.h"
+#include "cpu/site.h"
+
+/* The retry of sparse lstsq expands no more entries than this. */
+enum { LARGEST_EXPANSION = 1 << 22 };
 
 static const bsv_cpu_method *const methods[][BSV_TYPE_COUNT] = {
     [BSV_EIGH_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_eigh_lapack)},
-    [BSV_EIGH_STURDY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_eigh_sturdy)},
+    [BSV_EIGH_RETRY] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_eigh_retry)},
     [BSV_SOLVE_KLU] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_solve_klu)},
     [BSV_SOLVE_DENSE] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_solve_dense)},
-    [BSV_SOLVE_STURDY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_solve_sturdy)},
+    [BSV_SOLVE_RETRY] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_solve_retry)},
     [BSV_SPARSE_QR_METHOD] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_lstsq_qr)},
-    [BSV_LSTSQ_DENSE] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_lstsq_dense)},
-    [BSV_LSTSQ_STURDY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_lstsq_sturdy)},
+    [BSV_LSTSQ_DENSE] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_lstsq_retry)},
+    [BSV_LSTSQ_RETRY] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_lstsq_retry)},
     [BSV_DENSE_SOLVE_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_dense_solve_lapack)},
-    [BSV_DENSE_SOLVE_STURDY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_dense_solve_sturdy)},
     [BSV_DENSE_LSTSQ_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_dense_lstsq_lapack)},
-    [BSV_DENSE_LSTSQ_STURDY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_dense_lstsq_sturdy)},
     [BSV_CHOLESKY_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_cholesky_lapack)},
+    [BSV_CHOLESKY_RETRY] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_cholesky_retry)},
     [BSV_SVD_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_svd_lapack)},
-    [BSV_SVD_STURDY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_svd_sturdy)},
-    [BSV_VERIFY] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_verify)},
+    [BSV_SVD_RETRY] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_svd_retry)},
+    [BSV_VERIFY] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_verify)},
 };
 
-static const bsv_cpu_method *method_of(bsv_method_id id, bsv_type type) {
-    const bsv_cpu_method *simd = bsv_simd_method(id, type);
-    return simd ? simd : methods[id][type];
+static const bsv_cpu_method *method_of(bsv_method_id id, const bsv_problem *problem) {
+    static const bsv_cpu_method *const large[] = {
+        BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_lstsq_large_retry)};
+    const bsv_pattern *pattern = problem->pattern;
+    if (id == BSV_LSTSQ_RETRY && pattern &&
+        (int64_t)pattern->rows * pattern->columns > LARGEST_EXPANSION)
+        return large[problem->type];
+    const bsv_cpu_method *simd = bsv_simd_method(id, problem->type);
+    return simd ? simd : methods[id][problem->type];
 }
 
 struct bsv_cpu_solver {
@@ -49,37 +58,14 @@ typedef struct {
     const int64_t *items;
 } call;
 
-typedef struct {
-    void *weights, *items[BSV_MAX_OPERANDS];
-} building_site;
-
-static building_site carve_site(const bsv_problem *problem, int64_t items, bsv_arena *arena) {
-    building_site site = {0};
-    int64_t weights = 0;
-    for (int i = 0; i < problem->operand_count; i++) {
-        const bsv_operand *operand = &problem->operands[i];
-        if (!operand->sweep)
-            continue;
-        site.items[i] =
-            bsv_arena_take(arena, bsv_mul(items, operand->elements), bsv_type_size(problem->type));
-        weights = bsv_max(weights, bsv_sweep_weights(operand->sweep));
-    }
-    site.weights = bsv_arena_take(arena, weights, bsv_type_size(problem->type));
-    return site;
-}
-
-static int64_t group_of(const bsv_cpu_method *method) {
-    return bsv_max(method->group, 1);
-}
-
 static int64_t site_bytes(const bsv_problem *problem, const bsv_cpu_method *method) {
     bsv_arena arena = {0};
-    carve_site(problem, group_of(method), &arena);
+    bsv_site_carve(problem, method, &arena);
     return arena.used;
 }
 
 int64_t bsv_cpu_workspace_bytes(const bsv_problem *problem, bsv_method_id method) {
-    const bsv_cpu_method *chosen = method_of(method, problem->type);
+    const bsv_cpu_method *chosen = method_of(method, problem);
     const bsv_problem built = bsv_without_sweeps(problem);
     return bsv_add(
         bsv_add(chosen->workspace_bytes(&built, chosen->variant), site_bytes(problem, chosen)),
@@ -96,7 +82,7 @@ bsv_code bsv_cpu_solver_create(const bsv_problem *problem, bsv_method_id method,
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
     self->problem = problem;
-    self->method = method_of(method, problem->type);
+    self->method = method_of(method, problem);
     self->threads = threads;
     self->built = bsv_without_sweeps(problem);
     self->method_bytes = self->method->workspace_bytes(&self->built, self->method->variant);
@@ -123,27 +109,27 @@ void bsv_cpu_solver_destroy(bsv_cpu_solver *solver) {
     free(solver);
 }
 
-static void build_items(const bsv_cpu_solver *solver, int thread, bsv_batch *items) {
-    static bsv_cpu_builder *const builders[] = {BSV_EACH_TYPE(bsv_cpu_build_item)};
-    const bsv_problem *problem = solver->problem;
-    bsv_arena arena = bsv_arena_at((char *)workspace_of(solver, thread) + solver->method_bytes);
-    const building_site site = carve_site(problem, group_of(solver->method), &arena);
-    for (int i = 0; i < problem->operand_count; i++) {
-        if (!problem->operands[i].sweep)
-            continue;
-        for (int64_t k = 0; k < (problem->operands[i].is_shared ? 1 : items->count); k++)
-            builders[problem->type](
-                problem, i, (char *)items->operands[i] + k * bsv_operand_bytes(problem, i),
-                site.weights, (char *)site.items[i] + k * bsv_operand_bytes(&solver->built, i));
-        items->operands[i] = site.items[i];
-    }
+static bsv_code solve_built(const bsv_cpu_solver *solver, int thread, bsv_batch *items,
+                            bsv_error *error) {
+    const bsv_cpu_method *method = solver->method;
+    void *workspace = workspace_of(solver, thread);
+    bsv_arena arena = bsv_arena_at((char *)workspace + solver->method_bytes);
+    const bsv_site site = bsv_site_carve(solver->problem, method, &arena);
+    if (method->needs_no_blas) /* but building does */
+        BSV_TRY(bsv_blas_enter(error));
+    bsv_site_build(&site, items);
+    if (method->needs_no_blas)
+        bsv_blas_leave();
+    BSV_TRY(method->solve(&solver->built, items, method->variant, workspace, error));
+    bsv_site_judge(&site, items);
+    return BSV_SUCCESS;
 }
 
 /* Listed items go one at a time, and others in the method's groups. */
 static bsv_code solve_items(const call *work, int thread, int64_t first, int64_t last,
                             bsv_error *error) {
     const bsv_cpu_solver *solver = work->solver;
-    const int64_t group = work->items ? 1 : group_of(solver->method);
+    const int64_t group = work->items ? 1 : bsv_group_of(solver->method);
     for (int64_t i = first; i < last; i++) {
         if (solver->interruption && *solver->interruption)
             return BSV_FAIL(error, BSV_FAILED, "the call was interrupted");
@@ -153,9 +139,10 @@ static bsv_code solve_items(const call *work, int thread, int64_t first, int64_t
         if (solver->method->preview)
             solver->method->preview(solver->problem, &items, workspace_of(solver, thread));
         if (solver->workspace_bytes > solver->method_bytes)
-            build_items(solver, thread, &items);
-        BSV_TRY(solver->method->solve(&solver->built, &items, solver->method->variant,
-                                      workspace_of(solver, thread), error));
+            BSV_TRY(solve_built(solver, thread, &items, error));
+        else
+            BSV_TRY(solver->method->solve(&solver->built, &items, solver->method->variant,
+                                          workspace_of(solver, thread), error));
     }
     return BSV_SUCCESS;
 }
@@ -189,7 +176,7 @@ void bsv_cpu_watch(bsv_cpu_solver *solver, const atomic_bool *interruption) {
 
 bsv_code bsv_cpu_solve(bsv_cpu_solver *solver, const bsv_batch *batch, bsv_error *error) {
     return bsv_cpu_solve_some(solver, batch, NULL,
-                              bsv_ceil_div(batch->count, group_of(solver->method)), error);
+                              bsv_ceil_div(batch->count, bsv_group_of(solver->method)), error);
 }
 
 bsv_text bsv_cpu_library_versions(void) {

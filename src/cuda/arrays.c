@@ -1,5 +1,7 @@
 #include "cuda/arrays.h"
 
+#include <math.h>
+
 #include "ops/operation.h"
 
 int64_t bsv_matrices_among(const bsv_problem *problem, int operand, int64_t items) {
@@ -13,7 +15,7 @@ bsv_stored bsv_stored_operand(const bsv_problem *problem, const bsv_batch *batch
                                       !problem->options.column_major,
                                       bsv_matrices_among(problem, operand, batch->count),
                                       batch->operands[operand]},
-                         .tolerance = bsv_hermitian_tolerance(problem)};
+                         .tolerance_exponent = ilogb(bsv_hermitian_tolerance(problem))};
     const bsv_uplo read = bsv_triangle_read(problem, operand);
     if (is_hermitian) {
         stored.form = BSV_FORM_HERMITIAN;
@@ -30,7 +32,7 @@ bsv_hermitian_batch bsv_small_operand(const bsv_problem *problem, const bsv_batc
                                  .n = (int)problem->operands[0].rows,
                                  .column_major = problem->options.column_major,
                                  .uplo = problem->options.uplo,
-                                 .tolerance = bsv_hermitian_tolerance(problem),
+                                 .tolerance_exponent = ilogb(bsv_hermitian_tolerance(problem)),
                                  .count = batch->count,
                                  .data = batch->operands[operand],
                                  .is_shared = problem->operands[operand].is_shared};
@@ -44,7 +46,8 @@ bsv_matrices bsv_stored_result(const bsv_problem *problem, const bsv_batch *batc
 }
 
 bsv_verdicts bsv_verdicts_of(const bsv_problem *problem, const bsv_batch *batch) {
-    return (bsv_verdicts){problem->options.tolerance, batch->status, batch->residual};
+    return (bsv_verdicts){problem->options.tolerance, batch->status, batch->residual,
+                          bsv_doubtful_rcond(problem), bsv_batch_rcond(problem, batch)};
 }
 
 void *bsv_take_reals(bsv_type type, int64_t count, bsv_arena *arena) {
@@ -60,6 +63,7 @@ bsv_matrices bsv_take_matrices(bsv_type type, int64_t rows, int64_t columns, int
 bsv_packed bsv_take_packed(bsv_type type, int64_t rows, int64_t columns, int64_t count,
                            bsv_scaling scaling, bool with_copy, bsv_arena *arena) {
     bsv_packed packed = {scaling, .matrices = bsv_take_matrices(type, rows, columns, count, arena)};
+    packed.is_measured = with_copy;
     if (with_copy)
         packed.copy = bsv_take_matrices(type, rows, columns, count, arena).data;
     if (scaling != BSV_SCALE_WHOLE) {

@@ -12,6 +12,18 @@ bsv_code bsv_builder_open(bsv_builder *builder, const bsv_gpu_context *context, 
                : BSV_SUCCESS;
 }
 
+static bsv_code upload_lines(const bsv_gpu_context *context, const bsv_sweep_lines *host,
+                             bsv_sweep_lines *device, bsv_arena *arena, bsv_error *error) {
+    const int64_t entries = host->start[host->count], real = sizeof(double);
+    BSV_TRY(bsv_gpu_upload(context, arena, host->start,
+                           (host->count + 1) * (int64_t)sizeof(int64_t), &device->start, error));
+    BSV_TRY(bsv_gpu_upload(context, arena, host->place, entries * (int64_t)sizeof(int32_t),
+                           &device->place, error));
+    BSV_TRY(bsv_gpu_upload(context, arena, host->share, entries * real, &device->share, error));
+    return bsv_gpu_upload(context, arena, host->sizes,
+                          host->count * bsv_max(host->weights, 1) * real, &device->sizes, error);
+}
+
 static bsv_code carve_sweep(const bsv_gpu_context *context, int operand, int64_t capacity,
                             bsv_sweep_batch *batch, bsv_arena *arena, bsv_error *error) {
     const bsv_problem *problem = context->problem;
@@ -34,6 +46,8 @@ static bsv_code carve_sweep(const bsv_gpu_context *context, int operand, int64_t
     if (host->sizes)
         BSV_TRY(bsv_gpu_upload(context, arena, host->sizes, real * host->terms, &batch->sweep.sizes,
                                error));
+    if (size->has_term_sizes)
+        BSV_TRY(upload_lines(context, &host->lines, &batch->sweep.lines, arena, error));
     return bsv_gpu_upload(context, arena, host->basis,
                           bsv_sweep_weights(host) * size->elements * bsv_type_size(problem->type),
                           &batch->sweep.basis, error);
@@ -83,5 +97,16 @@ bsv_code bsv_builder_run(bsv_builder *builder, bsv_batch *batch, bsv_error *erro
         BSV_TRY(build(&builder->routines, sweep, error));
         batch->operands[i] = sweep->items.data;
     }
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_builder_judge(const bsv_builder *builder, const bsv_batch *batch, bsv_error *error) {
+    const bsv_gpu_context *context = &builder->routines.context;
+    bsv_verdicts verdicts = bsv_verdicts_of(context->problem, batch);
+    verdicts.least_rcond = bsv_doubtful_sweep_rcond(context->problem);
+    for (int i = 0; i < BSV_MAX_OPERANDS; i++)
+        if (context->problem->operands[i].has_term_sizes)
+            CUDA_TRY(bsv_launch_judge_cancellation, &builder->sweeps[i], &verdicts, batch->count,
+                     context->stream);
     return BSV_SUCCESS;
 }

@@ -16,3 +16,7 @@ bsv_code bsv_builder_carve(bsv_builder *builder, int64_t capacity, bsv_arena *ar
 
 /* Queues the work, and points the batch's operands at the built items. */
 bsv_code bsv_builder_run(bsv_builder *builder, bsv_batch *batch, bsv_error *error);
+
+/* Once they are solved: divides each rcond by how much the item's terms cancel, and leaves the item
+ * to the retry if it is then in doubt. */
+bsv_code bsv_builder_judge(const bsv_builder *builder, const bsv_batch *batch, bsv_error *error);

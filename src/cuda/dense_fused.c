@@ -10,6 +10,8 @@ static bsv_code run_cholesky(bsv_gpu_context *context, const bsv_batch *batch, b
         bsv_small_operand(context->problem, batch, 0), batch->results[BSV_CHOLESKY_L],
         batch->results[BSV_CHOLESKY_LOGDET], bsv_verdicts_of(context->problem, batch)};
     CUDA_TRY(bsv_launch_cholesky, &items, context->stream);
+    if (batch->residual)
+        CUDA_TRY(bsv_launch_cholesky_check, &items, context->stream);
     return BSV_SUCCESS;
 }
 
@@ -23,7 +25,6 @@ static bsv_code run_solve(bsv_gpu_context *context, const bsv_batch *batch, bsv_
         .b = batch->operands[1],
         .b_stride = b->is_shared ? 0 : b->elements,
         .x = batch->results[BSV_SYSTEM_X],
-        .rcond = batch->results[BSV_SOLVE_RCOND],
         .verdicts = bsv_verdicts_of(problem, batch)};
     CUDA_TRY(bsv_launch_solve, &items, context->stream);
     return BSV_SUCCESS;

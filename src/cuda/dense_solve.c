@@ -54,16 +54,18 @@ static bsv_code solve_carve(bsv_gpu_context *context, int64_t capacity, bsv_aren
 static bsv_code factor(const solve_state *state, const bsv_batch *items, bsv_error *error) {
     const bsv_gpu_context *context = &state->routines.context;
     const bsv_staged_solve *batch = &state->batch;
-    const bsv_stored a = bsv_stored_operand(context->problem, items, 0,
-                                            batch->assume == BSV_ASSUME_SPD ||
-                                                context->problem->options.uplo != BSV_UPLO_BOTH);
+    bsv_stored a = bsv_stored_operand(context->problem, items, 0,
+                                      batch->assume == BSV_ASSUME_SPD ||
+                                          context->problem->options.uplo != BSV_UPLO_BOTH);
+    a.compares_mirrors = context->problem->operand_count == 1;
     CUDA_TRY(bsv_launch_pack, &a, &batch->a, NULL, context->stream);
     if (batch->assume == BSV_ASSUME_SPD)
         BSV_TRY(bsv_factor_cholesky(&state->routines, &batch->a, error));
     if (batch->assume == BSV_ASSUME_GENERAL)
         BSV_TRY(bsv_factor_lu(&state->routines, &batch->a, batch->places, error));
-    if (batch->rcond)
-        CUDA_TRY(bsv_launch_estimate_rcond, batch, context->stream);
+    if (items->residual)
+        CUDA_TRY(bsv_launch_estimate_rcond, &batch->a, batch->assume, batch->places, batch->y.data,
+                 context->stream);
     return BSV_SUCCESS;
 }
 
@@ -98,7 +100,6 @@ static bsv_code solve_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
     if (problem->operand_count > 1)
         batch->b = bsv_stored_operand(problem, items, 1, false).matrices;
     batch->x = bsv_stored_result(problem, items, BSV_SYSTEM_X, batch->y.rows, batch->y.columns);
-    batch->rcond = items->results[BSV_SOLVE_RCOND];
     batch->verdicts = bsv_verdicts_of(problem, items);
     if (!context->is_factored)
         BSV_TRY(factor(state, items, error));
@@ -150,6 +151,8 @@ static bsv_code cholesky_run(bsv_gpu_context *context, const bsv_batch *items, b
     CUDA_TRY(bsv_launch_store_cholesky, batch, context->stream);
     if (!items->residual)
         return BSV_SUCCESS;
+    CUDA_TRY(bsv_launch_estimate_rcond, &batch->a, BSV_ASSUME_SPD, NULL, batch->products.data,
+             context->stream);
     BSV_TRY(bsv_multiply(&state->routines, batch->a.matrices, BSV_FORM_GENERAL, batch->a.matrices,
                          BSV_FORM_ADJOINT, &batch->products, error));
     CUDA_TRY(bsv_launch_check_cholesky, batch, context->stream);

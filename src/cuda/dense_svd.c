@@ -67,6 +67,7 @@ static bsv_code svd_run(bsv_gpu_context *context, const bsv_batch *items, bsv_er
     const bsv_problem *problem = context->problem;
     bsv_staged_svd *batch = &state->batch;
     const int64_t k = batch->a.matrices.columns;
+    batch->stored = bsv_stored_operand(problem, items, 0, false).matrices;
     batch->values = items->results[BSV_SVD_S];
     batch->u = bsv_stored_result(problem, items, BSV_SVD_U, problem->operands[0].rows, k);
     batch->vh = bsv_stored_result(problem, items, BSV_SVD_VH, k, problem->operands[0].columns);
@@ -103,6 +104,7 @@ static bsv_code lstsq_carve(bsv_gpu_context *context, int64_t capacity, bsv_aren
     batch->a = take_tall(problem, matrices, false, arena);
     const int64_t rows = batch->a.matrices.rows, k = batch->a.matrices.columns;
     batch->rcond = problem->options.rcond;
+    batch->scales_for_rank = problem->options.scales_for_rank;
     batch->vectors = bsv_take_matrices(problem->type, rows + k, 1, sides, arena).data;
     batch->errors = bsv_arena_take(arena, sides, sizeof *batch->errors);
     if (context->variant != BSV_BY_VENDOR) {

@@ -44,7 +44,8 @@ static void bind(eigh_state *state, const bsv_batch *items) {
     batch->b.matrices.count = bsv_matrices_among(problem, 1, items->count);
 }
 
-static void carve_pencil_and_check(eigh_state *state, int64_t capacity, bsv_arena *arena) {
+static void carve_pencil_and_check(eigh_state *state, int64_t capacity, bool is_fused,
+                                   bsv_arena *arena) {
     const bsv_problem *problem = state->routines.context.problem;
     const bsv_type type = problem->type;
     const int64_t n = problem->operands[0].rows;
@@ -55,6 +56,7 @@ static void carve_pencil_and_check(eigh_state *state, int64_t capacity, bsv_aren
         batch->a = bsv_take_packed(type, n, n, capacity, BSV_SCALE_WHOLE, checks, arena);
         batch->b = bsv_take_packed(type, n, n, bsv_matrices_among(problem, 1, capacity),
                                    BSV_SCALE_DIAGONAL, checks, arena);
+        batch->b.is_measured = !is_fused;
         batch->b_products = bsv_take_matrices(type, n, k, checks ? capacity : 0, arena);
     }
     batch->vectors = bsv_take_matrices(type, n, k, checks ? capacity : 0, arena);
@@ -97,7 +99,7 @@ static bsv_code fused_carve(bsv_gpu_context *context, int64_t capacity, bsv_aren
     const bsv_problem *problem = context->problem;
     const bsv_options *options = &problem->options;
     if (has_b(problem) && checks_vectors(problem))
-        carve_pencil_and_check(state, capacity, arena);
+        carve_pencil_and_check(state, capacity, true, arena);
     /* Only the check of a subset of values needs those that are not stored. */
     if (!has_b(problem) && options->values_only && options->subset.given && !options->no_check)
         state->batch.items.spectrum =
@@ -162,7 +164,7 @@ static bsv_code staged_carve(bsv_gpu_context *context, int64_t capacity, bsv_are
     state->batch.standard =
         bsv_take_packed(problem->type, n, n, capacity, BSV_SCALE_WHOLE, checks_standard, arena);
     state->batch.items.spectrum = bsv_take_reals(problem->type, capacity * n, arena);
-    carve_pencil_and_check(state, capacity, arena);
+    carve_pencil_and_check(state, capacity, false, arena);
     if (has_b(problem)) {
         bsv_addresses_carve(&state->routines, capacity, arena);
         BSV_TRY(bsv_cholesky_carve(&state->routines, &state->batch.b, arena, error));
@@ -191,6 +193,8 @@ static bsv_code reduce_pencil(eigh_state *state, const bsv_batch *items, bsv_err
     if (!context->is_factored) {
         BSV_TRY(pack(state, items, 1, &batch->b, NULL, error));
         BSV_TRY(bsv_factor_cholesky(&state->routines, &batch->b, error));
+        CUDA_TRY(bsv_launch_estimate_rcond, &batch->b, BSV_ASSUME_SPD, NULL,
+                 batch->standard.matrices.data, context->stream);
     }
     context->is_factored = context->problem->operands[1].is_shared;
     BSV_TRY(pack(state, items, 0, &batch->a, &batch->b, error));

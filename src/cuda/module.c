@@ -140,5 +140,7 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .forget_factors = bsv_gpu_forget_factors,
     .create = bsv_gpu_solver_create,
     .solve = bsv_gpu_solve,
+    .fetch_doubts = bsv_gpu_fetch_doubts,
+    .return_doubts = bsv_gpu_return_doubts,
     .destroy = bsv_gpu_solver_destroy,
 };

@@ -5,6 +5,7 @@
 #include "cuda/builder.h"
 #include "cuda/driver.h"
 #include "cuda/kernels/doubts.h"
+#include "cuda/visit.h"
 
 /* cuSOLVER asks for up to 1.5 MB an item, and gains nothing from more than this in all. */
 #define AMPLE_MEMORY (8 * BSV_GIB)
@@ -50,6 +51,7 @@ struct bsv_gpu_solver {
     int64_t capacity; /* the most items of one call */
     bool is_resident;
     int *doubts; /* pinned; for a resident batch */
+    bsv_visit visit;
     bsv_batch staging;
     cudaStream_t inward, outward;
     cudaEvent_t handover;
@@ -59,6 +61,7 @@ static bsv_code carve(bsv_gpu_solver *solver, int64_t capacity, bsv_arena *arena
                       bsv_error *error) {
     solver->capacity = capacity;
     solver->staging = bsv_batch_carve(solver->problem, solver->is_resident ? 1 : capacity, arena);
+    solver->visit.counter = bsv_arena_take(arena, 1, sizeof *solver->visit.counter);
     BSV_TRY(bsv_builder_carve(&solver->builder, capacity, arena, error));
     return solver->method->carve ? solver->method->carve(solver->context, capacity, arena, error)
                                  : BSV_SUCCESS;
@@ -131,6 +134,7 @@ void bsv_gpu_solver_destroy(bsv_gpu_solver *solver) {
         bsv_routines_close(&solver->builder.routines.context);
         cudaFree(solver->memory); /* which waits for any work */
         cudaFreeHost(solver->doubts);
+        bsv_visit_free(&solver->visit);
         if (solver->handover)
             cudaEventDestroy(solver->handover);
         cudaStream_t streams[] = {solver->context->stream, solver->inward, solver->outward};
@@ -153,7 +157,8 @@ cudaStream_t bsv_gpu_solver_stream(const bsv_gpu_solver *solver) {
 
 static bsv_code run(bsv_gpu_solver *solver, bsv_batch batch, bsv_error *error) {
     BSV_TRY(bsv_builder_run(&solver->builder, &batch, error));
-    return solver->method->run(solver->context, &batch, error);
+    BSV_TRY(solver->method->run(solver->context, &batch, error));
+    return bsv_builder_judge(&solver->builder, &batch, error);
 }
 
 static bsv_code copy(cudaStream_t stream, void *to, const void *from, int64_t bytes,
@@ -226,6 +231,18 @@ bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *has
     CUDA_TRY(cudaStreamSynchronize, solver->context->stream);
     *has_doubts = *solver->doubts;
     return BSV_SUCCESS;
+}
+
+bsv_code bsv_gpu_fetch_doubts(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_batch *host,
+                              bsv_error *error) {
+    return bsv_visit_fetch(&solver->visit, solver->problem, batch, host, solver->context->stream,
+                           error);
+}
+
+bsv_code bsv_gpu_return_doubts(bsv_gpu_solver *solver, const bsv_batch *batch,
+                               const bsv_batch *host, bsv_error *error) {
+    return bsv_visit_return(&solver->visit, solver->problem, batch, host, solver->context->stream,
+                            error);
 }
 
 bsv_code bsv_gpu_solve_resident(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error) {

@@ -12,6 +12,10 @@ void bsv_gpu_solver_destroy(bsv_gpu_solver *solver);
 /* Returns when the results are there. */
 bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *has_doubts,
                        bsv_error *error);
+bsv_code bsv_gpu_fetch_doubts(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_batch *host,
+                              bsv_error *error);
+bsv_code bsv_gpu_return_doubts(bsv_gpu_solver *solver, const bsv_batch *batch,
+                               const bsv_batch *host, bsv_error *error);
 void bsv_gpu_forget_factors(bsv_gpu_solver *solver);
 
 /* For benchmarks of the kernels alone: it only queues a resident batch on the solver's stream. */

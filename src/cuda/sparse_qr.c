@@ -4,6 +4,7 @@
 
 #if BSV_WITH_CSRQR
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "cuda/sparse_state.h"
@@ -72,8 +73,8 @@ static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error 
     const bsv_problem *problem = context->problem;
     const bsv_sparse_batch *batch = &state->sparse.batch;
     const probing probes = bsv_type_is_double(problem->type) ? double_probing : single_probing;
-    const double least_rcond =
-        batch->least_squares ? problem->options.rcond : bsv_type_epsilon(problem->type);
+    const double size = batch->least_squares ? bsv_rounding_size(problem) : 1;
+    const double least_rcond = fmax(problem->options.rcond, size * bsv_type_epsilon(problem->type));
     /* Least squares has a rank to report, with or without checks. */
     const bool probed = batch->least_squares || !problem->options.no_check;
     bsv_sparse_bind(&state->sparse, items, items->count);

@@ -54,6 +54,8 @@ void bsv_sparse_bind(bsv_sparse_state *state, const bsv_batch *batch, int64_t ma
     else if (!problem->options.no_check)
         bound->rcond = batch->results[BSV_SOLVE_RCOND];
     bound->tolerance = problem->options.tolerance;
+    bound->componentwise_limit = bsv_sparse_componentwise_limit(problem);
+    bound->least_rcond = bsv_doubtful_rcond(problem);
     bound->status = batch->status;
     bound->residual = batch->residual;
 }

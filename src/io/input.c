@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "io/doubts.h"
+#include "io/narrowing.h"
 #include "io/source.h"
 
 struct bsv_input {
@@ -62,6 +63,21 @@ static void settle_storage(bsv_input *self, const bsv_input_request *request) {
     problem->type = bsv_type_of(is_complex, is_double);
 }
 
+/* A matrix that was stored in single precision is known no better in double. */
+static void settle_matrix_epsilon(bsv_input *self) {
+    bsv_problem *problem = &self->problem;
+    const int operand = bsv_inverted_operand(problem);
+    if (operand < 0)
+        return;
+    const bsv_source *source = &self->sources[operand];
+    double epsilon = fmax(bsv_type_epsilon(problem->type), problem->options.matrix_epsilon);
+    epsilon = fmax(epsilon, bsv_type_epsilon(source->array.type));
+    if (source->sweep.terms && !source->sweep.axes)
+        epsilon = fmax(epsilon, bsv_type_epsilon(source->weights.type));
+    problem->options.matrix_epsilon =
+        epsilon * (source->sweep.terms ? BSV_SWEEP_RCOND_EPSILONS : 1);
+}
+
 static bsv_code define_problem(bsv_input *self, bsv_error *error) {
     bsv_problem *problem = &self->problem;
     const bsv_operation *operation = problem->operation;
@@ -96,6 +112,7 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
     BSV_TRY(bsv_refuse_unfinished(&self->resolver.files, error));
     bsv_hdf5_return_memory(); /* it took some 15 KB for each virtual source */
     settle_storage(self, request);
+    settle_matrix_epsilon(self);
     if (define_problem(self, error))
         return bsv_source_blame(&self->sources[0], error);
     for (int i = 0; i < self->problem.operand_count; i++)
@@ -207,6 +224,10 @@ bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *
                         void *scratch, bsv_error *error) {
     for (int i = 0; i < input->problem.operand_count; i++)
         BSV_TRY(read_operand(input, i, first, batch->count, batch->operands[i], scratch, error));
+    const bsv_problem *problem = &input->problem;
+    if (problem->operand_count > 1 && bsv_is_right_side(problem->operation, 1) &&
+        bsv_source_is_narrowed(&input->sources[1], problem))
+        return bsv_judge_narrowed_sides(problem, batch, error);
     return BSV_SUCCESS;
 }
 

@@ -7,7 +7,9 @@
 #include "base/system.h"
 #include "io/convert.h"
 #include "io/dimensions.h"
+#include "io/narrowing.h"
 #include "io/writer_marks.h"
+#include "ops/sweep_sizes.h"
 #include "ops/sweep_weights.h"
 
 bsv_code bsv_source_blame(const bsv_source *source, bsv_error *error) {
@@ -76,13 +78,17 @@ bool bsv_source_is_decoded(const bsv_source *source) {
     return (items && items->decoding) || (weights && weights->decoding);
 }
 
+bool bsv_source_is_narrowed(const bsv_source *source, const bsv_problem *problem) {
+    return bsv_type_is_double(source->array.type) && !bsv_type_is_double(problem->type);
+}
+
 void bsv_source_close(bsv_source *source) {
     bsv_array_close(&source->array);
     bsv_sparse_group_free(&source->sparse);
     bsv_array_close(&source->weights);
     free((void *)source->sweep.basis);
     free((void *)source->sweep.lattice);
-    free((void *)source->sweep.sizes);
+    bsv_sweep_free_sizes(&source->sweep);
 }
 
 bsv_type bsv_source_type(const bsv_source *source) {
@@ -126,6 +132,7 @@ bsv_code bsv_source_bind(bsv_source *source, bsv_problem *problem, int operand, 
         bsv_error_set(error, BSV_INVALID, "an item of a sweep may have up to 2^31 entries");
     else if (bsv_sweep_source_load(source, problem, operand, error) == BSV_SUCCESS)
         problem->operands[operand].sweep = &source->sweep;
+    problem->operands[operand].has_term_sizes = source->sweep.lines.count > 0;
     return problem->operands[operand].sweep ? BSV_SUCCESS : bsv_source_blame(source, error);
 }
 
@@ -188,6 +195,14 @@ bsv_code bsv_source_read_stored(const bsv_source *source, const bsv_problem *pro
     for (int64_t i = 0; source->gathers && i < count; i++) {
         char *item = memset((char *)items + i * item_bytes, 0, (size_t)item_bytes);
         bsv_gather_apply(&source->sparse.gather, problem->type, typed + i * gathered_bytes, item);
+    }
+    if (bsv_source_is_narrowed(source, problem) && bsv_is_right_side(problem->operation, operand)) {
+        bsv_mark_narrowed_sides(stored, raw, count * elements, problem->type, items);
+    } else if (bsv_source_is_narrowed(source, problem) && !source->sweep.terms) {
+        for (int64_t i = 0; i < count; i++)
+            bsv_judge_narrowed_matrix(problem, operand, stored,
+                                      raw + i * elements * bsv_type_size(stored), elements,
+                                      (char *)items + i * item_bytes);
     }
     return BSV_SUCCESS;
 }

@@ -30,6 +30,9 @@ bool bsv_source_may_be_unwritten(const bsv_source *source);
 /* Whether attributes or a fill value change some of its stored numbers. */
 bool bsv_source_is_decoded(const bsv_source *source);
 
+/* Whether it is stored in double precision, and read in single. */
+bool bsv_source_is_narrowed(const bsv_source *source, const bsv_problem *problem);
+
 /* The narrowest that holds its items. */
 bsv_type bsv_source_type(const bsv_source *source);
 

@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "io/convert.h"
 #include "io/source.h"
+#include "ops/sweep_sizes.h"
 
 enum { MOST_TERMS = 1 << 24 };
 
@@ -66,21 +67,6 @@ bsv_code bsv_sweep_source_open(bsv_source *source, bsv_resolver *resolver, const
     return code;
 }
 
-static bsv_code measure_terms(bsv_source *source, const bsv_problem *problem, int operand,
-                              bsv_error *error) {
-    bsv_sweep *sweep = &source->sweep;
-    const int64_t parts =
-        problem->operands[operand].elements * (1 + bsv_type_is_complex(problem->type));
-    double *sizes = calloc((size_t)sweep->terms, sizeof *sizes);
-    sweep->sizes = sizes;
-    if (!sizes)
-        return BSV_OUT_OF_MEMORY(error);
-    for (int64_t at = 0; at < sweep->terms * parts; at++)
-        sizes[at / parts] =
-            fmax(sizes[at / parts], fabs(bsv_load_real(problem->type, sweep->basis, at)));
-    return BSV_SUCCESS;
-}
-
 bsv_code bsv_sweep_source_load(bsv_source *source, const bsv_problem *problem, int operand,
                                bsv_error *error) {
     bsv_sweep *sweep = &source->sweep;
@@ -103,8 +89,7 @@ bsv_code bsv_sweep_source_load(bsv_source *source, const bsv_problem *problem, i
                                       scratch, error);
     free(scratch);
     BSV_TRY(code);
-    return bsv_screens_hermitian(problem) ? measure_terms(source, problem, operand, error)
-                                          : BSV_SUCCESS;
+    return bsv_sweep_measure(problem, operand, sweep, error);
 }
 
 bsv_code bsv_sweep_source_read(const bsv_source *source, const bsv_problem *problem, int64_t first,

@@ -13,34 +13,33 @@ typedef enum {
     BSV_EIGH_SYEVD,
     BSV_EIGH_SIMD,
     BSV_EIGH_LAPACK,
-    BSV_EIGH_STURDY,
+    BSV_EIGH_RETRY,
     BSV_SOLVE_LU,
     BSV_SOLVE_KLU,
     BSV_SOLVE_DENSE,
-    BSV_SOLVE_STURDY,
+    BSV_SOLVE_RETRY,
     BSV_SPARSE_QR_METHOD,
     BSV_LSTSQ_DENSE,
-    BSV_LSTSQ_STURDY,
+    BSV_LSTSQ_RETRY,
     BSV_DENSE_SOLVE_FUSED,
     BSV_DENSE_SOLVE_BLOCK,
     BSV_DENSE_SOLVE_CUSOLVER,
     BSV_DENSE_SOLVE_SIMD,
     BSV_DENSE_SOLVE_LAPACK,
-    BSV_DENSE_SOLVE_STURDY,
     BSV_DENSE_LSTSQ_BLOCK,
     BSV_DENSE_LSTSQ_CUSOLVER,
     BSV_DENSE_LSTSQ_LAPACK,
-    BSV_DENSE_LSTSQ_STURDY,
     BSV_CHOLESKY_FUSED,
     BSV_CHOLESKY_BLOCK,
     BSV_CHOLESKY_CUSOLVER,
     BSV_CHOLESKY_SIMD,
     BSV_CHOLESKY_LAPACK,
+    BSV_CHOLESKY_RETRY,
     BSV_SVD_FUSED,
     BSV_SVD_BLOCK,
     BSV_SVD_CUSOLVER,
     BSV_SVD_LAPACK,
-    BSV_SVD_STURDY,
+    BSV_SVD_RETRY,
     BSV_VERIFY /* reads the results and statuses, and sets the residuals */
 } bsv_method_id;
 
@@ -97,6 +96,13 @@ typedef struct {
                        const bsv_resources *resources, bsv_gpu_solver **solver, bsv_error *error);
     bsv_code (*solve)(bsv_gpu_solver *solver, const bsv_batch *batch, bool *has_doubts,
                       bsv_error *error);
+    /* For a resident batch with doubts. The first copies the operands of just those items to
+     * `*host`, which has none if they are too many. The second puts their outcomes in their places.
+     */
+    bsv_code (*fetch_doubts)(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_batch *host,
+                             bsv_error *error);
+    bsv_code (*return_doubts)(bsv_gpu_solver *solver, const bsv_batch *batch, const bsv_batch *host,
+                              bsv_error *error);
     void (*forget_factors)(bsv_gpu_solver *solver);
     void (*destroy)(bsv_gpu_solver *solver);
 } bsv_gpu_backend;

@@ -34,6 +34,7 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
     bsv_define_vector_result(problem, "eigenvalues", bsv_type_real(problem->type), k);
     if (!problem->options.values_only)
         bsv_define_matrix_result(problem, "eigenvectors", n, k);
+    bsv_define_least_rcond(problem);
     bsv_define_work(problem, problem->options.values_only ? 2 : 10);
     return BSV_SUCCESS;
 }
@@ -51,5 +52,6 @@ const bsv_operation bsv_eigh_operation = {
     .operand_count = 1,
     .operand_names = {"A", "B"},
     .needs_square = true,
+    .inverted = "B",
     .define = define,
 };

@@ -7,7 +7,7 @@ static bsv_code define_cholesky(bsv_problem *problem, const bsv_shape *stored, b
     bsv_define_matrix_result(problem, "L", n, n);
     bsv_define_real_result(problem, "logdet");
     bsv_define_work(problem, 2);
-    return BSV_SUCCESS;
+    return bsv_define_condition(problem, error);
 }
 
 static bsv_code define_svd(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
@@ -29,10 +29,11 @@ const bsv_operation bsv_cholesky_operation = {
     .summary = "A = L L^H and log det A, for positive definite matrices",
     .examples = "  batchsolve cholesky in.h5 out.h5\n"
                 "  batchsolve cholesky in.h5 out.h5 --a /covariance --uplo lower\n",
-    .own_options = (const char *const[]){"uplo", NULL},
+    .own_options = (const char *const[]){"uplo", "rcond", "keep-ill-conditioned", NULL},
     .operand_count = 1,
     .operand_names = {"A"},
     .needs_square = true,
+    .inverted = "A",
     .define = define_cholesky,
 };
 

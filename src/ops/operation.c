@@ -1,6 +1,7 @@
 #include "ops/operation.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "ops/eigh.h"
@@ -37,6 +38,14 @@ bool bsv_screens_hermitian(const bsv_problem *problem) {
                            !bsv_operation_takes(problem->operation, "assume");
     return !problem->pattern && problem->options.uplo == BSV_UPLO_BOTH &&
            (is_always || problem->options.assume == BSV_ASSUME_SPD);
+}
+
+int bsv_inverted_operand(const bsv_problem *problem) {
+    const bsv_operation *operation = problem->operation;
+    for (int i = 0; operation->inverted && i < problem->operand_count; i++)
+        if (strcmp(operation->operand_names[i], operation->inverted) == 0)
+            return i;
+    return -1;
 }
 
 bool bsv_operation_takes(const bsv_operation *operation, const char *option) {
@@ -124,6 +133,25 @@ double bsv_rounding_size(const bsv_problem *problem) {
     const int64_t m = problem->operands[0].rows, n = problem->operands[0].columns;
     const int64_t most = bsv_type_is_double(problem->type) ? INT64_MAX : 1024;
     return (double)bsv_max(bsv_min(m, n), bsv_min(bsv_max(m, n), most));
+}
+
+void bsv_define_least_rcond(bsv_problem *problem) {
+    bsv_options *options = &problem->options;
+    if (options->rcond == 0)
+        options->rcond = fmax(bsv_type_epsilon(problem->type), options->matrix_epsilon);
+}
+
+bsv_code bsv_define_condition(bsv_problem *problem, bsv_error *error) {
+    const bsv_options *options = &problem->options;
+    if (options->no_check && options->rcond > 0)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "--rcond is a limit on the condition, which --no-check does not estimate");
+    bsv_define_least_rcond(problem);
+    if (options->no_check || options->without_rcond)
+        return BSV_SUCCESS;
+    problem->rcond_result = problem->result_count;
+    bsv_define_real_result(problem, "rcond");
+    return BSV_SUCCESS;
 }
 
 void bsv_define_work(bsv_problem *problem, double per_cube) {

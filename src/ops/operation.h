@@ -12,6 +12,8 @@ struct bsv_operation {
     const char *operand_names[BSV_MAX_OPERANDS]; /* the default dataset of each */
     bsv_factorization factorization; /* for sparse input; without one, that is expanded */
     bool needs_square;               /* of A */
+    /* The name of the operand whose condition or rank decides the results, or NULL. */
+    const char *inverted;
 
     /* Given the operands' stored shapes and a problem with its type and options, fills in the
      * rest and finds the batch shape. */
@@ -31,6 +33,9 @@ bsv_stored_part bsv_stored_part_of(bsv_uplo uplo);
 
 /* Whether an item must be Hermitian in both its triangles. */
 bool bsv_screens_hermitian(const bsv_problem *problem);
+
+/* The index of the descriptor's `inverted`, or −1 if this problem has no such operand. */
+int bsv_inverted_operand(const bsv_problem *problem);
 
 bool bsv_operation_takes(const bsv_operation *operation, const char *option);
 
@@ -58,8 +63,12 @@ bsv_code bsv_define_matrices(bsv_problem *problem, const bsv_shape *stored, bsv_
 bool bsv_broadcast(const bsv_shape *a, const bsv_shape *b, bsv_shape *batch);
 
 /* The n of "n·eps": the larger side, but in single precision a long one counts as 1,024, or a tall
- * fit would lose its rank and its check. */
+ * fit would lose its check. */
 double bsv_rounding_size(const bsv_problem *problem);
+
+/* For descriptors: fills in the limit on the condition. The second also adds the result rcond. */
+void bsv_define_least_rcond(bsv_problem *problem);
+bsv_code bsv_define_condition(bsv_problem *problem, bsv_error *error);
 
 /* Sets the flops, for about `per_cube`·n³ real multiplications and additions. */
 void bsv_define_work(bsv_problem *problem, double per_cube);

@@ -30,7 +30,13 @@ typedef struct {
     bsv_uplo uplo;
     bsv_phase phase;
     bsv_assumption assume;
-    double tolerance;     /* the largest accepted residual */
-    double rcond;         /* singular values up to this share of the largest count as zero */
-    double input_epsilon; /* of the data, where they were made in a coarser precision */
+    bool keep_ill_conditioned; /* the results of such an item are stored, and are not NaN */
+    bool without_rcond;        /* cholesky judges the condition, and does not store it */
+    double tolerance;          /* the largest accepted residual */
+    /* An item whose rcond is below this is ill-conditioned. For lstsq, singular values up to this
+     * share of the largest count as zero. */
+    double rcond;
+    bool scales_for_rank;  /* lstsq's rcond is the default, and is for the scaled matrix */
+    double input_epsilon;  /* of the data, where they were made in a coarser precision */
+    double matrix_epsilon; /* the same for the matrix that is inverted; the default rcond */
 } bsv_options;

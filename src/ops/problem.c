@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "ops/doubt.h"
+#include "ops/operation.h"
+
 bsv_problem bsv_without_sweeps(const bsv_problem *problem) {
     bsv_problem built = *problem;
     for (int i = 0; i < BSV_MAX_OPERANDS; i++)
@@ -45,6 +48,20 @@ int64_t bsv_item_bytes(const bsv_problem *problem) {
 
 double bsv_hermitian_tolerance(const bsv_problem *problem) {
     return sqrt(fmax(bsv_type_epsilon(problem->type), problem->options.input_epsilon));
+}
+
+double bsv_doubtful_rcond(const bsv_problem *problem) {
+    const double margin = bsv_inverted_operand(problem) > 0 ? BSV_B_RCOND_MARGIN : BSV_RCOND_MARGIN;
+    return margin * fmax(problem->options.rcond, bsv_type_epsilon(problem->type));
+}
+
+double bsv_doubtful_sweep_rcond(const bsv_problem *problem) {
+    const double least = bsv_doubtful_rcond(problem);
+    return problem->rcond_result ? least : sqrt(least);
+}
+
+void *bsv_batch_rcond(const bsv_problem *problem, const bsv_batch *batch) {
+    return problem->rcond_result ? batch->results[problem->rcond_result] : NULL;
 }
 
 bsv_batch bsv_batch_carve(const bsv_problem *problem, int64_t count, bsv_arena *arena) {

@@ -20,7 +20,8 @@ typedef struct {
     bsv_shape batch; /* its own, where an axis of length 1 is shared */
     bool is_shared;  /* one item serves the whole batch */
     const bsv_sweep
-        *sweep; /* if not NULL, a batch holds coefficients or points in place of items */
+        *sweep;          /* if not NULL, a batch holds coefficients or points in place of items */
+    bool has_term_sizes; /* it is an inverted sweep, or is built from one */
 } bsv_operand;
 
 /* One item of a result, with its shape as stored. */
@@ -40,7 +41,8 @@ typedef struct {
     int operand_count, result_count;
     bsv_operand operands[BSV_MAX_OPERANDS];
     bsv_result results[BSV_MAX_RESULTS];
-    double flops; /* roughly, for one item: it sizes blocks of work */
+    int rcond_result; /* which of the results that is; 0 if it is none */
+    double flops;     /* roughly, for one item: it sizes blocks of work */
 } bsv_problem;
 
 /* The arrays of `count` consecutive items, all on the host or all on one GPU. */
@@ -50,6 +52,8 @@ typedef struct {
     void *results[BSV_MAX_RESULTS];
     uint8_t *status;
     float *residual; /* NULL with no_check */
+    /* For the retry of one item of a sweep: see bsv_sweep_term_sizes. Else NULL. */
+    const void *term_sizes;
 } bsv_batch;
 
 /* The same problem on items that have been built. */
@@ -70,6 +74,16 @@ int64_t bsv_item_bytes(const bsv_problem *problem);
 
 /* The largest accepted |aᵢⱼ − conj(aⱼᵢ)|, as a share of the item's largest entry. */
 double bsv_hermitian_tolerance(const bsv_problem *problem);
+
+/* A first try leaves an item to the retry if the rcond of its inverted operand is below this. */
+double bsv_doubtful_rcond(const bsv_problem *problem);
+
+/* The same for a sweep, once that is divided by how much its terms cancel. Where rcond is no result
+ * it counts as 1, and the limit is higher. */
+double bsv_doubtful_sweep_rcond(const bsv_problem *problem);
+
+/* The rcond of each item, or NULL if that is no result. */
+void *bsv_batch_rcond(const bsv_problem *problem, const bsv_batch *batch);
 
 bsv_batch bsv_batch_carve(const bsv_problem *problem, int64_t count, bsv_arena *arena);
 bsv_batch bsv_batch_slice(const bsv_problem *problem, const bsv_batch *batch, int64_t first,

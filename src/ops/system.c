@@ -1,6 +1,9 @@
 #include "ops/system.h"
 
 #include <inttypes.h>
+#include <math.h>
+
+#include "ops/doubt.h"
 
 static bsv_code refuse_right_side(const bsv_problem *problem, const bsv_shape *stored,
                                   bsv_error *error) {
@@ -50,27 +53,47 @@ static bsv_code define_system(bsv_problem *problem, const bsv_shape *stored, bsv
     return BSV_SUCCESS;
 }
 
+/* The rounding in a row's residual grows with the number of its entries. */
+static double sparse_epsilons(const bsv_pattern *pattern) {
+    int64_t longest = 0;
+    for (int32_t i = 0; i < pattern->rows; i++)
+        longest = bsv_max(longest, pattern->row_start[i + 1] - pattern->row_start[i]);
+    return (double)bsv_max(BSV_SPARSE_EPSILONS, longest);
+}
+
+double bsv_sparse_componentwise_limit(const bsv_problem *problem) {
+    return fmin(problem->options.tolerance, BSV_SPARSE_EPSILONS * bsv_type_epsilon(problem->type));
+}
+
+/* NumPy's max(m, n)·eps allows for the rounding of an SVD. In single precision that would drop
+ * values of a tall fit that its data determine. Those are solved again in double precision, so
+ * there the cut-off need only allow for the rounding of the data. */
+static double default_cutoff(const bsv_problem *problem) {
+    enum { MOST_SINGLE_EPSILONS = 8 };
+    const double size = bsv_rounding_size(problem);
+    return bsv_type_epsilon(problem->type) *
+           (bsv_type_is_double(problem->type) ? size : fmin(size, MOST_SINGLE_EPSILONS));
+}
+
 /* What solve and inv share, once their first result is defined. */
-static bsv_code define_condition(bsv_problem *problem, bsv_error *error) {
+static bsv_code define_square_system(bsv_problem *problem, bsv_error *error) {
     bsv_options *options = &problem->options;
     if (options->uplo != BSV_UPLO_BOTH && options->assume >= BSV_ASSUME_LOWER)
         return BSV_FAIL(
             error, BSV_INVALID,
             "--uplo is for Hermitian matrices, and --assume %s reads only its triangle already",
             bsv_assumption_names[options->assume]);
-    if (!options->no_check)
-        bsv_define_real_result(problem, "rcond");
     if (options->tolerance == 0 && problem->pattern)
-        options->tolerance = 300 * bsv_type_epsilon(problem->type);
+        options->tolerance = sparse_epsilons(problem->pattern) * bsv_type_epsilon(problem->type);
     bsv_define_work(problem, problem->operand_count > 1 ? 1 : 5);
-    return BSV_SUCCESS;
+    return bsv_define_condition(problem, error);
 }
 
 static bsv_code define_solve(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                              bsv_error *error) {
     BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     BSV_TRY(define_system(problem, stored, batch, error));
-    return define_condition(problem, error);
+    return define_square_system(problem, error);
 }
 
 static bsv_code define_inv(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
@@ -78,7 +101,7 @@ static bsv_code define_inv(bsv_problem *problem, const bsv_shape *stored, bsv_sh
     BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     bsv_define_matrix_result(problem, "inverse", problem->operands[0].rows,
                              problem->operands[0].rows);
-    return define_condition(problem, error);
+    return define_square_system(problem, error);
 }
 
 static bsv_code define_lstsq(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
@@ -92,7 +115,8 @@ static bsv_code define_lstsq(bsv_problem *problem, const bsv_shape *stored, bsv_
     if (options->tolerance == 0) /* dropping singular values changes A by as much as they are */
         options->tolerance = 30 * rounding + options->rcond;
     if (options->rcond == 0)
-        options->rcond = rounding;
+        options->rcond = default_cutoff(problem);
+    options->scales_for_rank = options->rcond == default_cutoff(problem);
     return BSV_SUCCESS;
 }
 
@@ -102,11 +126,13 @@ const bsv_operation bsv_solve_operation = {
     .examples = "  batchsolve solve in.h5 out.h5\n"
                 "  mpirun -n 4 batchsolve solve in.h5 out.h5 --a /K --b loads.h5:/f --uplo lower\n"
                 "  batchsolve solve in.h5 out.h5 --assume spd --dry-run\n",
-    .own_options = (const char *const[]){"b", "assume", "uplo", NULL},
+    .own_options =
+        (const char *const[]){"b", "assume", "uplo", "rcond", "keep-ill-conditioned", NULL},
     .operand_count = 2,
     .operand_names = {"A", "b"},
     .needs_square = true,
     .factorization = BSV_SPARSE_LU,
+    .inverted = "A",
     .define = define_solve,
 };
 
@@ -119,6 +145,7 @@ const bsv_operation bsv_lstsq_operation = {
     .operand_count = 2,
     .operand_names = {"A", "b"},
     .factorization = BSV_SPARSE_QR,
+    .inverted = "A",
     .define = define_lstsq,
 };
 
@@ -127,9 +154,10 @@ const bsv_operation bsv_inv_operation = {
     .summary = "the inverse of square matrices",
     .examples = "  batchsolve inv in.h5 out.h5\n"
                 "  batchsolve inv in.h5 out.h5 --assume spd --uplo lower\n",
-    .own_options = (const char *const[]){"assume", "uplo", NULL},
+    .own_options = (const char *const[]){"assume", "uplo", "rcond", "keep-ill-conditioned", NULL},
     .operand_count = 1,
     .operand_names = {"A"},
     .needs_square = true,
+    .inverted = "A",
     .define = define_inv,
 };

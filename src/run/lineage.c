@@ -111,7 +111,7 @@ bsv_code bsv_lineage_check_results(const bsv_run *run, const char *file, bsv_err
     job.input = run->request;
     job.input.precision =
         bsv_type_is_double(problem->type) ? BSV_PRECISION_DOUBLE : BSV_PRECISION_SINGLE;
-    job.options.rcond = problem->options.rcond;
+    job.options.rcond = problem->options.no_check ? 0 : problem->options.rcond;
     job.options.tolerance = 2 * problem->options.tolerance; /* as this check rounds otherwise */
     job.output = file;
     job.device = BSV_DEVICE_CPU;
@@ -124,7 +124,7 @@ bsv_code bsv_lineage_check_results(const bsv_run *run, const char *file, bsv_err
     if (code == BSV_SUCCESS && found.checked.failure_count > 0)
         return BSV_FAIL(error, BSV_INVALID,
                         "the input %s has changed: the numbers of item %" PRId64
-                        " are not those that were solved",
+                        " are not those that were solved, or are singular",
                         job.input.file, found.checked.failures[0].item);
     return code;
 }

@@ -117,7 +117,8 @@ static bsv_code process(worker *self, bsv_block block) {
         clock_stage(pipeline, stage, -1);
         BSV_TRY(code);
     }
-    bsv_tally_add(&self->tally, pipeline->assignment->first_item + block.first, &batch);
+    bsv_tally_add(&self->tally, pipeline->problem, pipeline->assignment->first_item + block.first,
+                  &batch);
     return BSV_SUCCESS;
 }
 

@@ -1,19 +1,23 @@
 #include "run/provenance.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "cpu/solver.h"
 #include "io/io.h"
+#include "ops/factors.h"
+#include "ops/system.h"
 #include "run/json.h"
 
 static json_t *range_json(bsv_range range) {
     return json_pack("[II]", (json_int_t)range.start, (json_int_t)range.stop);
 }
 
-static json_t *own_option(const bsv_options *options, const char *name) {
+static json_t *own_option(const bsv_problem *problem, const char *name) {
+    const bsv_options *options = &problem->options;
     if (strcmp(name, "values-only") == 0)
         return json_boolean(options->values_only);
     if (strcmp(name, "subset") == 0)
@@ -23,7 +27,10 @@ static json_t *own_option(const bsv_options *options, const char *name) {
     if (strcmp(name, "assume") == 0)
         return json_string(bsv_assumption_names[options->assume]);
     if (strcmp(name, "rcond") == 0)
-        return json_real(options->rcond);
+        return options->no_check && !bsv_has_rank(problem) ? json_null()
+                                                           : json_real(options->rcond);
+    if (strcmp(name, "keep-ill-conditioned") == 0)
+        return json_boolean(options->keep_ill_conditioned);
     if (strcmp(name, "uplo") == 0)
         return options->uplo ? json_string(bsv_uplo_names[options->uplo]) : json_null();
     return strcmp(name, "phase") == 0 ? json_string(bsv_phase_names[options->phase]) : NULL;
@@ -48,10 +55,10 @@ json_t *bsv_provenance_options(const bsv_run *run) {
     }
     for (const char *const *name = problem->operation->own_options; *name; name++)
         if (!json_object_get(all, *name))
-            all = bsv_json_set(all, *name, own_option(options, *name));
+            all = bsv_json_set(all, *name, own_option(problem, *name));
     /* These three are left out where they are not in use. */
     if (run->job->options.uplo != BSV_UPLO_BOTH)
-        all = bsv_json_set(all, "uplo", own_option(&run->job->options, "uplo"));
+        all = bsv_json_set(all, "uplo", json_string(bsv_uplo_names[run->job->options.uplo]));
     if (run->request.unwritten_as_fill)
         all = bsv_json_set(all, "unwritten-as-fill", json_true());
     if (run->request.sparse_format == BSV_SPARSE_CSC)
@@ -61,13 +68,18 @@ json_t *bsv_provenance_options(const bsv_run *run) {
 
 bsv_earlier_reading bsv_provenance_reading(const bsv_record *record) {
     json_t *options = json_loads(bsv_record_text(record, "options"), 0, NULL);
+    const char *precision = json_string_value(json_object_get(options, "precision"));
     /* The release that wrote short stamps always read unwritten data as the fill value. */
     const bsv_earlier_reading reading = {
         .is_recorded = json_is_object(options),
         .had_no_b = json_is_null(json_object_get(options, "b")),
         .unwritten_as_fill = json_is_true(json_object_get(options, "unwritten-as-fill")) ||
                              bsv_is_short_stamp(bsv_record_text(record, "input_stamp")),
-        .is_csc = json_object_get(options, "sparse-format") != NULL};
+        .is_csc = json_object_get(options, "sparse-format") != NULL,
+        .is_of_first_release = bsv_is_short_stamp(bsv_record_text(record, "input_stamp")),
+        .is_single = precision && strcmp(precision, "single") == 0,
+        .tolerance = json_number_value(json_object_get(options, "tolerance")),
+        .rcond = json_number_value(json_object_get(options, "rcond"))};
     json_decref(options);
     return reading;
 }
@@ -81,6 +93,24 @@ void bsv_read_as_earlier(const bsv_earlier_reading *earlier, bsv_input_request *
         request->operands[1] = BSV_NO_OPERAND;
     if (earlier->is_csc && request->sparse_format == BSV_SPARSE_UNSAID)
         request->sparse_format = BSV_SPARSE_CSC;
+}
+
+void bsv_judge_as_earlier(const bsv_earlier_reading *earlier, const bsv_operation *operation,
+                          bsv_options *options) {
+    if (!earlier->is_recorded || !earlier->is_of_first_release)
+        return;
+    if (options->tolerance == 0)
+        options->tolerance = earlier->tolerance;
+    if (options->rcond == 0)
+        options->rcond = earlier->rcond;
+    if (!bsv_operation_takes(operation, "keep-ill-conditioned"))
+        return;
+    /* That release judged by the eps of the computation, and kept what failed. Its cholesky had no
+     * rcond, and so no such item. */
+    if (options->rcond == 0 && !options->no_check)
+        options->rcond = earlier->is_single ? FLT_EPSILON : DBL_EPSILON;
+    options->without_rcond = operation == &bsv_cholesky_operation;
+    options->keep_ill_conditioned |= !options->without_rcond;
 }
 
 static const char *const stage_names[] = {"seconds_read", "seconds_solve", "seconds_write"};

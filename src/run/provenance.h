@@ -30,9 +30,12 @@ void bsv_provenance_changing(const bsv_run *run, bsv_attribute changing[BSV_CHAN
 /* Takes over the counts and times of run->earlier, and from a finished file also how it ran. */
 void bsv_provenance_recall(bsv_run *run);
 
-/* How an earlier run read what could mean two things. Plain data, for all ranks. */
+/* How an earlier run read what could mean two things, and how it judged its items. Plain data, for
+ * all ranks. */
 typedef struct {
     bool is_recorded, had_no_b, unwritten_as_fill, is_csc;
+    bool is_of_first_release, is_single;
+    double tolerance, rcond; /* or 0 */
 } bsv_earlier_reading;
 
 bsv_earlier_reading bsv_provenance_reading(const bsv_record *record);
@@ -40,3 +43,7 @@ bsv_earlier_reading bsv_provenance_reading(const bsv_record *record);
 /* A job that goes on with an output, or verifies it, reads the input as that did. So it needs none
  * of the flags that settle a doubt, and a default that has changed since does not refuse it. */
 void bsv_read_as_earlier(const bsv_earlier_reading *earlier, bsv_input_request *request);
+
+/* The same for the limits of its checks, as far as the `options` leave those to their defaults. */
+void bsv_judge_as_earlier(const bsv_earlier_reading *earlier, const bsv_operation *operation,
+                          bsv_options *options);

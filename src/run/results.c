@@ -1,6 +1,7 @@
 #include "run/results.h"
 
 #include "io/convert.h"
+#include "ops/system.h"
 
 bsv_layout bsv_results_layout(const bsv_problem *problem, const bsv_shape *batch, bool for_matlab) {
     bsv_layout layout = {.batch = *batch, .for_matlab = for_matlab};
@@ -46,17 +47,22 @@ int bsv_results_status_dataset(const bsv_problem *problem) {
 bsv_code bsv_results_scan(const bsv_output *output, const bsv_problem *problem, int64_t items,
                           bool with_residuals, bsv_stretch_visitor visit, void *context,
                           bsv_error *error) {
-    enum { STRETCH = 1 << 16 };
+    enum { STRETCH = 1 << 15 };
     uint8_t status[STRETCH];
     float residual[STRETCH];
+    int32_t rank[STRETCH];
     const int dataset = bsv_results_status_dataset(problem);
     bsv_batch batch = {.status = status,
                        .residual = with_residuals && !problem->options.no_check ? residual : NULL};
+    if (with_residuals && bsv_has_rank(problem))
+        batch.results[BSV_LSTSQ_RANK] = rank;
     for (int64_t first = 0; first < items; first += STRETCH) {
         batch.count = bsv_min(STRETCH, items - first);
         BSV_TRY(bsv_output_read(output, dataset, first, batch.count, status, error));
         if (batch.residual)
             BSV_TRY(bsv_output_read(output, dataset + 1, first, batch.count, residual, error));
+        if (batch.results[BSV_LSTSQ_RANK])
+            BSV_TRY(bsv_output_read(output, BSV_LSTSQ_RANK, first, batch.count, rank, error));
         BSV_TRY(visit(context, first, &batch, error));
     }
     return BSV_SUCCESS;

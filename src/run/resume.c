@@ -84,8 +84,13 @@ static bsv_code check_same_job(const bsv_run *run, bool has_same_stamp, bsv_erro
             input);
     json_t *before = json_loads(bsv_record_text(record, "options"), 0, NULL);
     json_t *now = bsv_provenance_options(run);
-    if (bsv_is_short_stamp(bsv_record_text(record, "input_stamp")))
-        json_object_del(now, "unwritten-as-fill"); /* which went without saying */
+    if (bsv_is_short_stamp(
+            bsv_record_text(record, "input_stamp"))) { /* these went without saying */
+        json_object_del(now, "unwritten-as-fill");
+        json_object_del(now, "keep-ill-conditioned");
+        if (!json_object_get(before, "rcond") && run->job->options.rcond == 0)
+            json_object_del(now, "rcond");
+    }
     const bsv_code code =
         !now ? BSV_OUT_OF_MEMORY(error)
         : json_is_object(before)
@@ -108,7 +113,7 @@ static bsv_code take_stretch(void *context, int64_t first, const bsv_batch *batc
     bsv_run *run = context;
     if (run->found == BSV_FOUND_PARTIAL && !bsv_lineage_has_same_file(run))
         BSV_TRY(bsv_lineage_unmark_gaps(run, first, batch->count, batch->status, error));
-    bsv_tally_add(&run->tally, run->items.start + first, batch);
+    bsv_tally_add(&run->tally, &run->problem, run->items.start + first, batch);
     for (int64_t i = 0; i < batch->count; i++)
         if (batch->status[i] == BSV_PENDING)
             BSV_TRY(bsv_pending_add(&run->pending, (bsv_block){first + i, 1}, error));
@@ -171,4 +176,5 @@ void bsv_resume_recall_reading(bsv_run *run) {
     }
     bsv_world_broadcast(run->world, &earlier, sizeof earlier);
     bsv_read_as_earlier(&earlier, &run->request);
+    bsv_judge_as_earlier(&earlier, run->job->operation, &run->options);
 }

@@ -98,7 +98,7 @@ static bsv_code check_request(bsv_run *run, bsv_device_wish *wish, bsv_error *er
 
 static bsv_code open_input(bsv_run *run, bsv_device_wish *wish, bsv_error *error) {
     const bsv_job *job = run->job;
-    BSV_TRY(bsv_input_open(&run->request, job->operation, &job->options, &run->input, error));
+    BSV_TRY(bsv_input_open(&run->request, job->operation, &run->options, &run->input, error));
     run->problem = *bsv_input_problem(run->input);
     BSV_TRY(select_items(run, error));
     if (run->problem.pattern) {
@@ -166,6 +166,7 @@ bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *jo
     *run = (bsv_run){.world = world, .job = job, .start = start, .ranks = world->size};
     bsv_device_wish wish = {.device = job->device};
     run->request = job->input;
+    run->options = job->options;
     BSV_TRY(bsv_world_agree(world, check_request(run, &wish, error), error));
     if (job->resume)
         bsv_resume_recall_reading(run);

@@ -16,6 +16,7 @@ typedef struct {
     double start; /* by bsv_seconds */
 
     bsv_input_request request; /* the job's, with what an earlier run has settled */
+    bsv_options options;       /* the same */
     bsv_input *input;
     bsv_problem problem;
     bsv_analysis analysis; /* of a sparse one */

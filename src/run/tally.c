@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "ops/system.h"
+
 static void list_failure(bsv_tally *tally, bsv_failure failure) {
     int at = tally->failure_count;
     for (; at > 0 && tally->failures[at - 1].item > failure.item; at--)
@@ -13,7 +15,12 @@ static void list_failure(bsv_tally *tally, bsv_failure failure) {
     tally->failure_count += tally->failure_count < BSV_LISTED_FAILURES;
 }
 
-void bsv_tally_add(bsv_tally *tally, int64_t first, const bsv_batch *batch) {
+void bsv_tally_add(bsv_tally *tally, const bsv_problem *problem, int64_t first,
+                   const bsv_batch *batch) {
+    const int32_t *ranks = bsv_has_rank(problem) ? batch->results[BSV_LSTSQ_RANK] : NULL;
+    const int64_t full_rank = bsv_min(problem->operands[0].rows, problem->operands[0].columns);
+    for (int64_t i = 0; ranks && i < batch->count; i++)
+        tally->rank_deficient += batch->status[i] == BSV_OK && ranks[i] < full_rank;
     for (int64_t i = 0; i < batch->count; i++) {
         const bsv_status status = batch->status[i];
         const float residual = batch->residual ? batch->residual[i] : NAN;
@@ -30,6 +37,7 @@ void bsv_tally_merge(bsv_tally *tally, const bsv_tally *other) {
     for (int status = 0; status < BSV_FINAL_STATUS_COUNT; status++)
         tally->counts[status] += other->counts[status];
     tally->retries += other->retries;
+    tally->rank_deficient += other->rank_deficient;
     tally->max_residual = fmaxf(tally->max_residual, other->max_residual);
     for (int i = 0; i < other->failure_count; i++)
         list_failure(tally, other->failures[i]);
@@ -54,6 +62,7 @@ int64_t bsv_tally_items(const bsv_tally *tally) {
     return items;
 }
 
-bool bsv_tally_has_results(const bsv_tally *tally) {
-    return tally->counts[BSV_OK] + tally->counts[BSV_ILL_CONDITIONED] > 0;
+bool bsv_tally_has_results(const bsv_tally *tally, const bsv_problem *problem) {
+    return tally->counts[BSV_OK] > 0 ||
+           (problem->options.keep_ill_conditioned && tally->counts[BSV_ILL_CONDITIONED] > 0);
 }

@@ -16,6 +16,7 @@ typedef struct {
     const bsv_result_file *results;
     bsv_input *input;
     bsv_problem problem;
+    bsv_analysis analysis;
     bsv_range items;
     const bsv_result_dataset *datasets[BSV_MAX_RESULTS]; /* NULL for those that are not checked */
     bsv_cpu_solver *solver;
@@ -51,6 +52,8 @@ static bsv_code prepare(verifier *self, int threads, bsv_error *error) {
     bsv_options options = job->options;
     options.input_epsilon =
         bsv_type_epsilon(bsv_type_of(false, request.precision == BSV_PRECISION_DOUBLE));
+    options.matrix_epsilon = options.input_epsilon;
+    options.without_rcond = !bsv_result_file_find(self->results, "rcond");
     request.precision = BSV_PRECISION_DOUBLE;
     BSV_TRY(bsv_input_open(&request, job->operation, &options, &self->input, error));
     self->problem = *bsv_input_problem(self->input);
@@ -65,6 +68,10 @@ static bsv_code prepare(verifier *self, int threads, bsv_error *error) {
     bsv_batch_carve(&self->problem, block, &arena);
     BSV_TRY(bsv_allocate(arena.used, &self->memory, error));
     self->buffers = bsv_batch_carve(&self->problem, block, &(bsv_arena){.base = self->memory});
+    if (self->problem.pattern && self->problem.operation->factorization == BSV_SPARSE_LU) {
+        self->problem.analysis = &self->analysis;
+        BSV_TRY(bsv_analyze(self->problem.pattern, BSV_SPARSE_LU, &self->analysis, error));
+    }
     BSV_TRY(bsv_allocate(bsv_input_scratch_bytes(self->input, block), &self->scratch, error));
     return bsv_cpu_solver_create(&self->problem, BSV_VERIFY, (int)bsv_min(threads, block),
                                  &self->solver, error);
@@ -89,7 +96,7 @@ static bsv_code check_block(verifier *self, int64_t first, const bsv_batch *batc
                                          problem->results[i].type, problem->options.column_major,
                                          batch->results[i], error));
     BSV_TRY(bsv_cpu_solve(self->solver, batch, error));
-    bsv_tally_add(&self->tally, self->items.start + first, batch);
+    bsv_tally_add(&self->tally, problem, self->items.start + first, batch);
     return BSV_SUCCESS;
 }
 
@@ -125,6 +132,7 @@ bsv_code bsv_verify(const bsv_world *world, const bsv_job *job, const bsv_result
     verifier self = {world, job, .results = results};
     const bsv_code code = run(&self, verification, error);
     bsv_cpu_solver_destroy(self.solver);
+    bsv_analysis_free(&self.analysis);
     free(self.memory);
     free(self.scratch);
     bsv_input_close(self.input);

@@ -1,5 +1,5 @@
 /* Launches every kernel in one process, so that compute-sanitizer starts only once:
- * item 1 holds a NaN, and all others must be ok with no retry. */
+ * item 1 holds a NaN, and all others must be ok. Only item 2, which is graded, may be retried. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,10 +11,24 @@
 #include "ops/eigh.h"
 #include "ops/factors.h"
 #include "ops/sample_grid.h"
+#include "ops/sweep_sizes.h"
 #include "ops/system.h"
 #include "sparse/pivots.h"
 
-enum { SKIPPED = 77, BAD_ITEM = 1, GRID_UNKNOWNS = 2, GRID_ROWS = 50 };
+enum { SKIPPED = 77, BAD_ITEM = 1, GRADED_ITEM = 2, GRID_UNKNOWNS = 2, GRID_ROWS = 50 };
+
+/* Puts the first row and column of a dense item in other units. */
+static void grade(const bsv_problem *problem, void *item) {
+    const bsv_operand *a = &problem->operands[0];
+    const int64_t parts = bsv_type_is_complex(problem->type) ? 2 : 1;
+    for (int64_t i = 0; i < a->rows * a->columns * parts; i++) {
+        const int times = (i / parts < a->columns) + (i / parts % a->columns == 0);
+        if (bsv_type_is_double(problem->type))
+            ((double *)item)[i] /= (double)(1LL << 20 * times);
+        else
+            ((float *)item)[i] /= (float)(1 << 10 * times);
+    }
+}
 
 static void fill(const bsv_problem *problem, const bsv_batch *batch) {
     const int64_t n = problem->operands[0].rows;
@@ -26,6 +40,8 @@ static void fill(const bsv_problem *problem, const bsv_batch *batch) {
             bsv_sample_rows(&samples, i * n, bytes / (n * bsv_type_size(problem->type)),
                             batch->operands[i]);
         }
+        if (!problem->operands[0].is_shared && !problem->operands[0].sweep)
+            grade(problem, bsv_batch_slice(problem, batch, GRADED_ITEM, 1).operands[0]);
         /* The zero matrix takes the SVD's rarest paths. */
         if (problem->operation == &bsv_svd_operation || problem->operation == &bsv_lstsq_operation)
             memset(batch->operands[0], 0, (size_t)bsv_operand_bytes(problem, 0));
@@ -50,7 +66,7 @@ static bsv_code solve_and_judge(const bsv_problem *problem, bsv_engine *engine,
     int64_t retries = 0;
     BSV_TRY(bsv_engine_execute(engine, batch, &retries, error));
     for (int64_t i = 0; i < batch->count; i++)
-        if (retries > 0 || batch->status[i] != (i == BAD_ITEM ? BSV_NONFINITE : BSV_OK))
+        if (retries > 1 || batch->status[i] != (i == BAD_ITEM ? BSV_NONFINITE : BSV_OK))
             return BSV_FAIL(error, BSV_FAILED, "item %" PRId64 " is %s, with %" PRId64 " retries",
                             i, bsv_status_name(batch->status[i]), retries);
     return BSV_SUCCESS;
@@ -58,7 +74,9 @@ static bsv_code solve_and_judge(const bsv_problem *problem, bsv_engine *engine,
 
 static bsv_code exercise(const bsv_problem *problem, const char *name, int64_t count,
                          bsv_error *error) {
-    const bsv_resources resources = {.threads = 1, .gpu_memory = BSV_GIB, .max_items = count};
+    const bsv_resources resources = {.threads = 1, .gpu_memory = BSV_GIB, .max_items = count,
+    /* The GPU can use pinned memory as its own. */
+    .is_resident = bsv_type_is_complex(problem->type)};
     const bsv_method *method = NULL;
     bsv_engine *engine = NULL;
     BSV_TRY(bsv_method_choose(problem, name, BSV_DEVICE_GPU, &method, error));
@@ -66,12 +84,12 @@ static bsv_code exercise(const bsv_problem *problem, const char *name, int64_t c
     bsv_arena arena = {0};
     void *memory = NULL;
     bsv_batch_carve(problem, count, &arena);
-    bsv_code code = bsv_allocate(arena.used, &memory, error);
+    bsv_code code = bsv_engine_allocate(engine, arena.used, &memory, error);
     if (code == BSV_SUCCESS) {
         const bsv_batch batch = bsv_batch_carve(problem, count, &(bsv_arena){.base = memory});
         code = solve_and_judge(problem, engine, &batch, error);
     }
-    free(memory);
+    bsv_engine_free(engine, memory);
     bsv_engine_destroy(engine);
     if (code != BSV_SUCCESS)
         bsv_error_prefix(error, "%s by %s, %s, n = %" PRId64, problem->operation->name, name,
@@ -109,12 +127,13 @@ static bsv_code exercise_dense(const char *method, bsv_type type, int64_t n, bsv
     } cases[] = {{&bsv_cholesky_operation, .options = {.uplo = BSV_UPLO_UPPER}},
                  {&bsv_solve_operation, .sides = 2},
                  {&bsv_inv_operation, .options = {.assume = BSV_ASSUME_SPD, .column_major = true}},
+                 {&bsv_inv_operation, .sides = 0},
                  {&bsv_svd_operation, .fewer_columns = 1},
                  {&bsv_svd_operation, .options = {.values_only = true}},
                  {&bsv_solve_operation, .sides = 1, .is_shared = true},
                  {&bsv_lstsq_operation, .sides = 2, .fewer_columns = 1},
                  {&bsv_lstsq_operation, .sides = 1, .more_columns = 2}};
-    const size_t served = strcmp(method, "fused") == 0 ? 5 : sizeof cases / sizeof *cases;
+    const size_t served = strcmp(method, "fused") == 0 ? 6 : sizeof cases / sizeof *cases;
     const int64_t count = n <= 8 ? 35 : 3;
     for (size_t i = 0; i < served; i++) {
         bsv_problem problem = {cases[i].operation, type, .options = cases[i].options};
@@ -188,6 +207,21 @@ static bsv_code exercise_sweeps(bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+/* The same sweep where its condition is judged. */
+static bsv_code exercise_cancellation(bsv_error *error) {
+    bsv_sweep sweep = {1, .basis = (const double[]){1, 0, 0, 1}};
+    bsv_problem problem = {.operation = &bsv_inv_operation, .type = BSV_FLOAT64};
+    bsv_shape batch;
+    problem.operands[0].has_term_sizes = true;
+    BSV_TRY(bsv_problem_define(&problem, &(bsv_shape){3, {300, 2, 2}}, &batch, error));
+    problem.operands[0].sweep = &sweep;
+    bsv_code code = bsv_sweep_measure(&problem, 0, &sweep, error);
+    if (code == BSV_SUCCESS)
+        code = exercise(&problem, "auto", 300, error);
+    bsv_sweep_free_sizes(&sweep);
+    return code;
+}
+
 static bsv_code exercise_all(bsv_error *error) {
     static const int sizes[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 24, 25, 32};
     for (unsigned type = 0; type < BSV_TYPE_COUNT; type++) {
@@ -205,6 +239,7 @@ static bsv_code exercise_all(bsv_error *error) {
         BSV_TRY(exercise_eigh("syevd", type, 9, error));
     }
     BSV_TRY(exercise_sweeps(error));
+    BSV_TRY(exercise_cancellation(error));
     return exercise_sparse(error);
 }
 

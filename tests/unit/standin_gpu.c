@@ -122,6 +122,14 @@ static bsv_code solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *has_
     return bsv_cpu_solve(solver->cpu, batch, error);
 }
 
+/* As if they were too many. */
+static bsv_code fetch_doubts(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_batch *host,
+                             bsv_error *error) {
+    (void)solver, (void)batch, (void)error;
+    *host = (bsv_batch){0};
+    return BSV_SUCCESS;
+}
+
 static bsv_code locate(const void *memory, bsv_memory_place *place, bsv_error *error) {
     (void)memory, (void)error;
     const char *gpu = getenv("STANDIN_ARRAYS_ON");
@@ -175,5 +183,6 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .restore_context = restore_context,
     .create = create,
     .solve = solve,
+    .fetch_doubts = fetch_doubts,
     .destroy = destroy,
 };

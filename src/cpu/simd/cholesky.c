@@ -4,6 +4,7 @@
 
 typedef struct {
     scalars a[SIDE][SIDE], l[SIDE][SIDE];
+    reals inverse_pivots[SIDE];
 } workspace;
 
 /* a[i][j], less its first `terms` products. */
@@ -20,7 +21,7 @@ static mask factor(int n, mask is_ordinary, workspace *space) {
         /* Rounding decides the sign of a pivot that has all but cancelled. */
         is_ordinary &= (pivot > TINY_SQUARE) & (pivot > 4 * REAL_EPSILON * space->a[j][j].re);
         space->l[j][j] = from_reals(root(pivot));
-        const reals inverse = 1 / space->l[j][j].re;
+        const reals inverse = space->inverse_pivots[j] = 1 / space->l[j][j].re;
         for (int i = j + 1; i < n; i++)
             space->l[i][j] = stretched(remainder_of(space, i, j, j), inverse);
     }
@@ -38,6 +39,55 @@ static reals residual_of(int n, reals scale, const workspace *space) {
     return root(misfit2 / norm2);
 }
 
+/* Of D A D, where D takes the diagonal near 1. Its inverse is Wᴴ W, for W = (D L)⁻¹. */
+static reals rcond_of(int n, const workspace *space) {
+    scalars w[SIDE][SIDE]; /* a column in each row */
+    reals balance[SIDE], sums[SIDE], inverse_sums[SIDE], norm = {0}, inverse_norm = {0};
+    for (int j = 0; j < n; j++) {
+        balance[j] = unit_scales(root(space->a[j][j].re));
+        sums[j] = inverse_sums[j] = each(0);
+        w[j][j] = from_reals(space->inverse_pivots[j] / balance[j]);
+        for (int i = j + 1; i < n; i++) {
+            scalars sum = times(space->l[i][j], w[j][j]);
+            for (int k = j + 1; k < i; k++)
+                sum = plus(sum, times(space->l[i][k], w[j][k]));
+            w[j][i] = stretched(sum, -space->inverse_pivots[i]);
+        }
+    }
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j <= i; j++) {
+            scalars sum = times(mirrored(w[i][i]), w[j][i]);
+            for (int k = i + 1; k < n; k++)
+                sum = plus(sum, times(mirrored(w[i][k]), w[j][k]));
+            const reals entry = magnitudes(stretched(space->a[i][j], balance[i] * balance[j]));
+            const reals inverse_entry = magnitudes(sum);
+            sums[i] += entry;
+            inverse_sums[i] += inverse_entry;
+            if (j < i) {
+                sums[j] += entry;
+                inverse_sums[j] += inverse_entry;
+            }
+        }
+    for (int j = 0; j < n; j++) {
+        norm = larger(norm, sums[j]);
+        inverse_norm = larger(inverse_norm, inverse_sums[j]);
+    }
+    return 1 / (norm * inverse_norm);
+}
+
+/* The logarithm is taken of the product of the pivots, as far as that stays in range. */
+static double logdet_of(int n, const workspace *space, int lane) {
+    double sum = 0, product = 1;
+    for (int i = 0; i < n; i++) {
+        product *= space->l[i][i].re[lane];
+        if (i == n - 1 || product > 0x1p400 || product < 0x1p-400) {
+            sum += 2 * log(product);
+            product = 1;
+        }
+    }
+    return sum;
+}
+
 static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, int variant,
                             void *memory, bsv_error *error) {
     (void)variant;
@@ -46,16 +96,22 @@ static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, 
     const int n = (int)problem->operands[0].rows;
     const strides at = strides_of(problem, n, n);
     reals scale;
-    const mask is_ordinary = factor(n, load_hermitian(problem, group, n, space->a, &scale), space);
+    mask is_ordinary = factor(n, load_hermitian(problem, group, n, space->a, &scale), space);
+    if (group->residual) {
+        const reals rcond = rcond_of(n, space);
+        real *stored = bsv_batch_rcond(problem, group);
+        is_ordinary &= rcond >= (real)bsv_doubtful_rcond(problem);
+        for (int lane = 0; stored && lane < group->count; lane++)
+            stored[lane] = rcond[lane];
+    }
     for (int lane = 0; lane < group->count; lane++) {
         scalar *l = (scalar *)group->results[BSV_CHOLESKY_L] + lane * problem->operands[0].elements;
-        double logdet = 0;
-        for (int i = 0; i < n && is_ordinary[lane]; i++) {
-            logdet += 2 * log((double)space->l[i][i].re[lane]);
+        if (!is_ordinary[lane])
+            continue;
+        for (int i = 0; i < n; i++)
             for (int j = 0; j < n; j++)
                 l[i * at.row + j * at.column] = j <= i ? lane_of(&space->l[i][j], lane) : 0;
-        }
-        ((real *)group->results[BSV_CHOLESKY_LOGDET])[lane] = (real)logdet;
+        ((real *)group->results[BSV_CHOLESKY_LOGDET])[lane] = (real)logdet_of(n, space, lane);
     }
     return conclude_group(&TYPED(bsv_cpu_cholesky_lapack), problem, group, is_ordinary,
                           group->residual ? residual_of(n, scale, space) : each(0), arena, error);

@@ -284,11 +284,30 @@ static void load(const bsv_problem *problem, const bsv_batch *group, int n, work
             space->a[j][i] = space->a[i][j];
 }
 
+static void doubt_small_values(const bsv_problem *problem, const bsv_batch *group, int n,
+                               workspace *space) {
+    reals largest = {0}, least = each(INFINITY);
+    for (int j = 0; j < n; j++) {
+        largest = larger(largest, space->diagonal[j]);
+        least = smaller(least, pick(space->is_wanted[j], space->diagonal[j], least));
+    }
+    const mask has_small =
+        space->is_ordinary & (least < largest * (real)bsv_small_value(BSV_DOUBLE));
+    if (!any(has_small))
+        return;
+    const scalar *items = group->operands[0];
+    for (int lane = 0; lane < group->count; lane++)
+        if (has_small[lane] && is_graded_hermitian(problem, items + (int64_t)lane * n * n, NULL,
+                                                   1.0 / space->scale[lane]))
+            space->is_ordinary[lane] = 0;
+}
+
 /* Returns the residuals. */
 static reals finish(const bsv_problem *problem, const bsv_batch *group, int n, workspace *space,
                     scalars vectors[][SIDE]) {
     const bsv_options *options = &problem->options;
     rank_values(options->subset, n, space);
+    doubt_small_values(problem, group, n, space);
     if (!options->values_only)
         restore_vectors(options->phase, n, space, vectors);
     store(problem, group, n, space, vectors);

@@ -8,7 +8,7 @@
 #include "cpu/simd/lanes.h"
 #include "cpu/simd/methods.h"
 #include "cpu/solver.h"
-#include "cpu/typed/steps.h"
+#include "cpu/typed/grading.h"
 
 enum { SIDE = BSV_SIMD_MAX_SIZE, WIDEST_VECTOR_BYTES = 64 };
 
@@ -43,7 +43,7 @@ static inline mask load_hermitian(const bsv_problem *problem, const bsv_batch *g
     const bsv_uplo uplo = problem->options.uplo;
     const strides at = strides_of(problem, n, n);
     const lane_sources sources = sources_of(problem, group, 0);
-    reals largest = {0}, largest2 = {0}, asymmetry2 = {0};
+    reals largest = {0}, gap = {0}, least_diagonal = each(INFINITY);
     for (int i = 0; i < n; i++)
         for (int j = uplo == BSV_UPLO_UPPER ? i : 0; j <= (uplo == BSV_UPLO_LOWER ? i : n - 1);
              j++) {
@@ -54,18 +54,23 @@ static inline mask load_hermitian(const bsv_problem *problem, const bsv_batch *g
     for (int i = 0; i < n; i++)
         for (int j = 0; j <= i; j++) {
             const scalars entry = uplo == BSV_UPLO_UPPER ? mirrored(a[j][i]) : a[i][j];
-            if (uplo == BSV_UPLO_BOTH) {
-                const scalars lower = stretched(entry, *scale);
-                largest2 = larger(largest2, squares(lower));
-                asymmetry2 =
-                    larger(asymmetry2, squares(minus(lower, stretched(mirrored(a[j][i]), *scale))));
-            }
+            if (uplo == BSV_UPLO_BOTH)
+                gap = larger(gap, largest_parts(minus(entry, mirrored(a[j][i]))));
+            if (i == j)
+                least_diagonal = smaller(least_diagonal, entry.re);
             a[j][i] = mirrored(entry);
             a[i][j] = i == j ? from_reals(entry.re) : entry;
         }
-    const real tolerance = (real)(0.99 * bsv_hermitian_tolerance(problem));
-    return is_within(largest, REAL_EPSILON * REAL_EPSILON / REAL_MIN) &
-           (asymmetry2 <= tolerance * tolerance * largest2);
+    /* A complex gap may be √2 times its larger part. */
+    const reals least_size = gap / (real)(0.7 * bsv_hermitian_tolerance(problem));
+    mask is_ordinary =
+        is_within(largest, REAL_EPSILON * REAL_EPSILON / REAL_MIN) & (least_size <= largest);
+    const mask has_small_diagonal = is_ordinary & (least_diagonal < least_size);
+    for (int lane = 0; any(has_small_diagonal) && lane < LANES; lane++)
+        if (has_small_diagonal[lane] &&
+            may_hide_asymmetry(problem, sources.items[lane], largest[lane], gap[lane]))
+            is_ordinary[lane] = 0;
+    return is_ordinary;
 }
 
 /* A workspace has the lanes' part, and then that of `lapack`. It is sized for the widest vectors,

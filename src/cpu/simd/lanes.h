@@ -63,6 +63,11 @@ static inline reals larger(reals a, reals b) {
     return pick((mask)x > (mask)y, x, y);
 }
 
+static inline reals smaller(reals a, reals b) {
+    const reals x = absolute(a), y = absolute(b);
+    return pick((mask)x < (mask)y, x, y);
+}
+
 /* The power of two that takes a normal number into [1, 2). */
 static inline reals unit_scales(reals largest) {
     return 1 / (reals)((mask)largest & (mask)each(INFINITY));

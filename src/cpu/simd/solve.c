@@ -13,7 +13,7 @@ typedef struct {
     reals row_size[SIDE];          /* 1 / R */
     reals norm1;                   /* of R A C */
     reals plain_norm, scaled_norm; /* ‖A‖∞ and ‖R A‖∞ */
-    mask is_ordinary;
+    mask is_ordinary, is_uneven;
 } workspace;
 
 static void load(const bsv_problem *problem, const bsv_batch *group, int n, workspace *space) {
@@ -46,6 +46,15 @@ static void load(const bsv_problem *problem, const bsv_batch *group, int n, work
                                   stretched(space->a[i][j], space->column_scale[j]));
         space->norm1 = larger(space->norm1, sum);
     }
+}
+
+static mask differ_by(int bits, int n, const reals *scales) {
+    reals least = scales[0], most = scales[0];
+    for (int i = 1; i < n; i++) {
+        least = smaller(least, scales[i]);
+        most = larger(most, scales[i]);
+    }
+    return most >= least * (real)(1 << bits);
 }
 
 static void swap_where(mask where, scalars *x, scalars *y) {
@@ -106,15 +115,28 @@ static reals rcond_of(int n, const workspace *space) {
     return 1 / (norm * space->norm1);
 }
 
+/* For row i, with its entry of R b. */
+static mask has_small_componentwise_error(int n, int i, const workspace *space, reals given,
+                                          const scalars *x, reals misfit) {
+    reals bound = given;
+    for (int j = 0; j < n; j++)
+        bound += largest_parts(space->a[i][j]) * largest_parts(x[j]);
+    return misfit <= bound * (real)(bsv_componentwise_epsilons(n) * REAL_EPSILON);
+}
+
 /* docs/operations.md gives the formula. `b` is scaled by R. */
-static reals backward_error(int n, const workspace *space, const scalars *b, const scalars *x,
+static reals backward_error(int n, workspace *space, const scalars *b, const scalars *x,
                             reals size) {
     reals misfit = {0}, plain_misfit = {0}, given = {0}, plain_given = {0};
+    const bool has_uneven = any(space->is_uneven);
     for (int i = 0; i < n; i++) {
         scalars rest = b[i];
         for (int j = 0; j < n; j++)
             rest = minus(rest, times(space->a[i][j], x[j]));
         const reals left = magnitudes(rest), right = magnitudes(b[i]);
+        if (has_uneven)
+            space->is_ordinary &=
+                ~space->is_uneven | has_small_componentwise_error(n, i, space, right, x, left);
         misfit = larger(misfit, left);
         plain_misfit = larger(plain_misfit, left * space->row_size[i]);
         given = larger(given, right);
@@ -162,9 +184,13 @@ static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, 
     const int n = (int)problem->operands[0].rows;
     load(problem, group, n, space);
     factor(n, space);
-    if (!problem->options.no_check) {
+    if (problem->options.no_check) {
+        space->is_ordinary &= ~differ_by(BSV_UNCHECKED_UNEVEN_BITS, n, space->row_scale);
+    } else {
+        space->is_uneven = differ_by(BSV_UNEVEN_BITS, n, space->row_scale) |
+                           differ_by(BSV_UNEVEN_BITS, n, space->column_scale);
         const reals rcond = rcond_of(n, space);
-        space->is_ordinary &= rcond >= 4 * REAL_EPSILON;
+        space->is_ordinary &= rcond >= (real)bsv_doubtful_rcond(problem);
         for (int lane = 0; lane < group->count; lane++)
             ((real *)group->results[BSV_SOLVE_RCOND])[lane] = rcond[lane];
     }

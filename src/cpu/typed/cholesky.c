@@ -7,26 +7,28 @@
 #include "ops/factors.h"
 
 typedef struct {
-    scalar *matrix, *factor;
+    scalar *matrix, *factor, *vector;
+    real *balance;
 } workspace;
 
 static workspace carve(const bsv_problem *problem, bsv_arena *arena) {
     workspace space;
     space.matrix = bsv_arena_take(arena, problem->operands[0].elements, sizeof(scalar));
     space.factor = bsv_arena_take(arena, problem->operands[0].elements, sizeof(scalar));
+    space.vector = bsv_arena_take(arena, problem->operands[0].rows, sizeof(scalar));
+    space.balance = bsv_arena_take(arena, problem->operands[0].rows, sizeof(real));
     return space;
 }
 
-/* ‖L Lᴴ − A‖ / ‖A‖. It uses up both. */
-static double residual_of(int64_t n, const workspace *space) {
-    const real root = unit_scale(sqrt(largest_of(space->matrix, n * n)));
-    for (int64_t at = 0; at < n * n; at++) {
-        space->matrix[at] = space->matrix[at] * root * root;
-        space->factor[at] *= root;
-    }
-    const double norm = frobenius_norm(n * n, space->matrix);
-    multiply(CblasNoTrans, CblasConjTrans, n, n, n, space->factor, space->factor, 1, space->matrix);
-    return frobenius_norm(n * n, space->matrix) / norm;
+static bsv_status judge_condition(const bsv_problem *problem, const bsv_batch *item,
+                                  const workspace *space) {
+    const int64_t n = problem->operands[0].rows;
+    for (int64_t i = 0; i < n; i++)
+        space->balance[i] = root_scale(space->matrix[i + i * n]);
+    const double rcond =
+        TYPED(bsv_cholesky_rcond)(n, space->matrix, space->factor, space->balance, space->vector);
+    bsv_store_rcond(problem, item, rcond);
+    return rcond >= bsv_doubtful_rcond(problem) ? BSV_OK : BSV_INACCURATE;
 }
 
 static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
@@ -41,6 +43,8 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
         memcpy(space.factor, space.matrix, (size_t)(n * n) * sizeof(scalar));
         status = TYPED(bsv_factor_cholesky)(n, space.factor);
     }
+    if (status == BSV_OK && item->residual)
+        status = judge_condition(problem, item, &space);
     if (status == BSV_OK) {
         double logdet = 0;
         for (int64_t i = 0; i < n; i++)
@@ -48,8 +52,9 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
         *(real *)item->results[BSV_CHOLESKY_LOGDET] = (real)logdet;
         store_matrix(problem, n, n, space.factor, item->results[BSV_CHOLESKY_L]);
     }
-    TYPED(bsv_conclude)
-    (problem, item, status, status == BSV_OK && item->residual ? residual_of(n, &space) : 0);
+    const bool checks = status == BSV_OK && item->residual;
+    bsv_conclude(problem, item, status,
+                 checks ? cholesky_residual(n, space.matrix, space.factor) : 0);
     return BSV_SUCCESS;
 }
 

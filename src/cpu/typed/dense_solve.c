@@ -2,13 +2,15 @@
  * columns, what is factored is R A C. */
 #include <string.h>
 
-#include "cpu/method.h"
+#include "cpu/typed/condition.h"
 #include "cpu/typed/dense_steps.h"
 #include "ops/system.h"
 
 /* Kept from item to item where they share the matrix. */
 typedef struct {
     bool is_factored;
+    bool is_uneven;    /* see ops/doubt.h */
+    bool is_hermitian; /* exactly so, and then its inverse is made so too */
     bsv_status status;
     real rcond;
     double least_scale;             /* of the rows: it serves as the scale of A as a whole */
@@ -19,35 +21,30 @@ typedef struct {
     const bsv_problem *problem;
     int64_t n, sides;
     bsv_assumption assume;
-    bool by_qr; /* the retry: pivot growth, which can ruin LU, does not touch it */
     matrix_facts *facts;
     real *row_scale, *column_scale;
     scalar *matrix; /* R A */
-    scalar *factors, *spare, *reflector_factors;
+    scalar *factors;
     scalar *b, *x; /* R B, and X */
-    lapack_int *pivots, work_length;
-    scalar *work;
-    void *more_work;
+    lapack_int *pivots;
+    scalar *vector;
+    double *bounds; /* of each row's misfit */
 } workspace;
 
-static workspace carve(const bsv_problem *problem, bool sturdy, bsv_arena *arena) {
+static workspace carve(const bsv_problem *problem, bsv_arena *arena) {
     const int64_t n = problem->operands[0].rows;
     const int64_t sides = problem->operand_count > 1 ? problem->operands[1].columns : n;
-    workspace space = {problem, n, sides, problem->options.assume,
-                       .by_qr = sturdy && problem->options.assume == BSV_ASSUME_GENERAL};
+    workspace space = {problem, n, sides, .assume = problem->options.assume};
     space.facts = bsv_arena_take(arena, 1, sizeof(matrix_facts));
     space.row_scale = bsv_arena_take(arena, n, sizeof(real));
     space.column_scale = bsv_arena_take(arena, n, sizeof(real));
     space.matrix = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
     space.factors = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
-    space.spare = bsv_arena_take(arena, space.by_qr ? bsv_mul(n, n) : 0, sizeof(scalar));
-    space.reflector_factors = bsv_arena_take(arena, n, sizeof(scalar));
     space.b = bsv_arena_take(arena, bsv_mul(n, sides), sizeof(scalar));
     space.x = bsv_arena_take(arena, bsv_mul(n, sides), sizeof(scalar));
     space.pivots = bsv_arena_take(arena, n, sizeof(lapack_int));
-    space.work_length = (lapack_int)bsv_min(bsv_max(bsv_mul(32, n), sides), INT32_MAX);
-    space.work = bsv_arena_take(arena, space.work_length, sizeof(scalar));
-    space.more_work = bsv_arena_take(arena, 2 * n, sizeof(double));
+    space.vector = bsv_arena_take(arena, n, sizeof(scalar));
+    space.bounds = bsv_arena_take(arena, n, sizeof(double));
     return space;
 }
 
@@ -95,76 +92,91 @@ static real equilibrate(const workspace *space) {
     return (real)norm1;
 }
 
-static char triangle_of(const workspace *space) {
-    return space->assume == BSV_ASSUME_LOWER ? 'L' : 'U';
+static bool differ_by(int bits, int64_t count, const real *scales) {
+    real least = scales[0], most = scales[0];
+    for (int64_t i = 1; i < count; i++) {
+        least = scales[i] < least ? scales[i] : least;
+        most = scales[i] > most ? scales[i] : most;
+    }
+    return most / (real)(1 << bits) >= least;
+}
+
+static bool is_exactly_hermitian(int64_t n, const scalar *a) {
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = j; i < n; i++)
+            if (a[i + j * n] != conjugate(a[j + i * n]))
+                return false;
+    return true;
 }
 
 static bsv_status decompose(const workspace *space) {
     const lapack_int n = (lapack_int)space->n;
     if (space->assume == BSV_ASSUME_SPD)
         return TYPED(bsv_factor_cholesky)(n, space->factors);
-    /* The retry too starts with LU, so that a zero pivot is `singular` on every device. */
-    if (space->by_qr)
-        memcpy(space->spare, space->factors, (size_t)(space->n * n) * sizeof(scalar));
-    if (space->assume == BSV_ASSUME_GENERAL &&
-        LAPACK(getrf)(LAPACK_COL_MAJOR, n, n, space->by_qr ? space->spare : space->factors, n,
-                      space->pivots) != 0)
-        return BSV_SINGULAR;
-    if (space->by_qr) {
-        LAPACK(geqrf)
-        (LAPACK_COL_MAJOR, n, n, space->factors, n, space->reflector_factors, space->work,
-         space->work_length);
-    }
+    if (space->assume == BSV_ASSUME_GENERAL)
+        LAPACK(getrf)(LAPACK_COL_MAJOR, n, n, space->factors, n, space->pivots);
     for (int64_t i = 0; i < n; i++)
-        if (space->factors[i + i * n] == 0)
-            return BSV_SINGULAR;
+        if (space->factors[i + i * n] == 0) /* which a poor scale can cause */
+            return space->facts->is_uneven ? BSV_INACCURATE : BSV_SINGULAR;
     return BSV_OK;
 }
 
-/* LAPACK refuses a norm or factors that are not finite, which leaves 0. */
-static real estimate_rcond(const workspace *space, real norm1) {
-    const lapack_int n = (lapack_int)space->n;
-    real rcond = 0;
-    if (space->assume == BSV_ASSUME_SPD)
-        LAPACK(pocon)
-    (LAPACK_COL_MAJOR, 'L', n, space->factors, n, norm1, &rcond, space->work, space->more_work);
-    else if (space->assume == BSV_ASSUME_GENERAL && !space->by_qr) LAPACK(gecon)(
-        LAPACK_COL_MAJOR, '1', n, space->factors, n, norm1, &rcond, space->work, space->more_work);
-    else LAPACK(trcon)(LAPACK_COL_MAJOR, '1', triangle_of(space), 'N', n, space->factors, n, &rcond,
-                       space->work, space->more_work);
-    return rcond >= 0 ? rcond : 0;
+static void divide_vector(const void *context, bool adjoint, void *vector) {
+    const workspace *space = context;
+    divide_by_factors(space->assume, (int)space->n, space->factors, space->pivots, adjoint, 1,
+                      vector);
 }
 
 static void factor(const workspace *space, const scalar *a) {
+    enum { ESTIMATE_ROUNDS = 3 };
+    const bsv_problem *problem = space->problem;
+    const int64_t n = space->n;
     matrix_facts *facts = space->facts;
     *facts = (matrix_facts){.is_factored = true};
     facts->status = load(space, a);
     if (facts->status != BSV_OK)
         return;
+    facts->is_hermitian = problem->operand_count == 1 && is_exactly_hermitian(n, space->matrix);
     const real norm1 = equilibrate(space);
+    const bool pivots = space->assume == BSV_ASSUME_GENERAL;
+    facts->is_uneven = pivots && (differ_by(BSV_UNEVEN_BITS, n, space->row_scale) ||
+                                  differ_by(BSV_UNEVEN_BITS, n, space->column_scale));
     facts->status = decompose(space);
-    if (facts->status != BSV_OK || space->problem->options.no_check)
+    if (facts->status != BSV_OK)
         return;
-    facts->rcond = estimate_rcond(space, norm1);
-    facts->status = facts->rcond >= REAL_EPSILON ? BSV_OK : BSV_ILL_CONDITIONED;
+    if (problem->options.no_check) {
+        if (pivots && differ_by(BSV_UNCHECKED_UNEVEN_BITS, n, space->row_scale))
+            facts->status = BSV_INACCURATE;
+        return;
+    }
+    const bsv_inverse_column column =
+        TYPED(bsv_largest_inverse_column)((bsv_inverse){divide_vector, space, n},
+                                          bsv_estimate_key(norm1), ESTIMATE_ROUNDS, space->vector);
+    facts->rcond = (real)bsv_rcond_of(norm1, column.norm1);
+    if (facts->rcond < bsv_doubtful_rcond(problem))
+        facts->status = BSV_INACCURATE;
+}
+
+/* The mean of X and Xᴴ is still the inverse of a matrix near A. One triangle of X is not. */
+static void average_with_adjoint(int64_t n, scalar *x) {
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = j; i < n; i++) {
+            const scalar mean = x[i + j * n] / 2 + conjugate(x[j + i * n]) / 2;
+            x[j + i * n] = conjugate(mean);
+            x[i + j * n] = mean;
+        }
 }
 
 static void substitute(const workspace *space) {
-    const lapack_int n = (lapack_int)space->n, sides = (lapack_int)space->sides;
-    memcpy(space->x, space->b, (size_t)(space->n * sides) * sizeof(scalar));
-    if (space->by_qr)
-        LAPACK_UNMQR(LAPACK_COL_MAJOR, 'L', BSV_COMPLEX ? 'C' : 'T', n, sides, n, space->factors, n,
-                     space->reflector_factors, space->x, n, space->work, space->work_length);
-    if (space->assume == BSV_ASSUME_SPD)
-        LAPACK(potrs)(LAPACK_COL_MAJOR, 'L', n, sides, space->factors, n, space->x, n);
-    else if (space->assume == BSV_ASSUME_GENERAL && !space->by_qr)
-        LAPACK(getrs)
-    (LAPACK_COL_MAJOR, 'N', n, sides, space->factors, n, space->pivots, space->x, n);
-    else LAPACK(trtrs)(LAPACK_COL_MAJOR, triangle_of(space), 'N', 'N', n, sides, space->factors, n,
-                       space->x, n);
+    const int64_t n = space->n, sides = space->sides;
+    memcpy(space->x, space->b, (size_t)(n * sides) * sizeof(scalar));
+    divide_by_factors(space->assume, (int)n, space->factors, space->pivots, false, (int)sides,
+                      space->x);
     for (int64_t j = 0; j < sides; j++)
         for (int64_t i = 0; i < n; i++)
             space->x[i + j * n] *= space->column_scale[i];
+    if (space->facts->is_hermitian)
+        average_with_adjoint(n, space->x);
 }
 
 /* The largest magnitude of a column of R times something, and of that something times least_scale.
@@ -183,14 +195,39 @@ static column_size size_of(const workspace *space, const scalar *column) {
     return size;
 }
 
-/* docs/operations.md gives the formula. It uses up b. */
+/* Sets the bounds to R (|A| |x| + |b|). */
+static void bound_misfits(const workspace *space, const scalar *b, const scalar *x) {
+    const int64_t n = space->n;
+    for (int64_t i = 0; i < n; i++)
+        space->bounds[i] = magnitude(b[i]) + REAL_MIN;
+    for (int64_t j = 0; j < n; j++) {
+        const double size = magnitude(x[j]);
+        for (int64_t i = 0; i < n; i++)
+            space->bounds[i] += largest_part(space->matrix[i + j * n]) * size;
+    }
+}
+
+static bool is_within_bounds(const workspace *space, const scalar *misfit) {
+    const double share = bsv_componentwise_epsilons((int)space->n) * REAL_EPSILON;
+    bool is_so = true;
+    for (int64_t i = 0; i < space->n; i++)
+        is_so &= magnitude(misfit[i]) <= share * space->bounds[i];
+    return is_so;
+}
+
+/* docs/operations.md gives the formula. It is infinite for an uneven matrix that fails its
+ * componentwise check. It uses up b. */
 static double backward_error(const workspace *space, const bsv_batch *item) {
     const int64_t n = space->n;
     double residual = sides_underflow(space->problem, item, space->b);
     for (int64_t j = 0; j < space->sides; j++) {
         scalar *b = space->b + j * n, *x = space->x + j * n;
         const column_size given = size_of(space, b);
+        if (space->facts->is_uneven)
+            bound_misfits(space, b, x);
         multiply(CblasNoTrans, CblasNoTrans, n, 1, n, space->matrix, x, 1, b);
+        if (space->facts->is_uneven && !is_within_bounds(space, b))
+            return INFINITY;
         const column_size misfit = size_of(space, b);
         const double size = size_of(space, x).scaled;
         residual =
@@ -212,40 +249,38 @@ static void load_sides(const workspace *space, const bsv_batch *item) {
                 (inverts ? (real)(i == j) : space->b[i + j * n]) * space->row_scale[i];
 }
 
-static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int sturdy,
+static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
                          void *memory, bsv_error *error) {
+    (void)variant;
     (void)error;
     bsv_arena arena = bsv_arena_at(memory);
-    const workspace space = carve(problem, sturdy, &arena);
+    const workspace space = carve(problem, &arena);
     if (!problem->operands[0].is_shared || !space.facts->is_factored)
         factor(&space, item->operands[0]);
     bsv_status status = space.facts->status;
     if (!sides_are_finite(problem, item))
         status = BSV_NONFINITE;
     double residual = 0;
-    if (status == BSV_OK || status == BSV_ILL_CONDITIONED) {
+    if (status == BSV_OK) {
         load_sides(&space, item);
         substitute(&space);
         store_matrix(problem, space.n, space.sides, space.x, item->results[BSV_SYSTEM_X]);
         residual = item->residual ? backward_error(&space, item) : 0;
         /* Pivot growth can also cause an overflow, so only the retry calls x non-finite. */
-        const bool is_finite = isfinite(largest_of(space.x, space.n * space.sides));
-        if (!is_finite || !(residual <= problem->options.tolerance))
-            status = !sturdy ? BSV_INACCURATE : (is_finite ? status : BSV_NONFINITE);
+        if (!isfinite(largest_of(space.x, space.n * space.sides)))
+            status = BSV_INACCURATE;
     }
-    if (!problem->options.no_check)
-        *(real *)item->results[BSV_SOLVE_RCOND] = space.facts->rcond;
-    TYPED(bsv_conclude)(problem, item, status, residual);
+    bsv_store_rcond(problem, item, space.facts->rcond);
+    bsv_conclude(problem, item, status, residual);
     return BSV_SUCCESS;
 }
 
-static int64_t workspace_bytes(const bsv_problem *problem, int sturdy) {
+static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
+    (void)variant;
     bsv_arena arena = {0};
-    carve(problem, sturdy, &arena);
+    carve(problem, &arena);
     return arena.used;
 }
 
-const bsv_cpu_method TYPED(bsv_cpu_dense_solve_lapack) = {
-    .variant = false, .workspace_bytes = workspace_bytes, .solve = solve_in};
-const bsv_cpu_method TYPED(bsv_cpu_dense_solve_sturdy) = {
-    .variant = true, .workspace_bytes = workspace_bytes, .solve = solve_in};
+const bsv_cpu_method TYPED(bsv_cpu_dense_solve_lapack) = {.workspace_bytes = workspace_bytes,
+                                                          .solve = solve_in};

@@ -47,6 +47,50 @@ static inline void multiply(enum CBLAS_TRANSPOSE op_a, enum CBLAS_TRANSPOSE op_b
      BLAS_FACTOR(-keep), c, (int)m);
 }
 
+/* x ← T⁻¹ x or T⁻ᴴ x, for a triangle T of `factors` and `count` columns. */
+static inline void divide_by_triangle(enum CBLAS_UPLO side, bool adjoint, int n,
+                                      const scalar *factors, int count, scalar *x) {
+    const enum CBLAS_TRANSPOSE op = adjoint ? CblasConjTrans : CblasNoTrans;
+    if (count == 1) {
+        BLAS(trsv)(CblasColMajor, side, op, CblasNonUnit, n, factors, n, x, 1);
+        return;
+    }
+    BLAS(trsm)
+    (CblasColMajor, CblasLeft, side, op, CblasNonUnit, n, count, BLAS_FACTOR(1), factors, n, x, n);
+}
+
+/* x ← A⁻¹ x or A⁻ᴴ x, from the factors that LAPACK makes of such a matrix. */
+static inline void divide_by_factors(bsv_assumption assume, int n, const scalar *factors,
+                                     const lapack_int *pivots, bool adjoint, int count, scalar *x) {
+    if (assume == BSV_ASSUME_GENERAL) {
+        LAPACK(getrs)
+        (LAPACK_COL_MAJOR, adjoint ? LAPACK_ADJOINT : 'N', n, count, factors, n, pivots, x, n);
+    } else if (assume == BSV_ASSUME_SPD) {
+        divide_by_triangle(CblasLower, false, n, factors, count, x);
+        divide_by_triangle(CblasLower, true, n, factors, count, x);
+    } else {
+        divide_by_triangle(assume == BSV_ASSUME_LOWER ? CblasLower : CblasUpper, adjoint, n,
+                           factors, count, x);
+    }
+}
+
+/* ‖L Lᴴ − A‖ / ‖A‖. It uses up both. */
+static inline double cholesky_residual(int64_t n, scalar *matrix, scalar *factor) {
+    double largest = 0; /* no entry exceeds the diagonal's largest */
+    for (int64_t i = 0; i < n; i++)
+        largest = worse(largest, real_part(matrix[i + i * n]));
+    const real root = unit_scale(sqrt(largest));
+    double norm2 = 0, misfit2 = 0;
+    for (int64_t at = 0; at < n * n; at++) {
+        norm2 += abs2(matrix[at] = matrix[at] * root * root);
+        factor[at] *= root;
+    }
+    multiply(CblasNoTrans, CblasConjTrans, n, n, n, factor, factor, 1, matrix);
+    for (int64_t at = 0; at < n * n; at++)
+        misfit2 += abs2(matrix[at]);
+    return sqrt(misfit2 / norm2);
+}
+
 /* ‖gram − I‖ / √k */
 static inline double distance_from_identity(int64_t k, scalar *gram) {
     for (int64_t j = 0; j < k; j++)

@@ -6,34 +6,28 @@
 
 #include "cpu/method.h"
 #include "cpu/typed/eigh_residual.h"
+#include "cpu/typed/grading.h"
 #include "cpu/typed/lapack.h"
 #include "cpu/typed/pencil.h"
 
 /* Columns of workspace that let LAPACK use its blocked reductions. */
 enum { PANEL = 66 };
 
-typedef enum {
-    DIVIDE_AND_CONQUER,
-    QR_ITERATION,     /* where the other's workspace is too long for LAPACK's 32-bit counts */
-    WIDE_QR_ITERATION /* in double precision, reducing from the other corner: the retry */
-} algorithm;
-
 typedef struct {
-    algorithm algorithm;
+    /* Not by divide and conquer, whose workspace may be too long for LAPACK's 32-bit counts. */
+    bool by_qr_iteration;
     int64_t n;
     char job;
     scalar *scaled;  /* the matrix that is solved */
     scalar *vectors; /* its eigenvectors; once they are stored, the check's workspace */
     real *spectrum;
-    wide *wide_vectors;
-    double *wide_spectrum;
     void *work, *real_work;
     lapack_int *integer_work;
     int64_t work_length, real_work_length, integer_work_length;
     bsv_pencil pencil; /* with a B */
 } workspace;
 
-static workspace carve(const bsv_problem *problem, bool sturdy, bsv_arena *arena) {
+static workspace carve(const bsv_problem *problem, bsv_arena *arena) {
     const int64_t n = problem->operands[0].rows, square = bsv_mul(n, n);
     const bool values_only = problem->options.values_only;
     workspace space = {.n = n, .job = values_only ? 'N' : 'V'};
@@ -43,46 +37,24 @@ static workspace carve(const bsv_problem *problem, bool sturdy, bsv_arena *arena
 
     const int64_t panel = bsv_add(bsv_mul(n, PANEL), 8);
     int64_t merging = values_only ? 0 : bsv_mul(2, square);
-    space.algorithm = bsv_add(merging, panel) <= INT_MAX ? DIVIDE_AND_CONQUER : QR_ITERATION;
-    if (sturdy) {
-        space.algorithm = WIDE_QR_ITERATION;
-        space.wide_vectors = bsv_arena_take(arena, square, sizeof(wide));
-        space.wide_spectrum = bsv_arena_take(arena, n, sizeof(double));
-    }
-    if (space.algorithm != DIVIDE_AND_CONQUER)
+    space.by_qr_iteration = bsv_add(merging, panel) > INT_MAX;
+    if (space.by_qr_iteration)
         merging = 0;
-    const int64_t real_size = sturdy ? sizeof(double) : sizeof(real);
     space.work_length = bsv_add(BSV_COMPLEX ? merging / 2 : merging, panel);
     space.real_work_length = BSV_COMPLEX ? bsv_add(merging, panel) : 0;
     space.integer_work_length = bsv_add(bsv_mul(5, n), 3);
-    space.work = bsv_arena_take(arena, space.work_length, real_size * (1 + BSV_COMPLEX));
-    space.real_work = bsv_arena_take(arena, space.real_work_length, real_size);
+    space.work = bsv_arena_take(arena, space.work_length, sizeof(scalar));
+    space.real_work = bsv_arena_take(arena, space.real_work_length, sizeof(real));
     space.integer_work = bsv_arena_take(arena, space.integer_work_length, sizeof(lapack_int));
     if (problem->operand_count > 1)
         space.pencil = TYPED(bsv_pencil_carve)(n, arena);
     return space;
 }
 
-static lapack_int decompose_wide(const workspace *space) {
-    const lapack_int n = (lapack_int)space->n;
-    for (int64_t i = 0; i < space->n * space->n; i++)
-        space->wide_vectors[i] = space->scaled[i];
-    const lapack_int info = LAPACK_WIDE_HEEV(
-        LAPACK_COL_MAJOR, space->job, 'U', n, space->wide_vectors, n, space->wide_spectrum,
-        space->work, (lapack_int)space->work_length IF_COMPLEX(, space->real_work));
-    for (int64_t i = 0; i < space->n * space->n; i++)
-        space->vectors[i] = (scalar)space->wide_vectors[i];
-    for (int64_t i = 0; i < n; i++)
-        space->spectrum[i] = (real)space->wide_spectrum[i];
-    return info;
-}
-
 static lapack_int decompose(const workspace *space) {
-    if (space->algorithm == WIDE_QR_ITERATION)
-        return decompose_wide(space);
     const lapack_int n = (lapack_int)space->n, length = (lapack_int)space->work_length;
     memcpy(space->vectors, space->scaled, (size_t)(space->n * space->n) * sizeof(scalar));
-    if (space->algorithm == QR_ITERATION)
+    if (space->by_qr_iteration)
         return LAPACK_HEEV(LAPACK_COL_MAJOR, space->job, 'L', n, space->vectors, n, space->spectrum,
                            space->work, length IF_COMPLEX(, space->real_work));
     return LAPACK_HEEVD(LAPACK_COL_MAJOR, space->job, 'L', n, space->vectors, n, space->spectrum,
@@ -111,7 +83,7 @@ static bsv_status store_vectors(const bsv_problem *problem, const workspace *spa
     const strides at = strides_of(problem, space->n, subset.stop - subset.start);
     for (int64_t j = subset.start; j < subset.stop; j++) {
         scalar *vector = space->vectors + j * space->n;
-        TYPED(bsv_apply_phase)(problem->options.phase, space->n, vector);
+        TYPED(bsv_apply_phase)(problem, space->n, vector);
         for (int64_t i = 0; i < space->n; i++) {
             if (!is_finite(vector[i]))
                 return BSV_NO_CONVERGENCE;
@@ -119,6 +91,30 @@ static bsv_status store_vectors(const bsv_problem *problem, const workspace *spa
         }
     }
     return BSV_OK;
+}
+
+static bsv_status reduce_pencil(const bsv_problem *problem, const bsv_batch *item,
+                                workspace *space) {
+    bsv_pencil *pencil = &space->pencil;
+    const bsv_status of_a = TYPED(bsv_load_hermitian)(problem, item->operands[0], pencil->a, NULL);
+    const bsv_status of_b = TYPED(bsv_load_hermitian)(problem, item->operands[1], pencil->b, NULL);
+    if (of_a != BSV_OK || of_b != BSV_OK)
+        return of_a == BSV_OK || of_b == BSV_NONFINITE ? of_b : of_a;
+    const bsv_status status = TYPED(bsv_pencil_reduce)(pencil, space->scaled);
+    return status == BSV_OK && pencil->b_rcond < bsv_doubtful_rcond(problem) ? BSV_INACCURATE
+                                                                             : status;
+}
+
+/* `scale` is that of a standard problem. */
+static bool may_have_lost_a_value(const bsv_problem *problem, const bsv_batch *item,
+                                  const workspace *space, double scale) {
+    const bsv_pencil *pencil = &space->pencil;
+    if (!has_small_value(problem->options.subset, space->n, space->spectrum))
+        return false;
+    if (problem->operand_count == 1)
+        return is_graded_hermitian(problem, item->operands[0], NULL, 1 / scale);
+    return pencil->b_rcond < bsv_harmless_b_rcond(BSV_DOUBLE, (int)space->n) ||
+           is_graded_hermitian(problem, item->operands[0], pencil->balance, 1 / pencil->a_scale);
 }
 
 static bsv_status solve(const bsv_problem *problem, const bsv_batch *item, workspace *space,
@@ -130,10 +126,12 @@ static bsv_status solve(const bsv_problem *problem, const bsv_batch *item, works
     scalar *chosen = space->vectors + first * space->n;
     real scale = 1;
     bsv_status status =
-        pencil ? TYPED(bsv_pencil_reduce)(problem, item, pencil, space->scaled)
+        pencil ? reduce_pencil(problem, item, space)
                : TYPED(bsv_load_hermitian)(problem, item->operands[0], space->scaled, &scale);
     if (status == BSV_OK && decompose(space) != 0)
         status = BSV_NO_CONVERGENCE;
+    if (status == BSV_OK && may_have_lost_a_value(problem, item, space, scale))
+        status = BSV_INACCURATE;
     if (status == BSV_OK)
         status = store_values(problem, space, pencil ? pencil->a_scale * pencil->c_scale : scale,
                               values);
@@ -153,24 +151,24 @@ static bsv_status solve(const bsv_problem *problem, const bsv_batch *item, works
     return BSV_OK;
 }
 
-static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int sturdy,
+static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
                          void *memory, bsv_error *error) {
+    (void)variant;
     (void)error;
     bsv_arena arena = bsv_arena_at(memory);
-    workspace space = carve(problem, sturdy, &arena);
+    workspace space = carve(problem, &arena);
     double residual = 0;
     const bsv_status status = solve(problem, item, &space, &residual);
-    TYPED(bsv_conclude)(problem, item, status, residual);
+    bsv_conclude(problem, item, status, residual);
     return BSV_SUCCESS;
 }
 
-static int64_t workspace_bytes(const bsv_problem *problem, int sturdy) {
+static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
+    (void)variant;
     bsv_arena arena = {0};
-    carve(problem, sturdy, &arena);
+    carve(problem, &arena);
     return arena.used;
 }
 
-const bsv_cpu_method TYPED(bsv_cpu_eigh_lapack) = {
-    .variant = false, .workspace_bytes = workspace_bytes, .solve = solve_in};
-const bsv_cpu_method TYPED(bsv_cpu_eigh_sturdy) = {
-    .variant = true, .workspace_bytes = workspace_bytes, .solve = solve_in};
+const bsv_cpu_method TYPED(bsv_cpu_eigh_lapack) = {.workspace_bytes = workspace_bytes,
+                                                   .solve = solve_in};

@@ -36,14 +36,14 @@
 #if BSV_COMPLEX
 #define IF_COMPLEX(...) __VA_ARGS__
 #define BLAS_FACTOR(value) (&(scalar){value})
-#define LAPACK_WIDE_HEEV LAPACKE_zheev_work
+#define LAPACK_ADJOINT 'C'
 #define LAPACK_WIDE(name) LAPACKE_z##name##_work
 #define BLAS_WIDE_NRM2 cblas_dznrm2
 #define WIDE(name) name##_z
 #else
 #define IF_COMPLEX(...)
 #define BLAS_FACTOR(value) (value)
-#define LAPACK_WIDE_HEEV LAPACKE_dsyev_work
+#define LAPACK_ADJOINT 'T'
 #define LAPACK_WIDE(name) LAPACKE_d##name##_work
 #define BLAS_WIDE_NRM2 cblas_dnrm2
 #define WIDE(name) name##_d

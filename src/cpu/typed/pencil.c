@@ -28,14 +28,9 @@ static void divide_by_factor(const bsv_pencil *pencil, enum CBLAS_SIDE side,
      pencil->factor, n, matrix, n);
 }
 
-bsv_status TYPED(bsv_pencil_reduce)(const bsv_problem *problem, const bsv_batch *item,
-                                    bsv_pencil *pencil, scalar *reduced) {
+bsv_status TYPED(bsv_pencil_reduce)(bsv_pencil *pencil, scalar *reduced) {
     const int64_t n = pencil->n;
     const size_t bytes = (size_t)(n * n) * sizeof(scalar);
-    const bsv_status of_a = TYPED(bsv_load_hermitian)(problem, item->operands[0], pencil->a, NULL);
-    const bsv_status of_b = TYPED(bsv_load_hermitian)(problem, item->operands[1], pencil->b, NULL);
-    if (of_a != BSV_OK || of_b != BSV_OK)
-        return of_a == BSV_OK || of_b == BSV_NONFINITE ? of_b : of_a;
     for (int64_t i = 0; i < n; i++)
         pencil->balance[i] = root_scale(pencil->b[i + i * n]);
     const bool is_zero = largest_of(pencil->a, n * n) == 0;
@@ -49,6 +44,8 @@ bsv_status TYPED(bsv_pencil_reduce)(const bsv_problem *problem, const bsv_batch 
     for (int64_t i = 0; i < n; i++)
         if (abs2(pencil->factor[i + i * n]) < BSV_LEAST_PIVOT_EPSILONS * REAL_EPSILON)
             return BSV_NOT_POSITIVE_DEFINITE;
+    pencil->b_rcond =
+        TYPED(bsv_cholesky_rcond)(n, pencil->b, pencil->factor, NULL, pencil->products);
     /* These entries are about as large as the eigenvalues, which must lie in the type's range. */
     if (!is_zero && !isnormal((real)largest_of(pencil->a, n * n)))
         return BSV_NONFINITE;

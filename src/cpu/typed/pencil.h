@@ -10,15 +10,15 @@ typedef struct {
     scalar *a, *b;  /* D A D times a power of two, and D B D */
     scalar *factor; /* L */
     scalar *products;
+    double b_rcond; /* an estimate, for D B D */
     double a_scale; /* that power of two; it and the next can each be near the type's limits */
     real c_scale;   /* what C was then multiplied by */
 } bsv_pencil;
 
 bsv_pencil TYPED(bsv_pencil_carve)(int64_t n, bsv_arena *arena);
 
-/* Screens both operands, and leaves C times a_scale and c_scale in `reduced`. */
-bsv_status TYPED(bsv_pencil_reduce)(const bsv_problem *problem, const bsv_batch *item,
-                                    bsv_pencil *pencil, scalar *reduced);
+/* From the whole A and B in `a` and `b`, it leaves C times a_scale and c_scale in `reduced`. */
+bsv_status TYPED(bsv_pencil_reduce)(bsv_pencil *pencil, scalar *reduced);
 
 /* From `count` vectors y to v, in place. */
 void TYPED(bsv_pencil_restore)(const bsv_pencil *pencil, int64_t count, scalar *vectors);

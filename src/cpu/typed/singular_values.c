@@ -5,13 +5,15 @@
 #include "cpu/typed/lapack.h"
 #include "cpu/typed/steps.h"
 
-static bsv_svd_workspace carve(int64_t m, int64_t n, bool vectors, bool sturdy, bsv_arena *arena) {
+static bsv_svd_workspace carve(int64_t m, int64_t n, bool vectors, bool by_qr_iteration,
+                               bsv_arena *arena) {
     const int64_t least = bsv_min(m, n);
     /* LAPACK's least lengths, and room for blocking where its 32-bit counts allow. */
     const int64_t linear = bsv_min(m + n + 200 * least, INT_MAX);
     const int64_t merging = vectors ? bsv_mul(BSV_COMPLEX ? 2 : 4, bsv_mul(least, least)) : 0;
     bsv_svd_workspace svd = {(int)m, (int)n, (int)least, vectors,
-                             .by_qr_iteration = sturdy || bsv_add(merging, linear) > INT_MAX};
+                             .by_qr_iteration =
+                                 by_qr_iteration || bsv_add(merging, linear) > INT_MAX};
     svd.work_length = (int)(svd.by_qr_iteration ? linear : merging + linear);
     const int64_t reals = !BSV_COMPLEX ? 0
                           : svd.by_qr_iteration || !vectors

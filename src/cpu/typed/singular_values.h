@@ -7,15 +7,17 @@
 
 typedef struct {
     int m, n, least;
-    bool vectors, by_qr_iteration; /* slower than divide and conquer, and sturdier */
-    void *matrix;                  /* the caller fills it, and decomposing destroys it */
+    bool vectors,
+        by_qr_iteration; /* slower than divide and conquer, and keeps small values' digits */
+    void *matrix;        /* the caller fills it, and decomposing destroys it */
     void *values, *u, *vh;
     void *work, *real_work, *integer_work;
     int work_length;
 } bsv_svd_workspace;
 
 typedef struct {
-    bsv_svd_workspace (*carve)(int64_t m, int64_t n, bool vectors, bool sturdy, bsv_arena *arena);
+    bsv_svd_workspace (*carve)(int64_t m, int64_t n, bool vectors, bool by_qr_iteration,
+                               bsv_arena *arena);
     /* False if it did not converge. */
     bool (*decompose)(const bsv_svd_workspace *svd);
     /* How many values are above `rcond` times the largest. */

@@ -1,14 +1,13 @@
 /* Sparse A x = b, factored in double precision by KLU or, expanded, by LAPACK: equilibrate, factor,
  * estimate the condition, solve, refine. With R and C the scales, the factors are those of R A C.
  * Only the retry passes a verdict on a matrix in doubt, so it is the same for every method. */
-#include "base/random.h"
-#include "cpu/method.h"
+#include "cpu/typed/condition.h"
 #include "cpu/typed/lapack.h"
 #include "cpu/typed/sparse_steps.h"
 #include "ops/system.h"
 #include "sparse/lu.h"
 
-typedef enum { BY_KLU, BY_DENSE_LU, BY_RETRY } variant;
+typedef enum { BY_KLU, BY_DENSE_LU } variant;
 
 /* Kept from item to item where they share the matrix. */
 typedef struct {
@@ -82,43 +81,34 @@ static bool factor_dense(const workspace *space) {
     return LAPACK_WIDE(getrf)(LAPACK_COL_MAJOR, n, n, space->dense, n, space->pivots) == 0;
 }
 
-/* In place, on space->vector. */
-static void apply_inverse(const workspace *space, bool adjoint) {
+static void divide_vector(const void *context, bool adjoint, void *vector) {
+    const workspace *space = context;
     const lapack_int n = space->pattern->rows;
-    if (space->variant == BY_DENSE_LU)
-        LAPACK_WIDE(getrs)
-    (LAPACK_COL_MAJOR, adjoint ? 'C' : 'N', n, 1, space->dense, n, space->pivots, space->vector, n);
-    else bsv_lu_solve(space->problem->analysis, &space->facts->lu, adjoint, space->vector);
+    if (space->variant == BY_KLU) {
+        bsv_lu_solve(space->problem->analysis, &space->facts->lu, adjoint, vector);
+        return;
+    }
+    LAPACK_WIDE(getrs)
+    (LAPACK_COL_MAJOR, adjoint ? 'C' : 'N', n, 1, space->dense, n, space->pivots, vector, n);
 }
 
-/* One round of Hager's method, from a start that no structure makes orthogonal to a null vector. */
+/* The estimate's last solve is checked against A, as unstable pivots could hide a singularity. */
 static double estimate_rcond(const workspace *space) {
     const bsv_pattern *pattern = space->pattern;
     const int32_t n = pattern->rows;
+    const double norm1 = space->facts->norm1;
     wide *y = space->vector;
+    const bsv_inverse_column largest = WIDE(bsv_largest_inverse_column)(
+        (bsv_inverse){divide_vector, space, n}, bsv_estimate_key(norm1), 1, y);
     for (int32_t i = 0; i < n; i++)
-        y[i] = 1 + bsv_random_uniform(0, (uint64_t)i) / 2;
-    apply_inverse(space, false);
-    for (int32_t i = 0; i < n; i++)
-        y[i] = y[i] == 0 ? 1 : y[i] / magnitude(y[i]);
-    apply_inverse(space, true);
-    int32_t largest = 0;
-    for (int32_t i = 0; i < n; i++)
-        largest = magnitude(y[i]) > magnitude(y[largest]) ? i : largest;
-    for (int32_t i = 0; i < n; i++)
-        y[i] = space->misfit[i] = i == largest;
-    apply_inverse(space, false);
-
-    double inverse_norm = 0, misfit = 0;
-    for (int32_t j = 0; j < n; j++) {
-        inverse_norm += magnitude(y[j]);
+        space->misfit[i] = i == largest.index;
+    for (int32_t j = 0; j < n; j++)
         for (int32_t at = pattern->column_start[j]; at < pattern->column_start[j + 1]; at++)
             space->misfit[pattern->row[at]] -= space->scaled[at] * y[j];
-    }
+    double misfit = 0;
     for (int32_t i = 0; i < n; i++)
         misfit += magnitude(space->misfit[i]);
-    const double rcond = isfinite(inverse_norm) ? 1 / (space->facts->norm1 * inverse_norm) : 0;
-    return misfit < BSV_SINGULAR_MISFIT ? rcond : fmin(rcond, REAL_EPSILON / 2);
+    return misfit < BSV_SINGULAR_MISFIT ? bsv_rcond_of(norm1, largest.norm1) : 0;
 }
 
 static bsv_code factor(const workspace *space, bsv_error *error) {
@@ -131,18 +121,16 @@ static bsv_code factor(const workspace *space, bsv_error *error) {
     facts->status = BSV_SINGULAR;
     if (!bsv_has_full_column_rank(problem->analysis))
         return BSV_SUCCESS;
+    facts->status = BSV_INACCURATE;
     equilibrate(space);
-    if (space->variant != BY_DENSE_LU)
-        BSV_TRY(
-            bsv_lu_factor(problem->analysis, BSV_COMPLEX, space->scaled,
-                          space->variant == BY_RETRY ? BSV_PARTIAL_PIVOTING : BSV_USUAL_PIVOTING,
-                          &facts->lu, error));
-    if (space->variant == BY_DENSE_LU ? factor_dense(space) : facts->lu.numeric != NULL) {
-        facts->rcond = problem->options.no_check ? 1 : estimate_rcond(space);
-        facts->status = facts->rcond >= REAL_EPSILON ? BSV_OK : BSV_ILL_CONDITIONED;
-    }
-    if (facts->status != BSV_OK && space->variant != BY_RETRY)
-        facts->status = BSV_INACCURATE;
+    if (space->variant == BY_KLU)
+        BSV_TRY(bsv_lu_factor(problem->analysis, BSV_COMPLEX, space->scaled, BSV_USUAL_PIVOTING,
+                              &facts->lu, error));
+    if (space->variant == BY_KLU ? !facts->lu.numeric : !factor_dense(space))
+        return BSV_SUCCESS;
+    facts->rcond = problem->options.no_check ? 1 : estimate_rcond(space);
+    if (facts->rcond >= bsv_doubtful_rcond(problem))
+        facts->status = BSV_OK;
     return BSV_SUCCESS;
 }
 
@@ -187,7 +175,7 @@ static double solve_and_refine(const workspace *space, column b, column x) {
     }
     errors error = {.componentwise = INFINITY};
     for (int step = 0; step <= BSV_MAX_REFINEMENTS; step++) {
-        apply_inverse(space, false);
+        divide_vector(space, false, space->vector);
         for (int32_t j = 0; j < n; j++)
             *entry(x, j) = (scalar)(*entry(x, j) + space->vector[j] * space->column_scale[j]);
         const double before = error.componentwise;
@@ -196,8 +184,8 @@ static double solve_and_refine(const workspace *space, column b, column x) {
               error.componentwise < before / 2))
             break;
     }
-    const bool in_doubt = !(error.componentwise <= space->problem->options.tolerance);
-    return in_doubt && space->variant != BY_RETRY ? INFINITY : error.normwise;
+    const double limit = bsv_sparse_componentwise_limit(space->problem);
+    return error.componentwise <= limit ? error.normwise : INFINITY;
 }
 
 static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int kind, void *memory,
@@ -212,16 +200,11 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
         status = BSV_NONFINITE;
 
     double residual = 0;
-    if (status == BSV_OK || status == BSV_ILL_CONDITIONED) {
-        for (int64_t j = 0; j < problem->operands[1].columns; j++)
-            residual = worse(residual, solve_and_refine(&space, right_side(problem, item, j),
-                                                        solution(problem, item, j)));
-        if (kind == BY_RETRY && !solution_is_finite(problem, item))
-            status = BSV_NONFINITE;
-    }
-    if (!problem->options.no_check)
-        *(real *)item->results[BSV_SOLVE_RCOND] = (real)space.facts->rcond;
-    TYPED(bsv_conclude)(problem, item, status, residual);
+    for (int64_t j = 0; status == BSV_OK && j < problem->operands[1].columns; j++)
+        residual = worse(residual, solve_and_refine(&space, right_side(problem, item, j),
+                                                    solution(problem, item, j)));
+    bsv_store_rcond(problem, item, space.facts->rcond);
+    bsv_conclude(problem, item, status, residual);
     return BSV_SUCCESS;
 }
 
@@ -247,8 +230,3 @@ const bsv_cpu_method TYPED(bsv_cpu_solve_klu) = {.variant = BY_KLU,
                                                  .release = release};
 const bsv_cpu_method TYPED(bsv_cpu_solve_dense) = {
     .variant = BY_DENSE_LU, .workspace_bytes = workspace_bytes, .solve = solve_in};
-const bsv_cpu_method TYPED(bsv_cpu_solve_sturdy) = {.variant = BY_RETRY,
-                                                    .workspace_bytes = workspace_bytes,
-                                                    .solve = solve_in,
-                                                    .heap_bytes = heap_bytes,
-                                                    .release = release};

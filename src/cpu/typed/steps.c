@@ -1,8 +1,8 @@
 #include "cpu/typed/steps.h"
 
-#include <string.h>
-
+#include "cpu/typed/condition.h"
 #include "cpu/typed/dense_steps.h"
+#include "cpu/typed/grading.h"
 
 static bool is_read(bsv_uplo uplo, int64_t i, int64_t j) {
     return uplo == BSV_UPLO_BOTH || (uplo == BSV_UPLO_LOWER ? i >= j : i <= j);
@@ -34,7 +34,7 @@ bsv_status TYPED(bsv_load_hermitian)(const bsv_problem *problem, const scalar *a
     const int64_t n = problem->operands[0].rows;
     const strides at = strides_of(problem, n, n);
     const bsv_uplo uplo = problem->options.uplo;
-    double largest2 = 0, asymmetry2 = 0;
+    double largest2 = 0, asymmetry2 = 0, gap = 0;
     for (int64_t j = 0; j < n; j++)
         for (int64_t i = j; i < n; i++) {
             const scalar lower = a[i * at.row + j * at.column];
@@ -44,18 +44,23 @@ bsv_status TYPED(bsv_load_hermitian)(const bsv_problem *problem, const scalar *a
             scaled[i + j * n] = i == j ? real_part(entry) : entry;
             largest2 = worse(largest2, worse(abs2(lower * unit), abs2(mirror * unit)));
             asymmetry2 = worse(asymmetry2, abs2(lower * unit - mirror * unit));
+            gap = worse(gap, largest_part(lower - mirror)); /* which no scale has flushed to 0 */
         }
     const double tolerance = bsv_hermitian_tolerance(problem);
-    if (uplo == BSV_UPLO_BOTH && asymmetry2 > tolerance * tolerance * largest2)
+    if (uplo != BSV_UPLO_BOTH)
+        return BSV_OK;
+    if (asymmetry2 > tolerance * tolerance * largest2)
         return BSV_NOT_HERMITIAN;
-    return BSV_OK;
+    return may_hide_asymmetry(problem, a, sqrt(largest2) / unit, gap) ? BSV_INACCURATE : BSV_OK;
 }
 
-scalar TYPED(bsv_apply_phase)(bsv_phase rule, int64_t length, scalar *vector) {
+scalar TYPED(bsv_apply_phase)(const bsv_problem *problem, int64_t length, scalar *vector) {
+    const bsv_phase rule = problem->options.phase;
     double largest = 0;
     for (int64_t i = 0; i < length; i++)
         largest = worse(largest, magnitude(vector[i]));
-    const double share = rule == BSV_PHASE_LARGEST ? BSV_PHASE_TIE : sqrt((double)REAL_EPSILON);
+    const double share =
+        rule == BSV_PHASE_LARGEST ? BSV_PHASE_TIE : sqrt(bsv_type_epsilon(problem->type));
     const int64_t step = rule == BSV_PHASE_LAST ? -1 : 1;
     int64_t pivot = rule == BSV_PHASE_LAST ? length - 1 : 0;
     while (magnitude(vector[pivot]) < share * largest)
@@ -76,22 +81,37 @@ bsv_status TYPED(bsv_factor_cholesky)(int64_t n, scalar *matrix) {
     return info == 0 && isfinite(largest_of(matrix, n * n)) ? BSV_OK : BSV_NOT_POSITIVE_DEFINITE;
 }
 
-void TYPED(bsv_conclude)(const bsv_problem *problem, const bsv_batch *item, bsv_status status,
-                         double residual) {
-    if (item->residual)
-        *item->residual = status == BSV_OK || status == BSV_ILL_CONDITIONED ? (float)residual : NAN;
-    if (status == BSV_OK && !((float)residual <= problem->options.tolerance))
-        status = BSV_INACCURATE;
-    *item->status = (uint8_t)status;
-    if (status == BSV_OK || status == BSV_ILL_CONDITIONED)
-        return;
-    for (int result = 0; result < problem->result_count; result++) {
-        real *parts = item->results[result];
-        const int64_t bytes = bsv_result_bytes(problem, result);
-        if (problem->results[result].is_integer)
-            memset(parts, 0xFF, (size_t)bytes);
-        else
-            for (int64_t i = 0; i < bytes / (int64_t)sizeof *parts; i++)
-                parts[i] = NAN;
+typedef struct {
+    int n;
+    const scalar *factor;
+    const real *balance;
+} balanced_factor;
+
+static void unbalance(const balanced_factor *self, scalar *x) {
+    for (int i = 0; self->balance && i < self->n; i++)
+        x[i] /= self->balance[i];
+}
+
+static void divide_by_balanced(const void *factors, bool adjoint, void *vector) {
+    (void)adjoint;
+    const balanced_factor *self = factors;
+    unbalance(self, vector);
+    divide_by_factors(BSV_ASSUME_SPD, self->n, self->factor, NULL, false, 1, vector);
+    unbalance(self, vector);
+}
+
+double TYPED(bsv_cholesky_rcond)(int64_t n, const scalar *matrix, const scalar *factor,
+                                 const real *balance, scalar *vector) {
+    double norm1 = 0;
+    for (int64_t j = 0; j < n; j++) {
+        double sum = 0;
+        for (int64_t i = 0; i < n; i++)
+            sum += magnitude(matrix[i + j * n]) * (balance ? balance[i] : 1);
+        norm1 = worse(norm1, sum * (balance ? balance[j] : 1));
     }
+    const bsv_inverse inverse = {divide_by_balanced, &(balanced_factor){(int)n, factor, balance},
+                                 n};
+    return bsv_rcond_of(
+        norm1,
+        TYPED(bsv_largest_inverse_column)(inverse, bsv_estimate_key(norm1), 1, vector).norm1);
 }

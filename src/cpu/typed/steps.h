@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/scalar.h"
-#include "ops/problem.h"
+#include "cpu/conclude.h"
+#include "ops/doubt.h"
 
 /* Where entry (i, j) of a stored matrix is: i·row + j·column. */
 typedef struct {
@@ -28,17 +29,29 @@ static inline bool sides_are_finite(const bsv_problem *problem, const bsv_batch 
 
 /* Screens the stored item `a` and writes the whole Hermitian matrix that it stands for, times
  * `*scale`, to the column-major `scaled`. Without uplo that matrix is the lower triangle's.
- * With `scale` NULL it is not scaled. */
+ * With `scale` NULL it is not scaled. BSV_INACCURATE leaves it to the retry to say whether the item
+ * is Hermitian. */
 bsv_status TYPED(bsv_load_hermitian)(const bsv_problem *problem, const scalar *a, scalar *scaled,
                                      real *scale);
 
-/* Turns `vector` so that the component that `rule` picks is real and positive. Returns the factor.
+/* Whether one of the `subset` of n ascending values is small beside the largest: see ops/doubt.h.
  */
-scalar TYPED(bsv_apply_phase)(bsv_phase rule, int64_t length, scalar *vector);
+static inline bool has_small_value(bsv_range subset, int64_t n, const real *values) {
+    const double largest = fmax(fabs((double)values[0]), fabs((double)values[n - 1]));
+    bool is_so = false;
+    for (int64_t j = subset.start; j < subset.stop; j++)
+        is_so |= fabs((double)values[j]) < bsv_small_value(BSV_DOUBLE) * largest;
+    return is_so;
+}
+
+/* Turns `vector` so that the component that the problem's rule picks is real and positive. Returns
+ * the factor. */
+scalar TYPED(bsv_apply_phase)(const bsv_problem *problem, int64_t length, scalar *vector);
 
 /* In place, for a packed column-major matrix, with zeros above the diagonal. */
 bsv_status TYPED(bsv_factor_cholesky)(int64_t n, scalar *matrix);
 
-/* Records an item's outcome: judges the residual, and fills a failed item's results with NaN. */
-void TYPED(bsv_conclude)(const bsv_problem *problem, const bsv_batch *item, bsv_status status,
-                         double residual);
+/* An estimate of 1 / (‖D A D‖₁ ‖(D A D)⁻¹‖₁), from a whole `matrix` and its Cholesky `factor`. D is
+ * `balance`, or the identity if that is NULL. `vector` has room for n numbers. */
+double TYPED(bsv_cholesky_rcond)(int64_t n, const scalar *matrix, const scalar *factor,
+                                 const real *balance, scalar *vector);

@@ -71,6 +71,15 @@ BSV_INLINE void for_each_entry(int rows, int columns, Visit visit) {
         visit(at.i, at.j);
 }
 
+// visit(i, j) for i ≥ j.
+template <class Visit>
+BSV_INLINE void for_each_pair(int n, Visit visit) {
+    for_each_entry(n, n, [&](int i, int j) {
+        if (i >= j)
+            visit(i, j);
+    });
+}
+
 // use(i, j, load(i, j)), with several loads under way at once.
 template <class Load, class Use>
 BSV_INLINE void for_each_loaded(int rows, int columns, Load load, Use use) {

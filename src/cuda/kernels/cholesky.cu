@@ -37,28 +37,6 @@ __global__ void __launch_bounds__(TilePlace<L>::threads)
     store_tiles(place, output, batch.factor);
 }
 
-// ‖L Lᴴ − A‖ / ‖A‖
-template <class T>
-__global__ void cholesky_check(bsv_cholesky_batch batch) {
-    const int64_t item = checked_item();
-    if (item >= batch.a.count)
-        return;
-    const int n = batch.a.n;
-    const auto stored = item_of<const T>(batch.a.data, item, n, n, batch.a.column_major);
-    const auto l = item_of<const T>(batch.factor, item, n, n, batch.a.column_major);
-    const auto a = [&](int i, int j) { return hermitian_entry(stored, batch.a.uplo, i, j); };
-    const RealOf<T> scale = scale_of<T>(n, n, a).factor;
-    const double norm = frobenius_norm(n, n, [&](int i, int j) { return a(i, j) * scale; });
-    const double error = frobenius_norm(n, n, [&](int i, int j) {
-        T sum = a(i, j) * -scale;
-        for (int k = 0; k < n; k++)
-            sum = mul_add(l(i, k) * scale, conj(l(j, k)), sum);
-        return sum;
-    });
-    if (threadIdx.x % WARP == 0)
-        record_residual(batch.verdicts, item, error / norm);
-}
-
 } // namespace bsv
 
 cudaError_t bsv_launch_cholesky(const bsv_cholesky_batch *batch, cudaStream_t stream) {
@@ -66,12 +44,10 @@ cudaError_t bsv_launch_cholesky(const bsv_cholesky_batch *batch, cudaStream_t st
     const bsv_hermitian_batch &a = batch->a;
     return with_type(a.type, [&](auto zero) {
         using T = decltype(zero);
-        const cudaError_t status = with_row_layout<T>(a.n, [&](auto layout) {
+        return with_row_layout<T>(a.n, [&](auto layout) {
             using L = decltype(layout);
             return launch(cholesky<L>, TilePlace<L>::blocks(a.count), TilePlace<L>::threads, stream,
                           *batch, hermitian_map(a), TileMap(a.n, a.n, a.column_major));
         });
-        return status != cudaSuccess ? status
-                                     : launch_check(cholesky_check<T>, *batch, a.count, stream);
     });
 }

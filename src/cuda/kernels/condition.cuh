@@ -1,7 +1,7 @@
 // The condition estimate, for any factors with the interface of DenseFactors.
 #pragma once
 
-#include "base/random.h"
+#include "ops/doubt.h"
 #include "team.cuh"
 
 namespace bsv {
@@ -11,14 +11,15 @@ struct InverseColumn {
     double norm1;
 };
 
-// One round of Hager's method, from a start that no structure makes orthogonal to a null vector.
+// One round of Hager's method, as in cpu/typed/condition.c, for a matrix of that `norm`.
 // It leaves in y a column of A⁻¹ that is about the largest.
 template <class T, class Factors>
 BSV_INLINE InverseColumn largest_inverse_column(const Team &team, const Factors &factors, int n,
-                                                Strided<T> y) {
+                                                double norm, Strided<T> y) {
     using Real = RealOf<T>;
     team.share(n, [&](int i) {
-        y[factors.row_place(i)] = make<T>(Real(1 + bsv_random_uniform(0, i) / 2));
+        y[factors.row_place(i)] =
+            make<T>(Real(1 + bsv_random_uniform(bsv_estimate_key(norm), i) / 2));
     });
     factors.solve(y);
     team.share(n, [&](int i) { // conjugated, which turns the transpose into the adjoint

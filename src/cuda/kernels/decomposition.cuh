@@ -2,6 +2,7 @@
 #pragma once
 
 #include "block.cuh"
+#include "grading.cuh"
 
 namespace bsv {
 
@@ -21,5 +22,17 @@ struct Decomposition {
     BSV_INLINE T left(int i, int k) const { return is_wide ? packed_v(i, k) : u(i, k); }
     BSV_INLINE T right(int j, int k) const { return is_wide ? u(j, k) : packed_v(j, k); }
 };
+
+// Whether a stored matrix has a row or column so many `bits` below its largest entry, which the
+// facts have scaled. It is a barrier.
+template <class T>
+BSV_INLINE bool has_light_line(const bsv_matrices &stored, int64_t item,
+                               const bsv_matrix_facts &facts, int bits) {
+    const Stored<const T> a = matrix_of<const T>(stored, item);
+    const int least = top_exponent(RealOf<T>(facts.least_scale)) - bits;
+    return reduce_indices(stored.rows + stored.columns, Max(), [&](int line) {
+        return int(is_light_line(a, stored.rows, stored.columns, line, least));
+    });
+}
 
 } // namespace bsv

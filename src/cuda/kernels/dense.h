@@ -20,7 +20,7 @@ typedef struct {
     int sides;
     const void *b; /* NULL for the identity */
     int64_t b_stride;
-    void *x, *rcond;
+    void *x;
     bsv_verdicts verdicts;
 } bsv_solve_batch;
 
@@ -36,6 +36,8 @@ typedef struct {
 } bsv_svd_batch;
 
 cudaError_t bsv_launch_cholesky(const bsv_cholesky_batch *batch, cudaStream_t stream);
+/* It follows that, and sets the residual and the condition. */
+cudaError_t bsv_launch_cholesky_check(const bsv_cholesky_batch *batch, cudaStream_t stream);
 cudaError_t bsv_launch_solve(const bsv_solve_batch *batch, cudaStream_t stream);
 cudaError_t bsv_launch_svd(const bsv_svd_batch *batch, cudaStream_t stream);
 

@@ -39,10 +39,34 @@ struct EighStorage<L, true> : EighStorage<L, false> {
 template <class L, bool PENCIL>
 using EighPlace = Place<L, EighStorage<L, PENCIL>>;
 
+// Whether an item with a small value is graded, or has a B that is as bad. The warp calls it, and
+// each lane answers for its own rows.
+template <class L, bool PENCIL>
+BSV_INLINE bool may_have_lost_a_value(const EighPlace<L, PENCIL> &place,
+                                      const bsv_eigh_batch &batch, Scale<typename L::Real> scale,
+                                      bool has_small_value) {
+    if (!__any_sync(ALL_LANES, has_small_value))
+        return false;
+    if (!group_reduce<L::lanes>(int(has_small_value), Max()) || !place.in_batch())
+        return false;
+    const typename L::Real *balance = nullptr;
+    int top = top_exponent(scale.factor);
+    bool is_so = false;
+    if constexpr (PENCIL) {
+        balance = place.storage().factor.balance;
+        top = place.storage().factor.a_exponent;
+        is_so = place.storage().factor.is_harmful;
+    }
+#pragma unroll 1
+    for (int i = L::lane(); i < batch.a.n; i += L::lanes)
+        is_so |= is_graded_row<typename L::T>(batch.a, place.item(), i, balance, top);
+    return is_so;
+}
+
 // Slot r of a lane stands for the eigenpair with the unsorted index L::row(r). Finds its place in
 // ascending order, stores the values, and returns the item's status.
-template <class L, class Storage>
-BSV_INLINE bsv_status store_values(const Place<L, Storage> &place, const bsv_eigh_batch &batch,
+template <class L, bool PENCIL>
+BSV_INLINE bsv_status store_values(const EighPlace<L, PENCIL> &place, const bsv_eigh_batch &batch,
                                    Scale<typename L::Real> scale, bsv_status status,
                                    int (&columns)[L::rows]) {
     using Real = typename L::Real;
@@ -53,10 +77,13 @@ BSV_INLINE bsv_status store_values(const Place<L, Storage> &place, const bsv_eig
 #pragma unroll
     for (int r = 0; r < L::rows; r++)
         own[r] = values[min(L::row(r), n - 1)];
-    for (int j = 0; j < n; j++)
+    Real largest = 0;
+    for (int j = 0; j < n; j++) {
+        largest = max(largest, fabs(values[j]));
 #pragma unroll
         for (int r = 0; r < L::rows; r++)
             ranks[r] += j < L::row(r) ? values[j] <= own[r] : values[j] < own[r];
+    }
 
     const auto column_of = [&](int r, int rank) {
         const int column = rank - batch.first;
@@ -69,6 +96,13 @@ BSV_INLINE bsv_status store_values(const Place<L, Storage> &place, const bsv_eig
             fault = BSV_NO_CONVERGENCE;
         else if (column_of(r, ranks[r]) >= 0 && !isfinite(own[r] * scale.inverse))
             fault = max(fault, int(BSV_NONFINITE));
+    bool has_small_value = false;
+#pragma unroll
+    for (int r = 0; r < L::rows; r++)
+        has_small_value |= column_of(r, ranks[r]) >= 0 &&
+                           fabs(own[r]) < Real(bsv_small_value(IS_DOUBLE<Real>)) * largest;
+    if (may_have_lost_a_value<L, PENCIL>(place, batch, scale, has_small_value))
+        fault = BSV_INACCURATE;
     fault = group_reduce<L::lanes>(fault, Max());
     status = status == BSV_OK ? bsv_status(fault) : status;
 
@@ -175,7 +209,7 @@ __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
     typename L::Rows a;
     const Reduced<Real> start = [&] {
         if constexpr (PENCIL) {
-            return reduce_pencil(place, input, batch.a, batch.b, a);
+            return reduce_pencil(place, input, batch.a, batch.b, batch.verdicts.least_rcond, a);
         } else {
             const Screened<Real> screened = load_hermitian(place, input, batch.a, a);
             return Reduced<Real>{screened.status, screened.scale,
@@ -192,7 +226,7 @@ __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
     const auto conclude = [&](bool converged) {
         const bsv_status so_far =
             start.status == BSV_OK && !converged ? BSV_NO_CONVERGENCE : start.status;
-        return store_values(place, batch, start.scale, so_far, columns) == BSV_OK;
+        return store_values<L, PENCIL>(place, batch, start.scale, so_far, columns) == BSV_OK;
     };
     if (!batch.vectors) {
         conclude(diagonalize<L, false>(n, work.iteration.bands, work.values, z));

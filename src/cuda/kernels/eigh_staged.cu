@@ -1,6 +1,7 @@
 // From the decomposition of a packed matrix to the results of eigh, and their checks.
 #include "block.cuh"
 #include "eigh_residual.cuh"
+#include "grading.cuh"
 #include "phase.cuh"
 
 namespace bsv {
@@ -55,6 +56,29 @@ BSV_INLINE const Real *balance_of(const bsv_packed &b) {
     return all ? all + owner_of(b.matrices, blockIdx.x) * b.matrices.rows : nullptr;
 }
 
+// For an ascending spectrum. It is a barrier.
+template <class T>
+BSV_INLINE bool may_have_lost_a_value(const bsv_staged_eigh &staged, const RealOf<T> *spectrum) {
+    using Real = RealOf<T>;
+    const bsv_eigh_batch &batch = staged.items;
+    const int64_t item = blockIdx.x;
+    const int n = batch.a.n;
+    const Real small = Real(bsv_small_value(IS_DOUBLE<Real>)) * max(-spectrum[0], spectrum[n - 1]);
+    bool has_small = false;
+    for_each_index(batch.k, [&](int j) { has_small |= fabs(spectrum[batch.first + j]) < small; });
+    if (!__syncthreads_or(has_small))
+        return false;
+    const bool has_b = batch.b.data != nullptr;
+    if (has_b && staged.b.facts[owner_of(staged.b.matrices, item)].rcond <
+                     bsv_harmless_b_rcond(IS_DOUBLE<Real>, n))
+        return true;
+    const int top =
+        top_exponent(Real((has_b ? staged.a : staged.standard).facts[item].least_scale));
+    return reduce_indices(n, Max(), [&](int i) {
+        return int(is_graded_row<T>(batch.a, item, i, balance_of<Real>(staged.b), top));
+    });
+}
+
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     store_eigenpairs(const __grid_constant__ bsv_staged_eigh staged) {
@@ -69,6 +93,11 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     Real *spectrum = static_cast<Real *>(batch.spectrum) + item * batch.a.n;
     if (status == BSV_OK && !ascends(batch.a.n, spectrum))
         status = BSV_NO_CONVERGENCE;
+    if (status == BSV_OK && batch.b.data &&
+        !(staged.b.facts[owner_of(staged.b.matrices, item)].rcond >= batch.verdicts.least_rcond))
+        status = BSV_INACCURATE;
+    if (status == BSV_OK && may_have_lost_a_value<T>(staged, spectrum))
+        status = BSV_INACCURATE;
     if (status == BSV_OK) {
         status = unscale_values(batch, spectrum, facts.least_scale, values);
         if (batch.vectors)

@@ -1,8 +1,7 @@
 // Screening and scaling of small Hermitian items, on their way into registers.
 #pragma once
 
-#include "hermitian.h"
-#include "stored.cuh"
+#include "grading.cuh"
 #include "tile.cuh"
 
 namespace bsv {
@@ -13,29 +12,28 @@ inline TileMap hermitian_map(const bsv_hermitian_batch &batch) {
     return {batch.n, batch.n, batch.column_major != (batch.uplo == BSV_UPLO_UPPER)};
 }
 
-// How far the scaled entries of an item are from their mirror images.
-struct Asymmetry {
-    float largest2 = 0, gap2 = 0; // a threshold needs no more precision
-
-    template <class T>
-    BSV_INLINE void add(T own, T mirror) {
-        largest2 = max(largest2, float(abs2(own)));
-        gap2 = max(gap2, float(abs2(own - mirror)));
+// The whole group calls it, with the item in the tile and each lane's largest gap between an entry
+// and its mirror.
+template <class L>
+BSV_INLINE Screened<typename L::Real>
+screening_verdict(const bsv_hermitian_batch &batch, const typename L::Tile &tile,
+                  Scale<typename L::Real> scale, int gap_bits) {
+    const int top = top_exponent(scale.factor);
+    const Asymmetry<typename L::Real> asymmetry(
+        batch.uplo == BSV_UPLO_BOTH ? group_reduce<L::lanes>(gap_bits, Max()) : 0, top,
+        batch.tolerance_exponent);
+    int has_small_row = 0;
+    if (__any_sync(ALL_LANES, asymmetry.least_row > 0)) {
+#pragma unroll 1
+        for (int i = L::lane(); i < batch.n; i += L::lanes)
+            has_small_row |= is_small_row(batch.n, i, top, asymmetry.least_row, [&](int j) {
+                return max(exponent_of(tile[i][j]), exponent_of(tile[j][i]));
+            });
+        has_small_row = group_reduce<L::lanes>(has_small_row, Max());
     }
-
-    // The whole group calls it, once it has read the tile.
-    template <class L>
-    BSV_INLINE Screened<typename L::Real> verdict(const bsv_hermitian_batch &batch,
-                                                  Scale<typename L::Real> scale) const {
-        const float allowed2 =
-            float(batch.tolerance * batch.tolerance) * group_reduce<L::lanes>(largest2, Max());
-        const bool asymmetric = group_reduce<L::lanes>(gap2, Max()) > allowed2;
-        __syncwarp();
-        if (!scale.finite)
-            return {scale, BSV_NONFINITE};
-        return {scale, batch.uplo == BSV_UPLO_BOTH && asymmetric ? BSV_NOT_HERMITIAN : BSV_OK};
-    }
-};
+    __syncwarp();
+    return {scale, scale.finite ? asymmetry.status(has_small_row) : BSV_NONFINITE};
+}
 
 // Leaves in `a` this lane's rows of the whole matrix, scaled if SCALED. The tiles are free
 // afterwards.
@@ -58,26 +56,20 @@ load_hermitian(const Place<L, Storage> &place, const TileMap &map, const bsv_her
         }
     const Scale<Real> scale(group_reduce<L::lanes>(largest_bits, Max()));
 
-    const Real imag_factor = batch.uplo == BSV_UPLO_UPPER ? -scale.factor : scale.factor;
-    const auto scaled = [&](T x) { return make<T>(real(x) * scale.factor, imag(x) * imag_factor); };
-    Asymmetry asymmetry;
+    const Real factor = SCALED ? scale.factor : 1;
+    const Real imag_factor = batch.uplo == BSV_UPLO_UPPER ? -factor : factor;
+    int gap_bits = 0;
 #pragma unroll
     for (int r = 0; r < L::rows; r++)
 #pragma unroll
         for (int j = 0; j < L::size; j++) {
             const int i = L::row(r);
-            const T own = scaled(a[r][j]);
-            const T mirror = L::holds(r) ? conj(scaled(tile[j][i])) : own;
-            asymmetry.add(own, mirror);
-            if constexpr (SCALED) {
-                a[r][j] = j < i ? own : (j > i ? mirror : make<T>(real(own)));
-            } else {
-                const T lower = j < i || !L::holds(r) ? a[r][j] : conj(tile[j][i]);
-                const Real sign = j == i ? 0 : (batch.uplo == BSV_UPLO_UPPER ? -1 : 1);
-                a[r][j] = make<T>(real(lower), imag(lower) * sign);
-            }
+            const T mirror = L::holds(r) ? conj(tile[j][i]) : a[r][j];
+            gap_bits = max(gap_bits, leading_bits(a[r][j] - mirror));
+            const T lower = j < i ? a[r][j] : mirror;
+            a[r][j] = make<T>(real(lower) * factor, j == i ? 0 : imag(lower) * imag_factor);
         }
-    return asymmetry.verdict<L>(batch, scale);
+    return screening_verdict<L>(batch, tile, scale, gap_bits);
 }
 
 } // namespace bsv

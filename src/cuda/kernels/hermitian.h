@@ -8,7 +8,7 @@ typedef struct {
     int n;
     bool column_major;
     bsv_uplo uplo;
-    double tolerance; /* of asymmetry, as a share of the largest entry */
+    int tolerance_exponent; /* of bsv_hermitian_tolerance */
     int64_t count;
     const void *data;
     bool is_shared; /* one matrix serves all items; only in a generalized problem */

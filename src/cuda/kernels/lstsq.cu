@@ -79,9 +79,11 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     __syncthreads();
     // The margin covers the rounding in R and its inverse.
     const double least_share = 2 * max(batch.rcond, double(rows) * Limits<RealOf<T>>::epsilon);
-    const bool is_proven = norm * sqrt(inverse_norm2(w, columns)) * least_share < 1;
-    if (threadIdx.x == 0)
-        batch.has_full_rank[item] = is_proven;
+    const double condition = norm * sqrt(inverse_norm2(w, columns));
+    if (threadIdx.x != 0)
+        return;
+    batch.has_full_rank[item] = condition * least_share < 1;
+    batch.a.facts[item].rcond = sqrt(double(columns)) / condition; // as ‖R‖ may be √n σ₁
 }
 
 // y ← Pₖ y, or Pₖᴴ y. It ends with a barrier.
@@ -136,10 +138,30 @@ BSV_INLINE void solve_by_svd(const Decomposition<T> &svd, int m, int n, double r
     __syncthreads();
 }
 
+struct Rank {
+    int rank;
+    double condition; // of the singular values that are kept
+};
+
+// It is a barrier, unless the QR factors have settled it.
+template <class T>
+BSV_INLINE Rank rank_of(const bsv_staged_lstsq &batch, int64_t owner) {
+    const Decomposition<T> svd(batch.svd, false, owner);
+    if (batch.has_full_rank && batch.has_full_rank[owner])
+        return {svd.count, 1 / batch.a.facts[owner].rcond};
+    const RealOf<T> largest = cutoff_of(svd, 1), cutoff = RealOf<T>(batch.rcond) * largest;
+    return {reduce_indices(svd.count, Sum(), [&](int k) { return int(svd.values[k] > cutoff); }),
+            reduce_indices(svd.count, Max(), [&](int k) {
+                return svd.values[k] > cutoff ? double(largest) / svd.values[k] : 1;
+            })};
+}
+
 // ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)) for A and b times `scale`. `work` has room for m + n.
+// It is infinite if the misfit is too large for the `condition`, which is 0 where that is known
+// not to be.
 template <class T>
 BSV_INLINE double normal_residual(const bsv_staged_lstsq &batch, int64_t item, int side,
-                                  RealOf<T> scale, T *work) {
+                                  RealOf<T> scale, double condition, T *work) {
     const int m = batch.stored.rows, n = batch.stored.columns;
     const Stored<T> stored = matrix_of<T>(batch.stored, item);
     const Stored<T> b = matrix_of<T>(batch.b, item), x = matrix_of<T>(batch.x, item);
@@ -162,6 +184,12 @@ BSV_INLINE double normal_residual(const bsv_staged_lstsq &batch, int64_t item, i
     const double given = team.norm2(m, [&](int i) { return magnitude(b(i, side)); });
     const double scaled = team.norm2(m, [&](int i) { return magnitude(b(i, side) * scale); });
     const double error = team.norm2(n, [&](int j) { return magnitude(gradient[j]); });
+    if (condition > 0) {
+        const double left = team.norm2(m, [&](int i) { return magnitude(misfit[i]); });
+        const double largest = norm / sqrt(double(min(m, n)));
+        if (bsv_single_fit_is_doubtful(condition, bsv_misfit_share(left, largest, size)))
+            return INFINITY;
+    }
     return worse(relative(error, norm * (norm * size + scaled)),
                  underflow_error<RealOf<T>>(given, scaled));
 }
@@ -189,13 +217,31 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
                          y + max(m, n));
         const Scale<Real> of_x(
             reduce_indices(n, Max(), [&](int j) { return magnitude_bits(x(j, side) = y[j]); }));
-        if (!of_x.finite)
+        const Rank kept = IS_DOUBLE<Real> ? Rank{} : rank_of<T>(batch, owner);
+        const bool needs_misfit =
+            kept.rank < m && bsv_single_fit_is_doubtful(kept.condition, BSV_MOST_MISFIT_SHARE);
+        if (!of_x.finite || bsv_single_fit_is_doubtful(kept.condition, 0))
             error = INFINITY;
-        else if (batch.verdicts.residual)
-            error = normal_residual(batch, item, side, scale, y);
+        else if (batch.verdicts.residual || needs_misfit)
+            error = normal_residual(batch, item, side, scale, needs_misfit ? kept.condition : 0, y);
     }
     if (threadIdx.x == 0)
         batch.errors[blockIdx.x] = float(error);
+}
+
+// Whether the rank or the condition may come only from the units of the rows or columns.
+template <class T>
+BSV_INLINE bool is_doubtful_rank(const bsv_staged_lstsq &batch, int64_t owner, Rank kept) {
+    using Real = RealOf<T>;
+    const bool is_deficient = kept.rank < batch.a.matrices.columns;
+    // Our SVD takes negligible values as zero, which a lower cutoff would keep.
+    if (is_deficient && kept.rank > 0 &&
+        cutoff_of(Decomposition<T>(batch.svd, false, owner), batch.rcond) <
+            Limits<Real>::negligible)
+        return true;
+    return (kept.condition > bsv_harmless_fit_condition(IS_DOUBLE<Real>) ||
+            (is_deficient && batch.scales_for_rank)) &&
+           has_light_line<T>(batch.stored, owner, batch.a.facts[owner], BSV_UNEVEN_BITS);
 }
 
 template <class T>
@@ -212,20 +258,14 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
         status = BSV_NO_CONVERGENCE;
     if (status == BSV_OK && !(float(error) <= batch.verdicts.tolerance))
         status = BSV_INACCURATE;
-    const Decomposition<T> svd(batch.svd, false, owner);
-    int rank = svd.count;
-    if (status == BSV_OK && !(batch.has_full_rank && batch.has_full_rank[owner])) {
-        const RealOf<T> cutoff = cutoff_of(svd, batch.rcond);
-        rank = reduce_indices(svd.count, Sum(), [&](int k) { return int(svd.values[k] > cutoff); });
-        // Our SVD takes negligible values as zero, which a lower cutoff would keep.
-        if (rank > 0 && rank < svd.count && cutoff < Limits<RealOf<T>>::negligible)
-            status = BSV_INACCURATE;
-    }
+    const Rank kept = status == BSV_OK ? rank_of<T>(batch, owner) : Rank{-1, 1};
+    if (status == BSV_OK && is_doubtful_rank<T>(batch, owner, kept))
+        status = BSV_INACCURATE;
     if (status != BSV_OK)
         fill_with_nan<T>(batch.x, item);
     if (threadIdx.x != 0)
         return;
-    batch.rank[item] = status == BSV_OK ? rank : -1;
+    batch.rank[item] = status == BSV_OK ? kept.rank : -1;
     batch.verdicts.status[item] = status;
     if (batch.verdicts.residual)
         record_residual(batch.verdicts, item, error);

@@ -1,5 +1,6 @@
 // From matrices as stored to packed ones, and small services for NVIDIA's batched routines.
 #include "block.cuh"
+#include "grading.cuh"
 
 namespace bsv {
 
@@ -29,6 +30,22 @@ struct Source {
     }
 };
 
+// The leading bits of the largest gap between an entry and its mirror.
+template <class T>
+BSV_INLINE int largest_gap_bits(Stored<const T> a, int n) {
+    return reduce_entries(n, n, Max(),
+                          [&](int i, int j) { return leading_bits(a(i, j) - conj(a(j, i))); });
+}
+
+// One pair of entries settles it for most matrices.
+template <class T>
+BSV_INLINE bool is_exactly_hermitian(const bsv_stored &stored, Stored<const T> a) {
+    const int n = stored.matrices.rows;
+    if (stored.form != BSV_FORM_GENERAL)
+        return stored.form == BSV_FORM_HERMITIAN;
+    return leading_bits(a(n - 1, 0) - conj(a(0, n - 1))) == 0 && largest_gap_bits(a, n) == 0;
+}
+
 template <class T, bool AVERAGES>
 BSV_INLINE Screened<RealOf<T>> screen(const bsv_stored &stored, const Source<T, AVERAGES> &a,
                                       bool &is_zero) {
@@ -47,15 +64,16 @@ BSV_INLINE Screened<RealOf<T>> screen(const bsv_stored &stored, const Source<T, 
         return {scale, BSV_NONFINITE};
     if (stored.form != BSV_FORM_HERMITIAN || stored.uplo != BSV_UPLO_BOTH)
         return {scale, BSV_OK};
-    float largest2 = 0; // a threshold needs no more precision
-    const float asymmetry2 = reduce_entries(rows, rows, Max(), [&](int i, int j) {
-        const T own = a.at(i, j) * scale.factor;
-        largest2 = max(largest2, float(abs2(own)));
-        return float(abs2(own - conj(a.at(j, i)) * scale.factor));
-    });
-    const bool asymmetric =
-        asymmetry2 > float(stored.tolerance * stored.tolerance) * block_reduce(largest2, Max());
-    return {scale, asymmetric ? BSV_NOT_HERMITIAN : BSV_OK};
+    const int top = top_exponent(scale.factor);
+    const Asymmetry<RealOf<T>> asymmetry(largest_gap_bits(a.at, rows), top,
+                                         stored.tolerance_exponent);
+    const auto is_small = [&](int i) {
+        return int(is_small_row(rows, i, top, asymmetry.least_row, [&](int j) {
+            return max(exponent_of(a.at(i, j)), exponent_of(a.at(j, i)));
+        }));
+    };
+    return {scale,
+            asymmetry.status(asymmetry.least_row > 0 && reduce_indices(rows, Max(), is_small))};
 }
 
 template <class T, bool AVERAGES>
@@ -104,6 +122,20 @@ BSV_INLINE void measure(const Source<T, AVERAGES> &a, int n, const RealOf<T> *ro
     facts.norm1 = block_reduce(facts.norm1, Max());
 }
 
+// For a matrix that will be pivoted, whose largest row has the `scale`. Without a check, rows that
+// are far apart leave it to the retry.
+template <class Real>
+BSV_INLINE void judge_spread(const bsv_packed &packed, Real scale, const Real *row_scale,
+                             const Real *column_scale, bsv_matrix_facts &facts) {
+    const int spread = reduce_indices(packed.matrices.rows, Max(), [&](int k) {
+        const int of_column = packed.copy ? exponent_of(column_scale[k]) - Limits<Real>::bias : 0;
+        return max(exponent_of(row_scale[k]) - exponent_of(scale), of_column);
+    });
+    facts.is_uneven = spread >= BSV_UNEVEN_BITS;
+    if (facts.status == BSV_OK && !packed.copy && spread >= BSV_UNCHECKED_UNEVEN_BITS)
+        facts.status = BSV_INACCURATE;
+}
+
 // A step that is scaled by its diagonal is B, and its `info` is Cholesky's. What follows one that
 // is scaled as a whole is made from it, and is not finite only if that has overflowed.
 template <class T>
@@ -132,7 +164,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS, 2)
     bool is_zero = false;
     const Screened<Real> screened = screen(stored, a, is_zero);
     const Real scale = screened.scale.factor;
-    bsv_matrix_facts facts = {scale, 0, 0, 0, 1, screened.status};
+    bsv_matrix_facts facts = {scale, 0, 0, 0, 1, false, false, screened.status};
+    facts.is_hermitian = stored.compares_mirrors && is_exactly_hermitian(stored, a.at);
     if (earlier.facts)
         facts.status = inherit<T>(facts.status, earlier, owner);
 
@@ -149,7 +182,10 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS, 2)
         Real *row_scale = static_cast<Real *>(packed.row_scale) + item * rows;
         Real *column_scale = static_cast<Real *>(packed.column_scale) + item * rows;
         equilibrate(a, rows, packed.scaling, row_scale, column_scale);
-        if (packed.copy)
+        if (packed.scaling == BSV_SCALE_ROWS_AND_COLUMNS && stored.form != BSV_FORM_LOWER &&
+            stored.form != BSV_FORM_UPPER)
+            judge_spread(packed, scale, row_scale, column_scale, facts);
+        if (packed.is_measured)
             measure(a, rows, row_scale, column_scale, facts);
         write([&](int i, int j) { return scaled_by(a(i, j), row_scale[i], column_scale[j]); });
     } else if (earlier.row_scale) {

@@ -36,7 +36,8 @@ typedef struct {
     bsv_matrices matrices;
     bsv_form form;
     bsv_uplo uplo;
-    double tolerance; /* of asymmetry, as a share of the largest entry */
+    int tolerance_exponent; /* of bsv_hermitian_tolerance */
+    bool compares_mirrors;  /* the facts are to say whether it is exactly Hermitian */
 } bsv_stored;
 
 typedef enum { BSV_SCALE_WHOLE, BSV_SCALE_ROWS_AND_COLUMNS, BSV_SCALE_DIAGONAL } bsv_scaling;
@@ -46,8 +47,9 @@ typedef struct {
     bsv_matrices matrices;          /* routines work on these in place */
     void *copy;                     /* for the check; may be NULL */
     void *row_scale, *column_scale; /* NULL when scaled as a whole */
-    bsv_matrix_facts *facts;        /* their norms are set only with a copy */
-    int *info;                      /* as in LAPACK */
+    bsv_matrix_facts *facts;        /* their norms are set only if it `is_measured` */
+    bool is_measured;
+    int *info; /* as in LAPACK */
 } bsv_packed;
 
 /* A matrix that fails its screening is packed as zero. `earlier` may be NULL; it is a step towards
@@ -76,6 +78,11 @@ cudaError_t bsv_launch_block_cholesky(const bsv_packed *packed, cudaStream_t str
 cudaError_t bsv_launch_block_svd(const bsv_packed *packed, const bsv_decomposition *svd,
                                  const uint8_t *settled, cudaStream_t stream);
 
+/* Sets the facts' rcond, from factors as LAPACK leaves them. `places` is NULL without pivoting, and
+ * `vectors` has room for one for each matrix. */
+cudaError_t bsv_launch_estimate_rcond(const bsv_packed *packed, bsv_assumption assume,
+                                      const int32_t *places, void *vectors, cudaStream_t stream);
+
 /* Each factor is plain or adjoint. For small matrices, where cuBLAS is not worth loading. */
 cudaError_t bsv_launch_multiply(const bsv_stored *left, const bsv_stored *right,
                                 const bsv_matrices *products, cudaStream_t stream);
@@ -83,7 +90,9 @@ cudaError_t bsv_launch_multiply(const bsv_stored *left, const bsv_stored *right,
 typedef struct {
     double tolerance;
     uint8_t *status;
-    float *residual; /* NULL for no check */
+    float *residual;    /* NULL for no check */
+    double least_rcond; /* below which an item is left to the retry */
+    void *rcond;        /* NULL if that is no result */
 } bsv_verdicts;
 
 #ifdef __cplusplus

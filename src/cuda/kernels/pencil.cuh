@@ -14,6 +14,8 @@ template <class L>
 struct Triangle {
     typename L::T packed[L::size * (L::size + 1) / 2];
     typename L::Real balance[L::size];
+    int16_t a_exponent; // of the largest entry of D A D
+    bool is_harmful;    // B costs the small values their digits
 
     BSV_INLINE typename L::T &at(int i, int j) { return packed[i * (i + 1) / 2 + j]; }
 };
@@ -44,20 +46,16 @@ BSV_INLINE Screened<typename L::Real>
 screen_tile(const Place<L, Storage> &place, const TileMap &map, const bsv_hermitian_batch &batch) {
     load_tiles(place, map, batch.data, batch.uplo != BSV_UPLO_BOTH, batch.is_shared);
     const typename L::Tile &tile = place.storage().tile;
-    int bits = 0;
+    int bits = 0, gap_bits = 0;
     for_own_rows<L>([&](int i) {
 #pragma unroll
-        for (int j = 0; j < L::size; j++)
+        for (int j = 0; j < L::size; j++) {
             bits = max(bits, magnitude_bits(tile[i][j]));
+            gap_bits = max(gap_bits, leading_bits(tile[i][j] - conj(tile[j][i])));
+        }
     });
     const Scale<typename L::Real> scale(group_reduce<L::lanes>(bits, Max()));
-    Asymmetry asymmetry;
-    for_own_rows<L>([&](int i) {
-#pragma unroll
-        for (int j = 0; j < L::size; j++)
-            asymmetry.add(tile[i][j] * scale.factor, conj(tile[j][i] * scale.factor));
-    });
-    return asymmetry.verdict<L>(batch, scale);
+    return screening_verdict<L>(batch, tile, scale, gap_bits);
 }
 
 // An entry below the tile's diagonal, with hermitian_map undone.
@@ -66,10 +64,30 @@ BSV_INLINE T as_lower(T entry, bsv_uplo uplo) {
     return uplo == BSV_UPLO_UPPER ? conj(entry) : entry;
 }
 
+// The trace of (D B D)⁻¹, which is ‖L⁻¹‖², and within a factor of n of the norm of that inverse.
+template <class L>
+BSV_INLINE typename L::Real inverse_trace(Triangle<L> &factor) {
+    typename L::Real sum = 0;
+    for_own_rows<L>([&](int column) {
+        typename L::T x[L::size];
+#pragma unroll
+        for (int j = 0; j < L::size; j++) {
+            x[j] = make<typename L::T>(j == column ? 1 : 0);
+#pragma unroll
+            for (int k = 0; k < j; k++)
+                x[j] = mul_add(x[k], -factor.at(j, k), x[j]);
+            x[j] = x[j] * real(factor.at(j, j));
+            sum = dot_add(x[j], x[j], sum);
+        }
+        asm volatile("" ::: "memory"); // or the compiler would try to keep all of L in registers
+    });
+    return group_reduce<L::lanes>(sum, Sum());
+}
+
 // Its scale is the least entry of D.
 template <class L, class Storage>
 BSV_INLINE Screened<typename L::Real> factor_b(const Place<L, Storage> &place, const TileMap &map,
-                                               const bsv_hermitian_batch &b,
+                                               const bsv_hermitian_batch &b, double least_rcond,
                                                typename L::Rows &rows) {
     using T = typename L::T;
     using Real = typename L::Real;
@@ -95,8 +113,13 @@ BSV_INLINE Screened<typename L::Real> factor_b(const Place<L, Storage> &place, c
     }
     is_singular = group_reduce<L::lanes>(is_singular, Max());
     __syncwarp();
-    const bsv_status status =
-        factored == BSV_OK && is_singular ? BSV_NOT_POSITIVE_DEFINITE : factored;
+    const Real trace = inverse_trace(storage.factor);
+    if (L::lane() == 0)
+        storage.factor.is_harmful =
+            trace * Real(bsv_harmless_b_rcond(IS_DOUBLE<Real>, 1)) > Real(b.n);
+    bsv_status status = factored == BSV_OK && is_singular ? BSV_NOT_POSITIVE_DEFINITE : factored;
+    if (status == BSV_OK && !(trace * Real(least_rcond) <= 1))
+        status = BSV_INACCURATE;
     return {Scale<Real>(magnitude_bits(Real(reciprocal_of_scale(root_scale(scale.inverse))))),
             screened == BSV_OK ? status : screened};
 }
@@ -123,24 +146,28 @@ BSV_INLINE void divide_line(Triangle<L> &factor, typename L::T *line, int step) 
 template <class L, class Storage>
 BSV_INLINE Reduced<typename L::Real>
 reduce_pencil(const Place<L, Storage> &place, const TileMap &map, const bsv_hermitian_batch &a,
-              const bsv_hermitian_batch &b, typename L::Rows &c) {
+              const bsv_hermitian_batch &b, double least_rcond, typename L::Rows &c) {
     using T = typename L::T;
     using Real = typename L::Real;
     typename L::Tile &tile = place.storage().tile;
-    const Screened<Real> of_b = factor_b(place, map, b, c);
+    const Screened<Real> of_b = factor_b(place, map, b, least_rcond, c);
     const Screened<Real> of_a = screen_tile(place, map, a);
     Triangle<L> &factor = place.storage().factor;
-    int is_zero = 1;
+    int is_zero = 1, a_bits = 0;
     for_own_rows<L>([&](int i) {
         for (int j = 0; j <= i; j++) {
             const T entry = j < i ? as_lower(tile[i][j], a.uplo) : make<T>(real(tile[i][i]));
             const T balanced = scaled_by(entry, factor.balance[i], factor.balance[j]);
             is_zero &= real(entry) == 0 && imag(entry) == 0;
+            a_bits = max(a_bits, magnitude_bits(balanced));
             tile[j][i] = conj(balanced);
             tile[i][j] = balanced;
         }
     });
     is_zero = group_reduce<L::lanes>(is_zero, Min());
+    a_bits = group_reduce<L::lanes>(a_bits, Max());
+    if (L::lane() == 0)
+        factor.a_exponent = int16_t(a_bits >> EXPONENT_SHIFT<Real>);
     // C = L⁻¹ (L⁻¹ A)ᴴ: first the columns, then the rows.
     constexpr int passes = UNROLLING<L, 2>;
 #pragma unroll passes

@@ -22,7 +22,10 @@ struct Max {
     }
 };
 struct Worst {
-    BSV_INLINE double operator()(double a, double b) const { return worse(a, b); }
+    template <class V>
+    BSV_INLINE V operator()(V a, V b) const {
+        return worse(a, b);
+    }
 };
 struct Min {
     template <class V>

@@ -252,6 +252,23 @@ BSV_INLINE double magnitude(Complex<double> x) {
     return sqrt(abs2(x * scale.factor)) * scale.inverse;
 }
 
+// |x|, for an x whose square is safe.
+template <class R>
+BSV_INLINE R modulus(R x) {
+    return fabs(x);
+}
+template <class R>
+BSV_INLINE R modulus(Complex<R> x) {
+    const R square = abs2(x) + Limits<R>::least_normal;
+    return square * inverse_sqrt(square);
+}
+
+// |re| + |im|, which is |x| to within √2.
+template <class T>
+BSV_INLINE RealOf<T> rough_size(T x) {
+    return fabs(real(x)) + fabs(imag(x));
+}
+
 // The larger of two errors, where NaN is the largest of all.
 template <class R>
 BSV_INLINE R worse(R a, R b) {

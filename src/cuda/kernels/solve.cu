@@ -25,16 +25,38 @@ BSV_INLINE bool is_read(bsv_assumption assume, int i, int j) {
     return assume == BSV_ASSUME_LOWER ? i >= j : (assume != BSV_ASSUME_UPPER || i <= j);
 }
 
+// The warp calls it. One pair of entries settles it for most matrices.
 template <class L>
-BSV_INLINE bsv_status load_scaled_rows(const SolvePlace<L> &place, const TileMap &map,
-                                       const bsv_solve_batch &batch, typename L::Rows &a) {
+BSV_INLINE bool is_exactly_hermitian(int n, const typename L::Tile &tile) {
+    const auto differs = [&](int i, int j) { return leading_bits(tile[i][j] - conj(tile[j][i])); };
+    if (__all_sync(ALL_LANES, differs(1, 0) != 0))
+        return false;
+    int gap_bits = 0;
+    for (int i = L::lane(); i < n; i += L::lanes)
+        for (int j = 0; j <= i; j++)
+            gap_bits |= differs(i, j);
+    return group_reduce<L::lanes>(gap_bits, Max()) == 0;
+}
+
+struct Loaded {
+    bsv_status status;
+    bool is_hermitian; // exactly, and it is to be inverted
+    int row_spread;    // the exponent of the largest row, less that of this lane's least
+};
+
+template <class L>
+BSV_INLINE Loaded load_scaled_rows(const SolvePlace<L> &place, const TileMap &map,
+                                   const bsv_solve_batch &batch, typename L::Rows &a) {
     using T = typename L::T;
     using Real = typename L::Real;
     bsv_status status = BSV_OK;
+    bool is_mirrored = is_hermitian(batch);
     if (is_hermitian(batch)) {
         status = load_hermitian<false>(place, map, batch.a, a).status;
     } else {
         load_tiles(place, map, batch.a.data);
+        if (!batch.b && batch.assume == BSV_ASSUME_GENERAL)
+            is_mirrored = is_exactly_hermitian<L>(batch.a.n, place.storage().tile);
 #pragma unroll
         for (int r = 0; r < L::rows; r++)
 #pragma unroll
@@ -42,7 +64,7 @@ BSV_INLINE bsv_status load_scaled_rows(const SolvePlace<L> &place, const TileMap
                 a[r][j] = is_read(batch.assume, L::row(r), j) ? place.storage().tile[L::row(r)][j]
                                                               : make<T>(0);
     }
-    int largest_bits = 0;
+    int largest_bits = 0, least_bits = INT32_MAX;
 #pragma unroll
     for (int r = 0; r < L::rows; r++) {
         int bits = 0;
@@ -51,6 +73,7 @@ BSV_INLINE bsv_status load_scaled_rows(const SolvePlace<L> &place, const TileMap
             bits = max(bits, magnitude_bits(a[r][j]));
         const Real diagonal = real(place.storage().tile[L::row(r)][L::row(r)]);
         largest_bits = max(largest_bits, bits);
+        least_bits = L::row(r) < batch.a.n ? min(least_bits, bits) : least_bits;
         const Real scale =
             batch.assume == BSV_ASSUME_SPD ? root_scale(diagonal) : Scale<Real>(bits).factor;
         place.storage().row_scale[L::row(r)] = scale;
@@ -58,9 +81,10 @@ BSV_INLINE bsv_status load_scaled_rows(const SolvePlace<L> &place, const TileMap
         for (int j = 0; j < L::size; j++)
             a[r][j] = a[r][j] * scale;
     }
-    const bool finite = Scale<Real>(group_reduce<L::lanes>(largest_bits, Max())).finite;
+    largest_bits = group_reduce<L::lanes>(largest_bits, Max());
     group_sync<L::lanes>();
-    return finite ? status : BSV_NONFINITE;
+    return {Scale<Real>(largest_bits).finite ? status : BSV_NONFINITE, is_mirrored && !batch.b,
+            (largest_bits - least_bits) >> EXPONENT_SHIFT<Real>};
 }
 
 // Rows never move: the one that wins step k is copied to row k of the tile. Returns whether every
@@ -186,8 +210,32 @@ BSV_INLINE double scale_columns(const System<typename L::T> &system, SolveStorag
     return group_reduce<L::lanes>(norm, Max());
 }
 
-// The columns of B come first. With checks those of the identity follow, whose solutions give the
-// condition exactly.
+// The most by which the rows or columns differ, as far as that is known. It is 0 without pivoting,
+// which is all that it could mislead.
+template <class L>
+BSV_INLINE int spread_of(const bsv_solve_batch &batch, const SolveStorage<L> &lu, int row_spread) {
+    int spread = row_spread;
+    for (int j = L::lane(); batch.verdicts.residual && j < batch.a.n; j += L::lanes)
+        spread = max(spread, exponent_of(lu.column_scale[j]) - Limits<typename L::Real>::bias);
+    spread = group_reduce<L::lanes>(spread, Max());
+    return batch.assume == BSV_ASSUME_GENERAL ? spread : 0;
+}
+
+// The mean of X and Xᴴ is still the inverse of a matrix near A. One triangle of X is not.
+template <class L>
+BSV_INLINE void average_with_adjoint(int n, Stored<typename L::T> x) {
+    constexpr typename L::Real half = 0.5;
+    for (int j = L::lane(); j < n; j += L::lanes)
+#pragma unroll 4
+        for (int i = j; i < n; i++) {
+            const typename L::T mean = x(i, j) * half + conj(x(j, i)) * half;
+            x(j, i) = conj(mean);
+            x(i, j) = mean;
+        }
+}
+
+// The columns of B come first. With checks those of the identity follow, unless that is B, and
+// their solutions give the condition exactly.
 template <class L>
 __global__ void __launch_bounds__(SolvePlace<L>::threads)
     solve(const __grid_constant__ bsv_solve_batch batch, TileMap input) {
@@ -199,15 +247,17 @@ __global__ void __launch_bounds__(SolvePlace<L>::threads)
     SolveStorage<L> &lu = place.storage();
     const int n = batch.a.n;
     typename L::Rows a;
-    int status = load_scaled_rows(place, input, batch, a);
+    const Loaded loaded = load_scaled_rows(place, input, batch, a);
+    const bool checks = batch.verdicts.residual != nullptr;
     const bool positive = factor_lu<L>(n, batch.assume == BSV_ASSUME_GENERAL, a, lu);
     const System<T> system(batch, min(place.item(), batch.a.count - 1));
-    const double norm = batch.rcond ? scale_columns(system, lu) : 0;
+    const double norm = checks ? scale_columns(system, lu) : 0;
+    const int spread = spread_of(batch, lu, loaded.row_spread);
 
     int b_bits = 0, x_bits = 0;
     double inverse_norm = 0;
 #pragma unroll 1
-    for (int64_t side = L::lane(); side < int64_t(batch.sides) + (batch.rcond ? n : 0);
+    for (int64_t side = L::lane(); side < int64_t(batch.sides) + (checks && batch.b ? n : 0);
          side += L::lanes) {
         const int probe = int(side - batch.sides);
         T x[L::size];
@@ -223,32 +273,51 @@ __global__ void __launch_bounds__(SolvePlace<L>::threads)
 #pragma unroll
         for (int i = 0; i < L::size; i++) {
             x_bits = max(x_bits, magnitude_bits(x[i]));
-            if (i < n && probe >= 0)
+            if (i < n && checks && (probe >= 0 || !batch.b))
                 sum += magnitude(x[i]) * reciprocal_of_scale(lu.column_scale[i]);
-            else if (i < n && place.in_batch())
+            if (i < n && probe < 0 && place.in_batch())
                 system.x(i, int(side)) = x[i];
         }
-        inverse_norm = max(inverse_norm, sum);
+        inverse_norm =
+            max(inverse_norm, batch.b ? sum : sum * reciprocal_of_scale(lu.row_scale[side]));
     }
-    const double rcond = batch.rcond ? 1 / (norm * group_reduce<L::lanes>(inverse_norm, Max())) : 1;
+    const double rcond = checks ? 1 / (norm * group_reduce<L::lanes>(inverse_norm, Max())) : 1;
     const bool b_finite = Scale<Real>(group_reduce<L::lanes>(b_bits, Max())).finite;
     const bool x_finite = Scale<Real>(group_reduce<L::lanes>(x_bits, Max())).finite;
-    if (!b_finite)
-        status = BSV_NONFINITE;
-    if (status == BSV_OK && !(x_finite && rcond >= Limits<Real>::epsilon &&
-                              (positive || batch.assume != BSV_ASSUME_SPD)))
+    int status = b_finite ? loaded.status : BSV_NONFINITE;
+    const bool is_sound = x_finite && (positive || batch.assume != BSV_ASSUME_SPD) &&
+                          (checks || spread < BSV_UNCHECKED_UNEVEN_BITS);
+    if (status == BSV_OK && !is_sound)
         status = BSV_INACCURATE;
+    __syncwarp();
     if (!place.in_batch())
         return;
+    if (status == BSV_OK && loaded.is_hermitian)
+        average_with_adjoint<L>(n, system.x);
     for (int64_t side = L::lane(); status != BSV_OK && side < batch.sides; side += L::lanes)
         for (int i = 0; i < n; i++)
             system.x(i, int(side)) = not_a_number<T>();
-    if (L::lane() == 0) {
-        batch.verdicts.status[place.item()] = status;
-        if (batch.rcond)
-            static_cast<Real *>(batch.rcond)[place.item()] =
-                status == BSV_OK ? Real(rcond) : not_a_number<Real>();
+    if (L::lane() != 0)
+        return;
+    batch.verdicts.status[place.item()] = status;
+    if (checks) {
+        record_condition(batch.verdicts, place.item(), Real(rcond));
+        // Until the check has read it, the residual says whether the item is uneven.
+        batch.verdicts.residual[place.item()] = spread >= BSV_UNEVEN_BITS ? 1 : 0;
     }
+}
+
+// For row i, whose scale is `scale`.
+template <class T>
+BSV_INLINE bool has_small_componentwise_error(const System<T> &system, int i, int side,
+                                              RealOf<T> scale, T misfit) {
+    using Real = RealOf<T>;
+    const int n = system.batch.a.n;
+    Real bound = rough_size(system.b(i, side) * scale) + Limits<Real>::least_normal;
+    for (int j = 0; j < n; j++)
+        bound += rough_size(system.a(i, j) * scale * system.x(j, side));
+    return rough_size(misfit) <=
+           Real(bsv_componentwise_epsilons(n)) * Limits<Real>::epsilon * bound;
 }
 
 // A lane holds a row. docs/operations.md gives the formula.
@@ -261,6 +330,7 @@ __global__ void solve_check(const __grid_constant__ bsv_solve_batch batch) {
     const System<T> system(batch, item);
     const int n = batch.a.n, i = min(int(threadIdx.x % WARP), n - 1);
     const auto largest = [](double value) { return group_reduce<WARP>(value, Worst()); };
+    const bool is_uneven = batch.verdicts.residual[item] != 0;
     int bits = 0;
     for (int j = 0; j < n; j++)
         bits = max(bits, magnitude_bits(system.a(i, j)));
@@ -276,6 +346,8 @@ __global__ void solve_check(const __grid_constant__ bsv_solve_batch batch) {
         const double given = magnitude(misfit), size = largest(magnitude(system.x(i, side)));
         for (int j = 0; j < n; j++)
             misfit = mul_add(system.a(i, j) * -scale, system.x(j, side), misfit);
+        if (is_uneven && !has_small_componentwise_error(system, i, side, scale, misfit))
+            residual = INFINITY;
         const double scaled_given = largest(given);
         residual = worse(residual, relative(magnitude(misfit), scaled_norm * size + scaled_given));
         residual = worse(residual, relative(magnitude(misfit) * back,

@@ -43,7 +43,7 @@ typedef struct {
     void *x;
     void *rcond;   /* may be NULL */
     int32_t *rank; /* may be NULL */
-    double tolerance;
+    double tolerance, componentwise_limit, least_rcond;
     uint8_t *status;
     float *residual; /* may be NULL */
 } bsv_sparse_batch;

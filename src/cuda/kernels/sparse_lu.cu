@@ -24,7 +24,8 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     const Strided<T> y = team.part<T>(batch.vectors, batch.rows, team.index);
     const int n = batch.rows;
 
-    const InverseColumn column = largest_inverse_column(team, factors, n, y);
+    const InverseColumn column =
+        largest_inverse_column(team, factors, n, batch.facts[team.source()].norm1, y);
     double misfit = 0;
     team.share(n, [&](int i) {
         const Real scale = matrix.row_scale[i];
@@ -40,7 +41,7 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     bsv_matrix_facts &facts = batch.facts[team.index];
     facts.rcond = 1 / (facts.norm1 * column.norm1);
     if (facts.status == BSV_OK &&
-        !(facts.rcond >= Limits<Real>::epsilon && misfit < BSV_SINGULAR_MISFIT))
+        !(facts.rcond >= batch.least_rcond && misfit < BSV_SINGULAR_MISFIT))
         facts.status = BSV_INACCURATE;
 }
 
@@ -77,7 +78,7 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
                  errors.componentwise > BSV_REFINED_EPSILONS * Limits<RealOf<T>>::epsilon;
     }
     if (team.worker == 0 && team.in_batch())
-        batch.errors[team.index] = errors.verdict(given.finite, batch.tolerance);
+        batch.errors[team.index] = errors.verdict(given.finite, batch.componentwise_limit);
 }
 
 } // namespace bsv

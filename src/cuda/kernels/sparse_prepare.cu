@@ -1,4 +1,5 @@
 // The first and the last step of every sparse method.
+#include "grading.cuh"
 #include "sparse_system.cuh"
 
 namespace bsv {
@@ -7,15 +8,18 @@ template <class T>
 BSV_INLINE void scale_rows(const Team &team, const Matrix<T> &matrix, bsv_matrix_facts &facts) {
     using Real = RealOf<T>;
     const bsv_sparse_batch &batch = matrix.batch;
-    int largest_bits = 0;
+    int largest_bits = 0, least_bits = INT32_MAX;
     team.share(batch.rows, [&](int i) {
         int bits = 0;
         matrix.along_row(i, [&](int, T value, int) { bits = max(bits, magnitude_bits(value)); });
         matrix.row_scale[i] = Scale<Real>(bits).factor;
         largest_bits = max(largest_bits, bits);
+        least_bits = bits > 0 ? min(least_bits, bits) : least_bits;
     });
     const Scale<Real> whole(int(team.reduce(largest_bits, Max())));
     facts.least_scale = whole.factor;
+    facts.is_uneven =
+        top_exponent(whole.factor) - (least_bits >> EXPONENT_SHIFT<Real>) >= BSV_UNEVEN_BITS;
     facts.status = whole.finite ? BSV_OK : BSV_NONFINITE;
     if (batch.least_squares) {
         team.share(batch.rows, [&](int i) { matrix.row_scale[i] = whole.factor; });
@@ -36,7 +40,9 @@ BSV_INLINE void scale_columns(const Team &team, const Matrix<T> &matrix, bsv_mat
         const RealOf<T> scale = matrix.batch.least_squares ? 1 : Scale<RealOf<T>>(bits).factor;
         matrix.column_scale[j] = scale;
         norm1 = max(norm1, sum * scale);
+        facts.is_uneven |= bits <= magnitude_bits(RealOf<T>(1) / (1 << BSV_UNEVEN_BITS));
     });
+    facts.is_uneven = team.reduce(facts.is_uneven, Max()) > 0;
     facts.norm1 = team.reduce(norm1, Max());
 }
 

@@ -1,5 +1,5 @@
 // What goes into and comes out of cuSOLVER's sparse QR. A block serves one item.
-#include "base/random.h"
+#include "grading.cuh"
 #include "sparse_system.cuh"
 
 namespace bsv {
@@ -11,18 +11,22 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     const Matrix<T> matrix(batch, team, team.index, team.index);
     const Side<T> side(batch, team.index, max(which, int64_t(0)));
     const Strided<T> y = team.part<T>(batch.vectors, batch.rows, team.index);
+    const uint64_t key = bsv_random_bits(bsv_estimate_key(batch.facts[team.index].norm1), which);
     team.share(batch.rows, [&](int i) {
         y[batch.row_place[i]] = which >= 0
                                     ? side.b[i] * matrix.row_scale[i]
-                                    : make<T>(RealOf<T>(sqrt(3.0) * bsv_random_uniform(which, i)));
+                                    : make<T>(RealOf<T>(sqrt(3.0) * bsv_random_uniform(key, i)));
     });
 }
 
-// ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)), in Frobenius norms.
+// ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)), in Frobenius norms. It is infinite if x may have lost
+// digits that this does not show.
 template <class T>
 BSV_INLINE double least_squares_error(const Team &team, const Matrix<T> &matrix,
-                                      const Side<T> &side, RealOf<T> scale, Strided<T> misfit) {
+                                      const Side<T> &side, const bsv_matrix_facts &facts,
+                                      Strided<T> misfit) {
     const bsv_sparse_batch &batch = matrix.batch;
+    const auto scale = RealOf<T>(facts.least_scale);
     team.share(batch.rows, [&](int i) { misfit[i] = Misfit<T>(matrix, side, i).value; });
     const double norm = team.norm2(batch.row_start[batch.rows],
                                    [&](int at) { return magnitude(matrix.values[at] * scale); });
@@ -35,6 +39,14 @@ BSV_INLINE double least_squares_error(const Team &team, const Matrix<T> &matrix,
             j, [&](int i, T value) { sum = mul_add(conj(value) * scale, misfit[i], sum); });
         return magnitude(sum);
     });
+    // The probes have measured the Frobenius norm of the inverse.
+    const double condition = 1 / (facts.rcond * sqrt(double(batch.columns)));
+    const double left = team.norm2(batch.rows, [&](int i) { return magnitude(misfit[i]); });
+    constexpr bool is_double = IS_DOUBLE<RealOf<T>>;
+    if ((facts.is_uneven && condition > bsv_harmless_fit_condition(is_double)) ||
+        (!is_double &&
+         bsv_single_fit_is_doubtful(condition, bsv_misfit_share(left, facts.norm1, size))))
+        return INFINITY;
     return relative(gradient, norm * (norm * size + given));
 }
 
@@ -64,14 +76,16 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     if (batch.least_squares)
         errors.normwise =
             worse(errors.normwise,
-                  least_squares_error(team, matrix, side, RealOf<T>(facts.least_scale),
+                  least_squares_error(team, matrix, side, facts,
                                       team.part<T>(batch.vectors, batch.rows, team.index)));
     else
         errors = backward_error(team, matrix, facts, side, given, [](int, T) {});
-    // With no refinement, a componentwise error of a few eps is not to be had.
+    // With no refinement, a componentwise error of a few eps is not to be had. That is harmless
+    // only where the unknowns are in like units.
+    const double limit =
+        facts.is_uneven ? batch.componentwise_limit : sqrt(double(Limits<RealOf<T>>::epsilon));
     if (team.worker == 0)
-        batch.errors[team.index * batch.sides + which] =
-            errors.verdict(given.finite, sqrt(double(Limits<RealOf<T>>::epsilon)));
+        batch.errors[team.index * batch.sides + which] = errors.verdict(given.finite, limit);
 }
 
 } // namespace bsv

@@ -83,13 +83,12 @@ struct Misfit {
     RealOf<T> bound;
 
     BSV_INLINE Misfit(const Matrix<T> &matrix, const Side<T> &side, int i) {
-        const auto size = [](T x) { return fabs(real(x)) + fabs(imag(x)); };
         const RealOf<T> scale = matrix.row_scale[i];
         value = side.b[i] * scale;
-        bound = size(value) + Limits<RealOf<T>>::least_normal;
+        bound = rough_size(value) + Limits<RealOf<T>>::least_normal;
         matrix.along_row(i, [&](int j, T entry, int) {
             value = mul_add(entry * -scale, side.x[j], value);
-            bound += size(entry * scale * side.x[j]);
+            bound += rough_size(entry * scale * side.x[j]);
         });
     }
 };

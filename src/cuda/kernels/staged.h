@@ -15,12 +15,11 @@ typedef struct {
     int32_t *places;   /* of the rows, after pivoting */
     bsv_matrices b, x; /* as stored; a b without data is the identity */
     bsv_matrices y, products;
-    void *rcond;
     bsv_verdicts verdicts;
 } bsv_staged_solve;
 
-/* In this order, once A is factored. The estimate uses y. The check needs (R A C) Y as products. */
-cudaError_t bsv_launch_estimate_rcond(const bsv_staged_solve *batch, cudaStream_t stream);
+/* In this order, once A is factored and its rcond is estimated. The check needs (R A C) Y as
+ * products. */
 cudaError_t bsv_launch_load_sides(const bsv_staged_solve *batch, cudaStream_t stream);
 cudaError_t bsv_launch_substitute(const bsv_staged_solve *batch, cudaStream_t stream);
 cudaError_t bsv_launch_store_solutions(const bsv_staged_solve *batch, cudaStream_t stream);
@@ -33,11 +32,13 @@ typedef struct {
     bsv_verdicts verdicts;
 } bsv_staged_cholesky;
 
+/* The check needs the estimate of rcond too. */
 cudaError_t bsv_launch_store_cholesky(const bsv_staged_cholesky *batch, cudaStream_t stream);
 cudaError_t bsv_launch_check_cholesky(const bsv_staged_cholesky *batch, cudaStream_t stream);
 
 /* A wide A is packed as its adjoint. */
 typedef struct {
+    bsv_matrices stored;
     bsv_packed a;
     bsv_decomposition svd;
     bool is_wide;
@@ -64,6 +65,7 @@ typedef struct {
     void *qr_scratch;
     void *reflections; /* BSV_REFLECTION_ELEMENTS for each column */
     double rcond;
+    bool scales_for_rank;
     void *vectors; /* rows + columns for each right side */
     float *errors; /* of each right side; negative if it is not finite */
     int32_t *rank;

@@ -53,8 +53,10 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS) check_cholesky(bsv_staged_
     const double norm = block_norm(n, n, [&](int i, int j) { return a(i, j) * weight(i, j); });
     const double error =
         block_norm(n, n, [&](int i, int j) { return (product(i, j) - a(i, j)) * weight(i, j); });
-    if (threadIdx.x == 0)
-        record_residual(batch.verdicts, item, error / norm);
+    if (threadIdx.x != 0)
+        return;
+    record_condition(batch.verdicts, item, Real(batch.a.facts[item].rcond));
+    record_residual(batch.verdicts, item, error / norm);
 }
 
 } // namespace bsv

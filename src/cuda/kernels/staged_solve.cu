@@ -1,7 +1,7 @@
 // solve and inv around a factorization of packed matrices.
 #include "block.cuh"
-#include "condition.cuh"
 #include "dense_factors.cuh"
+#include "ops/doubt.h"
 #include "staged.h"
 
 namespace bsv {
@@ -34,17 +34,6 @@ struct StagedSystem {
 
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
-    estimate_rcond(const __grid_constant__ bsv_staged_solve batch) {
-    const Team team(1, batch.a.matrices.count);
-    const StagedSystem<T> system(batch, team.index);
-    const InverseColumn column =
-        largest_inverse_column(team, system.factors(team), system.n, Strided<T>{system.y.first, 1});
-    if (threadIdx.x == 0)
-        batch.a.facts[team.index].rcond = 1 / (batch.a.facts[team.index].norm1 * column.norm1);
-}
-
-template <class T>
-__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     load_sides(const __grid_constant__ bsv_staged_solve batch) {
     const StagedSystem<T> system(batch, blockIdx.x);
     const auto load = [&](int i, int side) {
@@ -71,31 +60,61 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     using Real = RealOf<T>;
     const int64_t item = blockIdx.x;
     const StagedSystem<T> system(batch, item);
+    const bsv_matrix_facts &facts = batch.a.facts[system.owner];
     int b_bits = 0, x_bits = 0;
-    const auto load = [&](int i, int side) {
-        b_bits = max(b_bits, magnitude_bits(system.b(i, side)));
+    const auto unscaled = [&](int i, int side) {
         return system.y(i, side) * system.column_scale[i];
     };
-    for_each_loaded(system.n, batch.x.columns, load, [&](int i, int side, T x) {
+    const auto load = [&](int i, int side) {
+        b_bits = max(b_bits, magnitude_bits(system.b(i, side)));
+        return unscaled(i, side);
+    };
+    const auto store = [&](int i, int side, T x) {
         system.x(i, side) = x;
         if (batch.verdicts.residual) // so that the check sees any underflow
             system.y(i, side) = x * Real(reciprocal_of_scale(system.column_scale[i]));
         x_bits = max(x_bits, magnitude_bits(x));
-    });
+    };
+    // The mean of X and Xᴴ is still the inverse of a matrix near A. One triangle of X is not.
+    const auto store_mean = [&](int i, int j) {
+        const T mean = unscaled(i, j) * Real(0.5) + conj(unscaled(j, i)) * Real(0.5);
+        store(j, i, conj(mean));
+        store(i, j, mean);
+    };
+    if (facts.is_hermitian)
+        for_each_pair(system.n, store_mean);
+    else
+        for_each_loaded(system.n, batch.x.columns, load, store);
     const Scale<Real> of_x(block_reduce(x_bits, Max()));
-    const bsv_matrix_facts &facts = batch.a.facts[system.owner];
     int status = Scale<Real>(block_reduce(b_bits, Max())).finite ? facts.status : BSV_NONFINITE;
-    if (status == BSV_OK &&
-        !(of_x.finite && batch.a.info[system.owner] == 0 && facts.rcond >= Limits<Real>::epsilon))
+    if (status == BSV_OK && !(of_x.finite && batch.a.info[system.owner] == 0))
         status = BSV_INACCURATE;
     if (status != BSV_OK)
         fill_with_nan<T>(batch.x, item);
     if (threadIdx.x != 0)
         return;
     batch.verdicts.status[item] = status;
-    if (batch.rcond)
-        static_cast<Real *>(batch.rcond)[item] =
-            status == BSV_OK ? Real(facts.rcond) : not_a_number<Real>();
+    if (batch.verdicts.residual)
+        record_condition(batch.verdicts, item, Real(facts.rcond));
+}
+
+// Whether this thread's share of the entries is within the limit, for products (R A C) Y.
+template <class T>
+BSV_INLINE bool has_small_componentwise_errors(const StagedSystem<T> &system, Stored<T> product) {
+    using Real = RealOf<T>;
+    const bsv_packed &packed = system.batch.a;
+    const Stored<T> a = matrix_of<T>(packed.matrices, system.owner, packed.copy);
+    const Real share = Real(bsv_componentwise_epsilons(system.n)) * Limits<Real>::epsilon;
+    bool is_so = true;
+    for_each_entry(system.n, system.batch.x.columns, [&](int i, int side) {
+        const T given = system.b(i, side) * system.row_scale[i];
+        Real bound = rough_size(given) + Limits<Real>::least_normal;
+#pragma unroll 8
+        for (int j = 0; j < system.n; j++)
+            bound += rough_size(a(i, j) * system.y(j, side));
+        is_so &= rough_size(given - product(i, side)) <= share * bound;
+    });
+    return is_so;
 }
 
 // docs/operations.md gives the formula.
@@ -105,7 +124,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     const StagedSystem<T> system(batch, blockIdx.x);
     const bsv_matrix_facts &facts = batch.a.facts[system.owner];
     const Stored<T> product = matrix_of<T>(batch.products, blockIdx.x);
-    double residual = 0;
+    double residual =
+        facts.is_uneven && !has_small_componentwise_errors(system, product) ? INFINITY : 0;
     for_each_line(0, batch.x.columns, [&](Line line) {
         enum { SIZE, GIVEN, SCALED_GIVEN, PLAIN_GIVEN, SCALED_MISFIT, PLAIN_MISFIT, MEASURES };
         double largest[MEASURES] = {};
@@ -142,13 +162,6 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
 } // namespace bsv
 
 using namespace bsv;
-
-cudaError_t bsv_launch_estimate_rcond(const bsv_staged_solve *batch, cudaStream_t stream) {
-    return with_type(batch->x.type, [&](auto zero) {
-        return launch(estimate_rcond<decltype(zero)>, batch->a.matrices.count,
-                      threads_for_vector(batch->x.rows), stream, *batch);
-    });
-}
 
 cudaError_t bsv_launch_load_sides(const bsv_staged_solve *batch, cudaStream_t stream) {
     return launch_blocks(batch->x, stream, BSV_BY_TYPE(load_sides), *batch);

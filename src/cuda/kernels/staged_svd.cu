@@ -20,6 +20,20 @@ BSV_INLINE bool store_pair(const bsv_staged_svd &batch, const Decomposition<T> &
     return Scale<RealOf<T>>(bits).finite;
 }
 
+// Whether the item has a small value, and is graded. It is a barrier.
+template <class T>
+BSV_INLINE bool may_have_lost_a_value(const bsv_staged_svd &batch, const Decomposition<T> &svd) {
+    constexpr bool is_double = IS_DOUBLE<RealOf<T>>;
+    const double largest = reduce_indices(svd.count, Max(), [&](int k) { return svd.values[k]; });
+    bool has_small = false;
+    for_each_index(svd.count, [&](int k) {
+        has_small |= svd.values[k] < bsv_small_value(is_double) * largest;
+    });
+    return __syncthreads_or(has_small) &&
+           has_light_line<T>(batch.stored, blockIdx.x, batch.a.facts[blockIdx.x],
+                             bsv_graded_bits(is_double));
+}
+
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     store_svd(const __grid_constant__ bsv_staged_svd batch) {
@@ -29,6 +43,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     Real *values = static_cast<Real *>(batch.values) + item * svd.count;
     const bsv_matrix_facts &facts = batch.a.facts[item];
     int status = facts.status == BSV_OK && batch.a.info[item] ? BSV_NO_CONVERGENCE : facts.status;
+    if (status == BSV_OK && may_have_lost_a_value(batch, svd))
+        status = BSV_INACCURATE;
     const int count = status == BSV_OK ? svd.count : 0;
     for (int k = int(threadIdx.x / WARP); k < count; k += int(blockDim.x / WARP)) {
         int rank = 0;

@@ -67,6 +67,16 @@ BSV_INLINE Scale<RealOf<T>> scale_of(int rows, int columns, Entry entry) {
     return Scale<RealOf<T>>(group_reduce<WARP>(bits, Max()));
 }
 
+// Before the residual is recorded.
+template <class Real>
+BSV_INLINE void record_condition(const bsv_verdicts &verdicts, int64_t item, Real rcond) {
+    const bool solved = verdicts.status[item] == BSV_OK;
+    if (verdicts.rcond)
+        static_cast<Real *>(verdicts.rcond)[item] = solved ? rcond : not_a_number<Real>();
+    if (solved && !(rcond >= verdicts.least_rcond))
+        verdicts.status[item] = BSV_INACCURATE;
+}
+
 BSV_INLINE void record_residual(const bsv_verdicts &verdicts, int64_t item, double residual) {
     const bool solved = verdicts.status[item] == BSV_OK;
     verdicts.residual[item] = solved ? float(residual) : NAN;

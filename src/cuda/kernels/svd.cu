@@ -2,6 +2,7 @@
 // are orthogonal, and then W = U S. A wide item is decomposed as Aᵀ. Here a row of a tile holds one
 // column, and a lane serves one pair at a time.
 #include "dense.h"
+#include "grading.cuh"
 #include "jacobi.cuh"
 #include "layouts.cuh"
 #include "phase.cuh"
@@ -162,6 +163,26 @@ BSV_INLINE void store_pair(const bsv_svd_batch &batch, int64_t item, const SvdSt
     }
 }
 
+// Whether the item has a small value, and is graded. The warp calls it.
+template <class L>
+BSV_INLINE bool may_have_lost_a_value(const SvdPlace<L> &place, const bsv_svd_batch &batch,
+                                      Scale<typename L::Real> scale, typename L::Real largest) {
+    using T = typename L::T;
+    constexpr bool is_double = IS_DOUBLE<typename L::Real>;
+    int has_small = 0, is_graded = 0;
+    for (int j = L::lane(); place.in_batch() && j < min(batch.m, batch.n); j += L::lanes)
+        has_small |=
+            place.storage().norms[j] < typename L::Real(bsv_small_value(is_double)) * largest;
+    if (!__any_sync(ALL_LANES, has_small))
+        return false;
+    has_small = group_reduce<L::lanes>(has_small, Max());
+    const auto a = item_of<const T>(batch.a, place.item(), batch.m, batch.n, batch.column_major);
+    const int least = top_exponent(scale.factor) - bsv_graded_bits(is_double);
+    for (int line = L::lane(); has_small && line < batch.m + batch.n; line += L::lanes)
+        is_graded |= is_light_line(a, batch.m, batch.n, line, least);
+    return group_reduce<L::lanes>(is_graded, Max());
+}
+
 template <class L>
 __global__ void __launch_bounds__(SvdPlace<L>::threads)
     svd_jacobi(bsv_svd_batch batch, TileMap input) {
@@ -174,8 +195,12 @@ __global__ void __launch_bounds__(SvdPlace<L>::threads)
     load_tiles(place, input, batch.a);
     const Scale<Real> scale = start(svd);
     const bool converged = sweep_until_orthogonal(svd, columns, batch.u != nullptr);
-    const bool finite = isfinite(normalize(svd, columns) * scale.inverse) && scale.finite;
-    const bsv_status status = !finite ? BSV_NONFINITE : (converged ? BSV_OK : BSV_NO_CONVERGENCE);
+    const Real largest = normalize(svd, columns);
+    bsv_status status = converged ? BSV_OK : BSV_NO_CONVERGENCE;
+    if (may_have_lost_a_value(place, batch, scale, largest))
+        status = BSV_INACCURATE;
+    if (!isfinite(largest * scale.inverse) || !scale.finite)
+        status = BSV_NONFINITE;
     if (batch.u && place.in_batch() && status == BSV_OK && L::lane() == 0)
         complete_basis(svd, rows, columns);
     group_sync<L::lanes>();

@@ -67,6 +67,37 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     });
 }
 
+// As bsv_site_judge on the CPU.
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    judge_cancellation(const __grid_constant__ bsv_sweep_batch batch, bsv_verdicts verdicts) {
+    using Real = RealOf<T>;
+    const bsv_sweep_lines &lines = batch.sweep.lines;
+    const int64_t item = blockIdx.x, owner = owner_of(batch.items, item);
+    const T *weights = static_cast<const T *>(batch.weights.data) + owner * batch.weights.rows;
+    const T *entries = matrix_of<T>(batch.items, item).first;
+    double most = 1;
+    for_each_line(0, int(lines.count), [&](Line line) {
+        const int64_t first = lines.start[line.index];
+        const double *sizes = lines.sizes + line.index * max(lines.weights, int64_t(1));
+        const double terms =
+            lines.weights == 0 ? *sizes : line.reduce(0, int(lines.weights), Sum(), [&](int t) {
+                return largest_part(weights[t]) * sizes[t];
+            });
+        const double sum =
+            line.reduce(0, int(lines.start[line.index + 1] - first), Max(), [&](int k) {
+                return lines.share[first + k] * largest_part(entries[lines.place[first + k]]);
+            });
+        if (line.live && terms > most * sum)
+            most = terms / sum;
+    });
+    most = block_reduce(most, Max());
+    if (threadIdx.x == 0)
+        record_condition(
+            verdicts, item,
+            Real((verdicts.rcond ? static_cast<Real *>(verdicts.rcond)[item] : 1) / most));
+}
+
 template <class T>
 __global__ void gather(const __grid_constant__ bsv_sweep_batch batch) {
     using Real = RealOf<T>;
@@ -94,6 +125,15 @@ cudaError_t bsv_launch_sweep_weights(const bsv_sweep_batch *batch, cudaStream_t 
 
 cudaError_t bsv_launch_match_mirrors(const bsv_sweep_batch *batch, cudaStream_t stream) {
     return launch_blocks(batch->items, stream, BSV_BY_TYPE(match_mirrors), *batch);
+}
+
+cudaError_t bsv_launch_judge_cancellation(const bsv_sweep_batch *batch,
+                                          const bsv_verdicts *verdicts, int64_t count,
+                                          cudaStream_t stream) {
+    return with_type(batch->items.type, [&](auto zero) {
+        return launch(judge_cancellation<decltype(zero)>, count,
+                      threads_for_lines(batch->sweep.lines.count / 4), stream, *batch, *verdicts);
+    });
 }
 
 cudaError_t bsv_launch_gather(const bsv_sweep_batch *batch, cudaStream_t stream) {

@@ -21,6 +21,11 @@ cudaError_t bsv_launch_sweep_weights(const bsv_sweep_batch *batch, cudaStream_t 
 /* For a sweep with sizes: see BSV_SWEEP_NOISE_EPSILONS. */
 cudaError_t bsv_launch_match_mirrors(const bsv_sweep_batch *batch, cudaStream_t stream);
 
+/* After `count` items are solved, for a sweep with lines. */
+cudaError_t bsv_launch_judge_cancellation(const bsv_sweep_batch *batch,
+                                          const bsv_verdicts *verdicts, int64_t count,
+                                          cudaStream_t stream);
+
 /* For a gather. The items must hold zeros. */
 cudaError_t bsv_launch_gather(const bsv_sweep_batch *batch, cudaStream_t stream);
 

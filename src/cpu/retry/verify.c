@@ -1,10 +1,10 @@
 /* The residual of stored results, by the formulas of the docs but apart from the solvers' own
  * checks. An item that is ok becomes inaccurate if it fails. Values without vectors, and subsets,
- * are compared with LAPACK's. */
+ * are compared with LAPACK's. The condition is found again as the retry finds it, and not by any
+ * first try's estimate. */
 #include <string.h>
 
-#include "cpu/method.h"
-#include "cpu/typed/dense_steps.h"
+#include "cpu/retry/system.h"
 #include "cpu/typed/pencil.h"
 #include "cpu/typed/singular_values.h"
 #include "ops/eigh.h"
@@ -20,9 +20,14 @@ typedef struct {
     scalar *a;          /* dense and by columns, or a pattern's values */
     scalar *left, *right, *products, *work;
     real *values, *real_work;
+    bsv_system system; /* if the problem has a condition */
     bsv_pencil pencil;
     bsv_svd_workspace svd;
 } workspace;
+
+static bool has_condition(const bsv_problem *problem) {
+    return bsv_inverted_operand(problem) >= 0 && problem->operation != &bsv_lstsq_operation;
+}
 
 static workspace carve(const bsv_problem *problem, bsv_arena *arena) {
     const int64_t m = problem->operands[0].rows, n = problem->operands[0].columns,
@@ -30,8 +35,15 @@ static workspace carve(const bsv_problem *problem, bsv_arena *arena) {
     const bool has_sides =
         problem->operation == &bsv_solve_operation || problem->operation == &bsv_lstsq_operation;
     const int64_t room = has_sides ? longer : bsv_mul(m, n);
-    workspace space = {problem, NULL, m, n,
-                       .term_sizes = bsv_arena_take(arena, BSV_MAX_OPERANDS, sizeof(double))};
+    workspace space = {problem, NULL, m, .n = n};
+    if (!has_condition(problem)) { /* but releasing them must find its facts first */
+        bsv_arena_take(arena, 1, sizeof(bsv_system_facts));
+    } else {
+        const bool is_definite = !bsv_operation_takes(problem->operation, "assume");
+        space.system = TYPED(bsv_system_carve)(
+            problem, is_definite ? BSV_ASSUME_SPD : problem->options.assume, arena);
+    }
+    space.term_sizes = bsv_arena_take(arena, BSV_MAX_OPERANDS, sizeof(double));
     space.a = bsv_arena_take(arena, problem->operands[0].elements, sizeof(scalar));
     space.left = bsv_arena_take(arena, room, sizeof(scalar));
     space.right = bsv_arena_take(arena, room, sizeof(scalar));
@@ -49,7 +61,8 @@ static workspace carve(const bsv_problem *problem, bsv_arena *arena) {
 /* A sum is known only to eps Σ |wₜ| max|basisₜ|, however much its terms cancel. That is 0 for a
  * stored operand. */
 static void weigh_terms(const bsv_problem *problem, const bsv_batch *item, void *memory) {
-    double *sizes = memory;
+    bsv_arena arena = bsv_arena_at(memory);
+    double *sizes = carve(problem, &arena).term_sizes;
     for (int i = 0; i < problem->operand_count; i++) {
         const bsv_sweep *sweep = problem->operands[i].sweep;
         const int64_t count = problem->operands[i].elements;
@@ -83,7 +96,7 @@ static double load_a(const workspace *space, bool is_hermitian) {
         memcpy(space->a, stored, (size_t)count * sizeof(scalar));
     else if (!is_hermitian)
         load_matrix(problem, space->m, space->n, stored, 1, space->a);
-    else if (TYPED(bsv_load_hermitian)(problem, stored, space->a, NULL) != BSV_OK)
+    else if (TYPED(bsv_load_screened)(problem, stored, space->a, space->real_work) != BSV_OK)
         return NAN;
     if (problem->options.assume >= BSV_ASSUME_LOWER)
         clear_triangle(space->n, problem->options.assume == BSV_ASSUME_LOWER, space->a);
@@ -130,7 +143,10 @@ static double farthest_value(const real *stored, double scale, const real *expec
 static double verify_pencil(workspace *space, const real *values, int64_t first, int64_t k) {
     bsv_pencil *pencil = &space->pencil;
     const int64_t n = space->n;
-    if (TYPED(bsv_pencil_reduce)(space->problem, space->item, pencil, space->a) != BSV_OK)
+    TYPED(bsv_load_square)(space->problem, space->item->operands[1], pencil->b);
+    if (TYPED(bsv_load_screened)(space->problem, space->item->operands[0], pencil->a,
+                                 space->real_work) != BSV_OK ||
+        TYPED(bsv_pencil_reduce)(pencil, space->a) != BSV_OK)
         return NAN;
     const double scale = pencil->a_scale * pencil->c_scale;
     double misfit = 0;
@@ -293,10 +309,20 @@ static double verify_system(const workspace *space) {
     return error / cancellation_of(space, 0);
 }
 
+/* The limit is halved, as a run in single precision has seen the matrix after rounding. A stored
+ * rcond may be an estimate, and of another scaling. */
+static bool has_its_condition(const workspace *space) {
+    enum { MOST_OVERESTIMATE = 1000 };
+    const bsv_system_facts *facts = space->system.facts;
+    const double *stored = bsv_batch_rcond(space->problem, space->item);
+    return facts->status != BSV_NOT_HERMITIAN && facts->status != BSV_NONFINITE &&
+           facts->rcond >= space->problem->options.rcond / 2 &&
+           (!stored || *stored <= MOST_OVERESTIMATE * facts->rcond);
+}
+
 static bsv_code verify_item(const bsv_problem *problem, const bsv_batch *item, int variant,
                             void *memory, bsv_error *error) {
     (void)variant;
-    (void)error;
     *item->residual = NAN;
     if (*item->status != BSV_OK)
         return BSV_SUCCESS;
@@ -311,6 +337,11 @@ static bsv_code verify_item(const bsv_problem *problem, const bsv_batch *item, i
     *item->residual = (float)residual;
     if (!(residual <= problem->options.tolerance))
         *item->status = BSV_INACCURATE;
+    if (*item->status != BSV_OK || !has_condition(problem))
+        return BSV_SUCCESS;
+    BSV_TRY(TYPED(bsv_system_assess)(&space.system, item, error));
+    if (!has_its_condition(&space))
+        *item->status = BSV_ILL_CONDITIONED;
     return BSV_SUCCESS;
 }
 
@@ -321,5 +352,8 @@ static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
     return arena.used;
 }
 
-const bsv_cpu_method TYPED(bsv_cpu_verify) = {
-    .workspace_bytes = workspace_bytes, .solve = verify_item, .preview = weigh_terms};
+const bsv_cpu_method TYPED(bsv_cpu_verify) = {.workspace_bytes = workspace_bytes,
+                                              .solve = verify_item,
+                                              .release = TYPED(bsv_system_release),
+                                              .preview = weigh_terms,
+                                              .takes_term_sizes = true};

@@ -1,0 +1,138 @@
+/* The retry of lstsq, for a dense matrix or an expanded sparse one. */
+#include <string.h>
+
+#include "cpu/retry/rank.h"
+#include "ops/system.h"
+
+/* Kept from item to item where they share the matrix. */
+typedef struct {
+    bool is_factored;
+    bsv_status status;
+    int rank, power; /* the matrix is A·2^power */
+    double norm;     /* Frobenius's */
+} matrix_facts;
+
+typedef struct {
+    const bsv_problem *problem;
+    int64_t m, n;
+    matrix_facts *facts;
+    bsv_rank_factors factors;
+    scalar *b, *gradient;
+} workspace;
+
+static workspace carve(const bsv_problem *problem, bsv_arena *arena) {
+    workspace space = {problem, problem->operands[0].rows, .n = problem->operands[0].columns};
+    space.facts = bsv_arena_take(arena, 1, sizeof *space.facts);
+    space.factors = TYPED(bsv_rank_carve)(problem, arena);
+    space.b = bsv_arena_take(arena, space.m, sizeof(scalar));
+    space.gradient = bsv_arena_take(arena, space.n, sizeof(scalar));
+    return space;
+}
+
+static void load_tall(const workspace *space, const void *stored, scalar *tall) {
+    const bsv_problem *problem = space->problem;
+    const bsv_pattern *pattern = problem->pattern;
+    const int64_t m = space->m, n = space->n;
+    const strides at = strides_of(problem, m, n);
+    memset(tall, 0, (size_t)(m * n) * sizeof *tall);
+    for (int64_t i = 0; i < m; i++) {
+        const int64_t first = pattern ? pattern->row_start[i] : 0;
+        for (int64_t k = first; k < (pattern ? pattern->row_start[i + 1] : n); k++) {
+            const int64_t j = pattern ? pattern->column[k] : k;
+            const scalar entry =
+                stored_at(problem, stored, pattern ? k : i * at.row + j * at.column);
+            if (m < n)
+                tall[j + i * n] = conjugate(entry);
+            else
+                tall[i + j * m] = entry;
+        }
+    }
+}
+
+static void factor(const workspace *space, const bsv_batch *item) {
+    const bsv_rank_factors *factors = &space->factors;
+    const int64_t count = space->m * space->n;
+    matrix_facts *facts = space->facts;
+    *facts = (matrix_facts){.is_factored = true, .status = BSV_NONFINITE};
+    load_tall(space, item->operands[0], factors->matrix);
+    const double largest = largest_of(factors->matrix, count);
+    if (!isfinite(largest))
+        return;
+    facts->power = unit_power(largest);
+    shift_all(count, factors->matrix, facts->power);
+    if (factors->terms) {
+        load_tall(space, item->term_sizes, factors->terms);
+        shift_all(count, factors->terms, facts->power);
+    }
+    facts->norm = frobenius_norm(count, factors->matrix);
+    facts->rank = TYPED(bsv_rank_factor)(factors);
+    facts->status = facts->rank >= 0 ? BSV_OK : BSV_NO_CONVERGENCE;
+}
+
+/* ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)). It uses up b. What has cancelled in a sweep may have been
+ * dropped, so there the first ‖A‖ is that of the terms. */
+static double residual_of(const workspace *space, const scalar *x) {
+    const int64_t m = space->m, n = space->n;
+    const scalar *w = space->factors.matrix, *terms = space->factors.terms;
+    const double norm = space->facts->norm;
+    const double bound = (terms ? frobenius_norm(m * n, terms) : norm) *
+                         (norm * frobenius_norm(n, x) + frobenius_norm(m, space->b));
+    multiply(m < n ? CblasConjTrans : CblasNoTrans, CblasNoTrans, m, 1, n, w, x, 1, space->b);
+    multiply(m < n ? CblasNoTrans : CblasConjTrans, CblasNoTrans, n, 1, m, w, space->b, 0,
+             space->gradient);
+    return relative(frobenius_norm(n, space->gradient), bound);
+}
+
+/* Returns whether x is finite as it is stored. */
+static bool solve_side(const workspace *space, const bsv_batch *item, int64_t side,
+                       double *residual) {
+    const bsv_problem *problem = space->problem;
+    const int64_t m = space->m, n = space->n, sides = problem->operands[1].columns;
+    const strides in_b = strides_of(problem, m, sides), in_x = strides_of(problem, n, sides);
+    scalar *x = space->factors.vector;
+    for (int64_t i = 0; i < m; i++)
+        space->b[i] = stored_at(problem, item->operands[1], i * in_b.row + side * in_b.column);
+    const int unit = unit_power(largest_of(space->b, m)), power = space->facts->power - unit;
+    shift_all(m, space->b, unit);
+    memcpy(x, space->b, (size_t)m * sizeof *x);
+    TYPED(bsv_rank_solve)(&space->factors, space->facts->rank);
+    for (int64_t j = 0; j < n; j++)
+        x[j] = shifted(store_at(problem, item->results[BSV_SYSTEM_X],
+                                j * in_x.row + side * in_x.column, shifted(x[j], power)),
+                       -power);
+    if (!isfinite(largest_of(x, n)))
+        return false;
+    if (item->residual || problem->pattern)
+        *residual = worse(*residual, residual_of(space, x));
+    return true;
+}
+
+static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
+                         void *memory, bsv_error *error) {
+    (void)variant;
+    (void)error;
+    bsv_arena arena = bsv_arena_at(memory);
+    const workspace space = carve(problem, &arena);
+    if (!problem->operands[0].is_shared || !space.facts->is_factored)
+        factor(&space, item);
+    bsv_status status = space.facts->status;
+    if (!TYPED(bsv_has_finite_sides)(problem, item))
+        status = BSV_NONFINITE;
+    double residual = 0;
+    for (int64_t side = 0; status == BSV_OK && side < problem->operands[1].columns; side++)
+        if (!solve_side(&space, item, side, &residual))
+            status = BSV_NONFINITE;
+    *(int32_t *)item->results[BSV_LSTSQ_RANK] = space.facts->rank;
+    bsv_conclude(problem, item, status, residual);
+    return BSV_SUCCESS;
+}
+
+static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
+    (void)variant;
+    bsv_arena arena = {0};
+    carve(problem, &arena);
+    return arena.used;
+}
+
+const bsv_cpu_method TYPED(bsv_cpu_lstsq_retry) = {
+    .workspace_bytes = workspace_bytes, .solve = solve_in, .takes_term_sizes = true};

@@ -1,0 +1,22 @@
+/* After a first try of an item of a sweep: see ops/sweep_sizes.h. */
+#include "cpu/method.h"
+#include "cpu/typed/steps.h"
+#include "ops/sweep_weights.h"
+
+double TYPED(bsv_cpu_cancellation)(const bsv_sweep *sweep, const void *weights, const void *item) {
+    const bsv_sweep_lines *lines = &sweep->lines;
+    const scalar *entries = item, *weight = weights;
+    double most = 1;
+    for (int64_t line = 0; line < lines->count; line++) {
+        double terms = lines->weights > 0 ? 0 : lines->sizes[line], sum = 0;
+        for (int64_t t = 0; t < lines->weights; t++)
+            terms += largest_part(weight[t]) * lines->sizes[line * lines->weights + t];
+        for (int64_t k = lines->start[line]; k < lines->start[line + 1]; k++) {
+            const double size = lines->share[k] * largest_part(entries[lines->place[k]]);
+            sum = size > sum ? size : sum;
+        }
+        if (terms > most * sum)
+            most = terms / sum;
+    }
+    return most;
+}
