@@ -53,8 +53,7 @@ typedef enum {
     BSV_NOT_HERMITIAN = 2,
     BSV_NOT_POSITIVE_DEFINITE = 3,
     BSV_SINGULAR = 4,
-    BSV_ILL_CONDITIONED =
-        5, /* its rcond is set; its other results only with keep-ill-conditioned */
+    BSV_ILL_CONDITIONED = 5, /* its rcond is kept */
     BSV_NO_CONVERGENCE = 6,
     BSV_INACCURATE = 7,
     BSV_PENDING = 255

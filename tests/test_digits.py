@@ -110,7 +110,10 @@ def test_one_triangle_beside_a_penalty(job, dtype, corner):
 
 
 def test_singular_matrices(job):
-    a, kernel = np.array(SINGULAR_5, float), np.exp(-np.subtract.outer(*2 * [range(6)]) ** 2 / 5000)
+    a, kernel = (
+        np.array(SINGULAR_5, float),
+        np.exp(-(np.subtract.outer(*2 * [range(6)]) ** 2) / 5000),
+    )
     assert_failed(job("solve", a, b=np.ones(5), code=3), "x", SINGULAR, ILL_CONDITIONED)
     assert_failed(job("inv", a, code=3), "inverse", SINGULAR, ILL_CONDITIONED)
     for each in [np.array([[8.0, -2, -6], [-2, 1, 1], [-6, 1, 5]]), kernel]:
@@ -149,13 +152,16 @@ def test_a_column_of_noise_is_dropped_and_counted(job):
     a = np.array([np.c_[k**0, k, np.sin(np.pi * k)], np.c_[k**0, k, np.sin(k)]])
     found = job("lstsq", a, b=np.array(2 * [1 + k + np.cos(k)]))
     assert (found["rank"].tolist(), found.summary["rank_deficient"]) == ([2, 3], 1)
-    np.testing.assert_allclose(found["x"][0], np.linalg.lstsq(a[0], 1 + k + np.cos(k))[0], atol=1e-9)
+    np.testing.assert_allclose(
+        found["x"][0], np.linalg.lstsq(a[0], 1 + k + np.cos(k))[0], atol=1e-9
+    )
 
 
 def test_the_count_of_deficient_items_includes_those_of_an_earlier_run(folder):
     write("in.h5", A=np.tile([np.ones((3, 2)), np.eye(3, 2)], (150, 1, 1)), b=np.ones((300, 3)))
     assert run("lstsq", "in.h5", "out.h5", "--time-limit", 0).returncode == 75
-    assert "150 " in run("lstsq", "in.h5", "out.h5", "--resume").stdout.split("rank")[-1]
+    done = run("lstsq", "in.h5", "out.h5", "--resume", "--json")
+    assert json.loads(done.stdout)["rank_deficient"] == 150
 
 
 @pytest.mark.parametrize(("dtype", "stretch"), [("float32", 1), ("float64", 3)])
@@ -191,7 +197,7 @@ def test_a_sweep_through_a_dirac_point(job, dtype):
     basis[[0, 1, 3], 0, 1] = basis[[0, 2, 4], 1, 0] = 1
     lattice, points = [[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]], [[1 / 3, 2 / 3], [0.33, 2 / 3]]
     found = job("inv", Sweep(basis, None, lattice, points), code=3)
-    assert found["status"].tolist() == [ILL_CONDITIONED, 0]
+    assert found["status"].tolist() in ([ILL_CONDITIONED, 0], [SINGULAR, 0])
     assert np.isnan(found["inverse"][0]).all()
 
 

@@ -4,14 +4,17 @@
 #include <complex.h>
 #include <float.h>
 #include <math.h>
+#include <stdint.h>
 
 #if BSV_DOUBLE
 typedef double real;
+typedef int64_t real_bits;
 #define REAL_EPSILON DBL_EPSILON
 #define REAL_MIN DBL_MIN
 #define REAL_MAX_EXPONENT DBL_MAX_EXP
 #else
 typedef float real;
+typedef int32_t real_bits;
 #define REAL_EPSILON FLT_EPSILON
 #define REAL_MIN FLT_MIN
 #define REAL_MAX_EXPONENT FLT_MAX_EXP
@@ -110,11 +113,21 @@ static inline double largest_part(scalar x) {
 
 /* The power of two that takes `largest` into [1, 2), or as near as normal numbers allow. */
 static inline real unit_scale(double largest) {
-    const int limit = REAL_MAX_EXPONENT - 2;
-    int exponent = largest > 0 ? ilogb(largest) : -limit;
-    exponent = exponent > limit ? limit : exponent;
-    exponent = exponent < -limit ? -limit : exponent;
-    return (real)ldexp(1, -exponent);
+    enum {
+        BIAS = DBL_MAX_EXP - 1,
+        FRACTION_BITS = DBL_MANT_DIG - 1,
+        LIMIT = REAL_MAX_EXPONENT - 2
+    };
+    /* ilogb and ldexp would cost a small item a tenth of its time. */
+    union {
+        double value;
+        int64_t bits;
+    } number = {largest > 0 ? largest : 0};
+    int64_t exponent = (number.bits >> FRACTION_BITS) - BIAS;
+    exponent = exponent > LIMIT ? LIMIT : exponent;
+    exponent = exponent < -LIMIT ? -LIMIT : exponent;
+    number.bits = (BIAS - exponent) << FRACTION_BITS;
+    return (real)number.value;
 }
 
 /* The larger of two errors, where NaN is the largest of all. */

@@ -74,9 +74,11 @@ static bsv_code solve_and_judge(const bsv_problem *problem, bsv_engine *engine,
 
 static bsv_code exercise(const bsv_problem *problem, const char *name, int64_t count,
                          bsv_error *error) {
-    const bsv_resources resources = {.threads = 1, .gpu_memory = BSV_GIB, .max_items = count,
-    /* The GPU can use pinned memory as its own. */
-    .is_resident = bsv_type_is_complex(problem->type)};
+    const bsv_resources resources = {.threads = 1,
+                                     .gpu_memory = BSV_GIB,
+                                     .max_items = count,
+                                     /* The GPU can use pinned memory as its own. */
+                                     .is_resident = bsv_type_is_complex(problem->type)};
     const bsv_method *method = NULL;
     bsv_engine *engine = NULL;
     BSV_TRY(bsv_method_choose(problem, name, BSV_DEVICE_GPU, &method, error));

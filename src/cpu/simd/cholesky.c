@@ -1,4 +1,6 @@
 /* A = L Lᴴ, row by row. As in `lapack`, only the check is scaled. */
+#include <string.h>
+
 #include "cpu/simd/group.h"
 #include "ops/factors.h"
 
@@ -39,40 +41,47 @@ static reals residual_of(int n, reals scale, const workspace *space) {
     return root(misfit2 / norm2);
 }
 
-/* Of D A D, where D takes the diagonal near 1. Its inverse is Wᴴ W, for W = (D L)⁻¹. */
-static reals rcond_of(int n, const workspace *space) {
-    scalars w[SIDE][SIDE]; /* a column in each row */
-    reals balance[SIDE], sums[SIDE], inverse_sums[SIDE], norm = {0}, inverse_norm = {0};
+/* Of D A D, where D takes the diagonal near 1. Its inverse is Wᴴ W, for W = (D L)⁻¹. The column
+ * with the largest diagonal entry stands for that, as no entry of a positive definite matrix is
+ * larger. W's columns take the place of A's upper triangle, which is not read again. */
+static reals rcond_of(int n, workspace *space) {
+    scalars(*w)[SIDE] = space->a, chosen[SIDE];
+    reals balance[SIDE], sums[SIDE], w_diagonal[SIDE], largest = {0}, norm = {0},
+                                                       inverse_norm = {0};
     for (int j = 0; j < n; j++) {
         balance[j] = unit_scales(root(space->a[j][j].re));
-        sums[j] = inverse_sums[j] = each(0);
-        w[j][j] = from_reals(space->inverse_pivots[j] / balance[j]);
+        sums[j] = space->a[j][j].re * balance[j] * balance[j];
+        for (int k = 0; k < j; k++) {
+            const reals entry = magnitudes(stretched(space->a[j][k], balance[j] * balance[k]));
+            sums[j] += entry;
+            sums[k] += entry;
+        }
+        chosen[j] = from_reals(each(0));
+    }
+    for (int j = n - 1; j >= 0; j--) {
+        w_diagonal[j] = space->inverse_pivots[j] / balance[j];
+        reals length2 = w_diagonal[j] * w_diagonal[j];
         for (int i = j + 1; i < n; i++) {
-            scalars sum = times(space->l[i][j], w[j][j]);
+            scalars sum = stretched(space->l[i][j], w_diagonal[j]);
             for (int k = j + 1; k < i; k++)
                 sum = plus(sum, times(space->l[i][k], w[j][k]));
             w[j][i] = stretched(sum, -space->inverse_pivots[i]);
+            length2 += squares(w[j][i]);
         }
+        const mask is_larger = ~(length2 <= largest);
+        largest = larger(largest, length2);
+        chosen[j] = pick_scalars(is_larger, from_reals(w_diagonal[j]), chosen[j]);
+        for (int i = j + 1; i < n; i++)
+            chosen[i] = pick_scalars(is_larger, w[j][i], chosen[i]);
     }
-    for (int i = 0; i < n; i++)
-        for (int j = 0; j <= i; j++) {
-            scalars sum = times(mirrored(w[i][i]), w[j][i]);
-            for (int k = i + 1; k < n; k++)
-                sum = plus(sum, times(mirrored(w[i][k]), w[j][k]));
-            const reals entry = magnitudes(stretched(space->a[i][j], balance[i] * balance[j]));
-            const reals inverse_entry = magnitudes(sum);
-            sums[i] += entry;
-            inverse_sums[i] += inverse_entry;
-            if (j < i) {
-                sums[j] += entry;
-                inverse_sums[j] += inverse_entry;
-            }
-        }
     for (int j = 0; j < n; j++) {
+        scalars entry = stretched(chosen[j], w_diagonal[j]);
+        for (int i = j + 1; i < n; i++)
+            entry = plus(entry, times(mirrored(w[j][i]), chosen[i]));
+        inverse_norm += magnitudes(entry);
         norm = larger(norm, sums[j]);
-        inverse_norm = larger(inverse_norm, inverse_sums[j]);
     }
-    return 1 / (norm * inverse_norm);
+    return 1 / (norm * larger(inverse_norm, largest));
 }
 
 /* The logarithm is taken of the product of the pivots, as far as that stays in range. */
@@ -108,9 +117,10 @@ static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, 
         scalar *l = (scalar *)group->results[BSV_CHOLESKY_L] + lane * problem->operands[0].elements;
         if (!is_ordinary[lane])
             continue;
+        memset(l, 0, (size_t)(n * n) * sizeof *l);
         for (int i = 0; i < n; i++)
-            for (int j = 0; j < n; j++)
-                l[i * at.row + j * at.column] = j <= i ? lane_of(&space->l[i][j], lane) : 0;
+            for (int j = 0; j <= i; j++)
+                l[i * at.row + j * at.column] = lane_of(&space->l[i][j], lane);
         ((real *)group->results[BSV_CHOLESKY_LOGDET])[lane] = (real)logdet_of(n, space, lane);
     }
     return conclude_group(&TYPED(bsv_cpu_cholesky_lapack), problem, group, is_ordinary,

@@ -203,11 +203,11 @@ static void restore_vectors(bsv_phase rule, int n, const workspace *space,
 static void rank_values(bsv_range subset, int n, workspace *space) {
     const reals *d = space->diagonal;
     for (int j = 0; j < n; j++) {
-        mask place = (mask){0} - (lane_bits)subset.start;
+        mask place = (mask){0} - (real_bits)subset.start;
         for (int i = 0; i < n; i++)
             place -= i < j ? d[i] <= d[j] : d[i] < d[j];
         space->place[j] = place;
-        space->is_wanted[j] = (place >= 0) & (place < (lane_bits)(subset.stop - subset.start));
+        space->is_wanted[j] = (place >= 0) & (place < (real_bits)(subset.stop - subset.start));
     }
 }
 

@@ -17,15 +17,13 @@
 #endif
 
 #if BSV_DOUBLE
-typedef int64_t lane_bits;
 #define LANE_SQRT sqrt
 #else
-typedef int32_t lane_bits;
 #define LANE_SQRT sqrtf
 #endif
 
 typedef real reals __attribute__((vector_size(BSV_VECTOR_BYTES)));
-typedef lane_bits mask __attribute__((vector_size(BSV_VECTOR_BYTES))); /* all ones where true */
+typedef real_bits mask __attribute__((vector_size(BSV_VECTOR_BYTES))); /* all ones where true */
 enum { LANES = BSV_VECTOR_BYTES / sizeof(real) };
 
 /* A sum of squares below this may have lost digits to underflow. */
@@ -40,7 +38,7 @@ static inline reals pick(mask where, reals yes, reals no) {
 }
 
 static inline bool any(mask where) {
-    lane_bits found = 0;
+    real_bits found = 0;
     for (int lane = 0; lane < LANES; lane++)
         found |= where[lane];
     return found != 0;

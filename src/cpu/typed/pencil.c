@@ -34,10 +34,11 @@ bsv_status TYPED(bsv_pencil_reduce)(bsv_pencil *pencil, scalar *reduced) {
     for (int64_t i = 0; i < n; i++)
         pencil->balance[i] = root_scale(pencil->b[i + i * n]);
     const bool is_zero = largest_of(pencil->a, n * n) == 0;
-    for (int64_t at = 0; at < n * n; at++) {
-        pencil->a[at] = scaled_by(pencil->a[at], pencil->balance[at % n], pencil->balance[at / n]);
-        pencil->b[at] = scaled_by(pencil->b[at], pencil->balance[at % n], pencil->balance[at / n]);
-    }
+    for (int64_t j = 0, at = 0; j < n; j++)
+        for (int64_t i = 0; i < n; i++, at++) {
+            pencil->a[at] = scaled_by(pencil->a[at], pencil->balance[i], pencil->balance[j]);
+            pencil->b[at] = scaled_by(pencil->b[at], pencil->balance[i], pencil->balance[j]);
+        }
     memcpy(pencil->factor, pencil->b, bytes);
     if (TYPED(bsv_factor_cholesky)(n, pencil->factor) != BSV_OK)
         return BSV_NOT_POSITIVE_DEFINITE;
@@ -67,8 +68,9 @@ bsv_status TYPED(bsv_pencil_reduce)(bsv_pencil *pencil, scalar *reduced) {
 
 void TYPED(bsv_pencil_restore)(const bsv_pencil *pencil, int64_t count, scalar *vectors) {
     divide_by_factor(pencil, CblasLeft, CblasConjTrans, count, vectors);
-    for (int64_t at = 0; at < pencil->n * count; at++)
-        vectors[at] *= pencil->balance[at % pencil->n];
+    for (int64_t j = 0; j < count; j++)
+        for (int64_t i = 0; i < pencil->n; i++)
+            vectors[i + j * pencil->n] *= pencil->balance[i];
 }
 
 double TYPED(bsv_pencil_residual)(const bsv_pencil *pencil, int64_t count, const real *spectrum,
@@ -76,10 +78,12 @@ double TYPED(bsv_pencil_residual)(const bsv_pencil *pencil, int64_t count, const
     const int64_t n = pencil->n;
     scalar *products = pencil->products, *gram = pencil->factor;
     double weighted = 0; /* ‖V Λ‖² */
-    for (int64_t at = 0; at < n * count; at++) {
-        vectors[at] /= pencil->balance[at % n];
-        const double value = (double)spectrum[at / n] / pencil->c_scale;
-        weighted += abs2(vectors[at]) * value * value;
+    for (int64_t j = 0, at = 0; j < count; j++) {
+        const double value = (double)spectrum[j] / pencil->c_scale;
+        for (int64_t i = 0; i < n; i++, at++) {
+            vectors[at] /= pencil->balance[i];
+            weighted += abs2(vectors[at]) * value * value;
+        }
     }
     const double a = frobenius_norm(n * n, pencil->a), b = frobenius_norm(n * n, pencil->b);
     const double v = frobenius_norm(n * count, vectors);
@@ -87,8 +91,9 @@ double TYPED(bsv_pencil_residual)(const bsv_pencil *pencil, int64_t count, const
     multiply(CblasConjTrans, CblasNoTrans, count, count, n, vectors, products, 0, gram);
     const double skew =
         distance_from_identity(count, gram) * (double)count * sqrt((double)n) / (b * v * v);
-    for (int64_t at = 0; at < n * count; at++)
-        products[at] *= spectrum[at / n] / pencil->c_scale;
+    for (int64_t j = 0; j < count; j++)
+        for (int64_t i = 0; i < n; i++)
+            products[i + j * n] *= spectrum[j] / pencil->c_scale;
     multiply(CblasNoTrans, CblasNoTrans, n, count, n, pencil->a, vectors, 1, products);
     return worse(relative(frobenius_norm(n * count, products), a * v + b * sqrt(weighted)), skew);
 }

@@ -4,25 +4,16 @@
 #include "cpu/typed/dense_steps.h"
 #include "cpu/typed/grading.h"
 
-static bool is_read(bsv_uplo uplo, int64_t i, int64_t j) {
-    return uplo == BSV_UPLO_BOTH || (uplo == BSV_UPLO_LOWER ? i >= j : i <= j);
-}
-
 static bool find_scale(const bsv_problem *problem, const scalar *a, real *scale) {
     const int64_t n = problem->operands[0].rows;
-    const strides at = strides_of(problem, n, n);
-    double largest = 0;
-    for (int64_t i = 0; i < n; i++)
-        for (int64_t j = 0; j < n; j++) {
-            if (!is_read(problem->options.uplo, i, j))
-                continue;
-            const scalar entry = a[i * at.row + j * at.column];
-            if (!is_finite(entry))
-                return false;
-            largest = worse(largest, largest_part(entry));
-        }
+    const bsv_uplo uplo = problem->options.uplo;
+    const bool starts_lines = (uplo == BSV_UPLO_LOWER) != problem->options.column_major;
+    double largest = uplo == BSV_UPLO_BOTH ? largest_of(a, n * n) : 0;
+    for (int64_t i = 0; uplo != BSV_UPLO_BOTH && i < n; i++)
+        largest = worse(largest, starts_lines ? largest_of(a + i * n, i + 1)
+                                              : largest_of(a + i * n + i, n - i));
     *scale = unit_scale(largest);
-    return true;
+    return isfinite(largest);
 }
 
 bsv_status TYPED(bsv_load_hermitian)(const bsv_problem *problem, const scalar *a, scalar *scaled,

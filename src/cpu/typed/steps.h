@@ -14,12 +14,19 @@ static inline strides strides_of(const bsv_problem *problem, int64_t rows, int64
     return problem->options.column_major ? (strides){1, rows} : (strides){columns, 1};
 }
 
-/* The largest real or imaginary part; not finite if any is not. */
+/* The largest real or imaginary part; NaN if any is not finite. Without their signs, the bits of
+ * numbers have their order, with NaN last. */
 static inline double largest_of(const scalar *values, int64_t count) {
-    double largest = 0;
-    for (int64_t i = 0; i < count; i++)
-        largest = worse(largest, is_finite(values[i]) ? largest_part(values[i]) : NAN);
-    return largest;
+    typedef union {
+        real value;
+        real_bits bits;
+    } number;
+    number largest = {0};
+    for (int64_t i = 0; i < count * (1 + BSV_COMPLEX); i++) {
+        const number part = {(real)fabs((double)((const real *)values)[i])};
+        largest.bits = part.bits > largest.bits ? part.bits : largest.bits;
+    }
+    return isfinite(largest.value) ? (double)largest.value : (double)NAN;
 }
 
 /* True also for an operation without right sides. */
