@@ -3,22 +3,30 @@
 
 #include "block.cuh"
 #include "dense_factors.cuh"
+#include "warp_factors.cuh"
 
 namespace bsv {
 
-template <class T>
-__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+// With ROWS = 0 a block of any size serves a matrix of any size.
+template <class T, int ROWS>
+__global__ void __launch_bounds__(ROWS > 0 ? WARP : MOST_BLOCK_THREADS)
     estimate_inverse(const __grid_constant__ bsv_packed packed, bsv_assumption assume,
-                     const int32_t *places, void *vectors) {
+                     const int32_t *all_places, void *vectors) {
     const Team team(1, packed.matrices.count);
     const int n = packed.matrices.rows;
     bsv_matrix_facts &facts = packed.facts[team.index];
-    const DenseFactors<T> factors = {team, n, matrix_of<T>(packed.matrices, team.index).first,
-                                     places ? places + team.index * n : nullptr, assume};
+    const T *entries = matrix_of<T>(packed.matrices, team.index).first;
+    const int32_t *places = all_places ? all_places + team.index * n : nullptr;
     const Strided<T> y = {static_cast<T *>(vectors) + team.index * n, 1};
-    const double norm = largest_inverse_column(team, factors, n, facts.norm1, y).norm1;
-    if (threadIdx.x == 0)
-        facts.rcond = 1 / (facts.norm1 * norm);
+    const auto estimate = [&](const auto &factors) {
+        const double norm = largest_inverse_column(team, factors, n, facts.norm1, y).norm1;
+        if (threadIdx.x == 0)
+            facts.rcond = 1 / (facts.norm1 * norm);
+    };
+    if constexpr (ROWS > 0)
+        estimate(WarpFactors<T, ROWS>{n, entries, places, assume});
+    else
+        estimate(DenseFactors<T>{team, n, entries, places, assume});
 }
 
 } // namespace bsv
@@ -26,9 +34,14 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
 cudaError_t bsv_launch_estimate_rcond(const bsv_packed *packed, bsv_assumption assume,
                                       const int32_t *places, void *vectors, cudaStream_t stream) {
     using namespace bsv;
-    const bsv_matrices &a = packed->matrices;
-    return with_type(a.type, [&](auto zero) {
-        return launch(estimate_inverse<decltype(zero)>, a.count, threads_for_vector(a.rows), stream,
-                      *packed, assume, places, vectors);
+    const int n = packed->matrices.rows;
+    return with_type(packed->matrices.type, [&](auto zero) {
+        using T = decltype(zero);
+        const auto kernel = n <= 2 * WARP   ? estimate_inverse<T, 2>
+                            : n <= 4 * WARP ? estimate_inverse<T, 4>
+                            : n <= 8 * WARP ? estimate_inverse<T, 8>
+                                            : estimate_inverse<T, 0>;
+        return launch(kernel, packed->matrices.count, n <= 8 * WARP ? WARP : threads_for_vector(n),
+                      stream, *packed, assume, places, vectors);
     });
 }
