@@ -12,6 +12,7 @@ import pytest
 import scipy.linalg
 import scipy.sparse
 from batchsolve import Sweep, write_input
+from matrices import adjoint, normal
 from program import (
     ILL_CONDITIONED,
     NONFINITE,
@@ -26,6 +27,7 @@ from program import (
     solve_file,
     write,
 )
+from systems import grid_laplacian
 
 SINGULAR_5 = [
     [105, 55, 51, 1, -28],
@@ -271,3 +273,48 @@ def test_a_partial_file_resumes_with_the_tolerance_that_it_records(folder):
     done = run("solve", "in.h5", "out.h5", "--resume")
     assert done.returncode == 0, done.stderr
     assert read("out.h5")[1]["tolerance"] == 3e-9
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array], ids=["dense", "sparse"])
+@pytest.mark.parametrize("rate", [1.01, 1.00001])
+def test_a_small_column_that_depends_on_another_but_for_rounding(job, form, rate):
+    net, b = np.array([19.99, 5.49, 102.3, 47.1, 8.25, 63.7]), np.array([1.0, 2, 3, 4, 5, 7])
+    a = np.c_[net**0, net, net * rate - net]
+    found = job("lstsq", form(a), b=b)
+    assert found["rank"] == 2
+    np.testing.assert_allclose(found["x"], np.linalg.lstsq(a, b)[0], rtol=1e-6)
+
+
+def test_heavy_rows_that_disagree(job):
+    w = 10.0 ** np.array([6, 8, 10, 12])
+    a = np.array([[[1, 0], [1, 1], [k, 3 * k], [k, 3 * k], [1, 3]] for k in w])
+    b = np.array([[1, 2, 4 * k, 4.1 * k, 4] for k in w])
+    np.testing.assert_allclose(job("lstsq", a, b=b)["x"], [*map(exact.solution, a, b)], rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_a_matrix_of_low_rank_in_its_own_basis_is_hermitian(job, dtype):
+    root = normal(np.random.default_rng(0), (50, 8, 2), dtype).astype(dtype)
+    density = root @ adjoint(root)
+    values, basis = np.linalg.eigh(density)
+    found = job("eigh", adjoint(basis) @ density @ basis)["eigenvalues"]
+    np.testing.assert_allclose(found, values, atol=1e-4)
+
+
+@pytest.mark.parametrize(("dtype", "penalty"), [("float64", 1e20), ("float64", 1e15), ("f4", 1e8)])
+def test_many_penalties_hide_no_asymmetry(job, dtype, penalty):
+    a = scipy.linalg.block_diag(penalty, penalty, [[2, -1], [1.5, 2]]).astype(dtype)
+    assert_failed(job("eigh", a, code=3), "eigenvalues", NOT_HERMITIAN)
+
+
+def test_graded_couplings_with_a_zero_diagonal(job):
+    couplings = 10.0 ** np.random.default_rng(0).integers(-8, 9, (30, 3))
+    a = np.array([np.diag(each, 1) + np.diag(each, -1) for each in couplings])
+    np.testing.assert_allclose(job("eigh", a)["eigenvalues"], [*map(exact.eigenvalues, a)], 1e-6)
+
+
+def test_a_constraint_on_all_unknowns_raises_no_false_alarm(job):
+    ones = np.ones((70 * 70, 1))
+    a = scipy.sparse.block_array([[grid_laplacian(70, 70), ones], [ones.T, None]], dtype="f4")
+    x = np.r_[np.random.default_rng(0).uniform(1, 2, len(ones)), 0]
+    np.testing.assert_allclose(job("solve", a, b=single(a @ x))["x"], x, atol=1e-3)

@@ -71,6 +71,9 @@ BSV_ANYWHERE double bsv_harmless_fit_condition(bool is_double) {
     return is_double ? 0x1p12 : 0x1p7;
 }
 
+/* As a share of the largest, once the rows and columns are evened out. */
+#define BSV_CLEAR_SINGULAR_VALUE 0x1p-20
+
 /* Whether single precision may leave x with an error of 1%. The bound is eps·κ·(1 + κ·ρ), where ρ
  * is the `misfit_share` ‖b − A x‖ / (‖A‖ ‖x‖) (Wedin, 1973). */
 BSV_ANYWHERE bool bsv_single_fit_is_doubtful(double condition, double misfit_share) {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cpu/typed/steps.h"
+
 enum { MOST_SWEEPS = 100 };
 
 /* (p, q) ← (c p − s̄ q, s p + c q). Complex products are spelled out, as C's own check for NaN. */
@@ -18,12 +20,24 @@ static void rotate_columns(int64_t n, double c, scalar s, scalar *restrict p, sc
     }
 }
 
-/* Makes entry (p, q) zero, unless it is as good as that. Returns whether it was not. */
-static bool annihilate(int64_t n, int64_t p, int64_t q, scalar *a, scalar *vectors) {
+/* Whether column p has an entry far above both `size` and its own diagonal. */
+static bool has_larger_coupling(int64_t n, int64_t p, double size, const scalar *a) {
+    return largest_of(a + p * n, n) / 4 > fmax(size, fabs(real_part(a[p + p * n])));
+}
+
+/* Makes entry (p, q) zero, unless it is as good as that. Returns whether it was not.
+ *
+ * In an indefinite matrix a small entry may call for a wide rotation, which would mix a far larger
+ * entry into a small row. With `may_wait` it is left until that one is gone. */
+static bool annihilate(int64_t n, int64_t p, int64_t q, bool may_wait, scalar *a, scalar *vectors) {
     const double first = real_part(a[p + p * n]), second = real_part(a[q + q * n]);
     const double size = magnitude(a[p + q * n]);
-    if (size <= DBL_EPSILON * sqrt(fabs(first)) * sqrt(fabs(second)) || size < DBL_MIN)
+    const double mean = sqrt(fabs(first)) * sqrt(fabs(second));
+    if (size <= DBL_EPSILON * mean || size < DBL_MIN)
         return false;
+    if (may_wait && size > mean &&
+        (has_larger_coupling(n, p, size, a) || has_larger_coupling(n, q, size, a)))
+        return true;
     const double half_gap = second / 2 - first / 2;
     const double tangent = size / (half_gap + copysign(hypot(half_gap, size), half_gap));
     const double c = 1 / sqrt(1 + tangent * tangent);
@@ -74,7 +88,7 @@ bool TYPED(bsv_jacobi_eigh)(int64_t n, scalar *matrix, double *values, scalar *v
         for (int64_t p = 0; p < n; p++) {
             bring_forward(n, p, true, matrix, vectors);
             for (int64_t q = p + 1; q < n; q++)
-                has_rotated |= annihilate(n, p, q, matrix, vectors);
+                has_rotated |= annihilate(n, p, q, sweep < MOST_SWEEPS / 2, matrix, vectors);
         }
     }
     for (int64_t p = 0; p < n; p++) {

@@ -1,6 +1,7 @@
 /* The retry of lstsq, for a dense matrix or an expanded sparse one. */
 #include <string.h>
 
+#include "cpu/retry/exact_sum.h"
 #include "cpu/retry/rank.h"
 #include "ops/system.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     matrix_facts *facts;
     bsv_rank_factors factors;
     scalar *b, *gradient;
+    scalar *refined, *misfit, *f; /* for refinement: x, r, and the error of r */
 } workspace;
 
 static workspace carve(const bsv_problem *problem, bsv_arena *arena) {
@@ -26,6 +28,9 @@ static workspace carve(const bsv_problem *problem, bsv_arena *arena) {
     space.factors = TYPED(bsv_rank_carve)(problem, arena);
     space.b = bsv_arena_take(arena, space.m, sizeof(scalar));
     space.gradient = bsv_arena_take(arena, space.n, sizeof(scalar));
+    space.refined = bsv_arena_take(arena, space.n, sizeof(scalar));
+    space.misfit = bsv_arena_take(arena, space.m, sizeof(scalar));
+    space.f = bsv_arena_take(arena, space.m, sizeof(scalar));
     return space;
 }
 
@@ -83,6 +88,51 @@ static double residual_of(const workspace *space, const scalar *x) {
     return relative(frobenius_norm(n, space->gradient), bound);
 }
 
+/* Sets f = b − r − A x, and the gradient to −C Aᴴ r, each rounded once. */
+static void find_exact_errors(const workspace *space) {
+    const scalar *a = space->factors.matrix;
+    for (int64_t i = 0; i < space->m; i++) {
+        scalar high = space->b[i], low = 0;
+        subtract_product(1, space->misfit[i], &high, &low);
+        for (int64_t j = 0; j < space->n; j++)
+            subtract_product(a[i + j * space->m], space->refined[j], &high, &low);
+        space->f[i] = high + low;
+    }
+    for (int64_t j = 0; j < space->n; j++) {
+        scalar high = 0, low = 0;
+        for (int64_t i = 0; i < space->m; i++)
+            subtract_product(conjugate(a[i + j * space->m]), space->misfit[i], &high, &low);
+        space->gradient[j] = (high + low) * space->factors.column_scale[j];
+    }
+}
+
+/* QR's error grows with the square of the condition where the misfit r is large, as with heavy rows
+ * that disagree. Refining x and r together removes that (Björck, BIT 7, 1967). It is for a tall
+ * matrix of full rank, and leaves `x` as it is unless the steps settle. */
+static void refine(const workspace *space, scalar *x) {
+    enum { MOST_STEPS = 10 };
+    const double *scale = space->factors.column_scale;
+    memset(space->refined, 0, (size_t)space->n * sizeof(scalar));
+    memset(space->misfit, 0, (size_t)space->m * sizeof(scalar));
+    double least_change = 0x1p-7;
+    for (int step = 0; step < MOST_STEPS && least_change > 0x1p-40; step++) {
+        find_exact_errors(space);
+        TYPED(bsv_sorted_qr_solve_augmented)(&space->factors.f, space->f, space->gradient);
+        double size = 0;
+        for (int64_t i = 0; i < space->m; i++)
+            space->misfit[i] += space->f[i];
+        for (int64_t j = 0; j < space->n; j++) {
+            space->refined[j] += space->gradient[j] * scale[j];
+            size = worse(size, largest_part(space->refined[j]) / scale[j]);
+        }
+        const double change = relative(largest_of(space->gradient, space->n), size);
+        if (change < least_change) {
+            least_change = change;
+            memcpy(x, space->refined, (size_t)space->n * sizeof *x);
+        }
+    }
+}
+
 /* Returns whether x is finite as it is stored. */
 static bool solve_side(const workspace *space, const bsv_batch *item, int64_t side,
                        double *residual) {
@@ -96,6 +146,8 @@ static bool solve_side(const workspace *space, const bsv_batch *item, int64_t si
     shift_all(m, space->b, unit);
     memcpy(x, space->b, (size_t)m * sizeof *x);
     TYPED(bsv_rank_solve)(&space->factors, space->facts->rank);
+    if (m > n && space->facts->rank == n)
+        refine(space, x);
     for (int64_t j = 0; j < n; j++)
         x[j] = shifted(store_at(problem, item->results[BSV_SYSTEM_X],
                                 j * in_x.row + side * in_x.column, shifted(x[j], power)),

@@ -160,11 +160,8 @@ static bool has_full_rank_after_all(const bsv_rank_factors *self) {
 }
 
 /* Leaves the scales that give it. */
-static int find_rank(const bsv_rank_factors *self) {
+static int rank_in_best_scales(const bsv_rank_factors *self) {
     const bsv_options *options = &self->problem->options;
-    set_scales_to_1(self);
-    if (!options->scales_for_rank)
-        return scaled_rank(self, options->rcond, false);
     int best = -1;
     for (int rows_first = 1; rows_first >= 0; rows_first--) {
         start_without_noise(self);
@@ -181,6 +178,29 @@ static int find_rank(const bsv_rank_factors *self) {
         return (int)self->columns;
     memcpy(self->row_scale, self->best_scales, scale_bytes(self));
     return best;
+}
+
+/* A small row or column may be what a subtraction has left, and scaling it up magnifies its noise.
+ * So a value that NumPy would drop counts only if it is clearly more than such noise. Leaves the
+ * scales that give the rank. */
+static int find_rank(const bsv_rank_factors *self) {
+    const bsv_options *options = &self->problem->options;
+    set_scales_to_1(self);
+    if (!options->scales_for_rank)
+        return scaled_rank(self, options->rcond, false);
+    const int rank = rank_in_best_scales(self);
+    if (rank <= 0 || is_single(self->problem))
+        return rank;
+    const int clear_rank = scaled_rank(self, BSV_CLEAR_SINGULAR_VALUE, false);
+    if (clear_rank >= rank)
+        return rank;
+    memcpy(self->best_scales, self->row_scale, scale_bytes(self));
+    set_scales_to_1(self);
+    const int plain_rank = scaled_rank(self, noise_share(self), false);
+    if (plain_rank >= clear_rank && plain_rank < rank)
+        return plain_rank;
+    memcpy(self->row_scale, self->best_scales, scale_bytes(self));
+    return plain_rank >= rank ? rank : clear_rank;
 }
 
 static bsv_sorted_qr with_columns(bsv_sorted_qr qr, int rank) {

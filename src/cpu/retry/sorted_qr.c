@@ -76,6 +76,25 @@ void TYPED(bsv_sorted_qr_least_norm)(const bsv_sorted_qr *qr, scalar *vector) {
     TYPED(bsv_sorted_qr_expand)(qr, 1, vector);
 }
 
+/* With h = R⁻ᴴ g and d = Qᴴ f, x is R⁻¹ (d − h), and r is Q times d with h in its first places. */
+void TYPED(bsv_sorted_qr_solve_augmented)(const bsv_sorted_qr *qr, scalar *f, scalar *g) {
+    sort_entries(qr, f);
+    reflect(qr, true, 1, f);
+    scalar *pivoted = qr->vector;
+    for (int j = 0; j < qr->columns; j++)
+        pivoted[j] = g[qr->column[j] - 1];
+    divide_by_r(qr, CblasConjTrans, pivoted);
+    for (int j = 0; j < qr->columns; j++) {
+        const scalar h = pivoted[j];
+        pivoted[j] = f[j] - h;
+        f[j] = h;
+    }
+    divide_by_r(qr, CblasNoTrans, pivoted);
+    for (int j = 0; j < qr->columns; j++)
+        g[qr->column[j] - 1] = pivoted[j];
+    TYPED(bsv_sorted_qr_expand)(qr, 1, f);
+}
+
 void TYPED(bsv_sorted_qr_expand)(const bsv_sorted_qr *qr, int count, scalar *vectors) {
     reflect(qr, false, count, vectors);
     for (scalar *vector = vectors; vector < vectors + (int64_t)count * qr->rows;

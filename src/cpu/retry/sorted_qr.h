@@ -33,6 +33,9 @@ void TYPED(bsv_sorted_qr_factor)(const bsv_sorted_qr *qr);
 void TYPED(bsv_sorted_qr_fit)(const bsv_sorted_qr *qr, scalar *vector);
 void TYPED(bsv_sorted_qr_least_norm)(const bsv_sorted_qr *qr, scalar *vector);
 
-/* Multiplies by Q, in place, `count` packed vectors whose entries beyond the columns' number are
- * zero. Their rows come back in the matrix's own order. */
+/* Solves r + W x = f and Wᴴ r = g. It turns `f` into r, and `g` into x. */
+void TYPED(bsv_sorted_qr_solve_augmented)(const bsv_sorted_qr *qr, scalar *f, scalar *g);
+
+/* Multiplies by Q, in place, `count` packed vectors. Their rows come back in the matrix's own
+ * order. */
 void TYPED(bsv_sorted_qr_expand)(const bsv_sorted_qr *qr, int count, scalar *vectors);

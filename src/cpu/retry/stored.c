@@ -48,7 +48,7 @@ static void complete(const bsv_problem *problem, scalar *matrix) {
         }
 }
 
-/* Of those that are not zero; the larger one of an even number. */
+/* Of those that are not zero; the smaller one of an even number. */
 static double median_of(int64_t count, const double *sizes) {
     double median = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -57,7 +57,7 @@ static double median_of(int64_t count, const double *sizes) {
             below += sizes[j] > 0 && sizes[j] < sizes[i];
             others += sizes[j] >= sizes[i];
         }
-        if (below <= others)
+        if (below < others)
             median = fmax(median, sizes[i]);
     }
     return median;
@@ -73,32 +73,63 @@ static bool has_one_triangle(int64_t n, const scalar *a) {
     return has_lower != has_upper;
 }
 
-/* An entry may differ from its mirror by the tolerance, as a share of the largest entry, and by a
- * few times that as a share of the sizes of its row and column (ops/doubt.h).
+/* Sizes are in halves here, which cannot overflow. */
+static double half_size(int64_t n, const scalar *a, int64_t i, int64_t j) {
+    return fmax(magnitude(a[i + j * n] / 2), magnitude(a[j + i * n] / 2));
+}
+
+static double half_gap(int64_t n, const scalar *a, int64_t i, int64_t j) {
+    return magnitude(a[i + j * n] / 2 - conjugate(a[j + i * n] / 2));
+}
+
+/* A row of rounding noise has no symmetry, and its size alone does not tell it from a row that is
+ * small beside a penalty. But noise is about eps times the rows that it came from. Those are the
+ * rows that it is coupled to, or the typical ones. A penalty is no such source if no gap in the
+ * matrix comes near its rounding.
  *
- * A row of rounding noise has no such symmetry, and no size of its own to tell it from a row that
- * is small beside a penalty. So any gap passes that is at the level of rounding for the median row,
- * unless one whole triangle is missing. */
+ * Sets `noise` to the gap that rounding explains in each row, from their largest entries. */
+static void find_noise(int64_t n, const scalar *a, double epsilon, const double *sizes,
+                       double *noise) {
+    enum { MOST_EPSILONS = 64, LEAST_SHARE_OF_EPSILON = 1024 };
+    double widest_gap = 0;
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = j; i < n; i++)
+            widest_gap = fmax(widest_gap, half_gap(n, a, i, j));
+    const double largest_source = widest_gap / epsilon * LEAST_SHARE_OF_EPSILON;
+    const double median = median_of(n, sizes);
+    for (int64_t i = 0; i < n; i++) {
+        noise[i] = median <= largest_source ? pow(epsilon, 0.75) * median : 0;
+        for (int64_t k = 0; k < n; k++)
+            if (half_size(n, a, i, k) > 0 && sizes[k] <= largest_source)
+                noise[i] = fmax(noise[i], MOST_EPSILONS * epsilon * sizes[k]);
+    }
+}
+
+/* An entry may differ from its mirror by the tolerance, as a share of the largest entry, and by a
+ * few times that as a share of the sizes of its row and column (ops/doubt.h). Rounding noise may be
+ * more than the latter, unless one whole triangle is missing. */
 static bool is_hermitian(const bsv_problem *problem, const scalar *a, double *sizes) {
     const int64_t n = problem->operands[0].rows;
-    const double tolerance = bsv_hermitian_tolerance(problem);
-    double largest = 0;
+    const double tolerance = bsv_hermitian_tolerance(problem), epsilon = tolerance * tolerance;
+    double largest = 0, *noise = sizes + n;
     for (int64_t i = 0; i < n; i++) {
-        sizes[i] = 0;
-        for (int64_t j = 0; j < n; j++) /* in halves, which cannot overflow */
-            sizes[i] =
-                fmax(sizes[i], fmax(magnitude(a[i + j * n] / 2), magnitude(a[j + i * n] / 2)));
+        sizes[i] = noise[i] = 0;
+        for (int64_t j = 0; j < n; j++)
+            sizes[i] = fmax(sizes[i], half_size(n, a, i, j));
         largest = fmax(largest, sizes[i]);
     }
-    const double noise = has_one_triangle(n, a) ? 0 : pow(tolerance, 1.5) * median_of(n, sizes);
+    if (!has_one_triangle(n, a))
+        find_noise(n, a, epsilon, sizes, noise);
+    const double diagonal_noise = epsilon * median_of(n, sizes);
     for (int64_t i = 0; largest > 0 && i < n; i++) /* now the root of the row's size */
         sizes[i] = fmax(sqrt(magnitude(a[i + i * n] / 2)), sizes[i] / sqrt(largest));
     for (int64_t j = 0; j < n; j++)
         for (int64_t i = j; i < n; i++) {
-            const scalar lower = a[i + j * n] / 2, mirror = conjugate(a[j + i * n] / 2);
-            const double local = fmax(sizes[i] * sizes[j], magnitude(lower));
-            const double allowed = fmax(noise, tolerance * local * (1 << BSV_LOCAL_ASYMMETRY_BITS));
-            if (magnitude(lower - mirror) > fmin(allowed, tolerance * largest))
+            const double local = fmax(sizes[i] * sizes[j], magnitude(a[i + j * n] / 2));
+            const double explained = fmax(noise[i], i == j ? diagonal_noise : noise[j]);
+            const double allowed =
+                fmax(explained, tolerance * local * (1 << BSV_LOCAL_ASYMMETRY_BITS));
+            if (half_gap(n, a, i, j) > fmin(allowed, tolerance * largest))
                 return false;
         }
     return true;

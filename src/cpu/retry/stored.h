@@ -60,7 +60,7 @@ bool TYPED(bsv_store_dense)(const bsv_problem *problem, int64_t rows, int64_t co
 void TYPED(bsv_load_sparse)(const bsv_problem *problem, const void *stored, scalar *values);
 
 /* The whole square matrix that a dense item stands for, by `uplo` and `assume`. The first screens
- * it, for which `sizes` has room for n numbers. */
+ * it, for which `sizes` has room for 2 n numbers. */
 bsv_status TYPED(bsv_load_screened)(const bsv_problem *problem, const void *stored, scalar *matrix,
                                     double *sizes);
 void TYPED(bsv_load_square)(const bsv_problem *problem, const void *stored, scalar *matrix);

@@ -11,7 +11,7 @@
 
 /* The largest entry is scaled to this exponent, which is about the most that LAPACK leaves alone.
  */
-enum { TOP_EXPONENT = 400 };
+enum { TOP_EXPONENT = 455 };
 
 typedef struct {
     const bsv_problem *problem;

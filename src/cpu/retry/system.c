@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cpu/retry/exact_sum.h"
 #include "cpu/typed/condition.h"
 #include "ops/doubt.h"
 #include "ops/refinement.h"
@@ -39,25 +40,6 @@ bsv_system TYPED(bsv_system_carve)(const bsv_problem *problem, bsv_assumption as
     system.exponents = bsv_arena_take(arena, may_match ? entries : 0, sizeof(int16_t));
     system.matching_work = bsv_arena_take(arena, BSV_MATCHING_WORK_PER_ROW * n, sizeof(int32_t));
     return system;
-}
-
-/* (high, low) ← (high, low) − a·b, in twice the precision (Ogita, Rump and Oishi, SIAM J. Sci.
- * Comput. 26, 2005). */
-static inline void subtract_exactly(double a, double b, double *high, double *low) {
-    const double product = a * b, product_error = fma(a, b, -product);
-    const double sum = *high - product, taken = sum - *high;
-    *low += (*high - (sum - taken)) - (product + taken) - product_error;
-    *high = sum;
-}
-
-static inline void subtract_product(scalar a, scalar b, scalar *high, scalar *low) {
-    double *high_parts = (double *)high, *low_parts = (double *)low;
-    subtract_exactly(real_part(a), real_part(b), &high_parts[0], &low_parts[0]);
-#if BSV_COMPLEX
-    subtract_exactly(-imag_part(a), imag_part(b), &high_parts[0], &low_parts[0]);
-    subtract_exactly(real_part(a), imag_part(b), &high_parts[1], &low_parts[1]);
-    subtract_exactly(imag_part(a), real_part(b), &high_parts[1], &low_parts[1]);
-#endif
 }
 
 void TYPED(bsv_system_subtract)(const bsv_system *system, const scalar *y, bool is_exact,
@@ -207,6 +189,15 @@ static bool are_uneven(int32_t count, const int *powers) {
     return most - least >= BSV_UNEVEN_BITS;
 }
 
+/* A full row or column among sparse ones, such as a constraint's, decides the norm by itself. */
+static bool has_heavy_column(const bsv_system *system) {
+    const bsv_columns columns = system->columns;
+    double sum = 0;
+    for (int64_t at = 0; at < entry_count(system); at++)
+        sum += entry_size(system, at);
+    return matrix_norm1(system) > (1 << BSV_UNEVEN_BITS) * sum / columns.n;
+}
+
 /* Equilibration is misled where rows and columns have other units and the matrix is sparse. */
 static bsv_code try_other_scalings(const bsv_system *system, const bsv_batch *item,
                                    bsv_error *error) {
@@ -264,7 +255,8 @@ bsv_code TYPED(bsv_system_assess)(const bsv_system *system, const bsv_batch *ite
     BSV_TRY(scale_and_factor(system, error));
     if (facts->rcond < fmax(GOOD_RCOND, problem->options.rcond) &&
         system->assume != BSV_ASSUME_SPD &&
-        (are_uneven(n, system->row_power) || are_uneven(n, system->column_power)))
+        (are_uneven(n, system->row_power) || are_uneven(n, system->column_power) ||
+         has_heavy_column(system)))
         BSV_TRY(try_other_scalings(system, item, error));
     if (facts->status == BSV_OK && !(facts->rcond >= problem->options.rcond))
         facts->status = BSV_ILL_CONDITIONED;

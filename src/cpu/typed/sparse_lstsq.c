@@ -122,6 +122,11 @@ static bool is_trusted(const workspace *space, variant kind, const scalar *a) {
     const double rcond = estimate_rcond(space);
     if (kind == AS_RETRY)
         return rcond > problem->options.rcond;
+    double most_scale = 1; /* which has magnified any noise in its column as much */
+    for (int32_t j = 0; j < space->pattern->columns; j++)
+        most_scale = fmax(most_scale, space->column_scale[j]);
+    if (rcond < BSV_CLEAR_SINGULAR_VALUE && rcond < most_scale * space->pattern->rows * DBL_EPSILON)
+        return false;
     return rcond > BSV_RCOND_MARGIN * problem->options.rcond &&
            (!BSV_DOUBLE || rcond * bsv_harmless_fit_condition(true) > 1 ||
             !TYPED(bsv_has_light_row)(problem, a,
