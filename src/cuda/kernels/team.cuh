@@ -18,6 +18,12 @@ struct Strided {
     BSV_INLINE T &operator[](int i) const { return first[int64_t(i) * stride]; }
 };
 
+// One array serves every kind of reduction, so that more blocks fit a multiprocessor.
+BSV_INLINE auto &partial_results() {
+    __shared__ double partial[WARP][WARP];
+    return partial;
+}
+
 struct Team {
     int lanes, worker, workers;
     int64_t index; // it has workspace even beyond the batch, so spare lanes need no branches
@@ -46,7 +52,7 @@ struct Team {
     // Over an item's workers, in a fixed order. Also a barrier for the block.
     template <class Combine>
     BSV_INLINE double reduce(double value, Combine combine) const {
-        __shared__ double partial[WARP][WARP];
+        auto &partial = partial_results();
         for (int distance = WARP / 2; distance >= lanes; distance /= 2)
             value = combine(value, __shfl_xor_sync(ALL_LANES, value, distance));
         __syncthreads();

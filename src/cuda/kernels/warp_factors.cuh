@@ -14,9 +14,11 @@ struct WarpTriangle {
     bool divides; // its diagonal is not a unit one
     bool is_conjugated;
 
-    BSV_INLINE T at(int i, int j) const {
-        return is_conjugated ? conj(factors[j * n + i]) : factors[j * n + i];
+    // Any place may be asked for, so that the loads need no branches and can overlap.
+    BSV_INLINE T load(int i, int j) const {
+        return factors[min(max(j, 0), n - 1) * n + min(i, n - 1)];
     }
+    BSV_INLINE T as_used(T loaded) const { return is_conjugated ? conj(loaded) : loaded; }
 };
 
 // Finds the 32 unknowns that are in y[held]. With M, each is taken out of the later equations by
@@ -28,26 +30,30 @@ BSV_INLINE void find_unknowns(const WarpTriangle<T> &m, int held, T (&y)[ROWS]) 
     const int count = min(WARP, m.n - first);
     const auto lane_of = [&](int step) { return LOWER != TRANSPOSED ? step : count - 1 - step; };
     const auto is_reached = [&](int r) { return LOWER ? r >= held : r <= held; };
-    const T inverse_pivot = m.divides && own < m.n ? reciprocal(m.at(own, own)) : make<T>(1);
+    const T inverse_pivot =
+        m.divides && own < m.n ? reciprocal(m.as_used(m.load(own, own))) : make<T>(1);
 #pragma unroll 1
     for (int start = 0; start < count; start += AHEAD) {
         T columns[AHEAD][ROWS];
 #pragma unroll
         for (int k = 0; k < AHEAD; k++)
 #pragma unroll
-            for (int r = 0; r < ROWS; r++) {
-                const int i = r * WARP + lane, j = first + lane_of(start + k);
-                const bool is_inside = start + k < count && (LOWER ? i > j && i < m.n : i < j);
-                columns[k][r] = is_reached(r) && is_inside ? -m.at(i, j) : make<T>(0);
-            }
+            for (int r = 0; r < ROWS; r++)
+                if (is_reached(r))
+                    columns[k][r] = m.load(r * WARP + lane, first + lane_of(start + k));
 #pragma unroll
         for (int k = 0; k < AHEAD; k++) {
-            const int source = lane_of(start + k);
+            const int source = lane_of(start + k), j = first + source;
+            const auto entry = [&](int r) {
+                const int i = r * WARP + lane;
+                const bool is_inside = (start + k < count) & (LOWER ? (i > j) & (i < m.n) : i < j);
+                return is_inside ? -m.as_used(columns[k][r]) : make<T>(0);
+            };
             if constexpr (TRANSPOSED) {
                 T sum = make<T>(0);
 #pragma unroll
                 for (int r = 0; r < ROWS; r++)
-                    sum = is_reached(r) ? mul_add(columns[k][r], y[r], sum) : sum;
+                    sum = is_reached(r) ? mul_add(entry(r), y[r], sum) : sum;
                 sum = group_reduce<WARP>(sum, Sum());
                 y[held] = lane == source ? (y[held] + sum) * inverse_pivot : y[held];
             } else {
@@ -55,7 +61,7 @@ BSV_INLINE void find_unknowns(const WarpTriangle<T> &m, int held, T (&y)[ROWS]) 
                 const T known = group_broadcast<WARP>(y[held], source);
 #pragma unroll
                 for (int r = 0; r < ROWS; r++)
-                    y[r] = is_reached(r) ? mul_add(columns[k][r], known, y[r]) : y[r];
+                    y[r] = is_reached(r) ? mul_add(entry(r), known, y[r]) : y[r];
             }
         }
     }
