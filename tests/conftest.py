@@ -31,13 +31,6 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.fixture
-def public_data():
-    if not program.DATA.is_dir():
-        pytest.skip("the public test data are absent; BATCHSOLVE_TEST_DATA names their folder")
-    return program.DATA
-
-
 @pytest.fixture(scope="session")
 def prefix(tmp_path_factory):
     if program.SANITIZED:

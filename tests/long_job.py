@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import h5py
@@ -39,6 +40,7 @@ class LongJob:
 
     def assert_resumes(self, *flags, **options):
         kept = self.assert_right("out.h5.partial")
+        assert kept < self.count
         done = run("eigh", "in.h5", "out.h5", "--resume", "--json", *(flags or ON_CPU), **options)
         assert done.returncode == 3, done.stderr
         summary = json.loads(done.stdout)
@@ -57,6 +59,13 @@ def checkpointed(path="out.h5.partial"):
         return 0
 
 
+def last_write():
+    try:
+        return os.stat("out.h5.partial").st_mtime_ns
+    except FileNotFoundError:
+        return None
+
+
 def children_of(pid):
     found = []
     for entry in Path("/proc").glob("[0-9]*"):
@@ -64,6 +73,12 @@ def children_of(pid):
             if int((entry / "stat").read_text().rsplit(")", 1)[1].split()[1]) == pid:
                 found.append(int(entry.name))
     return found
+
+
+def send(pids, number):
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 class Running(subprocess.Popen):
@@ -81,24 +96,53 @@ class Running(subprocess.Popen):
 
         return wait_until(find)
 
+    def ranks(self):
+        return children_of(self.pid) if self.args[0] == "mpirun" else [self.pid]
+
+    def go_on(self):
+        if self.poll() is None:
+            send(self.ranks(), signal.SIGCONT)
+
+    def wait_for_a_write(self):
+        before = last_write()
+        wait_until(lambda: last_write() != before or self.poll() is not None, pause=0.002)
+
+    def pause_midway(self):
+        """Stops the ranks of a new job after its first checkpoint. Returns the items done, or 0 if
+        it ended. Checkpoints go by the clock, and a fast machine would finish before the first, so
+        the ranks run in short turns. These grow, for a slow machine."""
+        before, turn = checkpointed(), 0.001
+        self.wait_for_a_write()
+        ranks = self.ranks()
+        while self.poll() is None:
+            send(ranks, signal.SIGSTOP)
+            time.sleep(0.05)
+            if (done := checkpointed()) > before:
+                return done
+            assert turn < 10, "no checkpoint came"
+            send(ranks, signal.SIGCONT)
+            time.sleep(turn := 1.1 * turn)
+        return 0
+
     def kill_all(self):
         if self.poll() is not None:
             return
         self.send_signal(signal.SIGSTOP)  # so that it starts no rank that we miss
-        for pid in children_of(self.pid):
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+        send(children_of(self.pid), signal.SIGKILL)
         self.kill()
 
 
 @contextlib.contextmanager
-def running(*flags, ranks=1, env=None):
+def running(*flags, ranks=1, env=None, **options):
     command = program.command("eigh", "in.h5", "out.h5", *flags, ranks=ranks)
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with tempfile.TemporaryDirectory() as session:
         shared = {"TMPDIR": session, "OMPI_MCA_btl_vader_backing_directory": session}
         with Running(
-            command, env=program.environment(ranks) | shared | (env or {}), text=True, **pipes
+            command,
+            env=program.environment(ranks) | shared | (env or {}),
+            text=True,
+            **pipes | options,
         ) as job:
             try:
                 yield job

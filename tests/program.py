@@ -35,13 +35,15 @@ ENVIRONMENT = os.environ | {
 
 NONFINITE, NOT_HERMITIAN, NOT_POSITIVE_DEFINITE, SINGULAR, ILL_CONDITIONED = range(1, 6)
 INACCURATE, PENDING = 7, 255
+ALL = slice(None)
 
 
 def helper(name):
     """One of the stand-ins that a build with BSV_TESTS makes. Its batchsolve has stand-in GPUs."""
     path = PROGRAM.parent / "standins" / name
-    if not path.exists():
+    if not path.parent.exists():
         pytest.skip("the stand-ins are absent; build with -DBSV_TESTS=ON")
+    assert path.exists()
     return path
 
 
@@ -139,8 +141,9 @@ def eigh(a, *flags, **options):
         return solve_file("eigh", write(Path(folder) / "in.h5", A=a), *flags, **options)
 
 
-def assert_same_bits(left, right, items=slice(None)):
+def assert_same_bits(left, right, items=ALL):
     assert left.datasets.keys() == right.datasets.keys()
+    assert items is ALL or left["status"][items].size > 0
     for name in left.datasets:
         assert left[name][items].tobytes() == right[name][items].tobytes(), name
 

@@ -46,12 +46,12 @@ class UnavailableError(Exception):
     pass
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds} s")
-        time.sleep(0.05)
+        time.sleep(pause)
     return outcome
 
 

@@ -13,10 +13,9 @@ import h5py
 import numpy as np
 import program
 import pytest
-from long_job import ON_CPU, checkpointed, running
+from long_job import ON_CPU, running
 from matrices import hermitian
 from program import PENDING, assert_refused, read, refusal, run, write
-from slurm import wait_until
 from stored import growing, join
 
 JOB = ["eigh", "in.h5", "out.h5", *ON_CPU]
@@ -71,6 +70,7 @@ class Input:
         os.replace("new", name)
 
     def assert_never_wrong(self):
+        judged = 0
         for name in ["out.h5", "out.h5.partial", "copy.h5", "copy.h5.partial"]:
             if os.path.exists(name):
                 found = read(name)[0]
@@ -78,6 +78,8 @@ class Input:
                 assert np.all(ok | (found["status"] == PENDING))
                 assert np.allclose(found["eigenvalues"][ok], self.values[ok], atol=1e-3), name
                 assert np.allclose(np.linalg.norm(found["eigenvectors"][ok], axis=1), 1), name
+                judged += ok.sum()
+        assert judged > 0
 
 
 def copy_slowly(source, target, job, order):
@@ -101,31 +103,29 @@ def test_any_change_at_any_moment(folder, seed):
         given.replace,
         lambda name: os.rename(name, "moved") if rng.random() < 0.5 else os.remove(name),
     ][seed % 3]
-    wanted = rng.randrange(1, len(given.a) // 4)
     with running(*ON_CPU, ranks=rng.choice([1, 1, 2])) as job:
-        wait_until(lambda: checkpointed() >= wanted or job.poll() is not None)
-        has_ended = job.poll() is not None
-        if rng.random() < 0.3:
+        assert 0 < job.pause_midway() < len(given.a)
+        shutil.copy("out.h5.partial", "copy.h5.partial")
+        if is_killed := rng.random() < 0.3:
             job.kill_all()
             job.wait()
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copy("out.h5.partial", "copy.h5.partial")
+        elif rng.random() < 0.7:  # so that it reads during the change
+            job.go_on()
         change(name)
+        job.go_on()
         job.communicate(timeout=120)
-    assert job.returncode != 0 or has_ended or os.path.exists("out.h5")
+    assert job.returncode in ([-signal.SIGKILL] if is_killed else [0, 1])
+    assert os.path.exists("out.h5" if job.returncode == 0 else "out.h5.partial")
     given.assert_never_wrong()
     for output in ["out.h5", "copy.h5"]:
-        if os.path.exists(output) or os.path.exists(f"{output}.partial"):
-            assert run("eigh", "in.h5", output, *ON_CPU, "--resume").returncode == 2
+        assert run("eigh", "in.h5", output, *ON_CPU, "--resume").returncode == 2
     given.assert_never_wrong()
 
 
 @contextlib.contextmanager
 def paused():
     with running(*ON_CPU) as job:
-        wait_until(checkpointed)
-        job.send_signal(signal.SIGSTOP)
-        assert os.path.exists("out.h5.partial")
+        assert 0 < job.pause_midway() < PARTS * EACH
         yield job
 
 

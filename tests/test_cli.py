@@ -90,7 +90,7 @@ def plans_for_one_rank_and_two(*flags, **env):
 
 def test_a_dry_run_with_no_gpu_plans_for_one_each(folder):
     alone, two = plans_for_one_rank_and_two("--device", "gpu", CUDA_VISIBLE_DEVICES="")
-    assert two["host_bytes"] == alone["host_bytes"]
+    assert two["host_bytes"] == alone["host_bytes"] > 0
 
 
 @pytest.mark.gpu

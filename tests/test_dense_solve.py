@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-import scipy.io
-import scipy.linalg
 from dense_cases import (
     BLOCK,
     CPU,
@@ -30,7 +28,12 @@ from program import (
     SINGULAR,
     assert_same_bits,
 )
+from public import public_batch
 from systems import Batch, run_on, sides
+
+
+def norms(a):
+    return np.linalg.norm(wide(a), axis=(1, 2))
 
 
 @every_type
@@ -52,6 +55,11 @@ def test_solve_and_inv(method, assume, n, dtype):
     inverted = dense("inv", stored, *method, "--assume", assume)
     assert_close(solved["x"], np.linalg.solve(wide(a), wide(b)), bound)
     assert_close(inverted["inverse"] * factors, np.linalg.inv(wide(a)), bound)
+    # In single precision that bound can exceed 1. This one does not depend on the condition.
+    x, inverse, unit = solved["x"], inverted["inverse"] * factors, 4 * (n + 1) * eps(dtype)
+    assert np.all(norms(wide(a) @ x - b) <= unit * norms(a) * norms(x))
+    misfit = np.minimum(norms(wide(a) @ inverse - np.eye(n)), norms(inverse @ wide(a) - np.eye(n)))
+    assert np.all(misfit <= unit * norms(a) * norms(inverse))
     for output in [solved, inverted]:
         assert output.summary["retries"] == 0
         assert np.all(output["residual"] <= (n + 3) * eps(dtype))
@@ -97,10 +105,9 @@ def test_one_triangle_stands_for_a_hermitian_matrix(method):
 
 
 @every_method
-def test_badly_scaled_chemistry_raises_no_alarm(public_data, method):
-    folders = sorted((public_data / "batches" / "pele" / "drm19").iterdir())
-    a = np.array([scipy.io.mmread(folder / "A.mtx").toarray() for folder in folders])
-    b = np.array([scipy.io.mmread(folder / "b.mtx") for folder in folders])
+def test_badly_scaled_chemistry_raises_no_alarm(method):
+    matrices, b = public_batch("pele/drm19")
+    a, b = np.array([matrix.toarray() for matrix in matrices]), b[..., None]
     assert_close(dense("solve", a, *method, b=b)["x"], np.linalg.solve(a, b), 1e-9)
 
 

@@ -94,7 +94,7 @@ def test_bad_items_of_svd(method):
     output = dense("svd", a, *method, code=3)
     assert list(output["status"][:4]) == [0, NONFINITE, NONFINITE, 0]
     assert all(np.isnan(output[name][1:3]).all() for name in ["U", "S", "Vh", "residual"])
-    assert_same_bits(output, dense("svd", clean, *method), output["status"] == 0)
+    assert_same_bits(output, dense("svd", clean, *method), np.r_[0, 3:20])
 
 
 @unfused_method

@@ -40,7 +40,7 @@ def test_a_real_gpu():
     assert done.returncode == 0, done.stdout
     report = json.loads(done.stdout)
     listed = subprocess.check_output(["nvidia-smi", "-L"], text=True)
-    assert all(rank["gpu"] in listed for rank in report["ranks"])
+    assert [bool(rank["gpu"]) and rank["gpu"] in listed for rank in report["ranks"]] == [True, True]
     assert report["gpus"][0]["tested"]
     assert "cuBLAS" in report["libraries"][-1]
 

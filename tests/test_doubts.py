@@ -11,6 +11,7 @@ import scipy.linalg
 import scipy.sparse
 from batchsolve import Csr, write_input
 from program import assert_refused, refusal, run, solve_file, write
+from public import public_file
 
 T2 = np.array([[2.0, -1], [-1, 2]])
 UPPER = {"A/indptr": [0, 2, 3], "A/indices": [0, 1, 1], "A/data": [2.0, -1, 2], "b": [1.0, 1]}
@@ -121,8 +122,9 @@ def test_uplo_is_suggested_only_for_an_empty_triangle(folder, order):
     assert (of_b[:2], singular[:2]) == ("B ", "B ")
 
 
-def test_a_jacobian_gets_no_advice_that_would_spoil_it(folder, public_data):
-    assert run("import", "in.h5", "--a", public_data / "batches/pele/drm19/0/A.mtx").returncode == 0
+def test_a_jacobian_gets_no_advice_that_would_spoil_it(folder):
+    jacobian = public_file("batches/pele/drm19/0/A.mtx")
+    assert run("import", "in.h5", "--a", jacobian).returncode == 0
     done = run("eigh", "in.h5", "out.h5")
     assert (done.returncode, "--uplo" in done.stdout) == (3, False)
 

@@ -18,6 +18,7 @@ from matrices import (
     with_spectrum,
 )
 from program import INACCURATE, NONFINITE, NOT_HERMITIAN, assert_same_bits, eigh
+from public import public_file
 
 GPU_METHODS = ["fused", "block", "syevj", "syevd"]
 # Both sides of each size at which a method changes its kernel or routine.
@@ -266,8 +267,8 @@ def test_every_method_gives_the_same_vectors(dtype):
 
 
 @every_method
-def test_bands_of_silicon(method, public_data):
-    lines = (public_data / "batches" / "wannier" / "silicon_hr.dat").read_text().splitlines()
+def test_bands_of_silicon(method):
+    lines = public_file("batches/wannier/silicon_hr.dat").read_text().splitlines()
     orbitals, cells = int(lines[1]), int(lines[2])
     numbers = np.array(" ".join(lines[3:]).split(), float)
     degeneracy, terms = numbers[:cells], numbers[cells:].reshape(cells, orbitals, orbitals, 7)

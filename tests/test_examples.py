@@ -2,15 +2,16 @@
 
 import json
 import os
+import pickle
 import re
 import sys
 from pathlib import Path
 
-import matplotlib.image
 import numpy as np
 import pytest
 import scipy.stats
 from installed import needs_prefix, shell
+from plots import has_color
 from program import read, why_no_gpu
 
 pytestmark = needs_prefix
@@ -22,8 +23,17 @@ def run_script(prefix, name, *arguments):
 
 
 def draw(prefix, name):
-    run_script(prefix, name, "batchsolve")
-    assert matplotlib.image.imread(f"{name}.png").std() > 0.05
+    """Runs it, and returns the axes of its picture."""
+    keep = (
+        "import pickle, runpy, sys; del sys.argv[0]; "
+        "figure = runpy.run_path(sys.argv[0], run_name='__main__')['figure']; "
+        "pickle.dump(figure, file := open('figure', 'wb')); file.close()"
+    )
+    script = f'"$PYTHON" -c "$KEEP" "$SHARE/examples/{name}.py" batchsolve'
+    shell(prefix, script, PYTHON=sys.executable, KEEP=keep)
+    panels = pickle.loads(Path("figure").read_bytes()).axes
+    assert {has_color(f"{name}.png", axes) for axes in panels} == {True}
+    return panels
 
 
 def build_and_run(prefix, name):
@@ -37,15 +47,20 @@ def numbers_in(text):
 
 
 def test_graphene(prefix, folder):
-    draw(prefix, "graphene")
+    left, right = draw(prefix, "graphene")
     bands = read("bands.h5")[0]["eigenvalues"]
     assert np.allclose(bands[:, 0], [[-8.1, 8.1], [0, 0], [-2.7, 2.7]])
     assert np.isclose(np.mean(read("states.h5")[0]["eigenvalues"] ** 2), 3 * 2.7**2)
+    assert np.array_equal([line.get_ydata() for line in left.lines], bands.reshape(-1, 2).T)
+    share, energy = right.patches[0].get_xy().T
+    assert np.allclose([energy.min(), energy.max()], [-8.1, 8.1])
+    assert abs(abs(energy[share.argmax()]) - 2.7) < 0.15  # the Van Hove peaks
 
 
 def test_building(prefix, folder):
-    draw(prefix, "building")
-    roof = np.abs(read("building.h5")[0]["x"][:, -1])
+    (axes,) = draw(prefix, "building")
+    roof, middle = np.abs(read("building.h5")[0]["x"][:, [-1, 19]]).T
+    assert np.array_equal([line.get_ydata() for line in axes.lines], [roof, middle])
     assert np.isclose(roof[0] * 2e9, 40)
     first_mode = np.sqrt(2e9 / 5e5) * np.sin(np.pi / (2 * 81)) / np.pi
     assert abs(np.linspace(0, 6, 3000)[roof.argmax()] - first_mode) < 0.002
@@ -77,8 +92,8 @@ def test_arrays(prefix, folder, package):
 @pytest.mark.skipif("CMDSTAN" not in os.environ, reason="CMDSTAN does not name CmdStan's folder")
 def test_stan(prefix, folder):
     shell(prefix, '"$SHARE/examples/stan/build.sh"')
-    for row in run_script(prefix, "stan/compare", "curves", "1x1", "30x5", "3x70").splitlines()[2:]:
-        assert float(row.split("|")[-2]) < 1e-10
+    rows = run_script(prefix, "stan/compare", "curves", "1x1", "30x5", "3x70").splitlines()[2:]
+    assert [float(row.split("|")[-2]) < 1e-10 for row in rows] == 3 * [True], rows
 
     sampling = "./curves sample num_samples=20 num_warmup=20 random seed=1"
     assert "100%" in shell(prefix, f'{sampling} data file="$SHARE/examples/stan/curves.json"')

@@ -14,6 +14,7 @@ from hypothesis.extra import numpy as arrays
 from importing import imported, save
 from matrices import normal
 from program import SANITIZED, assert_refused, peak_memory, read, run, solve_file
+from public import SQUARE_MATRICES, public_file
 
 A = np.array([[1.5, -0.002], [30, 4.25]])
 Z = np.array([[1 + 2j, -3.5j], [4, 0.1 - 1e-3j]])
@@ -106,10 +107,11 @@ def test_any_matrix_market_file_is_read_as_scipy_reads_it(seed, field, symmetry,
         assert np.array_equal(imported("--a", "a.mtx")["A"][0], expected)
 
 
-def test_every_public_matrix(folder, public_data):
-    for path in sorted((public_data / "mtx").rglob("*.mtx")):
-        expected = scipy.sparse.coo_array(scipy.io.mmread(path)).toarray()
-        assert np.array_equal(imported("--a", path)["A"][0], expected), path
+@pytest.mark.parametrize("name", [*SQUARE_MATRICES.split(), "lp_afiro"])
+def test_public_matrices(folder, name):
+    path = public_file(f"mtx/{name}.mtx")
+    expected = scipy.sparse.coo_array(scipy.io.mmread(path)).toarray()
+    assert np.array_equal(imported("--a", path)["A"][0], expected)
 
 
 def test_different_patterns_are_merged_and_their_sources_recorded(folder):

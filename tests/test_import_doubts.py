@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from importing import imported, save
 from program import assert_refused, refusal, run, solve_file
+from public import public_file
 
 T2 = [[2, -1], [-1, 2]]
 TRIPLETS = "1 1 2.0\n1 2 -1.0\n2 1 -1.0\n2 2 2.0\n"
@@ -225,8 +226,8 @@ def test_every_number_of_two_bytes(folder, dtype):
     ("name", "words"),
     [("g20.rua", ["Harwell-Boeing", "hb_read"]), ("tiny_system", ["PETSc", "matrixmarket"])],
 )
-def test_other_formats_are_named_with_a_way_to_convert(folder, public_data, name, words):
-    path = public_data / "formats" / "other" / name
+def test_other_formats_are_named_with_a_way_to_convert(folder, name, words):
+    path = public_file(f"formats/other/{name}")
     assert_refused(run("import", "in.h5", "--a", path), *words)
     assert_refused(run("solve", path, "out.h5"), *words)
     assert not os.listdir()

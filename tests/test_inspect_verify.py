@@ -50,6 +50,7 @@ def test_an_output_finished_or_partial(folder):
     report, datasets = as_json("inspect", "out.h5", "--item", 16), read("out.h5")[0]
     assert report["status_counts"] == summary["status_counts"]
     assert report["failures"] == {"nonfinite": [2, 15], "not_hermitian": [9]}
+    assert sum(each["count"] for each in report["residual_histogram"]) == 297
     for each in report["residual_histogram"]:
         inside = (datasets["residual"] >= each["from"]) & (
             datasets["residual"] < max(10 * each["from"], 1e-19)

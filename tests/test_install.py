@@ -35,7 +35,8 @@ def test_the_moved_tarball_runs_the_main_job_on_the_device_that_the_build_finds(
 
 @needs_prefix
 def test_nothing_installed_points_into_the_checkout(prefix, folder):
-    assert shell(prefix, 'grep -rIlF "$ROOT/" "$PREFIX" || true', ROOT=ROOT, PREFIX=prefix) == ""
+    search = 'grep -rIlF "$ROOT/" "$PREFIX" || (($? == 1))'
+    assert shell(prefix, search, ROOT=ROOT, PREFIX=prefix) == ""
     paths = shell(prefix, 'readelf -d "$PREFIX"/bin/* "$PREFIX"/lib/*.so', PREFIX=prefix)
     assert "libbatchsolve.so.0" in paths
     assert f"{ROOT}/" not in paths
@@ -65,8 +66,12 @@ def test_the_man_page_has_every_command_and_option(prefix, folder):
         pytest.skip("man is absent")
     page = shell(prefix, "MANWIDTH=200 LC_ALL=C man --warnings batchsolve 2>&1")
     assert "warning:" not in page
-    for command in re.findall(r"^  ([a-z]+)  ", run("--help").stdout, re.MULTILINE):
-        for line in run(command, "--help").stdout.splitlines():
+    commands = re.findall(r"^  ([a-z]+)  ", run("--help").stdout, re.MULTILINE)
+    assert {"eigh", "doctor"} <= set(commands)
+    for command in commands:
+        shown = run(command, "--help").stdout
+        assert "Usage:" in shown
+        for line in shown.splitlines():
             assert line.strip() in page
 
 

@@ -8,13 +8,19 @@ from pathlib import Path
 import numpy as np
 import program
 import pytest
+from dense_cases import OPERATIONS
 from matrices import hermitian
 from program import ROOT, assert_refused, read, run, write
 
 JOB = "operation: eigh\ninput: in.h5\noutput: my out.h5\n"
+CONFIGS = sorted((ROOT / "configs").glob("*.yaml"))
 
 
-@pytest.mark.parametrize("config", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda p: p.name)
+def test_each_operation_has_an_example_config():
+    assert {config.stem for config in CONFIGS} >= {"eigh", *OPERATIONS}
+
+
+@pytest.mark.parametrize("config", CONFIGS, ids=lambda p: p.name)
 def test_each_example_config_runs_as_its_comment_says(folder, config):
     (folder / "configs").symlink_to(config.parent)
     commands = re.findall(r"^#   batchsolve (.*)", config.read_text(), re.MULTILINE)

@@ -4,16 +4,18 @@ import contextlib
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import batchsolve
 import h5py
-import matplotlib.image
 import numpy as np
 import pytest
 import scipy.sparse
 from batchsolve.report import draw_report
+from matplotlib.figure import Figure
 from matrices import hermitian
-from program import ROOT, SANITIZED, run
+from plots import assert_histogram, bars_of, has_color
+from program import PENDING, ROOT, SANITIZED, read, run
 from systems import sides
 
 
@@ -81,18 +83,55 @@ def test_bad_input_leaves_an_old_file_alone(folder):
         batchsolve.open_results("in.h5")
 
 
+def assert_reported(output, spectrum):
+    """Each panel shows the numbers of the file, or says that there are none."""
+    with mock.patch.object(Figure, "savefig", autospec=True, side_effect=Figure.savefig) as save:
+        draw_report(output, "report.png")
+    residuals, failures, spectra = save.call_args.args[0].axes
+    found = read(output)[0]
+    status = np.ravel(found["status"])
+
+    def notes(axes):
+        return [text.get_text() for text in axes.texts]
+
+    for axes, name, note in [
+        (residuals, "residual", "no item is ok" if "residual" in found else "not checked"),
+        (spectra, spectrum, "nothing to show"),
+    ]:
+        if name in found and np.any(status == 0):
+            assert_histogram(axes, np.reshape(found[name], (status.size, -1))[status == 0])
+            assert has_color("report.png", axes)
+        else:
+            assert notes(axes) == [note]
+    if status.any():
+        left, right, heights = bars_of(failures)
+        for start, stop in set(zip(left, right, strict=True)):
+            assert heights[left == start].sum() == np.count_nonzero(status[int(start) : int(stop)])
+        assert heights.sum() == np.count_nonzero(status)
+        assert has_color("report.png", failures) == np.any((status != 0) & (status != PENDING))
+    else:
+        assert notes(failures) == ["none"]
+
+
 @pytest.mark.parametrize(
-    "job",
-    [["eigh", "--time-limit", 0], ["inv", "--no-check"], ["cholesky"], ["svd", "--items", "0:0"]],
+    ("job", "code", "spectrum"),
+    [
+        (["eigh", "--time-limit", 0], 75, "eigenvalues"),
+        (["inv"], 3, "rcond"),
+        (["inv", "--no-check"], 3, None),
+        (["cholesky"], 3, "rcond"),
+        (["cholesky", "--no-check"], 3, "logdet"),
+        (["svd", "--items", "0:0"], 0, "S"),
+    ],
     ids=str,
 )
-def test_the_report(folder, job):
+def test_the_report(folder, job, code, spectrum):
     a = hermitian(300, 4, "float32")
+    a[200:] += 9 * np.eye(4, dtype="float32")
     a[40:50] = np.nan
     batchsolve.write_input("in.h5", a)
-    run(*job, "in.h5", "$out$.h5", "--device", "cpu")
-    draw_report(next(folder.glob("$out*")), "report.png")
-    assert matplotlib.image.imread("report.png")[..., :3].std() > 0.05
+    assert run(*job, "in.h5", "$out$.h5", "--device", "cpu").returncode == code
+    assert_reported(next(folder.glob("$out*")), spectrum)
 
 
 @pytest.mark.skipif(SANITIZED, reason="it runs no C")
@@ -160,13 +199,12 @@ def test_outputs_joined_by_hand_must_be_whole(folder, gap):
         assert results["eigenvalues"][:].tolist() == [[1, 2], [1, 2]]
 
 
-@pytest.mark.parametrize("operation", ["eigh", "inv"])
+@pytest.mark.parametrize(("operation", "spectrum"), [("eigh", "eigenvalues"), ("inv", "rcond")])
 @pytest.mark.parametrize("a", [np.eye(2), np.full((2, 2), np.nan)], ids=["ok", "failed"])
-def test_the_report_of_one_matrix(folder, operation, a):
+def test_the_report_of_one_matrix(folder, operation, spectrum, a):
     batchsolve.write_input("in.h5", a)
-    run(operation, "in.h5", "out.h5")
-    draw_report("out.h5", "report.png")
-    assert matplotlib.image.imread("report.png").std() > 0
+    assert run(operation, "in.h5", "out.h5").returncode == (3 if np.isnan(a).any() else 0)
+    assert_reported("out.h5", spectrum)
 
 
 def test_masks_within_lists_are_not_dropped(folder):

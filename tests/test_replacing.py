@@ -3,6 +3,7 @@
 import os
 import signal
 import stat
+import time
 from pathlib import Path
 
 import h5py
@@ -117,9 +118,12 @@ def test_a_file_that_appears_under_a_forced_run_is_left_alone(folder):
 
 
 def test_closed_streams_leave_the_output_sound(folder):
-    job = LongJob(250)  # long enough for a line of progress
-    done = run(*JOB, *ON_CPU, preexec_fn=lambda: os.closerange(0, 3))
-    assert done.returncode == 3
+    job = LongJob(60)
+    with running(*ON_CPU, preexec_fn=lambda: os.closerange(0, 3)) as process:
+        assert 0 < process.pause_midway() < job.count
+        time.sleep(2)  # until a line of progress is due
+        process.go_on()
+        assert process.wait(timeout=120) == 3
     with h5py.File("out.h5"):
         assert job.assert_right() == job.count
 

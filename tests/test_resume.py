@@ -11,7 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from long_job import ON_CPU, SMALL_BLOCKS, LongJob, checkpointed, running
+from long_job import ON_CPU, SMALL_BLOCKS, LongJob, Running, checkpointed, running
 from matrices import hermitian
 from program import PENDING, assert_refused, read, run, write
 from slurm import wait_until
@@ -32,25 +32,37 @@ def stop_at_once(*flags, **options):
     ("ranks", "seed"), [(ranks, seed) for ranks in (1, 3) for seed in range(3)]
 )
 def test_kills_at_random_moments(folder, device, ranks, seed):
-    """Five kills each, from before the file exists to after its renaming."""
+    """One as the file appears, two that must land amid the work, and two at any time."""
     job, rng = (
         LongJob(60 if device == "cpu" else 300, device=device),
         random.Random(10 * ranks + seed),
     )
     flags = ["--device", device, *SMALL_BLOCKS, "--write", ["auto", "direct", "gather"][seed]]
-    started = time.monotonic()
-    assert run("eigh", "in.h5", "whole.h5", *flags, ranks=ranks).returncode == 3
-    whole, kept = time.monotonic() - started, 0
-    for _ in range(5):
-        with running(*flags, "--resume", ranks=ranks):
-            time.sleep(rng.uniform(0, whole))
+    kept = 0
+
+    def kill_after(wait):
+        """Whether the run left more items done than it found, and others pending."""
+        nonlocal kept
+        with running(*flags, "--resume", ranks=ranks) as process:
+            wait(process)
+        assert process.returncode in (-signal.SIGKILL, 3)
         if os.path.exists("out.h5"):
             assert job.assert_right() == job.count
             os.remove("out.h5")
             kept = 0
-        elif os.path.exists("out.h5.partial"):
-            before, kept = kept, job.assert_right("out.h5.partial")
-            assert kept >= before
+            return False
+        before = kept
+        kept = job.assert_right("out.h5.partial") if os.path.exists("out.h5.partial") else 0
+        assert kept >= before
+        return before < kept < job.count
+
+    kill_after(Running.wait_for_a_write)
+    for _ in range(2):
+        started = time.monotonic()
+        assert any(kill_after(Running.pause_midway) for _ in range(5)), "no kill landed mid-run"
+    span = time.monotonic() - started
+    for _ in range(2):
+        kill_after(lambda _: time.sleep(rng.uniform(0, span)))
     done = run(*JOB, *flags, "--resume", "--json", ranks=4 - ranks)
     assert done.returncode == 3, done.stderr
     assert json.loads(done.stdout)["solved"] <= job.count - kept
@@ -202,8 +214,7 @@ def test_only_a_forced_run_resumes_over_an_old_output(folder):
 def test_a_live_job_cannot_be_resumed_and_a_dead_one_can(folder):
     job = LongJob(100)
     with running(*ON_CPU) as process:
-        wait_until(checkpointed)
-        process.send_signal(signal.SIGSTOP)
+        assert 0 < process.pause_midway() < job.count
         assert_refused(run(*JOB, "--resume"), "another job")
     job.assert_resumes()
 
@@ -225,11 +236,10 @@ def test_the_others_do_the_share_of_a_paused_rank(folder, paused):
 def test_an_input_that_is_written_to_ends_the_run(folder):
     job = LongJob(100)
     with running(*ON_CPU) as process:
-        wait_until(checkpointed)
-        process.send_signal(signal.SIGSTOP)
+        assert 0 < process.pause_midway() < job.count
         with h5py.File("in.h5", "a") as file:
             file["A"][:] *= 2
         process.send_signal(signal.SIGCONT)
         assert "in.h5 was written to while it was read" in process.communicate(timeout=60)[1]
         assert process.returncode == 1
-    assert job.assert_right("out.h5.partial") < job.count
+    assert 0 < job.assert_right("out.h5.partial") < job.count

@@ -6,6 +6,7 @@ import scipy.io
 import scipy.sparse
 from matrices import TYPES, eps, is_double
 from program import INACCURATE, NONFINITE, SINGULAR, assert_same_bits
+from public import public_file
 from systems import Batch, method_cases, random_batch, run_on, sides
 
 every_method = pytest.mark.parametrize("method", method_cases("cpu qr", "cpu dense", "gpu qr"))
@@ -56,7 +57,7 @@ def test_a_nonfinite_item_changes_no_other(method):
     output = run_on("lstsq", clean.with_data(data), b, *method, code=3)
     assert (output["status"][2], output["rank"][2]) == (NONFINITE, -1)
     assert np.isnan(output["x"][2]).all()
-    assert_same_bits(output, run_on("lstsq", clean, b, *method), output["status"] == 0)
+    assert_same_bits(output, run_on("lstsq", clean, b, *method), np.arange(6) != 2)
 
 
 @every_method
@@ -90,9 +91,9 @@ def test_a_deficient_item_too_large_to_expand_is_singular(method):
 
 
 @every_method
-def test_a_public_matrix(public_data, method):
+def test_a_public_matrix(method):
     batch, b = (
-        Batch.of([scipy.io.mmread(public_data / "mtx" / "lp_afiro.mtx").T]),
+        Batch.of([scipy.io.mmread(public_file("mtx/lp_afiro.mtx")).T]),
         sides((1, 51), "float64"),
     )
     assert_like_numpy(batch, b, run_on("lstsq", batch, b, *method))

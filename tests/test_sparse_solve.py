@@ -19,6 +19,7 @@ from program import (
     run,
     solve_file,
 )
+from public import BATCHES, SQUARE_MATRICES, public_batch, public_file
 from systems import (
     Batch,
     assert_solved,
@@ -299,15 +300,10 @@ def assert_solved_or_rightly_flagged(matrices, b, method):
     return output
 
 
-PUBLIC_MATRICES = """1138_bus LFAT5 bcsstk08 bcsstk09 dwt_992 fs_183_1 mhd1280b_from_rb olm1000
-    plbuckle plskz362_from_rb qc324_from_rb west0067 tiny/complex tiny/full tiny/full_symmetric
-    tiny/skew_fp64"""
-
-
 @sparse_lu
-@pytest.mark.parametrize("name", PUBLIC_MATRICES.split())
-def test_public_matrices(public_data, method, name):
-    matrix = scipy.sparse.csr_array(scipy.io.mmread(public_data / "mtx" / f"{name}.mtx"))
+@pytest.mark.parametrize("name", SQUARE_MATRICES.split())
+def test_public_matrices(method, name):
+    matrix = scipy.sparse.csr_array(scipy.io.mmread(public_file(f"mtx/{name}.mtx")))
     output = assert_solved_or_rightly_flagged(
         [matrix], sides((1, matrix.shape[0]), "float64"), method
     )
@@ -316,19 +312,9 @@ def test_public_matrices(public_data, method, name):
 
 
 @pytest.mark.parametrize("method", method_cases("cpu auto", "gpu auto", "gpu lu", "gpu qr"))
-@pytest.mark.parametrize("name", ["pele/drm19", "pele/gri30", "pele/isooctane", "powergrid"])
-def test_public_batches(public_data, method, name):
-    folder = public_data / "batches" / name
-    matrices = [
-        scipy.io.mmread(path) for path in sorted([*folder.glob("*/A.mtx"), *folder.glob("matrix*")])
-    ]
-    b = np.array(
-        [
-            scipy.io.mmread(path).ravel()
-            for path in sorted([*folder.glob("*/b.mtx"), *folder.glob("rhs*")])
-        ]
-    )
-    assert len(matrices) > 1
+@pytest.mark.parametrize("name", BATCHES)
+def test_public_batches(method, name):
+    matrices, b = public_batch(name)
     output = assert_solved_or_rightly_flagged(matrices, b, method)
     if name == "powergrid":
         assert (

@@ -298,7 +298,10 @@ def test_a_partial_file_is_no_input(folder):
     for name in ["out.h5.partial", "renamed.h5", "virtual.h5"]:
         assert_refused(run("eigh", name, "next.h5"), "partial", "--resume")
     last = json.loads(run("inspect", "out.h5.partial", "--item", 4999, "--json").stdout)
-    assert "0.0" not in json.dumps(last["item"])
+    assert last["item"]["status"] == "pending"
+    assert {name: "values" in each for name, each in last["datasets"].items()} == dict.fromkeys(
+        ["status", "residual", "inverse", "rcond"], False
+    )
     assert run("inv", "in.h5", "out.h5", "--resume").returncode == 0
     assert np.allclose(numbers_read("out.h5", "--a", "inverse"), 1 / np.arange(1, 5001))
     assert run("generate", "hermitian", "made.h5", "--count", 2, "--size", 2).returncode == 0

@@ -10,6 +10,7 @@ import scipy.sparse
 from batchsolve import Sweep, write_input
 from matrices import TYPES, adjoint, definite, eps, hermitian
 from program import NONFINITE, assert_refused, run, solve_file, write
+from public import public_file
 from systems import sides
 
 every_device = pytest.mark.parametrize(
@@ -180,8 +181,8 @@ def test_a_wannier_model_with_degeneracies(folder):
 
 
 @every_device
-def test_silicon(folder, device, public_data):
-    model = public_data / "batches" / "wannier" / "silicon_hr.dat"
+def test_silicon(folder, device):
+    model = public_file("batches/wannier/silicon_hr.dat")
     numbers = np.array(model.read_text().split("\n", 1)[1].split(), float)
     n, terms = numbers[:2].astype(int)
     rows = numbers[2 + terms :].reshape(terms, n, n, 7).swapaxes(1, 2)

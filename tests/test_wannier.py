@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from program import assert_refused, run, solve_file
+from public import public_file
 
 DEVICES = ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
 
@@ -19,14 +20,15 @@ SHIFTS = (
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("model", ["hr", "tb"])
-def test_silicon_has_the_bands_of_wannier90(folder, public_data, model, device):
-    seed = public_data / "batches" / "wannier" / "Si2_valence"
-    done = run(
-        "import", "si.h5", "--wannier", f"{seed}_{model}.dat", "--points", f"{seed}_band.kpt"
+def test_silicon_has_the_bands_of_wannier90(folder, model, device):
+    terms, points, shifts, reference = (
+        public_file(f"batches/wannier/Si2_valence_{name}")
+        for name in [f"{model}.dat", "band.kpt", "wsvec.dat", "band.dat"]
     )
-    assert (done.returncode, f"{seed}_wsvec.dat" in done.stdout) == (0, True), done.stderr
+    done = run("import", "si.h5", "--wannier", terms, "--points", points)
+    assert (done.returncode, str(shifts) in done.stdout) == (0, True), done.stderr
     bands = solve_file("eigh", "si.h5", "--device", device, ranks=2)["eigenvalues"]
-    expected = np.loadtxt(f"{seed}_band.dat")[:, 1].reshape(4, -1).T
+    expected = np.loadtxt(reference)[:, 1].reshape(4, -1).T
     print(f"at most {1000 * abs(bands - expected).max():.4f} meV from _band.dat")
     assert abs(bands - expected).max() < 1e-4
 

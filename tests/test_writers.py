@@ -12,6 +12,7 @@ import pytest
 import scipy.sparse
 from matrices import hermitian
 from program import assert_refused, run, solve_file, write
+from public import public_file
 from systems import sides
 
 R3 = np.fromfunction(lambda i, j, k: 100 * i + 10 * j + k + 111, (2, 3, 4))
@@ -58,21 +59,41 @@ def as_read(path, name, *flags):
     )
 
 
-def test_every_public_array(public_data):
-    count = 0
-    for path in sorted((public_data / "writers").glob("*/*")):
-        flags = ["--order", "column"] if "hdf5jl" in path.name else []
-        for array in inspected(path, *flags):
-            name = array["path"].removesuffix("/value").split("/")[-1]
-            if "type" not in array:
-                assert "JLD2's sparse" in array["faults"][0] or name == "sparse_empty"
-            elif array["rows"] > 0:
-                expected = by_h5py(path, array) if name not in KNOWN else KNOWN[name]
-                if np.ndim(expected) < 2:
-                    expected = np.reshape(expected, (-1, 1))
-                assert np.array_equal(as_read(path, array["path"], *flags), expected), (path, name)
-                count += 1
-    assert count >= 50
+# Each file, and how many of its arrays have numbers that we read.
+PUBLIC_FILES = {
+    "anndata/anndata_known.h5ad": 7,
+    "h5sparse/h5sparse_known.h5": 3,
+    "h5sparse/obsmat_sparse_pycsc_i64i32f64.h5": 4,
+    "h5sparse/obsmat_sparse_pycsr.h5": 4,
+    "hdf5storage/hdf5storage_known.mat": 4,
+    "julia/hdf5jl_known.h5": 4,
+    "julia/jld2_known.jld2": 4,
+    "julia/obsmat_sparse.jld2": 1,
+    "matlab/matjl_array.mat": 4,
+    "matlab/matjl_complex.mat": 1,
+    "matlab/matjl_partial.mat": 2,
+    "matlab/matjl_sparse.mat": 5,
+    "matlab/obsmat_sparse.mat": 4,
+    "netcdf/netcdf4_known.nc": 4,
+    "octave/octave_known.h5": 8,
+}
+
+
+@pytest.mark.parametrize("file", PUBLIC_FILES)
+def test_every_array_of_a_public_file(file):
+    path, count = public_file(f"writers/{file}"), 0
+    flags = ["--order", "column"] if "hdf5jl" in file else []
+    for array in inspected(path, *flags):
+        name = array["path"].removesuffix("/value").split("/")[-1]
+        if "type" not in array:
+            assert "JLD2's sparse" in array["faults"][0] or name == "sparse_empty"
+        elif array["rows"] > 0:
+            expected = by_h5py(path, array) if name not in KNOWN else KNOWN[name]
+            if np.ndim(expected) < 2:
+                expected = np.reshape(expected, (-1, 1))
+            assert np.array_equal(as_read(path, array["path"], *flags), expected), name
+            count += 1
+    assert count == PUBLIC_FILES[file]
 
 
 def by_h5py(path, array):
