@@ -4,10 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cuda/vendor.h"
+#include "cuda/vendor/vendor.h"
 #include "harness.h"
-#include "ops/factors.h"
-#include "ops/system.h"
 
 enum { MOST_BASELINE_ITEMS = 1 << 20, MOST_JACOBI_ITEMS = 1 << 15 };
 

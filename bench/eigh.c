@@ -4,9 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cuda/syev.h"
+#include "cuda/vendor/syev.h"
 #include "harness.h"
-#include "ops/eigh.h"
 
 #define BASELINE_WORKSPACE (40 * BSV_GIB)
 enum { LARGEST_JACOBI = 64, SMALLEST_STREAMED = 256 };
@@ -31,12 +30,12 @@ static void call_baseline(void *context) {
                                &bench_error));
 }
 
-static int64_t carve_baseline(baseline *call, void *memory) {
+static int64_t lay_out_baseline(baseline *call, void *memory) {
     bsv_arena arena = {.base = memory};
     call->matrices = bsv_arena_take(&arena, call->count, call->input->item_bytes);
     call->values = bsv_arena_take(&arena, call->count * call->input->n, sizeof(double));
     call->info = bsv_arena_take(&arena, call->count, sizeof(int));
-    bench_require(bsv_syev_carve(&call->syev, call->count, &arena, &bench_error));
+    bench_require(bsv_syev_lay_out(&call->syev, call->count, &arena, &bench_error));
     return arena.used;
 }
 
@@ -46,10 +45,10 @@ static double time_baseline(const bench_matrices *input, bsv_syev_routine routin
     bench_require(
         bsv_syev_open(&call.syev, routine, input->type, input->n, true, NULL, &bench_error));
     call.count = bsv_min(input->count, bsv_syev_max_items(&call.syev));
-    while (call.count > 1 && carve_baseline(&call, NULL) > BASELINE_WORKSPACE)
+    while (call.count > 1 && lay_out_baseline(&call, NULL) > BASELINE_WORKSPACE)
         call.count /= 2;
-    void *memory = bench_allocate(carve_baseline(&call, NULL));
-    carve_baseline(&call, memory);
+    void *memory = bench_allocate(lay_out_baseline(&call, NULL));
+    lay_out_baseline(&call, memory);
     const double seconds = bench_seconds(NULL, restore_input, call_baseline, &call);
     BENCH_CUDA(cudaFree, memory);
     bsv_syev_close(&call.syev);

@@ -3,10 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "api/method.h"
+#include "api/choice.h"
 #include "base/system.h"
-#include "ops/eigh.h"
-#include "ops/factors.h"
+#include "module/methods.h"
 
 #define BATCH_BYTES (256 * BSV_MIB)
 #define DISTINCT_BYTES (16 * BSV_MIB)
@@ -113,11 +112,11 @@ bench_outcome bench_method(const bsv_problem *problem, const char *name, int64_t
     bench_require(bsv_method_choose(problem, name, BSV_DEVICE_GPU, &method, &bench_error));
     own_call call = {0};
     bench_require(
-        bsv_gpu_solver_create(problem, method->id, &resources, &call.solver, &bench_error));
+        bsv_gpu_solver_for_method(problem, method, &resources, &call.solver, &bench_error));
     bsv_arena arena = {0};
-    bsv_batch_carve(problem, count, &arena);
+    bsv_batch_lay_out(problem, count, &arena);
     arena = (bsv_arena){.base = bench_allocate(arena.used)};
-    call.batch = bsv_batch_carve(problem, count, &arena);
+    call.batch = bsv_batch_lay_out(problem, count, &arena);
     for (int i = 0; i < BSV_MAX_OPERANDS; i++)
         call.batch.operands[i] = i < problem->operand_count ? operands[i] : NULL;
     BENCH_CUDA(cudaMemset, call.batch.status, BSV_PENDING, (size_t)count);
@@ -160,12 +159,12 @@ double bench_dense_by(const char *method, const bsv_operation *operation,
                                 {b ? 3 : 2, {input->count, input->n, input->n}}};
     bsv_shape batch;
     bench_require(bsv_problem_define(&problem, stored, &batch, &bench_error));
-    void *sides = bench_allocate(input->count * input->item_bytes / input->n);
-    BENCH_CUDA(cudaMemcpy, sides, input->matrices,
+    void *rhs_count = bench_allocate(input->count * input->item_bytes / input->n);
+    BENCH_CUDA(cudaMemcpy, rhs_count, input->matrices,
                (size_t)(input->count * input->item_bytes / input->n), cudaMemcpyDefault);
-    const bench_outcome outcome =
-        bench_method(&problem, method, input->count, (void *[]){input->matrices, b ? b : sides});
-    BENCH_CUDA(cudaFree, sides);
+    const bench_outcome outcome = bench_method(&problem, method, input->count,
+                                               (void *[]){input->matrices, b ? b : rhs_count});
+    BENCH_CUDA(cudaFree, rhs_count);
     /* A few random float32 matrices in a million are singular to working precision. */
     if (outcome.retry_share > 1e-4)
         bench_require(BSV_FAIL(&bench_error, BSV_FAILED, "some items are not ok"));

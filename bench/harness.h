@@ -1,9 +1,10 @@
 /* What the GPU benchmarks share. Any failure ends the program with its message. */
 #pragma once
 
+#include "core/operation.h"
+#include "core/samples.h"
 #include "cuda/solver.h"
-#include "ops/operation.h"
-#include "ops/samples.h"
+#include "ops/operations.h"
 
 extern bsv_error bench_error;
 _Noreturn void bench_fail(void);
@@ -56,8 +57,8 @@ bench_matrices bench_make_matrices(bsv_sample_kind kind, bsv_type type, int n);
 /* The kind of matrices that an operation takes. */
 bsv_sample_kind bench_kind_for(const bsv_operation *operation);
 
-/* Nanoseconds an item, with one right side where the operation takes any. `b` is NULL but for a
- * generalized problem. Fails unless hardly any item needs a retry. */
+/* Nanoseconds an item, with one right-hand side where the operation takes any. `b` is NULL but for
+ * a generalized problem. Fails unless hardly any item needs a retry. */
 double bench_dense_by(const char *method, const bsv_operation *operation,
                       const bench_matrices *input, void *b, bsv_options options);
 

@@ -10,29 +10,28 @@ enum { CALLS = 10 }; /* the first is the warm-up */
 
 static double planned_nanoseconds(const bsv_operation *operation, const bench_matrices *input) {
     bsv_plan *plan = NULL;
-    const bool has_sides = operation->operand_count > 1;
-    bench_require(bsv_plan_dense(&plan, operation->name, input->type, input->n, input->n, has_sides,
+    const bool has_rhs = bsv_required_operands(operation) > 1;
+    bench_require(bsv_plan_dense(&plan, operation->name, input->type, input->n, input->n, has_rhs,
                                  "no-check", &bench_error));
     void *results[BSV_MAX_RESULTS] = {0};
     int64_t bytes = 0;
     for (int i = 0; bsv_plan_result(plan, i, &bytes); i++)
         results[i] = bench_allocate(input->count * bytes);
     uint8_t *status = bench_allocate(input->count);
-    const int64_t side_bytes = input->count * input->item_bytes / input->n;
-    void *sides = bench_allocate(side_bytes);
-    bench_tile(sides, side_bytes, input->matrices, side_bytes);
+    const int64_t rhs_bytes = input->count * input->item_bytes / input->n;
+    void *rhs = bench_allocate(rhs_bytes);
+    bench_tile(rhs, rhs_bytes, input->matrices, rhs_bytes);
     double seconds[CALLS];
     for (int call = 0; call < CALLS; call++) {
         const double start = bsv_seconds();
         bench_require(bsv_plan_execute(plan, NULL, input->count, input->matrices,
-                                       has_sides ? sides : NULL, results, status, NULL,
-                                       &bench_error));
+                                       has_rhs ? rhs : NULL, results, status, NULL, &bench_error));
         seconds[call] = bsv_seconds() - start;
     }
     for (int i = 0; i < BSV_MAX_RESULTS; i++)
         BENCH_CUDA(cudaFree, results[i]);
     BENCH_CUDA(cudaFree, status);
-    BENCH_CUDA(cudaFree, sides);
+    BENCH_CUDA(cudaFree, rhs);
     bsv_plan_destroy(plan);
     return 1e9 * bench_median(seconds + 1, CALLS - 1) / (double)input->count;
 }

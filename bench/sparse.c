@@ -9,11 +9,10 @@
 
 #include "api/engine.h"
 #include "base/system.h"
-#include "cuda/csrqr.h"
+#include "cuda/vendor/csrqr.h"
 #include "harness.h"
 #include "io/input.h"
 #include "io/io.h"
-#include "ops/system.h"
 #include "sparse/pivots.h"
 
 #define FACTOR_BYTES (6 * BSV_GIB) /* of `lu`, for the whole batch */
@@ -47,11 +46,11 @@ static void load(workload *work, const char *file) {
 
     const int64_t distinct = bsv_shape_count(bsv_input_batch_shape(work->input));
     bsv_arena arena = {0};
-    bsv_batch_carve(problem, distinct, &arena);
+    bsv_batch_lay_out(problem, distinct, &arena);
     void *memory = NULL, *scratch = NULL;
     bench_require(bsv_allocate(arena.used, &memory, error));
     bench_require(bsv_allocate(bsv_input_scratch_bytes(work->input, distinct), &scratch, error));
-    work->host = bsv_batch_carve(problem, distinct, &(bsv_arena){.base = memory});
+    work->host = bsv_batch_lay_out(problem, distinct, &(bsv_arena){.base = memory});
     bench_require(bsv_input_read(work->input, 0, &work->host, scratch, error));
     free(scratch);
 
@@ -98,7 +97,7 @@ static void upload_reordered(const workload *work, const int32_t *slot, const ba
     free(moved);
 }
 
-/* The right sides are random, so they need no reordering. */
+/* The right-hand sides are random, so they need no reordering. */
 static double time_baseline(const workload *work, const int32_t *row_place,
                             const int32_t *column_place) {
     const bsv_problem *problem = &work->problem;
@@ -112,11 +111,11 @@ static double time_baseline(const workload *work, const int32_t *row_place,
     do { /* it indexes all items' factors together with an int */
         call.count /= 2;
         arena = (bsv_arena){0};
-        bench_require(bsv_csrqr_carve(call.qr, call.count, &arena, &own_bytes, &bench_error));
+        bench_require(bsv_csrqr_lay_out(call.qr, call.count, &arena, &own_bytes, &bench_error));
     } while (call.count > 1 && (arena.used + own_bytes > BASELINE_BYTES ||
                                 own_bytes / bsv_type_size(problem->type) > INT32_MAX));
     arena = (bsv_arena){.base = bench_allocate(arena.used)};
-    bench_require(bsv_csrqr_carve(call.qr, call.count, &arena, &own_bytes, &bench_error));
+    bench_require(bsv_csrqr_lay_out(call.qr, call.count, &arena, &own_bytes, &bench_error));
     call.values = bench_allocate(bsv_operand_span(problem, 0, call.count));
     call.x = bench_allocate(bsv_operand_span(problem, 1, call.count));
     upload_reordered(work, slot, &call);
@@ -188,7 +187,7 @@ static void compare(const char *file, int threads) {
            strrchr(file, '/') ? strrchr(file, '/') + 1 : file, problem->pattern->rows,
            problem->pattern->count);
     const bench_outcome ours = bench_method(problem, "auto", work.count, work.operands);
-    const bool is_dense = chosen->id == BSV_SOLVE_DENSE;
+    const bool is_dense = strcmp(chosen->name, "dense") == 0;
     print_outcome(is_dense ? "`dense` (`auto`)" : "`lu` (`auto`)", ours, ours.nanoseconds);
     if (is_dense || problem->pattern->rows <= LARGEST_DENSE)
         print_outcome(is_dense ? "`lu`" : "`dense`",

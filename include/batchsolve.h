@@ -13,7 +13,6 @@
  *     values-only  subset=LO:HI  uplo=lower|upper  phase=largest|first|last
  *     assume=general|spd|lower|upper  rcond=X  keep-ill-conditioned
  *     made-in-single    the matrices were made in single precision, and are judged by its eps
- *     with-rcond        a plan for cholesky has rcond as a third result
  *
  * The library never prints or exits. A plan may be used by one thread at a time, and separate plans
  * by separate threads. While items are solved on the CPU, OpenBLAS is held to one thread. */
@@ -30,7 +29,17 @@ extern "C" {
 
 /* Complex numbers are pairs of reals, the real part first. On a GPU an array must be aligned to the
  * size of its elements. */
-typedef enum { BSV_FLOAT32, BSV_FLOAT64, BSV_COMPLEX64, BSV_COMPLEX128 } bsv_type;
+typedef enum {
+    BSV_FLOAT32,
+    BSV_FLOAT64,
+    BSV_COMPLEX64,
+    BSV_COMPLEX128,
+    BSV_INT32, /* only for results, such as rank */
+    BSV_UINT8  /* only for status */
+} bsv_type;
+
+/* The most axes of an array. */
+enum { BSV_MAX_AXES = 32 };
 
 /* The outcome of a call. */
 typedef enum {
@@ -122,7 +131,57 @@ BSV_API bsv_code bsv_lstsq_csr(void *where, bsv_type type, int64_t count, int64_
 
 typedef struct bsv_plan bsv_plan;
 
-/* For the `operation` "eigh", "solve", "inv", "cholesky", "lstsq" or "svd" on m × n matrices.
+/* Makes a plan for an `operation` such as "eigh". Its types and sizes come from the arrays that are
+ * bound to it. On failure `*plan` is NULL. */
+BSV_API bsv_code bsv_plan_create(bsv_plan **plan, const char *operation, const char *options,
+                                 bsv_error *error);
+
+/* Gives the plan one input or result by its name, in place of any earlier array of that name. The
+ * inputs are "A", and "b" or eigh's "B". The results are named as an output's datasets, and include
+ * "status" and "residual". The array is not touched before bsv_plan_run.
+ *
+ * `shape` has the batch's axes, of which there may be any number, and then those of one item, with
+ * rows before columns whatever the option order. An input's batch axis of length 1 is broadcast. A
+ * b has A's batch axes first, or is one vector. `strides` are in elements and may be negative, and
+ * in an input 0. NULL stands for a packed array by rows. All inputs have one type. */
+BSV_API bsv_code bsv_plan_bind(bsv_plan *plan, const char *name, const void *data, bsv_type type,
+                               int rank, const int64_t *shape, const int64_t *strides,
+                               bsv_error *error);
+
+/* Forgets the array of that name, if there is one. */
+BSV_API void bsv_plan_unbind(bsv_plan *plan, const char *name);
+
+/* Makes A sparse, once for a plan. The last axis of "A" then holds the values of this m × n
+ * pattern, which is as for bsv_plan_sparse. */
+BSV_API bsv_code bsv_plan_bind_pattern(bsv_plan *plan, int64_t m, int64_t n, const int32_t *indptr,
+                                       const int32_t *indices, bsv_error *error);
+
+/* The type and the shape that the result `name` must have for the inputs that are bound. */
+BSV_API bsv_code bsv_plan_describe(bsv_plan *plan, const char *name, bsv_type *type, int *rank,
+                                   int64_t shape[BSV_MAX_AXES], bsv_error *error);
+
+/* The names of the results for the inputs that are bound, closed by NULL and valid until the next
+ * call on the plan. The first `*main_count` are the answer. The others, such as rcond, tell about
+ * it. */
+BSV_API bsv_code bsv_plan_list_results(bsv_plan *plan, const char *const **names, int *main_count,
+                                       bsv_error *error);
+
+/* The name of an input, from index 0, or NULL after the last. `is_optional` may be NULL. */
+BSV_API const char *bsv_plan_input(const bsv_plan *plan, int index, int *is_optional);
+
+/* Solves what is bound, and waits. The main results and "status" must be bound, and any other is
+ * dropped if it is not. Packed arrays, and an input that is one item, are used where they lie.
+ * Other arrays pass through a buffer of at most 32 MiB on the host or 256 MiB on a GPU, or of as
+ * many items as there are threads. The arrays stay bound for the next run. */
+BSV_API bsv_code bsv_plan_run(bsv_plan *plan, void *where, bsv_error *error);
+
+/* For bindings: the name of an option that does not follow from the arrays, from index 0, or NULL
+ * after the last. `*is_flag` says that it takes no value. */
+BSV_API const char *bsv_option_name(int index, int *is_flag);
+
+/* ---- The short way to use a plan, for packed arrays with one batch axis. */
+
+/* For the `operation`, such as "eigh", on m × n matrices.
  * `sides` is the columns of the second operand: at least 1 for solve and lstsq, n for an eigh with
  * a B, and else 0. On failure `*plan` is NULL. */
 BSV_API bsv_code bsv_plan_dense(bsv_plan **plan, const char *operation, bsv_type type, int64_t m,
@@ -137,8 +196,9 @@ BSV_API bsv_code bsv_plan_sparse(bsv_plan **plan, const char *operation, bsv_typ
                                  int64_t sides, const char *options, bsv_error *error);
 
 /* Solves `count` items. `b` is NULL without a second operand. `results` has an array for each
- * result, in the order of the calls above, less those that values-only or no-check leave out. The
- * first call, and one with more items or in another place, sets up the workspace. */
+ * result, in the order of the calls above, less those that values-only or no-check leave out. It
+ * binds them and runs the plan. The first call, and one with more items or in another place, sets
+ * up the workspace. */
 BSV_API bsv_code bsv_plan_execute(bsv_plan *plan, void *where, int64_t count, const void *a,
                                   const void *b, void *const *results, uint8_t *status,
                                   float *residual, bsv_error *error);
@@ -146,6 +206,8 @@ BSV_API bsv_code bsv_plan_execute(bsv_plan *plan, void *where, int64_t count, co
 /* The name of `results[index]`, such as "eigenvalues", or NULL after the last. `bytes` may be NULL,
  * and gets the size of one item. */
 BSV_API const char *bsv_plan_result(const bsv_plan *plan, int index, int64_t *bytes);
+
+/* ---- For any plan. */
 
 /* The method and the device ("cpu" or "gpu") of the last call, or "" before the first. */
 BSV_API const char *bsv_plan_method(const bsv_plan *plan);

@@ -13,6 +13,7 @@ if [[ ${1:-} == --fix ]]; then
 fi
 
 clang-format --dry-run --Werror "${native[@]}"
+scripts/check_layers.py
 ruff check --quiet .
 ruff format --quiet --check .
 mapfile -t python_sources < <(find "${folders[@]}" -name '*.py' -not -path 'tests/*')

@@ -1,9 +1,9 @@
-# A target for each folder, linked only to what it may use: see docs/architecture.md.
+# The layers, and what each may include, are in scripts/check_layers.py.
 
-# Every C and CUDA file of `folder` becomes the library bsv_<folder>.
+# Every C file of `folder` becomes the library bsv_<folder>.
 function(bsv_add_layer folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/kernels/*.cu)
-  list(FILTER sources EXCLUDE REGEX "/(main|module|calls)\\.c$")
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/(main|calls)\\.c$")
   add_library(bsv_${folder} STATIC ${sources})
   target_link_libraries(bsv_${folder} ${ARGN})
 endfunction()
@@ -16,21 +16,30 @@ bsv_add_layer(base PUBLIC bsv_flags Threads::Threads m PRIVATE Iconv::Iconv)
 target_compile_definitions(bsv_base PRIVATE ${version})
 
 bsv_add_layer(sparse PUBLIC bsv_base PRIVATE dep::klu dep::btf dep::cxsparse)
-bsv_add_layer(ops PUBLIC bsv_sparse)
+bsv_add_layer(core PUBLIC bsv_sparse)
 
+# The name of a file in an operation's folder says how it is compiled.
+file(GLOB plain_sources CONFIGURE_DEPENDS cpu/*.c linalg/*.c ops/*.c ops/*/op.c)
+file(GLOB wide_sources CONFIGURE_DEPENDS linalg/wide/*.c ops/*/retry.c ops/*/verify.c)
+file(GLOB simd_sources CONFIGURE_DEPENDS ops/*/simd.c)
+file(GLOB gpu_sources CONFIGURE_DEPENDS cuda/*.c cuda/*/*.c cuda/*/*.cu linalg/gpu/*.c linalg/gpu/*.cu
+     ops/*/gpu*.c ops/*/*.cu module/methods.c)
+file(GLOB typed_sources CONFIGURE_DEPENDS cpu/typed/*.c linalg/cpu/*.c ops/*/*.c)
+list(REMOVE_ITEM typed_sources ${plain_sources} ${wide_sources} ${simd_sources} ${gpu_sources})
+
+# The descriptors, with all code for the CPU.
 set(cpu_libraries dep::openblas dep::lapacke dep::cxsparse)
-bsv_add_layer(cpu PUBLIC bsv_ops PRIVATE ${cpu_libraries} ${CMAKE_DL_LIBS})
-file(GLOB typed_sources CONFIGURE_DEPENDS cpu/typed/*.c)
-bsv_add_typed_sources(bsv_cpu NAME typed SOURCES ${typed_sources} LINK bsv_ops ${cpu_libraries})
+add_library(bsv_ops STATIC ${plain_sources})
+target_link_libraries(bsv_ops PUBLIC bsv_core PRIVATE ${cpu_libraries} ${CMAKE_DL_LIBS})
+target_compile_definitions(bsv_ops PRIVATE ${csrqr})
+bsv_add_typed_sources(bsv_ops NAME typed SOURCES ${typed_sources} LINK bsv_core ${cpu_libraries})
 
 # Exact products and sums must not be contracted.
-file(GLOB retry_sources CONFIGURE_DEPENDS cpu/retry/*.c)
-bsv_add_typed_sources(bsv_cpu NAME retry DOUBLE_ONLY SOURCES ${retry_sources}
-  LINK bsv_ops ${cpu_libraries} OPTIONS -ffp-contract=off)
+bsv_add_typed_sources(bsv_ops NAME wide DOUBLE_ONLY SOURCES ${wide_sources}
+  LINK bsv_core ${cpu_libraries} OPTIONS -ffp-contract=off)
 
-file(GLOB simd_sources CONFIGURE_DEPENDS cpu/simd/*.c)
 function(bsv_add_simd name bytes)
-  bsv_add_typed_sources(bsv_cpu NAME ${name} SOURCES ${simd_sources} LINK bsv_ops
+  bsv_add_typed_sources(bsv_ops NAME ${name} SOURCES ${simd_sources} LINK bsv_core
     OPTIONS -DBSV_VECTOR_BYTES=${bytes} -ffp-contract=off -fno-math-errno ${ARGN})
 endfunction()
 bsv_add_simd(portable 16)
@@ -39,8 +48,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   bsv_add_simd(avx512 64 -mavx512dq -mprefer-vector-width=512)
 endif()
 
-bsv_add_layer(api PUBLIC bsv_cpu PRIVATE ${CMAKE_DL_LIBS})
-target_compile_definitions(bsv_api PRIVATE BSV_WITH_CUDA=$<BOOL:${BSV_WITH_CUDA}> ${csrqr}
+bsv_add_layer(api PUBLIC bsv_ops PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(bsv_api PRIVATE BSV_WITH_CUDA=$<BOOL:${BSV_WITH_CUDA}>
                            BSV_LIBRARIES_FROM_PROGRAM="${BSV_LIBRARIES_FROM_PROGRAM}")
 
 # Its one file calls the plans, which brings in the rest.
@@ -55,7 +64,7 @@ set_target_properties(batchsolve_library PROPERTIES OUTPUT_NAME batchsolve EXPOR
 add_library(batchsolve::batchsolve ALIAS batchsolve_library)
 
 # The headers of a parallel HDF5 include MPI's.
-bsv_add_layer(io PUBLIC bsv_ops
+bsv_add_layer(io PUBLIC bsv_core
               PRIVATE HDF5::HDF5 dep::jansson $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
 bsv_add_layer(run PUBLIC bsv_api bsv_io dep::jansson PRIVATE MPI::MPI_C)
 target_compile_definitions(bsv_run PRIVATE BSV_OPEN_MPI_SYSCONFDIR="${BSV_OPEN_MPI_SYSCONFDIR}")
@@ -67,10 +76,11 @@ add_executable(batchsolve cli/main.c)
 target_link_libraries(batchsolve PRIVATE bsv_cli)
 
 if(BSV_WITH_CUDA)
-  bsv_add_layer(cuda PUBLIC bsv_ops CUDA::cudart_static PRIVATE ${CMAKE_DL_LIBS})
+  add_library(bsv_cuda STATIC ${gpu_sources})
+  target_link_libraries(bsv_cuda PUBLIC bsv_core CUDA::cudart_static PRIVATE ${CMAKE_DL_LIBS})
   target_compile_definitions(bsv_cuda PUBLIC ${csrqr})
 
-  add_library(batchsolve_cuda SHARED cuda/module.c) # with a name that finds it once it is loaded
+  add_library(batchsolve_cuda SHARED module/module.c) # with a name that finds it once it is loaded
   list(JOIN CMAKE_CUDA_ARCHITECTURES "," architectures)
   target_compile_definitions(batchsolve_cuda PRIVATE ${version} BSV_ARCHITECTURES="${architectures}")
   target_link_libraries(batchsolve_cuda PRIVATE bsv_cuda)

@@ -212,7 +212,7 @@ def test_shapes_and_bits_are_the_programs(folder, batch_a, batch_b, side, operat
     batchsolve.write_input("in.h5", a, b)
     done = run(operation, "in.h5", "out.h5", "--b", "/b", "--force", "--device", "cpu")
     if done.returncode == 2:
-        with pytest.raises(ValueError, match="b may be"):
+        with pytest.raises(ValueError, match="b may be|B may have"):
             Plan(operation)(a, b)
         return
     found = vars(Plan(operation, device="cpu")(a, b))
@@ -259,9 +259,9 @@ def test_an_empty_batch():
     ("a", "options", "error", "words"),
     [
         (np.ones(3), {}, ValueError, r"expected \(..., m, n\)"),
-        (np.ones((2, 3)), {}, ValueError, "2 x 3; eigh expects square"),
+        (np.ones((2, 3)), {}, ValueError, r"\(2, 3\); eigh expects square"),
         (np.eye(2), {"uplo": "L"}, ValueError, "expected lower.upper"),
-        (np.ones((0, 0)), {}, ValueError, "expected sizes"),
+        (np.ones((0, 0)), {}, ValueError, "n of at least 1"),
         ([["a"]], {}, TypeError, "expected numbers"),
         (np.eye(2), {"colour": False}, TypeError, "colour"),
         (np.eye(2), {"b": Csr([0, 1, 2], [0, 1], [1, 1])}, TypeError, "b must be dense"),

@@ -1,6 +1,7 @@
 """What the library needs of NumPy's, CuPy's and PyTorch's arrays. It imports no GPU package."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,11 @@ def numbers(name: str, value: Any) -> NDArray[Any]:
     return array.astype(np.float64) if array.dtype.kind == "b" else array
 
 
+def _distinct(array: Any, strides: Sequence[int]) -> Any:
+    """The array with each axis that only repeats cut down to a length of 1."""
+    return array[(*(slice(None) if step else slice(0, 1) for step in strides), ...)]
+
+
 class Arrays:
     """NumPy's, which is what any other value becomes."""
 
@@ -49,9 +55,20 @@ class Arrays:
         dtype: np.dtype[Any] = array.dtype
         return dtype
 
-    def packed(self, array: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-        """By rows with no gaps. It is a copy only if `array` is not so already."""
-        return np.require(np.broadcast_to(array, shape), dtype, ["C", "ALIGNED"])
+    def converted(self, array: Any, dtype: np.dtype[Any]) -> Any:
+        """In that type, with strides of whole elements. It is a copy only if `array` is not so
+        already, and an axis that is broadcast stays so."""
+        if array.dtype == dtype and not any(
+            step % dtype.itemsize for step in (self.address(array), *array.strides)
+        ):
+            return array
+        return np.broadcast_to(
+            np.array(_distinct(array, array.strides), dtype, order="C"), array.shape
+        )
+
+    def strides(self, array: Any) -> list[int]:
+        """In elements."""
+        return [step // array.itemsize for step in array.strides]
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
         return np.empty(shape, dtype)
@@ -74,10 +91,12 @@ class CupyArrays(Arrays):
     def take(self, name: str, value: Any) -> Any:
         return value
 
-    def packed(self, array: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+    def converted(self, array: Any, dtype: np.dtype[Any]) -> Any:
+        if array.dtype == dtype and not any(step % dtype.itemsize for step in array.strides):
+            return array
         with self.device:
-            whole = array if array.shape == shape else self.module.broadcast_to(array, shape)
-            return self.module.ascontiguousarray(whole, dtype)
+            distinct = _distinct(array, array.strides).astype(dtype, order="C")
+            return self.module.broadcast_to(distinct, array.shape)
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
         with self.device:
@@ -113,8 +132,14 @@ class TorchArrays(Arrays):
         is_single = array.is_floating_point() and array.element_size() <= 4
         return np.dtype(np.float32 if is_single else np.float64)
 
-    def packed(self, array: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-        return array.to(getattr(self.module, dtype.name)).broadcast_to(shape).contiguous()
+    def converted(self, array: Any, dtype: np.dtype[Any]) -> Any:
+        wanted = getattr(self.module, dtype.name)
+        if array.dtype == wanted:
+            return array
+        return _distinct(array, array.stride()).to(wanted).broadcast_to(array.shape)
+
+    def strides(self, array: Any) -> list[int]:
+        return list(array.stride())
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
         return self.module.empty(shape, dtype=getattr(self.module, dtype.name), device=self.device)

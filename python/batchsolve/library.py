@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import itertools
 import os
 import shutil
 import threading
@@ -9,13 +10,13 @@ import weakref
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
-from dataclasses import dataclass
 from pathlib import Path
 
 from .arrays import HOST
 
 NAME = "libbatchsolve.so.0"
-TYPES = ("float32", "float64", "complex64", "complex128")
+TYPES = ("float32", "float64", "complex64", "complex128", "int32", "uint8")  # as in bsv_type
+_MOST_AXES = 32
 _PER_THREAD_STREAM = 2  # cudaStreamPerThread, which is another stream in another thread
 # Calls with more work than this, in multiplications, are made so that Ctrl-C can end the wait. That
 # costs a tenth of a millisecond.
@@ -46,21 +47,36 @@ def _library() -> ctypes.CDLL:
     except OSError as error:
         remedy = "put the program batchsolve on the PATH, or name its library in BATCHSOLVE_LIBRARY"
         raise OSError(f"{error}; {remedy}") from None
-    start, end = [POINTER(c_void_p), c_char_p, c_int, c_int64, c_int64], [c_char_p, c_void_p]
+    plan, text, integer, sizes = c_void_p, c_char_p, POINTER(c_int), POINTER(c_int64)
+    error = POINTER(_Error)
     for name, result, arguments in [
-        ("dense", c_int, [*start, c_int64, *end]),
-        ("sparse", c_int, [*start, c_char_p, c_char_p, c_int64, *end]),
-        ("execute", c_int, [c_void_p, c_void_p, c_int64, *[c_void_p] * 6]),
-        ("result", c_char_p, [c_void_p, c_int, POINTER(c_int64)]),
-        ("method", c_char_p, [c_void_p]),
-        ("device", c_char_p, [c_void_p]),
-        ("retries", c_int64, [c_void_p]),
-        ("interrupt", None, [c_void_p]),
-        ("destroy", None, [c_void_p]),
+        ("option_name", text, [c_int, integer]),
+        ("plan_create", c_int, [POINTER(plan), text, text, error]),
+        ("plan_input", text, [plan, c_int, integer]),
+        ("plan_bind_pattern", c_int, [plan, c_int64, c_int64, c_char_p, c_char_p, error]),
+        ("plan_bind", c_int, [plan, text, c_void_p, c_int, c_int, sizes, sizes, error]),
+        ("plan_unbind", None, [plan, text]),
+        ("plan_list_results", c_int, [plan, POINTER(POINTER(text)), integer, error]),
+        ("plan_describe", c_int, [plan, text, integer, integer, sizes, error]),
+        ("plan_run", c_int, [plan, c_void_p, error]),
+        ("plan_method", text, [plan]),
+        ("plan_device", text, [plan]),
+        ("plan_retries", c_int64, [plan]),
+        ("plan_interrupt", None, [plan]),
+        ("plan_destroy", None, [plan]),
     ]:
-        function = getattr(library, f"bsv_plan_{name}")
+        function = getattr(library, f"bsv_{name}")
         function.restype, function.argtypes = result, arguments
     return library
+
+
+@functools.cache
+def known_options() -> dict[str, bool]:
+    """The name of each option in the library's table, and whether it is a flag."""
+    options, is_flag = {}, c_int()
+    while name := _library().bsv_option_name(len(options), is_flag):
+        options[name.decode()] = bool(is_flag.value)
+    return options
 
 
 def _call(name: str, *arguments: object) -> None:
@@ -69,20 +85,9 @@ def _call(name: str, *arguments: object) -> None:
         raise _EXCEPTIONS.get(code, RuntimeError)(error.message.decode(errors="replace"))
 
 
-@dataclass(frozen=True)
-class Problem:
-    """The arguments of bsv_plan_dense, or with a pattern in int32 those of bsv_plan_sparse."""
-
-    operation: str
-    type_name: str
-    m: int
-    n: int
-    sides: int
-    options: str
-    pattern: tuple[bytes, ...] = ()
-
-
 class NativePlan:
+    """One bsv_plan. Its methods are the C functions of the same names."""
+
     def _call(self, is_long: bool, keep: object, name: str, *arguments: object) -> None:
         """Python runs signal handlers only between calls, and only in its main thread. So that
         thread leaves a long call to another, and waits. If the wait is broken off, the call stops
@@ -104,50 +109,63 @@ class NativePlan:
         except BaseException:
             if not outcome.done():
                 self.is_usable = False
-                if name == "bsv_plan_execute":
+                if name == "bsv_plan_run":
                     _library().bsv_plan_interrupt(self._handle)
             raise
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self._handle, library = problem, c_void_p(), _library()
+    def __init__(self, operation: str, options: str) -> None:
+        self._handle, library = c_void_p(), _library()
         self.is_usable = True
         weakref.finalize(self, library.bsv_plan_destroy, self._handle)
-        self._call(
-            sum(map(len, problem.pattern)) > _LONG_PATTERN_BYTES,
-            None,
-            "bsv_plan_sparse" if problem.pattern else "bsv_plan_dense",
-            *(self._handle, problem.operation.encode(), TYPES.index(problem.type_name)),
-            *(problem.m, problem.n, *problem.pattern, problem.sides, problem.options.encode()),
-        )
-        self.result_bytes: dict[str, int] = {}
-        size = c_int64()
-        while name := library.bsv_plan_result(self._handle, len(self.result_bytes), size):
-            self.result_bytes[name.decode()] = size.value
+        _call("bsv_plan_create", self._handle, operation.encode(), options.encode())
+        self.inputs: dict[str, bool] = {}  # whether each is optional
+        is_optional = c_int()
+        while name := library.bsv_plan_input(self._handle, len(self.inputs), is_optional):
+            self.inputs[name.decode()] = bool(is_optional.value)
 
-    def execute(
+    def bind_pattern(self, m: int, n: int, indptr: bytes, indices: bytes) -> None:
+        """For the two lists in int32."""
+        is_long = len(indptr) + len(indices) > _LONG_PATTERN_BYTES
+        self._call(is_long, None, "bsv_plan_bind_pattern", self._handle, m, n, indptr, indices)
+
+    def bind(
         self,
-        where: int,
-        count: int,
-        operands: Sequence[int | None],
-        results: Sequence[int],
-        verdicts: Sequence[int | None],
-        arrays: object,
-    ) -> tuple[str, str, int]:
-        """For the addresses of a and b, the results, and status and residual, of the `arrays`.
+        name: str,
+        address: int,
+        type_name: str,
+        shape: Sequence[int],
+        strides: Sequence[int] | None = None,
+    ) -> None:
+        axes = c_int64 * len(shape)
+        layout = len(shape), axes(*shape), None if strides is None else axes(*strides)
+        _call(
+            "bsv_plan_bind", self._handle, name.encode(), address, TYPES.index(type_name), *layout
+        )
+
+    def unbind(self, name: str) -> None:
+        _library().bsv_plan_unbind(self._handle, name.encode())
+
+    def list_results(self) -> tuple[list[str], int]:
+        """Their names, and how many of the first are the main ones."""
+        names, main_count = POINTER(c_char_p)(), c_int()
+        _call("bsv_plan_list_results", self._handle, names, main_count)
+        listed = itertools.takewhile(bool, (names[index] for index in itertools.count()))
+        return [name.decode() for name in listed], main_count.value
+
+    def describe(self, name: str) -> tuple[tuple[int, ...], str]:
+        """The shape of a result, and the name of its type."""
+        kind, rank, shape = c_int(), c_int(), (c_int64 * _MOST_AXES)()
+        _call("bsv_plan_describe", self._handle, name.encode(), kind, rank, shape)
+        return tuple(shape[: rank.value]), TYPES[kind.value]
+
+    def run(self, where: int, work: float, arrays: object) -> tuple[str, str, int]:
+        """For about `work` multiplications on the bound `arrays`.
 
         Returns the method, the device and the number of retries.
         """
         library, handle = _library(), self._handle
         before = library.bsv_plan_retries(handle)
-        listed = (c_void_p * len(results))(*results)
-        m, n, sides = self.problem.m, self.problem.n, self.problem.sides
-        work = count * (m * n * (min(m, n) + sides) + 2000)
-        is_long = (
-            work > (_LONG_ON_HOST if where == HOST else _LONG_ON_GPU)
-            and where != _PER_THREAD_STREAM
-        )
-        self._call(
-            is_long, arrays, "bsv_plan_execute", handle, where, count, *operands, listed, *verdicts
-        )
+        is_long = work > (_LONG_ON_HOST if where == HOST else _LONG_ON_GPU)
+        self._call(is_long and where != _PER_THREAD_STREAM, arrays, "bsv_plan_run", handle, where)
         method, device = library.bsv_plan_method(handle), library.bsv_plan_device(handle)
         return method.decode(), device.decode(), library.bsv_plan_retries(handle) - before

@@ -8,17 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .library import NativePlan, Problem
-from .operands import Operands, Shape, arrange
+from .library import NativePlan, known_options
+from .operands import Operands, arrange
 from .status import Status, count_statuses
-
-_OPERATIONS = ("eigh", "solve", "inv", "cholesky", "lstsq", "svd")
-_NUMPY_ORDER = ("eigenvalues", "eigenvectors", "U", "S", "Vh", "x", "inverse", "L")
-# The library's others follow from the arrays.
-_OPTIONS = (
-    *("values-only", "subset", "uplo", "phase", "assume", "rcond", "keep-ill-conditioned"),
-    *("no-check", "tolerance", "method", "device", "gpu", "threads"),
-)
 
 
 class FailedItemsWarning(RuntimeWarning):
@@ -31,7 +23,12 @@ class Solution:
     It unpacks as NumPy's results do: `w, v = eigh(a)`, `u, s, vh = svd(a)`.
     """
 
-    def __init__(self, results: dict[str, Any], method: str, device: str, retries: int) -> None:
+    __slots__ = ("__dict__", "_main_count")
+
+    def __init__(
+        self, results: dict[str, Any], main_count: int, method: str, device: str, retries: int
+    ) -> None:
+        self._main_count = main_count
         vars(self).update(results)
         self.method, self.device, self.retries = method, device, retries
 
@@ -39,7 +36,7 @@ class Solution:
         raise AttributeError(f"there is no {name!r} among {', '.join(vars(self))}")
 
     def __iter__(self) -> Iterator[Any]:
-        return (vars(self)[name] for name in _NUMPY_ORDER if name in vars(self))
+        return iter(list(vars(self).values())[: self._main_count])
 
     def __getitem__(self, index: int) -> Any:
         return tuple(self)[index]
@@ -52,12 +49,19 @@ class Solution:
 
 
 def _word(name: str, value: Any) -> str:
-    name = name.replace("_", "-")
-    if name not in _OPTIONS:
+    """One keyword as the library's text has it, or "" if it leaves the default."""
+    name, options = name.replace("_", "-"), known_options()
+    if name not in options:
         raise TypeError(
-            f"{name} is not an option; those are {', '.join(_OPTIONS)}".replace("-", "_")
+            f"{name} is not an option; those are {', '.join(options)}".replace("-", "_")
         )
-    if isinstance(value, bool | np.bool_ | None):
+    if value is None or value is False or value is np.False_:
+        return ""
+    if options[name]:
+        if not isinstance(value, int | np.integer | np.bool_) or value not in (0, 1):
+            raise ValueError(
+                f"{name} is {value!r}; expected True or False".replace("-", "_", name.count("-"))
+            )
         return name if value else ""
     if isinstance(value, tuple | list):
         value = ":".join("" if end is None else str(end) for end in value)
@@ -67,27 +71,14 @@ def _word(name: str, value: Any) -> str:
     return word
 
 
-def _layout(name: str, size: int, given: Operands) -> tuple[Shape, np.dtype[Any]]:
-    """Of one item of a result, which has `size` bytes."""
-    real, (m, n) = np.finfo(given.dtype).dtype, given.matrix
-    if name in ("rcond", "logdet", "rank"):
-        return (), np.dtype(np.int32) if name == "rank" else real
-    if name in ("eigenvalues", "S"):
-        return (size // real.itemsize,), real
-    if name == "x":
-        return (n, *given.side[1:]), given.dtype
-    elements = size // given.dtype.itemsize
-    return ((elements // n, n) if name == "Vh" else (m, elements // m)), given.dtype
-
-
-def _warn_of_failures(operation: str, status: Any, given: Operands) -> None:
+def _warn_of_failures(status: Any, given: Operands, has_b_matrix: bool) -> None:
     if not status.any():
         return
     statuses = given.arrays.on_host(status)
     first = tuple(map(int, np.unravel_index(np.argmax(statuses != Status.OK), statuses.shape)))
     counts = ", ".join(f"{count} {name}" for name, count in count_statuses(statuses).items())
     message = f"{counts}; item {list(first) or 0} is {Status(statuses[first]).name.lower()}"
-    if operation == "eigh" and statuses[first] == Status.NOT_POSITIVE_DEFINITE:
+    if has_b_matrix and statuses[first] == Status.NOT_POSITIVE_DEFINITE:
         message += ": its B is singular or indefinite"
     warnings.warn(message, FailedItemsWarning, stacklevel=4)
 
@@ -100,11 +91,10 @@ class Plan:
     """
 
     def __init__(self, operation: str, **options: Any) -> None:
-        if operation not in _OPERATIONS:
-            raise ValueError(f"the operation must be one of {', '.join(_OPERATIONS)}")
         self._operation = operation
-        self._words = [_word(name, value) for name, value in options.items()]
-        self._native: NativePlan | None = None
+        self._options = " ".join(_word(name, value) for name, value in options.items())
+        self._native = NativePlan(operation, self._options)
+        self._made_for: object = (False, (), ())  # what the native plan cannot change
         self._lock = threading.Lock()
 
     def __call__(self, a: Any, b: Any = None) -> Solution:
@@ -112,40 +102,48 @@ class Plan:
 
     def _solve(self, a: Any, b: Any) -> Solution:
         """One call below the user's, where its warnings point."""
-        if self._operation != "eigh" and (b is None) == (self._operation in ("solve", "lstsq")):
-            raise TypeError(f"{self._operation} takes {'a b' if b is None else 'no b'}")
-        given = arrange(self._operation, a, b)
-        m, n = given.matrix
-        options = " ".join(self._words + given.options)
-        problem = Problem(
-            self._operation, given.dtype.name, m, n, given.sides, options, given.pattern
-        )
+        others_are_optional = list(self._native.inputs.values())[1:]
+        if b is None and not all(others_are_optional):
+            raise TypeError(f"{self._operation} takes a b")
+        if b is not None and not others_are_optional:
+            raise TypeError(f"{self._operation} takes no b")
+        given = arrange(a, b)
+        # An optional b is a second matrix, and is then the one that is inverted.
+        has_b_matrix = b is not None and all(others_are_optional)
         with self._lock:
-            if not self._native or self._native.problem != problem or not self._native.is_usable:
-                self._native = NativePlan(problem)
-            solution = self._execute(self._native, given)
-        _warn_of_failures(self._operation, solution.status, given)
+            self._renew(given, given.were_single[has_b_matrix])
+            solution = self._run(given)
+        _warn_of_failures(solution.status, given, has_b_matrix)
         return solution
 
-    def _execute(self, native: NativePlan, given: Operands) -> Solution:
-        arrays = given.arrays
-        layouts = {name: _layout(name, size, given) for name, size in native.result_bytes.items()}
-        layouts["status"] = (), np.dtype(np.uint8)
-        if "no-check" not in self._words:
-            layouts["residual"] = (), np.dtype(np.float32)
-        made = {
-            name: arrays.empty(given.batch + item, dtype) for name, (item, dtype) in layouts.items()
-        }
-        at = {name: arrays.address(array) for name, array in made.items()}
-        how = native.execute(
-            arrays.where(),
-            math.prod(given.batch),
-            [*map(arrays.address, given.packed), None][:2],
-            [at[name] for name in native.result_bytes],
-            [at["status"], at.get("residual")],
-            (given, made),
-        )
-        return Solution(made, *how)
+    def _renew(self, given: Operands, was_single: bool) -> None:
+        """Makes another native plan if the one in hand does not suit the operands."""
+        was_promoted = was_single and not all(given.were_single)
+        wanted = (was_promoted, given.pattern and given.matrix, given.pattern)
+        if wanted == self._made_for and self._native.is_usable:
+            return
+        native = NativePlan(self._operation, self._options + " made-in-single" * was_promoted)
+        if given.pattern:
+            (m, n), (indptr, indices) = given.matrix, given.pattern
+            native.bind_pattern(m, n, indptr, indices)
+        self._native, self._made_for = native, wanted
+
+    def _run(self, given: Operands) -> Solution:
+        native, arrays = self._native, given.arrays
+        for name in list(native.inputs)[len(given.inputs) :]:
+            native.unbind(name)
+        for name, array in zip(native.inputs, given.inputs, strict=False):
+            address, strides = arrays.address(array), arrays.strides(array)
+            native.bind(name, address, given.dtype.name, array.shape, strides)
+        names, main_count = native.list_results()
+        results = {}
+        for name in names:
+            shape, type_name = native.describe(name)
+            results[name] = arrays.empty(shape, np.dtype(type_name))
+            native.bind(name, arrays.address(results[name]), type_name, shape)
+        count, (m, n) = math.prod(results["status"].shape), given.matrix
+        work = count * (m * n * min(m, n) + 2000) + m * math.prod(results[names[0]].shape)
+        return Solution(results, main_count, *native.run(arrays.where(), work, (given, results)))
 
 
 def eigh(a: Any, b: Any = None, **options: Any) -> Solution:

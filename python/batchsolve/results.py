@@ -15,22 +15,33 @@ from .status import Status, count_statuses
 
 FORMAT_VERSION = 1
 _LONGEST_LIST = 1000  # h5py reads a longer list of rows slowly
-_SCALARS = {"status", "residual", "rcond", "logdet", "rank"}
-_VECTORS = {"eigenvalues", "S"}
-_MATRICES = {"eigenvectors", "x", "inverse", "L", "U", "Vh"}
+# Version 0.1.0 did not list its results. These are the axes of an item of each that it could write,
+# or None where that depends on the input. No name is ever added here.
+_OF_FIRST_RELEASE: dict[str, int | None] = {
+    **dict.fromkeys(["status", "residual", "rcond", "logdet", "rank"], 0),
+    **dict.fromkeys(["eigenvalues", "S"], 1),
+    **dict.fromkeys(["eigenvectors", "x", "inverse", "L", "U", "Vh"]),
+}
+
+
+def _item_ranks(attributes: dict[str, Any]) -> dict[str, int | None]:
+    """The name of each result, and the axes of one of its items."""
+    if "results" not in attributes:
+        return _OF_FIRST_RELEASE
+    return {each["name"]: len(each["item_shape"]) for each in json.loads(attributes["results"])}
 
 
 class _Items:
     """A dataset with the batch's axes first and its matrices by rows, however it is stored."""
 
-    def __init__(self, dataset: h5py.Dataset, name: str, batch_rank: int, by_columns: bool) -> None:
+    def __init__(
+        self, dataset: h5py.Dataset, batch_rank: int, item_rank: int | None, by_columns: bool
+    ) -> None:
         check_whole(dataset)
         self._dataset = dataset
         self._is_empty = "MATLAB_empty" in dataset.attrs
         stored = tuple(map(int, dataset[()][::-1])) if self._is_empty else dataset.shape
-        rank = (
-            batch_rank if name in _SCALARS else batch_rank + 1 if name in _VECTORS else len(stored)
-        )
+        rank = len(stored) if item_rank is None else batch_rank + item_rank
         self._padding = len(stored) - rank  # MATLAB has at least two axes
         shape = stored[self._padding :]
         self._swaps = by_columns and rank - batch_rank == 2
@@ -128,11 +139,12 @@ class Results(Mapping[str, MaskedDataset]):
             self.options["order"] == "column" or "MATLAB_class" in self._file["status"].attrs
         )
         self._items = {}
-        for name in (name for name in self._file if name in _SCALARS | _VECTORS | _MATRICES):
+        item_ranks = _item_ranks(self.attributes)
+        for name in (name for name in self._file if name in item_ranks):
             try:
                 dataset = self._file[name]
                 self._items[name] = _Items(
-                    dataset, name, int(self.attributes["batch_rank"]), by_columns
+                    dataset, int(self.attributes["batch_rank"]), item_ranks[name], by_columns
                 )
             except (KeyError, ValueError) as error:
                 self._file.close()

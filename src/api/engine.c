@@ -7,7 +7,7 @@
 #include "cpu/solver.h"
 
 enum { MOST_LISTED = 1 << 16 };
-#define VISIT_BYTES                                                                                \
+#define STRETCH_BYTES                                                                              \
     (16 * BSV_MIB) /* of the items that come from GPU memory to the host at a time */
 
 struct bsv_engine {
@@ -15,35 +15,25 @@ struct bsv_engine {
     bsv_resources resources;
     const bsv_gpu_backend *gpu; /* NULL on the CPU */
     bsv_gpu_solver *gpu_solver;
-    bsv_method_id gpu_method;
+    const bsv_method *gpu_method;
     int64_t gpu_items;     /* of one call there */
     bsv_error gpu_failure; /* after which the solver is not to be trusted */
     bsv_cpu_solver *cpu_solver, *retry_solver;
-    int64_t *doubtful; /* indices of items to retry */
+    int64_t *retried; /* indices of items to retry */
 };
 
 int64_t bsv_engine_thread_bytes(const bsv_problem *problem, const bsv_method *method) {
     const int64_t first_try =
-        method->device == BSV_DEVICE_CPU ? bsv_cpu_workspace_bytes(problem, method->id) : 0;
-    return bsv_add(first_try, bsv_cpu_workspace_bytes(problem, method->retry));
+        method->device == BSV_DEVICE_CPU ? bsv_cpu_workspace_bytes(problem, method->cpu) : 0;
+    return bsv_add(first_try, bsv_cpu_workspace_bytes(problem, problem->operation->retry));
 }
 
 int64_t bsv_engine_gpu_bytes(const bsv_problem *problem, const bsv_method *method, int64_t count) {
-    const bsv_operand *a = &problem->operands[0];
-    int64_t factors = 0, program = 0;
-    if (method->id == BSV_SOLVE_LU) {
-        factors = problem->analysis->program.slots;
-        program = problem->analysis->program.bytes;
-    } else if (problem->pattern) {
-        factors = method->id == BSV_SOLVE_DENSE ? a->rows * a->rows
-                                                : (int64_t)problem->analysis->qr_entries;
-    }
-    const int64_t factor_bytes =
-        bsv_mul(bsv_mul(factors, a->is_shared ? 1 : count), bsv_type_size(problem->type));
     const bsv_problem built = bsv_without_sweeps(problem);
-    return bsv_add(bsv_add(bsv_max(bsv_batch_bytes(problem, count), bsv_batch_bytes(&built, count)),
-                           factor_bytes),
-                   program);
+    const int64_t items = bsv_max(bsv_batch_bytes(problem, count), bsv_batch_bytes(&built, count));
+    if (!method->gpu_bytes)
+        return items;
+    return bsv_add(items, method->gpu_bytes(problem, problem->operands[0].is_shared ? 1 : count));
 }
 
 /* With half the items of the last try, and fewer until the GPU has the memory. */
@@ -61,11 +51,12 @@ static bsv_code shrink_gpu_solver(bsv_engine *engine, bsv_error *error) {
 }
 
 /* A library may allocate as it goes, and other processes may have taken what was free. */
-static bsv_code solve_on_gpu(bsv_engine *engine, const bsv_batch *batch, bool *has_doubts,
+static bsv_code solve_on_gpu(bsv_engine *engine, const bsv_batch *batch, bool *needs_retry,
                              bsv_error *error) {
     bsv_code code = BSV_SUCCESS;
     while (!engine->gpu_failure.code &&
-           (code = engine->gpu->solve(engine->gpu_solver, batch, has_doubts, error)) != BSV_SUCCESS)
+           (code = engine->gpu->solve(engine->gpu_solver, batch, needs_retry, error)) !=
+               BSV_SUCCESS)
         if (code != BSV_NO_MEMORY || shrink_gpu_solver(engine, error) != BSV_SUCCESS)
             engine->gpu_failure = *error;
     if (engine->gpu_failure.code)
@@ -81,27 +72,24 @@ static bsv_code build(bsv_engine *engine, const bsv_method *method, bsv_error *e
     if (method->device == BSV_DEVICE_GPU && problem->pattern &&
         !bsv_has_full_column_rank(problem->analysis)) {
         /* There is nothing to factor, and every item would go to the retry. */
-        return bsv_cpu_solver_create(problem, method->retry, resources->threads,
+        return bsv_cpu_solver_create(problem, problem->operation->retry, resources->threads,
                                      &engine->cpu_solver, error);
     }
-    if (method->id == BSV_SOLVE_LU && !problem->analysis->program.slot)
-        return BSV_FAIL(error, BSV_NO_MEMORY,
-                        "the factors of this pattern need more memory than there is");
     if (method->device == BSV_DEVICE_GPU) {
         BSV_TRY(bsv_gpu_backend_load(&engine->gpu, error));
-        engine->gpu_method = method->id;
+        engine->gpu_method = method;
         engine->gpu_items = resources->max_items;
         const bsv_code code =
-            engine->gpu->create(problem, method->id, resources, &engine->gpu_solver, error);
+            engine->gpu->create(problem, method, resources, &engine->gpu_solver, error);
         BSV_TRY(code == BSV_NO_MEMORY ? shrink_gpu_solver(engine, error) : code);
     } else {
-        BSV_TRY(bsv_cpu_solver_create(problem, method->id, resources->threads, &engine->cpu_solver,
+        BSV_TRY(bsv_cpu_solver_create(problem, method->cpu, resources->threads, &engine->cpu_solver,
                                       error));
     }
-    BSV_TRY(bsv_cpu_solver_create(problem, method->retry, resources->threads, &engine->retry_solver,
-                                  error));
+    BSV_TRY(bsv_cpu_solver_create(problem, problem->operation->retry, resources->threads,
+                                  &engine->retry_solver, error));
     return bsv_allocate(bsv_mul(bsv_min(resources->max_items, MOST_LISTED), BSV_ENGINE_ITEM_BYTES),
-                        (void **)&engine->doubtful, error);
+                        (void **)&engine->retried, error);
 }
 
 bsv_code bsv_engine_create(const bsv_problem *problem, const bsv_method *method,
@@ -126,11 +114,11 @@ void bsv_engine_destroy(bsv_engine *engine) {
         engine->gpu->destroy(engine->gpu_solver);
     bsv_cpu_solver_destroy(engine->cpu_solver);
     bsv_cpu_solver_destroy(engine->retry_solver);
-    free(engine->doubtful);
+    free(engine->retried);
     free(engine);
 }
 
-static bool is_doubtful(uint8_t status) {
+static bool is_for_retry(uint8_t status) {
     return status == BSV_NO_CONVERGENCE || status == BSV_INACCURATE;
 }
 
@@ -140,9 +128,9 @@ static bsv_code retry(bsv_engine *engine, const bsv_batch *batch, int64_t *retri
         int64_t listed = 0;
         for (; item < batch->count && listed < bsv_min(engine->resources.max_items, MOST_LISTED);
              item++)
-            if (is_doubtful(batch->status[item]))
-                engine->doubtful[listed++] = item;
-        BSV_TRY(bsv_cpu_solve_some(engine->retry_solver, batch, engine->doubtful, listed, error));
+            if (is_for_retry(batch->status[item]))
+                engine->retried[listed++] = item;
+        BSV_TRY(bsv_cpu_solve_some(engine->retry_solver, batch, engine->retried, listed, error));
         *retries += listed;
     }
     return BSV_SUCCESS;
@@ -160,13 +148,13 @@ static bsv_code copy_outcome(const bsv_engine *engine, const bsv_batch *to, cons
 }
 
 /* Takes a stretch of a resident batch to the host and back, if the CPU has anything to do in it. */
-static bsv_code visit_host(bsv_engine *engine, const bsv_batch *resident, const bsv_batch *host,
-                           int64_t *retries, bsv_error *error) {
+static bsv_code finish_stretch_on_host(bsv_engine *engine, const bsv_batch *resident,
+                                       const bsv_batch *host, int64_t *retries, bsv_error *error) {
     const bsv_problem *problem = &engine->problem;
     bool has_work = engine->cpu_solver;
     BSV_TRY(engine->gpu->copy(host->status, resident->status, host->count, error));
     for (int64_t i = 0; i < host->count; i++)
-        has_work |= is_doubtful(host->status[i]);
+        has_work |= is_for_retry(host->status[i]);
     if (!has_work)
         return BSV_SUCCESS;
     for (int i = 0; i < problem->operand_count; i++)
@@ -178,20 +166,20 @@ static bsv_code visit_host(bsv_engine *engine, const bsv_batch *resident, const 
     return copy_outcome(engine, resident, host, error);
 }
 
-static bsv_code visit_all(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
-                          bsv_error *error) {
+static bsv_code finish_all_on_host(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
+                                   bsv_error *error) {
     const bsv_problem *problem = &engine->problem;
-    const int64_t stretch = bsv_clamp(VISIT_BYTES / bsv_item_bytes(problem), 1, batch->count);
+    const int64_t stretch = bsv_clamp(STRETCH_BYTES / bsv_item_bytes(problem), 1, batch->count);
     bsv_arena arena = {0};
     void *memory = NULL;
-    bsv_batch_carve(problem, stretch, &arena);
+    bsv_batch_lay_out(problem, stretch, &arena);
     BSV_TRY(bsv_allocate(arena.used, &memory, error));
-    bsv_batch host = bsv_batch_carve(problem, stretch, &(bsv_arena){.base = memory});
+    bsv_batch host = bsv_batch_lay_out(problem, stretch, &(bsv_arena){.base = memory});
     bsv_code code = BSV_SUCCESS;
     for (int64_t first = 0; code == BSV_SUCCESS && first < batch->count; first += stretch) {
         host.count = bsv_min(stretch, batch->count - first);
         const bsv_batch resident = bsv_batch_slice(problem, batch, first, host.count);
-        code = visit_host(engine, &resident, &host, retries, error);
+        code = finish_stretch_on_host(engine, &resident, &host, retries, error);
     }
     free(memory);
     return code;
@@ -199,23 +187,23 @@ static bsv_code visit_all(bsv_engine *engine, const bsv_batch *batch, int64_t *r
 
 static bsv_code finish_resident(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
                                 bsv_error *error) {
-    bsv_batch doubts = {0};
+    bsv_batch fetched = {0};
     if (engine->gpu_solver)
-        BSV_TRY(engine->gpu->fetch_doubts(engine->gpu_solver, batch, &doubts, error));
-    if (doubts.count == 0)
-        return visit_all(engine, batch, retries, error);
-    BSV_TRY(bsv_cpu_solve(engine->retry_solver, &doubts, error));
-    *retries += doubts.count;
-    return engine->gpu->return_doubts(engine->gpu_solver, batch, &doubts, error);
+        BSV_TRY(engine->gpu->fetch_retries(engine->gpu_solver, batch, &fetched, error));
+    if (fetched.count == 0)
+        return finish_all_on_host(engine, batch, retries, error);
+    BSV_TRY(bsv_cpu_solve(engine->retry_solver, &fetched, error));
+    *retries += fetched.count;
+    return engine->gpu->return_retries(engine->gpu_solver, batch, &fetched, error);
 }
 
 bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
                             bsv_error *error) {
-    bool has_doubts = true;
+    bool needs_retry = true;
     if (!engine->cpu_solver)
-        BSV_TRY(solve_on_gpu(engine, batch, &has_doubts, error));
+        BSV_TRY(solve_on_gpu(engine, batch, &needs_retry, error));
     if (engine->resources.is_resident)
-        return has_doubts ? finish_resident(engine, batch, retries, error) : BSV_SUCCESS;
+        return needs_retry ? finish_resident(engine, batch, retries, error) : BSV_SUCCESS;
     if (engine->cpu_solver)
         BSV_TRY(bsv_cpu_solve(engine->cpu_solver, batch, error));
     return engine->retry_solver ? retry(engine, batch, retries, error) : BSV_SUCCESS;

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "api/method.h"
+#include "api/choice.h"
 
 typedef struct bsv_engine bsv_engine;
 

@@ -1,16 +1,9 @@
 /* The library's options, from their text. */
 #pragma once
 
-#include "api/method.h"
+#include "core/option_table.h"
 
-typedef struct {
-    bsv_options options;
-    bsv_text method;
-    bsv_device device;
-    int gpu, threads;
-    bool is_shared[BSV_MAX_OPERANDS];
-    bool with_rcond, was_made_in_single; /* the options have what follows from these */
-} bsv_request;
-
-bsv_code bsv_request_parse(const bsv_operation *operation, const char *text, bsv_request *request,
+/* Reads words such as "values-only subset=0:4". It cuts `text` up, and the request points into it.
+ */
+bsv_code bsv_request_parse(const bsv_operation *operation, char *text, bsv_solver_request *request,
                            bsv_error *error);

@@ -1,4 +1,4 @@
-/* Carves aligned arrays out of one allocation, on the host or a GPU. Run the same carving code
+/* Lays out aligned arrays out of one allocation, on the host or a GPU. Run the same layout code
  * twice: without a base to learn the size, then with it. Size and layout cannot disagree. */
 #pragma once
 

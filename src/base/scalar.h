@@ -140,8 +140,8 @@ static inline double relative(double error, double norm) {
     return error == 0 ? 0 : error / norm;
 }
 
-/* The relative error of a right side of size `given` once it is scaled down to `scaled`. A residual
- * cannot show it, as it starts from the scaled one. */
+/* The relative error of a right-hand side of size `given` once it is scaled down to `scaled`. A
+ * residual cannot show it, as it starts from the scaled one. */
 static inline double underflow_error(double given, double scaled) {
     return given == 0 ? 0 : REAL_EPSILON * fmin(REAL_MIN / scaled, 1 / REAL_EPSILON);
 }

@@ -3,9 +3,10 @@
 #include <stdbool.h>
 
 #include "base/text.h"
+#include "batchsolve.h"
 
 /* HDF5's limit. */
-enum { BSV_MAX_RANK = 32 };
+enum { BSV_MAX_RANK = BSV_MAX_AXES };
 
 typedef struct {
     int rank;

@@ -24,8 +24,14 @@ bsv_type bsv_type_real(bsv_type type) {
 }
 
 int64_t bsv_type_size(bsv_type type) {
-    const int64_t real_size = bsv_type_is_double(type) ? 8 : 4;
-    return bsv_type_is_complex(type) ? 2 * real_size : real_size;
+    static const int64_t sizes[] = {4, 8, 8, 16, 4, 1};
+    return sizes[type];
+}
+
+const char *bsv_type_name(bsv_type type) {
+    if (type == BSV_INT32)
+        return "int32";
+    return type == BSV_UINT8 ? "uint8" : bsv_type_names[type];
 }
 
 void bsv_fill(bsv_type type, void *array, int64_t count, double real, double imaginary) {

@@ -8,8 +8,11 @@
 
 enum { BSV_TYPE_COUNT = 4, BSV_FINAL_STATUS_COUNT = BSV_INACCURATE + 1 };
 
-/* Indexed by bsv_type, and closed by NULL. */
+/* The names of the four types that matrices may have, indexed by bsv_type and closed by NULL. */
 extern const char *const bsv_type_names[];
+
+/* NumPy's name for any bsv_type. */
+const char *bsv_type_name(bsv_type type);
 
 bsv_type bsv_type_of(bool is_complex, bool is_double);
 bool bsv_type_is_complex(bsv_type type);

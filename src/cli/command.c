@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/options.h"
+#include "ops/operations.h"
 
 bool bsv_command_at(int index, bsv_command *command) {
     static const bsv_command *const others[] = {&bsv_run_command,    &bsv_generate_command,
@@ -74,8 +75,9 @@ static bsv_code check_complete(const bsv_command *command, const bsv_settings *s
                         "found %d argument%s; expected batchsolve %s %s [options]",
                         settings->argument_count, bsv_plural(settings->argument_count),
                         command->name, command->arguments);
-    for (const bsv_option *option = bsv_options_table; option->name; option++)
-        if (option->required && bsv_option_applies(option, command->scope, command->operation) &&
+    const bsv_option *option = NULL;
+    for (int index = 0; (option = bsv_option_at(index)); index++)
+        if (option->is_required && bsv_option_applies(option, command->scope, command->operation) &&
             !bsv_option_was_given(option, settings))
             return BSV_FAIL(error, BSV_INVALID, "%s needs --%s %s", command->name, option->name,
                             option->placeholder);
@@ -115,11 +117,14 @@ bsv_code bsv_command_parse(const bsv_command *command, int count, char **words,
             const bsv_option *option = NULL;
             BSV_TRY(find_option(command, word, &option, error));
             const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
-            if (option->kind == BSV_VALUE_FILES) {
+            if (option->kind == &bsv_files_value) {
                 BSV_TRY(take_files(option, count, words, &i, settings, error));
                 continue;
             }
-            if (!value && option->kind != BSV_VALUE_NONE && i + 1 < count &&
+            if (value && option->kind == &bsv_flag_value)
+                return BSV_FAIL(error, BSV_INVALID, "--%s takes no value, but got '%s'",
+                                option->name, value);
+            if (!value && option->kind != &bsv_flag_value && i + 1 < count &&
                 strncmp(words[i + 1], "--", 2) != 0)
                 value = words[++i];
             BSV_TRY(bsv_option_set(option, value, settings, error));

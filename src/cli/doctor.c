@@ -43,17 +43,18 @@ static json_t *gpus_json(const bsv_checkup *all, int ranks) {
     for (const bsv_checkup *each = all; each < all + ranks; each++)
         for (int i = 0; i < each->gpu_count; i++) {
             const bsv_gpu_info *info =
-                i == each->seat.gpu ? &each->seat.gpu_info : &each->gpus[i].info;
+                i == each->affinity.gpu ? &each->affinity.gpu_info : &each->gpus[i].info;
             bsv_text key = {""};
-            bsv_append(key.text, sizeof key.text, "%d %s", each->seat.node, info->uuid);
+            bsv_append(key.text, sizeof key.text, "%d %s", each->affinity.node, info->uuid);
             if (json_object_get(gpus, key.text) && !each->gpus[i].is_tested)
                 continue;
             gpus = bsv_json_set(
                 gpus, key.text,
-                json_pack("{s:o, s:o, s:o, s:i, s:I, s:b}", "host", bsv_json_text(each->seat.host),
-                          "name", bsv_json_text(info->name), "uuid", bsv_json_text(info->uuid),
-                          "architecture", info->architecture, "memory",
-                          (json_int_t)info->total_memory, "tested", each->gpus[i].is_tested));
+                json_pack("{s:o, s:o, s:o, s:i, s:I, s:b}", "host",
+                          bsv_json_text(each->affinity.host), "name", bsv_json_text(info->name),
+                          "uuid", bsv_json_text(info->uuid), "architecture", info->architecture,
+                          "memory", (json_int_t)info->total_memory, "tested",
+                          each->gpus[i].is_tested));
         }
     json_t *list = gpus ? json_array() : NULL;
     for (void *at = json_object_iter(gpus); at; at = json_object_iter_next(gpus, at))
@@ -65,11 +66,12 @@ static json_t *gpus_json(const bsv_checkup *all, int ranks) {
 static json_t *ranks_json(const bsv_checkup *all, int ranks) {
     json_t *list = json_array();
     for (const bsv_checkup *each = all; each < all + ranks; each++) {
-        const char *uuid = each->seat.gpu_info.uuid;
-        list = bsv_json_append(
-            list, json_pack("{s:o, s:o, s:s, s:b}", "host", bsv_json_text(each->seat.host), "gpu",
-                            *uuid ? bsv_json_text(uuid) : json_null(), "cores",
-                            cores_text(&each->seat.cores).text, "cpu_tested", each->cpu_is_tested));
+        const char *uuid = each->affinity.gpu_info.uuid;
+        list = bsv_json_append(list, json_pack("{s:o, s:o, s:s, s:b}", "host",
+                                               bsv_json_text(each->affinity.host), "gpu",
+                                               *uuid ? bsv_json_text(uuid) : json_null(), "cores",
+                                               cores_text(&each->affinity.cores).text, "cpu_tested",
+                                               each->cpu_is_tested));
     }
     return list;
 }
@@ -84,7 +86,7 @@ static json_t *findings_json(const bsv_checkup *all, int ranks, const bsv_gpu_us
             is_new = strcmp(all[earlier].finding, all[rank].finding) != 0;
         char text[sizeof all->finding + 128] = "";
         if (ranks > 1)
-            bsv_append(text, sizeof text, "rank %d on %s: ", rank, all[rank].seat.host);
+            bsv_append(text, sizeof text, "rank %d on %s: ", rank, all[rank].affinity.host);
         bsv_append(text, sizeof text, "%s%s", problems ? "" : "jobs run on the CPU, as ",
                    all[rank].finding);
         if (is_new)
@@ -97,13 +99,13 @@ static json_t *findings_json(const bsv_checkup *all, int ranks, const bsv_gpu_us
 
 static bsv_code compile_report(const bsv_checkup *all, int ranks, json_t **report,
                                bsv_error *error) {
-    bsv_seat *seats = calloc((size_t)ranks, sizeof *seats);
-    if (!seats)
+    bsv_affinity *affinities = calloc((size_t)ranks, sizeof *affinities);
+    if (!affinities)
         return BSV_OUT_OF_MEMORY(error);
     for (int rank = 0; rank < ranks; rank++)
-        seats[rank] = all[rank].seat;
-    const bsv_gpu_use use = bsv_seats_gpu_use(seats, ranks);
-    free(seats);
+        affinities[rank] = all[rank].affinity;
+    const bsv_gpu_use use = bsv_affinities_gpu_use(affinities, ranks);
+    free(affinities);
     *report = json_pack("{s:s, s:s, s:b, s:o, s:o, s:o, s:o, s:o}", "version", bsv_version(),
                         "compiler", __VERSION__, "cuda", bsv_gpu_module_exists(), "libraries",
                         libraries_json(all), "gpus", gpus_json(all, ranks), "ranks",

@@ -6,8 +6,8 @@
 #include "base/system.h"
 #include "cli/command.h"
 #include "cli/options.h"
+#include "core/sample_grid.h"
 #include "io/output.h"
-#include "ops/sample_grid.h"
 #include "run/json.h"
 #include "run/progress.h"
 
@@ -56,7 +56,7 @@ static bsv_code write_matrices(bsv_output *output, const bsv_samples *samples, i
     return code;
 }
 
-enum { INDPTR, INDICES, DATA, RIGHT_SIDES, SPARSE_DATASETS };
+enum { INDPTR, INDICES, DATA, RIGHT_RHS, SPARSE_DATASETS };
 
 static bsv_code lay_out_sparse(const bsv_settings *settings, bsv_grid *grid, bsv_layout *layout,
                                bsv_error *error) {
@@ -73,7 +73,7 @@ static bsv_code lay_out_sparse(const bsv_settings *settings, bsv_grid *grid, bsv
     layout->datasets[INDICES] =
         (bsv_dataset){"A/indices", BSV_INTEGERS, true, .item = {1, {grid->entries}}};
     layout->datasets[DATA] = (bsv_dataset){"A/data", .type = type, .item = {1, {grid->entries}}};
-    layout->datasets[RIGHT_SIDES] = (bsv_dataset){"b", .type = type, .item = {1, {n}}};
+    layout->datasets[RIGHT_RHS] = (bsv_dataset){"b", .type = type, .item = {1, {n}}};
     return BSV_SUCCESS;
 }
 
@@ -96,7 +96,7 @@ static bsv_code write_systems(const bsv_output *output, const bsv_grid *grid,
         for (int64_t i = 0; i < taken; i++)
             bsv_grid_item(grid, parts[INDPTR], parts[INDICES], samples, first + i,
                           (char *)parts[DATA] + i * bytes[DATA],
-                          (char *)parts[RIGHT_SIDES] + i * bytes[RIGHT_SIDES]);
+                          (char *)parts[RIGHT_RHS] + i * bytes[RIGHT_RHS]);
         for (int i = DATA; code == BSV_SUCCESS && i < SPARSE_DATASETS; i++)
             code = bsv_output_write(output, i, first, taken, parts[i], error);
         bsv_progress_update(&progress, first + taken);

@@ -39,7 +39,8 @@ static void print_option(const bsv_option *option) {
 void bsv_print_help(const bsv_command *command) {
     printf("batchsolve %s: %s\n\nUsage: batchsolve %s %s%s[options]\n\nOptions:\n", command->name,
            command->summary, command->name, command->arguments, *command->arguments ? " " : "");
-    for (const bsv_option *option = bsv_options_table; option->name; option++)
+    const bsv_option *option = NULL;
+    for (int index = 0; (option = bsv_option_at(index)); index++)
         if (bsv_option_applies(option, command->scope, command->operation))
             print_option(option);
     if (command->explain)

@@ -86,14 +86,14 @@ static bsv_code add_array(void *context, const bsv_surveyed *found, bsv_error *e
         faults = bsv_json_append(faults, bsv_json_text(found->fault));
     } else {
         all->most_items = bsv_max(all->most_items, bsv_shape_count(&found->batch));
-        json_t *facts =
+        json_t *properties =
             json_pack("{s:s, s:o, s:o, s:I, s:I, s:s, s:s*, s:o}", "type",
                       bsv_type_names[found->type], "shape", bsv_json_shape(&found->stored), "batch",
                       bsv_json_shape(&found->batch), "rows", (json_int_t)found->rows, "columns",
                       (json_int_t)found->columns, "order", found->by_columns ? "column" : "row",
                       "writer", found->column_major, "storage", bsv_json_text(found->storage));
-        code = json_object_update(array, facts) == 0 ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
-        json_decref(facts);
+        code = json_object_update(array, properties) == 0 ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
+        json_decref(properties);
         if (found->doubt)
             faults = bsv_json_append(faults, bsv_json_text(found->doubt));
         if (found->may_be_unwritten)
@@ -130,7 +130,7 @@ bsv_code bsv_inspect_input(const bsv_settings *settings, int64_t item, json_t **
     return BSV_SUCCESS;
 }
 
-static void print_facts(const json_t *array) {
+static void print_properties(const json_t *array) {
     const json_t *pattern = json_object_get(array, "pattern");
     const bsv_shape batch = bsv_json_to_shape(json_object_get(array, "batch")),
                     stored = bsv_json_to_shape(json_object_get(array, "shape"));
@@ -170,7 +170,7 @@ void bsv_print_input_report(const json_t *report) {
         const char *type = bsv_json_text_at(array, "type");
         puts(bsv_json_text_at(array, "path"));
         if (json_object_get(array, "type"))
-            print_facts(array);
+            print_properties(array);
         for (size_t k = 0; k < json_array_size(faults); k++)
             printf("  fault     %s\n", json_string_value(json_array_get(faults, k)));
         if (json_object_get(array, "source"))

@@ -42,10 +42,8 @@ static bsv_code run_operation(bsv_invocation *invocation, bsv_error *error) {
 
 static void list_methods(const bsv_operation *operation) {
     puts("\nMethods (auto takes the fastest):");
-    for (const bsv_method *method = bsv_methods; method->operation; method++)
-        if (method->operation == operation)
-            printf("  %-10s %s: %s\n", method->name, bsv_device_name(method->device),
-                   method->summary);
+    for (const bsv_method *method = operation->methods; method->name; method++)
+        printf("  %-10s %s: %s\n", method->name, bsv_device_name(method->device), method->summary);
 }
 
 bsv_command bsv_operation_command(const bsv_operation *operation) {

@@ -1,22 +1,19 @@
-/* From the text of an option's value to its member of the settings. */
+#include "cli/option_values.h"
+
 #include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/parse.h"
-#include "cli/options.h"
-
-static bool parse_integer(const bsv_option *option, const char *text, int64_t *value) {
-    return bsv_take_integer(&text, value) && !*text && *value >= option->minimum &&
-           *value <= option->maximum;
-}
+#include "run/job.h"
 
 /* [[H:]M:]S, where the seconds may have a fraction. A limit of 0 is as short as any, and not none.
  */
-static bool parse_duration(const char *text, double *seconds) {
+static bool parse_duration(const bsv_option *option, const char *text, void *member) {
+    (void)option;
+    double *seconds = member;
     double minutes = 0;
     int64_t part = 0;
     for (int parts = 0; strchr(text, ':'); parts++, text++) {
@@ -30,7 +27,9 @@ static bool parse_duration(const char *text, double *seconds) {
 }
 
 /* A number, then K, M, G or T as powers of 1024, with or without B or iB. */
-static bool parse_bytes(const char *text, int64_t *bytes) {
+static bool parse_bytes(const bsv_option *option, const char *text, void *member) {
+    (void)option;
+    int64_t *bytes = member;
     static const char prefixes[] = "KMGT";
     char *unit = NULL;
     double value = strtod(text, &unit);
@@ -45,7 +44,9 @@ static bool parse_bytes(const char *text, int64_t *bytes) {
     return true;
 }
 
-static bool parse_gpus(const char *text, bsv_gpu_list *list) {
+static bool parse_gpus(const bsv_option *option, const char *text, void *member) {
+    (void)option;
+    bsv_gpu_list *list = member;
     list->count = 0;
     for (int64_t ordinal; list->count < BSV_MAX_LISTED_GPUS; text++) {
         if (!bsv_take_integer(&text, &ordinal) || ordinal > INT32_MAX)
@@ -57,7 +58,9 @@ static bool parse_gpus(const char *text, bsv_gpu_list *list) {
     return false;
 }
 
-static bool parse_grid(const char *text, bsv_shape *grid) {
+static bool parse_grid(const bsv_option *option, const char *text, void *member) {
+    (void)option;
+    bsv_shape *grid = member;
     for (grid->rank = 0; grid->rank < 3; grid->rank++) {
         int64_t *length = &grid->dims[grid->rank];
         if ((grid->rank > 0 && tolower((unsigned char)*text++) != 'x') ||
@@ -67,76 +70,8 @@ static bool parse_grid(const char *text, bsv_shape *grid) {
     return !*text;
 }
 
-static bool parse(const bsv_option *option, const char *text, void *member) {
-    switch (option->kind) {
-    case BSV_VALUE_NONE:
-        *(bool *)member = true;
-        return true;
-    case BSV_VALUE_TEXT:
-        *(const char **)member = text;
-        return *text;
-    case BSV_VALUE_CHOICE:
-        return bsv_parse_choice(option->choices, text, member);
-    case BSV_VALUE_INTEGER:
-        return parse_integer(option, text, member);
-    case BSV_VALUE_POSITIVE:
-        return bsv_parse_positive(text, member);
-    case BSV_VALUE_DURATION:
-        return parse_duration(text, member);
-    case BSV_VALUE_BYTES:
-        return parse_bytes(text, member);
-    case BSV_VALUE_RANGE:
-        return bsv_parse_range(text, member);
-    case BSV_VALUE_FILES:
-        return false;
-    case BSV_VALUE_GRID:
-        return parse_grid(text, member);
-    case BSV_VALUE_GPUS:
-        return parse_gpus(text, member);
-    }
-    return false;
-}
-
-bsv_text bsv_option_placeholder(const bsv_option *option) {
-    bsv_text shown = {""};
-    if (option->placeholder)
-        bsv_append(shown.text, sizeof shown.text, "%s", option->placeholder);
-    else if (option->choices)
-        shown = bsv_choices_text(option->choices);
-    return shown;
-}
-
-static bsv_text expectation(const bsv_option *option) {
-    static const char *const hints[] = {
-        [BSV_VALUE_POSITIVE] = ", a positive number such as 1e-10",
-        [BSV_VALUE_DURATION] = ", such as 90 or 1:30:00",
-        [BSV_VALUE_BYTES] = ", such as 512M or 4G",
-        [BSV_VALUE_RANGE] = ", whole numbers such as 0:10",
-        [BSV_VALUE_GRID] = ", such as 40x40x1",
-        [BSV_VALUE_GPUS] = ", numbers of GPUs such as 0,2",
-    };
-    bsv_text expected = bsv_option_placeholder(option);
-    if (hints[option->kind])
-        bsv_append(expected.text, sizeof expected.text, "%s", hints[option->kind]);
-    if (option->kind == BSV_VALUE_INTEGER)
-        bsv_append(expected.text, sizeof expected.text, ", a whole number from %" PRId64,
-                   option->minimum);
-    if (option->kind == BSV_VALUE_INTEGER && option->maximum < INT64_MAX)
-        bsv_append(expected.text, sizeof expected.text, " to %" PRId64, option->maximum);
-    return expected;
-}
-
-bsv_code bsv_option_set(const bsv_option *option, const char *value, bsv_settings *settings,
-                        bsv_error *error) {
-    if (option->kind == BSV_VALUE_NONE && value)
-        return BSV_FAIL(error, BSV_INVALID, "--%s takes no value, but got '%s'", option->name,
-                        value);
-    if (option->kind != BSV_VALUE_NONE && !value)
-        return BSV_FAIL(error, BSV_INVALID, "--%s needs a value: %s", option->name,
-                        expectation(option).text);
-    if (!parse(option, value, (char *)settings + option->offset))
-        return BSV_FAIL(error, BSV_INVALID, "--%s got '%s'; expected %s", option->name, value,
-                        expectation(option).text);
-    settings->given |= UINT64_C(1) << (option - bsv_options_table);
-    return BSV_SUCCESS;
-}
+const bsv_value_kind bsv_duration_value = {parse_duration, "such as 90 or 1:30:00"};
+const bsv_value_kind bsv_bytes_value = {parse_bytes, "such as 512M or 4G"};
+const bsv_value_kind bsv_gpus_value = {parse_gpus, "numbers of GPUs such as 0,2"};
+const bsv_value_kind bsv_grid_value = {parse_grid, "such as 40x40x1"};
+const bsv_value_kind bsv_files_value = {NULL, NULL};

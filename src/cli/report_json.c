@@ -1,12 +1,11 @@
 #include "cli/report.h"
-#include "ops/system.h"
 #include "run/json.h"
 
 static json_t *inputs_json(const bsv_run *run) {
     json_t *inputs = json_object();
     for (int i = 0; i < run->problem.operand_count; i++) {
         const bsv_operand_source source = bsv_input_source(run->input, i);
-        inputs = bsv_json_set(inputs, run->problem.operation->operand_names[i],
+        inputs = bsv_json_set(inputs, run->problem.operation->operands[i].name,
                               json_pack("{s:o, s:o, s:s, s:o}", "file", bsv_json_text(source.file),
                                         "path", bsv_json_text(source.path), "type",
                                         bsv_type_names[source.type], "shape",

@@ -1,7 +1,6 @@
 /* batchsolve run CONFIG.yaml */
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "cli/command.h"
 #include "cli/config.h"
@@ -9,21 +8,6 @@
 
 enum { OPERATION, INPUT, OUTPUT, REQUIRED_KEYS };
 static const char *const required_keys[] = {"operation", "input", "output"};
-
-static bool is_one_of(const char *value, const char *a, const char *b, const char *c) {
-    return !strcasecmp(value, a) || !strcasecmp(value, b) || !strcasecmp(value, c);
-}
-
-static bsv_code set_from(const bsv_option *option, const char *value, bsv_settings *settings,
-                         bsv_error *error) {
-    if (option->kind != BSV_VALUE_NONE)
-        return bsv_option_set(option, value, settings, error);
-    if (is_one_of(value, "true", "yes", "on"))
-        return bsv_option_set(option, NULL, settings, error);
-    if (is_one_of(value, "false", "no", "off"))
-        return BSV_SUCCESS;
-    return BSV_FAIL(error, BSV_INVALID, "%s got '%s'; expected true or false", option->name, value);
-}
 
 /* Without an operation yet, it only looks at the key. */
 static bsv_code apply(const bsv_config_entry *entry, bsv_settings *settings, bsv_error *error) {
@@ -39,7 +23,7 @@ static bsv_code apply(const bsv_config_entry *entry, bsv_settings *settings, bsv
     if (option) {
         bsv_settings overridden = {0}; /* a flag wins, but the key must still be valid */
         const bool counts = operation && !bsv_option_was_given(option, settings);
-        return set_from(option, entry->value, counts ? settings : &overridden, error);
+        return bsv_option_set(option, entry->value, counts ? settings : &overridden, error);
     }
     if (operation)
         return BSV_FAIL(error, BSV_INVALID, "%s takes no '%s'", operation->name, entry->key);
@@ -75,7 +59,8 @@ static bsv_code configure(bsv_config *config, bsv_settings *settings, bsv_comman
         return BSV_FAIL(error, BSV_INVALID,
                         "%s, line %zu: '%s' is not an operation; `batchsolve --help` lists them",
                         file, required[OPERATION]->line, required[OPERATION]->value);
-    for (const bsv_option *option = bsv_options_table; option->name; option++)
+    const bsv_option *option = NULL;
+    for (int index = 0; (option = bsv_option_at(index)); index++)
         if (bsv_option_was_given(option, settings) &&
             !bsv_option_applies(option, command->scope, command->operation))
             return BSV_FAIL(error, BSV_INVALID, "%s has no option --%s", command->name,

@@ -4,6 +4,8 @@
 #include "import/import.h"
 #include "run/job.h"
 
+enum { BSV_MOST_OPTIONS = 128 };
+
 typedef struct {
     bsv_job job;
     bool json, help, version;
@@ -16,5 +18,5 @@ typedef struct {
 
     int argument_count; /* of those that are not options */
     const char *arguments[2];
-    uint64_t given; /* a bit for each row of the option table */
+    bool given[BSV_MOST_OPTIONS]; /* by the index of bsv_option_at */
 } bsv_settings;

@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
+#include "ops/operations.h"
 #include "run/json.h"
 #include "run/provenance.h"
 #include "run/verification.h"
@@ -28,7 +29,7 @@ static bsv_code recall(const char *key, const json_t *value, bsv_settings *setti
                    json_integer_value(json_array_get(value, 1)));
     else
         bsv_append(text.text, sizeof text.text, "%.17g", json_number_value(value));
-    if (option->kind == BSV_VALUE_TEXT && !json_is_string(value))
+    if (option->kind == &bsv_text_value && !json_is_string(value))
         return BSV_FAIL(error, BSV_INVALID, "its option '%s' is damaged", key);
     return bsv_option_set(
         option,
@@ -95,7 +96,7 @@ static bsv_code run_verify(bsv_invocation *invocation, bsv_error *error) {
     bsv_job *job = &settings->job;
     job->input.file = settings->arguments[0];
     job->output = settings->arguments[1];
-    job->device = BSV_DEVICE_CPU;
+    job->solver.device = BSV_DEVICE_CPU;
     bsv_result_file *results = NULL;
     json_t *options = NULL;
     bsv_code code = bsv_result_file_open(job->output, &results, error);

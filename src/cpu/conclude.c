@@ -15,7 +15,7 @@ void bsv_conclude(const bsv_problem *problem, const bsv_batch *item, bsv_status 
     const void *kept = status == BSV_ILL_CONDITIONED ? bsv_batch_rcond(problem, item) : NULL;
     for (int i = 0; i < problem->result_count; i++) {
         const bsv_result *result = &problem->results[i];
-        if (result->is_integer)
+        if (result->type == BSV_INT32)
             memset(item->results[i], 0xFF, (size_t)bsv_result_bytes(problem, i));
         else if (item->results[i] != kept)
             bsv_fill(result->type, item->results[i], bsv_shape_count(&result->shape), NAN, NAN);

@@ -1,7 +1,7 @@
 /* The last step of every CPU method. */
 #pragma once
 
-#include "ops/problem.h"
+#include "core/problem.h"
 
 /* Whether an item of that status has results. */
 static inline bool bsv_keeps_results(const bsv_problem *problem, bsv_status status) {

@@ -1,51 +1,20 @@
 #include "cpu/solver.h"
 
 #include <cblas.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/parallel.h"
 #include "base/system.h"
 #include "cpu/blas.h"
-#include "cpu/simd/methods.h"
-#include "cpu/site.h"
-
-/* The retry of sparse lstsq expands no more entries than this. */
-enum { LARGEST_EXPANSION = 1 << 22 };
-
-static const bsv_cpu_method *const methods[][BSV_TYPE_COUNT] = {
-    [BSV_EIGH_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_eigh_lapack)},
-    [BSV_EIGH_RETRY] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_eigh_retry)},
-    [BSV_SOLVE_KLU] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_solve_klu)},
-    [BSV_SOLVE_DENSE] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_solve_dense)},
-    [BSV_SOLVE_RETRY] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_solve_retry)},
-    [BSV_SPARSE_QR_METHOD] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_lstsq_qr)},
-    [BSV_LSTSQ_DENSE] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_lstsq_retry)},
-    [BSV_LSTSQ_RETRY] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_lstsq_retry)},
-    [BSV_DENSE_SOLVE_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_dense_solve_lapack)},
-    [BSV_DENSE_LSTSQ_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_dense_lstsq_lapack)},
-    [BSV_CHOLESKY_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_cholesky_lapack)},
-    [BSV_CHOLESKY_RETRY] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_cholesky_retry)},
-    [BSV_SVD_LAPACK] = {BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_svd_lapack)},
-    [BSV_SVD_RETRY] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_svd_retry)},
-    [BSV_VERIFY] = {BSV_ADDRESS_FOR_EACH_TYPE(bsv_cpu_verify)},
-};
-
-static const bsv_cpu_method *method_of(bsv_method_id id, const bsv_problem *problem) {
-    static const bsv_cpu_method *const large[] = {
-        BSV_ADDRESS_OF_EACH_TYPE(bsv_cpu_lstsq_large_retry)};
-    const bsv_pattern *pattern = problem->pattern;
-    if (id == BSV_LSTSQ_RETRY && pattern &&
-        (int64_t)pattern->rows * pattern->columns > LARGEST_EXPANSION)
-        return large[problem->type];
-    const bsv_cpu_method *simd = bsv_simd_method(id, problem->type);
-    return simd ? simd : methods[id][problem->type];
-}
+#include "cpu/builder.h"
+#include "cpu/instruction_set.h"
 
 struct bsv_cpu_solver {
     const bsv_problem *problem;
     bsv_problem built; /* as the method sees it */
-    const bsv_cpu_method *method;
+    const bsv_cpu_implementation *method;
     int threads;
     int64_t method_bytes, workspace_bytes; /* the rest of a workspace is for building items */
     void *workspaces;
@@ -58,35 +27,35 @@ typedef struct {
     const int64_t *items;
 } call;
 
-static int64_t site_bytes(const bsv_problem *problem, const bsv_cpu_method *method) {
+static int64_t build_space_bytes(const bsv_problem *problem, const bsv_cpu_implementation *method) {
     bsv_arena arena = {0};
-    bsv_site_carve(problem, method, &arena);
+    bsv_build_space_lay_out(problem, method, &arena);
     return arena.used;
 }
 
-int64_t bsv_cpu_workspace_bytes(const bsv_problem *problem, bsv_method_id method) {
-    const bsv_cpu_method *chosen = method_of(method, problem);
+int64_t bsv_cpu_workspace_bytes(const bsv_problem *problem, bsv_cpu_picker *pick) {
+    const bsv_cpu_implementation *chosen = pick(problem);
     const bsv_problem built = bsv_without_sweeps(problem);
-    return bsv_add(
-        bsv_add(chosen->workspace_bytes(&built, chosen->variant), site_bytes(problem, chosen)),
-        chosen->heap_bytes ? chosen->heap_bytes(&built) : 0);
+    return bsv_add(bsv_add(chosen->workspace_bytes(&built, chosen->variant),
+                           build_space_bytes(problem, chosen)),
+                   chosen->heap_bytes ? chosen->heap_bytes(&built) : 0);
 }
 
 static void *workspace_of(const bsv_cpu_solver *solver, int thread) {
     return (char *)solver->workspaces + thread * solver->workspace_bytes;
 }
 
-bsv_code bsv_cpu_solver_create(const bsv_problem *problem, bsv_method_id method, int threads,
+bsv_code bsv_cpu_solver_create(const bsv_problem *problem, bsv_cpu_picker *pick, int threads,
                                bsv_cpu_solver **solver, bsv_error *error) {
     bsv_cpu_solver *self = *solver = calloc(1, sizeof *self);
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
     self->problem = problem;
-    self->method = method_of(method, problem);
+    self->method = pick(problem);
     self->threads = threads;
     self->built = bsv_without_sweeps(problem);
     self->method_bytes = self->method->workspace_bytes(&self->built, self->method->variant);
-    self->workspace_bytes = bsv_add(self->method_bytes, site_bytes(problem, self->method));
+    self->workspace_bytes = bsv_add(self->method_bytes, build_space_bytes(problem, self->method));
     BSV_TRY(bsv_allocate(bsv_mul(threads, self->workspace_bytes), &self->workspaces, error));
     for (int thread = 0; thread < threads; thread++)
         memset(workspace_of(self, thread), 0, BSV_ALIGNMENT);
@@ -111,17 +80,17 @@ void bsv_cpu_solver_destroy(bsv_cpu_solver *solver) {
 
 static bsv_code solve_built(const bsv_cpu_solver *solver, int thread, bsv_batch *items,
                             bsv_error *error) {
-    const bsv_cpu_method *method = solver->method;
+    const bsv_cpu_implementation *method = solver->method;
     void *workspace = workspace_of(solver, thread);
     bsv_arena arena = bsv_arena_at((char *)workspace + solver->method_bytes);
-    const bsv_site site = bsv_site_carve(solver->problem, method, &arena);
+    const bsv_build_space build_space = bsv_build_space_lay_out(solver->problem, method, &arena);
     if (method->needs_no_blas) /* but building does */
         BSV_TRY(bsv_blas_enter(error));
-    bsv_site_build(&site, items);
+    bsv_build_items(&build_space, items);
     if (method->needs_no_blas)
         bsv_blas_leave();
     BSV_TRY(method->solve(&solver->built, items, method->variant, workspace, error));
-    bsv_site_judge(&site, items);
+    bsv_judge_built_items(&build_space, items);
     return BSV_SUCCESS;
 }
 
@@ -136,6 +105,10 @@ static bsv_code solve_items(const call *work, int thread, int64_t first, int64_t
         const int64_t index = work->items ? work->items[i] : i * group;
         bsv_batch items = bsv_batch_slice(solver->problem, work->batch, index,
                                           bsv_min(group, work->batch->count - index));
+        if (solver->method->is_verifier && *items.status != BSV_OK) {
+            *items.residual = NAN;
+            continue;
+        }
         if (solver->method->preview)
             solver->method->preview(solver->problem, &items, workspace_of(solver, thread));
         if (solver->workspace_bytes > solver->method_bytes)
@@ -181,6 +154,7 @@ bsv_code bsv_cpu_solve(bsv_cpu_solver *solver, const bsv_batch *batch, bsv_error
 
 bsv_text bsv_cpu_library_versions(void) {
     bsv_text versions = {""};
-    bsv_append(versions.text, sizeof versions.text, "%s", openblas_get_config());
+    bsv_append(versions.text, sizeof versions.text, "%s; simd %s", openblas_get_config(),
+               bsv_instruction_set_name(bsv_widest_instruction_set()));
     return versions;
 }

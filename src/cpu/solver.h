@@ -3,17 +3,15 @@
 
 #include <stdatomic.h>
 
-#include "ops/backend.h"
-
-enum { BSV_SIMD_MAX_SIZE = 16 };
+#include "core/backend.h"
 
 typedef struct bsv_cpu_solver bsv_cpu_solver;
 
 /* For each thread. */
-int64_t bsv_cpu_workspace_bytes(const bsv_problem *problem, bsv_method_id method);
+int64_t bsv_cpu_workspace_bytes(const bsv_problem *problem, bsv_cpu_picker *pick);
 
 /* `problem` must outlive the solver. */
-bsv_code bsv_cpu_solver_create(const bsv_problem *problem, bsv_method_id method, int threads,
+bsv_code bsv_cpu_solver_create(const bsv_problem *problem, bsv_cpu_picker *pick, int threads,
                                bsv_cpu_solver **solver, bsv_error *error);
 void bsv_cpu_solver_destroy(bsv_cpu_solver *solver);
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/operation.h"
+#include "core/operation.h"
 
 int64_t bsv_matrices_among(const bsv_problem *problem, int operand, int64_t items) {
     return problem->operands[operand].is_shared ? 1 : items;
@@ -47,7 +47,7 @@ bsv_matrices bsv_stored_result(const bsv_problem *problem, const bsv_batch *batc
 
 bsv_verdicts bsv_verdicts_of(const bsv_problem *problem, const bsv_batch *batch) {
     return (bsv_verdicts){problem->options.tolerance, batch->status, batch->residual,
-                          bsv_doubtful_rcond(problem), bsv_batch_rcond(problem, batch)};
+                          bsv_retry_rcond(problem), bsv_batch_rcond(problem, batch)};
 }
 
 void *bsv_take_reals(bsv_type type, int64_t count, bsv_arena *arena) {
@@ -70,7 +70,7 @@ bsv_packed bsv_take_packed(bsv_type type, int64_t rows, int64_t columns, int64_t
         packed.row_scale = bsv_take_reals(type, bsv_mul(rows, count), arena);
         packed.column_scale = bsv_take_reals(type, bsv_mul(rows, count), arena);
     }
-    packed.facts = bsv_arena_take(arena, count, sizeof *packed.facts);
+    packed.properties = bsv_arena_take(arena, count, sizeof *packed.properties);
     packed.info = bsv_arena_take(arena, count, sizeof *packed.info);
     return packed;
 }

@@ -1,8 +1,8 @@
-/* Describes a problem's arrays to the kernels, and carves packed ones. */
+/* Describes a problem's arrays to the kernels, and lays out packed ones. */
 #pragma once
 
-#include "cuda/kernels/hermitian.h"
-#include "ops/problem.h"
+#include "core/problem.h"
+#include "cuda/device/small_batch.h"
 
 /* How many matrices of an operand serve `items`. */
 int64_t bsv_matrices_among(const bsv_problem *problem, int operand, int64_t items);

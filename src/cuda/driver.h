@@ -2,7 +2,7 @@
  * current GPU, which is GPU 0 unless the caller has chosen another, and that takes its memory. */
 #pragma once
 
-#include "ops/backend.h"
+#include "core/backend.h"
 
 bsv_code bsv_driver_locate(const void *memory, bsv_memory_place *place, bsv_error *error);
 

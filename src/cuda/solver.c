@@ -2,39 +2,13 @@
 
 #include <stdlib.h>
 
-#include "cuda/builder.h"
 #include "cuda/driver.h"
-#include "cuda/kernels/doubts.h"
-#include "cuda/visit.h"
+#include "cuda/stages/builder.h"
+#include "cuda/stages/retry.h"
+#include "cuda/stages/select.h"
 
 /* cuSOLVER asks for up to 1.5 MB an item, and gains nothing from more than this in all. */
 #define AMPLE_MEMORY (8 * BSV_GIB)
-
-static const struct {
-    const bsv_gpu_method *method;
-    bsv_gpu_variant variant;
-} methods[] = {
-    [BSV_EIGH_FUSED] = {&bsv_gpu_eigh_fused, BSV_BY_OWN_KERNELS},
-    [BSV_EIGH_BLOCK] = {&bsv_gpu_eigh_staged, BSV_BY_OWN_KERNELS},
-    [BSV_EIGH_SYEVJ] = {&bsv_gpu_eigh_staged, BSV_BY_VENDOR_JACOBI},
-    [BSV_EIGH_SYEVD] = {&bsv_gpu_eigh_staged, BSV_BY_VENDOR},
-    [BSV_CHOLESKY_FUSED] = {&bsv_gpu_cholesky_fused, BSV_BY_OWN_KERNELS},
-    [BSV_CHOLESKY_BLOCK] = {&bsv_gpu_cholesky_staged, BSV_BY_OWN_KERNELS},
-    [BSV_CHOLESKY_CUSOLVER] = {&bsv_gpu_cholesky_staged, BSV_BY_VENDOR},
-    [BSV_DENSE_SOLVE_FUSED] = {&bsv_gpu_solve_fused, BSV_BY_OWN_KERNELS},
-    [BSV_DENSE_SOLVE_BLOCK] = {&bsv_gpu_solve_staged, BSV_BY_OWN_KERNELS},
-    [BSV_DENSE_SOLVE_CUSOLVER] = {&bsv_gpu_solve_staged, BSV_BY_VENDOR},
-    [BSV_SVD_FUSED] = {&bsv_gpu_svd_fused, BSV_BY_OWN_KERNELS},
-    [BSV_SVD_BLOCK] = {&bsv_gpu_svd_staged, BSV_BY_OWN_KERNELS},
-    [BSV_SVD_CUSOLVER] = {&bsv_gpu_svd_staged, BSV_BY_VENDOR},
-    [BSV_DENSE_LSTSQ_BLOCK] = {&bsv_gpu_lstsq_staged, BSV_BY_OWN_KERNELS},
-    [BSV_DENSE_LSTSQ_CUSOLVER] = {&bsv_gpu_lstsq_staged, BSV_BY_VENDOR},
-    [BSV_SOLVE_LU] = {&bsv_gpu_sparse_lu, BSV_BY_OWN_KERNELS},
-    [BSV_SOLVE_DENSE] = {&bsv_gpu_sparse_dense, BSV_BY_VENDOR},
-#if BSV_WITH_CSRQR
-    [BSV_SPARSE_QR_METHOD] = {&bsv_gpu_sparse_qr, BSV_BY_VENDOR},
-#endif
-};
 
 /* A batch from the host goes in a few parts, so that copying in, solving and copying out overlap.
  * Each must still fill the GPU. */
@@ -44,40 +18,41 @@ enum { MOST_PARTS = 4, LEAST_PART_ITEMS = 2048 };
 struct bsv_gpu_solver {
     const bsv_problem *problem;
     bsv_problem built; /* as the method sees it */
-    const bsv_gpu_method *method;
+    const bsv_gpu_implementation *method;
     bsv_gpu_context *context;
     bsv_builder builder;
     void *memory;
     int64_t capacity; /* the most items of one call */
     bool is_resident;
-    int *doubts; /* pinned; for a resident batch */
-    bsv_visit visit;
+    int *retries; /* pinned; for a resident batch */
+    bsv_retry_transfer transfer;
     bsv_batch staging;
     cudaStream_t inward, outward;
     cudaEvent_t handover;
 };
 
-static bsv_code carve(bsv_gpu_solver *solver, int64_t capacity, bsv_arena *arena,
-                      bsv_error *error) {
+static bsv_code lay_out(bsv_gpu_solver *solver, int64_t capacity, bsv_arena *arena,
+                        bsv_error *error) {
     solver->capacity = capacity;
-    solver->staging = bsv_batch_carve(solver->problem, solver->is_resident ? 1 : capacity, arena);
-    solver->visit.counter = bsv_arena_take(arena, 1, sizeof *solver->visit.counter);
-    BSV_TRY(bsv_builder_carve(&solver->builder, capacity, arena, error));
-    return solver->method->carve ? solver->method->carve(solver->context, capacity, arena, error)
-                                 : BSV_SUCCESS;
+    solver->staging = bsv_batch_lay_out(solver->problem, solver->is_resident ? 1 : capacity, arena);
+    solver->transfer.counter = bsv_arena_take(arena, 1, sizeof *solver->transfer.counter);
+    BSV_TRY(bsv_builder_lay_out(&solver->builder, capacity, arena, error));
+    return solver->method->lay_out
+               ? solver->method->lay_out(solver->context, capacity, arena, error)
+               : BSV_SUCCESS;
 }
 
 /* Halves the items of a call until their memory is within the limit and can be had. */
 static bsv_code allocate(bsv_gpu_solver *solver, int64_t limit, bsv_error *error) {
     for (int64_t capacity = solver->context->max_items;; capacity = bsv_ceil_div(capacity, 2)) {
         bsv_arena needed = {0};
-        BSV_TRY(carve(solver, capacity, &needed, error));
+        BSV_TRY(lay_out(solver, capacity, &needed, error));
         const int64_t bytes = bsv_add(needed.used, solver->context->library_bytes);
         if (bytes <= limit && (bytes <= AMPLE_MEMORY || capacity == 1)) {
             const bsv_code code = bsv_check_cuda(cudaMalloc(&solver->memory, (size_t)needed.used),
                                                  "cudaMalloc", error);
             if (code == BSV_SUCCESS)
-                return carve(solver, capacity, &(bsv_arena){.base = solver->memory}, error);
+                return lay_out(solver, capacity, &(bsv_arena){.base = solver->memory}, error);
             if (code != BSV_NO_MEMORY || capacity == 1)
                 return code;
         } else if (capacity == 1) {
@@ -89,7 +64,7 @@ static bsv_code allocate(bsv_gpu_solver *solver, int64_t limit, bsv_error *error
     }
 }
 
-bsv_code bsv_gpu_solver_create(const bsv_problem *problem, bsv_method_id method,
+bsv_code bsv_gpu_solver_create(const bsv_problem *problem, const bsv_gpu_method_entry *method,
                                const bsv_resources *resources, bsv_gpu_solver **solver,
                                bsv_error *error) {
     bsv_gpu_solver *self = *solver = calloc(1, sizeof *self);
@@ -98,18 +73,18 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, bsv_method_id method,
     self->problem = problem;
     self->built = bsv_without_sweeps(problem);
     self->is_resident = resources->is_resident;
-    self->method = methods[method].method;
+    self->method = method->implementation;
     self->context = calloc(1, self->method->state_size);
     if (!self->context)
         return BSV_OUT_OF_MEMORY(error);
     *self->context = (bsv_gpu_context){.problem = problem,
-                                       .variant = methods[method].variant,
+                                       .variant = method->variant,
                                        .gpu = resources->gpu,
                                        .max_items = bsv_max(resources->max_items, 1)};
     CUDA_TRY(cudaSetDevice, resources->gpu);
     CUDA_TRY(cudaStreamCreateWithFlags, &self->context->stream, cudaStreamNonBlocking);
     if (self->is_resident) {
-        CUDA_TRY(cudaMallocHost, (void **)&self->doubts, sizeof *self->doubts);
+        CUDA_TRY(cudaMallocHost, (void **)&self->retries, sizeof *self->retries);
     } else {
         CUDA_TRY(cudaStreamCreateWithFlags, &self->inward, cudaStreamNonBlocking);
         CUDA_TRY(cudaStreamCreateWithFlags, &self->outward, cudaStreamNonBlocking);
@@ -133,8 +108,8 @@ void bsv_gpu_solver_destroy(bsv_gpu_solver *solver) {
             solver->method->close(solver->context);
         bsv_routines_close(&solver->builder.routines.context);
         cudaFree(solver->memory); /* which waits for any work */
-        cudaFreeHost(solver->doubts);
-        bsv_visit_free(&solver->visit);
+        cudaFreeHost(solver->retries);
+        bsv_retry_transfer_free(&solver->transfer);
         if (solver->handover)
             cudaEventDestroy(solver->handover);
         cudaStream_t streams[] = {solver->context->stream, solver->inward, solver->outward};
@@ -219,30 +194,30 @@ static bsv_code run_all(bsv_gpu_solver *solver, const bsv_batch *batch, bool on_
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *has_doubts,
+bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *needs_retry,
                        bsv_error *error) {
-    *has_doubts = true;
+    *needs_retry = true;
     BSV_TRY(run_all(solver, batch, !solver->is_resident, error));
     if (!solver->is_resident)
         return BSV_SUCCESS;
-    *solver->doubts = 0;
-    CUDA_TRY(bsv_launch_find_doubts, batch->status, batch->count, solver->doubts,
+    *solver->retries = 0;
+    CUDA_TRY(bsv_launch_find_retries, batch->status, batch->count, solver->retries,
              solver->context->stream);
     CUDA_TRY(cudaStreamSynchronize, solver->context->stream);
-    *has_doubts = *solver->doubts;
+    *needs_retry = *solver->retries;
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_gpu_fetch_doubts(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_batch *host,
-                              bsv_error *error) {
-    return bsv_visit_fetch(&solver->visit, solver->problem, batch, host, solver->context->stream,
+bsv_code bsv_gpu_fetch_retries(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_batch *host,
+                               bsv_error *error) {
+    return bsv_retry_fetch(&solver->transfer, solver->problem, batch, host, solver->context->stream,
                            error);
 }
 
-bsv_code bsv_gpu_return_doubts(bsv_gpu_solver *solver, const bsv_batch *batch,
-                               const bsv_batch *host, bsv_error *error) {
-    return bsv_visit_return(&solver->visit, solver->problem, batch, host, solver->context->stream,
-                            error);
+bsv_code bsv_gpu_return_retries(bsv_gpu_solver *solver, const bsv_batch *batch,
+                                const bsv_batch *host, bsv_error *error) {
+    return bsv_retry_return(&solver->transfer, solver->problem, batch, host,
+                            solver->context->stream, error);
 }
 
 bsv_code bsv_gpu_solve_resident(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error) {

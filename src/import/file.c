@@ -10,6 +10,7 @@
 #include "io/binary_numbers.h"
 #include "io/foreign.h"
 #include "io/posix.h"
+#include "text/table_parse.h"
 
 #define BLOCK_BYTES (16 * BSV_MIB)
 

@@ -2,7 +2,7 @@
  * with the second right-hand side. */
 #pragma once
 
-#include "import/import.h"
+#include "import/request.h"
 
 /* Refuses lists whose numbers are out of order in that way, unless the request says which order it
  * means or both operands have the same numbers. It sorts the lists in place if it is asked to. */

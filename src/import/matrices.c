@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/operation.h"
 #include "import/operand.h"
 #include "import/target.h"
-#include "ops/operation.h"
 
 typedef struct {
     int64_t count, *values;

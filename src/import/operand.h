@@ -10,7 +10,7 @@ struct bsv_import_operand {
     bsv_file_list files;
     bsv_role role;
     const bsv_text_options *text;
-    const bsv_import_operand *a; /* for right sides: their matrices, already surveyed */
+    const bsv_import_operand *a; /* for right-hand sides: their matrices, already surveyed */
 
     bsv_shape batch, item;
     int file_batch_rank; /* 0 where a file is one item */

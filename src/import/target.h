@@ -1,7 +1,7 @@
 /* The file that an import writes. */
 #pragma once
 
-#include "import/import.h"
+#include "import/request.h"
 #include "io/output.h"
 
 /* Adds a dataset with its own batch axes, which may be none, and returns its number. */

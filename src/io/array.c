@@ -1,6 +1,7 @@
 #include "io/array.h"
 
 #include "io/conventions.h"
+#include "io/resolve.h"
 
 bsv_code bsv_array_open(bsv_array *array, bsv_resolver *resolver, const bsv_object *dataset,
                         bsv_error *error) {

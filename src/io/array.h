@@ -1,17 +1,7 @@
 /* A dataset of numbers as its writer meant it, read as one flat sequence. */
 #pragma once
 
-#include "io/reader.h"
-
-typedef struct {
-    bsv_shape shape;
-    bsv_type type; /* the narrowest that holds the values; double for integers */
-    bsv_description stored;
-    bsv_storage *storage;
-    bsv_reader *reader;
-    /* Octave's range has no storage: its number i is start + step·i. */
-    double start, step;
-} bsv_array;
+#include "io/array_type.h"
 
 /* Close the array also after a failure. */
 bsv_code bsv_array_open(bsv_array *array, bsv_resolver *resolver, const bsv_object *dataset,

@@ -1,7 +1,7 @@
 /* Datasets that MATLAB and Octave mean otherwise than HDF5 shows them. */
 #pragma once
 
-#include "io/array.h"
+#include "io/array_type.h"
 
 /* Returns whether the dataset is one, and then completes the array. */
 bool bsv_take_octave_range(bsv_array *array, const bsv_object *dataset);

@@ -23,11 +23,11 @@ static void mix(uint64_t *hash, const void *data, int64_t bytes) {
 
 /* Files of one size can have one time where that is in whole seconds, so the place counts too. */
 static bool mix_place(uint64_t *hash, const char *name, const struct stat *stamp) {
-    const int64_t facts[] = {stamp->st_size, stamp->st_mtim.tv_sec, stamp->st_mtim.tv_nsec};
+    const int64_t properties[] = {stamp->st_size, stamp->st_mtim.tv_sec, stamp->st_mtim.tv_nsec};
     char place[PATH_MAX];
     if (!realpath(name, place))
         return false;
-    mix(hash, facts, sizeof facts);
+    mix(hash, properties, sizeof properties);
     mix(hash, place, (int64_t)strlen(place));
     return true;
 }
@@ -36,11 +36,11 @@ static bool mix_place(uint64_t *hash, const char *name, const struct stat *stamp
 static bsv_code mix_files(const bsv_files *files, uint64_t *hash, bsv_error *error) {
     for (int64_t i = 0; i < files->count; i++) {
         const bsv_file *file = files->list[i];
-        const int64_t facts[] = {(int64_t)file->stamp.st_ino, file->stamp.st_ctim.tv_sec,
-                                 file->stamp.st_ctim.tv_nsec};
+        const int64_t properties[] = {(int64_t)file->stamp.st_ino, file->stamp.st_ctim.tv_sec,
+                                      file->stamp.st_ctim.tv_nsec};
         if (!mix_place(hash, file->name, &file->stamp))
             return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot examine %s", file->name);
-        mix(hash, facts, sizeof facts);
+        mix(hash, properties, sizeof properties);
     }
     return BSV_SUCCESS;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/system.h"
-#include "io/doubts.h"
+#include "io/ambiguity.h"
 #include "io/narrowing.h"
 #include "io/source.h"
 
@@ -29,11 +29,11 @@ static bsv_code open_source(bsv_input *self, const bsv_input_request *request, i
 static bsv_code open_sources(bsv_input *self, const bsv_input_request *request, bsv_error *error) {
     const bsv_operation *operation = self->problem.operation;
     BSV_TRY(open_source(self, request, 0, error));
-    if (operation->operand_count > 1)
+    if (bsv_required_operands(operation) > 1)
         return open_source(self, request, 1, error);
     bsv_input_request completed = *request;
     const char **second = &completed.operands[1];
-    if (!*second && operation->operand_names[1])
+    if (!*second && operation->operands[1].name)
         BSV_TRY(bsv_find_partner(&self->sources[0], request, operation, second, error));
     if (!*second || strcmp(*second, BSV_NO_OPERAND) == 0)
         return BSV_SUCCESS;
@@ -93,7 +93,7 @@ static bsv_code define_problem(bsv_input *self, bsv_error *error) {
     for (int i = 0; i < problem->operand_count; i++)
         shapes[i] = bsv_source_shape(&self->sources[i], problem->options.column_major);
     /* MATLAB drops a last axis of length 1, so that b(n, 1) can lack some of A's batch axes. */
-    if (self->sources[1].column_major && bsv_is_right_side(operation, 1) && shapes[1].rank == 2 &&
+    if (self->sources[1].column_major && bsv_is_rhs(operation, 1) && shapes[1].rank == 2 &&
         shapes[1].dims[0] == 1 && shapes[0].rank > 3)
         shapes[1] = bsv_shape_trailing(&shapes[1], 1);
     if (a->is_sparse && bsv_stays_sparse(operation, &problem->options))
@@ -116,10 +116,10 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
     if (define_problem(self, error))
         return bsv_source_blame(&self->sources[0], error);
     for (int i = 0; i < self->problem.operand_count; i++)
-        if (bsv_refuse_doubtful_source(&self->sources[i], request, options, error))
+        if (bsv_refuse_ambiguous_source(&self->sources[i], request, options, error))
             return bsv_source_blame(&self->sources[i], error);
-    BSV_TRY(bsv_refuse_doubtful_pair(&self->sources[0], &self->sources[1], request, &self->problem,
-                                     error));
+    BSV_TRY(bsv_refuse_ambiguous_pair(&self->sources[0], &self->sources[1], request, &self->problem,
+                                      error));
     for (int i = 0; i < self->problem.operand_count; i++)
         BSV_TRY(bsv_source_bind(&self->sources[i], &self->problem, i, error));
     /* Shapes, attributes and links were read without a check after each. */
@@ -225,9 +225,9 @@ bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *
     for (int i = 0; i < input->problem.operand_count; i++)
         BSV_TRY(read_operand(input, i, first, batch->count, batch->operands[i], scratch, error));
     const bsv_problem *problem = &input->problem;
-    if (problem->operand_count > 1 && bsv_is_right_side(problem->operation, 1) &&
+    if (problem->operand_count > 1 && bsv_is_rhs(problem->operation, 1) &&
         bsv_source_is_narrowed(&input->sources[1], problem))
-        return bsv_judge_narrowed_sides(problem, batch, error);
+        return bsv_judge_narrowed_rhs(problem, batch, error);
     return BSV_SUCCESS;
 }
 

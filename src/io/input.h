@@ -1,9 +1,9 @@
 /* The operands of a job, and the problem that they pose. */
 #pragma once
 
+#include "core/operation.h"
 #include "io/files.h"
 #include "io/request.h"
-#include "ops/operation.h"
 
 /* An operand as it was found. The strings belong to the input. */
 typedef struct {

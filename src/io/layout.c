@@ -134,8 +134,14 @@ static bool find_offset(hid_t dataset, hid_t space, int64_t *offset) {
     return address != HADDR_UNDEF;
 }
 
+static const char *matlab_class(const bsv_dataset *dataset) {
+    if (dataset->content == BSV_NUMBERS)
+        return bsv_type_is_double(dataset->type) ? "double" : "single";
+    return bsv_dataset_type_name(dataset);
+}
+
 static bool attach_class(hid_t dataset, const bsv_dataset *wanted) {
-    const char *class = bsv_matlab_class(wanted);
+    const char *class = matlab_class(wanted);
     return attach_any(dataset, &(bsv_attribute){"MATLAB_class", class, .capacity = strlen(class)});
 }
 

@@ -6,7 +6,7 @@
 #include "base/shape.h"
 #include "base/types.h"
 
-enum { BSV_FORMAT_VERSION = 1, BSV_MAX_DATASETS = 8 };
+enum { BSV_FORMAT_VERSION = 1, BSV_MAX_DATASETS = 16 };
 
 typedef enum { BSV_NUMBERS, BSV_INTEGERS, BSV_STATUSES, BSV_TEXTS } bsv_content;
 
@@ -45,8 +45,6 @@ typedef struct {
     int64_t offset[BSV_MAX_DATASETS];
     int64_t item_bytes[BSV_MAX_DATASETS];
 } bsv_extents;
-
-bool bsv_names_matlab_file(const char *name);
 
 bsv_shape bsv_dataset_shape(const bsv_layout *layout, const bsv_dataset *dataset);
 const char *bsv_dataset_type_name(const bsv_dataset *dataset);

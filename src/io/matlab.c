@@ -17,9 +17,3 @@ void bsv_matlab_header(char header[BSV_MATLAB_HEADER_BYTES]) {
              "MATLAB 7.3 MAT-file, Platform: GLNXA64, Created by: batchsolve HDF5 schema 1.00 .");
     memcpy(header + VERSION_AT, version_and_byte_order, sizeof version_and_byte_order);
 }
-
-const char *bsv_matlab_class(const bsv_dataset *dataset) {
-    if (dataset->content == BSV_NUMBERS)
-        return bsv_type_is_double(dataset->type) ? "double" : "single";
-    return bsv_dataset_type_name(dataset);
-}

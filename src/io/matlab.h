@@ -1,11 +1,12 @@
 /* What makes an HDF5 file a MATLAB v7.3 file. */
 #pragma once
 
-#include "io/layout.h"
+#include <stdbool.h>
 
 enum { BSV_MATLAB_HEADER_BYTES = 512 };
 
 /* The user block, which HDF5 leaves alone. */
 void bsv_matlab_header(char header[BSV_MATLAB_HEADER_BYTES]);
 
-const char *bsv_matlab_class(const bsv_dataset *dataset);
+/* Whether the name ends in .mat. */
+bool bsv_names_matlab_file(const char *name);

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/system.h"
-#include "ops/operation.h"
-#include "ops/sweep_weights.h"
+#include "core/operation.h"
+#include "core/sweep_weights.h"
 
 static int64_t parts_of(bsv_type type) {
     return 1 + bsv_type_is_complex(type);
@@ -82,8 +82,8 @@ void bsv_judge_narrowed_matrix(const bsv_problem *problem, int operand, bsv_type
         *(float *)item = NAN;
 }
 
-void bsv_mark_narrowed_sides(bsv_type type, const void *stored, int64_t count,
-                             bsv_type converted_type, void *converted) {
+void bsv_mark_narrowed_rhs(bsv_type type, const void *stored, int64_t count,
+                           bsv_type converted_type, void *converted) {
     const int64_t spread = parts_of(converted_type) / parts_of(type);
     for (int64_t at = 0; at < count * parts_of(type); at++) {
         const double number = ((const double *)stored)[at];
@@ -112,32 +112,32 @@ static bsv_code loses_an_unknown(const bsv_problem *problem, const void *a, bool
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_judge_narrowed_sides(const bsv_problem *problem, const bsv_batch *batch,
-                                  bsv_error *error) {
+bsv_code bsv_judge_narrowed_rhs(const bsv_problem *problem, const bsv_batch *batch,
+                                bsv_error *error) {
     const bsv_operand *b = &problem->operands[1];
-    const int64_t all_sides = (b->is_shared ? 1 : batch->count) * b->elements;
-    if (!has_underflow(problem->type, batch->operands[1], all_sides))
+    const int64_t all_rhs = (b->is_shared ? 1 : batch->count) * b->elements;
+    if (!has_underflow(problem->type, batch->operands[1], all_rhs))
         return BSV_SUCCESS;
     for (int64_t k = 0; k < batch->count; k++) {
         void *a = (char *)batch->operands[0] +
                   (problem->operands[0].is_shared ? 0 : k * bsv_operand_bytes(problem, 0));
-        float *side = (float *)batch->operands[1] +
-                      (b->is_shared ? 0 : k * b->elements * parts_of(problem->type));
+        float *rhs = (float *)batch->operands[1] +
+                     (b->is_shared ? 0 : k * b->elements * parts_of(problem->type));
         bool is_lost = false;
-        if (has_underflow(problem->type, side, b->elements))
+        if (has_underflow(problem->type, rhs, b->elements))
             BSV_TRY(loses_an_unknown(problem, a, &is_lost, error));
         if (!is_lost)
             continue;
         const bsv_sweep *sweep = problem->operands[0].sweep;
         if (!b->is_shared)
-            *side = NAN;
+            *rhs = NAN;
         else if (sweep && sweep->axes > 0)
             *(double *)a = NAN;
         else
             *(float *)a = NAN;
     }
     float *parts = batch->operands[1];
-    for (int64_t at = 0; at < all_sides * parts_of(problem->type); at++)
+    for (int64_t at = 0; at < all_rhs * parts_of(problem->type); at++)
         if (fabsf(parts[at]) == FLT_TRUE_MIN)
             parts[at] = copysignf(0, parts[at]);
     return BSV_SUCCESS;

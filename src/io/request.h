@@ -1,9 +1,8 @@
 /* What the user says about an input. Zero is the default of every member. */
 #pragma once
 
-#include "ops/problem.h"
+#include "core/problem.h"
 
-typedef enum { BSV_ORDER_AUTO, BSV_ORDER_ROW, BSV_ORDER_COLUMN } bsv_order;
 typedef enum { BSV_PRECISION_OF_INPUT, BSV_PRECISION_SINGLE, BSV_PRECISION_DOUBLE } bsv_precision;
 typedef enum { BSV_SPARSE_UNSAID, BSV_SPARSE_CSR, BSV_SPARSE_CSC } bsv_sparse_format;
 

@@ -8,22 +8,18 @@
 #include "io/array.h"
 #include "io/convert.h"
 #include "io/hdf5_file.h"
+#include "io/result_list.h"
 #include "io/writer_marks.h"
-
-/* Those of all operations. Users may have added others. */
-static const char *const names[] = {"status",  "residual", "eigenvalues", "eigenvectors", "x",
-                                    "inverse", "rcond",    "L",           "logdet",       "rank",
-                                    "U",       "S",        "Vh"};
-enum { NAMES = sizeof names / sizeof *names };
 
 struct bsv_result_file {
     const char *name;
     bsv_resolver resolver;
     bsv_record record;
     bsv_shape batch;
+    bsv_result_list list;
     int count;
-    bsv_result_dataset datasets[NAMES];
-    bsv_array arrays[NAMES];
+    bsv_result_dataset datasets[BSV_MAX_DATASETS];
+    bsv_array arrays[BSV_MAX_DATASETS];
 };
 
 bool bsv_is_result_file(const char *name) {
@@ -32,8 +28,9 @@ bool bsv_is_result_file(const char *name) {
     return file >= 0 && bsv_is_in_output(file);
 }
 
-static bsv_code add_dataset(bsv_result_file *self, bsv_file *file, const char *name,
+static bsv_code add_dataset(bsv_result_file *self, bsv_file *file, const bsv_listed_result *listed,
                             bsv_error *error) {
+    const char *name = listed->name;
     bsv_array *array = &self->arrays[self->count];
     bsv_result_dataset *dataset = &self->datasets[self->count++];
     BSV_SCOPED_OBJECT bsv_object opened;
@@ -48,18 +45,15 @@ static bsv_code add_dataset(bsv_result_file *self, bsv_file *file, const char *n
                         ? (int)bsv_clamp((int64_t)bsv_record_number(&self->record, "batch_rank"), 0,
                                          shape.rank)
                         : shape.rank);
-    const bool is_scalar = !strcmp(name, "status") || !strcmp(name, "residual") ||
-                           !strcmp(name, "rcond") || !strcmp(name, "logdet") ||
-                           !strcmp(name, "rank");
-    const bool is_padded = for_matlab && shape.rank == 2 &&
-                           (is_scalar || (self->batch.rank == 0 && shape.dims[0] == 1 &&
-                                          (!strcmp(name, "S") || !strcmp(name, "eigenvalues"))));
-    const int item_rank = is_padded ? !is_scalar : shape.rank - self->batch.rank;
+    /* MATLAB's files put axes of length 1 before a dataset that would have fewer than two. */
+    const bool is_padded = for_matlab && shape.rank == 2 && listed->item_rank >= 0 &&
+                           self->batch.rank + listed->item_rank < 2;
+    const int item_rank = is_padded ? listed->item_rank : shape.rank - self->batch.rank;
     const bool options_say = bsv_options_say_column(bsv_record_text(&self->record, "options"));
     *dataset =
         (bsv_result_dataset){name,
                              array->type,
-                             !strcmp(name, "status") || !strcmp(name, "rank"),
+                             listed->is_integer,
                              shape,
                              bsv_shape_trailing(&shape, (int)bsv_clamp(item_rank, 0, shape.rank)),
                              for_matlab || options_say};
@@ -83,12 +77,15 @@ bsv_code bsv_result_file_open(const char *name, bsv_result_file **file, bsv_erro
     if (opened < 0)
         return error->code;
     if (bsv_record_read(name, &self->record, error) ||
-        bsv_record_check_format(&self->record, error))
+        bsv_record_check_format(&self->record, error) ||
+        bsv_result_list_read(&self->record, &self->list, error))
         return bsv_error_prefix(error, "%s", name);
-    for (int i = 0; i < NAMES; i++)
-        if ((i == 0 || bsv_hdf5_exists(opened, names[i])) &&
-            add_dataset(self, stamped, names[i], error))
-            return bsv_error_prefix(error, "%s: /%s", name, names[i]);
+    for (int i = 0; i < self->list.count; i++) {
+        const bsv_listed_result *listed = &self->list.results[i];
+        if ((i == 0 || bsv_hdf5_exists(opened, listed->name)) &&
+            add_dataset(self, stamped, listed, error))
+            return bsv_error_prefix(error, "%s: /%s", name, listed->name);
+    }
     return BSV_SUCCESS;
 }
 

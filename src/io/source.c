@@ -5,12 +5,12 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "core/sweep_sizes.h"
+#include "core/sweep_weights.h"
 #include "io/convert.h"
 #include "io/dimensions.h"
 #include "io/narrowing.h"
 #include "io/writer_marks.h"
-#include "ops/sweep_sizes.h"
-#include "ops/sweep_weights.h"
 
 bsv_code bsv_source_blame(const bsv_source *source, bsv_error *error) {
     return bsv_error_prefix(error, "%s: %s", source->location.file, source->location.path);
@@ -56,7 +56,7 @@ static bsv_code open_group(bsv_source *source, bsv_resolver *resolver, const bsv
 bsv_code bsv_source_open(bsv_source *source, bsv_resolver *resolver,
                          const bsv_input_request *request, const bsv_operation *operation,
                          int operand, bsv_uplo uplo, bsv_error *error) {
-    const char *name = operation->operand_names[operand];
+    const char *name = operation->operands[operand].name;
     BSV_SCOPED_OBJECT bsv_object object;
     BSV_TRY(bsv_locate(&resolver->files, request->file, request->operands[operand], name,
                        operand == 0, &source->location, &object, error));
@@ -65,7 +65,7 @@ bsv_code bsv_source_open(bsv_source *source, bsv_resolver *resolver,
     const bsv_code code = H5Iget_type(object.id) == H5I_DATASET
                               ? open_dense(source, resolver, &object, error)
                               : open_group(source, resolver, &object, request->sparse_format, name,
-                                           !bsv_is_right_side(operation, operand), error);
+                                           !bsv_is_rhs(operation, operand), error);
     return code == BSV_SUCCESS ? code : bsv_source_blame(source, error);
 }
 
@@ -196,8 +196,8 @@ bsv_code bsv_source_read_stored(const bsv_source *source, const bsv_problem *pro
         char *item = memset((char *)items + i * item_bytes, 0, (size_t)item_bytes);
         bsv_gather_apply(&source->sparse.gather, problem->type, typed + i * gathered_bytes, item);
     }
-    if (bsv_source_is_narrowed(source, problem) && bsv_is_right_side(problem->operation, operand)) {
-        bsv_mark_narrowed_sides(stored, raw, count * elements, problem->type, items);
+    if (bsv_source_is_narrowed(source, problem) && bsv_is_rhs(problem->operation, operand)) {
+        bsv_mark_narrowed_rhs(stored, raw, count * elements, problem->type, items);
     } else if (bsv_source_is_narrowed(source, problem) && !source->sweep.terms) {
         for (int64_t i = 0; i < count; i++)
             bsv_judge_narrowed_matrix(problem, operand, stored,

@@ -1,9 +1,9 @@
 /* One operand in its file, and the way from its stored numbers to the items of a problem. */
 #pragma once
 
+#include "core/operation.h"
 #include "io/locate.h"
 #include "io/sparse_group.h"
-#include "ops/operation.h"
 
 typedef struct {
     bsv_location location;

@@ -72,7 +72,5 @@ typedef struct {
     int depth;
 } bsv_inheritance;
 
-/* Refuses a source that is missing or short. Release `*storage` also after a failure. */
-bsv_code bsv_storage_resolve(const bsv_inheritance *from, const bsv_object *dataset,
-                             bsv_storage **storage, bsv_description *description, bsv_error *error);
+/* Gives up one hold on the storage, which may be NULL. */
 void bsv_storage_release(bsv_storage *storage);

@@ -4,10 +4,9 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "io/ambiguity.h"
 #include "io/convert.h"
-#include "io/doubts.h"
 #include "io/source.h"
-#include "ops/factors.h"
 
 static void describe(const bsv_survey *survey, const bsv_source *source, bsv_surveyed *found) {
     found->column_major = source->column_major;
@@ -27,13 +26,18 @@ static void describe(const bsv_survey *survey, const bsv_source *source, bsv_sur
     found->may_be_unwritten = bsv_source_may_be_unwritten(source);
 }
 
-/* As for an operation that takes any matrix. A NULL `path` is the default. */
+/* Arrays are read as by an operation that takes any matrix. */
+static const bsv_operation any_matrix = {.name = "inspect",
+                                         .own_options = (const char *const[]){NULL},
+                                         .operands = {{"A", .option = "a"}}};
+
+/* A NULL `path` is the default. */
 static bsv_code open_matrix(const bsv_survey *survey, const char *path, bsv_resolver *resolver,
                             bsv_source *source, bsv_error *error) {
     bsv_input_request request = survey->input;
     request.operands[0] = path;
     resolver->unwritten_as_fill = request.unwritten_as_fill;
-    return bsv_source_open(source, resolver, &request, &bsv_svd_operation, 0, BSV_UPLO_BOTH, error);
+    return bsv_source_open(source, resolver, &request, &any_matrix, 0, BSV_UPLO_BOTH, error);
 }
 
 /* Right sides that are vectors have one more batch axis than they show, so an item is then a row.
@@ -54,7 +58,7 @@ static bool holds_vectors(const bsv_survey *survey, const bsv_surveyed *found) {
 static bsv_code read_item(bsv_source *source, const bsv_surveyed *found, int64_t item,
                           double complex **values, bsv_error *error) {
     const int64_t rows = found->rows, columns = found->columns;
-    bsv_problem problem = {&bsv_svd_operation,
+    bsv_problem problem = {&any_matrix,
                            BSV_COMPLEX128,
                            {.column_major = found->by_columns},
                            found->pattern,
@@ -87,7 +91,7 @@ static bsv_code visit_array(void *context, const char *path, bsv_error *error) {
             code = (*error = fault).code;
     } else {
         describe(survey, &source, &found);
-        if (bsv_refuse_doubtful_source(&source, &survey->input, &(bsv_options){0}, &fault))
+        if (bsv_refuse_ambiguous_source(&source, &survey->input, &(bsv_options){0}, &fault))
             found.doubt = fault.message;
         if (holds_vectors(survey, &found)) {
             found.batch = bsv_shape_leading(&found.stored, found.stored.rank - 1);

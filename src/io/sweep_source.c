@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "core/sweep_sizes.h"
 #include "io/convert.h"
 #include "io/source.h"
-#include "ops/sweep_sizes.h"
 
 enum { MOST_TERMS = 1 << 24 };
 

@@ -30,6 +30,7 @@ typedef struct {
     source_names last_names;
     bsv_storage *last_storage;
     bsv_description last;
+    bsv_source_resolver *resolve_one;
 } resolution;
 
 static bool expand(const char *pattern, int64_t member, char *name, bool *is_series) {
@@ -102,7 +103,7 @@ static bsv_code resolve_source(resolution *self, const source_names *names, bool
     *is_missing = code != BSV_SUCCESS && source.is_missing;
     bsv_storage *storage = NULL;
     if (code == BSV_SUCCESS)
-        code = bsv_storage_resolve(&self->passed_down, &source, &storage, &self->last, error);
+        code = self->resolve_one(&self->passed_down, &source, &storage, &self->last, error);
     self->last_storage = storage;
     if (code == BSV_SUCCESS)
         take_marks(self, &self->last);
@@ -263,13 +264,15 @@ static bsv_code resolve(resolution *self, bsv_error *error) {
     return combine_marks(self, error);
 }
 
-bsv_code bsv_virtual_resolve(const bsv_inheritance *own, const bsv_object *dataset, hid_t creation,
-                             bsv_storage *storage, bsv_description *description, bsv_error *error) {
+bsv_code bsv_virtual_resolve(bsv_source_resolver *resolve_one, const bsv_inheritance *own,
+                             const bsv_object *dataset, hid_t creation, bsv_storage *storage,
+                             bsv_description *description, bsv_error *error) {
     if (own->depth == DEEPEST_NESTING)
         return BSV_FAIL(error, BSV_INVALID, "its virtual sources lead in a circle");
     storage->kind = BSV_STORED_MAPPED;
     description->layout = "virtual";
-    resolution self = {*own, dataset, creation, storage, .description = description};
+    resolution self = {
+        *own, dataset, creation, storage, .description = description, .resolve_one = resolve_one};
     self.passed_down.depth++;
     const bsv_code code = resolve(&self, error);
     bsv_storage_release(self.last_storage);

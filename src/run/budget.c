@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "api/engine.h"
+#include "io/matlab.h"
 #include "run/checkpoint.h"
 #include "run/results.h"
 

@@ -1,7 +1,7 @@
 /* Divides a rank's memory among threads and blocks. Nothing in it grows with the batch. */
 #pragma once
 
-#include "api/method.h"
+#include "api/choice.h"
 #include "run/placement.h"
 
 typedef struct {

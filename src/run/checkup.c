@@ -6,8 +6,8 @@
 #include "api/engine.h"
 #include "api/gpu.h"
 #include "base/system.h"
-#include "ops/eigh.h"
-#include "ops/samples.h"
+#include "core/samples.h"
+#include "ops/operations.h"
 #include "run/launcher.h"
 
 enum { TEST_ITEMS = 16, TEST_SIZE = 8 };
@@ -15,7 +15,7 @@ enum { TEST_ITEMS = 16, TEST_SIZE = 8 };
 static bsv_code solve_samples(const bsv_problem *problem, bsv_engine *engine, void *memory,
                               bsv_error *error) {
     bsv_arena arena = bsv_arena_at(memory);
-    const bsv_batch batch = bsv_batch_carve(problem, TEST_ITEMS, &arena);
+    const bsv_batch batch = bsv_batch_lay_out(problem, TEST_ITEMS, &arena);
     bsv_sample_rows(&(bsv_samples){BSV_SAMPLE_HERMITIAN, problem->type, TEST_SIZE, 0}, 0,
                     (int64_t)TEST_ITEMS * TEST_SIZE, batch.operands[0]);
     int64_t retries = 0;
@@ -27,14 +27,14 @@ static bsv_code solve_samples(const bsv_problem *problem, bsv_engine *engine, vo
 }
 
 static bsv_code self_test(bsv_device device, int gpu, const char *name, bsv_error *error) {
-    bsv_problem problem = {.operation = &bsv_eigh_operation, .type = BSV_COMPLEX128};
+    bsv_problem problem = {.operation = bsv_operation_named("eigh"), .type = BSV_COMPLEX128};
     bsv_shape batch;
     const bsv_method *method = NULL;
     BSV_TRY(bsv_problem_define(&problem, &(bsv_shape){3, {TEST_ITEMS, TEST_SIZE, TEST_SIZE}},
                                &batch, error));
     BSV_TRY(bsv_method_choose(&problem, name, device, &method, error));
     bsv_arena needed = {0};
-    bsv_batch_carve(&problem, TEST_ITEMS, &needed);
+    bsv_batch_lay_out(&problem, TEST_ITEMS, &needed);
     const bsv_resources resources = {
         .threads = 1, .gpu = gpu, .gpu_memory = BSV_GIB, .max_items = TEST_ITEMS};
     bsv_engine *engine = NULL;
@@ -61,7 +61,7 @@ static bsv_code check_gpus(const bsv_world *world, const bsv_gpu_backend *backen
             backend->identify(checkup->gpu_count, &checkup->gpus[checkup->gpu_count].info, error));
     BSV_TRY(backend->load_libraries(&checkup->libraries, error));
     for (int gpu = 0; gpu < count; gpu++) {
-        if (world->size > 1 && gpu != checkup->seat.gpu)
+        if (world->size > 1 && gpu != checkup->affinity.gpu)
             continue;
         if (backend->start(gpu, &checkup->gpus[gpu].info, error) ||
             self_test(BSV_DEVICE_GPU, gpu, "auto", error) ||
@@ -73,31 +73,31 @@ static bsv_code check_gpus(const bsv_world *world, const bsv_gpu_backend *backen
 }
 
 /* Without a driver, and on a node that was given no GPU, there is nothing to mend. */
-static bool should_have_gpu(const bsv_seat *seat) {
+static bool should_have_gpu(const bsv_affinity *affinity) {
     if (bsv_in_slurm_job())
-        return seat->granted_gpus > 0;
+        return affinity->granted_gpus > 0;
     return !bsv_gpu_module_exists() && access("/dev/nvidiactl", F_OK) == 0;
 }
 
 void bsv_checkup_make(const bsv_world *world, bsv_checkup *checkup) {
     *checkup = (bsv_checkup){0};
     bsv_error error = {0}, ignored;
-    bsv_code code = bsv_seat_take(world, &checkup->seat, &error);
+    bsv_code code = bsv_affinity_take(world, &checkup->affinity, &error);
     if (code == BSV_SUCCESS)
         code = self_test(BSV_DEVICE_CPU, 0, "auto", &error);
     checkup->cpu_is_tested = code == BSV_SUCCESS;
     if (code == BSV_SUCCESS)
-        code = bsv_seat_bind_gpu(world, &(bsv_gpu_list){0}, &checkup->seat, &error);
+        code = bsv_affinity_bind_gpu(world, &(bsv_gpu_list){0}, &checkup->affinity, &error);
     /* Only after the binding, which must come before CUDA starts. */
     const bsv_gpu_backend *backend = NULL;
     if (bsv_gpu_backend_load(&backend, &ignored) == BSV_SUCCESS) {
         backend->library_versions(&checkup->versions, &ignored);
-        if (checkup->seat.visible_gpus > 0)
+        if (checkup->affinity.visible_gpus > 0)
             code = check_gpus(world, backend, checkup, &error);
     }
     checkup->is_healthy =
-        code == BSV_SUCCESS || (checkup->cpu_is_tested && checkup->seat.visible_gpus == 0 &&
-                                !should_have_gpu(&checkup->seat));
+        code == BSV_SUCCESS || (checkup->cpu_is_tested && checkup->affinity.visible_gpus == 0 &&
+                                !should_have_gpu(&checkup->affinity));
     if (code != BSV_SUCCESS)
         bsv_append(checkup->finding, sizeof checkup->finding, "%s", error.message);
 }

@@ -1,7 +1,7 @@
 /* What `doctor` finds out about one rank. Plain data, so that rank 0 can gather it. */
 #pragma once
 
-#include "run/seat.h"
+#include "run/affinity.h"
 
 enum { BSV_MAX_SHOWN_GPUS = 16 };
 
@@ -11,7 +11,7 @@ typedef struct {
 } bsv_checked_gpu;
 
 typedef struct {
-    bsv_seat seat;
+    bsv_affinity affinity;
     bsv_text versions, libraries; /* of CUDA; empty where they cannot be had */
     int gpu_count;
     bsv_checked_gpu gpus[BSV_MAX_SHOWN_GPUS];

@@ -36,20 +36,20 @@ static bsv_code explain_asymmetry(const bsv_run *run, int64_t item, double compl
                                   bsv_text *cause, bsv_error *error) {
     const bsv_problem *problem = &run->problem;
     double worst = -1;
-    for (int i = 0; i < problem->operand_count && !bsv_is_right_side(problem->operation, i); i++) {
+    for (int i = 0; i < problem->operand_count && !bsv_is_rhs(problem->operation, i); i++) {
         BSV_TRY(bsv_input_read_matrix(run->input, i, item, values, error));
         const triangles found = compare_triangles(problem, values);
         const double share = found.largest > 0 ? found.asymmetry / found.largest : 0;
         if (share <= worst)
             continue;
         worst = share;
-        const char *name = problem->operation->operand_names[i];
-        const char *side = found.has_lower ? "lower" : "upper";
+        const char *name = problem->operation->operands[i].name;
+        const char *rhs = found.has_lower ? "lower" : "upper";
         *cause = (bsv_text){""};
         if (found.has_lower != found.has_upper)
             bsv_append(cause->text, sizeof cause->text,
                        "%s has only its %s triangle; if that stands for the whole, give --uplo %s",
-                       name, side, side);
+                       name, rhs, rhs);
         else
             bsv_append(cause->text, sizeof cause->text,
                        "%s differs from its conjugate transpose by %.2g of its largest entry", name,
@@ -74,7 +74,7 @@ static bsv_code explain(const bsv_run *run, const bsv_failure *failure, double c
         *cause = (bsv_text){"some of it was never written or equals the fill value, or it has NaN "
                             "or Inf; --unwritten-as-fill takes the fill value as data"};
     } else if (status == BSV_NOT_POSITIVE_DEFINITE && problem->operand_count > 1 &&
-               !bsv_is_right_side(problem->operation, 1)) {
+               !bsv_is_rhs(problem->operation, 1)) {
         *cause = (bsv_text){"B is singular or indefinite"};
     } else if (status == BSV_NOT_HERMITIAN && values) {
         BSV_TRY(explain_asymmetry(run, failure->item, values, cause, error));

@@ -1,8 +1,9 @@
 /* A job as the user asked for it. Zero is the default of every member. */
 #pragma once
 
+#include "core/backend.h"
+#include "core/option_table.h"
 #include "io/input.h"
-#include "ops/backend.h"
 
 enum { BSV_MAX_LISTED_GPUS = 64 };
 
@@ -18,13 +19,10 @@ typedef struct {
     const char *command; /* for the record */
     bsv_input_request input;
     const char *output;
-    bsv_options options;
+    bsv_solver_request solver;
     bsv_range items;
 
-    const char *method;
-    bsv_device device;
     bsv_gpu_list gpus;
-    int64_t threads;
     int64_t memory;
 
     bsv_write_mode write;
@@ -32,7 +30,3 @@ typedef struct {
 
     bool force, resume, trust_input, dry_run, quiet;
 } bsv_job;
-
-static inline const char *bsv_job_method(const bsv_job *job) {
-    return job->method ? job->method : "auto";
-}

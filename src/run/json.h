@@ -17,7 +17,7 @@ json_t *bsv_json_real(double value);
 json_t *bsv_json_set(json_t *object, const char *key, json_t *value);
 json_t *bsv_json_append(json_t *array, json_t *value);
 
-/* Each dataset's shape by its name, and the facts of a pattern. */
+/* Each dataset's shape by its name, and the properties of a pattern. */
 json_t *bsv_json_datasets(const bsv_layout *layout);
 json_t *bsv_json_pattern(const bsv_analysis *analysis);
 

@@ -111,10 +111,11 @@ bsv_code bsv_lineage_check_results(const bsv_run *run, const char *file, bsv_err
     job.input = run->request;
     job.input.precision =
         bsv_type_is_double(problem->type) ? BSV_PRECISION_DOUBLE : BSV_PRECISION_SINGLE;
-    job.options.rcond = problem->options.no_check ? 0 : problem->options.rcond;
-    job.options.tolerance = 2 * problem->options.tolerance; /* as this check rounds otherwise */
+    job.solver.options.rcond = problem->options.no_check ? 0 : problem->options.rcond;
+    job.solver.options.tolerance =
+        2 * problem->options.tolerance; /* as this check rounds otherwise */
     job.output = file;
-    job.device = BSV_DEVICE_CPU;
+    job.solver.device = BSV_DEVICE_CPU;
     bsv_result_file *results = NULL;
     bsv_verification found = {0};
     bsv_code code = bsv_result_file_open(file, &results, error);

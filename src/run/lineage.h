@@ -5,7 +5,7 @@
  * that are marked as solved, once. */
 #pragma once
 
-#include "run/run.h"
+#include "run/state.h"
 
 /* On rank 0, once the output is open. */
 bsv_code bsv_lineage_new_id(const bsv_run *run, int64_t *id, bsv_error *error);

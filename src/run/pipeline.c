@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "api/plan.h"
+#include "api/packed.h"
 #include "base/system.h"
 #include "run/results.h"
 #include "run/writer.h"
@@ -37,10 +37,10 @@ struct bsv_pipeline {
     worker workers[];
 };
 
-static void carve_buffers(worker *self, bsv_arena *arena) {
+static void lay_out_buffers(worker *self, bsv_arena *arena) {
     const bsv_pipeline *pipeline = self->pipeline;
     const int64_t block = pipeline->budget.resources.max_items;
-    self->buffers = bsv_batch_carve(pipeline->problem, block, arena);
+    self->buffers = bsv_batch_lay_out(pipeline->problem, block, arena);
     self->scratch = bsv_arena_take(
         arena,
         bsv_max(bsv_input_scratch_bytes(pipeline->input, block), pipeline->budget.turning_bytes),
@@ -63,9 +63,9 @@ bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_problem *problem,
     for (worker *each = self->workers; each < self->workers + budget->workers; each++) {
         bsv_arena needed = {0};
         each->pipeline = self;
-        carve_buffers(each, &needed);
+        lay_out_buffers(each, &needed);
         BSV_TRY(bsv_engine_allocate(self->plan->engine, needed.used, &each->memory, error));
-        carve_buffers(each, &(bsv_arena){.base = each->memory});
+        lay_out_buffers(each, &(bsv_arena){.base = each->memory});
     }
     return BSV_SUCCESS;
 }
@@ -99,7 +99,7 @@ static bsv_code run_stage(worker *self, bsv_stage stage, int64_t first, const bs
                               self->scratch, error);
     if (stage == BSV_SOLVING) {
         pthread_mutex_lock(&pipeline->plan_lock);
-        const bsv_code code = bsv_plan_execute_batch(pipeline->plan, batch, error);
+        const bsv_code code = bsv_plan_run_batch(pipeline->plan, batch, error);
         pthread_mutex_unlock(&pipeline->plan_lock);
         return code;
     }

@@ -5,21 +5,21 @@
 
 #include "api/gpu.h"
 #include "base/system.h"
+#include "run/affinity.h"
 #include "run/launcher.h"
-#include "run/seat.h"
 
 static bsv_code bind_gpu(const bsv_world *world, const bsv_job *job, bsv_placement *placement,
-                         bsv_seat *seat, bsv_error *error) {
+                         bsv_affinity *affinity, bsv_error *error) {
     const bsv_gpu_backend *backend = NULL;
-    BSV_TRY(bsv_seat_bind_gpu(world, &job->gpus, seat, error));
-    placement->gpu = seat->gpu;
+    BSV_TRY(bsv_affinity_bind_gpu(world, &job->gpus, affinity, error));
+    placement->gpu = affinity->gpu;
     BSV_TRY(bsv_gpu_backend_load(&backend, error));
     return backend->library_versions(&placement->gpu_versions, error);
 }
 
 static bsv_code choose_device(const bsv_world *world, const bsv_job *job,
-                              const bsv_device_wish *wish, bsv_placement *placement, bsv_seat *seat,
-                              bsv_error *error) {
+                              const bsv_device_wish *wish, bsv_placement *placement,
+                              bsv_affinity *affinity, bsv_error *error) {
     char *reason = placement->reason;
     const size_t size = sizeof placement->reason;
     placement->device = wish->device;
@@ -29,10 +29,10 @@ static bsv_code choose_device(const bsv_world *world, const bsv_job *job,
         return BSV_SUCCESS;
 
     const bsv_code code =
-        bsv_world_agree(world, bind_gpu(world, job, placement, seat, error), error);
+        bsv_world_agree(world, bind_gpu(world, job, placement, affinity, error), error);
     placement->device = code == BSV_SUCCESS || !automatic ? BSV_DEVICE_GPU : BSV_DEVICE_CPU;
     if (code != BSV_SUCCESS)
-        seat->gpu_info = (bsv_gpu_info){0};
+        affinity->gpu_info = (bsv_gpu_info){0};
     if (automatic && code == BSV_SUCCESS)
         bsv_append(reason, size, "as every rank has one");
     else if (automatic || (code == BSV_FAILED && job->dry_run))
@@ -43,7 +43,7 @@ static bsv_code choose_device(const bsv_world *world, const bsv_job *job,
 }
 
 /* Ranks whose cores overlap divide them. */
-static int default_threads(const bsv_seat *own, int neighbours_on_own_cores) {
+static int default_threads(const bsv_affinity *own, int neighbours_on_own_cores) {
     int64_t threads = CPU_COUNT(&own->cores) / neighbours_on_own_cores;
     const char *allocated = getenv("SLURM_CPUS_PER_TASK");
     if (allocated && strtol(allocated, NULL, 10) > 0)
@@ -51,12 +51,12 @@ static int default_threads(const bsv_seat *own, int neighbours_on_own_cores) {
     return (int)bsv_max(threads, 1);
 }
 
-static void take_shares(const bsv_world *world, const bsv_job *job, const bsv_seat *seats,
+static void take_shares(const bsv_world *world, const bsv_job *job, const bsv_affinity *affinities,
                         bsv_placement *placement) {
-    const bsv_seat *own = &seats[world->rank];
+    const bsv_affinity *own = &affinities[world->rank];
     int on_node = 1, on_cores = 1, on_gpu = 1;
     int64_t gpu_free = own->gpu_info.free_memory;
-    for (const bsv_seat *other = seats; other < seats + world->size; other++) {
+    for (const bsv_affinity *other = affinities; other < affinities + world->size; other++) {
         if (other == own || other->node != own->node)
             continue;
         cpu_set_t common;
@@ -70,25 +70,26 @@ static void take_shares(const bsv_world *world, const bsv_job *job, const bsv_se
                 bsv_min(gpu_free, other->gpu_info.free_memory); /* the last to start saw least */
         }
     }
-    placement->threads = job->threads ? (int)job->threads : default_threads(own, on_cores);
+    placement->threads =
+        job->solver.threads ? (int)job->solver.threads : default_threads(own, on_cores);
     /* A tenth is left for the system and the libraries' own allocations. */
     placement->host_memory = bsv_host_memory() / 10 * 9 / on_node;
     placement->gpu_memory = gpu_free / 10 * 9 / on_gpu;
     placement->ranks_on_gpu = on_gpu;
     placement->gpu_shared_memory = own->gpu_info.shared_memory; /* all ranks take one method */
-    for (const bsv_seat *other = seats; other < seats + world->size; other++)
+    for (const bsv_affinity *other = affinities; other < affinities + world->size; other++)
         placement->gpu_shared_memory =
             bsv_min(placement->gpu_shared_memory, other->gpu_info.shared_memory);
 }
 
-static void describe_devices(const bsv_world *world, const bsv_seat *seats,
+static void describe_devices(const bsv_world *world, const bsv_affinity *affinities,
                              bsv_placement *placement) {
     int nodes = 0, gpus = 0;
     char names[512] = "";
     for (int rank = 0; rank < world->size; rank++) {
-        const bsv_gpu_info *gpu = &seats[rank].gpu_info;
-        const bool is_new = bsv_seat_leads_gpu(seats, rank);
-        nodes += seats[rank].node == rank;
+        const bsv_gpu_info *gpu = &affinities[rank].gpu_info;
+        const bool is_new = bsv_affinity_leads_gpu(affinities, rank);
+        nodes += affinities[rank].node == rank;
         gpus += is_new;
         if (is_new && !strstr(names, gpu->name))
             bsv_append(names, sizeof names, "%s%s", *names ? ", " : "", gpu->name);
@@ -102,13 +103,13 @@ static void describe_devices(const bsv_world *world, const bsv_seat *seats,
     bsv_append(text, sizeof placement->devices, " on %d node%s", nodes, bsv_plural(nodes));
 }
 
-static void warn_of_waste(const bsv_world *world, const bsv_job *job, const bsv_seat *seats,
-                          bsv_placement *placement) {
+static void warn_of_waste(const bsv_world *world, const bsv_job *job,
+                          const bsv_affinity *affinities, bsv_placement *placement) {
     const size_t size = sizeof *placement->warnings;
-    const bsv_gpu_use use = bsv_seats_gpu_use(seats, world->size);
+    const bsv_gpu_use use = bsv_affinities_gpu_use(affinities, world->size);
     if (placement->device == BSV_DEVICE_GPU && *use.remark.text && !job->gpus.count)
         bsv_append(placement->warnings[placement->warning_count++], size, "%s", use.remark.text);
-    if (placement->device == BSV_DEVICE_CPU && job->device == BSV_DEVICE_AUTO &&
+    if (placement->device == BSV_DEVICE_CPU && job->solver.device == BSV_DEVICE_AUTO &&
         bsv_slurm_job_gpus() > 0)
         bsv_append(placement->warnings[placement->warning_count++], size,
                    "this allocation has GPUs, but the job runs on the CPU, %s", placement->reason);
@@ -122,15 +123,15 @@ static void warn_of_waste(const bsv_world *world, const bsv_job *job, const bsv_
 bsv_code bsv_place(const bsv_world *world, const bsv_job *job, const bsv_device_wish *wish,
                    bsv_placement *placement, bsv_error *error) {
     *placement = (bsv_placement){0};
-    bsv_seat own, *seats = NULL;
-    BSV_TRY(bsv_world_agree(world, bsv_seat_take(world, &own, error), error));
+    bsv_affinity own, *affinities = NULL;
+    BSV_TRY(bsv_world_agree(world, bsv_affinity_take(world, &own, error), error));
     BSV_TRY(choose_device(world, job, wish, placement, &own, error));
-    const bsv_code code = bsv_world_gather(world, &own, sizeof own, (void **)&seats, error);
+    const bsv_code code = bsv_world_gather(world, &own, sizeof own, (void **)&affinities, error);
     if (code == BSV_SUCCESS) {
-        take_shares(world, job, seats, placement);
-        describe_devices(world, seats, placement);
-        warn_of_waste(world, job, seats, placement);
+        take_shares(world, job, affinities, placement);
+        describe_devices(world, affinities, placement);
+        warn_of_waste(world, job, affinities, placement);
     }
-    free(seats);
+    free(affinities);
     return code;
 }

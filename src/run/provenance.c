@@ -1,6 +1,5 @@
 #include "run/provenance.h"
 
-#include <ctype.h>
 #include <float.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,57 +7,66 @@
 
 #include "cpu/solver.h"
 #include "io/io.h"
-#include "ops/factors.h"
-#include "ops/system.h"
 #include "run/json.h"
 
 static json_t *range_json(bsv_range range) {
     return json_pack("[II]", (json_int_t)range.start, (json_int_t)range.stop);
 }
 
-static json_t *own_option(const bsv_problem *problem, const char *name) {
-    const bsv_options *options = &problem->options;
-    if (strcmp(name, "values-only") == 0)
-        return json_boolean(options->values_only);
-    if (strcmp(name, "subset") == 0)
-        return range_json(options->subset);
-    if (strcmp(name, "b") == 0) /* it was not given, or it would be there already */
+/* The value of an option in `request`, as a JSON value that its parser takes back. */
+static json_t *value_of(const bsv_option *option, const bsv_solver_request *request) {
+    const void *member = (const char *)request + option->offset;
+    if (option->kind == &bsv_flag_value)
+        return json_boolean(*(const bool *)member);
+    if (option->kind == &bsv_range_value)
+        return range_json(*(const bsv_range *)member);
+    if (option->kind == &bsv_integer_value)
+        return json_integer(*(const int64_t *)member);
+    if (option->kind == &bsv_text_value)
+        return bsv_json_text(*(const char *const *)member);
+    if (option->kind == &bsv_choice_value) {
+        const unsigned choice = *(const unsigned *)member;
+        return choice == 0 && option->zero_is_none ? json_null()
+                                                   : json_string(option->choices[choice]);
+    }
+    const double number = *(const double *)member;
+    if (number == 0)
         return json_null();
-    if (strcmp(name, "assume") == 0)
-        return json_string(bsv_assumption_names[options->assume]);
-    if (strcmp(name, "rcond") == 0)
-        return options->no_check && !bsv_has_rank(problem) ? json_null()
-                                                           : json_real(options->rcond);
-    if (strcmp(name, "keep-ill-conditioned") == 0)
-        return json_boolean(options->keep_ill_conditioned);
-    if (strcmp(name, "uplo") == 0)
-        return options->uplo ? json_string(bsv_uplo_names[options->uplo]) : json_null();
-    return strcmp(name, "phase") == 0 ? json_string(bsv_phase_names[options->phase]) : NULL;
+    return json_real(number == BSV_ZERO_THRESHOLD ? 0 : number);
+}
+
+/* The place of an operand, as its flag takes it. It is null for an optional one that is absent. */
+static json_t *place_of(const bsv_run *run, int operand) {
+    if (operand >= run->problem.operand_count)
+        return json_null();
+    const bsv_operand_source source = bsv_input_source(run->input, operand);
+    char place[2 * PATH_MAX] = "";
+    if (strcmp(source.file, run->job->input.file) != 0)
+        bsv_append(place, sizeof place, "%s:", source.file);
+    bsv_append(place, sizeof place, "%s", source.path);
+    return bsv_json_text(place);
 }
 
 json_t *bsv_provenance_options(const bsv_run *run) {
     const bsv_problem *problem = &run->problem;
-    const bsv_options *options = &problem->options;
-    json_t *all =
-        json_pack("{s:s, s:s, s:o, s:f, s:b}", "order", options->column_major ? "column" : "row",
-                  "precision", bsv_type_is_double(problem->type) ? "double" : "single", "items",
-                  run->items.given ? range_json(run->items) : json_null(), "tolerance",
-                  options->tolerance, "no-check", options->no_check);
-    for (int i = 0; i < problem->operand_count; i++) {
-        const bsv_operand_source source = bsv_input_source(run->input, i);
-        const char flag[] = {(char)tolower(*problem->operation->operand_names[i]), '\0'};
-        char place[2 * PATH_MAX] = "";
-        if (strcmp(source.file, run->job->input.file) != 0)
-            bsv_append(place, sizeof place, "%s:", source.file);
-        bsv_append(place, sizeof place, "%s", source.path);
-        all = bsv_json_set(all, flag, bsv_json_text(place));
-    }
-    for (const char *const *name = problem->operation->own_options; *name; name++)
-        if (!json_object_get(all, *name))
-            all = bsv_json_set(all, *name, own_option(problem, *name));
+    const bsv_operation *operation = problem->operation;
+    bsv_solver_request settled = {problem->options, .order = problem->options.column_major
+                                                                 ? BSV_ORDER_COLUMN
+                                                                 : BSV_ORDER_ROW};
+    if (settled.options.no_check && !bsv_has_rank(problem))
+        settled.options.rcond = 0; /* no condition is estimated, so it has no limit */
+    json_t *all = json_pack("{s:s, s:o}", "precision",
+                            bsv_type_is_double(problem->type) ? "double" : "single", "items",
+                            run->items.given ? range_json(run->items) : json_null());
+    for (int i = 0; i < BSV_MAX_OPERANDS && operation->operands[i].name; i++)
+        all = bsv_json_set(all, operation->operands[i].option, place_of(run, i));
+    for (const bsv_option *option = bsv_solver_options; option->name; option++)
+        if (option->is_recorded &&
+            (!option->is_own || bsv_operation_takes(operation, option->name)))
+            all = bsv_json_set(all, option->name, value_of(option, &settled));
     /* These three are left out where they are not in use. */
-    if (run->job->options.uplo != BSV_UPLO_BOTH)
-        all = bsv_json_set(all, "uplo", json_string(bsv_uplo_names[run->job->options.uplo]));
+    if (run->job->solver.options.uplo != BSV_UPLO_BOTH)
+        all = bsv_json_set(all, "uplo", json_string(bsv_uplo_names[run->job->solver.options.uplo]));
     if (run->request.unwritten_as_fill)
         all = bsv_json_set(all, "unwritten-as-fill", json_true());
     if (run->request.sparse_format == BSV_SPARSE_CSC)
@@ -109,7 +117,7 @@ void bsv_judge_as_earlier(const bsv_earlier_reading *earlier, const bsv_operatio
      * rcond, and so no such item. */
     if (options->rcond == 0 && !options->no_check)
         options->rcond = earlier->is_single ? FLT_EPSILON : DBL_EPSILON;
-    options->without_rcond = operation == &bsv_cholesky_operation;
+    options->without_rcond = strcmp(operation->name, "cholesky") == 0;
     options->keep_ill_conditioned |= !options->without_rcond;
 }
 
@@ -156,12 +164,27 @@ void bsv_provenance_recall(bsv_run *run) {
     run->ranks = (int)bsv_record_number(record, "ranks");
 }
 
+/* The name, the type and the shape of one item, of each dataset. */
+static json_t *describe_results(const bsv_layout *layout) {
+    json_t *all = json_array();
+    for (int i = 0; i < layout->dataset_count; i++) {
+        const bsv_dataset *dataset = &layout->datasets[i];
+        all = bsv_json_append(all, json_pack("{s:s, s:s, s:o}", "name", dataset->name, "type",
+                                             bsv_dataset_type_name(dataset), "item_shape",
+                                             bsv_json_shape(&dataset->item)));
+    }
+    return all;
+}
+
 bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv_error *error) {
     json_t *options = bsv_provenance_options(run);
+    json_t *results = describe_results(&run->layout);
     *provenance = (bsv_provenance){.options = json_dumps(options, JSON_SORT_KEYS),
+                                   .results = json_dumps(results, 0),
                                    .input = realpath(run->job->input.file, NULL)};
     json_decref(options);
-    if (!provenance->options)
+    json_decref(results);
+    if (!provenance->options || !provenance->results)
         return BSV_OUT_OF_MEMORY(error);
 
     const time_t now = time(NULL);
@@ -184,6 +207,7 @@ bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv
         {"input_sample", .text = run->identity.sample},
         {"forced", .is_integer = true, .integer = run->job->force},
         {"options", .text = provenance->options},
+        {"results", .text = provenance->results},
         {"method", .text = run->method->name},
         {"device", .text = bsv_device_name(run->placement.device)},
         {"devices", .text = run->placement.devices},
@@ -201,5 +225,6 @@ bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv
 
 void bsv_provenance_free(bsv_provenance *provenance) {
     free(provenance->options);
+    free(provenance->results);
     free(provenance->input);
 }

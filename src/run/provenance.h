@@ -3,14 +3,14 @@
 
 #include <jansson.h>
 
-#include "run/run.h"
+#include "run/state.h"
 
 enum { BSV_CHANGING_ATTRIBUTES = 8, BSV_MAX_ATTRIBUTES = 32 };
 
 typedef struct {
     int count;
     bsv_attribute attributes[BSV_MAX_ATTRIBUTES];
-    char *options, *input;
+    char *options, *results, *input;
     char libraries[1024], started[32];
 } bsv_provenance;
 

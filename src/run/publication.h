@@ -1,7 +1,7 @@
 /* The output as all ranks share it: from its creation or reopening to its final name. */
 #pragma once
 
-#include "run/run.h"
+#include "run/state.h"
 
 /* Collective. Also settles whether results are gathered. */
 bsv_code bsv_run_open_output(bsv_run *run, bsv_error *error);

@@ -1,7 +1,6 @@
 #include "run/results.h"
 
 #include "io/convert.h"
-#include "ops/system.h"
 
 bsv_layout bsv_results_layout(const bsv_problem *problem, const bsv_shape *batch, bool for_matlab) {
     bsv_layout layout = {.batch = *batch, .for_matlab = for_matlab};
@@ -11,7 +10,7 @@ bsv_layout bsv_results_layout(const bsv_problem *problem, const bsv_shape *batch
         const bsv_shape turned = {2, {result->shape.dims[1], result->shape.dims[0]}};
         layout.datasets[layout.dataset_count++] =
             (bsv_dataset){.name = result->name,
-                          .content = result->is_integer ? BSV_INTEGERS : BSV_NUMBERS,
+                          .content = result->type == BSV_INT32 ? BSV_INTEGERS : BSV_NUMBERS,
                           .type = result->type,
                           .item = turns && result->shape.rank == 2 ? turned : result->shape};
     }
@@ -55,14 +54,14 @@ bsv_code bsv_results_scan(const bsv_output *output, const bsv_problem *problem, 
     bsv_batch batch = {.status = status,
                        .residual = with_residuals && !problem->options.no_check ? residual : NULL};
     if (with_residuals && bsv_has_rank(problem))
-        batch.results[BSV_LSTSQ_RANK] = rank;
+        batch.results[problem->rank_result] = rank;
     for (int64_t first = 0; first < items; first += STRETCH) {
         batch.count = bsv_min(STRETCH, items - first);
         BSV_TRY(bsv_output_read(output, dataset, first, batch.count, status, error));
         if (batch.residual)
             BSV_TRY(bsv_output_read(output, dataset + 1, first, batch.count, residual, error));
-        if (batch.results[BSV_LSTSQ_RANK])
-            BSV_TRY(bsv_output_read(output, BSV_LSTSQ_RANK, first, batch.count, rank, error));
+        if (with_residuals && bsv_has_rank(problem))
+            BSV_TRY(bsv_output_read(output, problem->rank_result, first, batch.count, rank, error));
         BSV_TRY(visit(context, first, &batch, error));
     }
     return BSV_SUCCESS;

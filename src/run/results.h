@@ -1,8 +1,8 @@
 /* The datasets of a job's output: the operation's results, then /status, then /residual. */
 #pragma once
 
+#include "core/problem.h"
 #include "io/output.h"
-#include "ops/problem.h"
 
 /* Without attributes. */
 bsv_layout bsv_results_layout(const bsv_problem *problem, const bsv_shape *batch, bool for_matlab);

@@ -41,10 +41,11 @@ static bsv_text shown(const json_t *value) {
 }
 
 static bsv_code compare_options(json_t *before, json_t *now, bsv_error *error) {
-    json_t *sides[] = {now, before};
+    json_t *rhs_count[] = {now, before};
     const char *differing = NULL;
     for (int i = 0; i < 2; i++)
-        for (void *at = json_object_iter(sides[i]); at; at = json_object_iter_next(sides[i], at)) {
+        for (void *at = json_object_iter(rhs_count[i]); at;
+             at = json_object_iter_next(rhs_count[i], at)) {
             const char *key = json_object_iter_key(at);
             /* These two have defaults that follow from the others, which are then the cause. */
             const bool may_follow =
@@ -88,7 +89,7 @@ static bsv_code check_same_job(const bsv_run *run, bool has_same_stamp, bsv_erro
             bsv_record_text(record, "input_stamp"))) { /* these went without saying */
         json_object_del(now, "unwritten-as-fill");
         json_object_del(now, "keep-ill-conditioned");
-        if (!json_object_get(before, "rcond") && run->job->options.rcond == 0)
+        if (!json_object_get(before, "rcond") && run->job->solver.options.rcond == 0)
             json_object_del(now, "rcond");
     }
     const bsv_code code =

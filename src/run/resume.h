@@ -1,7 +1,7 @@
 /* --resume: what an earlier run left, and whether it was the same job. */
 #pragma once
 
-#include "run/run.h"
+#include "run/state.h"
 
 /* On rank 0. Sets run->found and, if there is a file, the extents, the tally and what is pending.
  */

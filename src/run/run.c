@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "io/matlab.h"
 #include "run/diagnosis.h"
 #include "run/pipeline.h"
 #include "run/publication.h"
@@ -64,13 +65,13 @@ static bsv_code share_work(bsv_run *run, bsv_error *error) {
 /* A job that leaves the device open takes the CPU where the GPU has no good method for it. */
 static bsv_code narrow_device(bsv_run *run, bsv_device_wish *wish, bsv_error *error) {
     const bsv_job *job = run->job;
-    const char *method = bsv_job_method(job);
+    const char *method = bsv_requested_method(&job->solver);
     if (job->gpus.count && wish->device == BSV_DEVICE_CPU)
         return BSV_FAIL(error, BSV_INVALID, "--gpus does not go with a job on the cpu");
     if (job->gpus.count)
         wish->device = BSV_DEVICE_GPU;
     if (wish->device != BSV_DEVICE_AUTO) {
-        const char *flag = job->device ? "device" : (job->gpus.count ? "gpus" : "method");
+        const char *flag = job->solver.device ? "device" : (job->gpus.count ? "gpus" : "method");
         bsv_append(wish->reason.text, sizeof wish->reason.text, "as --%s asks", flag);
         return bsv_method_choose(&run->problem, method, wish->device, &run->method, error);
     }
@@ -93,7 +94,8 @@ static bsv_code check_request(bsv_run *run, bsv_device_wish *wish, bsv_error *er
                         "--resume goes on and --force starts again; give only one");
     if (job->trust_input && !job->resume)
         return BSV_FAIL(error, BSV_INVALID, "--trust-input is only for --resume");
-    return bsv_method_device(job->operation, bsv_job_method(job), &wish->device, error);
+    return bsv_method_device(job->operation, bsv_requested_method(&job->solver), &wish->device,
+                             error);
 }
 
 static bsv_code open_input(bsv_run *run, bsv_device_wish *wish, bsv_error *error) {
@@ -147,8 +149,9 @@ static bsv_code make_budget(bsv_run *run, bsv_error *error) {
 }
 
 static bsv_code size_work(bsv_run *run, bsv_error *error) {
-    BSV_TRY(bsv_method_choose_within(&run->problem, bsv_job_method(run->job), run->placement.device,
-                                     run->placement.gpu_shared_memory, &run->method, error));
+    BSV_TRY(bsv_method_choose_within(&run->problem, bsv_requested_method(&run->job->solver),
+                                     run->placement.device, run->placement.gpu_shared_memory,
+                                     &run->method, error));
     /* Before, so that nothing is factored that cannot fit; and after, with what that has added. */
     BSV_TRY(make_budget(run, error));
     BSV_TRY(bsv_run_complete_analysis(run, error));
@@ -164,9 +167,9 @@ static bsv_code size_work(bsv_run *run, bsv_error *error) {
 bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *job, double start,
                          bsv_error *error) {
     *run = (bsv_run){.world = world, .job = job, .start = start, .ranks = world->size};
-    bsv_device_wish wish = {.device = job->device};
+    bsv_device_wish wish = {.device = job->solver.device};
     run->request = job->input;
-    run->options = job->options;
+    run->options = job->solver.options;
     BSV_TRY(bsv_world_agree(world, check_request(run, &wish, error), error));
     if (job->resume)
         bsv_resume_recall_reading(run);

@@ -11,6 +11,7 @@ bsv_code bsv_run_complete_analysis(bsv_run *run, bsv_error *error) {
         return BSV_SUCCESS;
     const int64_t items =
         run->problem.operands[0].is_shared ? 1 : bsv_shape_count(bsv_input_batch_shape(run->input));
-    return bsv_method_complete_analysis(run->method, &run->analysis, items, read_sample, run->input,
-                                        bsv_budget_cap(run->job, &run->placement), error);
+    const bsv_analysis_input input = {items, read_sample, run->input,
+                                      bsv_budget_cap(run->job, &run->placement)};
+    return bsv_method_complete_analysis(run->method, &run->analysis, &input, error);
 }

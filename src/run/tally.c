@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "ops/system.h"
-
 static void list_failure(bsv_tally *tally, bsv_failure failure) {
     int at = tally->failure_count;
     for (; at > 0 && tally->failures[at - 1].item > failure.item; at--)
@@ -17,7 +15,7 @@ static void list_failure(bsv_tally *tally, bsv_failure failure) {
 
 void bsv_tally_add(bsv_tally *tally, const bsv_problem *problem, int64_t first,
                    const bsv_batch *batch) {
-    const int32_t *ranks = bsv_has_rank(problem) ? batch->results[BSV_LSTSQ_RANK] : NULL;
+    const int32_t *ranks = bsv_has_rank(problem) ? batch->results[problem->rank_result] : NULL;
     const int64_t full_rank = bsv_min(problem->operands[0].rows, problem->operands[0].columns);
     for (int64_t i = 0; ranks && i < batch->count; i++)
         tally->rank_deficient += batch->status[i] == BSV_OK && ranks[i] < full_rank;

@@ -1,7 +1,7 @@
 /* What a run has found so far. Plain data, so that ranks can merge theirs. */
 #pragma once
 
-#include "ops/problem.h"
+#include "core/problem.h"
 #include "run/world.h"
 
 enum { BSV_LISTED_FAILURES = 5 };

@@ -41,7 +41,7 @@ static bsv_code match_results(verifier *self, bsv_error *error) {
             return BSV_FAIL(error, BSV_INVALID,
                             "%s has no /%s with items of shape %s, as %s calls for", job->output,
                             result->name, bsv_shape_text(&result->shape).text, job->input.file);
-        self->datasets[i] = result->is_integer ? NULL : found;
+        self->datasets[i] = result->type == BSV_INT32 ? NULL : found;
     }
     return BSV_SUCCESS;
 }
@@ -49,7 +49,7 @@ static bsv_code match_results(verifier *self, bsv_error *error) {
 static bsv_code prepare(verifier *self, int threads, bsv_error *error) {
     const bsv_job *job = self->job;
     bsv_input_request request = job->input;
-    bsv_options options = job->options;
+    bsv_options options = job->solver.options;
     options.input_epsilon =
         bsv_type_epsilon(bsv_type_of(false, request.precision == BSV_PRECISION_DOUBLE));
     options.matrix_epsilon = options.input_epsilon;
@@ -65,16 +65,16 @@ static bsv_code prepare(verifier *self, int threads, bsv_error *error) {
     const int64_t bytes = job->memory ? bsv_min(job->memory / 2, BLOCK_BYTES) : BLOCK_BYTES;
     const int64_t block = bsv_clamp(bytes / item_bytes, 1, share);
     bsv_arena arena = {0};
-    bsv_batch_carve(&self->problem, block, &arena);
+    bsv_batch_lay_out(&self->problem, block, &arena);
     BSV_TRY(bsv_allocate(arena.used, &self->memory, error));
-    self->buffers = bsv_batch_carve(&self->problem, block, &(bsv_arena){.base = self->memory});
+    self->buffers = bsv_batch_lay_out(&self->problem, block, &(bsv_arena){.base = self->memory});
     if (self->problem.pattern && self->problem.operation->factorization == BSV_SPARSE_LU) {
         self->problem.analysis = &self->analysis;
         BSV_TRY(bsv_analyze(self->problem.pattern, BSV_SPARSE_LU, &self->analysis, error));
     }
     BSV_TRY(bsv_allocate(bsv_input_scratch_bytes(self->input, block), &self->scratch, error));
-    return bsv_cpu_solver_create(&self->problem, BSV_VERIFY, (int)bsv_min(threads, block),
-                                 &self->solver, error);
+    return bsv_cpu_solver_create(&self->problem, job->operation->verifier,
+                                 (int)bsv_min(threads, block), &self->solver, error);
 }
 
 static bsv_code check_block(verifier *self, int64_t first, const bsv_batch *batch,

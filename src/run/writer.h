@@ -1,7 +1,7 @@
 /* Takes a rank's solved blocks to the output: straight into the file, or through rank 0. */
 #pragma once
 
-#include "ops/problem.h"
+#include "core/problem.h"
 #include "run/checkpoint.h"
 #include "run/schedule.h"
 

@@ -36,9 +36,6 @@ typedef struct {
     int64_t columns; /* of a sparse matrix, if more than its indices show */
 } bsv_text_options;
 
-/* Matrix Market if it has that banner, and else a plain table. Free it also after a failure. */
-bsv_code bsv_table_parse(const bsv_document *document, bsv_role role,
-                         const bsv_text_options *options, bsv_table *table, bsv_error *error);
 void bsv_table_free(bsv_table *table);
 
 /* For the readers: room for `count` entries. */

@@ -1,6 +1,6 @@
 foreach(name base eigh_residual)
   add_executable(test_${name} test_${name}.c)
-  target_link_libraries(test_${name} PRIVATE bsv_cpu dep::cmocka)
+  target_link_libraries(test_${name} PRIVATE bsv_ops dep::cmocka)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 
@@ -16,7 +16,7 @@ endif()
 # Stand-ins for GPUs, drivers and file systems, with a copy of the program that loads the first.
 set(standins ${PROJECT_BINARY_DIR}/standins)
 add_library(standin_gpu MODULE standin_gpu.c)
-target_link_libraries(standin_gpu PRIVATE bsv_cpu)
+target_link_libraries(standin_gpu PRIVATE bsv_ops)
 target_compile_definitions(standin_gpu PRIVATE BSV_VERSION="${PROJECT_VERSION}")
 set_target_properties(standin_gpu PROPERTIES OUTPUT_NAME batchsolve_cuda)
 add_executable(standin_program ${PROJECT_SOURCE_DIR}/src/cli/main.c)

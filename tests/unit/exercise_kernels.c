@@ -8,11 +8,9 @@
 #include "api/engine.h"
 #include "api/gpu.h"
 #include "base/system.h"
-#include "ops/eigh.h"
-#include "ops/factors.h"
-#include "ops/sample_grid.h"
-#include "ops/sweep_sizes.h"
-#include "ops/system.h"
+#include "core/sample_grid.h"
+#include "core/sweep_sizes.h"
+#include "ops/operations.h"
 #include "sparse/pivots.h"
 
 enum { SKIPPED = 77, BAD_ITEM = 1, GRADED_ITEM = 2, GRID_UNKNOWNS = 2, GRID_ROWS = 50 };
@@ -50,10 +48,10 @@ static void fill(const bsv_problem *problem, const bsv_batch *batch) {
     const bsv_grid grid = bsv_grid_of(n, GRID_UNKNOWNS);
     for (int64_t i = 0; i < batch->count; i++) {
         const bsv_batch item = bsv_batch_slice(problem, batch, i, 1);
-        for (int64_t side = 0; side < problem->operands[1].columns; side++)
-            bsv_grid_item(&grid, pattern->row_start, pattern->column, &samples, i + side,
+        for (int64_t rhs = 0; rhs < problem->operands[1].columns; rhs++)
+            bsv_grid_item(&grid, pattern->row_start, pattern->column, &samples, i + rhs,
                           item.operands[0],
-                          (char *)item.operands[1] + side * n * bsv_type_size(problem->type));
+                          (char *)item.operands[1] + rhs * n * bsv_type_size(problem->type));
     }
 }
 
@@ -85,10 +83,10 @@ static bsv_code exercise(const bsv_problem *problem, const char *name, int64_t c
     BSV_TRY(bsv_engine_create(problem, method, &resources, &engine, error));
     bsv_arena arena = {0};
     void *memory = NULL;
-    bsv_batch_carve(problem, count, &arena);
+    bsv_batch_lay_out(problem, count, &arena);
     bsv_code code = bsv_engine_allocate(engine, arena.used, &memory, error);
     if (code == BSV_SUCCESS) {
-        const bsv_batch batch = bsv_batch_carve(problem, count, &(bsv_arena){.base = memory});
+        const bsv_batch batch = bsv_batch_lay_out(problem, count, &(bsv_arena){.base = memory});
         code = solve_and_judge(problem, engine, &batch, error);
     }
     bsv_engine_free(engine, memory);
@@ -124,24 +122,24 @@ static bsv_code exercise_dense(const char *method, bsv_type type, int64_t n, bsv
     static const struct {
         const bsv_operation *operation;
         bsv_options options;
-        int sides, fewer_columns, more_columns;
+        int rhs_count, fewer_columns, more_columns;
         bool is_shared;
     } cases[] = {{&bsv_cholesky_operation, .options = {.uplo = BSV_UPLO_UPPER}},
-                 {&bsv_solve_operation, .sides = 2},
+                 {&bsv_solve_operation, .rhs_count = 2},
                  {&bsv_inv_operation, .options = {.assume = BSV_ASSUME_SPD, .column_major = true}},
-                 {&bsv_inv_operation, .sides = 0},
+                 {&bsv_inv_operation, .rhs_count = 0},
                  {&bsv_svd_operation, .fewer_columns = 1},
                  {&bsv_svd_operation, .options = {.values_only = true}},
-                 {&bsv_solve_operation, .sides = 1, .is_shared = true},
-                 {&bsv_lstsq_operation, .sides = 2, .fewer_columns = 1},
-                 {&bsv_lstsq_operation, .sides = 1, .more_columns = 2}};
+                 {&bsv_solve_operation, .rhs_count = 1, .is_shared = true},
+                 {&bsv_lstsq_operation, .rhs_count = 2, .fewer_columns = 1},
+                 {&bsv_lstsq_operation, .rhs_count = 1, .more_columns = 2}};
     const size_t served = strcmp(method, "fused") == 0 ? 6 : sizeof cases / sizeof *cases;
     const int64_t count = n <= 8 ? 35 : 3;
     for (size_t i = 0; i < served; i++) {
         bsv_problem problem = {cases[i].operation, type, .options = cases[i].options};
         const int64_t columns = n - cases[i].fewer_columns + cases[i].more_columns;
         const bsv_shape stored[] = {{3, {cases[i].is_shared ? 1 : count, n, columns}},
-                                    {3, {count, n, cases[i].sides}}};
+                                    {3, {count, n, cases[i].rhs_count}}};
         bsv_shape batch;
         BSV_TRY(bsv_problem_define(&problem, stored, &batch, error));
         BSV_TRY(exercise(&problem, method, count, error));

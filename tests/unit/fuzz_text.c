@@ -5,6 +5,7 @@
 
 #include "io/foreign.h"
 #include "text/npy.h"
+#include "text/table_parse.h"
 #include "text/wannier_shifts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

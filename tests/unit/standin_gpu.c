@@ -98,21 +98,23 @@ static bsv_code allocate_pinned(int gpu, int64_t bytes, void **memory, bsv_error
     return bsv_allocate(bytes, memory, error);
 }
 
-static bsv_code create(const bsv_problem *problem, bsv_method_id method,
+static bsv_code create(const bsv_problem *problem, const bsv_method *method,
                        const bsv_resources *resources, bsv_gpu_solver **solver, bsv_error *error) {
     *solver = calloc(1, sizeof **solver);
     if (!*solver)
         return BSV_OUT_OF_MEMORY(error);
     (*solver)->max_items = resources->max_items;
-    if (method == BSV_EIGH_BLOCK && problem->operands[0].rows > 48)
+    if (strcmp(method->name, "block") == 0 && problem->operands[0].rows > 48)
         (*solver)->shared_memory =
             5120 + problem->operands[0].rows * 64 * bsv_type_size(problem->type);
-    return bsv_cpu_solver_create(problem, BSV_EIGH_LAPACK, 1, &(*solver)->cpu, error);
+    while (strcmp(method->name, "lapack") != 0)
+        method++;
+    return bsv_cpu_solver_create(problem, method->cpu, 1, &(*solver)->cpu, error);
 }
 
-static bsv_code solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *has_doubts,
+static bsv_code solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *needs_retry,
                       bsv_error *error) {
-    *has_doubts = true;
+    *needs_retry = true;
     if (solver->shared_memory > shared_memory())
         return BSV_FAIL(error, BSV_FAILED, "too many resources requested for launch");
     if (has_fault("memory") && solver->max_items > 100)
@@ -123,8 +125,8 @@ static bsv_code solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *has_
 }
 
 /* As if they were too many. */
-static bsv_code fetch_doubts(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_batch *host,
-                             bsv_error *error) {
+static bsv_code fetch_retries(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_batch *host,
+                              bsv_error *error) {
     (void)solver, (void)batch, (void)error;
     *host = (bsv_batch){0};
     return BSV_SUCCESS;
@@ -146,6 +148,17 @@ static bsv_code wait_for_stream(int gpu, void *stream, bsv_error *error) {
 static bsv_code copy(void *to, const void *from, int64_t bytes, bsv_error *error) {
     (void)error;
     memcpy(to, from, (size_t)bytes);
+    return BSV_SUCCESS;
+}
+
+static void free_on_gpu(int gpu, void *memory) {
+    (void)gpu;
+    free(memory);
+}
+
+static bsv_code copy_view(const bsv_view_copy_job *job, bsv_error *error) {
+    (void)error;
+    bsv_view_copy(job);
     return BSV_SUCCESS;
 }
 
@@ -179,10 +192,13 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .locate = locate,
     .wait = wait_for_stream,
     .copy = copy,
+    .allocate = allocate_pinned,
+    .free = free_on_gpu,
+    .copy_view = copy_view,
     .save_context = save_context,
     .restore_context = restore_context,
     .create = create,
     .solve = solve,
-    .fetch_doubts = fetch_doubts,
+    .fetch_retries = fetch_retries,
     .destroy = destroy,
 };

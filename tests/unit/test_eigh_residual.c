@@ -1,7 +1,7 @@
 /* A working solver never shows that the check can fail, so these hand it wrong answers. */
 #define BSV_COMPLEX 1
 #define BSV_DOUBLE 1
-#include "cpu/typed/eigh_residual.h"
+#include "ops/eigh/residual.h"
 #include "testing.h"
 
 /* [[2, i], [−i, 2]] has the values 1 and 3. */

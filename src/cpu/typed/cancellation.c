@@ -1,7 +1,7 @@
-/* After a first try of an item of a sweep: see ops/sweep_sizes.h. */
-#include "cpu/method.h"
-#include "cpu/typed/steps.h"
-#include "ops/sweep_weights.h"
+/* After a first try of an item of a sweep: see core/sweep_sizes.h. */
+#include "core/sweep_weights.h"
+#include "cpu/implementation.h"
+#include "cpu/typed/entries.h"
 
 double TYPED(bsv_cpu_cancellation)(const bsv_sweep *sweep, const void *weights, const void *item) {
     const bsv_sweep_lines *lines = &sweep->lines;

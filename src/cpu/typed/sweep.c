@@ -2,10 +2,10 @@
  * wherever it lies in a block. */
 #include <string.h>
 
-#include "cpu/method.h"
+#include "core/sweep_weights.h"
+#include "cpu/implementation.h"
+#include "cpu/typed/entries.h"
 #include "cpu/typed/lapack.h"
-#include "cpu/typed/steps.h"
-#include "ops/sweep_weights.h"
 
 static void match_mirrors(const bsv_problem *problem, double noise, scalar *item) {
     const int64_t n = problem->operands[0].rows;

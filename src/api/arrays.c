@@ -1,0 +1,140 @@
+#include "api/arrays.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "api/binding.h"
+
+/* `own_batch_rank` says how many of the array's axes are batch axes: none, or those of the batch.
+ */
+static void add_array(const bsv_plan *plan, const bsv_bound_array *bound, int own_batch_rank,
+                      bsv_run_array *array) {
+    const bsv_shape *shape = &bound->shape;
+    bsv_view *view = &array->view;
+    *view = (bsv_view){bound->data, .element_bytes = bsv_type_size(bound->type)};
+    for (int axis = 0; !array->is_shared && axis < plan->batch.rank; axis++) {
+        const bool is_broadcast = axis >= own_batch_rank || shape->dims[axis] == 1;
+        bsv_view_append(view, plan->batch.dims[axis], is_broadcast ? 0 : bound->strides[axis]);
+    }
+    const bool goes_by_columns =
+        plan->problem.options.column_major && shape->rank - own_batch_rank == 2;
+    array->item_elements = 1;
+    for (int step = own_batch_rank; step < shape->rank; step++) {
+        const int axis = goes_by_columns ? own_batch_rank + shape->rank - 1 - step : step;
+        bsv_view_append(view, shape->dims[axis], bound->strides[axis]);
+        array->item_elements *= shape->dims[axis];
+    }
+    array->name = bound->label ? bound->label : bound->name;
+    array->is_bound = true;
+    array->is_direct = bsv_view_is_packed(view) || array->item_elements == 0;
+}
+
+static bsv_code add_result(bsv_plan *plan, const bsv_result *result, bsv_run_array *array,
+                           bsv_error *error) {
+    const bsv_bound_array *bound = bsv_plan_find(plan, result->name);
+    *array = (bsv_run_array){result->name,
+                             {.element_bytes = bsv_type_size(result->type)},
+                             .item_elements = bsv_shape_count(&result->shape)};
+    if (!bound && result->is_extra)
+        return BSV_SUCCESS;
+    if (!bound)
+        return BSV_FAIL(error, BSV_INVALID, "the result %s is not bound", result->name);
+    bsv_type type = result->type;
+    bsv_shape shape = {0};
+    BSV_TRY(bsv_plan_describe(plan, result->name, &type, &shape.rank, shape.dims, error));
+    if (bound->type != type || !bsv_shape_equal(&bound->shape, &shape))
+        return BSV_FAIL(error, BSV_INVALID, "%s is %s of shape %s; expected %s of shape %s",
+                        result->name, bsv_type_name(bound->type),
+                        bsv_shape_text(&bound->shape).text, bsv_type_name(type),
+                        bsv_shape_text(&shape).text);
+    add_array(plan, bound, plan->batch.rank, array);
+    return BSV_SUCCESS;
+}
+
+/* A misspelt name must not leave a result unwritten without a word. */
+static bsv_code check_names(const bsv_plan *plan, bsv_error *error) {
+    for (const bsv_bound_array *bound = plan->arrays; bound < plan->arrays + BSV_MOST_ARRAYS;
+         bound++) {
+        bool is_known = !*bound->name;
+        for (int i = 0; i < plan->problem.operand_count; i++)
+            is_known |= strcmp(bound->name, plan->operation->operands[i].name) == 0;
+        for (const char *const *name = plan->result_names; *name; name++)
+            is_known |= strcmp(bound->name, *name) == 0;
+        if (!is_known)
+            return BSV_FAIL(error, BSV_INVALID, "%s has no array %s with these options",
+                            plan->operation->name, bound->name);
+    }
+    return BSV_SUCCESS;
+}
+
+static bool has_memory(const bsv_run_array *array) {
+    return array->is_bound && array->item_elements > 0;
+}
+
+static bsv_code check_memory(const bsv_run_arrays *list, int64_t items, bsv_error *error) {
+    for (const bsv_run_array *array = list->arrays; array < list->arrays + list->count; array++) {
+        if (!has_memory(array))
+            continue;
+        if (bsv_view_span(&array->view) == BSV_TOO_LARGE ||
+            bsv_mul(array->is_shared ? 1 : items, array->item_elements) == BSV_TOO_LARGE)
+            return BSV_FAIL(error, BSV_INVALID, "the array %s is too large for 64-bit sizes",
+                            array->name);
+        if (!array->view.data)
+            return BSV_FAIL(error, BSV_INVALID, "the array %s is NULL", array->name);
+        if (array->is_input)
+            continue;
+        if (bsv_view_overlaps_itself(&array->view))
+            return BSV_FAIL(error, BSV_INVALID, "the strides of %s make its elements overlap",
+                            array->name);
+        for (const bsv_run_array *other = list->arrays; other < array; other++)
+            if (has_memory(other) && bsv_views_overlap(&other->view, &array->view))
+                return BSV_FAIL(error, BSV_INVALID, "the arrays %s and %s overlap", other->name,
+                                array->name);
+    }
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_run_arrays_list(bsv_plan *plan, bsv_run_arrays *list, bsv_error *error) {
+    static const bsv_result status = {"status", .type = BSV_UINT8};
+    static const bsv_result residual = {"residual", BSV_FLOAT32, .is_extra = true};
+    const bsv_problem *problem = &plan->problem;
+    BSV_TRY(check_names(plan, error));
+    list->count = 0;
+    for (int i = 0; i < problem->operand_count; i++) {
+        bsv_run_array *array = &list->arrays[list->count++];
+        *array = (bsv_run_array){.is_input = true, .is_shared = problem->operands[i].is_shared};
+        add_array(plan, bsv_plan_find(plan, plan->operation->operands[i].name),
+                  problem->operands[i].batch.rank, array);
+    }
+    for (int i = 0; i < problem->result_count; i++)
+        BSV_TRY(add_result(plan, &problem->results[i], &list->arrays[list->count++], error));
+    BSV_TRY(add_result(plan, &status, &list->arrays[list->count++], error));
+    if (!problem->options.no_check)
+        BSV_TRY(add_result(plan, &residual, &list->arrays[list->count++], error));
+    const int64_t items = bsv_shape_count(&plan->batch);
+    return items > 0 ? check_memory(list, items, error) : BSV_SUCCESS;
+}
+
+bsv_code bsv_run_arrays_locate(const bsv_run_arrays *list, const bsv_gpu_backend *backend,
+                               bool on_gpu, int *gpu, bsv_error *error) {
+    *gpu = -1;
+    for (const bsv_run_array *each = list->arrays; each < list->arrays + list->count; each++) {
+        bsv_memory_place place = {0};
+        if (!has_memory(each))
+            continue;
+        BSV_TRY(backend->locate(each->view.data, &place, error));
+        if (!on_gpu && !place.host_reaches)
+            return BSV_FAIL(error, BSV_INVALID,
+                            "the array %s is in GPU memory; give a stream for `where`", each->name);
+        if (on_gpu && (place.gpu < 0 || (*gpu >= 0 && place.gpu != *gpu)))
+            return BSV_FAIL(
+                error, BSV_INVALID,
+                "the array %s is not in the memory of the one GPU; for host arrays give BSV_HOST",
+                each->name);
+        if (on_gpu && (uintptr_t)each->view.data % (uintptr_t)each->view.element_bytes != 0)
+            return BSV_FAIL(error, BSV_INVALID, "the array %s is not aligned to %" PRId64 " bytes",
+                            each->name, each->view.element_bytes);
+        *gpu = on_gpu ? place.gpu : -1;
+    }
+    return BSV_SUCCESS;
+}

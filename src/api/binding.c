@@ -1,0 +1,273 @@
+#include "api/binding.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+bsv_bound_array *bsv_plan_find(bsv_plan *plan, const char *name) {
+    for (int i = 0; i < BSV_MOST_ARRAYS; i++)
+        if (strcmp(plan->arrays[i].name, name) == 0)
+            return &plan->arrays[i];
+    return NULL;
+}
+
+static bool is_input(const bsv_plan *plan, const char *name) {
+    for (int i = 0; i < BSV_MAX_OPERANDS && plan->operation->operands[i].name; i++)
+        if (strcmp(plan->operation->operands[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static bsv_code bind(bsv_plan *plan, const char *name, bsv_bound_array *array, const int64_t *shape,
+                     const int64_t *strides, bsv_error *error) {
+    const int rank = array->shape.rank;
+    if (!plan || !name || !*name || strlen(name) >= sizeof array->name)
+        return BSV_FAIL(error, BSV_INVALID, "the plan is NULL, or the name is that of no array");
+    if ((unsigned)array->type > BSV_UINT8)
+        return BSV_FAIL(error, BSV_INVALID, "the type of %s is %d; expected one of bsv_type", name,
+                        (int)array->type);
+    if (rank < 0 || rank > BSV_MAX_AXES || (rank > 0 && !shape))
+        return BSV_FAIL(error, BSV_INVALID, "%s has %d axes; expected a shape of at most %d", name,
+                        rank, BSV_MAX_AXES);
+    int64_t packed_stride = 1;
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        if (shape[axis] < 0)
+            return BSV_FAIL(error, BSV_INVALID, "an axis of %s has a negative length", name);
+        array->shape.dims[axis] = shape[axis];
+        array->strides[axis] = strides ? strides[axis] : packed_stride;
+        packed_stride = bsv_mul(packed_stride, shape[axis]);
+    }
+    bsv_bound_array *place = bsv_plan_find(plan, name);
+    if (!place)
+        place = bsv_plan_find(plan, "");
+    if (!place)
+        return BSV_FAIL(error, BSV_INVALID, "more arrays are bound than an operation has");
+    bsv_append(array->name, sizeof array->name, "%s", name);
+    *place = *array;
+    if (is_input(plan, name))
+        plan->is_defined = false;
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_plan_bind(bsv_plan *plan, const char *name, const void *data, bsv_type type, int rank,
+                       const int64_t *shape, const int64_t *strides, bsv_error *error) {
+    bsv_bound_array array = {.data = (void *)data, .type = type, .shape.rank = rank};
+    bsv_error own;
+    return bsv_report(bind(plan, name, &array, shape, strides, &own), &own, error);
+}
+
+void bsv_plan_unbind(bsv_plan *plan, const char *name) {
+    bsv_bound_array *array = plan && name ? bsv_plan_find(plan, name) : NULL;
+    if (!array)
+        return;
+    if (is_input(plan, name))
+        plan->is_defined = false;
+    *array->name = '\0';
+}
+
+bsv_shape bsv_turned_item(const bsv_options *options, bsv_shape item) {
+    if (!options->column_major || item.rank != 2)
+        return item;
+    return (bsv_shape){2, {item.dims[1], item.dims[0]}};
+}
+
+/* From the shape of a sparse A's values to that of the matrices that they stand for. */
+static bsv_code expand_shape(const bsv_plan_pattern *sparse, bsv_shape *shape, bsv_error *error) {
+    const int rank = shape->rank;
+    if (rank < 1 || rank == BSV_MAX_AXES || shape->dims[rank - 1] != sparse->entries)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "A has shape %s; expected the pattern's %" PRId64
+                        " values in its last axis",
+                        bsv_shape_text(shape).text, sparse->entries);
+    shape->dims[rank - 1] = sparse->pattern.rows;
+    shape->dims[shape->rank++] = sparse->pattern.columns;
+    return BSV_SUCCESS;
+}
+
+/* Finds the problem's type and operand count, and each input's shape. */
+static bsv_code read_inputs(bsv_plan *plan, bsv_problem *problem, bsv_shape *shapes,
+                            bsv_error *error) {
+    const bsv_operation *operation = plan->operation;
+    for (int i = 0; i < BSV_MAX_OPERANDS && operation->operands[i].name; i++) {
+        const char *name = operation->operands[i].name;
+        const bsv_bound_array *array = bsv_plan_find(plan, name);
+        if (!array && operation->operands[i].is_optional)
+            break;
+        if (!array)
+            return BSV_FAIL(error, BSV_INVALID, "%s needs the input %s, which is not bound",
+                            operation->name, name);
+        if ((int)array->type >= BSV_TYPE_COUNT || (i > 0 && array->type != problem->type))
+            return BSV_FAIL(error, BSV_INVALID,
+                            "%s is of type %s; all inputs must have one floating-point type", name,
+                            bsv_type_name(array->type));
+        problem->type = array->type;
+        shapes[problem->operand_count++] = array->shape;
+    }
+    return plan->sparse ? expand_shape(plan->sparse, &shapes[0], error) : BSV_SUCCESS;
+}
+
+/* An operation is defined from shapes as a packed batch stores them. Whether the last two axes of a
+ * b are a matrix shows only once it is defined by rows. */
+static bsv_code define_in_order(bsv_problem *problem, bsv_shape *shapes, bsv_shape *batch,
+                                bsv_error *error) {
+    if (problem->options.column_major) {
+        bsv_problem by_rows = *problem;
+        by_rows.options.column_major = false;
+        BSV_TRY(bsv_problem_define(&by_rows, shapes, batch, error));
+        for (int i = 0; i < problem->operand_count; i++) {
+            const bsv_shape *own = &by_rows.operands[i].batch;
+            const bsv_shape item = bsv_turned_item(
+                &problem->options, bsv_shape_trailing(&shapes[i], shapes[i].rank - own->rank));
+            shapes[i] = bsv_shape_join(own, &item);
+        }
+    }
+    return bsv_problem_define(problem, shapes, batch, error);
+}
+
+static bool is_one_item(const bsv_bound_array *array, const bsv_operand *operand) {
+    for (int axis = 0; axis < operand->batch.rank; axis++)
+        if (array->shape.dims[axis] > 1 && array->strides[axis] != 0)
+            return false;
+    return true;
+}
+
+/* An operand is shared if it has one item, also by strides of 0, and another operand has more. A
+ * method that is asked for by name may need a matrix for each item, and then gets that. */
+static bsv_code settle_sharing(bsv_plan *plan, bsv_problem *problem, bsv_error *error) {
+    const bool *is_declared = plan->request.is_shared;
+    if ((is_declared[0] || is_declared[1]) &&
+        (problem->operand_count < 2 || is_declared[0] == is_declared[1]))
+        return BSV_FAIL(error, BSV_INVALID, "shared-a and shared-b are for one of two operands");
+    if (problem->operand_count < 2)
+        return BSV_SUCCESS;
+    bool is_one[2];
+    for (int i = 0; i < 2; i++)
+        is_one[i] = is_one_item(bsv_plan_find(plan, plan->operation->operands[i].name),
+                                &problem->operands[i]);
+    const bool may_share_a = strcmp(bsv_requested_method(&plan->request), "auto") == 0;
+    for (int i = 0; i < 2; i++) {
+        if (is_declared[i] && !is_one[i])
+            return BSV_FAIL(error, BSV_INVALID, "%s is said to be shared, and has several items",
+                            plan->operation->operands[i].name);
+        problem->operands[i].is_shared |=
+            is_declared[i] || (is_one[i] && !is_one[1 - i] && (i > 0 || may_share_a));
+    }
+    return BSV_SUCCESS;
+}
+
+/* Whether one engine serves both. The options and the pattern of a plan do not change. */
+static bool have_same_items(const bsv_problem *a, const bsv_problem *b) {
+    if (a->type != b->type || a->operand_count != b->operand_count)
+        return false;
+    for (int i = 0; i < a->operand_count; i++) {
+        const bsv_operand *x = &a->operands[i], *y = &b->operands[i];
+        if (x->rows != y->rows || x->columns != y->columns || x->is_shared != y->is_shared)
+            return false;
+    }
+    return true;
+}
+
+static bsv_code define_problem(bsv_plan *plan, bsv_error *error) {
+    bsv_problem problem = {plan->operation, .options = plan->request.options};
+    bsv_shape shapes[BSV_MAX_OPERANDS] = {{0}};
+    BSV_TRY(read_inputs(plan, &problem, shapes, error));
+    if (plan->sparse && bsv_stays_sparse(plan->operation, &problem.options)) {
+        problem.pattern = &plan->sparse->pattern;
+        problem.analysis = &plan->sparse->analysis;
+    }
+    BSV_TRY(define_in_order(&problem, shapes, &plan->batch, error));
+    BSV_TRY(settle_sharing(plan, &problem, error));
+    if (bsv_batch_bytes(&problem, 1) == BSV_TOO_LARGE)
+        return BSV_FAIL(error, BSV_INVALID, "one item is too large for 64-bit sizes");
+    if (plan->sparse && plan->sparse->needs_gather)
+        problem.operands[0].sweep = &plan->sparse->gathering;
+    if (!have_same_items(&problem, &plan->problem))
+        bsv_plan_drop_engine(plan);
+    plan->problem = problem;
+    return BSV_SUCCESS;
+}
+
+/* The program's plan has its problem, and each of its operands has one batch axis. */
+static void take_fixed_batch(bsv_plan *plan) {
+    for (int i = 0; i < plan->problem.operand_count; i++) {
+        bsv_operand *operand = &plan->problem.operands[i];
+        operand->batch =
+            bsv_shape_leading(&bsv_plan_find(plan, plan->operation->operands[i].name)->shape, 1);
+        if (!operand->is_shared)
+            plan->batch = operand->batch;
+    }
+}
+
+bsv_code bsv_plan_define(bsv_plan *plan, bsv_error *error) {
+    if (!plan)
+        return BSV_FAIL(error, BSV_INVALID, "the plan is NULL");
+    if (plan->is_defined)
+        return BSV_SUCCESS;
+    if (plan->is_fixed)
+        take_fixed_batch(plan);
+    else
+        BSV_TRY(define_problem(plan, error));
+    const bsv_problem *problem = &plan->problem;
+    for (int i = 0; i < problem->result_count; i++)
+        plan->result_names[problem->results[i].place] = problem->results[i].name;
+    const char **last = plan->result_names + problem->result_count;
+    last[0] = "status";
+    last[1] = problem->options.no_check ? NULL : "residual";
+    last[2] = NULL;
+    plan->is_defined = true;
+    return BSV_SUCCESS;
+}
+
+/* False if the problem has no such result. */
+static bool find_result(const bsv_problem *problem, const char *name, bsv_result *result) {
+    for (int i = 0; i < problem->result_count; i++)
+        if (strcmp(problem->results[i].name, name) == 0) {
+            *result = problem->results[i];
+            return true;
+        }
+    const bool is_status = strcmp(name, "status") == 0;
+    *result = (bsv_result){name, .type = is_status ? BSV_UINT8 : BSV_FLOAT32};
+    return is_status || (strcmp(name, "residual") == 0 && !problem->options.no_check);
+}
+
+static bsv_code describe(bsv_plan *plan, const char *name, bsv_type *type, int *rank,
+                         int64_t *shape, bsv_error *error) {
+    if (!name || !type || !rank || !shape)
+        return BSV_FAIL(error, BSV_INVALID, "the name, or a place for the description, is NULL");
+    BSV_TRY(bsv_plan_define(plan, error));
+    bsv_result result;
+    if (!find_result(&plan->problem, name, &result))
+        return BSV_FAIL(error, BSV_INVALID, "%s has no result %s with these options",
+                        plan->operation->name, name);
+    const bsv_shape item = bsv_turned_item(&plan->problem.options, result.shape);
+    if (plan->batch.rank + item.rank > BSV_MAX_AXES)
+        return BSV_FAIL(error, BSV_INVALID, "%s would have more than %d axes", name, BSV_MAX_AXES);
+    const bsv_shape whole = bsv_shape_join(&plan->batch, &item);
+    *type = result.type;
+    *rank = whole.rank;
+    memcpy(shape, whole.dims, (size_t)whole.rank * sizeof *shape);
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_plan_describe(bsv_plan *plan, const char *name, bsv_type *type, int *rank,
+                           int64_t shape[BSV_MAX_AXES], bsv_error *error) {
+    bsv_error own;
+    return bsv_report(describe(plan, name, type, rank, shape, &own), &own, error);
+}
+
+static bsv_code list_results(bsv_plan *plan, const char *const **names, int *main_count,
+                             bsv_error *error) {
+    if (!names || !main_count)
+        return BSV_FAIL(error, BSV_INVALID, "a place for the list of results is NULL");
+    BSV_TRY(bsv_plan_define(plan, error));
+    *names = plan->result_names;
+    *main_count = 0;
+    for (int i = 0; i < plan->problem.result_count; i++)
+        *main_count += !plan->problem.results[i].is_extra;
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_plan_list_results(bsv_plan *plan, const char *const **names, int *main_count,
+                               bsv_error *error) {
+    bsv_error own;
+    return bsv_report(list_results(plan, names, main_count, &own), &own, error);
+}

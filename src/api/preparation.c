@@ -1,0 +1,127 @@
+#include "api/preparation.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "api/gpu.h"
+#include "base/system.h"
+#include "core/sweep_weights.h"
+
+/* Of one part of a batch that goes through a GPU from the host. */
+#define STAGED_BYTES (256 * BSV_MIB)
+
+/* It asks in a way that does not start CUDA, which is slow and spoils it for forked children. */
+static bool cuda_is_started(void) {
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (!driver)
+        return false;
+    int (*count_gpus)(int *) = NULL, gpus = 0;
+    *(void **)&count_gpus = dlsym(driver, "cuDeviceGetCount");
+    const bool answers = count_gpus && count_gpus(&gpus) == 0;
+    return dlclose(driver) == 0 && answers;
+}
+
+bsv_code bsv_find_backend(bool on_gpu, const bsv_gpu_backend **backend, bsv_error *error) {
+    int gpus = 0;
+    if ((on_gpu || cuda_is_started()) && !bsv_gpu_backend_load(backend, error) &&
+        !(*backend)->count(&gpus, error))
+        return BSV_SUCCESS;
+    *backend = NULL;
+    return on_gpu ? bsv_error_prefix(error, "`where` is not BSV_HOST, and a GPU cannot be used")
+                  : BSV_SUCCESS;
+}
+
+static bsv_code start_gpu(bsv_resources *resources, int64_t *shared_memory, bsv_error *error) {
+    const bsv_gpu_backend *backend = NULL;
+    bsv_gpu_info info;
+    int count = 0;
+    BSV_TRY(bsv_gpu_backend_load(&backend, error));
+    BSV_TRY(backend->count(&count, error));
+    if (resources->gpu >= count)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "gpu=%d is not among the %d that are visible, numbered from 0",
+                        resources->gpu, count);
+    BSV_TRY(backend->identify(resources->gpu, &info, error));
+    BSV_TRY(backend->start(resources->gpu, &info, error));
+    *shared_memory = info.shared_memory;
+    resources->gpu_memory = info.free_memory / 10 * 9;
+    return BSV_SUCCESS;
+}
+
+static bsv_code choose_method(bsv_plan *plan, bsv_error *error) {
+    const bsv_solver_request *request = &plan->request;
+    const char *name = bsv_requested_method(request);
+    const bsv_device device = plan->resources.is_resident ? BSV_DEVICE_GPU : request->device;
+    if (plan->resources.is_resident && request->device == BSV_DEVICE_CPU)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "the arrays are in GPU memory, and the options ask for the cpu");
+    if (device != BSV_DEVICE_CPU) {
+        bsv_code code =
+            bsv_method_choose(&plan->problem, name, BSV_DEVICE_GPU, &plan->method, error);
+        int64_t shared_memory = 0;
+        if (code == BSV_SUCCESS)
+            code = start_gpu(&plan->resources, &shared_memory, error);
+        if (code == BSV_SUCCESS) /* again, now that the GPU is known */
+            code = bsv_method_choose_within(&plan->problem, name, BSV_DEVICE_GPU, shared_memory,
+                                            &plan->method, error);
+        if (device == BSV_DEVICE_GPU ||
+            (code == BSV_SUCCESS && bsv_method_suits(plan->method, &plan->problem)))
+            return code;
+    }
+    return bsv_method_choose(&plan->problem, name, BSV_DEVICE_CPU, &plan->method, error);
+}
+
+typedef struct {
+    const bsv_plan *plan;
+    const bsv_batch *batch;
+} sampler;
+
+static bsv_code read_sample(void *context, int64_t index, double complex *values,
+                            bsv_error *error) {
+    const sampler *from = context;
+    const bsv_problem *problem = &from->plan->problem;
+    const int64_t bytes = bsv_operand_bytes(problem, 0);
+    const bsv_batch item = bsv_batch_slice(problem, from->batch, index, 1);
+    const bsv_gpu_backend *backend = NULL;
+    void *stored = NULL;
+    BSV_TRY(bsv_gpu_backend_load(&backend, error));
+    BSV_TRY(bsv_allocate(bytes, &stored, error));
+    const bsv_code code = backend->copy(stored, item.operands[0], bytes, error);
+    if (code == BSV_SUCCESS)
+        bsv_widen_item(problem, 0, stored, values);
+    free(stored);
+    return code;
+}
+
+static bsv_code build_engine(bsv_plan *plan, const bsv_batch *batch, bsv_error *error) {
+    BSV_TRY(choose_method(plan, error));
+    if (plan->problem.pattern) {
+        const int64_t items = plan->problem.operands[0].is_shared ? 1 : batch->count;
+        const bsv_analysis_input input = {items, read_sample, &(sampler){plan, batch},
+                                          bsv_host_memory() / 2};
+        BSV_TRY(bsv_method_complete_analysis(plan->method, &plan->sparse->analysis, &input, error));
+    }
+    return bsv_engine_create(&plan->problem, plan->method, &plan->resources, &plan->engine, error);
+}
+
+bsv_code bsv_plan_prepare_engine(bsv_plan *plan, const bsv_batch *batch, int gpu,
+                                 bsv_error *error) {
+    const bsv_problem built = bsv_without_sweeps(&plan->problem);
+    const bool is_resident = gpu >= 0;
+    const int64_t items = is_resident
+                              ? batch->count
+                              : bsv_clamp(STAGED_BYTES / bsv_item_bytes(&built), 1, batch->count);
+    bsv_resources *resources = &plan->resources;
+    gpu = is_resident ? gpu : (int)plan->request.gpu;
+    if (plan->engine && resources->is_resident == is_resident && resources->gpu == gpu &&
+        resources->max_items >= items &&
+        resources->threads >= bsv_min(plan->request.threads, batch->count)) {
+        if (plan->problem.operands[0].is_shared || plan->problem.operands[1].is_shared)
+            bsv_engine_forget_factors(plan->engine);
+        return BSV_SUCCESS;
+    }
+    bsv_plan_drop_engine(plan);
+    *resources = (bsv_resources){(int)bsv_min(plan->request.threads, batch->count), gpu,
+                                 .max_items = items, .is_resident = is_resident};
+    return build_engine(plan, batch, error);
+}

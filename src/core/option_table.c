@@ -1,0 +1,53 @@
+#include "core/option_table.h"
+
+#define AT(member) .offset = offsetof(bsv_solver_request, member)
+#define LIBRARIES (BSV_FOR_C | BSV_FOR_BINDINGS)
+#define OWN .is_own = true, .is_recorded = true
+
+const bsv_option bsv_solver_options[] = {
+    {"values-only", NULL, "compute no vectors", AT(options.values_only), &bsv_flag_value, OWN},
+    {"subset", "LO:HI", "only these eigenpairs, in ascending order from 0; HI is excluded",
+     AT(options.subset), &bsv_range_value, OWN},
+    {"assume", NULL,
+     "spd takes Cholesky; lower and upper read only that triangle (default: general)",
+     AT(options.assume), &bsv_choice_value, bsv_assumption_names, OWN},
+    {"rcond", "X",
+     "the least rcond that is ok; for lstsq, the share of the largest singular value that is 0",
+     AT(options.rcond), &bsv_threshold_value, OWN},
+    {"keep-ill-conditioned", NULL, "store the result of an ill_conditioned item, and not NaN",
+     AT(options.keep_ill_conditioned), &bsv_flag_value, OWN},
+    /* The program takes it for every operation, as it may complete a sparse pattern. */
+    {"uplo", "lower|upper|full",
+     "read only this triangle, which stands for a Hermitian matrix; full takes it as it is",
+     AT(options.uplo), &bsv_choice_value, bsv_uplo_names, .scope = BSV_FOR_OPERATIONS, OWN,
+     .zero_is_none = true},
+    {"phase", NULL, "which component of each vector is real and positive (default: largest)",
+     AT(options.phase), &bsv_choice_value, bsv_phase_names, OWN},
+
+    {"order", NULL, "how arrays are stored (default: column for MATLAB, Octave and JLD2 files)",
+     AT(order), &bsv_choice_value, bsv_order_names,
+     .scope = BSV_FOR_OPERATIONS | BSV_FOR_INSPECT | BSV_FOR_C, .is_recorded = true},
+    {"tolerance", "X",
+     "the largest accepted residual (default: about 30 n eps; --dry-run shows it)",
+     AT(options.tolerance), &bsv_positive_value,
+     .scope = BSV_FOR_OPERATIONS | BSV_FOR_VERIFY | LIBRARIES, .is_recorded = true},
+    {"no-check", NULL, "store no residuals, and estimate no condition", AT(options.no_check),
+     &bsv_flag_value, .scope = BSV_FOR_OPERATIONS | LIBRARIES, .is_recorded = true},
+    {"device", NULL, "auto takes a GPU if there is one; gpu never falls back", AT(device),
+     &bsv_choice_value, bsv_device_names, .scope = BSV_FOR_OPERATIONS | LIBRARIES},
+    {"method", "NAME", "auto, or one algorithm by name", AT(method), &bsv_text_value,
+     .scope = BSV_FOR_OPERATIONS | LIBRARIES},
+    {"threads", "N", "CPU threads of each rank (default: its share of the cores)", AT(threads),
+     &bsv_integer_value, .minimum = 1, .maximum = 1024,
+     .scope = BSV_FOR_OPERATIONS | BSV_FOR_VERIFY | LIBRARIES},
+
+    {"gpu", "N", "the GPU that solves arrays in host memory", AT(gpu), &bsv_integer_value,
+     .maximum = 1024, .scope = LIBRARIES},
+    {"shared-a", NULL, "A is one item, which serves the whole batch", AT(is_shared[0]),
+     &bsv_flag_value, .scope = BSV_FOR_C},
+    {"shared-b", NULL, "b is one item, which serves the whole batch", AT(is_shared[1]),
+     &bsv_flag_value, .scope = BSV_FOR_C},
+    {"made-in-single", NULL, "the matrices were widened from single precision",
+     AT(was_made_in_single), &bsv_flag_value, .scope = BSV_FOR_C},
+    {0},
+};

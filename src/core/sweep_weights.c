@@ -1,0 +1,49 @@
+#include "core/sweep_weights.h"
+
+#include <math.h>
+#include <string.h>
+
+double complex bsv_sweep_weight(const bsv_sweep *sweep, bsv_type type, const void *stored,
+                                int64_t index) {
+    const int64_t term = sweep->is_split ? index / 2 : index;
+    double parts[2] = {0, 0};
+    if (sweep->axes > 0) {
+        /* Whole turns are dropped exactly, so a far lattice vector loses no digits. */
+        double turns = 0;
+        for (int axis = 0; axis < sweep->axes; axis++) {
+            const double k = ((const double *)stored)[axis],
+                         r = sweep->lattice[term * sweep->axes + axis];
+            turns += fma(k, r, -rint(k * r));
+        }
+        sincos(2 * M_PI * (turns - rint(turns)), &parts[1], &parts[0]);
+    } else {
+        const int count = 1 + bsv_type_is_complex(type);
+        for (int part = 0; part < count; part++)
+            parts[part] = bsv_load_real(type, stored, count * term + part);
+    }
+    if (sweep->is_split)
+        return parts[index % 2];
+    double complex weight = 0;
+    memcpy(&weight, parts, sizeof weight);
+    return weight;
+}
+
+void bsv_widen_item(const bsv_problem *problem, int operand, const void *stored,
+                    double complex *values) {
+    const bsv_sweep *sweep = problem->operands[operand].sweep, plain = {0};
+    const bsv_type type = problem->type;
+    const int64_t elements = problem->operands[operand].elements;
+    for (int64_t at = 0; at < elements; at++)
+        values[at] = sweep ? 0 : bsv_sweep_weight(&plain, type, stored, at);
+    for (int64_t i = 0; sweep && sweep->gather && i < sweep->gather->count; i++) {
+        const bsv_move move = sweep->gather->moves[i];
+        const double complex value = bsv_sweep_weight(&plain, type, stored, move.from);
+        values[move.to] += creal(value) + I * (move.imaginary * cimag(value));
+    }
+    for (int64_t term = 0; sweep && !sweep->gather && term < bsv_sweep_weights(sweep); term++) {
+        const double complex weight = bsv_sweep_weight(sweep, type, stored, term);
+        for (int64_t at = 0; at < elements; at++)
+            values[at] +=
+                weight * bsv_sweep_weight(&plain, type, sweep->basis, term * elements + at);
+    }
+}

@@ -1,0 +1,291 @@
+// Device arithmetic for the four scalar types. Products are explicit fused multiply-adds, so that
+// rounding does not depend on what the compiler contracts.
+#pragma once
+
+#include <cfloat>
+#include <cmath>
+#include <cuda_runtime.h>
+
+#define BSV_INLINE __device__ __forceinline__
+
+namespace bsv {
+
+template <class R>
+struct alignas(2 * sizeof(R)) Complex {
+    R re, im;
+};
+
+template <class T>
+struct Scalar {
+    using Real = T;
+    static constexpr bool is_complex = false;
+};
+template <class R>
+struct Scalar<Complex<R>> {
+    using Real = R;
+    static constexpr bool is_complex = true;
+};
+template <class T>
+using RealOf = typename Scalar<T>::Real;
+
+// `negligible` is far below eps·‖A‖ for a scaled item, yet its square is a normal number.
+template <class R>
+struct Limits;
+template <>
+struct Limits<float> {
+    static constexpr float epsilon = FLT_EPSILON, least_normal = FLT_MIN, negligible = 0x1p-50F;
+    static constexpr int bias = 127;
+};
+template <>
+struct Limits<double> {
+    static constexpr double epsilon = DBL_EPSILON, least_normal = DBL_MIN, negligible = 0x1p-200;
+    static constexpr int bias = 1023;
+};
+
+template <class T>
+BSV_INLINE T make(RealOf<T> re, [[maybe_unused]] RealOf<T> im = 0) {
+    if constexpr (Scalar<T>::is_complex)
+        return {re, im};
+    else
+        return re;
+}
+template <class T>
+BSV_INLINE T not_a_number() {
+    return make<T>(NAN, NAN);
+}
+
+template <class R>
+BSV_INLINE R real(R x) {
+    return x;
+}
+template <class R>
+BSV_INLINE R real(Complex<R> x) {
+    return x.re;
+}
+template <class R>
+BSV_INLINE R imag(R) {
+    return 0;
+}
+template <class R>
+BSV_INLINE R imag(Complex<R> x) {
+    return x.im;
+}
+template <class R>
+BSV_INLINE R conj(R x) {
+    return x;
+}
+template <class R>
+BSV_INLINE Complex<R> conj(Complex<R> x) {
+    return {x.re, -x.im};
+}
+template <class R>
+BSV_INLINE R abs2(R x) {
+    return x * x;
+}
+template <class R>
+BSV_INLINE R abs2(Complex<R> x) {
+    return fma(x.re, x.re, x.im * x.im);
+}
+
+template <class R>
+BSV_INLINE Complex<R> operator-(Complex<R> x) {
+    return {-x.re, -x.im};
+}
+template <class R>
+BSV_INLINE Complex<R> operator+(Complex<R> a, Complex<R> b) {
+    return {a.re + b.re, a.im + b.im};
+}
+template <class R>
+BSV_INLINE Complex<R> operator-(Complex<R> a, Complex<R> b) {
+    return a + -b;
+}
+template <class R>
+BSV_INLINE Complex<R> operator*(Complex<R> a, R b) {
+    return {a.re * b, a.im * b};
+}
+template <class R>
+BSV_INLINE Complex<R> operator*(Complex<R> a, Complex<R> b) {
+    return {fma(a.re, b.re, -(a.im * b.im)), fma(a.re, b.im, a.im * b.re)};
+}
+
+// a·b + c
+template <class R>
+BSV_INLINE R mul_add(R a, R b, R c) {
+    return fma(a, b, c);
+}
+template <class R>
+BSV_INLINE Complex<R> mul_add(Complex<R> a, R b, Complex<R> c) {
+    return {fma(a.re, b, c.re), fma(a.im, b, c.im)};
+}
+template <class R>
+BSV_INLINE Complex<R> mul_add(Complex<R> a, Complex<R> b, Complex<R> c) {
+    return {fma(-a.im, b.im, fma(a.re, b.re, c.re)), fma(a.im, b.re, fma(a.re, b.im, c.im))};
+}
+
+// Re(conj(a)·b) + c
+template <class R>
+BSV_INLINE R dot_add(R a, R b, R c) {
+    return fma(a, b, c);
+}
+template <class R>
+BSV_INLINE R dot_add(Complex<R> a, Complex<R> b, R c) {
+    return fma(a.im, b.im, fma(a.re, b.re, c));
+}
+
+// 1/√x and 1/x to about an ulp, for normal x only: the hardware's estimate and one correction,
+// without the library's branches for special cases.
+BSV_INLINE float inverse_sqrt(float x) {
+    float y;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+    return fma(0.5F * y, fma(-x * y, y, 1.0F), y);
+}
+BSV_INLINE double inverse_sqrt(double x) {
+    double y;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+    const double error = fma(-x * y, y, 1.0);
+    return fma(y * error, fma(0.375, error, 0.5), y);
+}
+BSV_INLINE float inverse(float x) {
+    float y;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+    return fma(y, fma(-x, y, 1.0F), y);
+}
+BSV_INLINE double inverse(double x) {
+    double y;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+    const double error = fma(-x, y, 1.0);
+    return fma(y, fma(error, error, error), y);
+}
+
+// The exponent bits of the larger part, in place. As integers they order magnitudes, with NaN and
+// Inf on top, so one maximum both screens an item and finds its scale.
+BSV_INLINE int magnitude_bits(float x) {
+    return __float_as_int(x) & 0x7F800000;
+}
+BSV_INLINE int magnitude_bits(double x) {
+    return __double2hiint(x) & 0x7FF00000;
+}
+template <class R>
+BSV_INLINE int magnitude_bits(Complex<R> x) {
+    return max(magnitude_bits(x.re), magnitude_bits(x.im));
+}
+
+// Orders candidates for a pivot by the leading bits of their size, and then by the lowest of ROWS
+// rows, which the last bits carry.
+template <int ROWS, class T>
+BSV_INLINE int pivot_key(T entry, int row) {
+    const RealOf<T> size = fabs(real(entry)) + fabs(imag(entry));
+    int bits = 0;
+    if constexpr (sizeof(size) == 4)
+        bits = __float_as_int(size);
+    else
+        bits = __double2hiint(size);
+    return (bits & 0x7FFFFFFF & -ROWS) | (ROWS - 1 - row);
+}
+template <int ROWS>
+BSV_INLINE int row_of_key(int key) {
+    return ROWS - 1 - (key & (ROWS - 1));
+}
+
+// The power of two that takes a magnitude into [1, 2), or as near as normal numbers allow.
+template <class R>
+struct Scale {
+    R factor, inverse;
+    bool finite;
+
+    BSV_INLINE explicit Scale(int largest_bits) {
+        constexpr int bias = Limits<R>::bias;
+        const int exponent = largest_bits >> (sizeof(R) == 4 ? 23 : 20);
+        const int usable = min(max(exponent, 1), 2 * bias - 1);
+        factor = from_exponent(2 * bias - usable);
+        inverse = from_exponent(usable);
+        finite = exponent <= 2 * bias;
+    }
+
+    static BSV_INLINE R from_exponent(int biased) {
+        if constexpr (sizeof(R) == 4)
+            return __int_as_float(biased << 23);
+        else
+            return __hiloint2double(biased << 20, 0);
+    }
+};
+
+// The power of two that takes √|diagonal| near 1, which equilibrates a positive definite matrix.
+template <class R>
+BSV_INLINE R root_scale(R diagonal) {
+    return Scale<R>(magnitude_bits(diagonal) / 2 + magnitude_bits(R(1)) / 2).factor;
+}
+
+// x·r·c for powers of two, with no overflow or underflow on the way.
+template <class T>
+BSV_INLINE T scaled_by(T x, RealOf<T> r, RealOf<T> c) {
+    const bool is_monotonic = (r < 1) == (c < 1);
+    return x * (is_monotonic ? r : r * c) * (is_monotonic ? c : 1);
+}
+
+// For any x, unlike inverse().
+template <class R>
+BSV_INLINE R reciprocal(R x) {
+    return 1 / x;
+}
+template <class R>
+BSV_INLINE Complex<R> reciprocal(Complex<R> x) {
+    return conj(x) * (1 / abs2(x));
+}
+
+// Exact, and no division, for a factor of Scale.
+template <class R>
+BSV_INLINE double reciprocal_of_scale(R factor) {
+    return Scale<R>(magnitude_bits(factor)).factor;
+}
+
+// |x|, without overflow or underflow on the way.
+template <class R>
+BSV_INLINE double magnitude(R x) {
+    return fabs(x);
+}
+BSV_INLINE double magnitude(Complex<float> x) {
+    return sqrt(abs2(Complex<double>{x.re, x.im}));
+}
+BSV_INLINE double magnitude(Complex<double> x) {
+    const Scale<double> scale(magnitude_bits(x));
+    return sqrt(abs2(x * scale.factor)) * scale.inverse;
+}
+
+// |x|, for an x whose square is safe.
+template <class R>
+BSV_INLINE R modulus(R x) {
+    return fabs(x);
+}
+template <class R>
+BSV_INLINE R modulus(Complex<R> x) {
+    const R square = abs2(x) + Limits<R>::least_normal;
+    return square * inverse_sqrt(square);
+}
+
+// |re| + |im|, which is |x| to within √2.
+template <class T>
+BSV_INLINE RealOf<T> rough_size(T x) {
+    return fabs(real(x)) + fabs(imag(x));
+}
+
+// The larger of two errors, where NaN is the largest of all.
+template <class R>
+BSV_INLINE R worse(R a, R b) {
+    return a > b || isnan(a) ? a : b;
+}
+
+// The zero matrix is solved exactly, and 0/0 must not call that a failure.
+template <class R>
+BSV_INLINE R relative(R error, R norm) {
+    return error == 0 ? 0 : error / norm;
+}
+
+// The relative error of a right-hand side of size `given` once it is scaled down to `scaled`. A
+// residual cannot show it, as it starts from the scaled one.
+template <class R>
+BSV_INLINE double underflow_error(double given, double scaled) {
+    return given == 0 ? 0 : Limits<R>::epsilon * (Limits<R>::least_normal / scaled);
+}
+
+} // namespace bsv

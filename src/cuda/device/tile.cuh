@@ -1,0 +1,138 @@
+// Small matrices in a warp. A group of lanes serves one item: lane l holds rows l, l + LANES, ...
+// in registers. Items pass to and from global memory through a tile each in shared memory, so that
+// the warp's accesses coalesce. Warps are independent of each other.
+#pragma once
+
+#include <cstdint>
+#include <cuda_pipeline_primitives.h>
+
+#include "cuda/device/launch.cuh"
+
+namespace bsv {
+
+// Serves every n up to SIZE; smaller items are padded with zeros. Fewer lanes repeat less scalar
+// work, and need more registers.
+template <class Element, int SIZE, int LANES>
+struct Layout {
+    using T = Element;
+    using Real = RealOf<T>;
+    static constexpr int size = SIZE, lanes = LANES;
+    static constexpr int rows = (SIZE + LANES - 1) / LANES;
+    static constexpr int items_per_warp = WARP / LANES;
+    static constexpr int stride = LANES == 1 ? SIZE : SIZE | 1; // odd: no bank conflicts
+    static constexpr int alignment = LANES * sizeof(T) < 16 ? LANES * sizeof(T) : 16;
+    using Tile = T[SIZE][stride];
+    using Rows = T[rows][SIZE];
+
+    static BSV_INLINE int lane() { return int(threadIdx.x % LANES); }
+    static BSV_INLINE int row(int slot) { return slot * LANES + lane(); }
+    // False for the spare rows of the last slot.
+    static BSV_INLINE bool holds(int slot) {
+        return (slot + 1) * LANES <= SIZE || row(slot) < SIZE;
+    }
+};
+
+// One item's shared memory, padded to an odd multiple of a group's width so that the groups of a
+// warp use different banks. `Storage` has a member `tile`.
+template <class L, class Storage>
+union alignas(L::alignment) Padded {
+    static constexpr int unit = L::lanes * sizeof(typename L::T);
+    static constexpr int units = (sizeof(Storage) + unit - 1) / unit;
+    Storage storage;
+    char padding[L::lanes == WARP ? 1 : (units | 1) * unit];
+};
+
+// A thread's place in a kernel that keeps a `Storage` per item.
+template <class L, class Storage>
+struct Place {
+    static constexpr int warp_bytes = sizeof(Padded<L, Storage>) * L::items_per_warp;
+    static constexpr int warps = warp_bytes <= 12 * 1024 ? 4 : (warp_bytes <= 24 * 1024 ? 2 : 1);
+    static constexpr int threads = warps * WARP, items_per_block = warps * L::items_per_warp;
+    static int64_t blocks(int64_t count) { return (count + items_per_block - 1) / items_per_block; }
+
+    Padded<L, Storage> *warp_storage;
+    int64_t first_item; // the warp's
+    int warp_items;     // 0 beyond the batch
+    int group;
+
+    BSV_INLINE explicit Place(int64_t count) {
+        __shared__ Padded<L, Storage> shared[items_per_block];
+        const int first_in_block = int(threadIdx.x / WARP) * L::items_per_warp;
+        warp_storage = shared + first_in_block;
+        first_item = int64_t(blockIdx.x) * items_per_block + first_in_block;
+        warp_items = int(max(min(count - first_item, int64_t(L::items_per_warp)), int64_t(0)));
+        group = int(threadIdx.x % WARP) / L::lanes;
+    }
+    BSV_INLINE Storage &storage() const { return warp_storage[group].storage; }
+    BSV_INLINE int64_t item() const { return first_item + group; }
+    BSV_INLINE bool in_batch() const { return group < warp_items; }
+};
+
+template <class L>
+struct TileOnly {
+    typename L::Tile tile;
+};
+template <class L>
+using TilePlace = Place<L, TileOnly<L>>;
+
+// How the elements of stored items map to tiles. Built on the host, which turns the divisions into
+// multiplications.
+struct TileMap {
+    int rows, columns; // of the tile's contents
+    bool transposed;   // stored column by column
+    unsigned per_item, per_line;
+
+    TileMap(int rows, int columns, bool transposed)
+        : rows(rows), columns(columns), transposed(transposed),
+          per_item((1U << 31) / (rows * columns) + 1),
+          per_line((1U << 31) / (transposed ? rows : columns) + 1) {}
+
+    // Calls visit(index, item, i, j) for this lane's share of the warp's elements.
+    template <class Visit>
+    BSV_INLINE void for_each(int items, Visit visit) const {
+        const int elements = rows * columns, line = transposed ? rows : columns;
+#pragma unroll 4
+        for (int index = int(threadIdx.x % WARP); index < items * elements; index += WARP) {
+            const int item = int(__umulhi(2 * index, per_item)), within = index - item * elements;
+            const int major = int(__umulhi(2 * within, per_line)), minor = within - major * line;
+            visit(index, item, transposed ? minor : major, transposed ? major : minor);
+        }
+    }
+};
+
+// Fills the warp's tiles. With `lower_only`, what lies above the diagonal is not read.
+template <class L, class Storage>
+BSV_INLINE void load_tiles(const Place<L, Storage> &place, const TileMap &map, const void *batch,
+                           bool lower_only = false, bool is_shared = false) {
+    using T = typename L::T;
+    if (lower_only || map.rows * map.columns < L::size * L::size ||
+        place.warp_items < L::items_per_warp) {
+        T *tile = &place.storage().tile[0][0];
+        for (int i = L::lane(); i < L::size * L::stride; i += L::lanes)
+            tile[i] = make<T>(0);
+        __syncwarp();
+    }
+    const int elements = map.rows * map.columns;
+    const T *source = static_cast<const T *>(batch) + (is_shared ? 0 : place.first_item * elements);
+    map.for_each(place.warp_items, [&](int index, int item, int i, int j) {
+        if (!lower_only || i >= j)
+            __pipeline_memcpy_async(&place.warp_storage[item].storage.tile[i][j],
+                                    source + (is_shared ? index - item * elements : index),
+                                    sizeof(T));
+    });
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    __syncwarp();
+}
+
+template <class L, class Storage>
+BSV_INLINE void store_tiles(const Place<L, Storage> &place, const TileMap &map, void *batch) {
+    using T = typename L::T;
+    T *target = static_cast<T *>(batch) + place.first_item * (map.rows * map.columns);
+    __syncwarp();
+    map.for_each(place.warp_items, [&](int index, int item, int i, int j) {
+        target[index] = place.warp_storage[item].storage.tile[i][j];
+    });
+}
+
+} // namespace bsv

@@ -1,0 +1,144 @@
+// The steps around the product that builds a sweep's items.
+#include "cuda/device/block.cuh"
+#include "cuda/stages/sweep.h"
+
+namespace bsv {
+
+constexpr int THREADS = 256;
+BSV_INLINE int64_t thread_index() {
+    return int64_t(blockIdx.x) * THREADS + threadIdx.x;
+}
+inline int64_t blocks_for(int64_t threads) {
+    return (threads + THREADS - 1) / THREADS;
+}
+
+template <class T>
+__global__ void sweep_weights(const __grid_constant__ bsv_sweep_batch batch) {
+    using Real = RealOf<T>;
+    const bsv_sweep &sweep = batch.sweep;
+    const int64_t item = thread_index() / sweep.terms, term = thread_index() % sweep.terms;
+    if (item >= batch.items.count)
+        return;
+    T weight = {};
+    if (sweep.axes > 0) {
+        // Whole turns are dropped exactly, so a far lattice vector loses no digits.
+        const double *point = static_cast<const double *>(batch.stored) + item * sweep.axes;
+        double turns = 0, sine = 0, cosine = 0;
+        for (int axis = 0; axis < sweep.axes; axis++) {
+            const double r = sweep.lattice[term * sweep.axes + axis];
+            turns += fma(point[axis], r, -rint(point[axis] * r));
+        }
+        sincospi(2 * turns, &sine, &cosine);
+        weight = make<T>(Real(cosine), Real(sine));
+    } else {
+        weight = static_cast<const T *>(batch.stored)[thread_index()];
+    }
+    T *weights = static_cast<T *>(batch.weights.data);
+    if (!sweep.is_split) {
+        weights[thread_index()] = weight;
+        return;
+    }
+    weights[2 * thread_index()] = make<T>(real(weight));
+    weights[2 * thread_index() + 1] = make<T>(imag(weight));
+}
+
+template <class T>
+BSV_INLINE double largest_part(T x) {
+    return worse(double(fabs(real(x))), double(fabs(imag(x))));
+}
+
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    match_mirrors(const __grid_constant__ bsv_sweep_batch batch) {
+    const T *weights =
+        static_cast<const T *>(batch.weights.data) + int64_t(blockIdx.x) * batch.sweep.terms;
+    const Stored<T> a = matrix_of<T>(batch.items, blockIdx.x);
+    const double noise = double(BSV_SWEEP_NOISE_EPSILONS) * Limits<RealOf<T>>::epsilon *
+                         reduce_indices(batch.sweep.terms, Sum(), [&](int t) {
+                             return largest_part(weights[t]) * batch.sweep.sizes[t];
+                         });
+    for_each_entry(batch.items.rows, batch.items.rows, [&](int i, int j) {
+        if (i < j)
+            return;
+        const T lower = a(i, j);
+        const double gap = largest_part(lower - conj(a(j, i)));
+        if (gap > 0 && gap <= noise && isfinite(gap))
+            a(j, i) = i == j ? make<T>(real(lower)) : conj(lower);
+    });
+}
+
+// As bsv_judge_built_items on the CPU.
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    judge_cancellation(const __grid_constant__ bsv_sweep_batch batch, bsv_verdicts verdicts) {
+    using Real = RealOf<T>;
+    const bsv_sweep_lines &lines = batch.sweep.lines;
+    const int64_t item = blockIdx.x, owner = owner_of(batch.items, item);
+    const T *weights = static_cast<const T *>(batch.weights.data) + owner * batch.weights.rows;
+    const T *entries = matrix_of<T>(batch.items, item).first;
+    double most = 1;
+    for_each_line(0, int(lines.count), [&](Line line) {
+        const int64_t first = lines.start[line.index];
+        const double *sizes = lines.sizes + line.index * max(lines.weights, int64_t(1));
+        const double terms =
+            lines.weights == 0 ? *sizes : line.reduce(0, int(lines.weights), Sum(), [&](int t) {
+                return largest_part(weights[t]) * sizes[t];
+            });
+        const double sum =
+            line.reduce(0, int(lines.start[line.index + 1] - first), Max(), [&](int k) {
+                return lines.share[first + k] * largest_part(entries[lines.place[first + k]]);
+            });
+        if (line.live && terms > most * sum)
+            most = terms / sum;
+    });
+    most = block_reduce(most, Max());
+    if (threadIdx.x == 0)
+        record_condition(
+            verdicts, item,
+            Real((verdicts.rcond ? static_cast<Real *>(verdicts.rcond)[item] : 1) / most));
+}
+
+template <class T>
+__global__ void gather(const __grid_constant__ bsv_sweep_batch batch) {
+    using Real = RealOf<T>;
+    const int64_t item = thread_index() / batch.move_count;
+    if (item >= batch.items.count)
+        return;
+    const bsv_move move = batch.moves[thread_index() % batch.move_count];
+    const T value = static_cast<const T *>(batch.stored)[item * batch.sweep.terms + move.from];
+    Real *target = reinterpret_cast<Real *>(matrix_of<T>(batch.items, item).first + move.to);
+    atomicAdd(target, real(value));
+    if constexpr (Scalar<T>::is_complex)
+        atomicAdd(target + 1, imag(value) * Real(move.imaginary));
+}
+
+} // namespace bsv
+
+using namespace bsv;
+
+cudaError_t bsv_launch_sweep_weights(const bsv_sweep_batch *batch, cudaStream_t stream) {
+    return with_type(batch->items.type, [&](auto zero) {
+        return launch(sweep_weights<decltype(zero)>,
+                      blocks_for(batch->items.count * batch->sweep.terms), THREADS, stream, *batch);
+    });
+}
+
+cudaError_t bsv_launch_match_mirrors(const bsv_sweep_batch *batch, cudaStream_t stream) {
+    return launch_blocks(batch->items, stream, BSV_BY_TYPE(match_mirrors), *batch);
+}
+
+cudaError_t bsv_launch_judge_cancellation(const bsv_sweep_batch *batch,
+                                          const bsv_verdicts *verdicts, int64_t count,
+                                          cudaStream_t stream) {
+    return with_type(batch->items.type, [&](auto zero) {
+        return launch(judge_cancellation<decltype(zero)>, count,
+                      threads_for_lines(batch->sweep.lines.count / 4), stream, *batch, *verdicts);
+    });
+}
+
+cudaError_t bsv_launch_gather(const bsv_sweep_batch *batch, cudaStream_t stream) {
+    return with_type(batch->items.type, [&](auto zero) {
+        return launch(gather<decltype(zero)>, blocks_for(batch->items.count * batch->move_count),
+                      THREADS, stream, *batch);
+    });
+}

@@ -1,0 +1,290 @@
+/* Dense A X = B through LAPACK, and the inverse as B = I. With R and C the scales of rows and
+ * columns, what is factored is R A C. */
+#include <string.h>
+
+#include "linalg/cpu/cholesky.h"
+#include "linalg/cpu/condition.h"
+#include "linalg/cpu/dense.h"
+#include "linalg/cpu/hermitian.h"
+#include "linalg/system.h"
+
+/* Kept from item to item where they share the matrix. */
+typedef struct {
+    bool is_factored;
+    bool is_uneven;    /* see core/retry_limits.h */
+    bool is_hermitian; /* exactly so, and then its inverse is made so too */
+    bsv_status status;
+    real rcond;
+    double least_scale;             /* of the rows: it serves as the scale of A as a whole */
+    double plain_norm, scaled_norm; /* ‖A‖∞ times that, and ‖R A‖∞ */
+} matrix_properties;
+
+typedef struct {
+    const bsv_problem *problem;
+    int64_t n, rhs_count;
+    bsv_assumption assume;
+    matrix_properties *properties;
+    real *row_scale, *column_scale;
+    scalar *matrix; /* R A */
+    scalar *factors;
+    scalar *b, *x; /* R B, and X */
+    lapack_int *pivots;
+    scalar *vector;
+    double *bounds; /* of each row's misfit */
+} workspace;
+
+static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
+    const int64_t n = problem->operands[0].rows;
+    const int64_t rhs_count = problem->operand_count > 1 ? problem->operands[1].columns : n;
+    workspace space = {problem, n, rhs_count, .assume = problem->options.assume};
+    space.properties = bsv_arena_take(arena, 1, sizeof(matrix_properties));
+    space.row_scale = bsv_arena_take(arena, n, sizeof(real));
+    space.column_scale = bsv_arena_take(arena, n, sizeof(real));
+    space.matrix = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
+    space.factors = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
+    space.b = bsv_arena_take(arena, bsv_mul(n, rhs_count), sizeof(scalar));
+    space.x = bsv_arena_take(arena, bsv_mul(n, rhs_count), sizeof(scalar));
+    space.pivots = bsv_arena_take(arena, n, sizeof(lapack_int));
+    space.vector = bsv_arena_take(arena, n, sizeof(scalar));
+    space.bounds = bsv_arena_take(arena, n, sizeof(double));
+    return space;
+}
+
+static bsv_status load(const workspace *space, const scalar *a) {
+    const int64_t n = space->n;
+    if (space->assume == BSV_ASSUME_SPD || space->problem->options.uplo != BSV_UPLO_BOTH)
+        return TYPED(bsv_load_hermitian)(space->problem, a, space->matrix, NULL);
+    load_matrix(space->problem, n, n, a, 1, space->matrix);
+    if (space->assume != BSV_ASSUME_GENERAL)
+        clear_triangle(n, space->assume == BSV_ASSUME_LOWER, space->matrix);
+    return isfinite(largest_of(space->matrix, n * n)) ? BSV_OK : BSV_NONFINITE;
+}
+
+/* Returns ‖R A C‖₁. For Cholesky, C = R keeps the symmetry. */
+static real equilibrate(const workspace *space) {
+    const int64_t n = space->n;
+    const bool symmetric = space->assume == BSV_ASSUME_SPD;
+    matrix_properties *properties = space->properties;
+    memcpy(space->factors, space->matrix, (size_t)(n * n) * sizeof(scalar));
+    properties->least_scale = unit_scale(largest_of(space->matrix, n * n));
+    for (int64_t i = 0; i < n; i++) {
+        double largest = 0, sum = 0;
+        for (int64_t j = 0; j < n; j++)
+            largest = worse(largest, largest_part(space->matrix[i + j * n]));
+        const real scale = space->row_scale[i] =
+            symmetric ? root_scale(space->matrix[i + i * n]) : unit_scale(largest);
+        for (int64_t j = 0; j < n; j++)
+            sum += magnitude(space->matrix[i + j * n] *= scale);
+        properties->scaled_norm = worse(properties->scaled_norm, sum);
+        properties->plain_norm =
+            worse(properties->plain_norm, sum * (properties->least_scale / scale));
+    }
+    double norm1 = 0;
+    for (int64_t j = 0; j < n; j++) {
+        const scalar *column = space->matrix + j * n;
+        space->column_scale[j] =
+            symmetric ? space->row_scale[j] : unit_scale(largest_of(column, n));
+        double sum = 0;
+        scalar *both =
+            space->factors + j * n; /* from A, as R A may have lost digits to underflow */
+        for (int64_t i = 0; i < n; i++)
+            sum += magnitude(both[i] =
+                                 scaled_by(both[i], space->row_scale[i], space->column_scale[j]));
+        norm1 = worse(norm1, sum);
+    }
+    return (real)norm1;
+}
+
+static bool differ_by(int bits, int64_t count, const real *scales) {
+    real least = scales[0], most = scales[0];
+    for (int64_t i = 1; i < count; i++) {
+        least = scales[i] < least ? scales[i] : least;
+        most = scales[i] > most ? scales[i] : most;
+    }
+    return most / (real)(1 << bits) >= least;
+}
+
+static bool is_exactly_hermitian(int64_t n, const scalar *a) {
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = j; i < n; i++)
+            if (a[i + j * n] != conjugate(a[j + i * n]))
+                return false;
+    return true;
+}
+
+static bsv_status decompose(const workspace *space) {
+    const lapack_int n = (lapack_int)space->n;
+    if (space->assume == BSV_ASSUME_SPD)
+        return TYPED(bsv_factor_cholesky)(n, space->factors);
+    if (space->assume == BSV_ASSUME_GENERAL)
+        LAPACK(getrf)(LAPACK_COL_MAJOR, n, n, space->factors, n, space->pivots);
+    for (int64_t i = 0; i < n; i++)
+        if (space->factors[i + i * n] == 0) /* which a poor scale can cause */
+            return space->properties->is_uneven ? BSV_INACCURATE : BSV_SINGULAR;
+    return BSV_OK;
+}
+
+static void divide_vector(const void *context, bool adjoint, void *vector) {
+    const workspace *space = context;
+    divide_by_factors(space->assume, (int)space->n, space->factors, space->pivots, adjoint, 1,
+                      vector);
+}
+
+static void factor(const workspace *space, const scalar *a) {
+    enum { ESTIMATE_ROUNDS = 3 };
+    const bsv_problem *problem = space->problem;
+    const int64_t n = space->n;
+    matrix_properties *properties = space->properties;
+    *properties = (matrix_properties){.is_factored = true};
+    properties->status = load(space, a);
+    if (properties->status != BSV_OK)
+        return;
+    properties->is_hermitian =
+        problem->operand_count == 1 && is_exactly_hermitian(n, space->matrix);
+    const real norm1 = equilibrate(space);
+    const bool pivots = space->assume == BSV_ASSUME_GENERAL;
+    properties->is_uneven = pivots && (differ_by(BSV_UNEVEN_BITS, n, space->row_scale) ||
+                                       differ_by(BSV_UNEVEN_BITS, n, space->column_scale));
+    properties->status = decompose(space);
+    if (properties->status != BSV_OK)
+        return;
+    if (problem->options.no_check) {
+        if (pivots && differ_by(BSV_UNCHECKED_UNEVEN_BITS, n, space->row_scale))
+            properties->status = BSV_INACCURATE;
+        return;
+    }
+    const bsv_inverse_column column =
+        TYPED(bsv_largest_inverse_column)((bsv_inverse){divide_vector, space, n},
+                                          bsv_estimate_key(norm1), ESTIMATE_ROUNDS, space->vector);
+    properties->rcond = (real)bsv_rcond_of(norm1, column.norm1);
+    if (properties->rcond < bsv_retry_rcond(problem))
+        properties->status = BSV_INACCURATE;
+}
+
+/* The mean of X and Xᴴ is still the inverse of a matrix near A. One triangle of X is not. */
+static void average_with_adjoint(int64_t n, scalar *x) {
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = j; i < n; i++) {
+            const scalar mean = x[i + j * n] / 2 + conjugate(x[j + i * n]) / 2;
+            x[j + i * n] = conjugate(mean);
+            x[i + j * n] = mean;
+        }
+}
+
+static void substitute(const workspace *space) {
+    const int64_t n = space->n, rhs_count = space->rhs_count;
+    memcpy(space->x, space->b, (size_t)(n * rhs_count) * sizeof(scalar));
+    divide_by_factors(space->assume, (int)n, space->factors, space->pivots, false, (int)rhs_count,
+                      space->x);
+    for (int64_t j = 0; j < rhs_count; j++)
+        for (int64_t i = 0; i < n; i++)
+            space->x[i + j * n] *= space->column_scale[i];
+    if (space->properties->is_hermitian)
+        average_with_adjoint(n, space->x);
+}
+
+/* The largest magnitude of a column of R times something, and of that something times least_scale.
+ */
+typedef struct {
+    double scaled, plain;
+} column_size;
+
+static column_size size_of(const workspace *space, const scalar *column) {
+    column_size size = {0};
+    for (int64_t i = 0; i < space->n; i++) {
+        size.scaled = worse(size.scaled, magnitude(column[i]));
+        size.plain = worse(size.plain, magnitude(column[i]) *
+                                           (space->properties->least_scale / space->row_scale[i]));
+    }
+    return size;
+}
+
+/* Sets the bounds to R (|A| |x| + |b|). */
+static void bound_misfits(const workspace *space, const scalar *b, const scalar *x) {
+    const int64_t n = space->n;
+    for (int64_t i = 0; i < n; i++)
+        space->bounds[i] = magnitude(b[i]) + REAL_MIN;
+    for (int64_t j = 0; j < n; j++) {
+        const double size = magnitude(x[j]);
+        for (int64_t i = 0; i < n; i++)
+            space->bounds[i] += largest_part(space->matrix[i + j * n]) * size;
+    }
+}
+
+static bool is_within_bounds(const workspace *space, const scalar *misfit) {
+    const double share = bsv_componentwise_epsilons((int)space->n) * REAL_EPSILON;
+    bool is_so = true;
+    for (int64_t i = 0; i < space->n; i++)
+        is_so &= magnitude(misfit[i]) <= share * space->bounds[i];
+    return is_so;
+}
+
+/* docs/operations.md gives the formula. It is infinite for an uneven matrix that fails its
+ * componentwise check. It uses up b. */
+static double backward_error(const workspace *space, const bsv_batch *item) {
+    const int64_t n = space->n;
+    double residual = rhs_underflow(space->problem, item, space->b);
+    for (int64_t j = 0; j < space->rhs_count; j++) {
+        scalar *b = space->b + j * n, *x = space->x + j * n;
+        const column_size given = size_of(space, b);
+        if (space->properties->is_uneven)
+            bound_misfits(space, b, x);
+        multiply(CblasNoTrans, CblasNoTrans, n, 1, n, space->matrix, x, 1, b);
+        if (space->properties->is_uneven && !is_within_bounds(space, b))
+            return INFINITY;
+        const column_size misfit = size_of(space, b);
+        const double size = size_of(space, x).scaled;
+        residual = worse(
+            residual, relative(misfit.plain, space->properties->plain_norm * size + given.plain));
+        residual = worse(residual, relative(misfit.scaled,
+                                            space->properties->scaled_norm * size + given.scaled));
+    }
+    return residual;
+}
+
+static void load_rhs(const workspace *space, const bsv_batch *item) {
+    const int64_t n = space->n;
+    const bool inverts = space->problem->operand_count == 1;
+    if (!inverts)
+        load_matrix(space->problem, n, space->rhs_count, item->operands[1], 1, space->b);
+    for (int64_t j = 0; j < space->rhs_count; j++)
+        for (int64_t i = 0; i < n; i++)
+            space->b[i + j * n] =
+                (inverts ? (real)(i == j) : space->b[i + j * n]) * space->row_scale[i];
+}
+
+static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
+                         void *memory, bsv_error *error) {
+    (void)variant;
+    (void)error;
+    bsv_arena arena = bsv_arena_at(memory);
+    const workspace space = lay_out(problem, &arena);
+    if (!problem->operands[0].is_shared || !space.properties->is_factored)
+        factor(&space, item->operands[0]);
+    bsv_status status = space.properties->status;
+    if (!rhs_is_finite(problem, item))
+        status = BSV_NONFINITE;
+    double residual = 0;
+    if (status == BSV_OK) {
+        load_rhs(&space, item);
+        substitute(&space);
+        store_matrix(problem, space.n, space.rhs_count, space.x, item->results[BSV_SYSTEM_X]);
+        residual = item->residual ? backward_error(&space, item) : 0;
+        /* Pivot growth can also cause an overflow, so only the retry calls x non-finite. */
+        if (!isfinite(largest_of(space.x, space.n * space.rhs_count)))
+            status = BSV_INACCURATE;
+    }
+    bsv_store_rcond(problem, item, space.properties->rcond);
+    bsv_conclude(problem, item, status, residual);
+    return BSV_SUCCESS;
+}
+
+static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
+    (void)variant;
+    bsv_arena arena = {0};
+    lay_out(problem, &arena);
+    return arena.used;
+}
+
+const bsv_cpu_implementation TYPED(bsv_system_lapack) = {.workspace_bytes = workspace_bytes,
+                                                         .solve = solve_in};

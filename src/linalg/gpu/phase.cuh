@@ -1,0 +1,81 @@
+// The phase rule: one component of each vector is made real and positive.
+#pragma once
+
+#include "core/options.h"
+#include "cuda/device/reduce.cuh"
+
+namespace bsv {
+
+// The smallest |component|² that may be picked.
+template <class Real>
+BSV_INLINE Real phase_threshold(bsv_phase rule, Real largest2) {
+    return largest2 * (rule == BSV_PHASE_LARGEST ? Real(BSV_PHASE_TIE * BSV_PHASE_TIE)
+                                                 : Limits<Real>::epsilon);
+}
+
+template <class T>
+struct Phase {
+    int pivot;
+    T turn;              // multiplies the vector
+    RealOf<T> magnitude; // replaces the pivot, which so has no imaginary rounding
+
+    BSV_INLINE Phase(int index, T component) : pivot(index) {
+        if constexpr (Scalar<T>::is_complex) {
+            const RealOf<T> normalizer = inverse_sqrt(abs2(component));
+            turn = conj(component) * normalizer;
+            magnitude = abs2(component) * normalizer;
+        } else {
+            turn = copysign(T(1), component);
+            magnitude = fabs(component);
+        }
+    }
+
+    BSV_INLINE T turned(int index, T component) const {
+        return index == pivot ? make<T>(magnitude) : component * turn;
+    }
+};
+
+// For a vector in one lane's registers.
+template <class T, int SIZE>
+BSV_INLINE Phase<T> find_phase(bsv_phase rule, const T (&vector)[SIZE]) {
+    RealOf<T> largest2 = 0;
+#pragma unroll
+    for (int i = 0; i < SIZE; i++)
+        largest2 = max(largest2, abs2(vector[i]));
+    const RealOf<T> threshold = phase_threshold(rule, largest2);
+    int pivot = -1;
+    T component = make<T>(1);
+#pragma unroll
+    for (int i = 0; i < SIZE; i++)
+        if (abs2(vector[i]) >= threshold && (pivot < 0 || rule == BSV_PHASE_LAST)) {
+            pivot = i;
+            component = vector[i];
+        }
+    return {max(pivot, 0), component};
+}
+
+// For entries vector(i) of any magnitude, by a whole warp.
+template <class T, class Vector>
+BSV_INLINE Phase<T> find_phase(bsv_phase rule, int length, Vector vector) {
+    int bits = 0;
+    for (int i = int(threadIdx.x % WARP); i < length; i += WARP)
+        bits = max(bits, magnitude_bits(vector(i)));
+    const Scale<RealOf<T>> scale(group_reduce<WARP>(bits, Max()));
+    RealOf<T> largest2 = 0;
+    for (int i = int(threadIdx.x % WARP); i < length; i += WARP)
+        largest2 = max(largest2, abs2(vector(i) * scale.factor));
+    const RealOf<T> threshold = phase_threshold(rule, group_reduce<WARP>(largest2, Max()));
+    int first = length - 1, last = 0;
+    for (int i = int(threadIdx.x % WARP); i < length; i += WARP)
+        if (abs2(vector(i) * scale.factor) >= threshold) {
+            first = min(first, i);
+            last = i;
+        }
+    const int pivot =
+        rule == BSV_PHASE_LAST ? group_reduce<WARP>(last, Max()) : group_reduce<WARP>(first, Min());
+    Phase<T> phase(pivot, vector(pivot) * scale.factor);
+    phase.magnitude *= scale.inverse;
+    return phase;
+}
+
+} // namespace bsv

@@ -1,0 +1,139 @@
+// The first and the last step of every sparse method.
+#include "cuda/device/grading.cuh"
+#include "linalg/gpu/sparse_system.cuh"
+
+namespace bsv {
+
+template <class T>
+BSV_INLINE void scale_rows(const Team &team, const Matrix<T> &matrix,
+                           bsv_matrix_properties &properties) {
+    using Real = RealOf<T>;
+    const bsv_sparse_batch &batch = matrix.batch;
+    int largest_bits = 0, least_bits = INT32_MAX;
+    team.share(batch.rows, [&](int i) {
+        int bits = 0;
+        matrix.along_row(i, [&](int, T value, int) { bits = max(bits, magnitude_bits(value)); });
+        matrix.row_scale[i] = Scale<Real>(bits).factor;
+        largest_bits = max(largest_bits, bits);
+        least_bits = bits > 0 ? min(least_bits, bits) : least_bits;
+    });
+    const Scale<Real> whole(int(team.reduce(largest_bits, Max())));
+    properties.least_scale = whole.factor;
+    properties.is_uneven =
+        top_exponent(whole.factor) - (least_bits >> EXPONENT_SHIFT<Real>) >= BSV_UNEVEN_BITS;
+    properties.status = whole.finite ? BSV_OK : BSV_NONFINITE;
+    if (batch.least_squares) {
+        team.share(batch.rows, [&](int i) { matrix.row_scale[i] = whole.factor; });
+        __syncthreads();
+    }
+}
+
+template <class T>
+BSV_INLINE void scale_columns(const Team &team, const Matrix<T> &matrix,
+                              bsv_matrix_properties &properties) {
+    double norm1 = 0;
+    team.share(matrix.batch.columns, [&](int j) {
+        int bits = 0;
+        double sum = 0;
+        matrix.along_column(j, [&](int i, T value) {
+            bits = max(bits, magnitude_bits(value * matrix.row_scale[i]));
+            sum += magnitude(value * matrix.row_scale[i]);
+        });
+        const RealOf<T> scale = matrix.batch.least_squares ? 1 : Scale<RealOf<T>>(bits).factor;
+        matrix.column_scale[j] = scale;
+        norm1 = max(norm1, sum * scale);
+        properties.is_uneven |= bits <= magnitude_bits(RealOf<T>(1) / (1 << BSV_UNEVEN_BITS));
+    });
+    properties.is_uneven = team.reduce(properties.is_uneven, Max()) > 0;
+    properties.norm1 = team.reduce(norm1, Max());
+}
+
+// A matrix that is not finite stays zero, which is safe for NVIDIA's routines.
+template <class T>
+BSV_INLINE void fill_slots(const Team &team, const Matrix<T> &matrix, Strided<T> factors,
+                           bsv_matrix_properties &properties) {
+    const bsv_sparse_batch &batch = matrix.batch;
+    double scaled_norm = 0, plain_norm = 0;
+    team.share(properties.status == BSV_OK ? batch.rows : 0, [&](int i) {
+        const RealOf<T> scale = matrix.row_scale[i];
+        double sum = 0;
+        matrix.along_row(i, [&](int j, T value, int at) {
+            factors[batch.slot ? batch.slot[at] : j * batch.rows + i] =
+                value * scale * matrix.column_scale[j];
+            sum += magnitude(value * scale);
+        });
+        scaled_norm = max(scaled_norm, sum);
+        plain_norm = max(plain_norm, sum * (properties.least_scale * reciprocal_of_scale(scale)));
+    });
+    properties.scaled_norm = team.reduce(scaled_norm, Max());
+    properties.plain_norm = team.reduce(plain_norm, Max());
+}
+
+template <class T>
+__global__ void __launch_bounds__(MOST_TEAM_THREADS)
+    sparse_prepare(const __grid_constant__ bsv_sparse_batch batch) {
+    const Team team(batch.lanes, batch.matrices);
+    const Matrix<T> matrix(batch, team, team.index, team.source());
+    const Strided<T> factors = team.part<T>(batch.factors, batch.slots, team.index);
+    team.share(int(batch.slots), [&](int slot) { factors[slot] = make<T>(0); });
+    bsv_matrix_properties properties = {};
+    properties.rcond = 1;
+    scale_rows(team, matrix, properties);
+    scale_columns(team, matrix, properties);
+    fill_slots(team, matrix, factors, properties);
+    if (team.worker == 0 && team.in_batch())
+        batch.properties[team.index] = properties;
+}
+
+// A warp serves one item. The retry rewrites an item in doubt, so only a non-finite one is filled.
+template <class T>
+__global__ void sparse_conclude(bsv_sparse_batch batch) {
+    using Real = RealOf<T>;
+    const int64_t item = (int64_t(blockIdx.x) * blockDim.x + threadIdx.x) / WARP;
+    const int lane = int(threadIdx.x % WARP);
+    if (item >= batch.items)
+        return;
+    const bsv_matrix_properties &properties = batch.properties[batch.matrices == 1 ? 0 : item];
+    double residual = 0;
+    bool nonfinite = properties.status == BSV_NONFINITE;
+    for (int64_t rhs = lane; rhs < batch.rhs_count; rhs += WARP) {
+        const double error = batch.errors[item * batch.rhs_count + rhs];
+        residual = worse(residual, error);
+        nonfinite |= error < 0;
+    }
+    residual = group_reduce<WARP>(residual, Worst());
+    nonfinite = __any_sync(ALL_LANES, nonfinite);
+    const int64_t elements = batch.columns * batch.rhs_count;
+    for (int64_t i = lane; nonfinite && i < elements; i += WARP)
+        static_cast<T *>(batch.x)[item * elements + i] = not_a_number<T>();
+    if (lane != 0)
+        return;
+    const bool accurate = properties.status == BSV_OK && residual <= batch.tolerance;
+    batch.status[item] = nonfinite ? BSV_NONFINITE : (accurate ? BSV_OK : BSV_INACCURATE);
+    if (batch.residual)
+        batch.residual[item] = nonfinite ? NAN : float(residual);
+    if (batch.rcond)
+        static_cast<Real *>(batch.rcond)[item] =
+            nonfinite ? not_a_number<Real>() : Real(properties.rcond);
+    if (batch.rank)
+        batch.rank[item] = nonfinite ? -1 : batch.columns;
+}
+
+} // namespace bsv
+
+using namespace bsv;
+
+cudaError_t bsv_launch_sparse_prepare(const bsv_sparse_batch *batch, cudaStream_t stream) {
+    return with_type(batch->type, [&](auto zero) {
+        return launch_teams(sparse_prepare<decltype(zero)>, batch->lanes, batch->threads,
+                            batch->matrices, stream, *batch);
+    });
+}
+
+cudaError_t bsv_launch_sparse_conclude(const bsv_sparse_batch *batch, cudaStream_t stream) {
+    constexpr int WARPS = 8;
+    return with_type(batch->type, [&](auto zero) {
+        return launch_teams(sparse_conclude<decltype(zero)>, WARPS, WARPS * WARP, batch->items,
+                            stream, *batch);
+    });
+}

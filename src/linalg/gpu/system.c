@@ -1,0 +1,137 @@
+#include "linalg/gpu/system.h"
+
+#include "linalg/gpu/factor.h"
+#include "linalg/gpu/system_kernels.h"
+#include "linalg/system.h"
+
+static bsv_code run_solve(bsv_gpu_context *context, const bsv_batch *batch, bsv_error *error) {
+    const bsv_problem *problem = context->problem;
+    const bsv_operand *b = &problem->operands[1];
+    const bsv_solve_batch items = {
+        .a = bsv_small_operand(problem, batch, 0),
+        .assume = problem->options.assume,
+        .rhs_count = (int)(problem->operand_count > 1 ? b->columns : problem->operands[0].rows),
+        .b = batch->operands[1],
+        .b_stride = b->is_shared ? 0 : b->elements,
+        .x = batch->results[BSV_SYSTEM_X],
+        .verdicts = bsv_verdicts_of(problem, batch)};
+    CUDA_TRY(bsv_launch_solve, &items, context->stream);
+    return BSV_SUCCESS;
+}
+
+const bsv_gpu_implementation bsv_gpu_solve_fused = {.state_size = sizeof(bsv_gpu_context),
+                                                    .run = run_solve};
+
+/* Up to this many right-hand sides, our substitution beats cuBLAS's. */
+enum { FEW_RHS = 4 };
+
+typedef struct {
+    bsv_routines routines;
+    bsv_staged_solve batch;
+} solve_state;
+
+static int64_t rhs_of(const bsv_problem *problem) {
+    return problem->operands[problem->operand_count - 1].columns;
+}
+
+static bool has_many_rhs(const bsv_problem *problem) {
+    return rhs_of(problem) > FEW_RHS || problem->operands[0].is_shared;
+}
+
+static bsv_code solve_open(bsv_gpu_context *context, bsv_error *error) {
+    const bool multiplies = !context->problem->options.no_check || has_many_rhs(context->problem);
+    return bsv_routines_open((bsv_routines *)context, bsv_libraries_for(context, multiplies),
+                             error);
+}
+
+static bsv_code solve_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
+                              bsv_error *error) {
+    solve_state *state = (solve_state *)context;
+    const bsv_problem *problem = context->problem;
+    const bsv_assumption assume = problem->options.assume;
+    const int64_t n = problem->operands[0].rows,
+                  matrices = bsv_matrices_among(problem, 0, capacity);
+    const bool checks = !problem->options.no_check;
+    bsv_staged_solve *batch = &state->batch;
+    batch->assume = assume;
+    batch->a = bsv_take_packed(
+        problem->type, n, n, matrices,
+        assume == BSV_ASSUME_SPD ? BSV_SCALE_DIAGONAL : BSV_SCALE_ROWS_AND_COLUMNS, checks, arena);
+    batch->y = bsv_take_matrices(problem->type, n, rhs_of(problem), capacity, arena);
+    batch->products =
+        bsv_take_matrices(problem->type, n, rhs_of(problem), checks ? capacity : 0, arena);
+    bsv_addresses_lay_out(&state->routines, capacity, arena);
+    if (assume == BSV_ASSUME_SPD)
+        return bsv_cholesky_lay_out(&state->routines, &batch->a, arena, error);
+    if (assume != BSV_ASSUME_GENERAL)
+        return BSV_SUCCESS;
+    batch->places = bsv_arena_take(arena, matrices * n, sizeof *batch->places);
+    return bsv_lu_lay_out(&state->routines, &batch->a, arena, error);
+}
+
+static bsv_code factor(const solve_state *state, const bsv_batch *items, bsv_error *error) {
+    const bsv_gpu_context *context = &state->routines.context;
+    const bsv_staged_solve *batch = &state->batch;
+    bsv_stored a = bsv_stored_operand(context->problem, items, 0,
+                                      batch->assume == BSV_ASSUME_SPD ||
+                                          context->problem->options.uplo != BSV_UPLO_BOTH);
+    a.compares_mirrors = context->problem->operand_count == 1;
+    CUDA_TRY(bsv_launch_pack, &a, &batch->a, NULL, context->stream);
+    if (batch->assume == BSV_ASSUME_SPD)
+        BSV_TRY(bsv_factor_cholesky(&state->routines, &batch->a, error));
+    if (batch->assume == BSV_ASSUME_GENERAL)
+        BSV_TRY(bsv_factor_lu(&state->routines, &batch->a, batch->places, error));
+    if (items->residual)
+        CUDA_TRY(bsv_launch_estimate_rcond, &batch->a, batch->assume, batch->places, batch->y.data,
+                 context->stream);
+    return BSV_SUCCESS;
+}
+
+static bsv_code substitute(const solve_state *state, bsv_error *error) {
+    const bsv_routines *routines = &state->routines;
+    const bsv_staged_solve *batch = &state->batch;
+    if (!routines->libraries ||
+        (routines->context.variant != BSV_BY_VENDOR && !has_many_rhs(routines->context.problem))) {
+        CUDA_TRY(bsv_launch_substitute, batch, routines->context.stream);
+        return BSV_SUCCESS;
+    }
+    const bool is_spd = batch->assume == BSV_ASSUME_SPD;
+    const bsv_triangular forward = {CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
+                                    batch->assume == BSV_ASSUME_GENERAL ? CUBLAS_DIAG_UNIT
+                                                                        : CUBLAS_DIAG_NON_UNIT};
+    const bsv_triangular backward = {CUBLAS_SIDE_LEFT,
+                                     is_spd ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER,
+                                     is_spd ? CUBLAS_OP_C : CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT};
+    if (batch->assume != BSV_ASSUME_UPPER)
+        BSV_TRY(bsv_divide(routines, forward, &batch->a.matrices, &batch->y, error));
+    if (batch->assume != BSV_ASSUME_LOWER)
+        BSV_TRY(bsv_divide(routines, backward, &batch->a.matrices, &batch->y, error));
+    return BSV_SUCCESS;
+}
+
+static bsv_code solve_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    solve_state *state = (solve_state *)context;
+    const bsv_problem *problem = context->problem;
+    bsv_staged_solve *batch = &state->batch;
+    batch->a.matrices.count = bsv_matrices_among(problem, 0, items->count);
+    batch->y.count = batch->products.count = items->count;
+    if (problem->operand_count > 1)
+        batch->b = bsv_stored_operand(problem, items, 1, false).matrices;
+    batch->x = bsv_stored_result(problem, items, BSV_SYSTEM_X, batch->y.rows, batch->y.columns);
+    batch->verdicts = bsv_verdicts_of(problem, items);
+    if (!context->is_factored)
+        BSV_TRY(factor(state, items, error));
+    context->is_factored = problem->operands[0].is_shared;
+    CUDA_TRY(bsv_launch_load_rhs, batch, context->stream);
+    BSV_TRY(substitute(state, error));
+    CUDA_TRY(bsv_launch_store_solutions, batch, context->stream);
+    if (!items->residual)
+        return BSV_SUCCESS;
+    BSV_TRY(bsv_multiply(&state->routines, bsv_copy_of(&batch->a), BSV_FORM_GENERAL, batch->y,
+                         BSV_FORM_GENERAL, &batch->products, error));
+    CUDA_TRY(bsv_launch_check_solutions, batch, context->stream);
+    return BSV_SUCCESS;
+}
+
+const bsv_gpu_implementation bsv_gpu_solve_staged = {sizeof(solve_state), solve_open,
+                                                     bsv_routines_close, solve_lay_out, solve_run};

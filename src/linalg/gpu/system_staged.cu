@@ -1,0 +1,182 @@
+// solve and inv around a factorization of packed matrices.
+#include "core/retry_limits.h"
+#include "cuda/device/block.cuh"
+#include "linalg/gpu/dense_factors.cuh"
+#include "linalg/gpu/system_kernels.h"
+
+namespace bsv {
+
+template <class T>
+struct StagedSystem {
+    using Real = RealOf<T>;
+    const bsv_staged_solve &batch;
+    int64_t owner;
+    int n;
+    const Real *row_scale, *column_scale;
+    const int32_t *places;
+    Stored<T> stored_b, x, y;
+
+    BSV_INLINE StagedSystem(const bsv_staged_solve &batch, int64_t item)
+        : batch(batch), owner(owner_of(batch.a.matrices, item)), n(batch.x.rows),
+          row_scale(static_cast<const Real *>(batch.a.row_scale) + owner * n),
+          column_scale(static_cast<const Real *>(batch.a.column_scale) + owner * n),
+          places(batch.places ? batch.places + owner * n : nullptr),
+          stored_b(matrix_of<T>(batch.b, item)), x(matrix_of<T>(batch.x, item)),
+          y(matrix_of<T>(batch.y, item)) {}
+
+    BSV_INLINE T b(int i, int rhs) const {
+        return batch.b.data ? stored_b(i, rhs) : make<T>(i == rhs ? 1 : 0);
+    }
+    BSV_INLINE DenseFactors<T> factors(const Team &team) const {
+        return {team, n, matrix_of<T>(batch.a.matrices, owner).first, places, batch.assume};
+    }
+};
+
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    load_rhs(const __grid_constant__ bsv_staged_solve batch) {
+    const StagedSystem<T> system(batch, blockIdx.x);
+    const auto load = [&](int i, int rhs) {
+        return pair_of(system.places ? system.places[i] : i,
+                       system.b(i, rhs) * system.row_scale[i]);
+    };
+    for_each_loaded(system.n, batch.x.columns, load, [&](int, int rhs, Pair<int, T> loaded) {
+        system.y(loaded.first, rhs) = loaded.second;
+    });
+}
+
+// Here a block serves one right-hand side.
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    substitute_rhs(const __grid_constant__ bsv_staged_solve batch) {
+    const Team team(1, batch.x.count * batch.x.columns);
+    const StagedSystem<T> system(batch, team.index / batch.x.columns);
+    system.factors(team).solve({&system.y(0, int(team.index % batch.x.columns)), 1});
+}
+
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    store_solutions(const __grid_constant__ bsv_staged_solve batch) {
+    using Real = RealOf<T>;
+    const int64_t item = blockIdx.x;
+    const StagedSystem<T> system(batch, item);
+    const bsv_matrix_properties &properties = batch.a.properties[system.owner];
+    int b_bits = 0, x_bits = 0;
+    const auto unscaled = [&](int i, int rhs) { return system.y(i, rhs) * system.column_scale[i]; };
+    const auto load = [&](int i, int rhs) {
+        b_bits = max(b_bits, magnitude_bits(system.b(i, rhs)));
+        return unscaled(i, rhs);
+    };
+    const auto store = [&](int i, int rhs, T x) {
+        system.x(i, rhs) = x;
+        if (batch.verdicts.residual) // so that the check sees any underflow
+            system.y(i, rhs) = x * Real(reciprocal_of_scale(system.column_scale[i]));
+        x_bits = max(x_bits, magnitude_bits(x));
+    };
+    // The mean of X and Xᴴ is still the inverse of a matrix near A. One triangle of X is not.
+    const auto store_mean = [&](int i, int j) {
+        const T mean = unscaled(i, j) * Real(0.5) + conj(unscaled(j, i)) * Real(0.5);
+        store(j, i, conj(mean));
+        store(i, j, mean);
+    };
+    if (properties.is_hermitian)
+        for_each_pair(system.n, store_mean);
+    else
+        for_each_loaded(system.n, batch.x.columns, load, store);
+    const Scale<Real> of_x(block_reduce(x_bits, Max()));
+    int status =
+        Scale<Real>(block_reduce(b_bits, Max())).finite ? properties.status : BSV_NONFINITE;
+    if (status == BSV_OK && !(of_x.finite && batch.a.info[system.owner] == 0))
+        status = BSV_INACCURATE;
+    if (status != BSV_OK)
+        fill_with_nan<T>(batch.x, item);
+    if (threadIdx.x != 0)
+        return;
+    batch.verdicts.status[item] = status;
+    if (batch.verdicts.residual)
+        record_condition(batch.verdicts, item, Real(properties.rcond));
+}
+
+// Whether this thread's share of the entries is within the limit, for products (R A C) Y.
+template <class T>
+BSV_INLINE bool has_small_componentwise_errors(const StagedSystem<T> &system, Stored<T> product) {
+    using Real = RealOf<T>;
+    const bsv_packed &packed = system.batch.a;
+    const Stored<T> a = matrix_of<T>(packed.matrices, system.owner, packed.copy);
+    const Real share = Real(bsv_componentwise_epsilons(system.n)) * Limits<Real>::epsilon;
+    bool is_so = true;
+    for_each_entry(system.n, system.batch.x.columns, [&](int i, int rhs) {
+        const T given = system.b(i, rhs) * system.row_scale[i];
+        Real bound = rough_size(given) + Limits<Real>::least_normal;
+#pragma unroll 8
+        for (int j = 0; j < system.n; j++)
+            bound += rough_size(a(i, j) * system.y(j, rhs));
+        is_so &= rough_size(given - product(i, rhs)) <= share * bound;
+    });
+    return is_so;
+}
+
+// docs/operations.md gives the formula.
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    check_solutions(const __grid_constant__ bsv_staged_solve batch) {
+    const StagedSystem<T> system(batch, blockIdx.x);
+    const bsv_matrix_properties &properties = batch.a.properties[system.owner];
+    const Stored<T> product = matrix_of<T>(batch.products, blockIdx.x);
+    double residual =
+        properties.is_uneven && !has_small_componentwise_errors(system, product) ? INFINITY : 0;
+    for_each_line(0, batch.x.columns, [&](Line line) {
+        enum { SIZE, GIVEN, SCALED_GIVEN, PLAIN_GIVEN, SCALED_MISFIT, PLAIN_MISFIT, MEASURES };
+        double largest[MEASURES] = {};
+        line.share(0, system.n, [&](int i) {
+            const T given = system.b(i, line.index), scaled = given * system.row_scale[i];
+            const double back = properties.least_scale * reciprocal_of_scale(system.row_scale[i]);
+            const double size = magnitude(scaled),
+                         misfit = magnitude(scaled - product(i, line.index));
+            const double own[MEASURES] = {magnitude(system.x(i, line.index)),
+                                          magnitude(given),
+                                          size,
+                                          size * back,
+                                          misfit,
+                                          misfit * back};
+#pragma unroll
+            for (int k = 0; k < MEASURES; k++)
+                largest[k] = worse(largest[k], own[k]);
+        });
+#pragma unroll
+        for (double &each : largest)
+            each = group_reduce<LINE_LANES>(each, Worst());
+        const double scaled = relative(
+            largest[SCALED_MISFIT], properties.scaled_norm * largest[SIZE] + largest[SCALED_GIVEN]);
+        const double plain = relative(largest[PLAIN_MISFIT],
+                                      properties.plain_norm * largest[SIZE] + largest[PLAIN_GIVEN]);
+        const double lost = underflow_error<RealOf<T>>(largest[GIVEN], largest[SCALED_GIVEN]);
+        residual = worse(worse(residual, lost), worse(scaled, plain));
+    });
+    residual = block_reduce(residual, Worst());
+    if (threadIdx.x == 0)
+        record_residual(batch.verdicts, blockIdx.x, residual);
+}
+
+} // namespace bsv
+
+using namespace bsv;
+
+cudaError_t bsv_launch_load_rhs(const bsv_staged_solve *batch, cudaStream_t stream) {
+    return launch_blocks(batch->x, stream, BSV_BY_TYPE(load_rhs), *batch);
+}
+
+cudaError_t bsv_launch_substitute(const bsv_staged_solve *batch, cudaStream_t stream) {
+    return with_type(batch->x.type, [&](auto zero) {
+        return launch(substitute_rhs<decltype(zero)>, batch->x.count * batch->x.columns,
+                      threads_for_vector(batch->x.rows), stream, *batch);
+    });
+}
+
+cudaError_t bsv_launch_store_solutions(const bsv_staged_solve *batch, cudaStream_t stream) {
+    return launch_blocks(batch->x, stream, BSV_BY_TYPE(store_solutions), *batch);
+}
+
+cudaError_t bsv_launch_check_solutions(const bsv_staged_solve *batch, cudaStream_t stream) {
+    return launch_blocks(batch->x, stream, BSV_BY_TYPE(check_solutions), *batch);
+}

@@ -1,0 +1,99 @@
+#include "linalg/system.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/retry_limits.h"
+
+static bsv_code refuse_rhs(const bsv_problem *problem, const bsv_shape *stored, bsv_error *error) {
+    const bsv_shape *batch = &problem->operands[0].batch;
+    const int64_t m = problem->operands[0].rows;
+    bsv_text axes = {""}, matrix = {""};
+    for (int axis = 0; axis < batch->rank; axis++)
+        bsv_append(axes.text, sizeof axes.text, "%" PRId64 ", ", batch->dims[axis]);
+    if (problem->options.column_major)
+        bsv_append(matrix.text, sizeof matrix.text, "k, %" PRId64, m);
+    else
+        bsv_append(matrix.text, sizeof matrix.text, "%" PRId64 ", k", m);
+    bsv_error_set(error, BSV_INVALID,
+                  "A has shape %s and b has shape %s; b may be (%" PRId64 ",), ",
+                  bsv_shape_text(&stored[0]).text, bsv_shape_text(&stored[1]).text, m);
+    if (batch->rank == 0)
+        bsv_append(error->message, sizeof error->message, "(%s) or (count, %s)", matrix.text,
+                   matrix.text);
+    else
+        bsv_append(error->message, sizeof error->message,
+                   "(%s%" PRId64 ") or (%s%s), and a batch axis of length 1 is shared", axes.text,
+                   m, axes.text, matrix.text);
+    return BSV_INVALID;
+}
+
+bsv_code bsv_define_system(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                           bsv_error *error) {
+    const bsv_operand *a = &problem->operands[0];
+    bsv_operand *b = &problem->operands[1];
+    const int rank = stored[1].rank;
+    const bool is_vector = rank == 1 || rank == a->batch.rank + 1;
+    if (is_vector)
+        *b = (bsv_operand){.rows = stored[1].dims[rank - 1],
+                           .columns = 1,
+                           .elements = stored[1].dims[rank - 1],
+                           .batch = bsv_shape_leading(&stored[1], rank - 1)};
+    else if (rank == a->batch.rank + 2 || (a->batch.rank == 0 && rank == 3))
+        *b = bsv_matrix_operand(problem, &stored[1]);
+    if (b->rows != a->rows || b->columns < 1 || b->columns > INT32_MAX ||
+        !bsv_broadcast(&a->batch, &b->batch, batch))
+        return refuse_rhs(problem, stored, error);
+    if (is_vector)
+        bsv_define_vector_result(problem, "x", problem->type, a->columns);
+    else
+        bsv_define_matrix_result(problem, "x", a->columns, b->columns);
+    return BSV_SUCCESS;
+}
+
+/* The rounding in a row's residual grows with the number of its entries. */
+static double sparse_epsilons(const bsv_pattern *pattern) {
+    int64_t longest = 0;
+    for (int32_t i = 0; i < pattern->rows; i++)
+        longest = bsv_max(longest, pattern->row_start[i + 1] - pattern->row_start[i]);
+    return (double)bsv_max(BSV_SPARSE_EPSILONS, longest);
+}
+
+bsv_code bsv_define_square_system(bsv_problem *problem, bsv_error *error) {
+    bsv_options *options = &problem->options;
+    if (options->uplo != BSV_UPLO_BOTH && options->assume >= BSV_ASSUME_LOWER)
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "--uplo is for Hermitian matrices, and --assume %s reads only its triangle already",
+            bsv_assumption_names[options->assume]);
+    if (options->tolerance == 0 && problem->pattern)
+        options->tolerance = sparse_epsilons(problem->pattern) * bsv_type_epsilon(problem->type);
+    bsv_define_work(problem, problem->operand_count > 1 ? 1 : 5);
+    return bsv_define_condition(problem, error);
+}
+
+const char *bsv_why_not_shared(const bsv_problem *problem) {
+    return problem->operands[0].is_shared ? "needs a matrix for each item" : NULL;
+}
+
+const char *bsv_why_not_sparse_qr(const bsv_problem *problem) {
+    const bsv_operand *a = &problem->operands[0];
+    return a->rows < a->columns ? "needs at least as many rows as columns" : NULL;
+}
+
+const char *bsv_why_not_gpu_sparse_qr(const bsv_problem *problem) {
+    if (!BSV_WITH_CSRQR)
+        return "needs cuSOLVER's csrqrsvBatched, which this build lacks";
+    return bsv_why_not_sparse_qr(problem);
+}
+
+int64_t bsv_sparse_qr_bytes(const bsv_problem *problem, int64_t matrices) {
+    return bsv_mul(bsv_mul((int64_t)problem->analysis->qr_entries, matrices),
+                   bsv_type_size(problem->type));
+}
+
+bsv_code bsv_analyze_for_qr(bsv_analysis *analysis, const bsv_analysis_input *input,
+                            bsv_error *error) {
+    (void)input;
+    return bsv_analyze_qr(analysis, error);
+}

@@ -1,0 +1,126 @@
+/* The factorizations behind a system. QR is for the matrices whose LU grows without bound, such as
+ * Wilkinson's, which are rare. So a sparse one is ordered for it only when that is needed. */
+#include <cs.h>
+#include <string.h>
+
+#include "linalg/cpu/cholesky.h"
+#include "linalg/wide/system.h"
+
+#if BSV_COMPLEX
+#define CS(name) cs_ci##name
+#else
+#define CS(name) cs_di##name
+#endif
+
+/* Sparse QR factors are outside the budget of memory, so larger ones are not made. */
+#define MOST_QR_ENTRIES 0x1p26
+
+void TYPED(bsv_system_release)(void *workspace) {
+    bsv_system_properties *properties = workspace;
+    bsv_lu_free(&properties->lu);
+    properties->qr_ordering = CS(_sfree)(properties->qr_ordering);
+    properties->qr = CS(_nfree)(properties->qr);
+}
+
+int64_t TYPED(bsv_system_heap_bytes)(const bsv_problem *problem) {
+    return problem->pattern ? bsv_lu_bytes(problem->analysis, BSV_COMPLEX) : 0;
+}
+
+static bsv_code factor_sparse_qr(const bsv_system *system, bsv_error *error) {
+    enum { ORDER_BY_AMD_OF_ATA = 3, COMPRESSED = -1 };
+    const bsv_pattern *pattern = system->columns.pattern;
+    bsv_system_properties *properties = system->properties;
+    const CS() matrix = {pattern->count, pattern->rows,  pattern->columns, pattern->column_start,
+                         pattern->row,   system->matrix, COMPRESSED};
+    const CS(s) *ordering = properties->qr_ordering = CS(_sqr)(ORDER_BY_AMD_OF_ATA, &matrix, 1);
+    if (!ordering)
+        return BSV_OUT_OF_MEMORY(error);
+    properties->status = BSV_INACCURATE;
+    if (ordering->lnz + ordering->unz > MOST_QR_ENTRIES)
+        return BSV_SUCCESS;
+    properties->qr = CS(_qr)(&matrix, ordering);
+    properties->status = BSV_OK;
+    return properties->qr ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
+}
+
+static bsv_code factor_sparse(const bsv_system *system, bsv_error *error) {
+    bsv_system_properties *properties = system->properties;
+    TYPED(bsv_system_release)(properties);
+    properties->status = BSV_SINGULAR;
+    if (!bsv_has_full_column_rank(system->problem->analysis))
+        return BSV_SUCCESS;
+    if (properties->by_qr)
+        return factor_sparse_qr(system, error);
+    BSV_TRY(bsv_lu_factor(system->problem->analysis, BSV_COMPLEX, system->matrix,
+                          BSV_PARTIAL_PIVOTING, &properties->lu, error));
+    properties->status = properties->lu.numeric ? BSV_OK : BSV_SINGULAR;
+    return BSV_SUCCESS;
+}
+
+static lapack_int work_length(const bsv_system *system) {
+    return (lapack_int)bsv_min((int64_t)BSV_PANEL_COLUMNS * system->columns.n, INT32_MAX);
+}
+
+static bsv_status factor_dense(const bsv_system *system) {
+    const lapack_int n = system->columns.n;
+    memcpy(system->factors, system->matrix, (size_t)entry_count(system) * sizeof(scalar));
+    if (system->assume == BSV_ASSUME_SPD)
+        return TYPED(bsv_factor_cholesky)(n, system->factors);
+    if (system->properties->by_qr) {
+        LAPACK(geqrf)
+        (LAPACK_COL_MAJOR, n, n, system->factors, n, system->reflector_factors, system->work,
+         work_length(system));
+    } else if (system->assume == BSV_ASSUME_GENERAL) {
+        LAPACK(getrf)(LAPACK_COL_MAJOR, n, n, system->factors, n, system->pivots);
+    }
+    for (int64_t i = 0; i < n; i++)
+        if (system->factors[i + i * n] == 0)
+            return BSV_SINGULAR;
+    return BSV_OK;
+}
+
+bsv_code TYPED(bsv_system_factor)(const bsv_system *system, bsv_error *error) {
+    if (system->columns.pattern)
+        return factor_sparse(system, error);
+    system->properties->status = factor_dense(system);
+    return BSV_SUCCESS;
+}
+
+static void divide_by_sparse_qr(const bsv_system *system, bool adjoint, scalar *x) {
+    const CS(s) *ordering = system->properties->qr_ordering;
+    const CS(n) *qr = system->properties->qr;
+    const int32_t n = system->columns.n;
+    scalar *y = system->work;
+    if (adjoint) {
+        CS(_pvec)(ordering->q, x, y, n);
+        CS(_utsolve)(qr->U, y);
+        for (int32_t k = n - 1; k >= 0; k--)
+            CS(_happly)(qr->L, k, qr->B[k], y);
+        CS(_pvec)(ordering->pinv, y, x, n);
+        return;
+    }
+    CS(_ipvec)(ordering->pinv, x, y, n);
+    for (int32_t k = 0; k < n; k++)
+        CS(_happly)(qr->L, k, qr->B[k], y);
+    CS(_usolve)(qr->U, y);
+    CS(_ipvec)(ordering->q, y, x, n);
+}
+
+static void divide_by_dense(const bsv_system *system, int count, scalar *x) {
+    const lapack_int n = system->columns.n;
+    const scalar *factors = system->factors;
+    if (system->properties->by_qr)
+        LAPACK_UNMQR(LAPACK_COL_MAJOR, 'L', LAPACK_ADJOINT, n, count, n, factors, n,
+                     system->reflector_factors, x, n, system->work, work_length(system));
+    divide_by_factors(system->properties->by_qr ? BSV_ASSUME_UPPER : system->assume, n, factors,
+                      system->pivots, false, count, x);
+}
+
+void TYPED(bsv_system_divide)(const bsv_system *system, bool adjoint, int count, scalar *x) {
+    if (!system->columns.pattern)
+        divide_by_dense(system, count, x);
+    else if (system->properties->by_qr)
+        divide_by_sparse_qr(system, adjoint, x);
+    else
+        bsv_lu_solve(system->problem->analysis, &system->properties->lu, adjoint, x);
+}

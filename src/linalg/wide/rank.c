@@ -1,0 +1,259 @@
+#include "linalg/wide/rank.h"
+
+#include <string.h>
+
+#include "core/retry_limits.h"
+
+#define STEPS TYPED(bsv_svd_steps)
+
+bsv_rank_factors TYPED(bsv_rank_lay_out)(const bsv_problem *problem, bsv_arena *arena) {
+    const bsv_operand *a = &problem->operands[0];
+    const int64_t rows = bsv_max(a->rows, a->columns), columns = bsv_min(a->rows, a->columns);
+    bsv_rank_factors self = {problem, rows, .columns = columns};
+    self.matrix = bsv_arena_take(arena, bsv_mul(rows, columns), sizeof(scalar));
+    if (a->has_term_sizes)
+        self.terms = bsv_arena_take(arena, bsv_mul(rows, columns), sizeof(scalar));
+    self.row_scale = bsv_arena_take(arena, rows + columns, sizeof(double));
+    self.column_scale = self.row_scale ? self.row_scale + rows : NULL;
+    self.best_scales = bsv_arena_take(arena, rows + columns, sizeof(double));
+    self.svd = STEPS.lay_out(rows, columns, true, false, arena);
+    self.f = TYPED(bsv_sorted_qr_lay_out)(rows, columns, arena);
+    self.f.matrix = self.svd.matrix;
+    self.g = TYPED(bsv_sorted_qr_lay_out)(columns, columns, arena);
+    self.g.matrix = bsv_arena_take(arena, bsv_mul(columns, columns), sizeof(scalar));
+    self.vector = bsv_arena_take(arena, rows, sizeof(scalar));
+    self.sizes = bsv_arena_take(arena, rows, sizeof(double));
+    return self;
+}
+
+static bool is_wide(const bsv_rank_factors *self) {
+    return self->problem->operands[0].rows < self->problem->operands[0].columns;
+}
+
+static size_t scale_bytes(const bsv_rank_factors *self) {
+    return (size_t)(self->rows + self->columns) * sizeof(double);
+}
+
+static void set_scales_to_1(const bsv_rank_factors *self) {
+    for (int64_t k = 0; k < self->rows + self->columns; k++)
+        self->row_scale[k] = 1;
+}
+
+/* Sets `sizes` to the largest entry of each row of R W C, or of each column. */
+static void measure_lines(const bsv_rank_factors *self, bool of_rows) {
+    const scalar *entries = self->terms ? self->terms : self->matrix;
+    memset(self->sizes, 0, (size_t)self->rows * sizeof(double));
+    for (int64_t j = 0; j < self->columns; j++)
+        for (int64_t i = 0; i < self->rows; i++) {
+            double *size = &self->sizes[of_rows ? i : j];
+            *size = worse(*size, largest_part(entries[i + j * self->rows]) * self->row_scale[i] *
+                                     self->column_scale[j]);
+        }
+}
+
+/* Returns whether they were uneven. */
+static bool even_out(const bsv_rank_factors *self, bool rows) {
+    double *scale = rows ? self->row_scale : self->column_scale;
+    double least = INFINITY, most = 0;
+    measure_lines(self, rows);
+    for (int64_t k = 0; k < (rows ? self->rows : self->columns); k++) {
+        if (self->sizes[k] == 0)
+            continue;
+        least = fmin(least, self->sizes[k]);
+        most = fmax(most, self->sizes[k]);
+        scale[k] *= unit_scale(self->sizes[k]);
+    }
+    return most > least * (1 << BSV_UNEVEN_BITS);
+}
+
+/* NumPy's cut-off, below which nothing can be told from the rounding of a double. */
+static double noise_share(const bsv_rank_factors *self) {
+    return (double)self->rows * DBL_EPSILON;
+}
+
+/* A column of A is noise beside the largest, as in NumPy. A row is so only beside the median, as a
+ * few may have been given a huge weight. */
+static void start_without_noise(const bsv_rank_factors *self) {
+    const bsv_operand *a = &self->problem->operands[0];
+    double *of_columns = is_wide(self) ? self->row_scale : self->column_scale;
+    double *of_rows = is_wide(self) ? self->column_scale : self->row_scale;
+    double largest = 0;
+    set_scales_to_1(self);
+    measure_lines(self, is_wide(self));
+    for (int64_t j = 0; j < a->columns; j++)
+        largest = fmax(largest, self->sizes[j]);
+    for (int64_t j = 0; j < a->columns; j++)
+        of_columns[j] = self->sizes[j] > noise_share(self) * largest;
+
+    measure_lines(self, !is_wide(self));
+    bsv_sorted_qr list = self->f;
+    list.rows = (int)a->rows;
+    list.columns = 1;
+    int64_t count = 0;
+    for (int64_t i = 0; i < a->rows; i++)
+        count += (list.matrix[i] = self->sizes[i]) != 0;
+    TYPED(bsv_sort_rows)(&list);
+    const double median = list.row[bsv_max(count - 1, 0) / 2].size;
+    for (int64_t i = 0; i < a->rows; i++)
+        of_rows[i] = self->sizes[i] > noise_share(self) * median;
+}
+
+static void load_scaled(const bsv_rank_factors *self, bool scales_rows) {
+    scalar *target = self->svd.matrix;
+    for (int64_t j = 0; j < self->columns; j++)
+        for (int64_t i = 0; i < self->rows; i++)
+            target[i + j * self->rows] = self->matrix[i + j * self->rows] *
+                                         (scales_rows ? self->row_scale[i] : 1) *
+                                         self->column_scale[j];
+}
+
+/* Of R W C, or −1. */
+static int scaled_rank(const bsv_rank_factors *self, double cutoff, bool with_vectors) {
+    bsv_svd_workspace svd = self->svd;
+    svd.vectors = with_vectors;
+    load_scaled(self, true);
+    if (!STEPS.decompose(&svd)) { /* then by QR iteration, which needs less workspace */
+        svd.by_qr_iteration = true;
+        load_scaled(self, true);
+        if (!STEPS.decompose(&svd))
+            return -1;
+    }
+    /* The terms of a sweep have been scaled to about 1, however much they cancel. */
+    const double largest = ((const double *)svd.values)[0];
+    if (self->terms && self->problem->options.scales_for_rank && largest > 0)
+        cutoff *= fmax(1, BSV_SWEEP_RCOND_EPSILONS / largest);
+    return STEPS.rank(&svd, cutoff);
+}
+
+/* Where both rows and columns have other units and W is sparse, evening out either first may fail.
+ * The columns' best scales are the Perron vector of |W⁺| |W|, which is approached here as in
+ * scaling.c. W must have full rank in double precision. */
+static void rebalance(const bsv_rank_factors *self) {
+    enum { STEPS_TAKEN = 3, PROBES = 4 };
+    double *v = self->column_scale, *w = self->sizes;
+    set_scales_to_1(self);
+    load_scaled(self, false);
+    TYPED(bsv_sorted_qr_factor)(&self->f);
+    even_out(self, false);
+    for (uint64_t probe = 0; probe < STEPS_TAKEN * PROBES; probe++) {
+        if (probe % PROBES == 0)
+            measure_lines(self, true);
+        for (int64_t i = 0; i < self->rows; i++)
+            self->vector[i] = w[i] * bsv_random_uniform(probe, (uint64_t)i);
+        TYPED(bsv_sorted_qr_fit)(&self->f, self->vector);
+        for (int64_t j = 0; j < self->columns; j++)
+            v[j] = fmax(v[j], magnitude(self->vector[j]));
+    }
+    even_out(self, true);
+    even_out(self, false);
+}
+
+/* What NumPy would give all of, and whose data are not within rounding of a lower rank. */
+static bool has_full_rank_after_all(const bsv_rank_factors *self) {
+    set_scales_to_1(self);
+    if (self->terms || scaled_rank(self, noise_share(self), false) < self->columns)
+        return false;
+    if (!is_single(self->problem))
+        return true;
+    rebalance(self);
+    return scaled_rank(self, self->problem->options.rcond, false) == self->columns;
+}
+
+/* Leaves the scales that give it. */
+static int rank_in_best_scales(const bsv_rank_factors *self) {
+    const bsv_options *options = &self->problem->options;
+    int best = -1;
+    for (int rows_first = 1; rows_first >= 0; rows_first--) {
+        start_without_noise(self);
+        bool was_uneven = even_out(self, rows_first);
+        was_uneven |= even_out(self, !rows_first);
+        const int rank = scaled_rank(self, options->rcond, false);
+        if (rank == self->columns || (rows_first && !was_uneven))
+            return rank;
+        if (rank > best)
+            memcpy(self->best_scales, self->row_scale, scale_bytes(self));
+        best = rank > best ? rank : best;
+    }
+    if (has_full_rank_after_all(self))
+        return (int)self->columns;
+    memcpy(self->row_scale, self->best_scales, scale_bytes(self));
+    return best;
+}
+
+/* A small row or column may be what a subtraction has left, and scaling it up magnifies its noise.
+ * So a value that NumPy would drop counts only if it is clearly more than such noise. Leaves the
+ * scales that give the rank. */
+static int find_rank(const bsv_rank_factors *self) {
+    const bsv_options *options = &self->problem->options;
+    set_scales_to_1(self);
+    if (!options->scales_for_rank)
+        return scaled_rank(self, options->rcond, false);
+    const int rank = rank_in_best_scales(self);
+    if (rank <= 0 || is_single(self->problem))
+        return rank;
+    const int clear_rank = scaled_rank(self, BSV_CLEAR_SINGULAR_VALUE, false);
+    if (clear_rank >= rank)
+        return rank;
+    memcpy(self->best_scales, self->row_scale, scale_bytes(self));
+    set_scales_to_1(self);
+    const int plain_rank = scaled_rank(self, noise_share(self), false);
+    if (plain_rank >= clear_rank && plain_rank < rank)
+        return plain_rank;
+    memcpy(self->row_scale, self->best_scales, scale_bytes(self));
+    return plain_rank >= rank ? rank : clear_rank;
+}
+
+static bsv_sorted_qr with_columns(bsv_sorted_qr qr, int rank) {
+    qr.columns = rank;
+    return qr;
+}
+
+static double unscaling(double scale) {
+    return scale > 0 ? 1 / scale : 0;
+}
+
+static void factor_deficient(const bsv_rank_factors *self, int rank) {
+    const scalar *u = self->svd.u, *vh = self->svd.vh;
+    const double *values = self->svd.values;
+    const bsv_sorted_qr f = with_columns(self->f, rank), g = with_columns(self->g, rank);
+    for (int64_t k = 0; k < rank; k++) {
+        for (int64_t i = 0; i < self->rows; i++)
+            f.matrix[i + k * self->rows] =
+                u[i + k * self->rows] * (values[k] * unscaling(self->row_scale[i]));
+        for (int64_t j = 0; j < self->columns; j++)
+            g.matrix[j + k * self->columns] =
+                conjugate(vh[k + j * self->columns]) * unscaling(self->column_scale[j]);
+    }
+    TYPED(bsv_sorted_qr_factor)(&f);
+    TYPED(bsv_sorted_qr_factor)(&g);
+}
+
+int TYPED(bsv_rank_factor)(const bsv_rank_factors *factors) {
+    const int rank = find_rank(factors);
+    if (rank == factors->columns) {
+        load_scaled(factors, false);
+        TYPED(bsv_sorted_qr_factor)(&factors->f);
+    } else if (rank > 0) {
+        if (scaled_rank(factors, 0, true) < rank)
+            return -1;
+        factor_deficient(factors, rank);
+    }
+    return rank;
+}
+
+/* A⁺ is (Gᴴ)⁺ F⁺, or for a wide one (Fᴴ)⁺ G⁺. */
+void TYPED(bsv_rank_solve)(const bsv_rank_factors *factors, int rank) {
+    const bsv_sorted_qr f = with_columns(factors->f, rank), g = with_columns(factors->g, rank);
+    const bool is_full = rank == factors->columns, wide_a = is_wide(factors);
+    scalar *x = factors->vector;
+    if (rank == 0) {
+        memset(x, 0, (size_t)factors->rows * sizeof *x);
+        return;
+    }
+    if (!wide_a || !is_full)
+        TYPED(bsv_sorted_qr_fit)(wide_a ? &g : &f, x);
+    for (int64_t j = 0; is_full && j < rank; j++)
+        x[j] *= factors->column_scale[j];
+    if (wide_a || !is_full)
+        TYPED(bsv_sorted_qr_least_norm)(wide_a ? &f : &g, x);
+}

@@ -1,0 +1,265 @@
+#include "linalg/wide/system.h"
+
+#include <string.h>
+
+#include "core/refinement.h"
+#include "core/retry_limits.h"
+#include "linalg/cpu/condition.h"
+#include "linalg/wide/exact_sum.h"
+#include "sparse/matching.h"
+
+/* Other scalings are tried for an uneven matrix below this rcond. One is taken only for a clear
+ * gain, so that it does not decide about a matrix that is near the limit in any units. */
+#define GOOD_RCOND 0x1p-10
+enum { LEAST_GAIN = 64 };
+/* Factors that leave a larger backward error have grown too much. */
+#define STABLE_ERROR 0x1p-42
+
+bsv_system TYPED(bsv_system_lay_out)(const bsv_problem *problem, bsv_assumption assume,
+                                     bsv_arena *arena) {
+    const bsv_operand *operand = &problem->operands[bsv_inverted_operand(problem)];
+    const int64_t n = operand->rows, entries = operand->elements;
+    const int64_t panel = problem->pattern ? n : BSV_PANEL_COLUMNS * n;
+    const bool may_match = assume != BSV_ASSUME_SPD;
+    bsv_system system = {problem, {(int32_t)n, problem->pattern}, .assume = assume};
+    system.properties = bsv_arena_take(arena, 1, sizeof *system.properties);
+    system.matrix = bsv_arena_take(arena, entries, sizeof(scalar));
+    if (operand->has_term_sizes)
+        system.terms = bsv_arena_take(arena, entries, sizeof(scalar));
+    system.row_power = bsv_arena_take(arena, 2 * n, sizeof(int));
+    system.column_power = system.row_power ? system.row_power + n : NULL;
+    system.first_powers = bsv_arena_take(arena, 2 * n, sizeof(int));
+    system.best_powers = bsv_arena_take(arena, 2 * n, sizeof(int));
+    system.factors = bsv_arena_take(arena, problem->pattern ? 0 : entries, sizeof(scalar));
+    system.reflector_factors = bsv_arena_take(arena, problem->pattern ? 0 : n, sizeof(scalar));
+    system.pivots = bsv_arena_take(arena, n, sizeof(lapack_int));
+    system.panel = bsv_arena_take(arena, bsv_max(panel, 2 * n), sizeof(scalar));
+    system.work = bsv_arena_take(arena, panel, sizeof(scalar));
+    system.low_parts = bsv_arena_take(arena, n, sizeof(scalar));
+    system.sizes = bsv_arena_take(arena, 2 * n, sizeof(double));
+    system.exponents = bsv_arena_take(arena, may_match ? entries : 0, sizeof(int16_t));
+    system.matching_work = bsv_arena_take(arena, BSV_MATCHING_WORK_PER_ROW * n, sizeof(int32_t));
+    return system;
+}
+
+void TYPED(bsv_system_subtract)(const bsv_system *system, const scalar *y, bool is_exact,
+                                scalar *rest) {
+    const bsv_columns columns = system->columns;
+    if (!is_exact && !columns.pattern) {
+        BLAS(gemv)
+        (CblasColMajor, CblasNoTrans, columns.n, columns.n, BLAS_FACTOR(-1), system->matrix,
+         columns.n, y, 1, BLAS_FACTOR(1), rest, 1);
+        return;
+    }
+    scalar *low = memset(system->low_parts, 0, (size_t)columns.n * sizeof(scalar));
+    for (int32_t j = 0; j < columns.n; j++) {
+        const int64_t stop = y[j] == 0 ? 0 : bsv_column_start(columns, j + 1);
+        for (int64_t at = bsv_column_start(columns, j); at < stop; at++) {
+            const int32_t i = bsv_row_at(columns, j, at);
+            if (system->matrix[at] != 0)
+                subtract_product(system->matrix[at], y[j], &rest[i], &low[i]);
+        }
+    }
+    for (int32_t i = 0; i < columns.n; i++)
+        rest[i] += low[i];
+}
+
+static double norm1_of(int64_t count, const scalar *vector) {
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        sum += magnitude(vector[i]);
+    return sum;
+}
+
+static double matrix_norm1(const bsv_system *system) {
+    const bsv_columns columns = system->columns;
+    double norm = 0;
+    for (int32_t j = 0; j < columns.n; j++) {
+        double sum = 0;
+        for (int64_t at = bsv_column_start(columns, j); at < bsv_column_start(columns, j + 1); at++)
+            sum += entry_size(system, at);
+        norm = worse(norm, sum);
+    }
+    return norm;
+}
+
+/* Solves for the right-hand side at the start of the panel, and leaves y after it. Returns ‖b − A
+ * y‖₁.
+ */
+static double misfit_of_solve(const bsv_system *system) {
+    const int32_t n = system->columns.n;
+    scalar *rest = system->panel, *y = memcpy(rest + n, rest, (size_t)n * sizeof(scalar));
+    TYPED(bsv_system_divide)(system, false, 1, y);
+    TYPED(bsv_system_subtract)(system, y, true, rest);
+    return norm1_of(n, rest);
+}
+
+static bool has_stable_factors(const bsv_system *system) {
+    const int32_t n = system->columns.n;
+    for (int32_t i = 0; i < n; i++)
+        system->panel[i] = bsv_random_uniform(0, (uint64_t)i);
+    const double misfit = misfit_of_solve(system);
+    /* Growth can also make y far too large, which hides the misfit. But so does a singular matrix,
+     * and QR tells the two apart. */
+    return misfit <= STABLE_ERROR * matrix_norm1(system) * norm1_of(n, system->panel + n);
+}
+
+static bsv_inverse_column largest_dense_column(const bsv_system *system) {
+    const int64_t n = system->columns.n;
+    bsv_inverse_column largest = {0};
+    for (int64_t first = 0; first < n; first += BSV_PANEL_COLUMNS) {
+        const int64_t count = bsv_min(BSV_PANEL_COLUMNS, n - first);
+        for (int64_t at = 0; at < n * count; at++)
+            system->panel[at] = at % n == first + at / n;
+        TYPED(bsv_system_divide)(system, false, (int)count, system->panel);
+        for (int64_t k = 0; k < count; k++) {
+            const double norm = norm1_of(n, system->panel + k * n);
+            if (!(norm <= largest.norm1) && !isnan(largest.norm1))
+                largest = (bsv_inverse_column){first + k, norm};
+        }
+    }
+    return largest;
+}
+
+static void divide_one(const void *system, bool adjoint, void *vector) {
+    TYPED(bsv_system_divide)(system, adjoint, 1, vector);
+}
+
+/* Its starts are not those of any first try. */
+static bsv_inverse_column largest_sparse_column(const bsv_system *system, double norm) {
+    enum { STARTS = 2, ROUNDS = 3 };
+    const bsv_inverse inverse = {divide_one, system, system->columns.n};
+    bsv_inverse_column largest = {0};
+    for (uint64_t start = 0; start < STARTS; start++) {
+        const bsv_inverse_column found = TYPED(bsv_largest_inverse_column)(
+            inverse, bsv_random_bits(bsv_estimate_key(norm), start), ROUNDS, system->panel);
+        if (!(found.norm1 <= largest.norm1) && !isnan(largest.norm1))
+            largest = found;
+    }
+    return largest;
+}
+
+/* The factors are those of a nearby matrix, which is not singular even if A is. So the largest
+ * column of their inverse must also solve A's own equations. */
+static double measure_rcond(const bsv_system *system) {
+    const double norm = matrix_norm1(system);
+    const bsv_inverse_column column = system->columns.pattern ? largest_sparse_column(system, norm)
+                                                              : largest_dense_column(system);
+    const double rcond = bsv_rcond_of(norm, column.norm1);
+    if (rcond > 0x1p10 * STABLE_ERROR)
+        return rcond;
+    for (int32_t i = 0; i < system->columns.n; i++)
+        system->panel[i] = i == column.index;
+    return misfit_of_solve(system) < BSV_SINGULAR_MISFIT ? rcond : fmin(rcond, DBL_EPSILON / 2);
+}
+
+static void load(const bsv_system *system, const void *stored, scalar *matrix) {
+    if (system->columns.pattern)
+        TYPED(bsv_load_sparse)(system->problem, stored, matrix);
+    else
+        TYPED(bsv_load_square)(system->problem, stored, matrix);
+}
+
+static void load_unscaled(const bsv_system *system, const bsv_batch *item) {
+    load(system, item->operands[bsv_inverted_operand(system->problem)], system->matrix);
+    if (system->terms)
+        load(system, item->term_sizes, system->terms);
+}
+
+/* Of the matrix that is loaded, with the powers as they are. */
+static bsv_code scale_and_factor(const bsv_system *system, bsv_error *error) {
+    bsv_system_properties *properties = system->properties;
+    TYPED(bsv_system_scale)(system);
+    properties->by_qr = false;
+    BSV_TRY(TYPED(bsv_system_factor)(system, error));
+    if (properties->status == BSV_OK && system->assume == BSV_ASSUME_GENERAL &&
+        !has_stable_factors(system)) {
+        properties->by_qr = true;
+        BSV_TRY(TYPED(bsv_system_factor)(system, error));
+    }
+    properties->rcond = properties->status == BSV_OK ? measure_rcond(system) : 0;
+    return BSV_SUCCESS;
+}
+
+static bool are_uneven(int32_t count, const int *powers) {
+    int least = powers[0], most = powers[0];
+    for (int32_t k = 1; k < count; k++) {
+        least = powers[k] < least ? powers[k] : least;
+        most = powers[k] > most ? powers[k] : most;
+    }
+    return most - least >= BSV_UNEVEN_BITS;
+}
+
+/* A full row or column among sparse ones, such as a constraint's, decides the norm by itself. */
+static bool has_heavy_column(const bsv_system *system) {
+    const bsv_columns columns = system->columns;
+    double sum = 0;
+    for (int64_t at = 0; at < entry_count(system); at++)
+        sum += entry_size(system, at);
+    return matrix_norm1(system) > (1 << BSV_UNEVEN_BITS) * sum / columns.n;
+}
+
+/* Equilibration is misled where rows and columns have other units and the matrix is sparse. */
+static bsv_code try_other_scalings(const bsv_system *system, const bsv_batch *item,
+                                   bsv_error *error) {
+    enum { MOST_TRIES = 4 };
+    bsv_system_properties *properties = system->properties;
+    const size_t bytes = 2 * (size_t)system->columns.n * sizeof(int);
+    double to_beat = fmax(LEAST_GAIN * properties->rcond, system->problem->options.rcond);
+    bool last_is_best = false;
+    memcpy(system->best_powers, system->row_power, bytes);
+    for (int try = 0; try < MOST_TRIES && (try == 0 || properties->status == BSV_OK); try++) {
+        if (try > 0)
+            TYPED(bsv_system_rebalance)(system);
+        load_unscaled(system, item);
+        if (try == 0)
+            TYPED(bsv_system_match)(system);
+        const double before = try > 0 ? properties->rcond : -1;
+        BSV_TRY(scale_and_factor(system, error));
+        last_is_best = properties->rcond >= to_beat;
+        if (last_is_best) {
+            to_beat = properties->rcond;
+            memcpy(system->best_powers, system->row_power, bytes);
+        }
+        if (properties->rcond >= GOOD_RCOND || !(properties->rcond > 2 * before))
+            break;
+    }
+    if (last_is_best)
+        return BSV_SUCCESS;
+    memcpy(system->row_power, system->best_powers, bytes);
+    load_unscaled(system, item);
+    return scale_and_factor(system, error);
+}
+
+static bsv_status screen(const bsv_system *system, const void *stored) {
+    if (!system->columns.pattern)
+        return TYPED(bsv_load_screened)(system->problem, stored, system->matrix, system->sizes);
+    load(system, stored, system->matrix);
+    return isfinite(largest_of(system->matrix, entry_count(system))) ? BSV_OK : BSV_NONFINITE;
+}
+
+bsv_code TYPED(bsv_system_assess)(const bsv_system *system, const bsv_batch *item,
+                                  bsv_error *error) {
+    const bsv_problem *problem = system->problem;
+    const int operand = bsv_inverted_operand(problem), n = system->columns.n;
+    bsv_system_properties *properties = system->properties;
+    if (properties->is_assessed && problem->operands[operand].is_shared)
+        return BSV_SUCCESS;
+    properties->is_assessed = true;
+    properties->status = screen(system, item->operands[operand]);
+    if (properties->status != BSV_OK)
+        return BSV_SUCCESS;
+    if (system->terms)
+        load(system, item->term_sizes, system->terms);
+    TYPED(bsv_system_equilibrate)(system);
+    memcpy(system->first_powers, system->row_power, 2 * (size_t)n * sizeof(int));
+    BSV_TRY(scale_and_factor(system, error));
+    if (properties->rcond < fmax(GOOD_RCOND, problem->options.rcond) &&
+        system->assume != BSV_ASSUME_SPD &&
+        (are_uneven(n, system->row_power) || are_uneven(n, system->column_power) ||
+         has_heavy_column(system)))
+        BSV_TRY(try_other_scalings(system, item, error));
+    if (properties->status == BSV_OK && !(properties->rcond >= problem->options.rcond))
+        properties->status = BSV_ILL_CONDITIONED;
+    return BSV_SUCCESS;
+}

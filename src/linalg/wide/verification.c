@@ -1,0 +1,120 @@
+#include "linalg/wide/verification.h"
+
+#include <string.h>
+
+#include "core/sweep_weights.h"
+
+static bool has_condition(const bsv_problem *problem) {
+    return bsv_inverted_operand(problem) >= 0 && !bsv_has_rank(problem);
+}
+
+bsv_verifier TYPED(bsv_verifier_lay_out)(const bsv_problem *problem, const bsv_batch *item,
+                                         bsv_arena *arena) {
+    const int64_t m = problem->operands[0].rows, n = problem->operands[0].columns,
+                  longer = bsv_max(m, n);
+    const int64_t room = bsv_is_rhs(problem->operation, 1) ? longer : bsv_mul(m, n);
+    bsv_verifier space = {problem, item, m, .n = n};
+    if (has_condition(problem)) {
+        const bool is_definite = problem->operation->is_hermitian;
+        space.system = TYPED(bsv_system_lay_out)(
+            problem, is_definite ? BSV_ASSUME_SPD : problem->options.assume, arena);
+    } else { /* releasing the workspace must still find a system's properties first */
+        bsv_arena_take(arena, 1, sizeof(bsv_system_properties));
+    }
+    space.term_sizes = bsv_arena_take(arena, BSV_MAX_OPERANDS, sizeof(double));
+    space.a = bsv_arena_take(arena, problem->operands[0].elements, sizeof(scalar));
+    space.left = bsv_arena_take(arena, room, sizeof(scalar));
+    space.right = bsv_arena_take(arena, room, sizeof(scalar));
+    space.products = bsv_arena_take(arena, room, sizeof(scalar));
+    space.work = bsv_arena_take(arena, 3 * longer, sizeof(scalar));
+    space.values = bsv_arena_take(arena, longer, sizeof(real));
+    space.real_work = bsv_arena_take(arena, 3 * longer, sizeof(real));
+    return space;
+}
+
+int64_t TYPED(bsv_verifier_bytes)(const bsv_problem *problem, int variant) {
+    (void)variant;
+    bsv_arena arena = {0};
+    TYPED(bsv_verifier_lay_out)(problem, NULL, &arena);
+    return arena.used;
+}
+
+/* A sum is known only to eps Σ |wₜ| max|basisₜ|, however much its terms cancel. That is 0 for a
+ * stored operand. */
+void TYPED(bsv_verifier_weigh_terms)(const bsv_problem *problem, const bsv_batch *item,
+                                     void *memory) {
+    bsv_arena arena = bsv_arena_at(memory);
+    double *sizes = TYPED(bsv_verifier_lay_out)(problem, item, &arena).term_sizes;
+    for (int i = 0; i < problem->operand_count; i++) {
+        const bsv_sweep *sweep = problem->operands[i].sweep;
+        const int64_t count = problem->operands[i].elements;
+        sizes[i] = 0;
+        for (int t = 0; sweep && sweep->basis && t < bsv_sweep_weights(sweep); t++)
+            sizes[i] +=
+                largest_part((scalar)bsv_sweep_weight(sweep, problem->type, item->operands[i], t)) *
+                largest_of((const scalar *)sweep->basis + t * count, count);
+    }
+}
+
+double TYPED(bsv_verifier_cancellation_of)(const bsv_verifier *space, int operand) {
+    if (!(space->term_sizes[operand] > 0))
+        return 1;
+    const double largest =
+        largest_of(space->item->operands[operand], space->problem->operands[operand].elements);
+    return fmax(1, space->term_sizes[operand] / largest);
+}
+
+double TYPED(bsv_verifier_norm_of_a)(const bsv_verifier *space, double scale) {
+    return worse(frobenius_norm(space->m * space->n, space->a), space->term_sizes[0] * scale);
+}
+
+double TYPED(bsv_verifier_load_a)(const bsv_verifier *space, bool is_hermitian) {
+    const bsv_problem *problem = space->problem;
+    const scalar *stored = space->item->operands[0];
+    const int64_t count = problem->operands[0].elements;
+    if (problem->pattern)
+        memcpy(space->a, stored, (size_t)count * sizeof(scalar));
+    else if (!is_hermitian)
+        load_matrix(problem, space->m, space->n, stored, 1, space->a);
+    else if (TYPED(bsv_load_screened)(problem, stored, space->a, space->real_work) != BSV_OK)
+        return NAN;
+    if (problem->options.assume >= BSV_ASSUME_LOWER)
+        clear_triangle(space->n, problem->options.assume == BSV_ASSUME_LOWER, space->a);
+    const double largest = largest_of(space->a, count);
+    const real scale = largest > 0 ? unit_scale(largest) : 1;
+    for (int64_t at = 0; at < count; at++)
+        space->a[at] *= scale;
+    return isfinite(largest) ? scale : NAN;
+}
+
+double TYPED(bsv_verifier_skew_of)(const bsv_verifier *space, enum CBLAS_TRANSPOSE first, int64_t k,
+                                   int64_t length, const scalar *vectors) {
+    multiply(first, first == CblasNoTrans ? CblasConjTrans : CblasNoTrans, k, k, length, vectors,
+             vectors, 0, space->products);
+    return distance_from_identity(k, space->products);
+}
+
+/* The limit is halved, as a run in single precision has seen the matrix after rounding. A stored
+ * rcond may be an estimate, and of another scaling. */
+static bool has_its_condition(const bsv_verifier *space) {
+    enum { MOST_OVERESTIMATE = 1000 };
+    const bsv_system_properties *properties = space->system.properties;
+    const double *stored = bsv_batch_rcond(space->problem, space->item);
+    return properties->status != BSV_NOT_HERMITIAN && properties->status != BSV_NONFINITE &&
+           properties->rcond >= space->problem->options.rcond / 2 &&
+           (!stored || *stored <= MOST_OVERESTIMATE * properties->rcond);
+}
+
+bsv_code TYPED(bsv_verifier_conclude)(const bsv_verifier *space, double residual,
+                                      bsv_error *error) {
+    const bsv_batch *item = space->item;
+    *item->residual = (float)residual;
+    if (!(residual <= space->problem->options.tolerance))
+        *item->status = BSV_INACCURATE;
+    if (*item->status != BSV_OK || !has_condition(space->problem))
+        return BSV_SUCCESS;
+    BSV_TRY(TYPED(bsv_system_assess)(&space->system, item, error));
+    if (!has_its_condition(space))
+        *item->status = BSV_ILL_CONDITIONED;
+    return BSV_SUCCESS;
+}

@@ -1,0 +1,245 @@
+/* eigh on the GPU: our fused kernel, or an eigensolver for packed matrices between our own first
+ * and last steps. With B = L Lᴴ, that solves the standard problem for L⁻¹ A L⁻ᴴ. */
+#include "ops/eigh/op.h"
+
+#include "cuda/vendor/syev.h"
+#include "linalg/gpu/factor.h"
+#include "ops/eigh/kernels.h"
+
+/* Above this size, one matrix a stream beats cuSOLVER's batched routine. */
+enum { LARGEST_BATCHED_SIZE = 1024 };
+
+typedef struct {
+    bsv_routines routines;
+    bsv_staged_eigh batch;
+    bsv_syev syev;
+    bsv_block_eigh own;
+} eigh_state;
+
+static bool has_b(const bsv_problem *problem) {
+    return problem->operand_count > 1;
+}
+
+static bool checks_vectors(const bsv_problem *problem) {
+    return !problem->options.no_check && !problem->options.values_only;
+}
+
+static void bind(eigh_state *state, const bsv_batch *items) {
+    const bsv_problem *problem = state->routines.context.problem;
+    const bsv_options *options = &problem->options;
+    bsv_staged_eigh *batch = &state->batch;
+    batch->items = (bsv_eigh_batch){
+        .a = bsv_small_operand(problem, items, 0),
+        .b = bsv_small_operand(problem, items, 1),
+        .first = (int)options->subset.start,
+        .k = (int)(options->subset.stop - options->subset.start),
+        .phase = options->phase,
+        .values = items->results[BSV_EIGH_VALUES],
+        .vectors = items->results[BSV_EIGH_VECTORS],
+        .spectrum = batch->items.spectrum,
+        .verdicts = bsv_verdicts_of(problem, items),
+    };
+    batch->standard.matrices.count = batch->a.matrices.count = batch->vectors.count =
+        batch->a_products.count = batch->b_products.count = batch->gram.count = items->count;
+    batch->b.matrices.count = bsv_matrices_among(problem, 1, items->count);
+}
+
+static void lay_out_pencil_and_check(eigh_state *state, int64_t capacity, bool is_fused,
+                                     bsv_arena *arena) {
+    const bsv_problem *problem = state->routines.context.problem;
+    const bsv_type type = problem->type;
+    const int64_t n = problem->operands[0].rows;
+    const int64_t k = problem->options.subset.stop - problem->options.subset.start;
+    const bool checks = checks_vectors(problem);
+    bsv_staged_eigh *batch = &state->batch;
+    if (has_b(problem)) {
+        batch->a = bsv_take_packed(type, n, n, capacity, BSV_SCALE_WHOLE, checks, arena);
+        batch->b = bsv_take_packed(type, n, n, bsv_matrices_among(problem, 1, capacity),
+                                   BSV_SCALE_DIAGONAL, checks, arena);
+        batch->b.is_measured = !is_fused;
+        batch->b_products = bsv_take_matrices(type, n, k, checks ? capacity : 0, arena);
+    }
+    batch->vectors = bsv_take_matrices(type, n, k, checks ? capacity : 0, arena);
+    batch->a_products = bsv_take_matrices(type, n, k, checks ? capacity : 0, arena);
+    batch->gram = bsv_take_matrices(type, k, k, checks ? capacity : 0, arena);
+}
+
+static bsv_code pack(const eigh_state *state, const bsv_batch *items, int operand,
+                     const bsv_packed *packed, const bsv_packed *earlier, bsv_error *error) {
+    const bsv_gpu_context *context = &state->routines.context;
+    const bsv_stored stored = bsv_stored_operand(context->problem, items, operand, true);
+    CUDA_TRY(bsv_launch_pack, &stored, packed, earlier, context->stream);
+    return BSV_SUCCESS;
+}
+
+static bsv_code check(const eigh_state *state, bsv_error *error) {
+    const bsv_routines *routines = &state->routines;
+    const bsv_staged_eigh *batch = &state->batch;
+    const bool generalized = has_b(routines->context.problem);
+    if (batch->items.vectors) {
+        CUDA_TRY(bsv_launch_reload_vectors, batch, routines->context.stream);
+        BSV_TRY(bsv_multiply(routines, bsv_copy_of(generalized ? &batch->a : &batch->standard),
+                             BSV_FORM_GENERAL, batch->vectors, BSV_FORM_GENERAL, &batch->a_products,
+                             error));
+        if (generalized)
+            BSV_TRY(bsv_multiply(routines, bsv_copy_of(&batch->b), BSV_FORM_GENERAL, batch->vectors,
+                                 BSV_FORM_GENERAL, &batch->b_products, error));
+        BSV_TRY(bsv_multiply(routines, batch->vectors, BSV_FORM_ADJOINT,
+                             generalized ? batch->b_products : batch->vectors, BSV_FORM_GENERAL,
+                             &batch->gram, error));
+    }
+    CUDA_TRY(bsv_launch_check_eigenpairs, batch, routines->context.stream);
+    return BSV_SUCCESS;
+}
+
+static bsv_code fused_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
+                              bsv_error *error) {
+    (void)error;
+    eigh_state *state = (eigh_state *)context;
+    const bsv_problem *problem = context->problem;
+    const bsv_options *options = &problem->options;
+    if (has_b(problem) && checks_vectors(problem))
+        lay_out_pencil_and_check(state, capacity, true, arena);
+    /* Only the check of a subset of values needs those that are not stored. */
+    if (!has_b(problem) && options->values_only && options->subset.given && !options->no_check)
+        state->batch.items.spectrum =
+            bsv_take_reals(problem->type, capacity * problem->operands[0].rows, arena);
+    return BSV_SUCCESS;
+}
+
+static bsv_code fused_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    eigh_state *state = (eigh_state *)context;
+    const bsv_staged_eigh *batch = &state->batch;
+    bind(state, items);
+    if (!has_b(context->problem)) {
+        CUDA_TRY(bsv_launch_eigh_fused, &batch->items, context->stream);
+        if (items->residual)
+            CUDA_TRY(bsv_launch_eigh_check_small, &batch->items, context->stream);
+        return BSV_SUCCESS;
+    }
+    CUDA_TRY(bsv_launch_pencil_fused, &batch->items, context->stream);
+    if (!checks_vectors(context->problem))
+        return BSV_SUCCESS;
+    BSV_TRY(pack(state, items, 1, &batch->b, NULL, error));
+    BSV_TRY(pack(state, items, 0, &batch->a, &batch->b, error));
+    return check(state, error);
+}
+
+static const bsv_gpu_implementation fused = {
+    .state_size = sizeof(eigh_state), .lay_out = fused_lay_out, .run = fused_run};
+
+static bsv_code staged_open(bsv_gpu_context *context, bsv_error *error) {
+    eigh_state *state = (eigh_state *)context;
+    const bsv_problem *problem = context->problem;
+    const int n = (int)problem->operands[0].rows;
+    if (context->variant == BSV_BY_OWN_KERNELS)
+        return bsv_routines_open(
+            &state->routines,
+            has_b(problem) ? BSV_CUBLAS : bsv_libraries_for(context, checks_vectors(problem)),
+            error);
+    const bool factors_large_b = has_b(problem) && n > BSV_BLOCK_MAX_SIZE;
+    BSV_TRY(bsv_routines_open(&state->routines, BSV_CUBLAS | (factors_large_b ? BSV_CUSOLVER : 0),
+                              error));
+    bsv_syev_routine routine = n <= LARGEST_BATCHED_SIZE ? BSV_SYEV_BATCHED : BSV_SYEV_STREAMS;
+    if (context->variant == BSV_BY_VENDOR_JACOBI)
+        routine = BSV_SYEV_JACOBI;
+    BSV_TRY(bsv_syev_open(&state->syev, routine, problem->type, n, !problem->options.values_only,
+                          context->stream, error));
+    context->max_items = bsv_min(context->max_items, bsv_syev_max_items(&state->syev));
+    return BSV_SUCCESS;
+}
+
+static void staged_close(bsv_gpu_context *context) {
+    bsv_syev_close(&((eigh_state *)context)->syev);
+    bsv_routines_close(context);
+}
+
+static bsv_code staged_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
+                               bsv_error *error) {
+    eigh_state *state = (eigh_state *)context;
+    const bsv_problem *problem = context->problem;
+    const int64_t n = problem->operands[0].rows;
+    const bool checks_standard =
+        !problem->options.no_check && (!has_b(problem) || problem->options.values_only);
+    state->batch.standard =
+        bsv_take_packed(problem->type, n, n, capacity, BSV_SCALE_WHOLE, checks_standard, arena);
+    state->batch.items.spectrum = bsv_take_reals(problem->type, capacity * n, arena);
+    lay_out_pencil_and_check(state, capacity, false, arena);
+    if (has_b(problem)) {
+        bsv_addresses_lay_out(&state->routines, capacity, arena);
+        BSV_TRY(bsv_cholesky_lay_out(&state->routines, &state->batch.b, arena, error));
+    }
+    if (context->variant != BSV_BY_OWN_KERNELS)
+        return bsv_syev_lay_out(&state->syev, capacity, arena, error);
+    state->own = (bsv_block_eigh){.values = state->batch.items.spectrum,
+                                  .bands = bsv_take_reals(problem->type, 2 * capacity * n, arena)};
+    if (!problem->options.values_only)
+        state->own.z = bsv_take_reals(problem->type, capacity * n * n, arena);
+    return BSV_SUCCESS;
+}
+
+static bsv_code divide_by_factor(const eigh_state *state, cublasSideMode_t side,
+                                 cublasOperation_t operation, const bsv_packed *target,
+                                 bsv_error *error) {
+    return bsv_divide(
+        &state->routines,
+        (bsv_triangular){side, CUBLAS_FILL_MODE_LOWER, operation, CUBLAS_DIAG_NON_UNIT},
+        &state->batch.b.matrices, &target->matrices, error);
+}
+
+static bsv_code reduce_pencil(eigh_state *state, const bsv_batch *items, bsv_error *error) {
+    bsv_gpu_context *context = &state->routines.context;
+    const bsv_staged_eigh *batch = &state->batch;
+    if (!context->is_factored) {
+        BSV_TRY(pack(state, items, 1, &batch->b, NULL, error));
+        BSV_TRY(bsv_factor_cholesky(&state->routines, &batch->b, error));
+        CUDA_TRY(bsv_launch_estimate_rcond, &batch->b, BSV_ASSUME_SPD, NULL,
+                 batch->standard.matrices.data, context->stream);
+    }
+    context->is_factored = context->problem->operands[1].is_shared;
+    BSV_TRY(pack(state, items, 0, &batch->a, &batch->b, error));
+    BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_LEFT, CUBLAS_OP_N, &batch->a, error));
+    BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_RIGHT, CUBLAS_OP_C, &batch->a, error));
+    /* Rounding has left it not quite Hermitian. */
+    const bsv_stored reduced = {batch->a.matrices, .form = BSV_FORM_HERMITIAN_PART};
+    CUDA_TRY(bsv_launch_pack, &reduced, &batch->standard, &batch->a, context->stream);
+    return BSV_SUCCESS;
+}
+
+static bsv_code run_own(const eigh_state *state, bsv_error *error) {
+    const cudaError_t status =
+        bsv_launch_block_eigh(&state->batch.standard, &state->own, state->routines.context.stream);
+    if (status == cudaErrorLaunchOutOfResources)
+        return BSV_FAIL(
+            error, BSV_FAILED,
+            "this GPU has too little shared memory for method block here; use --method syevd");
+    return bsv_check_cuda(status, "bsv_launch_block_eigh", error);
+}
+
+static bsv_code staged_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    eigh_state *state = (eigh_state *)context;
+    const bsv_staged_eigh *batch = &state->batch;
+    bind(state, items);
+    BSV_TRY(has_b(context->problem) ? reduce_pencil(state, items, error)
+                                    : pack(state, items, 0, &batch->standard, NULL, error));
+    if (context->variant == BSV_BY_OWN_KERNELS)
+        BSV_TRY(run_own(state, error));
+    else
+        BSV_TRY(bsv_syev_run(&state->syev, items->count, batch->standard.matrices.data,
+                             batch->items.spectrum, batch->standard.info, error));
+    if (has_b(context->problem) && batch->items.vectors)
+        BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_LEFT, CUBLAS_OP_C, &batch->standard, error));
+    CUDA_TRY(bsv_launch_store_eigenpairs, batch, context->stream);
+    return items->residual ? check(state, error) : BSV_SUCCESS;
+}
+
+static const bsv_gpu_implementation staged = {sizeof(eigh_state), staged_open, staged_close,
+                                              staged_lay_out, staged_run};
+
+const bsv_gpu_method_entry bsv_eigh_gpu_methods[] = {
+    {"fused", false, &fused, BSV_BY_OWN_KERNELS},
+    {"block", false, &staged, BSV_BY_OWN_KERNELS},
+    {"syevd", false, &staged, BSV_BY_VENDOR},
+    {"syevj", false, &staged, BSV_BY_VENDOR_JACOBI},
+    {0},
+};

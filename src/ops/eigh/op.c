@@ -1,0 +1,90 @@
+/* A v = λ v for Hermitian A, or A v = λ B v with B positive definite. */
+#include <inttypes.h>
+
+#include "core/bounds.h"
+#include "cpu/instruction_set.h"
+#include "ops/eigh/op.h"
+
+BSV_PICK_BY_INSTRUCTION_SET(simd, bsv_eigh_simd)
+BSV_PICK_BY_TYPE(lapack, bsv_eigh_lapack)
+BSV_PICK_REAL_OR_COMPLEX(retry, bsv_eigh_retry)
+BSV_PICK_REAL_OR_COMPLEX(verifier, bsv_eigh_verifier)
+
+static bsv_code define_b(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                         bsv_error *error) {
+    const bsv_operand *a = &problem->operands[0];
+    bsv_operand *b = &problem->operands[1];
+    if (stored[1].rank >= 2)
+        *b = bsv_matrix_operand(problem, &stored[1]);
+    if (b->rows == a->rows && b->columns == a->rows && bsv_broadcast(&a->batch, &b->batch, batch))
+        return BSV_SUCCESS;
+    return BSV_FAIL(error, BSV_INVALID,
+                    "A has shape %s and B has shape %s; B may have A's shape or be (%" PRId64
+                    ", %" PRId64 "), and a batch axis of length 1 is shared",
+                    bsv_shape_text(&stored[0]).text, bsv_shape_text(&stored[1]).text, a->rows,
+                    a->rows);
+}
+
+static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                       bsv_error *error) {
+    BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
+    if (problem->operand_count > 1)
+        BSV_TRY(define_b(problem, stored, batch, error));
+    const int64_t n = problem->operands[0].rows;
+    bsv_range *subset = &problem->options.subset;
+    if (!bsv_range_resolve(subset, n) || subset->start == subset->stop)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "each matrix has %" PRId64 " eigenvalue%s; --subset LO:HI expects "
+                        "0 <= LO < HI <= %" PRId64,
+                        n, bsv_plural(n), n);
+    const int64_t k = subset->stop - subset->start;
+    bsv_define_vector_result(problem, "eigenvalues", bsv_type_real(problem->type), k);
+    if (!problem->options.values_only)
+        bsv_define_matrix_result(problem, "eigenvectors", n, k);
+    bsv_define_least_rcond(problem);
+    bsv_define_work(problem, problem->options.values_only ? 2 : 10);
+    return BSV_SUCCESS;
+}
+
+static const char *why_not_plain_eigh(const bsv_problem *problem) {
+    return problem->operand_count > 1 ? "takes no B" : NULL;
+}
+
+/* The matrix, or the reflectors that give its vectors, whose columns are padded. */
+static int64_t block_eigh_shared_memory(const bsv_problem *problem) {
+    const int64_t n = bsv_size_of(problem);
+    const int64_t padded =
+        n <= BSV_BLOCK_EIGH_SMALL_SIZE ? BSV_BLOCK_EIGH_SMALL_SIZE : BSV_BLOCK_EIGH_MAX_SIZE;
+    return n * (problem->options.values_only ? n : padded) * bsv_type_size(problem->type) +
+           BSV_STATIC_SHARED_BYTES;
+}
+
+static const bsv_method methods[] = {
+    {"fused", "our own kernel, for n up to 32", BSV_DEVICE_GPU, .max_size = BSV_FUSED_MAX_SIZE},
+    {"block", "our own kernels, for n up to 64", BSV_DEVICE_GPU,
+     .max_size = BSV_BLOCK_EIGH_MAX_SIZE, .shared_memory = block_eigh_shared_memory},
+    {"syevd", "cuSOLVER's divide and conquer", BSV_DEVICE_GPU, .max_size = 0},
+    {"syevj", "cuSOLVER's batched Jacobi", BSV_DEVICE_GPU, .max_size = 0},
+    {"simd", "one small dense matrix for each vector lane", BSV_DEVICE_CPU,
+     .max_size = BSV_SIMD_MAX_SIZE, .cpu = simd, .why_not = why_not_plain_eigh},
+    {"lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, .cpu = lapack},
+    {0},
+};
+
+const bsv_operation bsv_eigh_operation = {
+    .name = "eigh",
+    .summary = "eigenvalues and eigenvectors of Hermitian or real symmetric matrices",
+    .examples = "  batchsolve eigh in.h5 out.h5\n"
+                "  mpirun -n 4 batchsolve eigh in.h5 out.h5 --a /hamiltonian --subset 0:4\n"
+                "  batchsolve eigh in.h5 out.h5 --a /H --b /overlap\n"
+                "  batchsolve eigh in.h5 bands.h5 --values-only --precision single --json\n",
+    .own_options = (const char *const[]){"values-only", "subset", "uplo", "phase", "b", NULL},
+    .operands = {{"A", .option = "a"}, {"B", .option = "b", .is_optional = true}},
+    .needs_square = true,
+    .is_hermitian = true,
+    .inverted = "B",
+    .define = define,
+    .methods = methods,
+    .retry = retry,
+    .verifier = verifier,
+};

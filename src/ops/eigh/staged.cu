@@ -1,0 +1,199 @@
+// From the decomposition of a packed matrix to the results of eigh, and their checks.
+#include "cuda/device/block.cuh"
+#include "cuda/device/grading.cuh"
+#include "linalg/gpu/phase.cuh"
+#include "ops/eigh/check.cuh"
+
+namespace bsv {
+
+// cuSOLVER's divide and conquer may leave nearly equal values out of order. It is a barrier.
+template <class Real>
+BSV_INLINE bool ascends(int n, const Real *spectrum) {
+    return !reduce_indices(n - 1, Max(), [&](int j) { return int(spectrum[j] > spectrum[j + 1]); });
+}
+
+// The spectrum is left as the stored values give it, so that the check sees any underflow.
+template <class Real>
+BSV_INLINE int unscale_values(const bsv_eigh_batch &batch, Real *spectrum, double scale,
+                              Real *values) {
+    int fault = BSV_OK;
+    for_each_index(batch.k, [&](int j) {
+        Real &scaled = spectrum[batch.first + j];
+        values[j] = Real(scaled / scale);
+        if (!isfinite(scaled))
+            fault = BSV_NO_CONVERGENCE;
+        else if (!isfinite(values[j]))
+            fault = max(fault, int(BSV_NONFINITE));
+        scaled = Real(values[j] * scale);
+    });
+    return fault;
+}
+
+// A warp serves one vector at a time. `balance` may be NULL.
+template <class T>
+BSV_INLINE int turn_vectors(const bsv_eigh_batch &batch, Stored<T> basis, const RealOf<T> *balance,
+                            Stored<T> vectors) {
+    int bits = 0;
+    for (int j = int(threadIdx.x / WARP); j < batch.k; j += int(blockDim.x / WARP)) {
+        const auto vector = [&](int i) {
+            return basis(i, batch.first + j) * (balance ? balance[i] : 1);
+        };
+        const Phase<T> phase = find_phase<T>(batch.phase, batch.a.n, vector);
+        for (int i = int(threadIdx.x % WARP); i < batch.a.n; i += WARP)
+            bits = max(bits, magnitude_bits(vectors(i, j) = phase.turned(i, vector(i))));
+    }
+    return Scale<RealOf<T>>(bits).finite ? BSV_OK : BSV_NO_CONVERGENCE;
+}
+
+template <class T>
+BSV_INLINE Stored<T> stored_vectors(const bsv_eigh_batch &batch) {
+    return item_of<T>(batch.vectors, blockIdx.x, batch.a.n, batch.k, batch.a.column_major);
+}
+
+template <class Real>
+BSV_INLINE const Real *balance_of(const bsv_packed &b) {
+    const Real *all = static_cast<const Real *>(b.row_scale);
+    return all ? all + owner_of(b.matrices, blockIdx.x) * b.matrices.rows : nullptr;
+}
+
+// For an ascending spectrum. It is a barrier.
+template <class T>
+BSV_INLINE bool may_have_lost_a_value(const bsv_staged_eigh &staged, const RealOf<T> *spectrum) {
+    using Real = RealOf<T>;
+    const bsv_eigh_batch &batch = staged.items;
+    const int64_t item = blockIdx.x;
+    const int n = batch.a.n;
+    const Real small = Real(bsv_small_value(IS_DOUBLE<Real>)) * max(-spectrum[0], spectrum[n - 1]);
+    bool has_small = false;
+    for_each_index(batch.k, [&](int j) { has_small |= fabs(spectrum[batch.first + j]) < small; });
+    if (!__syncthreads_or(has_small))
+        return false;
+    const bool has_b = batch.b.data != nullptr;
+    if (has_b && staged.b.properties[owner_of(staged.b.matrices, item)].rcond <
+                     bsv_harmless_b_rcond(IS_DOUBLE<Real>, n))
+        return true;
+    const int top =
+        top_exponent(Real((has_b ? staged.a : staged.standard).properties[item].least_scale));
+    return reduce_indices(n, Max(), [&](int i) {
+        return int(is_graded_row<T>(batch.a, item, i, balance_of<Real>(staged.b), top));
+    });
+}
+
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    store_eigenpairs(const __grid_constant__ bsv_staged_eigh staged) {
+    using Real = RealOf<T>;
+    const bsv_eigh_batch &batch = staged.items;
+    const int64_t item = blockIdx.x;
+    Real *values = static_cast<Real *>(batch.values) + item * batch.k;
+    const Stored<T> vectors = stored_vectors<T>(batch);
+    const bsv_matrix_properties &properties = staged.standard.properties[item];
+    int status = properties.status == BSV_OK && staged.standard.info[item] ? BSV_NO_CONVERGENCE
+                                                                           : properties.status;
+    Real *spectrum = static_cast<Real *>(batch.spectrum) + item * batch.a.n;
+    if (status == BSV_OK && !ascends(batch.a.n, spectrum))
+        status = BSV_NO_CONVERGENCE;
+    if (status == BSV_OK && batch.b.data &&
+        !(staged.b.properties[owner_of(staged.b.matrices, item)].rcond >=
+          batch.verdicts.least_rcond))
+        status = BSV_INACCURATE;
+    if (status == BSV_OK && may_have_lost_a_value<T>(staged, spectrum))
+        status = BSV_INACCURATE;
+    if (status == BSV_OK) {
+        status = unscale_values(batch, spectrum, properties.least_scale, values);
+        if (batch.vectors)
+            status = max(status, turn_vectors(batch, matrix_of<T>(staged.standard.matrices, item),
+                                              balance_of<Real>(staged.b), vectors));
+    }
+    status = block_reduce(status, Max());
+    if (threadIdx.x == 0)
+        batch.verdicts.status[item] = status;
+    if (status == BSV_OK)
+        return;
+    for_each_index(batch.k, [&](int j) { values[j] = not_a_number<Real>(); });
+    for_each_entry(batch.vectors ? batch.a.n : 0, batch.k,
+                   [&](int i, int j) { vectors(i, j) = not_a_number<T>(); });
+}
+
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    reload_vectors(const __grid_constant__ bsv_staged_eigh staged) {
+    using Real = RealOf<T>;
+    const Stored<T> stored = stored_vectors<T>(staged.items);
+    const Stored<T> v = matrix_of<T>(staged.vectors, blockIdx.x);
+    const Real *balance = balance_of<Real>(staged.b);
+    for_each_entry(staged.vectors.rows, staged.vectors.columns, [&](int i, int j) {
+        v(i, j) = stored(i, j) * Real(balance ? reciprocal_of_scale(balance[i]) : 1);
+    });
+}
+
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    check_eigenpairs(const __grid_constant__ bsv_staged_eigh staged) {
+    using Real = RealOf<T>;
+    const bsv_eigh_batch &batch = staged.items;
+    const int64_t item = blockIdx.x;
+    const int n = batch.a.n, k = batch.k;
+    const Stored<T> a = matrix_of<T>(staged.standard.matrices, item, staged.standard.copy);
+    const Real *spectrum = static_cast<const Real *>(batch.spectrum) + item * n;
+    Sums total = {abs2(block_norm(n, n, a))};
+    if (batch.vectors) {
+        const Stored<T> v = matrix_of<T>(staged.vectors, item);
+        const Stored<T> product = matrix_of<T>(staged.a_products, item);
+        total.first = abs2(block_norm(n, k, [&](int i, int j) {
+            return mul_add(v(i, j), -spectrum[batch.first + j], product(i, j));
+        }));
+        total.second = abs2(distance_from_identity(k, matrix_of<T>(staged.gram, item)));
+    } else {
+        total.first =
+            reduce_indices(n, Sum(), [&](int j) { return double(spectrum[j]) - real(a(j, j)); });
+        total.second = reduce_indices(n, Sum(), [&](int j) { return abs2(double(spectrum[j])); });
+    }
+    if (threadIdx.x == 0)
+        judge(batch, item, total);
+}
+
+template <class T>
+__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
+    check_pencil(const __grid_constant__ bsv_staged_eigh staged) {
+    using Real = RealOf<T>;
+    const bsv_eigh_batch &batch = staged.items;
+    const int64_t item = blockIdx.x;
+    const int n = batch.a.n, k = batch.k;
+    const Stored<T> v = matrix_of<T>(staged.vectors, item);
+    const Stored<T> av = matrix_of<T>(staged.a_products, item),
+                    bv = matrix_of<T>(staged.b_products, item);
+    const Real *values = static_cast<const Real *>(batch.values) + item * k;
+    const double scale = staged.a.properties[item].least_scale;
+    const auto value = [&](int j) { return Real(values[j] * scale); };
+    const double a = block_norm(n, n, matrix_of<T>(staged.a.matrices, item, staged.a.copy));
+    const double b = block_norm(n, n, matrix_of<T>(staged.b.matrices, item, staged.b.copy));
+    const double size = block_norm(n, k, v);
+    const double weighted = sqrt(reduce_entries(
+        n, k, Sum(), [&](int i, int j) { return abs2(v(i, j)) * abs2(double(value(j))); }));
+    const double error =
+        block_norm(n, k, [&](int i, int j) { return mul_add(bv(i, j), -value(j), av(i, j)); });
+    const double skew = distance_from_identity(k, matrix_of<T>(staged.gram, item));
+    if (threadIdx.x == 0)
+        record_residual(batch.verdicts, item,
+                        worse(relative(error, a * size + b * weighted),
+                              skew * sqrt(double(k) * n) / (b * size * size)));
+}
+
+} // namespace bsv
+
+cudaError_t bsv_launch_store_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream) {
+    return bsv::launch_blocks(batch->standard.matrices, stream, BSV_BY_TYPE(store_eigenpairs),
+                              *batch);
+}
+
+cudaError_t bsv_launch_reload_vectors(const bsv_staged_eigh *batch, cudaStream_t stream) {
+    return bsv::launch_blocks(batch->vectors, stream, BSV_BY_TYPE(reload_vectors), *batch);
+}
+
+cudaError_t bsv_launch_check_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream) {
+    if (batch->items.b.data && batch->items.vectors)
+        return bsv::launch_blocks(batch->a.matrices, stream, BSV_BY_TYPE(check_pencil), *batch);
+    return bsv::launch_blocks(batch->standard.matrices, stream, BSV_BY_TYPE(check_eigenpairs),
+                              *batch);
+}

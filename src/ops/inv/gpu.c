@@ -1,0 +1,9 @@
+/* inv on the GPU is the solution of A X = I. */
+#include "linalg/gpu/system.h"
+
+const bsv_gpu_method_entry bsv_inv_gpu_methods[] = {
+    {"fused", false, &bsv_gpu_solve_fused, BSV_BY_OWN_KERNELS},
+    {"block", false, &bsv_gpu_solve_staged, BSV_BY_OWN_KERNELS},
+    {"cusolver", false, &bsv_gpu_solve_staged, BSV_BY_VENDOR},
+    {0},
+};

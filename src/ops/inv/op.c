@@ -1,0 +1,42 @@
+/* The inverse of square matrices, as the solution of A X = I. */
+
+#include "core/bounds.h"
+#include "cpu/implementation.h"
+#include "linalg/system.h"
+
+BSV_PICK_BY_TYPE(lapack, bsv_system_lapack)
+BSV_PICK_REAL_OR_COMPLEX(retry, bsv_system_retry)
+BSV_PICK_REAL_OR_COMPLEX(verifier, bsv_inv_verifier)
+
+static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                       bsv_error *error) {
+    BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
+    bsv_define_matrix_result(problem, "inverse", problem->operands[0].rows,
+                             problem->operands[0].rows);
+    return bsv_define_square_system(problem, error);
+}
+
+static const bsv_method methods[] = {
+    {"fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
+     .max_size = BSV_FUSED_MAX_SIZE},
+    {"block", "our own kernels, a block of threads for each dense matrix", BSV_DEVICE_GPU,
+     .max_size = BSV_BLOCK_MAX_SIZE},
+    {"cusolver", "cuSOLVER and cuBLAS", BSV_DEVICE_GPU, .max_size = BSV_LARGEST_PACKED_SIZE},
+    {"lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, .cpu = lapack},
+    {0},
+};
+
+const bsv_operation bsv_inv_operation = {
+    .name = "inv",
+    .summary = "the inverse of square matrices",
+    .examples = "  batchsolve inv in.h5 out.h5\n"
+                "  batchsolve inv in.h5 out.h5 --assume spd --uplo lower\n",
+    .own_options = (const char *const[]){"assume", "uplo", "rcond", "keep-ill-conditioned", NULL},
+    .operands = {{"A", .option = "a"}},
+    .needs_square = true,
+    .inverted = "A",
+    .define = define,
+    .methods = methods,
+    .retry = retry,
+    .verifier = verifier,
+};

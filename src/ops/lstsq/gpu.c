@@ -1,0 +1,72 @@
+/* lstsq on the GPU. What is factored is A, or the adjoint of a wide A. */
+#include "linalg/gpu/factor.h"
+#include "linalg/gpu/system.h"
+#include "linalg/system.h"
+#include "ops/lstsq/kernels.h"
+
+typedef struct {
+    bsv_routines routines;
+    bsv_staged_lstsq batch;
+} lstsq_state;
+
+static bsv_code lstsq_open(bsv_gpu_context *context, bsv_error *error) {
+    return bsv_routines_open((bsv_routines *)context, bsv_libraries_for(context, false), error);
+}
+
+static bsv_code lstsq_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
+                              bsv_error *error) {
+    lstsq_state *state = (lstsq_state *)context;
+    const bsv_problem *problem = context->problem;
+    const int64_t matrices = bsv_matrices_among(problem, 0, capacity);
+    const int64_t rhs_count = bsv_mul(capacity, problem->operands[1].columns);
+    bsv_staged_lstsq *batch = &state->batch;
+    batch->a = bsv_take_tall(problem, matrices, false, arena);
+    const int64_t rows = batch->a.matrices.rows, k = batch->a.matrices.columns;
+    batch->rcond = problem->options.rcond;
+    batch->scales_for_rank = problem->options.scales_for_rank;
+    batch->vectors = bsv_take_matrices(problem->type, rows + k, 1, rhs_count, arena).data;
+    batch->errors = bsv_arena_take(arena, rhs_count, sizeof *batch->errors);
+    if (context->variant != BSV_BY_VENDOR) {
+        batch->has_full_rank = bsv_arena_take(arena, matrices, 1);
+        batch->qr = bsv_take_matrices(problem->type, rows, k, matrices, arena);
+        batch->qr_scratch = bsv_take_matrices(problem->type, rows, k, matrices, arena).data;
+        batch->reflections =
+            bsv_take_matrices(problem->type, BSV_REFLECTION_ELEMENTS, k, matrices, arena).data;
+    }
+    return bsv_svd_lay_out(&state->routines, &batch->a, true, &batch->svd, arena, error);
+}
+
+static bsv_code lstsq_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    lstsq_state *state = (lstsq_state *)context;
+    const bsv_problem *problem = context->problem;
+    bsv_staged_lstsq *batch = &state->batch;
+    batch->stored = bsv_stored_operand(problem, items, 0, false).matrices;
+    batch->b = bsv_stored_operand(problem, items, 1, false).matrices;
+    batch->x =
+        bsv_stored_result(problem, items, BSV_SYSTEM_X, batch->stored.columns, batch->b.columns);
+    batch->rank = items->results[problem->rank_result];
+    batch->verdicts = bsv_verdicts_of(problem, items);
+    batch->qr.count = batch->stored.count;
+    if (!context->is_factored) {
+        BSV_TRY(bsv_pack_tall(context, items, &batch->a, error));
+        if (batch->has_full_rank)
+            CUDA_TRY(bsv_launch_block_qr, batch, context->stream);
+        BSV_TRY(
+            bsv_factor_svd(&state->routines, &batch->a, &batch->svd, batch->has_full_rank, error));
+    }
+    context->is_factored = problem->operands[0].is_shared;
+    CUDA_TRY(bsv_launch_least_squares, batch, context->stream);
+    return BSV_SUCCESS;
+}
+
+static const bsv_gpu_implementation staged = {sizeof(lstsq_state), lstsq_open, bsv_routines_close,
+                                              lstsq_lay_out, lstsq_run};
+
+const bsv_gpu_method_entry bsv_lstsq_gpu_methods[] = {
+    {"block", false, &staged, BSV_BY_OWN_KERNELS},
+    {"cusolver", false, &staged, BSV_BY_VENDOR},
+#if BSV_WITH_CSRQR
+    {"qr", true, &bsv_gpu_sparse_qr, BSV_BY_VENDOR},
+#endif
+    {0},
+};

@@ -1,0 +1,85 @@
+/* The method `lapack` of lstsq: with A = U S Vᴴ cut to its rank, x = V S⁻¹ Uᴴ b. */
+#include "linalg/cpu/dense.h"
+#include "linalg/cpu/grading.h"
+#include "linalg/cpu/scaled_svd.h"
+#include "linalg/system.h"
+
+typedef struct {
+    double residual;     /* ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)) */
+    double misfit_share; /* see core/retry_limits.h */
+} fit_errors;
+
+/* The worst over the columns. It uses up b. */
+static fit_errors errors_of(const bsv_scaled_svd *space, const bsv_batch *item) {
+    const int64_t m = space->m, n = space->n;
+    const double norm = space->properties->norm, largest = *(const real *)space->svd.values;
+    fit_errors errors = {rhs_underflow(space->problem, item, space->b), 0};
+    for (int64_t j = 0; j < space->rhs_count; j++) {
+        scalar *b = space->b + j * m, *x = space->x + j * n;
+        const double size = frobenius_norm(n, x),
+                     bound = norm * (norm * size + frobenius_norm(m, b));
+        multiply(CblasNoTrans, CblasNoTrans, m, 1, n, space->scaled, x, 1, b);
+        multiply(CblasConjTrans, CblasNoTrans, n, 1, m, space->scaled, b, 0, space->scratch);
+        errors.residual =
+            worse(errors.residual, relative(frobenius_norm(n, space->scratch), bound));
+        if (!BSV_DOUBLE)
+            errors.misfit_share =
+                worse(errors.misfit_share, bsv_misfit_share(frobenius_norm(m, b), largest, size));
+    }
+    return errors;
+}
+
+static bsv_status check_fit(const bsv_scaled_svd *space, const bsv_batch *item, int rank,
+                            double *residual) {
+    const bsv_problem *problem = space->problem;
+    const real *values = space->svd.values;
+    const double condition = rank > 0 ? (double)values[0] / values[rank - 1] : 1;
+    const bool may_be_by_scale = condition > bsv_harmless_fit_condition(BSV_DOUBLE) ||
+                                 (rank < space->least && problem->options.scales_for_rank);
+    if (may_be_by_scale &&
+        TYPED(bsv_has_light_line)(problem, item->operands[0],
+                                  ldexp(1.0 / space->properties->scale, -BSV_UNEVEN_BITS)))
+        return BSV_INACCURATE;
+    fit_errors errors = {0};
+    if (item->residual || (!BSV_DOUBLE && rank < space->m &&
+                           bsv_single_fit_needs_retry(condition, BSV_MOST_MISFIT_SHARE)))
+        errors = errors_of(space, item);
+    if (rank == space->m) /* any misfit is then rounding */
+        errors.misfit_share = 0;
+    *residual = item->residual ? errors.residual : 0;
+    return !BSV_DOUBLE && bsv_single_fit_needs_retry(condition, errors.misfit_share)
+               ? BSV_INACCURATE
+               : BSV_OK;
+}
+
+static bsv_code solve_lstsq(const bsv_problem *problem, const bsv_batch *item, int variant,
+                            void *memory, bsv_error *error) {
+    (void)variant;
+    (void)error;
+    bsv_arena arena = bsv_arena_at(memory);
+    const bsv_scaled_svd space = TYPED(bsv_scaled_svd_lay_out)(problem, &arena);
+    if (!problem->operands[0].is_shared || !space.properties->is_factored)
+        TYPED(bsv_scaled_svd_factor)(&space, item->operands[0]);
+    bsv_status status = space.properties->status;
+    if (!rhs_is_finite(problem, item))
+        status = BSV_NONFINITE;
+    double residual = 0;
+    if (status == BSV_OK) {
+        const int rank = *(int32_t *)item->results[problem->rank_result] =
+            TYPED(bsv_svd_steps).rank(&space.svd, problem->options.rcond);
+        load_matrix(problem, space.m, space.rhs_count, item->operands[1], space.properties->scale,
+                    space.b);
+        TYPED(bsv_svd_steps)
+            .apply_inverse(&space.svd, rank, (int)space.rhs_count, space.b, space.x, space.scratch);
+        store_matrix(problem, space.n, space.rhs_count, space.x, item->results[BSV_SYSTEM_X]);
+        /* Scaling b with A can overflow too, so only the retry calls x non-finite. */
+        status = isfinite(largest_of(space.x, space.n * space.rhs_count))
+                     ? check_fit(&space, item, rank, &residual)
+                     : BSV_INACCURATE;
+    }
+    bsv_conclude(problem, item, status, residual);
+    return BSV_SUCCESS;
+}
+
+const bsv_cpu_implementation TYPED(bsv_lstsq_lapack) = {
+    .workspace_bytes = TYPED(bsv_scaled_svd_bytes), .solve = solve_lstsq};

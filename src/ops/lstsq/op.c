@@ -1,0 +1,97 @@
+/* The x of least norm that minimizes ‖A x − b‖, for dense or sparse A. */
+
+#include <math.h>
+
+#include "core/bounds.h"
+#include "cpu/implementation.h"
+#include "linalg/svd.h"
+#include "linalg/system.h"
+
+BSV_PICK_BY_TYPE(lapack, bsv_lstsq_lapack)
+BSV_PICK_REAL_OR_COMPLEX(dense_retry, bsv_lstsq_retry)
+BSV_PICK_BY_TYPE(sparse_qr, bsv_lstsq_sparse_qr)
+BSV_PICK_BY_TYPE(sparse_retry, bsv_lstsq_large_retry)
+BSV_PICK_REAL_OR_COMPLEX(verifier, bsv_lstsq_verifier)
+
+/* NumPy's max(m, n)·eps allows for the rounding of an SVD. In single precision that would drop
+ * values of a tall fit that its data determine. Those are solved again in double precision, so
+ * there the cut-off need only allow for the rounding of the data. */
+static double default_cutoff(const bsv_problem *problem) {
+    enum { MOST_SINGLE_EPSILONS = 8 };
+    const double size = bsv_rounding_size(problem);
+    return bsv_type_epsilon(problem->type) *
+           (bsv_type_is_double(problem->type) ? size : fmin(size, MOST_SINGLE_EPSILONS));
+}
+
+static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                       bsv_error *error) {
+    BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
+    BSV_TRY(bsv_define_system(problem, stored, batch, error));
+    problem->rank_result = problem->result_count;
+    bsv_define_scalar_result(problem, "rank", BSV_INT32)->is_extra = true;
+    bsv_define_work(problem, 20);
+    bsv_options *options = &problem->options;
+    const double rounding = bsv_type_epsilon(problem->type) * bsv_rounding_size(problem);
+    if (options->tolerance == 0) /* dropping singular values changes A by as much as they are */
+        options->tolerance = 30 * rounding + options->rcond;
+    if (options->rcond == 0)
+        options->rcond = default_cutoff(problem);
+    options->scales_for_rank = options->rcond == default_cutoff(problem);
+    return BSV_SUCCESS;
+}
+
+/* Beyond this, an expanded matrix overflows the 32-bit indices of LAPACK's workspace. */
+enum { LARGEST_EXPANDED_SIZE = 16384 };
+
+/* The retry expands a sparse item, unless that would have more entries than this. */
+enum { MOST_RETRIED_ENTRIES = 1 << 22 };
+
+static const bsv_cpu_implementation *retry(const bsv_problem *problem) {
+    const bsv_pattern *pattern = problem->pattern;
+    if (pattern && (int64_t)pattern->rows * pattern->columns > MOST_RETRIED_ENTRIES)
+        return sparse_retry(problem);
+    return dense_retry(problem);
+}
+
+/* cuSOLVER's QR would factor it again for every item. */
+static bool has_a_matrix_each(const bsv_problem *problem) {
+    return !problem->operands[0].is_shared;
+}
+
+/* Without full rank every item would go on to the SVD, so `auto` starts there if that can serve. */
+static bool qr_is_worth_trying(const bsv_problem *problem) {
+    return bsv_has_full_column_rank(problem->analysis) ||
+           bsv_size_of(problem) > LARGEST_EXPANDED_SIZE;
+}
+
+static const bsv_method methods[] = {
+    {"qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, .is_sparse = true,
+     .suits = has_a_matrix_each, .why_not = bsv_why_not_gpu_sparse_qr,
+     .gpu_bytes = bsv_sparse_qr_bytes, .analyze = bsv_analyze_for_qr},
+    {"qr", "CXSparse's QR, threaded over items", BSV_DEVICE_CPU, .is_sparse = true,
+     .why_not = bsv_why_not_sparse_qr, .suits = qr_is_worth_trying, .analyze = bsv_analyze_for_qr,
+     .cpu = sparse_qr},
+    {"dense", "expanded, for LAPACK's SVD", BSV_DEVICE_CPU, .is_sparse = true,
+     .max_size = LARGEST_EXPANDED_SIZE, .cpu = dense_retry},
+    {"block", "our own QR and SVD, for dense matrices", BSV_DEVICE_GPU,
+     .max_size = BSV_LARGEST_PACKED_SIZE, .suits = bsv_jacobi_svd_is_faster},
+    {"cusolver", "cuSOLVER's SVD, for dense matrices", BSV_DEVICE_GPU,
+     .max_size = BSV_LARGEST_PACKED_SIZE},
+    {"lapack", "LAPACK's SVD, for dense matrices", BSV_DEVICE_CPU, .cpu = lapack},
+    {0},
+};
+
+const bsv_operation bsv_lstsq_operation = {
+    .name = "lstsq",
+    .summary = "least squares, of minimum norm, for dense or sparse matrices",
+    .examples = "  batchsolve lstsq in.h5 out.h5\n"
+                "  batchsolve lstsq in.h5 out.h5 --b /measured --rcond 1e-8\n",
+    .own_options = (const char *const[]){"b", "rcond", NULL},
+    .operands = {{"A", .option = "a"}, {"b", .option = "b", .is_rhs = true}},
+    .factorization = BSV_SPARSE_QR,
+    .inverted = "A",
+    .define = define,
+    .methods = methods,
+    .retry = retry,
+    .verifier = verifier,
+};

@@ -1,0 +1,139 @@
+/* Sparse systems by LU: `lu` follows the pattern's program, and `dense` expands for cuBLAS. */
+#include "cuda/arrays.h"
+#include "cuda/vendor/vendor.h"
+#include "linalg/gpu/sparse_state.h"
+#include "linalg/gpu/system.h"
+
+typedef struct {
+    bsv_sparse_state sparse;
+    bsv_vendor vendor; /* the rest serves `dense` alone */
+    void **addresses;
+    int32_t *pivots, *info;
+} lu_state;
+
+/* More lanes make better use of each cache line, as long as every multiprocessor has a block. The
+ * results do not depend on the choice. Measured with bench_sparse. */
+static void choose_team(int64_t rhs_count, bsv_sparse_batch *batch) {
+    enum { ENOUGH_BLOCKS = 128 };
+    for (batch->lanes = 32; batch->lanes > 1 && rhs_count / batch->lanes < ENOUGH_BLOCKS;)
+        batch->lanes /= 2;
+    const int64_t slots = batch->slots;
+    batch->threads = slots < 2000 ? 128 : (slots < 50000 ? 256 : (slots < 500000 ? 512 : 1024));
+}
+
+static bsv_code upload_steps(const bsv_gpu_context *context, bsv_arena *arena,
+                             const bsv_steps *host, bsv_steps *device, bsv_error *error) {
+    *device = *host;
+    BSV_TRY(bsv_gpu_upload(context, arena, host->level_start,
+                           (host->levels + 1) * (int64_t)sizeof(int32_t), &device->level_start,
+                           error));
+    BSV_TRY(bsv_gpu_upload(context, arena, host->tasks,
+                           host->task_count * (int64_t)sizeof(bsv_task), &device->tasks, error));
+    return bsv_gpu_upload(context, arena, host->terms, host->term_count * (int64_t)sizeof(bsv_term),
+                          &device->terms, error);
+}
+
+static bsv_code lay_out_sparse(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
+                               bsv_error *error) {
+    bsv_sparse_state *state = (bsv_sparse_state *)context;
+    const bsv_problem *problem = context->problem;
+    const bsv_lu_program *program = &problem->analysis->program;
+    bsv_sparse_batch *batch = &state->batch;
+    if (!program->slot) /* its analysis has stopped at the limit of memory */
+        return BSV_FAIL(error, BSV_NO_MEMORY,
+                        "the factors of this pattern need more memory than there is");
+    batch->slots = program->slots;
+    choose_team(bsv_mul(capacity, problem->operands[1].columns), batch);
+    BSV_TRY(bsv_sparse_lay_out(state, bsv_matrices_among(problem, 0, capacity), capacity, arena,
+                               error));
+    const int64_t index = sizeof(int32_t);
+    BSV_TRY(bsv_gpu_upload(context, arena, program->slot, problem->pattern->count * index,
+                           &batch->slot, error));
+    BSV_TRY(bsv_gpu_upload(context, arena, program->row_place, batch->rows * index,
+                           &batch->row_place, error));
+    BSV_TRY(bsv_gpu_upload(context, arena, program->column_place, batch->rows * index,
+                           &batch->column_place, error));
+    for (int i = 0; i < BSV_STEPS_COUNT; i++)
+        BSV_TRY(upload_steps(context, arena, &program->steps[i], &batch->steps[i], error));
+    return BSV_SUCCESS;
+}
+
+static bsv_code open_dense(bsv_gpu_context *context, bsv_error *error) {
+    return bsv_vendor_open(&((lu_state *)context)->vendor, BSV_CUBLAS, context->stream, error);
+}
+
+static void close_dense(bsv_gpu_context *context) {
+    bsv_vendor_close(&((lu_state *)context)->vendor);
+}
+
+static bsv_code lay_out_dense(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
+                              bsv_error *error) {
+    lu_state *state = (lu_state *)context;
+    bsv_sparse_batch *batch = &state->sparse.batch;
+    const int64_t n = context->problem->pattern->rows,
+                  matrices = bsv_matrices_among(context->problem, 0, capacity);
+    batch->slots = n * n;
+    batch->lanes = 1;
+    batch->threads = bsv_sparse_threads(n);
+    batch->row_place = bsv_arena_take(arena, matrices * n, sizeof(int32_t));
+    state->pivots = bsv_arena_take(arena, matrices * n, sizeof(int32_t));
+    state->info = bsv_arena_take(arena, matrices, sizeof(int32_t));
+    state->addresses = bsv_arena_take(arena, matrices, sizeof(void *));
+    return bsv_sparse_lay_out(&state->sparse, matrices, capacity, arena, error);
+}
+
+/* `info` goes unread: a zero pivot makes the solution non-finite, which fails its check. */
+static bsv_code factor_dense(const lu_state *state, bsv_error *error) {
+    const bsv_sparse_batch *batch = &state->sparse.batch;
+    const bsv_vendor *vendor = &state->vendor;
+    void *addresses = state->addresses;
+    const int n = batch->rows;
+    const bsv_matrices factors = {batch->type, n, n, .count = batch->matrices,
+                                  .data = batch->factors};
+    CUDA_TRY(bsv_launch_list_addresses, &factors, factors.count, addresses, vendor->stream);
+    CUBLAS_TRY_TYPED(vendor, batch->type, cublas, getrfBatched, vendor->blas, n, addresses, n,
+                     state->pivots, state->info, (int)factors.count);
+    CUDA_TRY(bsv_launch_place_rows, n, factors.count, state->pivots, sizeof *state->pivots,
+             batch->row_place, vendor->stream);
+    return BSV_SUCCESS;
+}
+
+static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    bsv_sparse_state *state = (bsv_sparse_state *)context;
+    const bsv_problem *problem = context->problem;
+    const bsv_sparse_batch *batch = &state->batch;
+    bsv_sparse_bind(state, items, bsv_matrices_among(problem, 0, items->count));
+    if (!context->is_factored) {
+        CUDA_TRY(bsv_launch_sparse_prepare, batch, context->stream);
+        if (batch->slot)
+            CUDA_TRY(bsv_launch_sparse_factor, batch, context->stream);
+        else
+            BSV_TRY(factor_dense((lu_state *)context, error));
+        if (!problem->options.no_check)
+            CUDA_TRY(bsv_launch_sparse_estimate, batch, context->stream);
+        context->is_factored = problem->operands[0].is_shared;
+    }
+    CUDA_TRY(bsv_launch_sparse_solve, batch, context->stream);
+    CUDA_TRY(bsv_launch_sparse_conclude, batch, context->stream);
+    return BSV_SUCCESS;
+}
+
+static const bsv_gpu_implementation sparse_lu = {
+    .state_size = sizeof(lu_state), .lay_out = lay_out_sparse, .run = run};
+static const bsv_gpu_implementation sparse_dense = {.state_size = sizeof(lu_state),
+                                                    .open = open_dense,
+                                                    .close = close_dense,
+                                                    .lay_out = lay_out_dense,
+                                                    .run = run};
+
+const bsv_gpu_method_entry bsv_solve_gpu_methods[] = {
+    {"fused", false, &bsv_gpu_solve_fused, BSV_BY_OWN_KERNELS},
+    {"block", false, &bsv_gpu_solve_staged, BSV_BY_OWN_KERNELS},
+    {"cusolver", false, &bsv_gpu_solve_staged, BSV_BY_VENDOR},
+    {"lu", true, &sparse_lu, BSV_BY_OWN_KERNELS},
+    {"dense", true, &sparse_dense, BSV_BY_VENDOR},
+#if BSV_WITH_CSRQR
+    {"qr", true, &bsv_gpu_sparse_qr, BSV_BY_VENDOR},
+#endif
+    {0},
+};

@@ -1,0 +1,97 @@
+/* A x = b for square A, dense or sparse. */
+
+#include "core/bounds.h"
+#include "cpu/instruction_set.h"
+#include "linalg/system.h"
+
+BSV_PICK_BY_INSTRUCTION_SET(simd, bsv_solve_simd)
+BSV_PICK_BY_TYPE(lapack, bsv_system_lapack)
+BSV_PICK_REAL_OR_COMPLEX(retry, bsv_system_retry)
+BSV_PICK_BY_TYPE(klu, bsv_solve_klu)
+BSV_PICK_BY_TYPE(expanded, bsv_solve_expanded)
+BSV_PICK_REAL_OR_COMPLEX(verifier, bsv_solve_verifier)
+
+static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
+                       bsv_error *error) {
+    BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
+    BSV_TRY(bsv_define_system(problem, stored, batch, error));
+    return bsv_define_square_system(problem, error);
+}
+
+/* Beyond this, an expanded matrix overflows the 32-bit indices of LAPACK's workspace and ours. */
+enum { LARGEST_EXPANDED_SIZE = 32768 };
+
+/* Expanding then wastes little, and spares the retries that shared pivots can cause. */
+static bool fills_in(const bsv_problem *problem) {
+    const double n = (double)bsv_size_of(problem);
+    return n <= 1024 && problem->analysis->multiply_adds > 0.5 * (n * n * n / 3);
+}
+
+static const char *why_not_plain_lu(const bsv_problem *problem) {
+    return problem->options.assume != BSV_ASSUME_GENERAL || problem->options.uplo != BSV_UPLO_BOTH
+               ? "takes no --assume or --uplo"
+               : bsv_why_not_shared(problem);
+}
+
+static int64_t expanded_bytes(const bsv_problem *problem, int64_t matrices) {
+    const int64_t n = bsv_size_of(problem);
+    return bsv_mul(bsv_mul(n * n, matrices), bsv_type_size(problem->type));
+}
+
+/* The factors of each matrix, and the program that makes them. */
+static int64_t sparse_lu_bytes(const bsv_problem *problem, int64_t matrices) {
+    const bsv_lu_program *program = &problem->analysis->program;
+    return bsv_add(bsv_mul(bsv_mul(program->slots, matrices), bsv_type_size(problem->type)),
+                   program->bytes);
+}
+
+/* A plan keeps the pivots of its first batch. */
+static bsv_code choose_pivots(bsv_analysis *analysis, const bsv_analysis_input *input,
+                              bsv_error *error) {
+    if (analysis->program.slot)
+        return BSV_SUCCESS;
+    return bsv_choose_pivots(analysis, input->items, input->read, input->context, input->most_bytes,
+                             error);
+}
+
+static const bsv_method methods[] = {
+    {"dense", "expanded, for cuBLAS's pivoted LU", BSV_DEVICE_GPU, .is_sparse = true,
+     .max_size = LARGEST_EXPANDED_SIZE, .suits = fills_in, .gpu_bytes = expanded_bytes},
+    {"lu", "our own sparse LU, with pivots that the batch shares", BSV_DEVICE_GPU,
+     .is_sparse = true, .gpu_bytes = sparse_lu_bytes, .analyze = choose_pivots},
+    {"qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, .is_sparse = true,
+     .why_not = bsv_why_not_gpu_sparse_qr, .gpu_bytes = bsv_sparse_qr_bytes,
+     .analyze = bsv_analyze_for_qr},
+    {"dense", "expanded, for LAPACK's pivoted LU", BSV_DEVICE_CPU, .is_sparse = true,
+     .max_size = LARGEST_EXPANDED_SIZE, .suits = fills_in, .cpu = expanded},
+    {"klu", "SuiteSparse's KLU, threaded over items", BSV_DEVICE_CPU, .is_sparse = true,
+     .cpu = klu},
+    {"fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
+     .max_size = BSV_FUSED_MAX_SIZE, .why_not = bsv_why_not_shared},
+    {"block", "our own kernels, a block of threads for each dense matrix", BSV_DEVICE_GPU,
+     .max_size = BSV_BLOCK_MAX_SIZE},
+    {"cusolver", "cuSOLVER and cuBLAS, for dense matrices", BSV_DEVICE_GPU,
+     .max_size = BSV_LARGEST_PACKED_SIZE},
+    {"simd", "one small dense matrix for each vector lane", BSV_DEVICE_CPU,
+     .max_size = BSV_SIMD_MAX_SIZE, .cpu = simd, .why_not = why_not_plain_lu},
+    {"lapack", "LAPACK, for dense matrices", BSV_DEVICE_CPU, .cpu = lapack},
+    {0},
+};
+
+const bsv_operation bsv_solve_operation = {
+    .name = "solve",
+    .summary = "A x = b, for square matrices, dense or sparse",
+    .examples = "  batchsolve solve in.h5 out.h5\n"
+                "  mpirun -n 4 batchsolve solve in.h5 out.h5 --a /K --b loads.h5:/f --uplo lower\n"
+                "  batchsolve solve in.h5 out.h5 --assume spd --dry-run\n",
+    .own_options =
+        (const char *const[]){"b", "assume", "uplo", "rcond", "keep-ill-conditioned", NULL},
+    .operands = {{"A", .option = "a"}, {"b", .option = "b", .is_rhs = true}},
+    .needs_square = true,
+    .factorization = BSV_SPARSE_LU,
+    .inverted = "A",
+    .define = define,
+    .methods = methods,
+    .retry = retry,
+    .verifier = verifier,
+};

@@ -1,0 +1,215 @@
+/* LU with partial pivoting of R A C, for powers of two R and C. */
+#include "linalg/cpu/simd_group.h"
+#include "linalg/system.h"
+
+/* It takes the items that are not ordinary. */
+extern const bsv_cpu_implementation TYPED(bsv_system_lapack);
+
+/* Products of a few numbers within this factor of 1 can be squared. */
+#define ORDINARY_SIZE ((real)(BSV_DOUBLE ? 0x1p200 : 0x1p28))
+
+typedef struct {
+    scalars a[MAX_SIZE][MAX_SIZE];       /* R A */
+    scalars factors[MAX_SIZE][MAX_SIZE]; /* with the reciprocals of the pivots */
+    mask pivot_rows[MAX_SIZE];
+    reals row_scale[MAX_SIZE], column_scale[MAX_SIZE];
+    reals row_size[MAX_SIZE];      /* 1 / R */
+    reals norm1;                   /* of R A C */
+    reals plain_norm, scaled_norm; /* ‖A‖∞ and ‖R A‖∞ */
+    mask is_ordinary, is_uneven;
+} workspace;
+
+static void load(const bsv_problem *problem, const bsv_batch *group, int n, workspace *space) {
+    const strides at = strides_of(problem, n, n);
+    const lane_sources sources = sources_of(problem, group, 0);
+    space->is_ordinary = ~(mask){0};
+    space->plain_norm = space->scaled_norm = space->norm1 = each(0);
+    for (int i = 0; i < n; i++) {
+        reals largest = {0}, sum = {0};
+        for (int j = 0; j < n; j++) {
+            space->a[i][j] = load_entry(&sources, i * at.row + j * at.column);
+            largest = larger(largest, largest_parts(space->a[i][j]));
+        }
+        space->is_ordinary &= is_within(largest, ORDINARY_SIZE);
+        space->row_scale[i] = unit_scales(largest);
+        space->row_size[i] = 1 / space->row_scale[i];
+        for (int j = 0; j < n; j++)
+            sum += magnitudes(space->a[i][j] = stretched(space->a[i][j], space->row_scale[i]));
+        space->scaled_norm = larger(space->scaled_norm, sum);
+        space->plain_norm = larger(space->plain_norm, sum * space->row_size[i]);
+    }
+    for (int j = 0; j < n; j++) {
+        reals largest = {0}, sum = {0};
+        for (int i = 0; i < n; i++)
+            largest = larger(largest, largest_parts(space->a[i][j]));
+        space->is_ordinary &= is_within(largest, ORDINARY_SIZE);
+        space->column_scale[j] = unit_scales(largest);
+        for (int i = 0; i < n; i++)
+            sum += magnitudes(space->factors[i][j] =
+                                  stretched(space->a[i][j], space->column_scale[j]));
+        space->norm1 = larger(space->norm1, sum);
+    }
+}
+
+static mask differ_by(int bits, int n, const reals *scales) {
+    reals least = scales[0], most = scales[0];
+    for (int i = 1; i < n; i++) {
+        least = smaller(least, scales[i]);
+        most = larger(most, scales[i]);
+    }
+    return most >= least * (real)(1 << bits);
+}
+
+static void swap_where(mask where, scalars *x, scalars *y) {
+    const scalars first = *x;
+    *x = pick_scalars(where, *y, first);
+    *y = pick_scalars(where, first, *y);
+}
+
+static void factor(int n, workspace *space) {
+    scalars(*lu)[MAX_SIZE] = space->factors;
+    for (int k = 0; k < n; k++) {
+        reals largest = squares(lu[k][k]);
+        mask row = (mask){0} + k;
+        for (int i = k + 1; i < n; i++) {
+            const mask wins = squares(lu[i][k]) > largest;
+            largest = pick(wins, squares(lu[i][k]), largest);
+            row = (row & ~wins) | (i & wins);
+        }
+        space->pivot_rows[k] = row;
+        space->is_ordinary &= largest > 256 * REAL_EPSILON * REAL_EPSILON;
+        for (int i = k + 1; i < n; i++)
+            for (int j = 0; j < n; j++)
+                swap_where(row == i, &lu[k][j], &lu[i][j]);
+        lu[k][k] = reciprocals(lu[k][k]);
+        for (int i = k + 1; i < n; i++) {
+            const scalars multiplier = lu[i][k] = times(lu[i][k], lu[k][k]);
+            for (int j = k + 1; j < n; j++)
+                lu[i][j] = minus(lu[i][j], times(multiplier, lu[k][j]));
+        }
+    }
+}
+
+/* x ← U⁻¹ L⁻¹ x, where x is zero before `first`. */
+static void substitute(int n, int first, const workspace *space, scalars *x) {
+    for (int k = first; k < n; k++)
+        for (int i = k + 1; i < n; i++)
+            x[i] = minus(x[i], times(space->factors[i][k], x[k]));
+    for (int k = n - 1; k >= 0; k--) {
+        const scalars solved = x[k] = times(x[k], space->factors[k][k]);
+        for (int i = 0; i < k; i++)
+            x[i] = minus(x[i], times(space->factors[i][k], solved));
+    }
+}
+
+/* The row swaps only reorder the inverse's columns, which leaves its 1-norm. */
+static reals rcond_of(int n, const workspace *space) {
+    reals norm = {0};
+    for (int j = 0; j < n; j++) {
+        scalars x[MAX_SIZE];
+        reals sum = {0};
+        for (int i = 0; i < n; i++)
+            x[i] = from_reals(each((real)(i == j)));
+        substitute(n, j, space, x);
+        for (int i = 0; i < n; i++)
+            sum += magnitudes(x[i]);
+        norm = larger(norm, sum);
+    }
+    return 1 / (norm * space->norm1);
+}
+
+/* For row i, with its entry of R b. */
+static mask has_small_componentwise_error(int n, int i, const workspace *space, reals given,
+                                          const scalars *x, reals misfit) {
+    reals bound = given;
+    for (int j = 0; j < n; j++)
+        bound += largest_parts(space->a[i][j]) * largest_parts(x[j]);
+    return misfit <= bound * (real)(bsv_componentwise_epsilons(n) * REAL_EPSILON);
+}
+
+/* docs/operations.md gives the formula. `b` is scaled by R. */
+static reals backward_error(int n, workspace *space, const scalars *b, const scalars *x,
+                            reals size) {
+    reals misfit = {0}, plain_misfit = {0}, given = {0}, plain_given = {0};
+    const bool has_uneven = any(space->is_uneven);
+    for (int i = 0; i < n; i++) {
+        scalars rest = b[i];
+        for (int j = 0; j < n; j++)
+            rest = minus(rest, times(space->a[i][j], x[j]));
+        const reals left = magnitudes(rest), right = magnitudes(b[i]);
+        if (has_uneven)
+            space->is_ordinary &=
+                ~space->is_uneven | has_small_componentwise_error(n, i, space, right, x, left);
+        misfit = larger(misfit, left);
+        plain_misfit = larger(plain_misfit, left * space->row_size[i]);
+        given = larger(given, right);
+        plain_given = larger(plain_given, right * space->row_size[i]);
+    }
+    return larger(share_of(misfit, space->scaled_norm * size + given),
+                  share_of(plain_misfit, space->plain_norm * size + plain_given));
+}
+
+/* Returns its residual. */
+static reals solve_rhs(const bsv_problem *problem, const bsv_batch *group, int64_t rhs,
+                       workspace *space) {
+    const int n = (int)problem->operands[0].rows;
+    const strides at = strides_of(problem, n, problem->operands[1].columns);
+    const lane_sources sources = sources_of(problem, group, 1);
+    scalars b[MAX_SIZE], x[MAX_SIZE];
+    reals stored = {0}, largest = {0}, size = {0};
+    for (int i = 0; i < n; i++) {
+        const scalars entry = load_entry(&sources, i * at.row + rhs * at.column);
+        x[i] = b[i] = stretched(entry, space->row_scale[i]);
+        stored = larger(stored, largest_parts(entry));
+        largest = larger(largest, largest_parts(b[i]));
+    }
+    for (int k = 0; k < n; k++)
+        for (int i = k + 1; i < n; i++)
+            swap_where(space->pivot_rows[k] == i, &x[k], &x[i]);
+    substitute(n, 0, space, x);
+    for (int i = 0; i < n; i++) {
+        x[i] = stretched(x[i], space->column_scale[i]);
+        size = larger(size, magnitudes(x[i]));
+        scalar *entry = (scalar *)group->results[BSV_SYSTEM_X] + i * at.row + rhs * at.column;
+        for (int lane = 0; lane < group->count; lane++)
+            entry[lane * problem->operands[1].elements] = lane_of(&x[i], lane);
+    }
+    space->is_ordinary &= ((stored == 0) | is_within(largest, ORDINARY_SIZE)) &
+                          (size <= ORDINARY_SIZE * ORDINARY_SIZE);
+    return group->residual ? backward_error(n, space, b, x, size) : each(0);
+}
+
+static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, int variant,
+                            void *memory, bsv_error *error) {
+    (void)variant;
+    bsv_arena arena = bsv_arena_at(memory);
+    workspace *space = bsv_arena_take(&arena, 1, sizeof *space);
+    const int n = (int)problem->operands[0].rows;
+    load(problem, group, n, space);
+    factor(n, space);
+    if (problem->options.no_check) {
+        space->is_ordinary &= ~differ_by(BSV_UNCHECKED_UNEVEN_BITS, n, space->row_scale);
+    } else {
+        space->is_uneven = differ_by(BSV_UNEVEN_BITS, n, space->row_scale) |
+                           differ_by(BSV_UNEVEN_BITS, n, space->column_scale);
+        const reals rcond = rcond_of(n, space);
+        space->is_ordinary &= rcond >= (real)bsv_retry_rcond(problem);
+        for (int lane = 0; lane < group->count; lane++)
+            ((real *)bsv_batch_rcond(problem, group))[lane] = rcond[lane];
+    }
+    reals residual = {0};
+    for (int64_t rhs = 0; rhs < problem->operands[1].columns; rhs++)
+        residual = larger(residual, solve_rhs(problem, group, rhs, space));
+    return conclude_group(&TYPED(bsv_system_lapack), problem, group, space->is_ordinary, residual,
+                          arena, error);
+}
+
+static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
+    (void)variant;
+    return bytes_with_lapack(sizeof(workspace), &TYPED(bsv_system_lapack), problem);
+}
+
+const bsv_cpu_implementation FOR_THIS_SET(bsv_solve_simd) = {.workspace_bytes = workspace_bytes,
+                                                             .solve = solve_group,
+                                                             .needs_no_blas = true,
+                                                             .group = LANES};

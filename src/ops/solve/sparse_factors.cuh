@@ -1,0 +1,108 @@
+// Sparse LU factors, with the interface of DenseFactors. A solution comes by column_place.
+#pragma once
+
+#include "linalg/gpu/dense_factors.cuh"
+#include "linalg/gpu/sparse_system.cuh"
+
+namespace bsv {
+
+struct Term {
+    int left, right, length;
+
+    BSV_INLINE explicit Term(bsv_term packed)
+        : left(int(packed & MASK)), right(int(packed >> BSV_TERM_INDEX_BITS & MASK)),
+          length(int(packed >> 2 * BSV_TERM_INDEX_BITS)) {}
+    static constexpr bsv_term MASK = (bsv_term(1) << BSV_TERM_INDEX_BITS) - 1;
+};
+
+// Loads come in fours, as their latency and not the arithmetic sets the pace.
+template <class T>
+BSV_INLINE T subtract_runs(const bsv_term *terms, unsigned count, Strided<T> f, T sum) {
+    bsv_term next = count > 0 ? terms[0] : 0;
+    for (unsigned t = 1; t <= count; t++) {
+        const Term term(next);
+        next = t < count ? terms[t] : 0;
+        for (int done = 0; done < term.length; done += 4) {
+            T left[4], right[4];
+#pragma unroll
+            for (int i = 0; i < 4; i++) {
+                left[i] = done + i < term.length ? f[term.left + done + i] : make<T>(0);
+                right[i] = done + i < term.length ? f[term.right + done + i] : make<T>(0);
+            }
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                sum = mul_add(-left[i], right[i], sum);
+        }
+    }
+    return sum;
+}
+
+template <class T>
+BSV_INLINE T subtract_singles(const bsv_term *terms, unsigned count, Strided<T> f, Strided<T> y,
+                              T sum) {
+    for (unsigned done = 0; done < count; done += 4) {
+        T left[4], right[4];
+#pragma unroll
+        for (unsigned i = 0; i < 4; i++) {
+            const Term term(terms[min(done + i, count - 1)]);
+            left[i] = done + i < count ? f[term.left] : make<T>(0);
+            right[i] = done + i < count ? y[term.right] : make<T>(0);
+        }
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            sum = mul_add(-left[i], right[i], sum);
+    }
+    return sum;
+}
+
+// See sparse/steps.h.
+template <bool FACTORING, class T>
+BSV_INLINE void follow(const Team &team, const bsv_steps &steps, Strided<T> f, Strided<T> y) {
+    __syncthreads();
+    for (int level = 0, first = 0; level < steps.levels; level++) {
+        const int end = steps.level_start[level + 1];
+        for (int at = first + team.worker; at < end; at += team.workers) {
+            const bsv_task task = steps.tasks[at];
+            const bsv_term *terms = steps.terms + task.first_term;
+            const T scale = task.scale >= 0 ? f[task.scale] : make<T>(1);
+            const T sum = FACTORING ? subtract_runs(terms, task.terms, f, y[task.target])
+                                    : subtract_singles(terms, task.terms, f, y, y[task.target]);
+            y[task.target] = FACTORING && task.scale == BSV_INVERT ? reciprocal(sum) : sum * scale;
+        }
+        first = end;
+        __syncthreads();
+    }
+}
+
+// With the pivots that the batch shares.
+template <class T>
+struct SparseFactors {
+    const bsv_sparse_batch &batch;
+    const Team &team;
+    Strided<T> f;
+
+    BSV_INLINE SparseFactors(const bsv_sparse_batch &batch, const Team &team, int64_t matrix)
+        : batch(batch), team(team), f(team.part<T>(batch.factors, batch.slots, matrix)) {}
+    BSV_INLINE int row_place(int i) const { return batch.row_place[i]; }
+    BSV_INLINE int column_place(int j) const { return batch.column_place[j]; }
+
+    BSV_INLINE void solve(Strided<T> y) const { two_sweeps(BSV_SOLVE_L, y); }
+    BSV_INLINE void solve_transposed(Strided<T> y) const { two_sweeps(BSV_SOLVE_UT, y); }
+    BSV_INLINE void two_sweeps(int first, Strided<T> y) const {
+#pragma unroll 1
+        for (int sweep = first; sweep < first + 2; sweep++)
+            follow<false>(team, batch.steps[sweep], f, y);
+    }
+};
+
+template <class T, bool SPARSE>
+BSV_INLINE auto factors_of(const bsv_sparse_batch &batch, const Team &team, int64_t matrix) {
+    if constexpr (SPARSE)
+        return SparseFactors<T>(batch, team, matrix);
+    else
+        return DenseFactors<T>{team, batch.rows,
+                               static_cast<const T *>(batch.factors) + matrix * batch.slots,
+                               batch.row_place + matrix * batch.rows, BSV_ASSUME_GENERAL};
+}
+
+} // namespace bsv

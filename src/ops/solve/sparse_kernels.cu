@@ -1,0 +1,110 @@
+// Sparse systems by LU: factor, estimate the condition, solve and refine.
+#include "core/refinement.h"
+#include "linalg/gpu/condition.cuh"
+#include "ops/solve/sparse_factors.cuh"
+
+namespace bsv {
+
+template <class T>
+__global__ void __launch_bounds__(MOST_TEAM_THREADS)
+    sparse_factor(const __grid_constant__ bsv_sparse_batch batch) {
+    const Team team(batch.lanes, batch.matrices);
+    const Strided<T> f = team.part<T>(batch.factors, batch.slots, team.index);
+    follow<true>(team, batch.steps[BSV_FACTOR], f, f);
+}
+
+// The estimate's last solve is checked against A, as unstable pivots could hide a singularity.
+template <class T, bool SPARSE>
+__global__ void __launch_bounds__(MOST_TEAM_THREADS)
+    sparse_estimate(const __grid_constant__ bsv_sparse_batch batch) {
+    using Real = RealOf<T>;
+    const Team team(batch.lanes, batch.matrices);
+    const Matrix<T> matrix(batch, team, team.index, team.source());
+    const auto factors = factors_of<T, SPARSE>(batch, team, team.index);
+    const Strided<T> y = team.part<T>(batch.vectors, batch.rows, team.index);
+    const int n = batch.rows;
+
+    const InverseColumn column =
+        largest_inverse_column(team, factors, n, batch.properties[team.source()].norm1, y);
+    double misfit = 0;
+    team.share(n, [&](int i) {
+        const Real scale = matrix.row_scale[i];
+        T sum = make<T>(i == column.index ? -1 : 0);
+        matrix.along_row(i, [&](int j, T value, int) {
+            sum = mul_add(value * scale * matrix.column_scale[j], y[factors.column_place(j)], sum);
+        });
+        misfit += magnitude(sum);
+    });
+    misfit = team.reduce(misfit, Sum());
+    if (team.worker != 0 || !team.in_batch())
+        return;
+    bsv_matrix_properties &properties = batch.properties[team.index];
+    properties.rcond = 1 / (properties.norm1 * column.norm1);
+    if (properties.status == BSV_OK &&
+        !(properties.rcond >= batch.least_rcond && misfit < BSV_SINGULAR_MISFIT))
+        properties.status = BSV_INACCURATE;
+}
+
+// Here a lane is one right-hand side. The block goes on while any lane refines, and the others
+// stand still.
+template <class T, bool SPARSE>
+__global__ void __launch_bounds__(MOST_TEAM_THREADS)
+    sparse_solve(const __grid_constant__ bsv_sparse_batch batch) {
+    const Team team(batch.lanes, batch.items * batch.rhs_count);
+    const int64_t item = team.source() / batch.rhs_count, owner = batch.matrices == 1 ? 0 : item;
+    const Matrix<T> matrix(batch, team, owner, owner);
+    const auto factors = factors_of<T, SPARSE>(batch, team, owner);
+    const bsv_matrix_properties &properties = batch.properties[owner];
+    const Side<T> rhs(batch, item, team.source() % batch.rhs_count);
+    const Strided<T> y = team.part<T>(batch.vectors, batch.rows, team.index);
+
+    const auto given = rhs.size(team, matrix, properties.least_scale);
+    team.share(batch.rows,
+               [&](int i) { y[factors.row_place(i)] = rhs.b[i] * matrix.row_scale[i]; });
+    Errors errors = {INFINITY, INFINITY};
+    bool active = team.in_batch();
+#pragma unroll 1
+    for (int step = 0; step <= BSV_MAX_REFINEMENTS && __syncthreads_or(active); step++) {
+        factors.solve(y);
+        team.share(active ? batch.rows : 0, [&](int j) {
+            rhs.x[j] = mul_add(y[factors.column_place(j)], matrix.column_scale[j],
+                               step > 0 ? rhs.x[j] : make<T>(0));
+        });
+        __syncthreads();
+        const double before = errors.componentwise;
+        errors = backward_error(team, matrix, properties, rhs, given,
+                                [&](int i, T misfit) { y[factors.row_place(i)] = misfit; });
+        active = active && properties.status == BSV_OK && errors.componentwise < before / 2 &&
+                 errors.componentwise > BSV_REFINED_EPSILONS * Limits<RealOf<T>>::epsilon;
+    }
+    if (team.worker == 0 && team.in_batch())
+        batch.errors[team.index] = errors.verdict(given.finite, batch.componentwise_limit);
+}
+
+} // namespace bsv
+
+using namespace bsv;
+
+cudaError_t bsv_launch_sparse_factor(const bsv_sparse_batch *batch, cudaStream_t stream) {
+    return with_type(batch->type, [&](auto zero) {
+        return launch_teams(sparse_factor<decltype(zero)>, batch->lanes, batch->threads,
+                            batch->matrices, stream, *batch);
+    });
+}
+
+cudaError_t bsv_launch_sparse_estimate(const bsv_sparse_batch *batch, cudaStream_t stream) {
+    return with_type(batch->type, [&](auto zero) {
+        using T = decltype(zero);
+        return launch_teams(batch->slot ? sparse_estimate<T, true> : sparse_estimate<T, false>,
+                            batch->lanes, batch->threads, batch->matrices, stream, *batch);
+    });
+}
+
+cudaError_t bsv_launch_sparse_solve(const bsv_sparse_batch *batch, cudaStream_t stream) {
+    return with_type(batch->type, [&](auto zero) {
+        using T = decltype(zero);
+        return launch_teams(batch->slot ? sparse_solve<T, true> : sparse_solve<T, false>,
+                            batch->lanes, batch->threads, batch->items * batch->rhs_count, stream,
+                            *batch);
+    });
+}
