@@ -10,7 +10,7 @@ static struct {
     __typeof__(cuPointerGetAttributes) *describe_pointer;
 } driver;
 
-/* The runtime has loaded and started it by now, and it is never unloaded. */
+/* The CUDA runtime has already loaded and initialized the driver, which is never unloaded. */
 static void find_functions(void) {
     void *library = dlopen("libcuda.so.1", RTLD_LAZY);
     if (!library)
@@ -35,7 +35,7 @@ static bsv_code check(CUresult result, const char *call, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-/* For memory that it does not know, the driver answers with zeros. */
+/* For memory that it does not know, the driver answers with zeros, which count as host memory. */
 bsv_code bsv_driver_locate(const void *memory, bsv_memory_place *place, bsv_error *error) {
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                    CU_POINTER_ATTRIBUTE_IS_MANAGED,

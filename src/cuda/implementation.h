@@ -1,42 +1,48 @@
-/* A GPU method solves batches that are already on the GPU. */
+/* The interface of a GPU method. A method solves batches that are already in GPU memory;
+ * cuda/solver.h owns that memory and does the copying. */
 #pragma once
 
 #include "core/backend.h"
 #include "cuda/check.h"
 
-/* For methods that share their steps, and differ in who does the arithmetic. */
+/* Tells apart methods that share an implementation, by whose code does the arithmetic: our kernels,
+ * NVIDIA's libraries, or cuSOLVER's Jacobi eigensolver. */
 typedef enum { BSV_BY_OWN_KERNELS, BSV_BY_VENDOR, BSV_BY_VENDOR_JACOBI } bsv_gpu_variant;
 
 /* The first member of every method's state. The rest of the state starts as zeros. */
 typedef struct {
     const bsv_problem *problem;
     bsv_gpu_variant variant;
-    int gpu;
-    cudaStream_t stream;
-    int64_t max_items;     /* of one call; `open` may lower it */
-    int64_t library_bytes; /* that a library allocates for itself; `lay_out` may set it */
-    bool is_factored;      /* a matrix that all items share is factored once */
+    int gpu;               /* CUDA's ordinal */
+    cudaStream_t stream;   /* on which the method queues its work */
+    int64_t max_items;     /* the most items of one `run`; `open` may lower it */
+    int64_t library_bytes; /* GPU memory that a library allocates itself; set by `lay_out` */
+    bool is_factored;      /* the matrix that all items share is factored, and can be reused */
 } bsv_gpu_context;
 
+/* The functions of a method. All but `run` may be NULL. */
 typedef struct {
-    size_t state_size;
-    /* All but `run` may be NULL. `close` also follows a failed `open`. */
+    size_t state_size; /* in bytes, of the struct that starts with a bsv_gpu_context */
+    /* Acquires what does not depend on the number of items, such as the handles of libraries. */
     bsv_code (*open)(bsv_gpu_context *state, bsv_error *error);
+    /* Releases what `open` acquired. It is also called after a failed `open`. */
     void (*close)(bsv_gpu_context *state);
-    /* Takes the GPU workspace for calls of up to `capacity` items. */
+    /* Lays out the GPU workspace for runs of up to `capacity` items. It is called one or more times
+     * with an arena that only counts bytes, and then once with the memory. */
     bsv_code (*lay_out)(bsv_gpu_context *state, int64_t capacity, bsv_arena *arena,
                         bsv_error *error);
-    /* Queues the work on the stream. */
+    /* Queues the work that solves `batch` on the stream, and need not wait for it. */
     bsv_code (*run)(bsv_gpu_context *state, const bsv_batch *batch, bsv_error *error);
 } bsv_gpu_implementation;
 
-/* Takes room for `bytes` from the arena and, if that has memory, copies `host` there. */
+/* Takes `bytes` from the arena and, if the arena has memory, copies `host` there and waits for the
+ * copy. `device_pointer` is the address of a pointer of any type, which is set to the new array. */
 bsv_code bsv_gpu_upload(const bsv_gpu_context *context, bsv_arena *arena, const void *host,
                         int64_t bytes, void *device_pointer, bsv_error *error);
 
-/* Each operation's gpu.c lists its GPU methods in `bsv_NAME_gpu_methods`, closed by an entry
- * without a name. The name and the sparseness are those of the method in the operation's
- * descriptor. */
+/* One GPU method of an operation. Each operation's gpu.c lists them in `bsv_NAME_gpu_methods`,
+ * which ends with an entry without a name. `name` and `is_sparse` must match those of a method in
+ * the operation's descriptor. */
 typedef struct {
     const char *name;
     bool is_sparse;

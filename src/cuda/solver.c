@@ -7,28 +7,29 @@
 #include "cuda/stages/retry.h"
 #include "cuda/stages/select.h"
 
-/* cuSOLVER asks for up to 1.5 MB an item, and gains nothing from more than this in all. */
+/* The most GPU memory that a solver takes, unless one item needs more. cuSOLVER asks for up to 1.5
+ * MB for each item, and gains nothing from a larger total. */
 #define AMPLE_MEMORY (8 * BSV_GIB)
 
-/* A batch from the host goes in a few parts, so that copying in, solving and copying out overlap.
- * Each must still fill the GPU. */
+/* A batch from the host is split into a few parts, so that copying in, solving and copying out
+ * overlap. Each part must still be large enough to fill the GPU. */
 enum { MOST_PARTS = 4, LEAST_PART_ITEMS = 2048 };
 #define LEAST_PART_BYTES (2 * BSV_MIB)
 
 struct bsv_gpu_solver {
     const bsv_problem *problem;
-    bsv_problem built; /* as the method sees it */
+    bsv_problem built; /* the problem as the method sees it, with its sweeps already built */
     const bsv_gpu_implementation *method;
     bsv_gpu_context *context;
     bsv_builder builder;
-    void *memory;
-    int64_t capacity; /* the most items of one call */
+    void *memory;     /* the one GPU allocation, from which all arrays are laid out */
+    int64_t capacity; /* the most items of one run */
     bool is_resident;
-    int *retries; /* pinned; for a resident batch */
+    int *retries; /* a flag in pinned memory: some item of a resident batch needs the retry */
     bsv_retry_transfer transfer;
-    bsv_batch staging;
-    cudaStream_t inward, outward;
-    cudaEvent_t handover;
+    bsv_batch staging;            /* the GPU's copy of a batch from the host */
+    cudaStream_t inward, outward; /* for the copies to and from the GPU */
+    cudaEvent_t handover;         /* makes one stream wait for another */
 };
 
 static bsv_code lay_out(bsv_gpu_solver *solver, int64_t capacity, bsv_arena *arena,
@@ -42,7 +43,8 @@ static bsv_code lay_out(bsv_gpu_solver *solver, int64_t capacity, bsv_arena *are
                : BSV_SUCCESS;
 }
 
-/* Halves the items of a call until their memory is within the limit and can be had. */
+/* Allocates and lays out the GPU memory. It halves the capacity until the memory is within `limit`
+ * bytes and cudaMalloc succeeds. */
 static bsv_code allocate(bsv_gpu_solver *solver, int64_t limit, bsv_error *error) {
     for (int64_t capacity = solver->context->max_items;; capacity = bsv_ceil_div(capacity, 2)) {
         bsv_arena needed = {0};
@@ -107,7 +109,7 @@ void bsv_gpu_solver_destroy(bsv_gpu_solver *solver) {
         if (solver->method->close)
             solver->method->close(solver->context);
         bsv_routines_close(&solver->builder.routines.context);
-        cudaFree(solver->memory); /* which waits for any work */
+        cudaFree(solver->memory); /* this waits for any queued work */
         cudaFreeHost(solver->retries);
         bsv_retry_transfer_free(&solver->transfer);
         if (solver->handover)
@@ -130,6 +132,7 @@ cudaStream_t bsv_gpu_solver_stream(const bsv_gpu_solver *solver) {
     return solver->context->stream;
 }
 
+/* Queues the work for a batch in GPU memory that is within the solver's capacity. */
 static bsv_code run(bsv_gpu_solver *solver, bsv_batch batch, bsv_error *error) {
     BSV_TRY(bsv_builder_run(&solver->builder, &batch, error));
     BSV_TRY(solver->method->run(solver->context, &batch, error));
@@ -142,6 +145,7 @@ static bsv_code copy(cudaStream_t stream, void *to, const void *from, int64_t by
     return BSV_SUCCESS;
 }
 
+/* Makes later work on the stream `to` wait for the work that is queued on `from`. */
 static bsv_code hand_over(const bsv_gpu_solver *solver, cudaStream_t from, cudaStream_t to,
                           bsv_error *error) {
     CUDA_TRY(cudaEventRecord, solver->handover, from);
@@ -149,6 +153,7 @@ static bsv_code hand_over(const bsv_gpu_solver *solver, cudaStream_t from, cudaS
     return BSV_SUCCESS;
 }
 
+/* Queues the copying in, solving and copying out of `count` items of a batch on the host. */
 static bsv_code run_part(bsv_gpu_solver *solver, const bsv_batch *whole, int64_t first,
                          int64_t count, bsv_error *error) {
     const bsv_problem *problem = solver->problem;
@@ -170,6 +175,7 @@ static bsv_code run_part(bsv_gpu_solver *solver, const bsv_batch *whole, int64_t
     return copy(solver->outward, host.status, device.status, count, error);
 }
 
+/* Solves a batch on the host that is within the solver's capacity, and waits for the results. */
 static bsv_code run_staged(bsv_gpu_solver *solver, const bsv_batch *host, bsv_error *error) {
     const int64_t parts =
         bsv_clamp(bsv_min(host->count / LEAST_PART_ITEMS,

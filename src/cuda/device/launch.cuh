@@ -1,4 +1,4 @@
-// Host-side helpers for launchers.
+// Helpers for the launchers, which are the host functions that queue a kernel on a stream.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +8,15 @@
 
 namespace bsv {
 
+// Keeps a parameter out of template deduction, so that an argument is converted to the type that
+// the kernel declares.
 template <class T>
 struct Identity {
     using type = T;
 };
 
+// Queues `kernel` with `blocks` thread blocks, each with `threads` threads and `shared_bytes` of
+// dynamic shared memory. With no thread blocks it does nothing, and succeeds.
 template <class... Parameters>
 cudaError_t launch_sharing(void (*kernel)(Parameters...), int64_t blocks, int threads,
                            size_t shared_bytes, cudaStream_t stream,
@@ -26,13 +30,14 @@ cudaError_t launch_sharing(void (*kernel)(Parameters...), int64_t blocks, int th
                             stream);
 }
 
+// Queues a kernel that needs no dynamic shared memory.
 template <class... Parameters>
 cudaError_t launch(void (*kernel)(Parameters...), int64_t blocks, int threads, cudaStream_t stream,
                    typename Identity<Parameters>::type... arguments) {
     return launch_sharing(kernel, blocks, threads, 0, stream, arguments...);
 }
 
-// Calls `launcher` with a value of the C++ type that stands for `type`.
+// Calls `launcher` with a zero of the C++ type that stands for `type`, and returns its result.
 template <class Launcher>
 cudaError_t with_type(bsv_type type, Launcher launcher) {
     switch (type) {

@@ -1,3 +1,4 @@
+/* Tests whether this build's kernels can run on a GPU, by asking CUDA about an empty kernel. */
 #pragma once
 
 #include <cuda_runtime_api.h>

@@ -1,15 +1,17 @@
-/* What screening, scaling and factoring learn about one matrix. Shared with the kernels. */
+/* What screening, scaling and factoring found out about one matrix. This is plain C, which the host
+ * and the kernels share. */
 #pragma once
 
 #include <stdbool.h>
 
-/* With R and C the scales of rows and columns, what is factored is R A C. */
+/* The matrix that is factored is R A C, where the diagonal matrices R and C hold the scales of the
+ * rows and columns. */
 typedef struct {
-    double least_scale;             /* of the rows: it serves as the scale of A as a whole */
-    double plain_norm, scaled_norm; /* ‖A‖∞ times that, and ‖R A‖∞ */
+    double least_scale; /* the scale of A as a whole, which is that of its largest row */
+    double plain_norm, scaled_norm; /* least_scale·‖A‖∞, and ‖R A‖∞ */
     double norm1;                   /* ‖R A C‖₁ */
-    double rcond;
-    bool is_uneven;    /* see core/retry_limits.h */
-    bool is_hermitian; /* exactly; only where that is asked for */
-    int status;        /* BSV_INACCURATE leaves the verdict to the retry */
+    double rcond;                   /* of R A C; 1 until it is estimated */
+    bool is_uneven;                 /* the rows or columns differ in size: see BSV_UNEVEN_BITS */
+    bool is_hermitian;              /* exactly; set only if `compares_mirrors` asks for it */
+    int status;                     /* a bsv_status; BSV_INACCURATE leaves the item to the retry */
 } bsv_matrix_properties;

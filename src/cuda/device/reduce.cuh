@@ -1,5 +1,6 @@
-// Reductions over a group of neighbouring lanes, or over a block. Every thread of the warp or block
-// takes part, and all members get the same bits.
+// Reductions over a thread block, or over a group, which is LANES neighbouring lanes of a warp.
+// Every thread of the thread block or of the warp must take part, and all members of a reduction
+// get exactly the same result.
 #pragma once
 
 #include "cuda/device/scalar.cuh"
@@ -9,6 +10,7 @@ namespace bsv {
 constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xFFFFFFFFU;
 
+// Sum, Max, Worst and Min are the ways to combine two values.
 struct Sum {
     template <class V>
     BSV_INLINE V operator()(V a, V b) const {
@@ -21,6 +23,8 @@ struct Max {
         return max(a, b);
     }
 };
+
+// A maximum that keeps NaN.
 struct Worst {
     template <class V>
     BSV_INLINE V operator()(V a, V b) const {
@@ -34,6 +38,7 @@ struct Min {
     }
 };
 
+// Combines `value` over this lane's group. LANES must be a power of two.
 template <int LANES, class V, class Combine>
 BSV_INLINE V group_reduce(V value, Combine combine) {
     if constexpr (Scalar<V>::is_complex) {
@@ -46,6 +51,7 @@ BSV_INLINE V group_reduce(V value, Combine combine) {
     }
 }
 
+// Returns the largest `value` in the warp.
 BSV_INLINE int warp_max(int value) {
 #if __CUDA_ARCH__ >= 800
     return __reduce_max_sync(ALL_LANES, value);
@@ -54,6 +60,7 @@ BSV_INLINE int warp_max(int value) {
 #endif
 }
 
+// Returns the `value` of the lane that has the position `lane` in this group.
 template <int LANES, class T>
 BSV_INLINE T group_broadcast(T value, int lane) {
     if constexpr (LANES == 1)
@@ -64,14 +71,15 @@ BSV_INLINE T group_broadcast(T value, int lane) {
         return __shfl_sync(ALL_LANES, value, lane, LANES);
 }
 
-// Orders shared memory among the lanes of a group.
+// Makes the writes of a group's lanes to shared memory visible to each other.
 template <int LANES>
 BSV_INLINE void group_sync() {
     if constexpr (LANES > 1)
         __syncwarp();
 }
 
-// Also a barrier for the block, whose size must be a multiple of the warp's.
+// Combines `value` over the thread block, whose size must be a multiple of the warp's. It is also a
+// barrier.
 template <class V, class Combine>
 BSV_INLINE V block_reduce(V value, Combine combine) {
     __shared__ V partial[WARP];

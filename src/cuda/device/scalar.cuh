@@ -1,5 +1,6 @@
-// Device arithmetic for the four scalar types. Products are explicit fused multiply-adds, so that
-// rounding does not depend on what the compiler contracts.
+// Device arithmetic for the four scalar types: float, double, and Complex of each. Sums of products
+// are explicit fused multiply-adds, so that rounding does not depend on what the compiler
+// contracts.
 #pragma once
 
 #include <cfloat>
@@ -15,6 +16,7 @@ struct alignas(2 * sizeof(R)) Complex {
     R re, im;
 };
 
+// The real type of a scalar type T, and whether T is complex.
 template <class T>
 struct Scalar {
     using Real = T;
@@ -28,7 +30,8 @@ struct Scalar<Complex<R>> {
 template <class T>
 using RealOf = typename Scalar<T>::Real;
 
-// `negligible` is far below eps·‖A‖ for a scaled item, yet its square is a normal number.
+// Constants of a real type. `bias` is that of its exponent. `negligible` is far below eps·‖A‖ for a
+// scaled item, yet its square is a normal number.
 template <class R>
 struct Limits;
 template <>
@@ -42,6 +45,7 @@ struct Limits<double> {
     static constexpr int bias = 1023;
 };
 
+// Makes a T from its parts. A real T ignores `im`.
 template <class T>
 BSV_INLINE T make(RealOf<T> re, [[maybe_unused]] RealOf<T> im = 0) {
     if constexpr (Scalar<T>::is_complex)
@@ -49,11 +53,14 @@ BSV_INLINE T make(RealOf<T> re, [[maybe_unused]] RealOf<T> im = 0) {
     else
         return re;
 }
+
+// Returns NaN, in both parts if T is complex.
 template <class T>
 BSV_INLINE T not_a_number() {
     return make<T>(NAN, NAN);
 }
 
+// real, imag, conj and abs2, which is |x|², take real numbers as well as complex ones.
 template <class R>
 BSV_INLINE R real(R x) {
     return x;
@@ -108,7 +115,7 @@ BSV_INLINE Complex<R> operator*(Complex<R> a, Complex<R> b) {
     return {fma(a.re, b.re, -(a.im * b.im)), fma(a.re, b.im, a.im * b.re)};
 }
 
-// a·b + c
+// Returns a·b + c.
 template <class R>
 BSV_INLINE R mul_add(R a, R b, R c) {
     return fma(a, b, c);
@@ -122,7 +129,7 @@ BSV_INLINE Complex<R> mul_add(Complex<R> a, Complex<R> b, Complex<R> c) {
     return {fma(-a.im, b.im, fma(a.re, b.re, c.re)), fma(a.im, b.re, fma(a.re, b.im, c.im))};
 }
 
-// Re(conj(a)·b) + c
+// Returns Re(conj(a)·b) + c.
 template <class R>
 BSV_INLINE R dot_add(R a, R b, R c) {
     return fma(a, b, c);
@@ -132,8 +139,8 @@ BSV_INLINE R dot_add(Complex<R> a, Complex<R> b, R c) {
     return fma(a.im, b.im, fma(a.re, b.re, c));
 }
 
-// 1/√x and 1/x to about an ulp, for normal x only: the hardware's estimate and one correction,
-// without the library's branches for special cases.
+// Returns 1/√x to about an ulp, for a normal x only. It corrects the hardware's estimate once, and
+// has none of the library's branches for special cases.
 BSV_INLINE float inverse_sqrt(float x) {
     float y;
     asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
@@ -145,6 +152,8 @@ BSV_INLINE double inverse_sqrt(double x) {
     const double error = fma(-x * y, y, 1.0);
     return fma(y * error, fma(0.375, error, 0.5), y);
 }
+
+// Returns 1/x to about an ulp, for a normal x only. It corrects the hardware's estimate once.
 BSV_INLINE float inverse(float x) {
     float y;
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
@@ -157,8 +166,9 @@ BSV_INLINE double inverse(double x) {
     return fma(y, fma(error, error, error), y);
 }
 
-// The exponent bits of the larger part, in place. As integers they order magnitudes, with NaN and
-// Inf on top, so one maximum both screens an item and finds its scale.
+// Returns the leading 32 bits of x, or of the larger part of a complex x, with all but the exponent
+// cleared. These integers order magnitudes, with NaN and Inf on top, so one maximum both screens an
+// item and finds its scale.
 BSV_INLINE int magnitude_bits(float x) {
     return __float_as_int(x) & 0x7F800000;
 }
@@ -170,8 +180,9 @@ BSV_INLINE int magnitude_bits(Complex<R> x) {
     return max(magnitude_bits(x.re), magnitude_bits(x.im));
 }
 
-// Orders candidates for a pivot by the leading bits of their size, and then by the lowest of ROWS
-// rows, which the last bits carry.
+// Returns an integer that is largest for the best pivot. Its high bits are the leading bits of the
+// entry's size, and its low bits encode `row` so that the first row wins a tie. ROWS is a power of
+// two above every `row`.
 template <int ROWS, class T>
 BSV_INLINE int pivot_key(T entry, int row) {
     const RealOf<T> size = fabs(real(entry)) + fabs(imag(entry));
@@ -182,17 +193,21 @@ BSV_INLINE int pivot_key(T entry, int row) {
         bits = __double2hiint(size);
     return (bits & 0x7FFFFFFF & -ROWS) | (ROWS - 1 - row);
 }
+
+// Returns the row that a pivot_key encodes.
 template <int ROWS>
 BSV_INLINE int row_of_key(int key) {
     return ROWS - 1 - (key & (ROWS - 1));
 }
 
-// The power of two that takes a magnitude into [1, 2), or as near as normal numbers allow.
+// `factor` is the power of two that takes a magnitude into [1, 2), or as near as normal numbers
+// allow, and `inverse` is 1 / factor.
 template <class R>
 struct Scale {
     R factor, inverse;
-    bool finite;
+    bool finite; // false if the magnitude is NaN or Inf
 
+    // `largest_bits` are the magnitude_bits of the magnitude.
     BSV_INLINE explicit Scale(int largest_bits) {
         constexpr int bias = Limits<R>::bias;
         const int exponent = largest_bits >> (sizeof(R) == 4 ? 23 : 20);
@@ -202,6 +217,7 @@ struct Scale {
         finite = exponent <= 2 * bias;
     }
 
+    // Returns the power of two that has the exponent `biased`.
     static BSV_INLINE R from_exponent(int biased) {
         if constexpr (sizeof(R) == 4)
             return __int_as_float(biased << 23);
@@ -210,20 +226,22 @@ struct Scale {
     }
 };
 
-// The power of two that takes √|diagonal| near 1, which equilibrates a positive definite matrix.
+// Returns the power of two that takes √|diagonal| near 1. Such scales equilibrate a positive
+// definite matrix.
 template <class R>
 BSV_INLINE R root_scale(R diagonal) {
     return Scale<R>(magnitude_bits(diagonal) / 2 + magnitude_bits(R(1)) / 2).factor;
 }
 
-// x·r·c for powers of two, with no overflow or underflow on the way.
+// Returns x·r·c for powers of two r and c, with no overflow or underflow on the way.
 template <class T>
 BSV_INLINE T scaled_by(T x, RealOf<T> r, RealOf<T> c) {
     const bool is_monotonic = (r < 1) == (c < 1);
     return x * (is_monotonic ? r : r * c) * (is_monotonic ? c : 1);
 }
 
-// For any x, unlike inverse().
+// Returns 1/x by a true division, so that x need not be normal as for inverse(). For a complex x,
+// |x|² must be within the type's range.
 template <class R>
 BSV_INLINE R reciprocal(R x) {
     return 1 / x;
@@ -233,13 +251,13 @@ BSV_INLINE Complex<R> reciprocal(Complex<R> x) {
     return conj(x) * (1 / abs2(x));
 }
 
-// Exact, and no division, for a factor of Scale.
+// Returns 1 / factor for the factor of a Scale, exactly and without a division.
 template <class R>
 BSV_INLINE double reciprocal_of_scale(R factor) {
     return Scale<R>(magnitude_bits(factor)).factor;
 }
 
-// |x|, without overflow or underflow on the way.
+// Returns |x|, with no overflow or underflow on the way.
 template <class R>
 BSV_INLINE double magnitude(R x) {
     return fabs(x);
@@ -252,7 +270,7 @@ BSV_INLINE double magnitude(Complex<double> x) {
     return sqrt(abs2(x * scale.factor)) * scale.inverse;
 }
 
-// |x|, for an x whose square is safe.
+// Returns |x| faster than magnitude(), for an x whose square neither overflows nor underflows.
 template <class R>
 BSV_INLINE R modulus(R x) {
     return fabs(x);
@@ -263,26 +281,28 @@ BSV_INLINE R modulus(Complex<R> x) {
     return square * inverse_sqrt(square);
 }
 
-// |re| + |im|, which is |x| to within √2.
+// Returns |re| + |im|, which is |x| to within a factor of √2.
 template <class T>
 BSV_INLINE RealOf<T> rough_size(T x) {
     return fabs(real(x)) + fabs(imag(x));
 }
 
-// The larger of two errors, where NaN is the largest of all.
+// Returns the larger of two errors, where NaN is the largest of all.
 template <class R>
 BSV_INLINE R worse(R a, R b) {
     return a > b || isnan(a) ? a : b;
 }
 
-// The zero matrix is solved exactly, and 0/0 must not call that a failure.
+// Returns error / norm, or 0 if there is no error. The zero matrix is solved exactly, and 0/0 must
+// not make that a failure.
 template <class R>
 BSV_INLINE R relative(R error, R norm) {
     return error == 0 ? 0 : error / norm;
 }
 
-// The relative error of a right-hand side of size `given` once it is scaled down to `scaled`. A
-// residual cannot show it, as it starts from the scaled one.
+// Returns the relative error that underflow may cause when a right-hand side of size `given` is
+// scaled to the size `scaled`. A residual cannot show this error, as it is computed from the scaled
+// right-hand side.
 template <class R>
 BSV_INLINE double underflow_error(double given, double scaled) {
     return given == 0 ? 0 : Limits<R>::epsilon * (Limits<R>::least_normal / scaled);

@@ -1,6 +1,10 @@
-// A block serves several items of one pattern at once. Neighbouring threads are `lanes` different
-// items doing the same thing, so their indices are one broadcast and their values one cache line.
-// The threads of one item are its workers.
+// Helpers for kernels in which a thread block serves several items of one sparse pattern at once.
+// Each run of `lanes` neighbouring threads does the same step for `lanes` different items. The
+// items' arrays are interleaved, so those threads read an index in one broadcast, and their values
+// from one cache line.
+//
+// The threads that serve one item are its workers, and together they are its team. With `lanes` =
+// 1, the team is the whole thread block.
 #pragma once
 
 #include <cstdint>
@@ -18,25 +22,33 @@ struct Strided {
     BSV_INLINE T &operator[](int i) const { return first[int64_t(i) * stride]; }
 };
 
-// One array serves every kind of reduction, so that more blocks fit a multiprocessor.
+// Returns the shared memory of Team::reduce. One array serves every kind of reduction, so that more
+// thread blocks fit on a multiprocessor.
 BSV_INLINE auto &partial_results() {
     __shared__ double partial[WARP][WARP];
     return partial;
 }
 
+// A thread's place in its team.
 struct Team {
-    int lanes, worker, workers;
-    int64_t index; // it has workspace even beyond the batch, so spare lanes need no branches
-    int64_t count;
+    int lanes, worker, workers; // this thread is number `worker` of its item's `workers`
+    // The team's item. An index beyond the batch has workspace too, so spare lanes need no
+    // branches.
+    int64_t index;
+    int64_t count; // the items of the batch
 
     BSV_INLINE Team(int lanes, int64_t count)
         : lanes(lanes), worker(int(threadIdx.x) / lanes), workers(int(blockDim.x) / lanes),
           index(int64_t(blockIdx.x) * lanes + threadIdx.x % lanes), count(count) {}
 
+    // False for a spare lane, which must not write results.
     BSV_INLINE bool in_batch() const { return index < count; }
-    // Whose input to read: a spare lane repeats the last.
+
+    // Returns the item whose input to read. A spare lane repeats the last item.
     BSV_INLINE int64_t source() const { return min(index, count - 1); }
 
+    // Returns the elements of item `of` in an interleaved array that has `length` elements for each
+    // item.
     template <class T>
     BSV_INLINE Strided<T> part(void *array, int64_t length, int64_t of) const {
         return {static_cast<T *>(array) + of / lanes * length * lanes + of % lanes, lanes};
@@ -49,7 +61,8 @@ struct Team {
             visit(i);
     }
 
-    // Over an item's workers, in a fixed order. Also a barrier for the block.
+    // Combines `value` over an item's workers, in a fixed order. It is also a barrier for the
+    // thread block.
     template <class Combine>
     BSV_INLINE double reduce(double value, Combine combine) const {
         auto &partial = partial_results();
@@ -65,8 +78,9 @@ struct Team {
         return value;
     }
 
-    // Σ size(i) to nine digits, as a sum of whole numbers: the same bits with any number of
-    // workers.
+    // Returns Σ size(i) over [0, length), with each term rounded to about nine digits of the
+    // largest. The terms are summed as whole numbers, so the result is exactly the same with any
+    // number of workers.
     template <class Size>
     BSV_INLINE double norm1(int length, Size size) const {
         double largest = 0, sum = 0;
@@ -76,7 +90,7 @@ struct Team {
         return unit * reduce(sum, Sum());
     }
 
-    // √Σ size(i)², without overflow or underflow.
+    // Returns √Σ size(i)² over [0, length), with no overflow or underflow on the way.
     template <class Size>
     BSV_INLINE double norm2(int length, Size size) const {
         double largest = 0, sum = 0;
@@ -87,6 +101,8 @@ struct Team {
     }
 };
 
+// Launches `kernel` for `count` items, with `lanes` items and `threads` threads in each thread
+// block.
 template <class... Parameters>
 cudaError_t launch_teams(void (*kernel)(Parameters...), int lanes, int threads, int64_t count,
                          cudaStream_t stream, typename Identity<Parameters>::type... arguments) {

@@ -1,6 +1,7 @@
-// Small matrices in a warp. A group of lanes serves one item: lane l holds rows l, l + LANES, ...
-// in registers. Items pass to and from global memory through a tile each in shared memory, so that
-// the warp's accesses coalesce. Warps are independent of each other.
+// Helpers for the fused kernels, which keep small matrices in registers. A group of LANES lanes of
+// a warp serves one item, and lane l holds rows l, l + LANES, ... Each item has a tile in shared
+// memory, through which it passes to and from global memory, so that the warp's accesses coalesce.
+// Warps are independent of each other.
 #pragma once
 
 #include <cstdint>
@@ -10,30 +11,35 @@
 
 namespace bsv {
 
-// Serves every n up to SIZE; smaller items are padded with zeros. Fewer lanes repeat less scalar
-// work, and need more registers.
+// How a group holds an item. A layout serves every n up to SIZE, and pads smaller items with zeros.
+// Fewer lanes repeat less scalar work, but need more registers.
 template <class Element, int SIZE, int LANES>
 struct Layout {
     using T = Element;
     using Real = RealOf<T>;
     static constexpr int size = SIZE, lanes = LANES;
-    static constexpr int rows = (SIZE + LANES - 1) / LANES;
+    static constexpr int rows = (SIZE + LANES - 1) / LANES; // that each lane holds
     static constexpr int items_per_warp = WARP / LANES;
-    static constexpr int stride = LANES == 1 ? SIZE : SIZE | 1; // odd: no bank conflicts
+    static constexpr int stride = LANES == 1 ? SIZE : SIZE | 1; // odd, to avoid bank conflicts
     static constexpr int alignment = LANES * sizeof(T) < 16 ? LANES * sizeof(T) : 16;
     using Tile = T[SIZE][stride];
-    using Rows = T[rows][SIZE];
+    using Rows = T[rows][SIZE]; // one lane's rows; the first index is called a slot
 
+    // This thread's position in its group.
     static BSV_INLINE int lane() { return int(threadIdx.x % LANES); }
+
+    // Returns the row of the matrix that this lane holds in `slot`.
     static BSV_INLINE int row(int slot) { return slot * LANES + lane(); }
-    // False for the spare rows of the last slot.
+
+    // Whether the row in `slot` exists in the tile. It may not in the last slot, if LANES does not
+    // divide SIZE.
     static BSV_INLINE bool holds(int slot) {
         return (slot + 1) * LANES <= SIZE || row(slot) < SIZE;
     }
 };
 
-// One item's shared memory, padded to an odd multiple of a group's width so that the groups of a
-// warp use different banks. `Storage` has a member `tile`.
+// One item's shared memory. It is padded to an odd multiple of a group's width, so that the groups
+// of a warp use different banks. `Storage` must have a member `tile`.
 template <class L, class Storage>
 union alignas(L::alignment) Padded {
     static constexpr int unit = L::lanes * sizeof(typename L::T);
@@ -42,7 +48,8 @@ union alignas(L::alignment) Padded {
     char padding[L::lanes == WARP ? 1 : (units | 1) * unit];
 };
 
-// A thread's place in a kernel that keeps a `Storage` per item.
+// A thread's place in a kernel that keeps a `Storage` in shared memory for each item. Launch such a
+// kernel with blocks(count) thread blocks of `threads` threads.
 template <class L, class Storage>
 struct Place {
     static constexpr int warp_bytes = sizeof(Padded<L, Storage>) * L::items_per_warp;
@@ -50,11 +57,12 @@ struct Place {
     static constexpr int threads = warps * WARP, items_per_block = warps * L::items_per_warp;
     static int64_t blocks(int64_t count) { return (count + items_per_block - 1) / items_per_block; }
 
-    Padded<L, Storage> *warp_storage;
-    int64_t first_item; // the warp's
-    int warp_items;     // 0 beyond the batch
-    int group;
+    Padded<L, Storage> *warp_storage; // of the warp's items
+    int64_t first_item;               // the warp's first item
+    int warp_items;                   // how many items the warp has; 0 beyond the batch
+    int group;                        // which of the warp's items this thread serves
 
+    // `count` is the number of items in the batch.
     BSV_INLINE explicit Place(int64_t count) {
         __shared__ Padded<L, Storage> shared[items_per_block];
         const int first_in_block = int(threadIdx.x / WARP) * L::items_per_warp;
@@ -63,11 +71,18 @@ struct Place {
         warp_items = int(max(min(count - first_item, int64_t(L::items_per_warp)), int64_t(0)));
         group = int(threadIdx.x % WARP) / L::lanes;
     }
+
+    // The shared memory of this thread's item.
     BSV_INLINE Storage &storage() const { return warp_storage[group].storage; }
+
+    // The index of this thread's item in the batch.
     BSV_INLINE int64_t item() const { return first_item + group; }
+
+    // False for a spare group, which must not write results.
     BSV_INLINE bool in_batch() const { return group < warp_items; }
 };
 
+// The Storage of a kernel that needs only the tile.
 template <class L>
 struct TileOnly {
     typename L::Tile tile;
@@ -75,19 +90,20 @@ struct TileOnly {
 template <class L>
 using TilePlace = Place<L, TileOnly<L>>;
 
-// How the elements of stored items map to tiles. Built on the host, which turns the divisions into
-// multiplications.
+// Maps the elements of stored items to entries of tiles. It is built on the host, which computes
+// reciprocals so that the kernel multiplies instead of dividing.
 struct TileMap {
-    int rows, columns; // of the tile's contents
-    bool transposed;   // stored column by column
-    unsigned per_item, per_line;
+    int rows, columns;           // of the tile's contents
+    bool transposed;             // the items are stored column by column
+    unsigned per_item, per_line; // 2³¹ over the elements of an item, and of a stored row or column
 
     TileMap(int rows, int columns, bool transposed)
         : rows(rows), columns(columns), transposed(transposed),
           per_item((1U << 31) / (rows * columns) + 1),
           per_line((1U << 31) / (transposed ? rows : columns) + 1) {}
 
-    // Calls visit(index, item, i, j) for this lane's share of the warp's elements.
+    // Calls visit(index, item, i, j) for this lane's share of the elements of the warp's `items`.
+    // `index` counts elements, and `item` counts items, from the warp's first item.
     template <class Visit>
     BSV_INLINE void for_each(int items, Visit visit) const {
         const int elements = rows * columns, line = transposed ? rows : columns;
@@ -100,7 +116,9 @@ struct TileMap {
     }
 };
 
-// Fills the warp's tiles. With `lower_only`, what lies above the diagonal is not read.
+// Fills the warp's tiles from the array `batch`, and pads them with zeros. With `lower_only`, the
+// entries above a tile's diagonal are not read. With `is_shared`, `batch` is one matrix for all
+// items. The whole warp must call it.
 template <class L, class Storage>
 BSV_INLINE void load_tiles(const Place<L, Storage> &place, const TileMap &map, const void *batch,
                            bool lower_only = false, bool is_shared = false) {
@@ -125,6 +143,7 @@ BSV_INLINE void load_tiles(const Place<L, Storage> &place, const TileMap &map, c
     __syncwarp();
 }
 
+// Copies the warp's tiles to its items in the array `batch`. The whole warp must call it.
 template <class L, class Storage>
 BSV_INLINE void store_tiles(const Place<L, Storage> &place, const TileMap &map, void *batch) {
     using T = typename L::T;

@@ -62,7 +62,8 @@ bsv_code bsv_builder_lay_out(bsv_builder *builder, int64_t capacity, bsv_arena *
     return BSV_SUCCESS;
 }
 
-/* With a column for each term and each item, the items are one product: basis × weights. */
+/* Builds the items of one sweep. With a column of `basis` for each term and a column of `weights`
+ * for each item, all the items are one matrix product, basis × weights. */
 static bsv_code build(const bsv_routines *routines, bsv_sweep_batch *batch, bsv_error *error) {
     cudaStream_t stream = routines->context.stream;
     const bsv_type type = batch->items.type;

@@ -1,10 +1,16 @@
-// From matrices as stored to packed ones, and small services for NVIDIA's batched routines.
+// The kernel that packs matrices, and the small kernels that NVIDIA's batched routines need around
+// them. cuda/device/packed.h describes the launchers.
+//
+// Packing screens a matrix A and writes R A C by columns, where R and C are diagonal and hold
+// powers of two. The scalings of rows and columns follow LAPACK's ?geequb and ?poequb.
 #include "cuda/device/block.cuh"
 #include "cuda/device/grading.cuh"
 
 namespace bsv {
 
-// It has no branches, which would keep loads from overlapping.
+// Reads entry (i, j) of the matrix that a stored item stands for, according to its bsv_form. With
+// AVERAGES that matrix is (A + Aᴴ) / 2. The code has no branches, as they would keep loads from
+// overlapping.
 template <class T, bool AVERAGES = false>
 struct Source {
     Stored<const T> at;
@@ -30,14 +36,14 @@ struct Source {
     }
 };
 
-// The leading bits of the largest gap between an entry and its mirror.
+// Returns the leading_bits of the largest aᵢⱼ − conj(aⱼᵢ).
 template <class T>
 BSV_INLINE int largest_gap_bits(Stored<const T> a, int n) {
     return reduce_entries(n, n, Max(),
                           [&](int i, int j) { return leading_bits(a(i, j) - conj(a(j, i))); });
 }
 
-// One pair of entries settles it for most matrices.
+// Tests one pair of entries first, as that rules out most matrices.
 template <class T>
 BSV_INLINE bool is_exactly_hermitian(const bsv_stored &stored, Stored<const T> a) {
     const int n = stored.matrices.rows;
@@ -46,11 +52,13 @@ BSV_INLINE bool is_exactly_hermitian(const bsv_stored &stored, Stored<const T> a
     return leading_bits(a(n - 1, 0) - conj(a(0, n - 1))) == 0 && largest_gap_bits(a, n) == 0;
 }
 
+// Returns the scale of the matrix as a whole, and a status that says whether the matrix is finite
+// and, if it must be, Hermitian. It also sets `is_zero`.
 template <class T, bool AVERAGES>
 BSV_INLINE Screened<RealOf<T>> screen(const bsv_stored &stored, const Source<T, AVERAGES> &a,
                                       bool &is_zero) {
     const int rows = stored.matrices.rows, columns = stored.matrices.columns;
-    // The lowest bit tells a denormal entry from a zero.
+    // The lowest bit is set for any entry but zero, as magnitude_bits is 0 for a denormal one too.
     const int bits = reduce_entries(rows, columns, Max(), [&](int i, int j) {
         const T entry = a.at(i, j);
         return a.is_read(i, j)
@@ -76,6 +84,8 @@ BSV_INLINE Screened<RealOf<T>> screen(const bsv_stored &stored, const Source<T, 
             asymmetry.status(asymmetry.least_row > 0 && reduce_indices(rows, Max(), is_small))};
 }
 
+// Sets the diagonals of R and C. They take either the diagonal of A near 1, or the largest entry of
+// each row and then of each column.
 template <class T, bool AVERAGES>
 BSV_INLINE void equilibrate(const Source<T, AVERAGES> &a, int n, bsv_scaling scaling,
                             RealOf<T> *row_scale, RealOf<T> *column_scale) {
@@ -102,6 +112,7 @@ BSV_INLINE void equilibrate(const Source<T, AVERAGES> &a, int n, bsv_scaling sca
     __syncthreads();
 }
 
+// Sets the three norms in `properties`, which must be 0 before.
 template <class T, bool AVERAGES>
 BSV_INLINE void measure(const Source<T, AVERAGES> &a, int n, const RealOf<T> *row_scale,
                         const RealOf<T> *column_scale, bsv_matrix_properties &properties) {
@@ -123,8 +134,8 @@ BSV_INLINE void measure(const Source<T, AVERAGES> &a, int n, const RealOf<T> *ro
     properties.norm1 = block_reduce(properties.norm1, Max());
 }
 
-// For a matrix that will be pivoted, whose largest row has the `scale`. Without a check, rows that
-// are far apart leave it to the retry.
+// Sets `is_uneven` for a matrix that will be factored with pivoting. `scale` is that of its largest
+// row. If there will be no check, rows that differ widely in size leave the item to the retry.
 template <class Real>
 BSV_INLINE void judge_spread(const bsv_packed &packed, Real scale, const Real *row_scale,
                              const Real *column_scale, bsv_matrix_properties &properties) {
@@ -137,8 +148,12 @@ BSV_INLINE void judge_spread(const bsv_packed &packed, Real scale, const Real *r
         properties.status = BSV_INACCURATE;
 }
 
-// A step that is scaled by its diagonal is B, and its `info` is Cholesky's. What follows one that
-// is scaled as a whole is made from it, and is not finite only if that has overflowed.
+// Combines a matrix's own `status` with that of matrix `owner` of `earlier`, and returns the
+// result.
+//
+// If `earlier` is scaled as a whole, this matrix was computed from it, so it can fail its screening
+// only by overflow, which is left to the retry. Otherwise `earlier` is the B of a generalized
+// problem, which is scaled by its diagonal and whose `info` comes from its Cholesky factorization.
 template <class T>
 BSV_INLINE int inherit(int status, const bsv_packed &earlier, int64_t owner) {
     const int before = earlier.properties[owner].status;
@@ -154,6 +169,7 @@ BSV_INLINE int inherit(int status, const bsv_packed &earlier, int64_t owner) {
                                                                          : before;
 }
 
+// A thread block packs one matrix. An `earlier` that is absent is all zeros.
 template <class T, bool AVERAGES = false>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS, 2)
     pack(const __grid_constant__ bsv_stored stored, const __grid_constant__ bsv_packed packed,
@@ -198,7 +214,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS, 2)
             rows, rows, Max(), [&](int i, int j) { return magnitude_bits(balanced(i, j)); });
         const Real again = is_zero ? 1 : Scale<Real>(bits).factor;
         properties.least_scale = again;
-        // Its entries are about as large as the eigenvalues, which then leave the type's range.
+        // The balanced entries are about as large as the eigenvalues. If the entries underflow or
+        // overflow, the eigenvalues are outside the type's range too.
         if (properties.status == BSV_OK && !is_zero && (bits == 0 || !Scale<Real>(bits).finite))
             properties.status = BSV_INACCURATE;
         write([&](int i, int j) { return balanced(i, j) * again; });
@@ -237,7 +254,8 @@ __global__ void list_addresses(bsv_matrices matrices, int64_t count, void **addr
         addresses[plain_index()] = matrix_of<T>(matrices, plain_index()).first;
 }
 
-// Step k swapped row k with row pivots[k] − 1. A thread follows one row through all the steps.
+// Step k of the factorization swapped row k with row pivots[k] − 1. Each thread follows one row
+// through all the steps.
 template <class Index>
 __global__ void place_rows(int n, int64_t count, const void *all_pivots, int32_t *places) {
     if (plain_index() >= count * n)

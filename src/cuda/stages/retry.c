@@ -2,7 +2,7 @@
 
 #include "cuda/stages/select.h"
 
-/* More would take longer to pin than to copy with their neighbours. */
+/* Pinning more memory than this takes longer than copying the items along with their neighbours. */
 #define MOST_PINNED_BYTES (64 * BSV_MIB)
 
 static bsv_code list_retries(const bsv_retry_transfer *transfer, const bsv_batch *resident,
@@ -19,6 +19,7 @@ static bsv_batch lay_out(bsv_retry_transfer *transfer, const bsv_problem *proble
     return bsv_batch_lay_out(problem, count, arena);
 }
 
+/* Queues the copying of one array's fetched items. The arguments are those of bsv_item_move. */
 static bsv_code move(const bsv_retry_transfer *transfer, const bsv_batch *host, void *whole,
                      void *packed, int64_t item_bytes, bool to_whole, cudaStream_t stream,
                      bsv_error *error) {

@@ -1,4 +1,5 @@
-// The few items that need a retry reach the host without the statuses or numbers of the others.
+// Kernels that find and copy the few items that need the retry, so that the statuses and numbers of
+// all other items can stay on the GPU.
 #include "cuda/device/launch.cuh"
 #include "cuda/stages/select.h"
 
@@ -32,6 +33,7 @@ __global__ void list_retries(const uint8_t *status, int64_t count, unsigned long
     }
 }
 
+// Each thread copies one Word.
 template <class Word>
 __global__ void move_items(bsv_item_move move) {
     const int64_t words = move.item_bytes / int64_t(sizeof(Word));
@@ -66,7 +68,7 @@ cudaError_t bsv_launch_list_retries(const uint8_t *status, int64_t count, unsign
                   found, items);
 }
 
-// Only a status is not made of whole words.
+// Every array but that of the statuses is copied in words of four bytes.
 cudaError_t bsv_launch_move_items(const bsv_item_move *move, cudaStream_t stream) {
     const int word = move->item_bytes % 4 == 0 ? 4 : 1;
     return launch(word == 4 ? move_items<uint32_t> : move_items<uint8_t>,

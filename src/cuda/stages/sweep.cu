@@ -1,4 +1,8 @@
-// The steps around the product that builds a sweep's items.
+// The kernels before and after the matrix product that builds a sweep's items,
+//
+//     item = Σₜ wₜ·basisₜ,
+//
+// where the weight wₜ is either stored or is exp(2πi point·latticeₜ).
 #include "cuda/device/block.cuh"
 #include "cuda/stages/sweep.h"
 
@@ -12,6 +16,7 @@ inline int64_t blocks_for(int64_t threads) {
     return (threads + THREADS - 1) / THREADS;
 }
 
+// Each thread computes the weight of one term for one item.
 template <class T>
 __global__ void sweep_weights(const __grid_constant__ bsv_sweep_batch batch) {
     using Real = RealOf<T>;
@@ -47,6 +52,7 @@ BSV_INLINE double largest_part(T x) {
     return worse(double(fabs(real(x))), double(fabs(imag(x))));
 }
 
+// A thread block serves one item. Where a pair of entries is made to match, the lower one is kept.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     match_mirrors(const __grid_constant__ bsv_sweep_batch batch) {
@@ -67,7 +73,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     });
 }
 
-// As bsv_judge_built_items on the CPU.
+// The GPU's version of bsv_judge_built_items. A thread block serves one item, and finds the row or
+// column whose terms are largest in relation to its built entries.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     judge_cancellation(const __grid_constant__ bsv_sweep_batch batch, bsv_verdicts verdicts) {
@@ -98,6 +105,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
             Real((verdicts.rcond ? static_cast<Real *>(verdicts.rcond)[item] : 1) / most));
 }
 
+// Each thread does one move for one item. Several moves may have the same target.
 template <class T>
 __global__ void gather(const __grid_constant__ bsv_sweep_batch batch) {
     using Real = RealOf<T>;

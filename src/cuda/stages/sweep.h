@@ -1,4 +1,5 @@
-/* Launchers for building a sweep's items. All pointers are on the GPU. */
+/* Launchers of the kernels that build a sweep's items (see core/sweep.h). All arrays are on the
+ * GPU. */
 #pragma once
 
 #include "core/sweep.h"
@@ -8,25 +9,32 @@
 extern "C" {
 #endif
 
+/* One operand of a batch that is a sweep. */
 typedef struct {
-    bsv_sweep sweep;
-    const bsv_move *moves; /* of its gather */
+    bsv_sweep sweep; /* a copy whose arrays are on the GPU; `gather` is only tested for NULL */
+    const bsv_move *moves; /* of the sweep's gather, if it has one */
     int64_t move_count;
-    const void *stored;          /* coefficients or points */
-    bsv_matrices weights, items; /* a column for each item; the items' own shape */
+    const void *stored; /* the batch's coefficients or points */
+    /* `weights` is one matrix with a column for each item, and `items` receives the built
+     * matrices. */
+    bsv_matrices weights, items;
 } bsv_sweep_batch;
 
+/* Computes `weights` from the stored coefficients or points. */
 cudaError_t bsv_launch_sweep_weights(const bsv_sweep_batch *batch, cudaStream_t stream);
 
-/* For a sweep with sizes: see BSV_SWEEP_NOISE_EPSILONS. */
+/* Makes each pair of entries aᵢⱼ and aⱼᵢ exact conjugates if they differ only by the rounding of
+ * the sum (see BSV_SWEEP_NOISE_EPSILONS). The sweep must have `sizes`. */
 cudaError_t bsv_launch_match_mirrors(const bsv_sweep_batch *batch, cudaStream_t stream);
 
-/* After `count` items are solved, for a sweep with lines. */
+/* Divides the rcond of each of `count` solved items by the factor by which its terms cancel, and
+ * leaves the item to the retry if the quotient is below `least_rcond`. The sweep must have
+ * `lines`. */
 cudaError_t bsv_launch_judge_cancellation(const bsv_sweep_batch *batch,
                                           const bsv_verdicts *verdicts, int64_t count,
                                           cudaStream_t stream);
 
-/* For a gather. The items must hold zeros. */
+/* Adds each stored value to the entries that `moves` name. The items must hold zeros before. */
 cudaError_t bsv_launch_gather(const bsv_sweep_batch *batch, cudaStream_t stream);
 
 #ifdef __cplusplus

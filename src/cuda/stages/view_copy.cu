@@ -1,4 +1,5 @@
-// A thread copies one element, so the accesses to the packed array coalesce.
+// Copies between a strided array and a packed one. Each thread copies one element, so the accesses
+// to the packed array coalesce.
 #include "cuda/stages/view_copy.h"
 
 #include "cuda/device/launch.cuh"

@@ -9,7 +9,8 @@
 extern "C" {
 #endif
 
-/* As bsv_view_copy. The elements must be aligned to their size. */
+/* Queues the copy that `job` describes, which bsv_view_copy does for host memory. The elements must
+ * have 1, 4, 8 or 16 bytes, and be aligned to their size. */
 cudaError_t bsv_launch_view_copy(const bsv_view_copy_job *job, cudaStream_t stream);
 
 #ifdef __cplusplus
