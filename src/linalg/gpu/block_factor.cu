@@ -1,5 +1,12 @@
-// LU and Cholesky of a packed matrix, as LAPACK leaves them. A thread owns a row, and holds its
-// part of a panel of columns in registers while the panel is factored.
+// Blocked LU and Cholesky factorizations of a packed matrix (Golub and Van Loan, Matrix
+// Computations, 4th edition, 2013, chapters 3 and 4):
+//
+//     P A = L U    with partial pivoting; each panel updates the columns after it (right-looking)
+//     A = L Lᴴ     each panel is updated from the columns before it (left-looking)
+//
+// A panel is PANEL neighbouring columns. A thread block serves one matrix. Each thread owns a row,
+// and holds its part of a panel in registers while the panel is factored. The factors are stored as
+// in LAPACK.
 #include "cuda/device/block.cuh"
 #include "linalg/gpu/factor_kernels.h"
 
@@ -14,6 +21,7 @@ struct alignas(16) Panel {
     T entry[PANEL];
 };
 
+// Copies this thread's row to shared memory, in the columns that `room` puts there.
 template <class T>
 BSV_INLINE Working<T> fetch_rows(Stored<T> home, int n, Room room) {
     const Working<T> a(home.first, n, room);
@@ -24,6 +32,8 @@ BSV_INLINE Working<T> fetch_rows(Stored<T> home, int n, Room room) {
     return a;
 }
 
+// Returns this thread's row of the panel that starts at column `first`, or zeros unless
+// `is_active`.
 template <class T>
 BSV_INLINE Panel<T> load_panel(const Working<T> &a, int first, bool is_active) {
     Panel<T> own;
@@ -33,7 +43,8 @@ BSV_INLINE Panel<T> load_panel(const Working<T> &a, int first, bool is_active) {
     return own;
 }
 
-// Adds own · above[j] to this thread's entry of the columns from `first` to `last`, excluded.
+// For each column j with first ≤ j < last, adds the dot product of `own` and above[j] to this
+// thread's entry.
 template <class T>
 BSV_INLINE void update_row(const Working<T> &a, int first, int last, const Panel<T> &own,
                            const Panel<T> *above) {
@@ -44,7 +55,8 @@ BSV_INLINE void update_row(const Working<T> &a, int first, int last, const Panel
             entry = mul_add(own.entry[k], column.entry[k], entry);
         return entry;
     };
-    // In fours, as the compiler cannot tell that a store leaves the next load alone.
+    // Four entries are loaded before any is stored, as the compiler cannot tell that a store does
+    // not affect the next load.
     const auto update = [&](T *entry, int step, int j, int end) {
         for (; j + 4 <= end; j += 4, entry += 4 * step) {
             T held[4];
@@ -64,15 +76,17 @@ BSV_INLINE void update_row(const Working<T> &a, int first, int last, const Panel
     update(a.cache + (cached - a.spilled) * a.pitch + threadIdx.x, a.pitch, cached, last);
 }
 
-// What the warps' best rows look like at each step of a panel.
+// Each warp's best candidate for the pivot row, with its pivot_key, at each step of a panel.
 template <class T>
 struct Candidates {
     Panel<T> rows[PANEL][FACTOR_WARPS];
     int keys[PANEL][FACTOR_WARPS];
 };
 
-// Rows never move: `place` becomes the step that a row wins. winners[k] is the row of step k, whose
-// entry k is published as its reciprocal.
+// Factors the panel that starts at column `first`, of which `own` is this thread's row. Rows are
+// never swapped. Instead `place` is n until this row is chosen as a pivot row, and then becomes the
+// number of that step. winners[k] is set to the pivot row of the panel's step k. In `candidates`,
+// that row's entry k is replaced by its reciprocal.
 template <class T>
 BSV_INLINE void factor_panel(int first, int n, Candidates<T> &candidates, Panel<T> &own, int &place,
                              int (&winners)[PANEL]) {
@@ -106,7 +120,8 @@ BSV_INLINE void factor_panel(int first, int n, Candidates<T> &candidates, Panel<
     }
 }
 
-// A zero pivot makes the factors non-finite, and so the solution.
+// `panels` is the offset in shared memory of a Panel for each column. A zero pivot is not reported,
+// as it makes the factors non-finite, and so the solution too.
 template <class T>
 __global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
     block_lu(bsv_matrices matrices, int32_t *places, int panels, Room room) {
@@ -125,7 +140,7 @@ __global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
         for (int k = 0; k < PANEL; k++)
             if (was_active && first + k < n)
                 a[first + k][row] = own.entry[k];
-        // Here a thread serves a column, and finishes the winners' entries in it.
+        // Here a thread serves a column, and computes its entries of U in the panel's pivot rows.
         if (row >= first + PANEL && row < n) {
             T *column = a[row];
             Panel<T> u;
@@ -147,6 +162,7 @@ __global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
         if (place == n)
             update_row(a, first + PANEL, n, own, above);
     }
+    // Finally each row moves to its place.
     for (int j = 0; j < a.spilled; j++) {
         const T entry = row < n ? home(row, j) : make<T>(0);
         __syncthreads();
@@ -161,13 +177,16 @@ __global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
         home(place, j) = a.cache[(j - a.spilled) * a.pitch + row];
 }
 
-// A panel takes all the earlier columns' updates at once, so the matrix needs no shared memory.
+// A panel takes the updates from all earlier columns at once, so the matrix can stay in global
+// memory.
 template <class T>
 __global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
     block_cholesky(bsv_matrices matrices, int *info) {
     using Real = RealOf<T>;
-    __shared__ Panel<T> corner[PANEL]; // each column of the panel's top square, before it is scaled
-    Panel<T> *left = shared_at<Panel<T>>(0); // the earlier columns in that square's rows
+    // `corner` holds each column of the panel's top square before it is scaled. `left` holds the
+    // earlier columns of L in the rows of that square, negated and conjugated.
+    __shared__ Panel<T> corner[PANEL];
+    Panel<T> *left = shared_at<Panel<T>>(0); // one Panel for each column
     const int n = matrices.rows, row = int(threadIdx.x);
     T *a = matrix_of<T>(matrices, blockIdx.x).first;
     for (int first = 0; first < n; first += PANEL) {
@@ -200,7 +219,8 @@ __global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
                 corner[k].entry[row - first] = own.entry[k];
             __syncthreads();
             const Real pivot = real(corner[k].entry[k]), normalizer = inverse_sqrt(pivot);
-            if (!(pivot >= Limits<Real>::least_normal)) { // the diagonal began near 1
+            // The diagonal was scaled to be near 1, so a denormal pivot counts as zero.
+            if (!(pivot >= Limits<Real>::least_normal)) {
                 if (row == 0)
                     info[blockIdx.x] = first + k + 1;
                 return;

@@ -1,12 +1,19 @@
-// The SVD of a packed tall matrix by one-sided Jacobi: pairs of columns of W = A V are rotated
-// until all are orthogonal, and then W = U S.
+// The SVD of a packed tall matrix by the one-sided Jacobi method (Hestenes, J. SIAM 6, 1958).
+// Starting from W = A and V = I, the same rotations are applied to pairs of columns of W and V
+// until all columns of W are orthogonal. Then
+//
+//     A V = W = U S,
+//
+// where S holds the norms of the columns of W. jacobi.cuh has the rotation. A thread block serves
+// one matrix.
 #include "cuda/device/block.cuh"
 #include "linalg/gpu/factor_kernels.h"
 #include "linalg/gpu/jacobi.cuh"
 
 namespace bsv {
 
-// Returns whether this thread rotated.
+// Rotates the pairs of columns of one round, and returns whether this thread's lanes rotated any.
+// It ends with a barrier.
 template <class T>
 BSV_INLINE bool play_round(const Working<T> &w, const Working<T> &v, int columns, int round) {
     const Tournament tournament(columns);
@@ -36,8 +43,9 @@ BSV_INLINE bool play_round(const Working<T> &w, const Working<T> &v, int columns
     return rotated;
 }
 
-// Replaces a zero column by the unit vector that the others cover least, made orthogonal to them.
-// A thread keeps to its own rows.
+// Replaces the zero column j of U by a unit vector that is orthogonal to the other columns. It
+// starts from the coordinate vector with the smallest projection on them, and applies Gram-Schmidt.
+// Each thread accesses only its own rows.
 template <class T>
 BSV_INLINE void complete_column(const Working<T> &u, int columns, int j) {
     using Real = RealOf<T>;
@@ -54,7 +62,7 @@ BSV_INLINE void complete_column(const Working<T> &u, int columns, int j) {
     const int freest = block_reduce(own_cover == least ? own_row : u.rows, Min());
     T *column = u[j];
     for_each_index(u.rows, [&](int i) { column[i] = make<T>(i == freest ? 1 : 0); });
-    for (int pass = 0; pass < 2 * columns; pass++) { // twice is enough
+    for (int pass = 0; pass < 2 * columns; pass++) { // orthogonalizing twice is enough
         const T *other = u[pass % columns];
         if (other == column)
             continue;
@@ -107,7 +115,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     __syncthreads();
     if (!svd.v.data)
         return;
-    // With `settled` the caller is least squares, which drops those columns.
+    // Only least squares passes `settled`, and it does not use the columns whose singular value is
+    // zero.
     for (int j = 0; !settled && j < columns; j++)
         if (values[j] == 0)
             complete_column(w, columns, j);

@@ -1,10 +1,18 @@
-// A = L Lᴴ for n ≤ 32. A lane updates its rows in registers, and L grows in the tile.
+// The Cholesky factorization A = L Lᴴ for n ≤ 32, in its outer-product form (Golub and Van Loan,
+// Matrix Computations, 4th edition, 2013, section 4.2). Step k computes
+//
+//     lᵢₖ = aᵢₖ / √aₖₖ for i ≥ k,    and then    aᵢⱼ ← aᵢⱼ − lᵢₖ conj(lⱼₖ) for i, j > k.
+//
+// Each lane updates its rows of A in registers, while L grows in the tile.
 #pragma once
 
 #include "cuda/device/tile.cuh"
 
 namespace bsv {
 
+// Writes L to the tile, with zeros above the diagonal, and destroys this lane's rows `a`. It
+// returns BSV_OK, BSV_NOT_POSITIVE_DEFINITE, or BSV_INACCURATE if a pivot is positive but denormal.
+// The whole warp must call it.
 template <class L>
 BSV_INLINE bsv_status factor_cholesky(int n, typename L::Rows &a, typename L::Tile &tile) {
     using T = typename L::T;

@@ -1,4 +1,10 @@
-// The condition estimate, for any factors with the interface of DenseFactors.
+// Estimates ‖A⁻¹‖₁ by one round of Hager's method (Condition estimates, SIAM J. Sci. Stat. Comput.
+// 5, 1984):
+//
+//     y = A⁻¹ x,    z = A⁻ᴴ sign(y),    j = argmax |zⱼ|,    ‖A⁻¹‖₁ ≈ ‖A⁻¹ eⱼ‖₁.
+//
+// The start x is random, for the reason that linalg/cpu/condition.c gives. The factors may be of
+// any type that has the functions row_place, solve and solve_transposed of DenseFactors.
 #pragma once
 
 #include "core/retry_limits.h"
@@ -6,13 +12,14 @@
 
 namespace bsv {
 
+// The index of a column of A⁻¹, and its 1-norm.
 struct InverseColumn {
     int index;
     double norm1;
 };
 
-// One round of Hager's method, as in linalg/cpu/condition.c, for a matrix of that `norm`.
-// It leaves in y a column of A⁻¹ that is about the largest.
+// Finds a column of A⁻¹ that is about the largest, and leaves it in y, which has n elements. `norm`
+// is the norm of A, which only seeds the random start. The whole thread block must call it.
 template <class T, class Factors>
 BSV_INLINE InverseColumn largest_inverse_column(const Team &team, const Factors &factors, int n,
                                                 double norm, Strided<T> y) {
@@ -22,7 +29,8 @@ BSV_INLINE InverseColumn largest_inverse_column(const Team &team, const Factors 
             make<T>(Real(1 + bsv_random_uniform(bsv_estimate_key(norm), i) / 2));
     });
     factors.solve(y);
-    team.share(n, [&](int i) { // conjugated, which turns the transpose into the adjoint
+    // Only magnitudes of z matter, so A⁻ᵀ conj(sign(y)) serves for A⁻ᴴ sign(y).
+    team.share(n, [&](int i) {
         const double size = magnitude(y[i]);
         y[i] = size == 0 ? make<T>(1) : conj(y[i]) * Real(1 / size);
     });

@@ -1,8 +1,10 @@
 #include "linalg/gpu/factor.h"
 
+/* The most rows that cuSOLVER's gesvdjBatched accepts. */
 enum { LARGEST_BATCHED_SVD = 32 };
 #define LOWER CUBLAS_FILL_MODE_LOWER
 
+/* The arguments of a factorization, as they are passed to the task of each stream. */
 typedef struct {
     const bsv_routines *routines;
     const bsv_packed *a;
@@ -115,12 +117,14 @@ static void *values_address(const call *c, int64_t item) {
     return (char *)c->svd->values + item * a->columns * bsv_type_size(bsv_type_real(a->type));
 }
 
-/* The arguments that Xgesvd shares with its query. */
+/* The arguments that Xgesvd shares with its size query. They use the caller's `a`, `job` and
+ * `data`. */
 #define ONE_SVD(c, vendor, item)                                                                   \
     (vendor)->solver, (vendor)->params, job, job, a->rows, a->columns, data,                       \
         bsv_matrix_address(a, item), a->rows, bsv_cuda_type(bsv_type_real(a->type)),               \
         values_address(c, item), data, bsv_matrix_address(&(c)->svd->u, item), a->rows, data,      \
         bsv_matrix_address(&(c)->svd->v, item), a->columns, data
+/* The arguments that gesvdjBatched shares with its size query. They use the caller's `a`. */
 #define BATCHED_SVD(c, vendor)                                                                     \
     (vendor)->solver, wants_vectors(c) ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR,    \
         a->rows, a->columns, a->data, a->rows, (c)->svd->values, (c)->svd->u.data, a->rows,        \

@@ -1,4 +1,4 @@
-// Screening and scaling of small Hermitian items, on their way into registers.
+// Loads small Hermitian items into registers, and screens and scales them on the way.
 #pragma once
 
 #include "cuda/device/grading.cuh"
@@ -6,14 +6,15 @@
 
 namespace bsv {
 
-// Puts the triangle to be read below the tile's diagonal. For the upper one that transposes the
-// matrix, and load_hermitian undoes it by conjugating.
+// Returns the map that puts the triangle to be read below the tile's diagonal. For the upper
+// triangle that transposes the matrix, which load_hermitian undoes by conjugating.
 inline TileMap hermitian_map(const bsv_hermitian_batch &batch) {
     return {batch.n, batch.n, batch.column_major != (batch.uplo == BSV_UPLO_UPPER)};
 }
 
-// The whole group calls it, with the item in the tile and each lane's largest gap between an entry
-// and its mirror.
+// Returns `scale` with the status of the item in the tile, which says whether the item is finite
+// and Hermitian. `gap_bits` are the leading_bits of the largest aᵢⱼ − conj(aⱼᵢ) in this lane's
+// rows. The whole warp must call it.
 template <class L>
 BSV_INLINE Screened<typename L::Real>
 screening_verdict(const bsv_hermitian_batch &batch, const typename L::Tile &tile,
@@ -35,8 +36,9 @@ screening_verdict(const bsv_hermitian_batch &batch, const typename L::Tile &tile
     return {scale, scale.finite ? asymmetry.status(has_small_row) : BSV_NONFINITE};
 }
 
-// Leaves in `a` this lane's rows of the whole matrix, scaled if SCALED. The tiles are free
-// afterwards.
+// Writes to `a` this lane's rows of the whole Hermitian matrix, scaled if SCALED, and returns the
+// item's scale and status. `map` must come from hermitian_map. The whole warp must call it, and may
+// reuse the tiles afterwards.
 template <bool SCALED = true, class L, class Storage>
 BSV_INLINE Screened<typename L::Real>
 load_hermitian(const Place<L, Storage> &place, const TileMap &map, const bsv_hermitian_batch &batch,

@@ -1,34 +1,44 @@
-// Reduction of a Hermitian matrix to a real tridiagonal one, T = Qᴴ A Q, and the way back.
-// Step k reflects with Pₖ = I − gₖ uₖ uₖᴴ, where uₖ is zero up to row k, and Q = P₀ᴴ P₁ᴴ ⋯.
+// Householder's reduction of a Hermitian matrix to a real tridiagonal one, and the transformation
+// of eigenvectors back (Golub and Van Loan, Matrix Computations, 4th edition, 2013, section 8.3;
+// LAPACK's ?hetd2):
+//
+//     T = Qᴴ A Q,    Q = P₀ᴴ P₁ᴴ ⋯,    Pₖ = I − gₖ uₖ uₖᴴ.
+//
+// The vector uₖ is zero in rows 0 to k, and Pₖ clears column k of A below its subdiagonal. A group
+// of lanes serves one item (see cuda/device/tile.cuh).
 #pragma once
 
 #include "cuda/device/tile.cuh"
 
 namespace bsv {
 
-// Row k of T: its diagonal entry and the one beside it.
+// Row k of T: its diagonal entry d, and the entry e that couples it to row k + 1.
 template <class L>
 struct alignas(L::alignment < 2 * sizeof(typename L::Real) ? L::alignment
                                                            : 2 * sizeof(typename L::Real)) Band {
     typename L::Real d, e;
 };
 
-// In shared memory, where the whole group reads them as broadcasts. Entry k of uₖ holds gₖ.
+// The vectors uₖ, packed as a triangle. They lie in shared memory, where the whole group reads them
+// as broadcasts.
 template <class L>
 struct Reflectors {
     typename L::T packed[L::size * (L::size + 1) / 2];
 
+    // Returns entry i of uₖ for i > k, and gₖ for i = k.
     BSV_INLINE typename L::T &at(int k, int i) { return packed[k * L::size - k * (k + 1) / 2 + i]; }
 };
 
+// The reflection P = I − g u uᴴ that takes a column x to a real multiple of e₁.
 template <class T>
 struct Reflection {
     RealOf<T> beta;       // P x = β e₁
-    RealOf<T> normalizer; // u = normalizer·x, but for its head
+    RealOf<T> normalizer; // u = normalizer·x, except for the first entry of u, which is `head`
     T head, g;
 };
 
-// For a column x with first entry `alpha` and ‖x‖² = `norm2`. A negligible one is left alone.
+// Returns the reflection for a column x whose first entry is `alpha`, with ‖x‖² = `norm2`. For a
+// negligible column, P = I and β = 0.
 template <class T>
 BSV_INLINE Reflection<T> reflect(T alpha, RealOf<T> norm2) {
     using Real = RealOf<T>;
@@ -40,8 +50,12 @@ BSV_INLINE Reflection<T> reflect(T alpha, RealOf<T> norm2) {
     return {-sign * norm2 * normalizer, normalizer, head, conj(head) * weight};
 }
 
-// A ← P A Pᴴ = A − w uᴴ − u wᴴ on the rows and columns after k, where w = ḡ A u − ½ |g|² (uᴴA u) u.
-// A lane holds its own entries of u in `u`; `w` is shared scratch.
+// Applies a reflection from the left and the right, to the rows and columns after k:
+//
+//     A ← P A Pᴴ = A − w uᴴ − u wᴴ,    where w = ḡ A u − ½ |g|² (uᴴA u) u.
+//
+// `u` holds this lane's entries of uₖ, all of which must also be in `reflectors`. `w` is workspace
+// in shared memory.
 template <class L>
 BSV_INLINE void reflect_both_rhs(int k, typename L::T g, const typename L::T (&u)[L::rows],
                                  Reflectors<L> &reflectors, typename L::T *w, typename L::Rows &a) {
@@ -75,7 +89,9 @@ BSV_INLINE void reflect_both_rhs(int k, typename L::T g, const typename L::T (&u
     }
 }
 
-// Consumes the rows in `a`. Unrolled, so that every register index is a constant.
+// Writes T to `band` and Q to `reflectors`, and destroys this lane's rows `a`. `scratch` is shared
+// memory for L::size elements. The steps K are unrolled by recursion, so that every index into
+// registers is a constant.
 template <class L, int K = 0>
 BSV_INLINE void tridiagonalize(int n, typename L::Rows &a, Reflectors<L> &reflectors,
                                typename L::T *scratch, Band<L> *band) {
@@ -114,7 +130,8 @@ BSV_INLINE void tridiagonalize(int n, typename L::Rows &a, Reflectors<L> &reflec
     }
 }
 
-// v ← Q v. Here a lane holds whole vectors, so it needs nothing from its neighbours.
+// Computes v[r] ← Q v[r] for each slot r. Here a lane holds whole vectors, so it needs nothing from
+// its neighbours.
 template <class L>
 BSV_INLINE void back_transform(int n, Reflectors<L> &reflectors, typename L::Rows &v) {
     using T = typename L::T;

@@ -1,4 +1,11 @@
-// The rotation of one-sided Jacobi that makes two columns orthogonal.
+// The parts of the one-sided Jacobi SVD that its kernels share (Hestenes, J. SIAM 6, 1958). A
+// rotation makes two columns p and q orthogonal:
+//
+//     (p, q) ← (c p − s̄ q, s p + c q),    c = 1 / √(1 + |t|²),    s = c t,
+//     t = pᴴq / (δ + sign(δ) √(δ² + |pᴴq|²)),    δ = (‖q‖² − ‖p‖²) / 2.
+//
+// A cycle visits every pair of columns once, in rounds of pairs that can be rotated in parallel
+// (compare Brent and Luk, SIAM J. Sci. Stat. Comput. 6, 1985).
 #pragma once
 
 #include "cuda/device/scalar.cuh"
@@ -7,27 +14,29 @@ namespace bsv {
 
 constexpr int MAX_JACOBI_CYCLES = 40;
 
-// A negligible column counts as zero.
+// Returns 1 / ‖x‖ for a column with ‖x‖² = `norm2`, or 0 if the column is negligible.
 template <class Real>
 BSV_INLINE Real column_normalizer(Real norm2) {
     return norm2 >= Limits<Real>::negligible * Limits<Real>::negligible ? inverse_sqrt(norm2) : 0;
 }
 
+// The rotation of one pair of columns.
 template <class T>
 struct Rotation {
     using Real = RealOf<T>;
-    bool is_needed;
+    bool is_needed; // false if the cosine of the columns' angle is at most √length·eps
     Real c = 1;
     T s = {};
 
-    // For columns of `length` with ‖p‖² = alpha, ‖q‖² = beta and pᴴq = gamma.
+    // Computes the rotation for columns of `length` entries, with ‖p‖² = alpha, ‖q‖² = beta and pᴴq
+    // = gamma.
     BSV_INLINE Rotation(int length, Real alpha, Real beta, T gamma) {
         constexpr Real epsilon = Limits<Real>::epsilon;
         const T cosine = gamma * (column_normalizer(alpha) * column_normalizer(beta));
         is_needed = abs2(cosine) > Real(length) * epsilon * epsilon;
         if (!is_needed)
             return;
-        // Everything is divided by the larger of the two, or the squares would underflow.
+        // Everything is divided by the larger of alpha and beta, or the squares would underflow.
         const Real unit = inverse(max(alpha, beta)), half_gap = Real(0.5) * (beta - alpha) * unit;
         gamma = gamma * unit;
         const Real radius2 = fma(half_gap, half_gap, abs2(gamma));
@@ -37,7 +46,7 @@ struct Rotation {
         s = tangent * c;
     }
 
-    // (p, q) ← (c p − s̄ q, s p + c q)
+    // Rotates one entry of p and the matching entry of q.
     BSV_INLINE void apply(T &p, T &q) const {
         const T left = p, right = q;
         p = mul_add(-conj(s), right, left * c);
@@ -45,16 +54,23 @@ struct Rotation {
     }
 };
 
-// Round robin: in a round, the last player meets `round`, and the others pair off around it.
+// The order of the pairs in a cycle, as a round-robin tournament whose players are the columns. In
+// each round the last player meets player number `round`, and the others pair off around that one.
 struct Tournament {
     int rounds;
 
     BSV_INLINE explicit Tournament(int players) : rounds((players + 1) / 2 * 2 - 1) {}
+
+    // Returns the number of pairs in a round.
     BSV_INLINE int pairs() const { return (rounds + 1) / 2; }
+
+    // Returns the first player of a pair.
     BSV_INLINE int first(int round, int pair) const {
         return round + pair - (round + pair >= rounds ? rounds : 0);
     }
-    // Of an odd number of players, one meets a player that does not exist.
+
+    // Returns the second player of a pair. If the number of players is odd, that of pair 0 does not
+    // exist, and the caller must skip the pair.
     BSV_INLINE int second(int round, int pair) const {
         return pair == 0 ? rounds : round - pair + (round < pair ? rounds : 0);
     }

@@ -1,4 +1,9 @@
-// The phase rule: one component of each vector is made real and positive.
+// The phase rule of docs/operations.md. It picks one component vₚ of a vector, called the pivot,
+// and makes it real and positive:
+//
+//     v ← v·conj(vₚ) / |vₚ|.
+//
+// The pivot is the first component that reaches a threshold, or the last one for BSV_PHASE_LAST.
 #pragma once
 
 #include "core/options.h"
@@ -6,19 +11,22 @@
 
 namespace bsv {
 
-// The smallest |component|² that may be picked.
+// Returns the smallest |component|² that may be picked, where `largest2` is the largest
+// |component|².
 template <class Real>
 BSV_INLINE Real phase_threshold(bsv_phase rule, Real largest2) {
     return largest2 * (rule == BSV_PHASE_LARGEST ? Real(BSV_PHASE_TIE * BSV_PHASE_TIE)
                                                  : Limits<Real>::epsilon);
 }
 
+// The change of phase for one vector.
 template <class T>
 struct Phase {
-    int pivot;
-    T turn;              // multiplies the vector
-    RealOf<T> magnitude; // replaces the pivot, which so has no imaginary rounding
+    int pivot;           // the index of the component that becomes real and positive
+    T turn;              // the factor of modulus 1 that multiplies the vector
+    RealOf<T> magnitude; // replaces the pivot, so that rounding leaves it no imaginary part
 
+    // Takes the pivot's index and value.
     BSV_INLINE Phase(int index, T component) : pivot(index) {
         if constexpr (Scalar<T>::is_complex) {
             const RealOf<T> normalizer = inverse_sqrt(abs2(component));
@@ -30,12 +38,14 @@ struct Phase {
         }
     }
 
+    // Returns the new value of the component at `index`.
     BSV_INLINE T turned(int index, T component) const {
         return index == pivot ? make<T>(magnitude) : component * turn;
     }
 };
 
-// For a vector in one lane's registers.
+// Finds the phase of a vector in one lane's registers. The squares of its components must not
+// overflow.
 template <class T, int SIZE>
 BSV_INLINE Phase<T> find_phase(bsv_phase rule, const T (&vector)[SIZE]) {
     RealOf<T> largest2 = 0;
@@ -54,7 +64,8 @@ BSV_INLINE Phase<T> find_phase(bsv_phase rule, const T (&vector)[SIZE]) {
     return {max(pivot, 0), component};
 }
 
-// For entries vector(i) of any magnitude, by a whole warp.
+// Finds the phase of a vector whose components vector(i) may have any magnitude. The whole warp
+// must call it.
 template <class T, class Vector>
 BSV_INLINE Phase<T> find_phase(bsv_phase rule, int length, Vector vector) {
     int bits = 0;

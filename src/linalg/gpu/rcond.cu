@@ -1,4 +1,5 @@
-// The size of the inverse of packed matrices, from their factors.
+// Estimates rcond = 1 / (‖A‖₁ ‖A⁻¹‖₁) of packed matrices from their factors. condition.cuh has the
+// algorithm.
 #include "linalg/gpu/condition.cuh"
 
 #include "cuda/device/block.cuh"
@@ -8,7 +9,8 @@
 
 namespace bsv {
 
-// With ROWS = 0 a block of any size serves a matrix of any size.
+// With ROWS > 0, one warp serves a matrix of up to 32·ROWS rows. With ROWS = 0, a thread block of
+// any size serves a matrix of any size.
 template <class T, int ROWS>
 __global__ void __launch_bounds__(ROWS > 0 ? WARP : MOST_BLOCK_THREADS)
     estimate_inverse(const __grid_constant__ bsv_packed packed, bsv_assumption assume,

@@ -1,4 +1,4 @@
-/* Launchers of the kernels for sparse systems. All pointers are on the GPU. */
+/* Launchers of the kernels for sparse systems. All arrays are on the GPU. */
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -12,59 +12,74 @@
 extern "C" {
 #endif
 
+/* The pattern, the workspace, the operands and the results of a batch of sparse systems. */
 typedef struct {
     bsv_type type;
     int32_t rows, columns;
     const int32_t *row_start, *column, *column_start, *row, *position; /* as in bsv_pattern */
-    bool least_squares; /* then A is scaled only as a whole */
+    bool least_squares; /* if so, A is scaled only as a whole */
 
-    /* A block serves `lanes` matrices or right-hand sides at once, whose arrays below are
-     * interleaved element by element. So each array has room for a multiple of `lanes`. */
+    /* A thread block has `threads` threads, and serves `lanes` matrices or right-hand sides at once
+     * (see cuda/device/team.cuh). Their factors, scales and vectors are interleaved element by
+     * element, so these arrays have room for a multiple of `lanes`. */
     int lanes, threads;
-    int64_t slots;       /* of a matrix in `factors` */
-    const int32_t *slot; /* where each entry of A goes; NULL for a dense matrix by columns */
-    void *factors;
-    void *scales; /* R, then C */
+    int64_t slots;       /* the elements of `factors` for each matrix */
+    const int32_t *slot; /* the slot of each entry of A; NULL for dense column-major factors */
+    void *factors;       /* R A C, which LU overwrites with its factors */
+    void *scales;        /* for each matrix, the row scales R and then the column scales C */
     bsv_matrix_properties *properties;
-    void *vectors; /* `rows` for each right-hand side */
-    float *errors; /* of each right-hand side; negative if it is not finite, Inf if x is in doubt */
+    void *vectors; /* workspace of `rows` elements for each right-hand side */
+    /* The residual of each right-hand side. It is negative if b is not finite, and Inf if x needs
+     * the retry whatever its residual is. */
+    float *errors;
 
-    /* Where a row's and a column's entries lie in a vector. For dense factors, `row_place` has a
-     * list for each matrix, and `column_place` is NULL. */
+    /* The position of each row and of each column after reordering. For dense factors, `row_place`
+     * has a list for each matrix, and `column_place` is NULL. */
     int32_t *row_place;
     const int32_t *column_place;
+    /* The programs of the sparse LU and of its triangular solves. */
     bsv_steps steps[BSV_STEPS_COUNT];
 
-    int64_t items, matrices; /* one matrix serves all items, or each has its own */
-    int64_t rhs_count;       /* columns of b */
-    bool column_major;
+    int64_t items, matrices; /* `matrices` is 1 if all items share A, and otherwise `items` */
+    int64_t rhs_count;       /* the columns of b */
+    bool column_major;       /* the storage order of b and x */
     const void *a, *b;
-    int64_t a_stride, b_stride; /* in elements; 0 if shared */
+    int64_t a_stride, b_stride; /* elements from item to item; 0 for a shared operand */
     void *x;
     void *rcond;   /* may be NULL */
     int32_t *rank; /* may be NULL */
+    /* An item is left to the retry if its residual or its componentwise error is above its limit,
+     * or if its rcond is below `least_rcond`. */
     double tolerance, componentwise_limit, least_rcond;
     uint8_t *status;
     float *residual; /* may be NULL */
 } bsv_sparse_batch;
 
-/* Screens and scales each matrix into its slots, and sets its properties. */
+/* Screens and scales each matrix, writes it to its slots in `factors`, and sets its properties. */
 cudaError_t bsv_launch_sparse_prepare(const bsv_sparse_batch *batch, cudaStream_t stream);
 
-/* Factors by batch->steps. */
+/* Factors each matrix in place, by the program steps[BSV_FACTOR]. */
 cudaError_t bsv_launch_sparse_factor(const bsv_sparse_batch *batch, cudaStream_t stream);
 
-/* With either kind of factors: estimates rcond; solves, refines and sets the errors. */
+/* Estimates the rcond of each matrix from its sparse or dense LU factors. */
 cudaError_t bsv_launch_sparse_estimate(const bsv_sparse_batch *batch, cudaStream_t stream);
+
+/* Solves for each right-hand side with the sparse or dense LU factors, refines x, and sets
+ * `errors`. */
 cudaError_t bsv_launch_sparse_solve(const bsv_sparse_batch *batch, cudaStream_t stream);
 
-/* Around cuSOLVER's QR, with `lanes` 1. A `rhs` from 0 is a column of b; a negative one is a
- * random probe, which puts a matrix in doubt unless its rcond is surely above `least_rcond`. */
+/* Writes one right-hand side of each item to `vectors`, for cuSOLVER's QR. If `rhs` ≥ 0 it is that
+ * column of b, scaled and reordered. A negative `rhs` gives a probe, which is a random vector.
+ * `lanes` must be 1. */
 cudaError_t bsv_launch_qr_load(const bsv_sparse_batch *batch, int64_t rhs, cudaStream_t stream);
+
+/* Takes cuSOLVER's `solutions` for the `rhs` that bsv_launch_qr_load was given. For a column of b,
+ * it stores x and sets `errors`. For a probe, it lowers the matrix's estimate of rcond, and leaves
+ * the item to the retry unless the estimate is above `least_rcond`. */
 cudaError_t bsv_launch_qr_collect(const bsv_sparse_batch *batch, int64_t rhs, const void *solutions,
                                   double least_rcond, cudaStream_t stream);
 
-/* From the properties and the errors to each item's status, residual, and rcond or rank. */
+/* Sets each item's status, residual, and rcond or rank, from the properties and `errors`. */
 cudaError_t bsv_launch_sparse_conclude(const bsv_sparse_batch *batch, cudaStream_t stream);
 
 #ifdef __cplusplus

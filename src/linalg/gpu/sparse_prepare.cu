@@ -1,9 +1,13 @@
-// The first and the last step of every sparse method.
+// The first and the last step of every sparse method. The first screens A and scales it to R A C,
+// with powers of two that take the largest entry of each row, and then of each column, near 1. The
+// last sets each item's status.
 #include "cuda/device/grading.cuh"
 #include "linalg/gpu/sparse_system.cuh"
 
 namespace bsv {
 
+// Sets R, and the properties `least_scale` and `status`. It sets `is_uneven` from this worker's
+// rows only, and scale_columns combines those answers.
 template <class T>
 BSV_INLINE void scale_rows(const Team &team, const Matrix<T> &matrix,
                            bsv_matrix_properties &properties) {
@@ -28,6 +32,7 @@ BSV_INLINE void scale_rows(const Team &team, const Matrix<T> &matrix,
     }
 }
 
+// Sets C and the property `norm1`, and completes `is_uneven`.
 template <class T>
 BSV_INLINE void scale_columns(const Team &team, const Matrix<T> &matrix,
                               bsv_matrix_properties &properties) {
@@ -48,7 +53,8 @@ BSV_INLINE void scale_columns(const Team &team, const Matrix<T> &matrix,
     properties.norm1 = team.reduce(norm1, Max());
 }
 
-// A matrix that is not finite stays zero, which is safe for NVIDIA's routines.
+// Writes R A C to the zeroed `factors`, and sets the two ∞-norms in the properties. A matrix that
+// is not finite stays zero, which is safe for NVIDIA's routines.
 template <class T>
 BSV_INLINE void fill_slots(const Team &team, const Matrix<T> &matrix, Strided<T> factors,
                            bsv_matrix_properties &properties) {
@@ -85,7 +91,8 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
         batch.properties[team.index] = properties;
 }
 
-// A warp serves one item. The retry rewrites an item in doubt, so only a non-finite one is filled.
+// A warp serves one item. Only a non-finite item's x is filled with NaN, because the retry
+// overwrites the x of any other item that fails.
 template <class T>
 __global__ void sparse_conclude(bsv_sparse_batch batch) {
     using Real = RealOf<T>;

@@ -1,5 +1,13 @@
 /* Sparse systems and least squares by cuSOLVER's QR. It keeps no factors, so every right-hand side
- * costs a call, and the only view of a matrix's condition is to solve for random ones as well. */
+ * costs a factorization. The only way to learn a matrix's condition is to solve for random
+ * right-hand sides as well, which are called probes (compare Dixon, SIAM J. Numer. Anal. 20, 1983).
+ *
+ * If σ is the least singular value of A and u is its left singular vector, a probe v gives
+ *
+ *     ‖A⁺v‖ ≥ |uᴴv| / σ.
+ *
+ * For entries of unit variance, the probability that |uᴴv| is below a small margin is about that
+ * margin. */
 #include "cuda/vendor/csrqr.h"
 
 #if BSV_WITH_CSRQR
@@ -11,8 +19,8 @@
 #include "linalg/gpu/sparse_state.h"
 #include "linalg/gpu/system.h"
 
-/* A probe v of unit variance gives ‖A⁺v‖ ≥ |uᴴv| / σ, for the least singular pair. |uᴴv| is below a
- * margin with about that probability, so all probes miss in one case of a million. */
+/* The number of probes, and the margin by which each may underestimate 1/σ. With either choice
+ * below, all the probes miss their margin in about one case in a million. */
 typedef struct {
     int count;
     double margin;
@@ -22,15 +30,15 @@ static const probing double_probing = {1, 1e-6}, single_probing = {3, 1e-2};
 typedef struct {
     bsv_sparse_state sparse;
     bsv_csrqr *qr;
-    int32_t *slot; /* on the host */
-    void *solutions;
+    int32_t *slot;   /* the host's copy of the batch's `slot` */
+    void *solutions; /* on the GPU: cuSOLVER's result for one right-hand side of each item */
 } qr_state;
 
 static bsv_code open_qr(bsv_gpu_context *context, bsv_error *error) {
     qr_state *state = (qr_state *)context;
     const bsv_problem *problem = context->problem;
     const bsv_analysis *analysis = problem->analysis;
-    /* It indexes all items' factors together with an int. */
+    /* cuSOLVER indexes the factors of all items together with an int. */
     const int64_t entries =
         bsv_max((int64_t)analysis->qr_entries, problem->pattern->count) + problem->pattern->rows;
     context->max_items = bsv_clamp(INT_MAX / 2 / entries, 1, context->max_items);
@@ -76,7 +84,7 @@ static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error 
     const probing probes = bsv_type_is_double(problem->type) ? double_probing : single_probing;
     const double size = batch->least_squares ? bsv_rounding_size(problem) : 1;
     const double least_rcond = fmax(problem->options.rcond, size * bsv_type_epsilon(problem->type));
-    /* Least squares has a rank to report, with or without checks. */
+    /* Least squares must report a rank, so it needs the probes even without checks. */
     const bool probed = batch->least_squares || !problem->options.no_check;
     bsv_sparse_bind(&state->sparse, items, items->count);
     CUDA_TRY(bsv_launch_sparse_prepare, batch, context->stream);

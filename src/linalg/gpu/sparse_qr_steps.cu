@@ -1,9 +1,12 @@
-// What goes into and comes out of cuSOLVER's sparse QR. A block serves one item.
+// The kernels that prepare the right-hand sides for cuSOLVER's sparse QR, and that store and check
+// its solutions. sparse_qr.c explains the probes. A thread block serves one item.
 #include "cuda/device/grading.cuh"
 #include "linalg/gpu/sparse_system.cuh"
 
 namespace bsv {
 
+// `which` is a column of b, or is negative for a probe. The factor √3 gives a probe's entries unit
+// variance.
 template <class T>
 __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     qr_load(const __grid_constant__ bsv_sparse_batch batch, int64_t which) {
@@ -20,8 +23,8 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     });
 }
 
-// ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)), in Frobenius norms. It is infinite if x may have lost
-// digits that this does not show.
+// Returns ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)), in Frobenius norms. It returns Inf instead if x
+// may have lost digits that this residual does not show. `misfit` is workspace for b − A x.
 template <class T>
 BSV_INLINE double least_squares_error(const Team &team, const Matrix<T> &matrix, const Side<T> &rhs,
                                       const bsv_matrix_properties &properties, Strided<T> misfit) {
@@ -79,8 +82,9 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
                                       team.part<T>(batch.vectors, batch.rows, team.index)));
     else
         errors = backward_error(team, matrix, properties, rhs, given, [](int, T) {});
-    // With no refinement, a componentwise error of a few eps is not to be had. That is harmless
-    // only where the unknowns are in like units.
+    // Without refinement, the componentwise error cannot be expected to be a few eps. A larger one
+    // is harmless only if the unknowns have similar units, so an uneven matrix keeps the strict
+    // limit.
     const double limit =
         properties.is_uneven ? batch.componentwise_limit : sqrt(double(Limits<RealOf<T>>::epsilon));
     if (team.worker == 0)

@@ -1,20 +1,24 @@
-/* What the GPU methods for sparse systems share. */
+/* The host code that the GPU methods for sparse systems share. */
 #pragma once
 
 #include "cuda/implementation.h"
 #include "linalg/gpu/sparse_kernels.h"
 
+/* The first member of a sparse method's state. */
 typedef struct {
     bsv_gpu_context context;
     bsv_sparse_batch batch;
 } bsv_sparse_state;
 
-/* The pattern and the workspace. Set the batch's lanes and slots first. */
+/* Uploads the pattern, and lays out the workspace for up to `matrices` matrices and the right-hand
+ * sides of up to `items` items. The caller must first set `lanes` and `slots` in state->batch. */
 bsv_code bsv_sparse_lay_out(bsv_sparse_state *state, int64_t matrices, int64_t items,
                             bsv_arena *arena, bsv_error *error);
 
-/* Points state->batch at the arrays of one call. */
+/* Points state->batch at the operands and results of `batch`, for which `matrices` matrices will be
+ * factored, and sets its limits. */
 void bsv_sparse_bind(bsv_sparse_state *state, const bsv_batch *batch, int64_t matrices);
 
-/* Threads of a block that serves one item with `rows`. */
+/* Returns the size of a thread block that serves one item of `rows` rows: the largest power of two
+ * up to `rows`, but between 32 and 1,024. */
 int bsv_sparse_threads(int64_t rows);

@@ -1,4 +1,10 @@
-// One sparse matrix, and one right-hand side with its solution, as a team sees them.
+// One sparse system A x = b as a team sees it (see cuda/device/team.cuh), and the normwise and
+// componentwise backward errors of its solution:
+//
+//     ‖b − A x‖∞ / (‖A‖∞ ‖x‖∞ + ‖b‖∞)       (Rigal and Gaches, J. ACM 14, 1967)
+//     maxᵢ |b − A x|ᵢ / (|A| |x| + |b|)ᵢ    (Oettli and Prager, Numer. Math. 6, 1964)
+//
+// R and C are the diagonal matrices of the row and column scales.
 #pragma once
 
 #include "cuda/device/team.cuh"
@@ -8,6 +14,7 @@ namespace bsv {
 
 constexpr int MOST_TEAM_THREADS = 1024;
 
+// The stored values of one sparse matrix, and its scales.
 template <class T>
 struct Matrix {
     using Real = RealOf<T>;
@@ -15,14 +22,14 @@ struct Matrix {
     const T *values;
     Strided<Real> row_scale, column_scale;
 
-    // `owner` has the workspace, and `source` the values.
+    // Takes the scales from the workspace of matrix `owner`, and the values from item `source`.
     BSV_INLINE Matrix(const bsv_sparse_batch &batch, const Team &team, int64_t owner,
                       int64_t source)
         : batch(batch), values(static_cast<const T *>(batch.a) + source * batch.a_stride),
           row_scale(team.part<Real>(batch.scales, batch.rows + batch.columns, owner)),
           column_scale{&row_scale[batch.rows], row_scale.stride} {}
 
-    // Call visit(j, aᵢⱼ, its place) and visit(i, aᵢⱼ), unscaled.
+    // Calls visit(j, aᵢⱼ, index of the entry in `values`) for each entry of row i, unscaled.
     template <class Visit>
     BSV_INLINE void along_row(int i, Visit visit) const {
         const int end = batch.row_start[i + 1];
@@ -30,6 +37,8 @@ struct Matrix {
         for (int at = batch.row_start[i]; at < end; at++)
             visit(batch.column[at], values[at], at);
     }
+
+    // Calls visit(i, aᵢⱼ) for each entry of column j, unscaled.
     template <class Visit>
     BSV_INLINE void along_column(int j, Visit visit) const {
         const int end = batch.column_start[j + 1];
@@ -39,17 +48,20 @@ struct Matrix {
     }
 };
 
+// One right-hand side b, and its solution x, as they are stored.
 template <class T>
 struct Side {
     Strided<const T> b;
     Strided<T> x;
 
+    // Selects column `rhs` of the b and x of `item`.
     BSV_INLINE Side(const bsv_sparse_batch &batch, int64_t item, int64_t rhs)
         : b(column_of(batch, static_cast<const T *>(batch.b) + item * batch.b_stride, batch.rows,
                       rhs)),
           x(column_of(batch, static_cast<T *>(batch.x) + item * batch.columns * batch.rhs_count,
                       batch.columns, rhs)) {}
 
+    // Returns column `rhs` of a dense matrix that has the batch's storage order.
     template <class E>
     static BSV_INLINE Strided<E> column_of(const bsv_sparse_batch &batch, E *matrix, int rows,
                                            int64_t rhs) {
@@ -59,10 +71,12 @@ struct Side {
     }
 
     struct Size {
-        double scaled, plain; // the largest |R b|, and |b|·least_scale
-        double underflow;     // the relative error that scaling b made, which no residual shows
+        double scaled, plain; // ‖R b‖∞, and least_scale·‖b‖∞
+        double underflow;     // the relative error from scaling b, which no residual shows
         bool finite;
     };
+
+    // Measures b. It is a barrier.
     BSV_INLINE Size size(const Team &team, const Matrix<T> &matrix, double least_scale) const {
         double scaled = 0, raw = 0;
         team.share(matrix.batch.rows, [&](int i) {
@@ -76,7 +90,8 @@ struct Side {
     }
 };
 
-// (R (b − A x))ᵢ, and (R (|A| |x| + |b|))ᵢ to within √2.
+// The scaled misfit of equation i. `value` is (R (b − A x))ᵢ, and `bound` is (R (|A| |x| + |b|))ᵢ
+// to within a factor of √2.
 template <class T>
 struct Misfit {
     T value;
@@ -93,16 +108,19 @@ struct Misfit {
     }
 };
 
+// The backward errors of one solution.
 struct Errors {
     double normwise, componentwise;
 
-    // As bsv_sparse_batch::errors has it.
+    // Returns the value for bsv_sparse_batch::errors. `finite` tells whether b is finite.
     BSV_INLINE float verdict(bool finite, double componentwise_limit) const {
         return !finite ? -1 : (componentwise <= componentwise_limit ? float(normwise) : INFINITY);
     }
 };
 
-// For a square system; docs/sparse.md gives the formula. Calls keep(i, the scaled misfit of row i).
+// Returns the backward errors of the solution of a square system. The normwise error is the larger
+// of those with and without R, and includes the underflow of b. `given` is the size of b. It calls
+// keep(i, the scaled misfit of equation i) for each row, and is a barrier.
 template <class T, class Keep>
 BSV_INLINE Errors backward_error(const Team &team, const Matrix<T> &matrix,
                                  const bsv_matrix_properties &properties, const Side<T> &rhs,

@@ -1,4 +1,14 @@
-// solve and inv around a factorization of packed matrices.
+// The kernels of `solve` and `inv` that follow the factorization of a packed matrix. With the
+// scales R and C, they solve
+//
+//     (R A C) Y = R B,    X = C Y,
+//
+// and check X by its normwise backward error (Rigal and Gaches, J. ACM 14, 1967), which for each
+// right-hand side is
+//
+//     ‖b − A x‖∞ / (‖A‖∞ ‖x‖∞ + ‖b‖∞).
+//
+// A thread block serves one item, except in substitute_rhs.
 #include "core/retry_limits.h"
 #include "cuda/device/block.cuh"
 #include "linalg/gpu/dense_factors.cuh"
@@ -6,11 +16,12 @@
 
 namespace bsv {
 
+// The arrays of one item.
 template <class T>
 struct StagedSystem {
     using Real = RealOf<T>;
     const bsv_staged_solve &batch;
-    int64_t owner;
+    int64_t owner; // the index of the item's A, which is 0 if all items share it
     int n;
     const Real *row_scale, *column_scale;
     const int32_t *places;
@@ -45,7 +56,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     });
 }
 
-// Here a block serves one right-hand side.
+// Here a thread block serves one right-hand side.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     substitute_rhs(const __grid_constant__ bsv_staged_solve batch) {
@@ -69,11 +80,13 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     };
     const auto store = [&](int i, int rhs, T x) {
         system.x(i, rhs) = x;
-        if (batch.verdicts.residual) // so that the check sees any underflow
+        // Y is recomputed from the stored X, so that the check sees any underflow.
+        if (batch.verdicts.residual)
             system.y(i, rhs) = x * Real(reciprocal_of_scale(system.column_scale[i]));
         x_bits = max(x_bits, magnitude_bits(x));
     };
-    // The mean of X and Xᴴ is still the inverse of a matrix near A. One triangle of X is not.
+    // The inverse of a Hermitian matrix is made exactly Hermitian by averaging. The mean of X and
+    // Xᴴ is still the inverse of a matrix near A, whereas one mirrored triangle of X is not.
     const auto store_mean = [&](int i, int j) {
         const T mean = unscaled(i, j) * Real(0.5) + conj(unscaled(j, i)) * Real(0.5);
         store(j, i, conj(mean));
@@ -97,7 +110,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
         record_condition(batch.verdicts, item, Real(properties.rcond));
 }
 
-// Whether this thread's share of the entries is within the limit, for products (R A C) Y.
+// Whether the componentwise error |b − A x|ᵢ / (|A| |x| + |b|)ᵢ is within its limit in this
+// thread's share of the equations. `product` is (R A C) Y.
 template <class T>
 BSV_INLINE bool has_small_componentwise_errors(const StagedSystem<T> &system, Stored<T> product) {
     using Real = RealOf<T>;
@@ -116,7 +130,8 @@ BSV_INLINE bool has_small_componentwise_errors(const StagedSystem<T> &system, St
     return is_so;
 }
 
-// docs/operations.md gives the formula.
+// The residual is the largest backward error of any right-hand side, with and without the scaling
+// of the rows. It is Inf for an uneven matrix with a large componentwise error.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     check_solutions(const __grid_constant__ bsv_staged_solve batch) {

@@ -1,5 +1,11 @@
-// The QR iteration on a real symmetric tridiagonal matrix. Every lane of a group repeats the scalar
-// recurrence and rotates its own rows of Z, so an iteration needs no communication.
+// The QR iteration with Wilkinson's shift σ, for a real symmetric tridiagonal matrix T (Wilkinson,
+// Linear Algebra Appl. 1, 1968; Golub and Van Loan, Matrix Computations, 4th edition, 2013, section
+// 8.3). Each iteration computes
+//
+//     T − σ I = Q R,    T ← R Q + σ I,    Z ← Z Q,
+//
+// until T is diagonal and the columns of Z are its eigenvectors. Every lane of a group repeats the
+// scalar recurrence and rotates its own rows of Z, so an iteration needs no communication.
 #pragma once
 
 #include "linalg/gpu/householder.cuh"
@@ -8,10 +14,12 @@ namespace bsv {
 
 constexpr int MAX_ITERATIONS_PER_VALUE = 30;
 
+// One lane's rows of Z.
 template <class L>
 using RealRows = typename L::Real[L::rows][L::size];
 
-// The eigenvalue of the trailing 2×2 block that is nearer to its last entry.
+// Returns the eigenvalue of the trailing 2 × 2 submatrix that is nearer to its last diagonal entry.
+// `above` and `bottom` are its rows.
 template <class L>
 BSV_INLINE typename L::Real wilkinson_shift(Band<L> above, Band<L> bottom) {
     using Real = typename L::Real;
@@ -21,9 +29,12 @@ BSV_INLINE typename L::Real wilkinson_shift(Band<L> above, Band<L> bottom) {
     return fma(-e2, inverse(denominator), bottom.d);
 }
 
-// T − σ = QR, T ← RQ + σ on rows 0 to `last`. The shift is explicit: unlike a chased bulge, it
-// survives a zero off-diagonal, so a matrix that has split needs no search for its blocks.
-// One copy with an early exit serves every length; a copy for each overflows the instruction cache.
+// Does one iteration on rows 0 to `last`. It reads T from `from` and writes the new T to `to`.
+//
+// The shift is subtracted explicitly. Unlike the bulge of an implicit shift, it survives a zero
+// off-diagonal entry, so a matrix that has split needs no search for its parts. One unrolled loop
+// with an early exit serves every length, because a copy for each length overflows the instruction
+// cache.
 template <class L, bool VECTORS>
 BSV_INLINE void qr_iteration(const Band<L> *from, Band<L> *to, int last, typename L::Real shift,
                              RealRows<L> &z) {
@@ -61,7 +72,8 @@ BSV_INLINE void qr_iteration(const Band<L> *from, Band<L> *to, int last, typenam
     }
 }
 
-// NaN counts as split, so that a non-finite item costs its warp no iterations.
+// Whether the entry that couples two neighbouring rows is negligible. NaN counts as negligible, so
+// that a non-finite item costs its warp no iterations.
 template <class L>
 BSV_INLINE bool has_split(Band<L> above, Band<L> bottom) {
     using Real = typename L::Real;
@@ -69,9 +81,10 @@ BSV_INLINE bool has_split(Band<L> above, Band<L> bottom) {
                                  1024 * Limits<Real>::negligible));
 }
 
-// Finds the eigenvalues of the matrix in bands[0], unsorted, and with VECTORS this lane's rows of
-// their vectors. Sweeps alternate between the two bands, so no lane overwrites what another still
-// reads. Returns false if the iteration did not converge.
+// Writes the unsorted eigenvalues of the matrix in bands[0] to `values`, and with VECTORS this
+// lane's rows of Z to `z`. Iterations alternate between the two bands, so no lane overwrites what
+// another still reads. Returns false if the iteration did not converge. The whole warp must call
+// it.
 template <class L, bool VECTORS>
 BSV_INLINE bool diagonalize(int n, Band<L> (&bands)[2][L::size], typename L::Real *values,
                             RealRows<L> &z) {

@@ -1,5 +1,6 @@
-// DenseFactors for a block of one warp, and at most 32·ROWS unknowns. A lane holds every 32nd
-// unknown in a register, so a step needs no barrier, and the factors are read by whole columns.
+// The solves of dense_factors.cuh, for a thread block of one warp and at most 32·ROWS unknowns.
+// Each lane holds every 32nd unknown in a register, so a step needs no barrier, and the factors are
+// read by whole columns.
 #pragma once
 
 #include "core/options.h"
@@ -7,22 +8,27 @@
 
 namespace bsv {
 
+// One triangle M of the column-major factors of an n × n matrix.
 template <class T>
 struct WarpTriangle {
     const T *factors;
     int n;
-    bool divides; // its diagonal is not a unit one
-    bool is_conjugated;
+    bool divides;       // false if M has a unit diagonal
+    bool is_conjugated; // M is the conjugate of the stored triangle
 
-    // Any place may be asked for, so that the loads need no branches and can overlap.
+    // Returns the stored entry (i, j). Indices beyond the matrix are clamped, so that the loads
+    // need no branches and can overlap.
     BSV_INLINE T load(int i, int j) const {
         return factors[min(max(j, 0), n - 1) * n + min(i, n - 1)];
     }
+
+    // Turns a loaded entry into an entry of M.
     BSV_INLINE T as_used(T loaded) const { return is_conjugated ? conj(loaded) : loaded; }
 };
 
-// Finds the 32 unknowns that are in y[held]. With M, each is taken out of the later equations by
-// its column. With Mᵀ that column is its own equation.
+// Solves for the 32 unknowns that the warp's lanes have in y[held]. In a solve with M, each unknown
+// times its column is subtracted from the later equations. In a solve with Mᵀ, that column is the
+// unknown's own equation, which the warp sums.
 template <bool LOWER, bool TRANSPOSED, int ROWS, class T>
 BSV_INLINE void find_unknowns(const WarpTriangle<T> &m, int held, T (&y)[ROWS]) {
     constexpr int AHEAD = ROWS * sizeof(T) <= 16 ? 8 : ROWS * sizeof(T) <= 32 ? 4 : 2;
@@ -67,7 +73,8 @@ BSV_INLINE void find_unknowns(const WarpTriangle<T> &m, int held, T (&y)[ROWS]) 
     }
 }
 
-// vector ← M⁻¹ vector or M⁻ᵀ vector, for one triangle M of the factors.
+// Overwrites `vector` with M⁻¹ times it, or with M⁻ᵀ times it if TRANSPOSED. LOWER tells which
+// triangle M is.
 template <bool LOWER, bool TRANSPOSED, int ROWS, class T>
 __device__ __noinline__ void warp_solve_triangle(WarpTriangle<T> m, T *vector) {
     const int lane = int(threadIdx.x);
@@ -86,6 +93,8 @@ __device__ __noinline__ void warp_solve_triangle(WarpTriangle<T> m, T *vector) {
     __syncwarp();
 }
 
+// The factors of one matrix. The members and functions mean what they do in DenseFactors, but a
+// vector y must have a stride of 1.
 template <class T, int ROWS>
 struct WarpFactors {
     int n;
