@@ -12,11 +12,11 @@ static bsv_code refuse_lone_triangle(const bsv_source *source, bsv_error *error)
     const bsv_stored_part part = bsv_pattern_part(&source->sparse.pattern);
     if (part == BSV_WHOLE)
         return BSV_SUCCESS;
-    const char *rhs = part == BSV_LOWER_TRIANGLE ? "lower" : "upper";
+    const char *triangle = part == BSV_LOWER_TRIANGLE ? "lower" : "upper";
     return BSV_FAIL(error, BSV_INVALID,
                     "only the %s triangle has entries; give --uplo %s if it stands for a symmetric "
                     "or Hermitian matrix, or --uplo full if the matrix is triangular",
-                    rhs, rhs);
+                    triangle, triangle);
 }
 
 bsv_code bsv_refuse_ambiguous_source(const bsv_source *source, const bsv_input_request *request,
@@ -42,7 +42,8 @@ static bsv_code refuse_unclear_order(const bsv_source *source, bsv_error *error)
     return bsv_source_blame(source, error);
 }
 
-/* A job has one order, and it would silently transpose the operand of the other. */
+/* A job has one order for all operands, so it would silently transpose one that is stored in the
+ * other order. */
 static bsv_code refuse_other_order(const bsv_source *a, const bsv_source *b,
                                    const bsv_problem *problem, bsv_error *error) {
     const bool by_columns = b->column_major != NULL;
@@ -59,7 +60,7 @@ static bsv_code refuse_other_order(const bsv_source *a, const bsv_source *b,
     return bsv_source_blame(b, error);
 }
 
-/* Whether one of the dimensions from `first` up to `stop` has that name. */
+/* Whether one of the axes from `first` up to, but excluding, `stop` has the dimension `name`. */
 static bool has_dimension(const bsv_source *source, int first, int stop, const char *name) {
     for (int axis = first; *name && axis < stop; axis++)
         if (strcmp(source->dimensions[axis].text, name) == 0)
@@ -132,7 +133,8 @@ bsv_code bsv_find_partner(const bsv_source *a, const bsv_input_request *request,
     *path = NULL;
     if ((a_is_there && is_a) || !bsv_names_matrices(request->file, usual))
         return BSV_SUCCESS;
-    /* On its own files, which are no part of the input unless it is used. */
+    /* B is opened with a resolver of its own, because its files are no part of the input unless B
+     * is used. */
     bsv_resolver resolver = {0};
     bsv_source b = {0};
     const bsv_input_request named = {request->file, .operands = {NULL, usual}};

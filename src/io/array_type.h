@@ -5,10 +5,10 @@
 
 typedef struct {
     bsv_shape shape;
-    bsv_type type; /* the narrowest that holds the values; double for integers */
-    bsv_description stored;
-    bsv_storage *storage;
+    bsv_type type;          /* the narrowest type that holds the values; double for integers */
+    bsv_description stored; /* the dataset as it is stored, before pairs become complex */
+    bsv_storage *storage;   /* where the numbers lie */
     bsv_reader *reader;
-    /* Octave's range has no storage: its number i is start + step·i. */
+    /* An Octave range has no storage and no reader: its number i is start + step·i. */
     double start, step;
 } bsv_array;

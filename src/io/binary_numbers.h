@@ -1,4 +1,4 @@
-/* Numbers in a binary file that is not HDF5, converted by HDF5 all the same. */
+/* Converts numbers from a binary file that is not HDF5, using HDF5's type conversions. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 
-/* `kind` is NumPy's: 'i' for signed integers, 'f' or 'c' for IEEE numbers, and any other for
- * unsigned integers, each of `size` bytes. The buffer holds `count` of them, and has room for as
- * many doubles, which take their place. */
+/* Converts the `count` numbers in `buffer` to doubles, in place, so `buffer` must have room for
+ * `count` doubles. Each stored number has `size` bytes. `kind` is NumPy's letter: 'i' for signed
+ * integers, 'f' or 'c' for IEEE numbers, and any other for unsigned integers. */
 bsv_code bsv_binary_to_doubles(char kind, int size, bool is_big_endian, int64_t count, void *buffer,
                                bsv_error *error);

@@ -9,12 +9,14 @@
 
 /* HDF5 allocates several KB for each chunk that a read touches, however small the chunk. */
 enum { CHUNKS_PER_READ = 128 };
-/* The bytes of chunks that HDF5 keeps unless it is told otherwise, and its slots for them. */
+/* HDF5's default chunk cache has 1 MiB and 521 hash slots. */
 #define USUAL_CACHE BSV_MIB
 enum { USUAL_SLOTS = 521, MOST_SLOTS = 1 << 22 };
-/* Chunks of this size are worth a call each. A read of such chunks has at most so many numbers. */
+/* A chunk of at least LEAST_BYTES_APART bytes is worth a call to HDF5 of its own. A read that goes
+ * chunk by chunk takes at most LONGEST_READ_APART numbers at a time. */
 enum { LEAST_BYTES_APART = 1 << 16, LONGEST_READ_APART = 1 << 18 };
 
+/* A rectangular part of a dataset, which holds `count` numbers. */
 typedef struct {
     hsize_t start[BSV_MAX_RANK], extent[BSV_MAX_RANK];
     int64_t count;
@@ -33,7 +35,7 @@ bsv_code bsv_chunk_shape(hid_t creation, bsv_shape *chunk, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-/* Along the axes from `first_axis` on. */
+/* Counts the chunks along the axes from `first_axis` on. */
 static int64_t count_chunks(const bsv_shape *shape, const bsv_shape *chunk, int first_axis) {
     int64_t count = 1;
     for (int axis = first_axis; axis < chunk->rank; axis++)
@@ -51,12 +53,14 @@ bsv_code bsv_lacks_chunks(hid_t dataset, const bsv_shape *shape, const bsv_shape
     return BSV_SUCCESS;
 }
 
-/* Sets the cache that the dataset needs, for which HDF5 must open it again.
+/* Sets the chunk cache in the property list `access`, with which the dataset must be opened again.
+ * A row of chunks is all those with the same place on the first axis.
  *
- * Filtered chunks are inflated once if two rows of them stay, as the blocks in flight may span two.
- * A plain chunk beyond the cache is read straight from the file, which HDF5 does one number at a
- * time unless they are neighbours both there and in memory. So large chunks are read apart, each
- * into a buffer of its own shape. Where the dataset's edge cuts them, one is cached instead. */
+ * Filtered chunks are decompressed only once if two rows of them stay cached, as the blocks being
+ * read may span two rows. HDF5 reads an unfiltered chunk that does not fit the cache straight from
+ * the file, one number at a time unless the numbers are neighbours both in the file and in memory.
+ * So large chunks are read apart, each into a buffer of its own shape. If the dataset's edge cuts
+ * the chunks, one chunk is cached instead. */
 static bsv_code choose_cache(bsv_open_dataset *self, int64_t cache_limit, hid_t access,
                              bsv_error *error) {
     BSV_SCOPED const hid_t creation = H5Dget_create_plist(self->dataset);
@@ -77,8 +81,9 @@ static bsv_code choose_cache(bsv_open_dataset *self, int64_t cache_limit, hid_t 
     int64_t bytes = bsv_clamp(bsv_mul(chunks, chunk_bytes), USUAL_CACHE, cache_limit);
     if (self->reads_chunks_apart)
         bytes = 0;
-    /* A slot for each chunk, with its place rounded up to powers of two. Those read in full go
-     * first. With a weight of 1, HDF5 would keep the others beyond the size of the cache. */
+    /* There are enough slots for one per chunk, although HDF5's hash rounds the chunk counts up to
+     * powers of two. The weight 0.99 evicts fully read chunks first. With a weight of 1, HDF5 would
+     * keep the other chunks even beyond the size of the cache. */
     const int64_t slots = bsv_clamp(bsv_mul(64, chunks), USUAL_SLOTS, MOST_SLOTS) | 1;
     if (H5Pset_chunk_cache(access, (size_t)slots, (size_t)bytes, 0.99) < 0)
         return BSV_FAIL_HDF5(error, BSV_FAILED, "cannot set the chunk cache");
@@ -116,8 +121,8 @@ void bsv_open_dataset_close(bsv_open_dataset *opened) {
     *opened = (bsv_open_dataset){0};
 }
 
-/* The largest box that starts at the position `first` and holds only the `count` numbers that
- * follow. */
+/* Returns the largest box that starts at the flat index `first` and holds consecutive numbers, at
+ * most `count` of them. */
 static box leading_box(const bsv_shape *shape, int64_t first, int64_t count) {
     box found = {.count = 1};
     int64_t pitch = 1;
@@ -148,7 +153,7 @@ static bsv_code read_box(const bsv_open_dataset *self, const box *wanted, void *
     return BSV_SUCCESS;
 }
 
-/* What `whole` has of the chunk that starts at `corner`. */
+/* Returns the part of `whole` that lies in the chunk that starts at `corner`. */
 static box part_in_chunk(const bsv_shape *chunk, const hsize_t *corner, const box *whole) {
     box part = {.count = 1};
     for (int axis = 0; axis < chunk->rank; axis++) {
@@ -199,15 +204,16 @@ static bool next_chunk(const bsv_shape *chunk, const box *whole, hsize_t *corner
     return false;
 }
 
-/* Versions of HDF5 answer for a missing chunk with a failure or with a size of 0. Once HDF5 has
- * been asked to read one, it has that in its cache and no longer tells, so it is never asked to. */
+/* Whether the chunk at `corner` was ever written. For a missing chunk, some versions of HDF5 fail
+ * and others give a size of 0. Once HDF5 has read a missing chunk, it has that chunk in its cache
+ * and no longer reports it as missing, so it is never asked to read one. */
 static bool is_written(const bsv_open_dataset *self, const hsize_t *corner) {
     hsize_t bytes = 0;
     if (!self->storage->lacks_chunks)
         return true;
     if (H5Dget_chunk_storage_size(self->dataset, corner, &bytes) >= 0)
         return bytes > 0;
-    (void)H5Eclear2(H5E_DEFAULT); /* a thread's last error would outlive it */
+    (void)H5Eclear2(H5E_DEFAULT); /* or the thread's error stack would outlive the thread */
     return false;
 }
 
@@ -265,6 +271,6 @@ bsv_code bsv_open_dataset_read(const bsv_open_dataset *opened, int64_t first, in
             code = read_box(opened, &next, place, error);
         done += next.count;
     }
-    /* A change also explains a read that failed. */
+    /* If the file has changed, that is reported in place of any failure that it caused. */
     return bsv_file_check(opened->storage->file, opened->descriptor, error) ? error->code : code;
 }

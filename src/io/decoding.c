@@ -51,7 +51,7 @@ bsv_code bsv_decoding_add_mark(bsv_decoding *decoding, bsv_type type, double rea
     return BSV_SUCCESS;
 }
 
-/* What a dataset's attributes are read against. */
+/* A dataset and its stored type, on which the meaning of its attributes depends. */
 typedef struct {
     hid_t dataset;
     bsv_type type; /* as it is read */
@@ -65,7 +65,8 @@ typedef struct {
     double values[BSV_MOST_GAP_MARKS];
 } number_list;
 
-/* Some programs write such an attribute as text, such as "NaN" or "0, 100". */
+/* Parses up to `most` numbers from an attribute that was written as text, such as "NaN" or "0,
+ * 100". */
 static bool parse_list(char *text, int most, number_list *list) {
     for (char *end = text; *(text = end + strspn(end, ", ")); list->count++) {
         if (list->count == most)
@@ -77,8 +78,8 @@ static bool parse_list(char *text, int most, number_list *list) {
     return true;
 }
 
-/* An attribute that is absent gives an empty list. One that is there and is ignored would leave its
- * gaps as data, so it must be 1 to `most` numbers. */
+/* Reads the attribute `name`, or gives an empty list if it is absent. One that is not a list of up
+ * to `most` numbers is refused, because ignoring it would leave gaps as data. */
 static bsv_code read_list(const variable *self, const char *name, int most, number_list *list,
                           bsv_error *error) {
     *list = (number_list){0};
@@ -101,7 +102,8 @@ static bsv_code read_list(const variable *self, const char *name, int most, numb
     return BSV_SUCCESS;
 }
 
-/* A float32 variable's attribute may be a double, which its numbers would never equal. */
+/* Rounds an attribute's value as the variable's numbers are rounded. A float32 variable may have an
+ * attribute in double precision, which its numbers would otherwise never equal. */
 static double as_stored(const variable *self, double value) {
     return self->is_single ? (float)value : value;
 }
@@ -145,7 +147,8 @@ static bsv_code take_marks(const variable *self, const char *name, bsv_decoding 
     return BSV_SUCCESS;
 }
 
-/* The NC_FILL_ constants of netcdf.h. Bytes have none that a reader may assume. */
+/* Returns the default fill value, an NC_FILL_ constant of netcdf.h. For bytes it returns NaN, as a
+ * reader may not assume a default for them. */
 static double netcdf_default_fill(const variable *self) {
     if (!self->is_integer)
         return 0x1.ep122;
@@ -157,7 +160,8 @@ static double netcdf_default_fill(const variable *self) {
 static bsv_code take_gaps(const variable *self, bsv_decoding *decoding, bsv_error *error) {
     const int known_marks = decoding->mark_count;
     BSV_TRY(take_marks(self, "_FillValue", decoding, error));
-    /* Such a variable's −0 is read as 0, which is part of what `input_sample` hashes. */
+    /* A variable with a _FillValue has its −0 read as +0. That must stay so, because outputs record
+     * a hash of the decoded numbers as `input_sample`. */
     if (decoding->mark_count > known_marks)
         decoding->offset += 0.0;
     if (H5Aexists(self->dataset, "_FillValue") <= 0 && bsv_is_netcdf_variable(self->dataset))
@@ -168,7 +172,8 @@ static bsv_code take_gaps(const variable *self, bsv_decoding *decoding, bsv_erro
     return take_marks(self, "missing_value", decoding, error);
 }
 
-/* Limits are on the stored numbers. Only real limits on packed integers are on the unpacked. */
+/* Takes the limits in the attribute `name`. They apply to the stored numbers, except that
+ * floating-point limits on packed integers apply to the unpacked values. */
 static bsv_code take_limits(const variable *self, const char *name, bool has_lowest,
                             bool has_highest, bsv_decoding *decoding, bsv_error *error) {
     const int count = has_lowest + has_highest;

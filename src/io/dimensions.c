@@ -12,7 +12,7 @@ bool bsv_is_netcdf_variable(hid_t dataset) {
            H5Aexists_by_name(dataset, "/", "_NCProperties", H5P_DEFAULT) > 0;
 }
 
-/* CF's attribute `coordinates` is a list of names, separated by blanks. */
+/* In the CF conventions, the attribute `coordinates` is a list of names separated by blanks. */
 static bool lists_coordinate(hid_t object, const char *name) {
     char *list = bsv_hdf5_attribute_text(object, "coordinates"), *rest = NULL;
     bool is_listed = false;
@@ -47,7 +47,8 @@ bool bsv_is_coordinate(hid_t dataset, const char *name) {
            H5Literate(root, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop_at_lister, (void *)name) > 0;
 }
 
-/* The attribute DIMENSION_LIST has a list of references for each axis. Negative for none. */
+/* Opens the dimension scale of an axis, or returns a negative number if it has none. The attribute
+ * DIMENSION_LIST has a list of references to scales for each axis. */
 static hid_t open_scale(hid_t dataset, int axis) {
     if (H5Aexists(dataset, "DIMENSION_LIST") <= 0)
         return H5I_INVALID_HID;
@@ -86,7 +87,8 @@ typedef struct {
     int axis;
 } scale_use;
 
-/* The attribute REFERENCE_LIST has each dataset that uses the scale, and on which axis. */
+/* Returns the greatest length of the scale and of any axis that uses it. The attribute
+ * REFERENCE_LIST has each such dataset and axis. */
 static int64_t longest_use(hid_t scale) {
     int64_t longest = axis_length(scale, 0);
     if (H5Aexists(scale, "REFERENCE_LIST") <= 0)

@@ -8,14 +8,17 @@
 /* Whether the dataset is a variable of a netCDF file. */
 bool bsv_is_netcdf_variable(hid_t dataset);
 
+/* Whether the dataset is a dimension scale. */
 bool bsv_is_dimension(hid_t dataset);
 
-/* Whether the dataset is a dimension, or a variable that others list as their coordinate. */
+/* Whether the dataset is a dimension, or a netCDF variable whose `name` is listed in the attribute
+ * `coordinates` of the root or of one of the root's members. */
 bool bsv_is_coordinate(hid_t dataset, const char *name);
 
-/* The name of an axis's dimension, without its group; "" if it has none. */
+/* Returns the name of an axis's dimension, without its group, or "" if the axis has none. */
 bsv_text bsv_dimension_name(hid_t dataset, int axis);
 
-/* An unlimited dimension is as long as its longest variable, and a variable with fewer records is
- * stored shorter. This lengthens the axes of the dataset's `shape` to those of its dimensions. */
+/* Lengthens each unlimited axis of `*shape`, the dataset's stored shape, to the length of its
+ * dimension. An unlimited dimension is as long as its longest variable, but a variable with fewer
+ * records is stored shorter. */
 void bsv_take_dimension_lengths(hid_t dataset, bsv_shape *shape);

@@ -19,8 +19,9 @@ static void free_file(void *file) {
     free(file);
 }
 
-/* A file's times move in ticks: of the kernel's clock, or of a whole second on Lustre. A second
- * change within the tick of the first would not show, so nothing is read before that tick ends. */
+/* A file's times advance in ticks: those of the kernel's clock, or whole seconds on Lustre. A
+ * second change within the same tick as the first would not show, so this waits for that tick to
+ * end before anything is read. */
 static void wait_out_tick(const struct stat *stamp) {
     const double tick = stamp->st_ctim.tv_nsec == 0 ? 1.01 : 0.01;
     struct timespec now;
@@ -124,7 +125,7 @@ bsv_code bsv_file_read(const bsv_file *file, int descriptor, void *buffer, int64
     bsv_code code = BSV_SUCCESS;
     if (!bsv_read_at(descriptor, buffer, bytes, offset))
         code = BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot read the data in %s", file->name);
-    if (bsv_file_check(file, descriptor, error)) /* a change also explains a read that failed */
+    if (bsv_file_check(file, descriptor, error)) /* a change of the file explains a failed read */
         code = error->code;
     if (opens)
         close(descriptor);

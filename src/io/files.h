@@ -1,5 +1,6 @@
-/* The files that an input depends on. Each is stamped when it is first met, and every later use of
- * it is checked against that stamp, so a job reads one version of each file or fails. */
+/* The files that an input depends on. Each file is stamped when it is first met, which means that
+ * its identity, size and times are recorded. Every later use is checked against that stamp, so a
+ * job either reads one version of each file or fails. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,23 +9,27 @@
 
 #include "base/error.h"
 
+/* One stamped file. */
 typedef struct {
     char *name;
     struct stat stamp;
-    bool may_change;       /* it is not checked against its stamp */
-    bool is_by_batchsolve; /* it holds some of the numbers, and has our root attributes */
+    bool may_change;       /* the file is not checked against its stamp */
+    bool is_by_batchsolve; /* it holds some of the numbers, and batchsolve wrote it */
 } bsv_file;
 
-/* It starts as zeros. */
+/* A set of stamped files. All zeros is the empty set. */
 typedef struct {
-    bool may_change; /* for an output, which a running job may be writing */
+    bool may_change; /* set for an output, which a running job may be writing */
     int64_t count, capacity;
     bsv_file **list; /* in the order they were met */
-    void *by_name;   /* a tree of tsearch */
+    void *by_name;   /* the same files, in a tree of tsearch */
 } bsv_files;
 
-/* Stamps the file, unless that name is there already. `*file` belongs to `files`. */
+/* Stamps the file `name` and adds it to `files`, unless that name is there already. Sets `*file` to
+ * its entry, which belongs to `files`. */
 bsv_code bsv_files_add(bsv_files *files, const char *name, bsv_file **file, bsv_error *error);
+
+/* Frees every entry, and leaves the set empty. */
 void bsv_files_free(bsv_files *files);
 
 /* Fails unless `descriptor` is the stamped file, unchanged. Call it after reading. */
@@ -33,9 +38,10 @@ bsv_code bsv_file_check(const bsv_file *file, int descriptor, bsv_error *error);
 /* Fails unless every name still leads to its stamped file, unchanged. */
 bsv_code bsv_files_check(const bsv_files *files, bsv_error *error);
 
-/* For reading. The caller closes `*descriptor` unless it is negative. */
+/* Opens the file for reading. The caller closes `*descriptor` unless it is negative. */
 bsv_code bsv_file_open(const bsv_file *file, int *descriptor, bsv_error *error);
 
-/* Reads and then checks. With a negative `descriptor` it opens the file for this read alone. */
+/* Reads `bytes` bytes at `offset` into `buffer`, and then checks the file against its stamp. With a
+ * negative `descriptor`, it opens the file for this read alone. */
 bsv_code bsv_file_read(const bsv_file *file, int descriptor, void *buffer, int64_t bytes,
                        int64_t offset, bsv_error *error);

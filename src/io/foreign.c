@@ -34,8 +34,9 @@ static const char *next_line(const char *text) {
     return text + (*text == '\n');
 }
 
-/* Its third line starts with a type such as RUA, and its fourth with a Fortran format (Duff, Grimes
- * and Lewis, "The Rutherford-Boeing Sparse Matrix Collection", 1997). */
+/* A Harwell-Boeing file's third line starts with a type such as RUA, and its fourth line with a
+ * Fortran format (Duff, Grimes and Lewis, "The Rutherford-Boeing Sparse Matrix Collection",
+ * 1997). */
 static bool is_harwell_boeing(const char *text) {
     static const char *const letters[] = {"RCPIQ", "SUHZR", "AE"};
     const char *type = next_line(next_line(text)), *layout = next_line(type);

@@ -1,10 +1,11 @@
-/* Formats that batchsolve does not read, known by their first bytes. */
+/* Recognizes file formats that batchsolve does not read, by their first bytes. */
 #pragma once
 
 #include <stdint.h>
 
-enum { BSV_TELLING_BYTES = 1024 }; /* so many of a file's first bytes are enough */
+enum { BSV_TELLING_BYTES = 1024 }; /* this many bytes are enough to recognize a format */
 
-/* What the file is and how to convert it, to follow "FILE is "; NULL for any other file. `start`
- * is closed by a NUL after its `length` bytes. */
+/* Returns a text that names the file's format and says how to convert it, worded to follow "FILE is
+ * ". Returns NULL for a format that is not recognized. `start` holds the file's first `length`
+ * bytes, followed by a NUL. */
 const char *bsv_foreign_format(const char *start, int64_t length);

@@ -53,7 +53,8 @@ hid_t bsv_open_hdf5(const char *name, bsv_error *error) {
                       S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
         return H5I_INVALID_HID;
     }
-    /* The plain driver, whatever HDF5_DRIVER says, as its handle is a file descriptor. */
+    /* The sec2 driver is used whatever HDF5_DRIVER says, because its handle is a file
+     * descriptor. */
     BSV_SCOPED const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     const hid_t file =
         H5Pset_fapl_sec2(access) < 0 ? H5I_INVALID_HID : H5Fopen(name, H5F_ACC_RDONLY, access);

@@ -14,7 +14,8 @@ bsv_code bsv_io_start(bsv_error *error) {
     /* flock fails on some cluster file systems, and would shut out readers of a partial file. */
     if (setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1) != 0)
         return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot set HDF5_USE_FILE_LOCKING");
-    /* Its exit handler can crash on a file whose closing failed, and we close our own. */
+    /* HDF5's exit handler can crash on a file whose closing failed. It is not needed, as the
+     * program closes its own files. */
     H5dont_atexit();
     if (H5open() < 0 || H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0)
         return BSV_FAIL(error, BSV_FAILED, "cannot start the HDF5 library");
@@ -38,7 +39,8 @@ void bsv_hdf5_unlock(void) {
     pthread_mutex_unlock(&library_lock);
 }
 
-/* The innermost entry says most, unless it is from the search for a filter's plugin. */
+/* Takes the innermost entry of HDF5's error stack, which says most, but skips those from the search
+ * for a filter's plugin. */
 static herr_t take_cause(unsigned depth, const H5E_error2_t *entry, void *cause) {
     (void)depth;
     if (!entry->desc || strncmp(entry->func_name, "H5PL", 4) == 0)
@@ -59,7 +61,8 @@ void bsv_hdf5_append_cause(bsv_error *error) {
 void bsv_hdf5_release(const hid_t *id) {
     if (*id <= 0)
         return;
-    /* Any call clears the errors of the one before, which our caller may not have read yet. */
+    /* Every HDF5 call clears the errors of the previous call, which our caller may not have read
+     * yet. So they are saved and put back. */
     const hid_t errors = H5Eget_num(H5E_DEFAULT) > 0 ? H5Eget_current_stack() : -1;
     H5Idec_ref(*id);
     if (errors >= 0)

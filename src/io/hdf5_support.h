@@ -1,4 +1,4 @@
-/* What the files of this folder share about HDF5. */
+/* Helpers for calling HDF5, which the files of this folder share. */
 #pragma once
 
 #include <hdf5.h>
@@ -7,41 +7,53 @@
 #include "base/shape.h"
 #include "base/types.h"
 
-/* Many builds of HDF5 are not thread-safe, so calls that may overlap take this lock. */
+/* Takes HDF5's lock. Many builds of HDF5 are not thread-safe, so calls that may overlap hold it. */
 void bsv_hdf5_lock(void);
+
+/* Releases HDF5's lock. */
 void bsv_hdf5_unlock(void);
 
-/* Appends the cause of the HDF5 call that just failed to the message. */
+/* Appends to the error's message why the last HDF5 call failed. */
 void bsv_hdf5_append_cause(bsv_error *error);
+
+/* Like BSV_FAIL, with HDF5's cause appended to the message. */
 #define BSV_FAIL_HDF5(error, code, ...)                                                            \
     (bsv_error_set(error, code, __VA_ARGS__), bsv_hdf5_append_cause(error), code)
 
-/* Releases an identifier of any kind when its variable goes out of scope. Not for a file being
- * written, whose closing can fail. */
+/* Releases an HDF5 identifier of any kind, and ignores one that is not positive. It keeps HDF5's
+ * error stack. Do not use it for a file that is being written, whose closing can fail. */
 void bsv_hdf5_release(const hid_t *id);
+
+/* Marks an hid_t variable to be released when it goes out of scope. */
 #define BSV_SCOPED __attribute__((cleanup(bsv_hdf5_release)))
 
 /* Gives back to the system what HDF5 has freed and keeps for later. */
 void bsv_hdf5_return_memory(void);
 
-/* A new datatype for `type` in memory. A complex one has the members `re` and `im`. */
+/* Returns a new datatype for `type` in memory, or a negative number on failure. A complex type is a
+ * compound, and `re` and `im` are the names of its members. */
 hid_t bsv_hdf5_type(bsv_type type, const char *re, const char *im);
 
-/* Both refuse a shape whose bytes 64 bits cannot count. */
+/* Sets `*shape` to that of a dataspace. Refuses a null dataspace, and any shape that
+ * bsv_check_countable refuses. */
 bsv_code bsv_hdf5_shape(hid_t space, bsv_shape *shape, bsv_error *error);
+
+/* Refuses a shape whose size in bytes, as complex128, would overflow int64_t. */
 bsv_code bsv_check_countable(const bsv_shape *shape, bsv_error *error);
 
-/* Whether every link on `path` is there. */
+/* Whether every link on `path` exists, starting from the file or group `location`. */
 bool bsv_hdf5_exists(hid_t location, const char *path);
 
-/* A copy to free, or NULL unless the object has that attribute and it is one string. */
+/* Returns the text of the object's attribute `name`, which the caller frees. Returns NULL if the
+ * attribute is missing or is not one string. */
 char *bsv_hdf5_attribute_text(hid_t object, const char *name);
 
-/* The same for a dataset. */
+/* Returns the text of a dataset, which the caller frees, or NULL if it is not one string. */
 char *bsv_hdf5_dataset_text(hid_t dataset);
 
-/* How many values an attribute has; negative on failure. */
+/* Returns how many values an attribute has, or a negative number on failure. */
 int64_t bsv_hdf5_attribute_length(hid_t attribute);
 
-/* False, with `*value` left alone, unless the object has that attribute and it is one number. */
+/* Reads the object's attribute `name` into `*value`. Returns false, and leaves `*value` alone, if
+ * the attribute is missing or is not one number. */
 bool bsv_hdf5_attribute_number(hid_t object, const char *name, double *value);

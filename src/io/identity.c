@@ -21,7 +21,8 @@ static void mix(uint64_t *hash, const void *data, int64_t bytes) {
     }
 }
 
-/* Files of one size can have one time where that is in whole seconds, so the place counts too. */
+/* Hashes a file's size, modification time and real path. The path counts because two files can have
+ * the same size and time, above all where times are in whole seconds. */
 static bool mix_place(uint64_t *hash, const char *name, const struct stat *stamp) {
     const int64_t properties[] = {stamp->st_size, stamp->st_mtim.tv_sec, stamp->st_mtim.tv_nsec};
     char place[PATH_MAX];
@@ -69,7 +70,7 @@ static bsv_code mix_items(const bsv_input *input, bsv_range items, uint64_t *has
     int64_t item_bytes = 0;
     for (int i = 0; i < problem->operand_count; i++)
         item_bytes = bsv_add(item_bytes, bsv_operand_bytes(problem, i));
-    /* Each item from a chunked file costs a whole chunk. */
+    /* Reading one item of a chunked file costs a whole chunk, so large chunks get fewer samples. */
     const int64_t most = bsv_mul(bsv_input_granule(input), item_bytes) > SAMPLED_BYTES
                              ? 2
                              : MOST_SAMPLES,
@@ -108,8 +109,9 @@ bool bsv_is_short_stamp(const char *stamp) {
     return !strchr(stamp, '+');
 }
 
-/* The short stamp of operands that hold their own numbers. It counts an operand's file once, and
- * once more for each of its arrays. A file that cannot be examined leaves the hash different. */
+/* Computes the short stamp as release 0.1.0 did, for operands that hold their own numbers. An
+ * operand's file is hashed once, and once more for each of its arrays. A file that cannot be
+ * examined is left out, so that the stamp does not match. */
 static uint64_t short_stamp(const bsv_input *input) {
     const bsv_problem *problem = bsv_input_problem(input);
     uint64_t hash = 0;
@@ -129,14 +131,14 @@ bsv_code bsv_input_match_stamp(const bsv_input *input, const bsv_identity *ident
     *match = strcmp(stamp, identity->stamp) == 0 ? BSV_STAMP_SAME : BSV_STAMP_DIFFERS;
     if (!bsv_is_short_stamp(stamp))
         return BSV_SUCCESS;
-    /* What that stamp leaves out shows as a change time after the start. */
+    /* A change that a short stamp cannot detect still shows as a change time after the start. */
     const bsv_files *files = bsv_input_files(input);
     for (int64_t i = 0; i < files->count; i++)
         if (files->list[i]->stamp.st_ctim.tv_sec > started)
             return BSV_SUCCESS;
     const int operands = bsv_input_problem(input)->operand_count;
     bool covers_all = files->count <= operands && strtoull(stamp, NULL, 16) == short_stamp(input);
-    for (int i = 0; i < operands; i++) /* that release knew fewer of netCDF's marks */
+    for (int i = 0; i < operands; i++) /* 0.1.0 decoded fewer of netCDF's attributes */
         covers_all &= !bsv_input_source(input, i).is_decoded;
     *match = covers_all ? BSV_STAMP_SAME : BSV_STAMP_UNPROVEN;
     return bsv_files_check(files, error);

@@ -49,7 +49,7 @@ static void settle_storage(bsv_input *self, const bsv_input_request *request) {
         const bool by_columns = request->order == BSV_ORDER_AUTO
                                     ? source->column_major != NULL
                                     : request->order == BSV_ORDER_COLUMN;
-        /* A sparse group says itself how it is ordered, and so does not bind the others. */
+        /* A sparse A has its own format, so a dense second operand then decides the order. */
         if (i == 0 || (self->sources[0].is_sparse && !source->is_sparse))
             problem->options.column_major = by_columns;
         const bsv_type type = bsv_source_type(source);
@@ -63,7 +63,8 @@ static void settle_storage(bsv_input *self, const bsv_input_request *request) {
     problem->type = bsv_type_of(is_complex, is_double);
 }
 
-/* A matrix that was stored in single precision is known no better in double. */
+/* Sets the epsilon of the matrix whose condition is judged. A matrix that was stored in single
+ * precision is no more accurate for being solved in double. */
 static void settle_matrix_epsilon(bsv_input *self) {
     bsv_problem *problem = &self->problem;
     const int operand = bsv_inverted_operand(problem);
@@ -110,7 +111,7 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
     self->problem = (bsv_problem){.operation = operation, .options = *options};
     BSV_TRY(open_sources(self, request, error));
     BSV_TRY(bsv_refuse_unfinished(&self->resolver.files, error));
-    bsv_hdf5_return_memory(); /* it took some 15 KB for each virtual source */
+    bsv_hdf5_return_memory(); /* HDF5 took some 15 KB for each virtual source */
     settle_storage(self, request);
     settle_matrix_epsilon(self);
     if (define_problem(self, error))
@@ -178,7 +179,8 @@ int64_t bsv_input_scratch_bytes(const bsv_input *input, int64_t count) {
     return bytes;
 }
 
-/* Which of an operand's own items serves `item` of the batch. */
+/* Returns the index, in an operand's `own` batch, that broadcasting gives to `item` of the whole
+ * batch. */
 static int64_t own_index(const bsv_shape *batch, const bsv_shape *own, int64_t item) {
     int64_t index = 0, stride = 1;
     for (int axis = own->rank - 1; axis >= 0; item /= batch->dims[axis--]) {

@@ -5,42 +5,55 @@
 #include "io/files.h"
 #include "io/request.h"
 
-/* An operand as it was found. The strings belong to the input. */
+/* Where an operand was found, and how it is stored. The strings belong to the input. */
 typedef struct {
     const char *file, *path;
-    const char *column_major; /* the name of its writer if that is column-major, or NULL */
-    bool guessed;
-    bool may_be_unwritten; /* some of it shows as never written, or would by its fill value */
+    const char *column_major; /* the name of the program that wrote it by columns, or NULL */
+    bool guessed;          /* it lacks the default name, and was taken as the file's only matrix */
+    bool may_be_unwritten; /* parts were never written, or its fill value may mark such parts */
     bool is_decoded;       /* attributes or a fill value change some of its stored numbers */
     bsv_type type;
-    bsv_shape shape;            /* of a sparse one, that of its dense form */
+    bsv_shape shape;            /* for a sparse operand or a sweep, the shape of its dense form */
     const bsv_pattern *pattern; /* NULL if it is dense */
 } bsv_operand_source;
 
 typedef struct bsv_input bsv_input;
 
-/* Close the input also after a failure. */
+/* Finds and opens the operands that `request` names, and defines the problem from them, `operation`
+ * and `options`. Close `*input` even after a failure. */
 bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *operation,
                         const bsv_options *options, bsv_input **input, bsv_error *error);
+
+/* Closes and frees an input, which may be NULL. */
 void bsv_input_close(bsv_input *input);
 
+/* Returns the problem, which belongs to the input. */
 const bsv_problem *bsv_input_problem(const bsv_input *input);
+
+/* Returns the shape of the batch, after the operands are broadcast against each other. */
 const bsv_shape *bsv_input_batch_shape(const bsv_input *input);
+
+/* Describes the operand with the index `operand`, where A is 0. */
 bsv_operand_source bsv_input_source(const bsv_input *input, int operand);
 
-/* Every file that the input depends on: those with its numbers, and those on the way to them. */
+/* Returns every file that the input depends on: those that hold its numbers, and those whose links
+ * lead to them. */
 const bsv_files *bsv_input_files(const bsv_input *input);
 
-/* Blocks of a multiple of this many items do not split the file's chunks. */
+/* Returns the number of items in one row of the file's chunks, or 1 if it is not chunked. Blocks of
+ * a multiple of this many items do not split chunks. */
 int64_t bsv_input_granule(const bsv_input *input);
 
-/* The scratch that a read of `count` items needs, to change their type or order. */
+/* Returns the bytes of scratch that a read of `count` items needs, to change their type or
+ * order. */
 int64_t bsv_input_scratch_bytes(const bsv_input *input, int64_t count);
 
-/* Fills the operands of `batch` with the items from `first` on. Threads may do so at once. */
+/* Fills the operands of `batch` with batch->count items, starting at the item `first`. `scratch`
+ * has bsv_input_scratch_bytes bytes. Several threads may read at once, each with its own
+ * scratch. */
 bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *batch,
                         void *scratch, bsv_error *error);
 
-/* One operand of one item, as complex128. */
+/* Reads one operand of the item with the index `item` into `values`, as complex128. */
 bsv_code bsv_input_read_matrix(const bsv_input *input, int operand, int64_t item, void *values,
                                bsv_error *error);

@@ -18,8 +18,8 @@ bsv_shape bsv_dataset_shape(const bsv_layout *layout, const bsv_dataset *dataset
 }
 
 const char *bsv_dataset_type_name(const bsv_dataset *dataset) {
-    return (const char *[]){bsv_type_names[dataset->type], "int32", "uint8",
-                            "text"}[dataset->content];
+    const char *const names[] = {bsv_type_names[dataset->type], "int32", "uint8", "text"};
+    return names[dataset->content];
 }
 
 static int64_t bytes_of(const bsv_dataset *dataset, const bsv_shape *shape) {
@@ -43,7 +43,7 @@ int64_t bsv_layout_bytes(const bsv_layout *layout) {
     return bytes;
 }
 
-/* A `length` of 0 makes a scalar. */
+/* Gives `object` an attribute of `length` values, or a scalar one if `length` is 0. */
 static bool attach(hid_t object, const char *name, hid_t type, hsize_t length, const void *value) {
     BSV_SCOPED const hid_t space =
         length ? H5Screate_simple(1, &length, NULL) : H5Screate(H5S_SCALAR);
@@ -206,8 +206,8 @@ static bsv_code close_file(hid_t file, bool written, bsv_error *error) {
     return code;
 }
 
-/* The earliest format: HDF5 1.8 opens it, and it has no "open for writing" mark to outlive a kill.
- */
+/* Selects HDF5's earliest file format. HDF5 1.8 can open it, and it has no "open for writing" flag
+ * that a killed job would leave set. */
 static hid_t access_properties(void) {
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     if (access >= 0 && H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18) >= 0 &&

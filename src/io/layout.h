@@ -1,5 +1,6 @@
-/* The HDF5 structure of a file that we write. It is written once, with every dataset contiguous
- * and allocated. Data then go to known offsets, so no kill can damage the structure. */
+/* The HDF5 structure of a file that batchsolve writes. The structure is written once, with every
+ * dataset contiguous and allocated. Data then go straight to known offsets, so killing the job
+ * cannot damage the structure. */
 #pragma once
 
 #include "base/error.h"
@@ -8,19 +9,22 @@
 
 enum { BSV_FORMAT_VERSION = 1, BSV_MAX_DATASETS = 16 };
 
+/* What a dataset holds: numbers of its `type`, int32, uint8 statuses, or strings. */
 typedef enum { BSV_NUMBERS, BSV_INTEGERS, BSV_STATUSES, BSV_TEXTS } bsv_content;
 
+/* One dataset of the file. */
 typedef struct {
     const char *name;
-    bsv_content content; /* of `type`, int32, uint8 flags, or strings of `text_bytes` */
-    bool is_shared;      /* it has no batch axes, and counts as one item */
+    bsv_content content;
+    bool is_shared; /* it has no batch axes, and counts as one item */
     bsv_type type;
-    bsv_shape item;     /* its axes after the batch's */
-    int own_batch_rank; /* so many axes of `item` count its items, if it is shared */
-    int64_t text_bytes;
+    bsv_shape item;     /* the axes that follow the batch's */
+    int own_batch_rank; /* if shared, this many leading axes of `item` count its own items */
+    int64_t text_bytes; /* the size of each string, for BSV_TEXTS */
 } bsv_dataset;
 
-/* An attribute of the root: `text` unless that is NULL, else a number. */
+/* An attribute of the root. Its value is `text` unless that is NULL, and otherwise `integer` or
+ * `real`, as `is_integer` says. */
 typedef struct {
     const char *name;
     const char *text;
@@ -30,36 +34,44 @@ typedef struct {
     double real;
 } bsv_attribute;
 
+/* Everything that determines the structure of a file. */
 typedef struct {
     bsv_shape batch;
     int dataset_count;
     bsv_dataset datasets[BSV_MAX_DATASETS];
-    bsv_shape sparse_shape; /* if it has axes, the attribute `shape` of the group A */
-    bool for_matlab;
+    bsv_shape sparse_shape; /* the attribute `shape` of the group A; no axes if A is dense */
+    bool for_matlab;        /* the file is a MATLAB v7.3 file */
     int attribute_count;
     const bsv_attribute *attributes;
 } bsv_layout;
 
-/* Where each dataset's items lie. Plain data, so that it can be sent to other ranks. */
+/* Where each dataset starts in the file, and the size of one of its items, both in bytes. It holds
+ * no pointers, so it can be sent to other ranks. */
 typedef struct {
     int64_t offset[BSV_MAX_DATASETS];
     int64_t item_bytes[BSV_MAX_DATASETS];
 } bsv_extents;
 
+/* Returns the whole shape of a dataset. In a MATLAB file it is padded to at least two axes. */
 bsv_shape bsv_dataset_shape(const bsv_layout *layout, const bsv_dataset *dataset);
+
+/* Returns the name of a dataset's type, such as "float64", "int32" or "text". */
 const char *bsv_dataset_type_name(const bsv_dataset *dataset);
 
-/* Of the data alone. */
+/* Returns the bytes of all datasets, without HDF5's metadata. */
 int64_t bsv_layout_bytes(const bsv_layout *layout);
 
-/* Messages do not name the file. */
+/* Creates or truncates `file`, writes its structure, and fills `*extents`. Error messages do not
+ * name the file. */
 bsv_code bsv_layout_write(const char *file, const bsv_layout *layout, bsv_extents *extents,
                           bsv_error *error);
 
-/* Finds the datasets of a file that bsv_layout_write made, and refuses any other. */
+/* Fills `*extents` from a file that bsv_layout_write made. Refuses a file whose datasets are not
+ * contiguous or do not match `layout`. */
 bsv_code bsv_layout_locate(const char *file, const bsv_layout *layout, bsv_extents *extents,
                            bsv_error *error);
 
-/* Gives new values to attributes that are there already, which moves nothing. */
+/* Gives new values to `count` attributes of fixed size that exist already. Nothing in the file
+ * moves. */
 bsv_code bsv_layout_update(const char *file, const bsv_attribute *attributes, int count,
                            bsv_error *error);

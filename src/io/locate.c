@@ -14,7 +14,9 @@
 
 enum { LISTED_MATRICES = 6 };
 
-/* A colon may also be part of a path inside INPUT, so FILE is a prefix that names a file. */
+/* Splits `given` into FILE and PATH. A colon may also be part of a path inside the input, so a
+ * prefix counts as FILE only if such a file exists, or if it is the first prefix that ":/"
+ * follows. */
 static bsv_code split(const char *input, const char *given, bsv_location *location,
                       bsv_error *error) {
     if (strlen(input) >= PATH_MAX || (given && strlen(given) >= PATH_MAX - 16))
@@ -76,15 +78,15 @@ bool bsv_names_matrices(const char *file, const char *path) {
 typedef struct {
     bool (*take)(void *context, const char *path, object_kind kind); /* false to stop */
     void *context;
-    char last[PATH_MAX]; /* the members of a group come right after it */
+    char last[PATH_MAX]; /* the last array, whose members follow it and are skipped */
 } walk;
 
 static herr_t visit(hid_t file, const char *name, const H5L_info_t *link, void *context) {
     walk *state = context;
     const char *previous = state->last + (*state->last == '/');
     const size_t inside = strlen(previous);
-    /* A soft link is another name for what is visited anyway. MATLAB keeps its cells under #refs#.
-     */
+    /* Soft links are skipped, as they only rename what is visited anyway. So are MATLAB's cells
+     * under #refs#, the members of the last array, and the lengths that `import` records. */
     if (link->type == H5L_TYPE_SOFT || *name == '#' ||
         (strncmp(name, previous, inside) == 0 && name[inside] == '/') ||
         (strncmp(name, "sources/", 8) == 0 && strstr(name, "_lengths")))
@@ -128,7 +130,7 @@ bsv_code bsv_list_arrays(const char *name, bsv_path_visitor take, void *context,
 typedef struct {
     int64_t count;
     object_kind wanted;
-    bool skips_b; /* it is the other operand */
+    bool skips_b; /* /b is the other operand, and so no candidate for A */
     char last[PATH_MAX], listing[1024];
 } matrix_search;
 
@@ -148,7 +150,7 @@ static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess,
                                 bsv_location *location, bsv_error *error) {
     matrix_search search = {.wanted = MATRIX, .skips_b = may_guess};
     BSV_TRY(walk_file(file, location->file, &(walk){note_matrix, &search, ""}, error));
-    /* MATLAB's scalars and vectors have two axes too, so they come second. */
+    /* MATLAB's scalars and vectors have two axes too, so they count only if there is no matrix. */
     search.wanted = ROW_OR_COLUMN;
     if (search.count == 0)
         BSV_TRY(walk_file(file, location->file, &(walk){note_matrix, &search, ""}, error));
@@ -173,7 +175,8 @@ static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess,
                     search.count > LISTED_MATRICES ? " and more" : "", tolower(*name));
 }
 
-/* netCDF files often have a dimension or a coordinate called a or b. */
+/* Whether `path` exists and can be a default operand. A netCDF dimension or coordinate cannot,
+ * although those are often called a or b. */
 static bool is_default(hid_t file, const char *path) {
     if (!bsv_hdf5_exists(file, path))
         return false;

@@ -3,21 +3,26 @@
 
 #include "io/object.h"
 
-/* As the user named it, or would. */
+/* The file and the path of an operand, as the user named them or would name them. */
 typedef struct {
     char file[PATH_MAX];
     char path[PATH_MAX];
-    bool guessed; /* it is not under its default name, but is the file's only matrix */
+    bool guessed; /* the operand lacks its default name, but is the file's only matrix */
 } bsv_location;
 
-/* `given` is PATH or FILE:PATH, or NULL for the default `name` in either case. With `may_guess`,
- * the only matrix of a file without that name is taken. Close `object` also after a failure. */
+/* Finds an operand, fills `*location`, and opens `*object`. `given` is a PATH in the file `input`,
+ * or FILE:PATH, or NULL for the default `name` in upper or lower case. With `may_guess`, a file
+ * that lacks the default name but has exactly one matrix supplies that matrix. The files on the way
+ * are added to `files`. Close `object` even after a failure. */
 bsv_code bsv_locate(bsv_files *files, const char *input, const char *given, const char *name,
                     bool may_guess, bsv_location *location, bsv_object *object, bsv_error *error);
 
 /* Whether `path` of the file is, or looks meant to be, a matrix or a batch of them. */
 bool bsv_names_matrices(const char *file, const char *path);
 
-/* Calls `take` with the path of everything that is, or looks meant to be, an array of numbers. */
+/* Receives one path from bsv_list_arrays. A failure ends the listing. */
 typedef bsv_code (*bsv_path_visitor)(void *context, const char *path, bsv_error *error);
+
+/* Calls `take`, with `context`, for the path of everything in the file `name` that is, or looks
+ * meant to be, an array of numbers. */
 bsv_code bsv_list_arrays(const char *name, bsv_path_visitor take, void *context, bsv_error *error);

@@ -5,7 +5,8 @@
 
 enum { BSV_MATLAB_HEADER_BYTES = 512 };
 
-/* The user block, which HDF5 leaves alone. */
+/* Fills `header` with the first bytes of a MATLAB v7.3 file. They go into HDF5's user block, which
+ * HDF5 leaves alone. */
 void bsv_matlab_header(char header[BSV_MATLAB_HEADER_BYTES]);
 
 /* Whether the name ends in .mat. */

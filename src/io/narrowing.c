@@ -21,14 +21,15 @@ static bool has_underflow(bsv_type type, const void *numbers, int64_t count) {
     return is_so;
 }
 
-/* Of the largest entries of a matrix's rows and columns, leaving out those of zeros. */
+/* The size of a row or column is that of its largest entry. These are the smallest sizes other than
+ * 0, and the largest size. */
 typedef struct {
     double least_row, least_column, largest;
 } line_sizes;
 
 typedef struct {
     const bsv_pattern *pattern; /* NULL if it is dense */
-    int64_t lines, length;      /* of a dense one as it is stored */
+    int64_t lines, length;      /* the rows and columns of a dense matrix as it is stored */
     bsv_type type;
     const void *values;
 } matrix;
@@ -52,7 +53,8 @@ static double line_size(const matrix *a, bool is_row, int64_t line) {
     return size;
 }
 
-/* Rows and columns are swapped for a dense one that is stored by columns. */
+/* Measures the rows and columns of one matrix. For a dense matrix that is stored by columns,
+ * `least_row` and `least_column` come out swapped. */
 static line_sizes measure(const bsv_problem *problem, int operand, bsv_type type,
                           const void *values) {
     const bsv_operand *size = &problem->operands[operand];
@@ -71,8 +73,9 @@ static line_sizes measure(const bsv_problem *problem, int operand, bsv_type type
     return found;
 }
 
-/* An entry's own scale is that of its row times that of its column, over the largest. lstsq drops a
- * column long before that is out of range. */
+/* The natural scale of the entry (i, j) is size(row i) · size(column j) / largest. The item is
+ * spoiled if that can be below FLT_MIN. lstsq is exempt, because it drops a column long before the
+ * column is that small. */
 void bsv_judge_narrowed_matrix(const bsv_problem *problem, int operand, bsv_type type,
                                const void *stored, int64_t count, void *item) {
     if (problem->operation->factorization == BSV_SPARSE_QR || !has_underflow(type, stored, count))
@@ -93,8 +96,8 @@ void bsv_mark_narrowed_rhs(bsv_type type, const void *stored, int64_t count,
     }
 }
 
-/* The error of such a number of b, over a small entry of A, is an error in x that float32 can hold.
- */
+/* Sets `*is_so` to whether underflow in b can spoil x. The error of an underflowed number of b,
+ * divided by a small entry of A, can be an error in x that is within float32's range. */
 static bsv_code loses_an_unknown(const bsv_problem *problem, const void *a, bool *is_so,
                                  bsv_error *error) {
     void *built = NULL;

@@ -21,7 +21,7 @@ static bsv_code refuse_long_path(bsv_error *error) {
     return BSV_FAIL(error, BSV_INVALID, "a path is longer than %d bytes", PATH_MAX - 1);
 }
 
-/* Goes on with `target`, and then with what was left. */
+/* Puts a link's `target` before the rest of the path that is still to be walked. */
 static bsv_code divert(walk *self, const char *target, bsv_error *error) {
     char joined[PATH_MAX];
     if (snprintf(joined, sizeof joined, "%s/%s", target, self->rest) >= PATH_MAX)
@@ -54,7 +54,7 @@ static bsv_code follow_external(walk *self, const char *value, size_t bytes, bsv
     return enter_file(self, file, error);
 }
 
-/* For the link that `object->path` ends with. */
+/* Follows the soft or external link that `object->path` ends with. */
 static bsv_code follow(walk *self, const H5L_info_t *link, bsv_error *error) {
     char *path = self->object->path, value[2 * PATH_MAX] = "";
     if ((link->type != H5L_TYPE_SOFT && link->type != H5L_TYPE_EXTERNAL) ||

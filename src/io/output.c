@@ -17,8 +17,9 @@
 #include "io/posix.h"
 #include "io/replacement.h"
 
-enum { STRUCTURE_BYTES = 1 << 16 };   /* ample for the HDF5 metadata and alignment */
-enum { LEAST_EARLY_BYTES = 1 << 16 }; /* of a write that goes to the disk before the next sync */
+enum { STRUCTURE_BYTES = 1 << 16 }; /* ample for the HDF5 metadata and alignment */
+/* A write of this size is sent to the disk at once, without waiting for the next sync. */
+enum { LEAST_EARLY_BYTES = 1 << 16 };
 
 bsv_code bsv_output_name(bsv_output *output, const char *path, bool force, bsv_error *error) {
     *output = (bsv_output){.force = force, .descriptor = -1};
@@ -50,13 +51,15 @@ bsv_code bsv_output_check_distinct(const bsv_output *output, const char *input, 
     return BSV_SUCCESS;
 }
 
-/* A lock of the open file, so it ends with its job however that ends. Where the file system has
- * no locks, bsv_output_publish still notices a file that was replaced. */
+/* Takes the job's lock, and returns false if another job has it. The lock belongs to the open file,
+ * so it ends with its job, however that ends. Where the file system has no locks,
+ * bsv_output_publish still notices a file that was replaced. */
 static bool try_lock(int descriptor) {
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
     if (fcntl(descriptor, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES))
         return true;
-    /* On NFS a reader's flock is such a lock too, and is no job. */
+    /* On NFS, a reader's flock shows as a read lock here, and does not mean that a job is
+     * running. */
     return fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_RDLCK;
 }
 
@@ -143,7 +146,8 @@ bsv_code bsv_output_check(const bsv_output *output, int64_t bytes, bsv_error *er
     return check_space(output, bytes, error);
 }
 
-/* Finds a quota or a full disk now instead of hours in. Not every file system can. */
+/* Allocates the file's space, so that a quota or a full disk shows now instead of hours later. Not
+ * every file system can do that. */
 static bsv_code reserve(const bsv_output *output, bsv_error *error) {
     struct stat status;
     if (fstat(output->descriptor, &status) != 0)
@@ -194,8 +198,8 @@ int64_t bsv_output_bytes(const bsv_output *output) {
     return fstat(output->descriptor, &status) == 0 ? status.st_size : 0;
 }
 
-/* What a killed job left under the first name holds nothing, and its mode is not to be inherited.
- */
+/* Removes the staging file of a killed job. It holds no results, and reusing it would pass its mode
+ * on to the new file. */
 static bsv_code remove_stale_staging(const bsv_output *output, bsv_error *error) {
     const int descriptor = open(output->staging, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0)
@@ -214,7 +218,7 @@ static bsv_code remove_stale_staging(const bsv_output *output, bsv_error *error)
 /* `old` is the file that this one is to replace, or NULL. */
 static bsv_code build(bsv_output *output, const bsv_layout *layout, const char *old,
                       bsv_error *error) {
-    /* Again, now under the lock: another job may have started since the first check. */
+    /* The names are checked again under the lock, as another job may have started meanwhile. */
     BSV_TRY(check_names(output, error));
     if (old)
         BSV_TRY(bsv_inherit_access(output->descriptor, old, S_IRUSR | S_IWUSR, error));
@@ -278,7 +282,7 @@ bsv_code bsv_output_find(bsv_output *output, bool takes_over, bsv_found *found, 
         if (takes_over &&
             !(wait_for_lock(output->descriptor) && is_named(output->descriptor, output->partial)))
             return refuse_busy(output, error);
-        if (takes_over) /* or a job with --force is about to replace it */
+        if (takes_over) /* this fails if a job with --force is about to replace the file */
             BSV_TRY(remove_stale_staging(output, error));
     } else {
         BSV_TRY(open_if_there(output, output->final, O_RDONLY, error));

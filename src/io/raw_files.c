@@ -63,7 +63,7 @@ static bsv_code read_bytes(const bsv_storage *storage, int64_t offset, int64_t b
     return BSV_SUCCESS;
 }
 
-/* HDF5 converts in place, and for a compound wants a second buffer. */
+/* H5Tconvert works in place, and needs a second, background buffer for a compound type. */
 static bsv_code read_converted(const bsv_storage *storage, const bsv_element *element,
                                int64_t stored_size, int64_t first, int64_t count, char *numbers,
                                bsv_error *error) {

@@ -8,10 +8,11 @@
 #include "io/chunks.h"
 #include "io/raw_files.h"
 
-/* An open dataset holds a descriptor, half a megabyte and its chunks. The blocks in flight need a
- * few, and sources that interleave need one each. */
+/* An open dataset costs a descriptor, half a megabyte and its cached chunks, so few are kept open:
+ * some for the blocks being read, and one for each of the virtual sources that interleave. */
 enum { OPEN_FOR_BLOCKS = 3, MOST_OPEN = 40 };
-/* Short stretches of a source are not read one by one, but through a window of so many numbers. */
+/* Stretches of a source that are shorter than LONG_STRETCH are not read one by one, but copied from
+ * a window of WINDOW numbers that is read at once. */
 enum { WINDOW = 1 << 15, LONG_STRETCH = WINDOW / 8 };
 
 typedef struct {
@@ -28,7 +29,7 @@ struct bsv_reader {
     slot slots[]; /* under HDF5's lock */
 };
 
-/* How many sources a read at `position` goes through. */
+/* Counts the mappings whose targets span `position`, which a read there must go through. */
 static int64_t interleaving(const bsv_storage *storage, int64_t position) {
     int64_t count = 0;
     for (int64_t i = 0; storage->mappings && i < storage->count; i++)
@@ -100,7 +101,8 @@ typedef struct {
     int64_t first, stop;
 } window;
 
-/* Moves the window to the element `ordinal`, and takes in as much of those before `end` as fits. */
+/* Refills the window from the source's element `ordinal` on, with as many of the elements before
+ * the ordinal `end` as fit. */
 static bsv_code move_window(bsv_reader *self, const bsv_mapping *mapping, int64_t ordinal,
                             int64_t end, window *view, bsv_error *error) {
     const bsv_selection *source = &mapping->source;
@@ -113,7 +115,8 @@ static bsv_code move_window(bsv_reader *self, const bsv_mapping *mapping, int64_
                         view->numbers, error);
 }
 
-/* Reads what the mapping gives of the `count` numbers from the position `first` on. */
+/* `numbers` is the buffer for `count` numbers from the position `first` on. This fills in those of
+ * them that the mapping covers. */
 static bsv_code read_mapping(bsv_reader *self, const bsv_mapping *mapping, int64_t first,
                              int64_t count, char *numbers, window *view, bsv_error *error) {
     const int64_t size = bsv_type_size(self->type);

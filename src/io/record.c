@@ -21,13 +21,15 @@ static herr_t take(hid_t root, const char *name, const H5A_info_t *info, void *c
     record->attributes = longer;
     const H5T_class_t kind = H5Tget_class(type);
     bsv_attribute found = {.is_integer = kind == H5T_INTEGER};
-    if (kind == H5T_STRING)
+    bool is_read = false;
+    if (kind == H5T_STRING) {
         found.text = bsv_hdf5_attribute_text(root, name);
-    const bool is_read =
-        kind == H5T_STRING ? found.text != NULL
-        : kind == H5T_INTEGER
-            ? H5Aread(attribute, H5T_NATIVE_INT64, &found.integer) >= 0
-            : kind == H5T_FLOAT && H5Aread(attribute, H5T_NATIVE_DOUBLE, &found.real) >= 0;
+        is_read = found.text != NULL;
+    } else if (kind == H5T_INTEGER) {
+        is_read = H5Aread(attribute, H5T_NATIVE_INT64, &found.integer) >= 0;
+    } else if (kind == H5T_FLOAT) {
+        is_read = H5Aread(attribute, H5T_NATIVE_DOUBLE, &found.real) >= 0;
+    }
     if (!is_read)
         return 0;
     found.name = strdup(name);
@@ -87,5 +89,7 @@ const char *bsv_record_text(const bsv_record *record, const char *name) {
 
 double bsv_record_number(const bsv_record *record, const char *name) {
     const bsv_attribute *found = find(record, name);
-    return !found ? 0 : (found->is_integer ? (double)found->integer : found->real);
+    if (!found)
+        return 0;
+    return found->is_integer ? (double)found->integer : found->real;
 }

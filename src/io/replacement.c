@@ -20,7 +20,8 @@ static H5I_type_t kind_of(hid_t group, const char *name) {
     return object < 0 ? H5I_BADID : H5Iget_type(object);
 }
 
-/* These three go on with 0, as HDF5's iterations expect, and stop at what is not of an operand. */
+/* Each stop_at_other_ function is a callback for an HDF5 iteration. It returns 0 to go on, and 1 to
+ * stop at something that does not belong in a file of operands. */
 static herr_t stop_at_other_part(hid_t group, const char *name, const H5L_info_t *link,
                                  void *unused) {
     static const char *const parts[] = {"indptr", "indices", "data",         "format",  "shape",
@@ -62,14 +63,15 @@ bool bsv_is_replaceable(const char *name, bool or_input) {
     return file >= 0 && (bsv_is_in_output(file) || (or_input && holds_only_operands(file)));
 }
 
-/* False if the file may now grant more than the old one did. */
+/* Copies the access control list of `old`. Returns false if that fails, as the new file may then
+ * grant more than the old one did. */
 static bool copy_access_list(int descriptor, const char *old) {
     static const char attribute[] = "system.posix_acl_access";
     char list[XATTR_SIZE_MAX];
     const ssize_t bytes = getxattr(old, attribute, list, sizeof list);
     if (bytes >= 0)
         return fsetxattr(descriptor, attribute, list, (size_t)bytes, 0) == 0;
-    /* The new file may have one from its folder. */
+    /* The old file has no list, but the new file may have inherited one from its folder. */
     return fremovexattr(descriptor, attribute) == 0 || errno == ENODATA || errno == ENOTSUP;
 }
 
@@ -79,7 +81,7 @@ bsv_code bsv_inherit_access(int descriptor, const char *old, mode_t extra, bsv_e
         return errno == ENOENT ? BSV_SUCCESS
                                : BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot examine %s", old);
     mode_t mode = (status.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO)) | extra;
-    /* What the old group could do is not for another group. */
+    /* If the group or its list cannot be kept, the old group's rights must not pass to others. */
     if (fchown(descriptor, (uid_t)-1, status.st_gid) != 0 || !copy_access_list(descriptor, old))
         mode &= ~(mode_t)S_IRWXG;
     /* Some file systems have no modes, and a colleague's partial file keeps the one it has. */

@@ -10,6 +10,6 @@
  * HDF5 file that holds nothing but operands. */
 bool bsv_is_replaceable(const char *name, bool or_input);
 
-/* Gives an open file the group, access list and mode of the file `old`, with the `extra` bits of
- * the mode added. It does nothing if there is no such file. */
+/* Gives the open file `descriptor` the group, access control list and mode of the file `old`, with
+ * the mode bits `extra` added. It does nothing if `old` does not exist. */
 bsv_code bsv_inherit_access(int descriptor, const char *old, mode_t extra, bsv_error *error);

@@ -3,23 +3,28 @@
 
 #include "core/problem.h"
 
+/* The precision to solve in, as --precision gives it. */
 typedef enum { BSV_PRECISION_OF_INPUT, BSV_PRECISION_SINGLE, BSV_PRECISION_DOUBLE } bsv_precision;
+
+/* Whether indptr counts rows (CSR) or columns (CSC), as --sparse-format gives it. */
 typedef enum { BSV_SPARSE_UNSAID, BSV_SPARSE_CSR, BSV_SPARSE_CSC } bsv_sparse_format;
 
-/* Indexed by bsv_sparse_format, and closed by NULL. */
+/* The names of the formats, indexed by bsv_sparse_format and ended by NULL. */
 extern const char *const bsv_sparse_format_names[];
 
-/* In place of the path of an operand that the operation can do without. */
+/* Given in place of a path, this says that an optional operand is not wanted. */
 #define BSV_NO_OPERAND "none"
 
+/* The input file, and the options that say how to read it. */
 typedef struct {
     const char *file;
     const char *operands[BSV_MAX_OPERANDS]; /* PATH, FILE:PATH, or NULL for the default */
     bsv_order order;
     bsv_precision precision;
     bsv_sparse_format sparse_format;
-    bool unwritten_as_fill;
-    /* These two accept what could also mean something else: bare sparse arrays with one triangle,
-     * and those of a column-major program. */
+    bool unwritten_as_fill; /* unwritten numbers read as the fill value, and not as NaN */
+    /* Each of these flags accepts a sparse input that is otherwise ambiguous. `triangle_is_whole`
+     * takes a pattern with one triangle as a triangular matrix. `bare_is_csr` takes the arrays of a
+     * column-major program as CSR if they do not name their format. */
     bool triangle_is_whole, bare_is_csr;
 } bsv_input_request;

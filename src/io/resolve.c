@@ -30,8 +30,9 @@ static bsv_code make_storage(const bsv_file *file, bsv_storage **storage, bsv_er
     return BSV_SUCCESS;
 }
 
-/* A fill value of 0 cannot be told from data. Any other marks the numbers that were never written,
- * also within storage that was. A virtual dataset's own fill value is in none of its sources. */
+/* Makes the fill value mark gaps, so that unwritten numbers show even in storage that was
+ * allocated. A fill value of 0 is not used, as it cannot be told from data. Nor is that of a
+ * virtual dataset, which does not appear in its sources. */
 static bsv_code take_fill_value(resolution *self, bool is_virtual, bsv_error *error) {
     const bsv_type type = self->element.type;
     H5D_fill_value_t state = H5D_FILL_VALUE_ERROR;

@@ -39,12 +39,14 @@ static bsv_code add_dataset(bsv_result_file *self, bsv_file *file, const bsv_lis
     const bool for_matlab = H5Aexists(opened.id, "MATLAB_class") > 0;
     BSV_TRY(bsv_array_open(array, &self->resolver, &opened, error));
     bsv_shape shape = array->shape;
-    if (self->count == 1) /* MATLAB's two axes at least hide a batch of fewer */
-        self->batch = bsv_shape_trailing(
-            &shape, for_matlab
-                        ? (int)bsv_clamp((int64_t)bsv_record_number(&self->record, "batch_rank"), 0,
-                                         shape.rank)
-                        : shape.rank);
+    if (self->count == 1) {
+        /* /status gives the batch's shape. A MATLAB file pads it to two axes, so there the
+         * attribute batch_rank says how many are the batch's. */
+        int64_t batch_rank = shape.rank;
+        if (for_matlab)
+            batch_rank = (int64_t)bsv_record_number(&self->record, "batch_rank");
+        self->batch = bsv_shape_trailing(&shape, (int)bsv_clamp(batch_rank, 0, shape.rank));
+    }
     /* MATLAB's files put axes of length 1 before a dataset that would have fewer than two. */
     const bool is_padded = for_matlab && shape.rank == 2 && listed->item_rank >= 0 &&
                            self->batch.rank + listed->item_rank < 2;

@@ -1,4 +1,4 @@
-/* An output read back, however it is stored by now. */
+/* Reads an output back, even if another tool has since rechunked or compressed it. */
 #pragma once
 
 #include "io/record.h"
@@ -8,31 +8,42 @@ typedef struct bsv_result_file bsv_result_file;
 /* Whether the file is HDF5 and has an output's attributes. */
 bool bsv_is_result_file(const char *name);
 
-/* Close it also after a failure. */
+/* Opens the output `name`, a string that must outlive `*file`. Close `*file` even after a
+ * failure. */
 bsv_code bsv_result_file_open(const char *name, bsv_result_file **file, bsv_error *error);
+
+/* Closes and frees a result file, which may be NULL. */
 void bsv_result_file_close(bsv_result_file *file);
 
+/* Returns the output's root attributes. */
 const bsv_record *bsv_result_file_record(const bsv_result_file *file);
 
-/* That of /status. */
+/* Returns the shape of the batch, which is that of /status. */
 const bsv_shape *bsv_result_file_batch(const bsv_result_file *file);
 
+/* One result of an output, such as /eigenvalues. */
 typedef struct {
     const char *name;
-    bsv_type type;
+    bsv_type type; /* double if the dataset holds integers */
     bool is_integer;
     bsv_shape shape, item; /* all its axes, and those after the batch's */
     bool by_columns;       /* a matrix item has its axes swapped */
 } bsv_result_dataset;
 
-/* In turn from index 0, or by name; NULL where there is none. */
+/* Returns the dataset with this index, or NULL after the last. Index 0 is /status. */
 const bsv_result_dataset *bsv_result_file_dataset(const bsv_result_file *file, int index);
+
+/* Returns the dataset called `name`, without a leading slash, or NULL if there is none. */
 const bsv_result_dataset *bsv_result_file_find(const bsv_result_file *file, const char *name);
 
-/* Reads items as `type`, which is complex if the dataset is, with matrices in the order asked for.
- */
+/* Reads `count` items of `dataset` into `items`, starting at the item `first`. They are converted
+ * to `type`, which must be complex if the dataset is. Matrices arrive column-major if `by_columns`
+ * is set, and row-major otherwise. */
 bsv_code bsv_result_file_read(const bsv_result_file *file, const bsv_result_dataset *dataset,
                               int64_t first, int64_t count, bsv_type type, bool by_columns,
                               void *items, bsv_error *error);
+
+/* Reads the statuses of `count` items into `status`, starting at the item `first`. Refuses a value
+ * that is not a status. */
 bsv_code bsv_result_file_statuses(const bsv_result_file *file, int64_t first, int64_t count,
                                   uint8_t *status, bsv_error *error);

@@ -3,7 +3,8 @@
 #include <jansson.h>
 #include <string.h>
 
-/* Version 0.1.0 did not list its results. No name is ever added here. */
+/* The results that version 0.1.0 could write, as its outputs have no list. Never add a name
+ * here. */
 static const bsv_result_list of_first_release = {13,
                                                  {{"status", 0, true},
                                                   {"residual", 0, false},

@@ -24,8 +24,9 @@ static bool join(const char *parent, const char *prefix, size_t length, const ch
                     length > 0 ? "/" : "", name) < PATH_MAX;
 }
 
-/* A failure such as a stale handle counts as found, so that opening names the cause and no other
- * file of that name is taken. */
+/* Whether the file `name` exists under `prefix`. An unusual failure, such as a stale NFS handle,
+ * counts as found. Opening the file then reports the cause, and no other file of that name is
+ * taken. */
 static bool is_under(const char *parent, const char *prefix, size_t length, const char *name,
                      char place[PATH_MAX]) {
     return join(parent, prefix, length, name, place) &&

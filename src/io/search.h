@@ -5,10 +5,12 @@
 #include <limits.h>
 #include <stdbool.h>
 
-/* For an external link or a virtual source. `variable` is HDF5_EXT_PREFIX or HDF5_VDS_PREFIX.
- * False if none of the places has such a file. */
+/* Looks for the file `name`, which an external link or a virtual dataset in the file `parent`
+ * refers to, and writes its path to `found`. `variable` names the environment variable with the
+ * folders to search: HDF5_EXT_PREFIX or HDF5_VDS_PREFIX. Returns false if there is no such file. */
 bool bsv_search_hdf5_file(const char *parent, const char *name, const char *variable,
                           char found[PATH_MAX]);
 
-/* For raw external storage, which has one place. False if its name is too long. */
+/* Writes to `place` the path of the raw external file `name` of the file `parent`. HDF5 looks for
+ * such a file in one place only. Returns false if the path is too long. */
 bool bsv_place_raw_file(const char *parent, const char *name, char place[PATH_MAX]);

@@ -111,7 +111,8 @@ int64_t bsv_selection_reach(const bsv_selection *selection, int axis) {
     return reach;
 }
 
-/* Last axes that are selected whole are folded into the one before, for the longest stretches. */
+/* Sets the pitches and the count. Trailing axes that are selected whole are merged into the axis
+ * before them, which makes the stretches as long as possible. */
 static void fit_axes(bsv_selection *selection, const bsv_shape *shape) {
     int64_t pitch = 1;
     selection->count = 1;

@@ -93,9 +93,13 @@ void bsv_source_close(bsv_source *source) {
 
 bsv_type bsv_source_type(const bsv_source *source) {
     const bsv_type own = source->array.type;
-    /* Points are always taken in double precision, and so say nothing of the items'. */
-    const bsv_type weights =
-        source->sweep.axes ? BSV_COMPLEX64 : (source->sweep.terms ? source->weights.type : own);
+    /* Points make the items complex. They are always read in double precision, so their type does
+     * not affect the precision of the items. */
+    bsv_type weights = own;
+    if (source->sweep.axes)
+        weights = BSV_COMPLEX64;
+    else if (source->sweep.terms)
+        weights = source->weights.type;
     return bsv_type_of(bsv_type_is_complex(own) || bsv_type_is_complex(weights),
                        bsv_type_is_double(own) || bsv_type_is_double(weights));
 }
@@ -136,7 +140,8 @@ bsv_code bsv_source_bind(bsv_source *source, bsv_problem *problem, int operand, 
     return problem->operands[operand].sweep ? BSV_SUCCESS : bsv_source_blame(source, error);
 }
 
-/* The scratch holds values of the problem's type to gather, then stored ones to convert. */
+/* The scratch has two parts: values of the problem's type that are to be gathered, followed by
+ * stored values that are to be converted. This is the size of the first part, for one item. */
 static int64_t gather_bytes(const bsv_source *source, const bsv_problem *problem, int operand) {
     return source->gathers
                ? stored_elements(source, problem, operand) * bsv_type_size(problem->type)
@@ -154,7 +159,8 @@ int64_t bsv_source_stored_scratch_bytes(const bsv_source *source, const bsv_prob
                    source->gathers ? sizeof(double) : 0);
 }
 
-/* Or its entries would count when bsv_convert judges an item's magnitude. */
+/* Zeroes the triangle that the operation does not read. Otherwise its entries would count when
+ * bsv_convert judges an item's magnitude. */
 static void clear_unread_triangle(const bsv_problem *problem, int operand, int64_t size,
                                   char *items, int64_t count) {
     const int64_t n = problem->operands[0].rows;

@@ -5,69 +5,92 @@
 #include "io/locate.h"
 #include "io/sparse_group.h"
 
+/* An open operand, which is a dense batch, a sparse batch or a sweep. A sweep may have sparse
+ * terms. */
 typedef struct {
     bsv_location location;
-    const char *column_major;          /* the name of its writer if that is column-major, or NULL */
+    const char *column_major;          /* the program that wrote it by columns, or NULL */
     bool is_marked_overlap;            /* Python's write_input stored it as the B of A v = λ B v */
     bsv_array array;                   /* the items, or the terms of a sweep */
     bsv_text dimensions[BSV_MAX_RANK]; /* the names of a dense batch's axes, or "" */
     bsv_array weights;                 /* of a sweep: its coefficients or points */
-    bsv_sweep sweep;                   /* no terms for any other */
+    bsv_sweep sweep;                   /* it has no terms unless the operand is a sweep */
+    /* `gathers` is set if the stored values of a sparse item must be moved to other places. */
     bool is_sparse, gathers;
-    bsv_uplo uplo; /* the triangle of a sparse one that stands for the whole */
-    bsv_sparse_group sparse;
+    bsv_uplo uplo;           /* the triangle of a sparse matrix that stands for the whole matrix */
+    bsv_sparse_group sparse; /* the pattern, if `is_sparse` */
 } bsv_source;
 
-/* `source` starts as zeros. Close it also after a failure. */
+/* Finds and opens the operand of `operation` with the index `operand`. `uplo` is the triangle that
+ * stands for the whole of a sparse matrix. `*source` must start as zeros. Close it even after a
+ * failure. */
 bsv_code bsv_source_open(bsv_source *source, bsv_resolver *resolver,
                          const bsv_input_request *request, const bsv_operation *operation,
                          int operand, bsv_uplo uplo, bsv_error *error);
+
+/* Releases all that the source holds. A source of zeros may be closed. */
 void bsv_source_close(bsv_source *source);
 
-/* Whether some of it shows as never written, or would by its fill value. */
+/* Whether parts of the operand were never written, or its fill value may mark such parts. */
 bool bsv_source_may_be_unwritten(const bsv_source *source);
 
-/* Whether attributes or a fill value change some of its stored numbers. */
+/* Whether attributes or a fill value may change some of the operand's stored numbers. */
 bool bsv_source_is_decoded(const bsv_source *source);
 
-/* Whether it is stored in double precision, and read in single. */
+/* Whether the operand is stored in double precision, and the problem is in single precision. */
 bool bsv_source_is_narrowed(const bsv_source *source, const bsv_problem *problem);
 
-/* The narrowest that holds its items. */
+/* Returns the narrowest type that holds the operand's items. */
 bsv_type bsv_source_type(const bsv_source *source);
 
-/* As stored, or for a sparse one as its dense form would be. */
+/* Returns the stored shape of a dense batch. For a sparse batch or a sweep, it returns the shape of
+ * the dense form, where `column_major` swaps the rows and columns of a sparse matrix. */
 bsv_shape bsv_source_shape(const bsv_source *source, bool column_major);
 
-/* Settles how stored values become the problem's: as they are, gathered, or expanded. For a sweep
- * it loads the terms, and gives it to the operand. */
+/* Settles how the stored values become those of the problem: as they are, gathered into the order
+ * of the pattern, or expanded to a dense matrix. For a sweep, it loads the terms and attaches the
+ * sweep to the operand in `*problem`. Call it once, before any read. */
 bsv_code bsv_source_bind(bsv_source *source, bsv_problem *problem, int operand, bsv_error *error);
 
-/* For each item of a read. */
+/* Returns the bytes of scratch that bsv_source_read needs for each item. */
 int64_t bsv_source_scratch_bytes(const bsv_source *source, const bsv_problem *problem, int operand);
 
-/* Reads `count` of the operand's own items. */
+/* Reads `count` items into `items`, starting at `first`, which counts the operand's own items
+ * before any broadcasting. For a sweep, it reads each item's coefficients or point. */
 bsv_code bsv_source_read(const bsv_source *source, const bsv_problem *problem, int operand,
                          int64_t first, int64_t count, void *items, void *scratch,
                          bsv_error *error);
 
-/* Puts the file and the path before the message. */
+/* Puts the operand's file and path before the error's message, and returns the error's code. */
 bsv_code bsv_source_blame(const bsv_source *source, bsv_error *error);
 
-/* One item as complex128, built if it is a sweep's. */
+/* Reads one of the operand's own items into `values`, as complex128. An item of a sweep is built
+ * from the terms. */
 bsv_code bsv_source_read_item(const bsv_source *source, const bsv_problem *problem, int operand,
                               int64_t item, void *values, bsv_error *error);
 
-/* What sweep_source.c shares with the rest. A stored item is a term there, and may be read times i.
- */
+/* The rest of this header is shared only by source.c and sweep_source.c.
+ *
+ * Opens the sweep in `group` and checks its shapes. A sparse basis must be open already. */
 bsv_code bsv_sweep_source_open(bsv_source *source, bsv_resolver *resolver, const bsv_object *group,
                                bsv_error *error);
+
+/* Reads all terms of a sweep into memory, in the problem's type, and measures their sizes. */
 bsv_code bsv_sweep_source_load(bsv_source *source, const bsv_problem *problem, int operand,
                                bsv_error *error);
+
+/* Reads the coefficients or the points of `count` items into `items`, starting at the item `first`.
+ * Coefficients arrive in the problem's type, and points as doubles. */
 bsv_code bsv_sweep_source_read(const bsv_source *source, const bsv_problem *problem, int64_t first,
                                int64_t count, void *items, void *scratch, bsv_error *error);
+
+/* Returns the bytes of scratch that bsv_source_read_stored needs for each matrix. */
 int64_t bsv_source_stored_scratch_bytes(const bsv_source *source, const bsv_problem *problem,
                                         int operand);
+
+/* Reads `count` stored matrices into `items` in the problem's type, starting at the index `first`.
+ * They are the items of a batch, or the terms of a sweep. With `times_i`, which needs a complex
+ * problem, the stored values are multiplied by the imaginary unit before they are gathered. */
 bsv_code bsv_source_read_stored(const bsv_source *source, const bsv_problem *problem, int operand,
                                 int64_t first, int64_t count, bool times_i, void *items,
                                 void *scratch, bsv_error *error);

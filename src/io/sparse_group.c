@@ -38,7 +38,8 @@ bool bsv_is_sparse_group(hid_t object) {
     return H5Iget_type(object) == H5I_GROUP && dialect_of(object) < DIALECTS;
 }
 
-/* Integers arrive as doubles, so indices that were saved as whole reals serve too. */
+/* Reads `count` indices. An array delivers integers as doubles, so indices that were saved as
+ * floating-point numbers work too, if they are whole. */
 static bsv_code convert_indices(const bsv_array *array, const char *name, int64_t count,
                                 int64_t *indices, bsv_error *error) {
     if (bsv_array_read(array, 0, count, indices, error)) {
@@ -91,7 +92,8 @@ static const char *first_attribute(hid_t group, const char *const *names) {
     return *names;
 }
 
-/* `import` stores Matrix Market files whole, and other lists of entries as they are. */
+/* Whether `import` made the group from Matrix Market files. It completes their triangles, whereas
+ * it stores CSR arrays and triplets as they are. */
 static bool is_from_matrix_market(hid_t group) {
     if (!bsv_is_by_batchsolve(group) || !bsv_hdf5_exists(group, "/sources"))
         return false;
@@ -102,8 +104,9 @@ static bool is_from_matrix_market(hid_t group) {
     return is_so;
 }
 
-/* SciPy's matrices are whole, also as anndata, h5sparse and save_npz store them. The attribute
- * `format` alone may be anyone's. */
+/* Whether the writer is known to store both triangles. SciPy's matrices have both, also as anndata,
+ * h5sparse and save_npz store them. An attribute `format` alone proves nothing, as any program may
+ * write it. */
 static bool is_known_whole(hid_t group) {
     char *uplo = bsv_hdf5_attribute_text(group, "uplo");
     const bool says_full = uplo && strcmp(uplo, "full") == 0;
@@ -112,7 +115,8 @@ static bool is_known_whole(hid_t group) {
            first_attribute(group, (const char *[]){"encoding-type", "h5sparse_format", NULL});
 }
 
-/* From an attribute, or from a dataset as in SciPy's save_npz. */
+/* Finds whether the group is CSR or CSC: from an attribute, from a dataset as in SciPy's save_npz,
+ * or else from what the user `said`. */
 static bsv_code read_format(reading *self, bsv_sparse_format said, bsv_error *error) {
     const hid_t group = self->group->id;
     const char *attribute = first_attribute(
@@ -180,7 +184,8 @@ static bsv_code describe(reading *self, bsv_sparse_format said, bsv_array *data,
     return BSV_SUCCESS;
 }
 
-/* One matrix by columns, whose arrays may have spare room, or be missing if it is all zeros. */
+/* Describes a sparse matrix of MATLAB or Octave, which is a single CSC matrix. Its arrays may have
+ * spare room at the end, or be missing if the matrix is all zeros. */
 static bsv_code describe_single(reading *self, dialect writer, const int64_t *starts,
                                 bsv_array *data, bsv_error *error) {
     const hid_t group = self->group->id;

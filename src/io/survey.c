@@ -40,8 +40,8 @@ static bsv_code open_matrix(const bsv_survey *survey, const char *path, bsv_reso
     return bsv_source_open(source, resolver, &request, &any_matrix, 0, BSV_UPLO_BOTH, error);
 }
 
-/* Right sides that are vectors have one more batch axis than they show, so an item is then a row.
- */
+/* Whether the array is a batch of right-hand sides that are vectors. Only its last axis then
+ * belongs to an item, and not its last two. */
 static bool holds_vectors(const bsv_survey *survey, const bsv_surveyed *found) {
     if (strcasecmp(found->path, "/b") != 0 && strcasecmp(found->path, "/b/value") != 0)
         return false;

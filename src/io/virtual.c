@@ -8,11 +8,12 @@
 #include "io/search.h"
 
 enum { DEEPEST_NESTING = 8 };
-/* HDF5 ends a series at its first missing member. So many further ones are looked for, as a series
- * with a gap is not one that has ended. */
+/* A series is a mapping with "%b" in its names, which stands for the sources 0, 1, 2, … HDF5 ends a
+ * series at its first missing member. This many further members are looked for, so that a gap is
+ * not mistaken for the end. */
 enum { MEMBERS_AFTER_THE_END = 64 };
 
-/* As the mapping has them, or with "%b" and "%%" replaced. */
+/* The file and path of a source, either as the mapping has them or with "%b" and "%%" replaced. */
 typedef struct {
     char file[PATH_MAX], path[PATH_MAX];
 } source_names;
@@ -89,7 +90,8 @@ static void take_marks(resolution *self, const bsv_description *source) {
     }
 }
 
-/* Makes the source `last_storage`. With `*is_missing`, the failure is only that it is not there. */
+/* Resolves the source into `last_storage`. After a failure, `*is_missing` tells whether the cause
+ * is only that the source does not exist. */
 static bsv_code resolve_source(resolution *self, const source_names *names, bool *is_missing,
                                bsv_error *error) {
     if (self->last_storage && !strcmp(names->file, self->last_names.file) &&
@@ -130,8 +132,9 @@ static bsv_code add_mapping(resolution *self, hid_t target, hid_t source, bsv_ma
     return bsv_selection_of_space(source, &(*mapping)->source, error);
 }
 
-/* An unlimited target takes one block from the `member` of a series, or else as many indices as the
- * source has along its own unlimited axis. */
+/* Settles the unlimited axes of a mapping, and fits its source. In a series, the target is the
+ * hyperslab block with the index `member`. Otherwise an unlimited target gets as many indices as
+ * the source has along its own unlimited axis. */
 static bsv_code settle_mapping(resolution *self, bsv_mapping *mapping, int64_t member,
                                bsv_error *error) {
     bsv_selection *target = &mapping->target, *source = &mapping->source;
@@ -176,7 +179,7 @@ static bsv_code note_growing_axis(resolution *self, hid_t target, bsv_error *err
     return code;
 }
 
-/* One entry of the file's list, which is one mapping or a series of them. */
+/* Resolves one entry of the dataset's list of mappings, which is a single mapping or a series. */
 static bsv_code resolve_entry(resolution *self, size_t index, bsv_error *error) {
     source_names pattern = {"", ""}, names;
     BSV_SCOPED const hid_t target = H5Pget_virtual_vspace(self->creation, index);

@@ -3,16 +3,20 @@
 
 #include "io/storage.h"
 
-/* Resolves one source, which may be virtual in its turn. It is bsv_storage_resolve. */
+/* The type of bsv_storage_resolve, which is passed in to resolve each source. A source may itself
+ * be virtual. */
 typedef bsv_code bsv_source_resolver(const bsv_inheritance *from, const bsv_object *dataset,
                                      bsv_storage **storage, bsv_description *description,
                                      bsv_error *error);
 
-/* Fills the mappings of `storage`, and the shape and the sources' marks of `description`. Only one
+/* Fills the mappings of `storage` for a virtual `dataset`, whose creation property list is
+ * `creation`. It also fills in `description` with the shape, and with what the sources say about
+ * their order, complex pairs and unwritten parts. `own` is passed down to the sources. Only one
  * source is open at a time. */
 bsv_code bsv_virtual_resolve(bsv_source_resolver *resolve_one, const bsv_inheritance *own,
                              const bsv_object *dataset, hid_t creation, bsv_storage *storage,
                              bsv_description *description, bsv_error *error);
 
-/* Completes a mapping whose source is fitted already, for a target of that shape. */
+/* Fits the target of a mapping to the shape `target`, and sets the mapping's `first` and `last`.
+ * Its source must be fitted already. Fails if the two select different numbers of elements. */
 bsv_code bsv_mapping_fit(bsv_mapping *mapping, const bsv_shape *target, bsv_error *error);

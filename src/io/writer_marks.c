@@ -37,7 +37,8 @@ static bool is_in_octave_variable(const bsv_object *object) {
     return *parent && H5Aexists_by_name(object->id, parent, "OCTAVE_NEW_FORMAT", H5P_DEFAULT) > 0;
 }
 
-/* Julia's packages sign the user block, which comes before HDF5's own bytes. */
+/* Returns the Julia package that wrote the file, or NULL. Those packages put a signature in the
+ * user block, which comes before HDF5's own bytes. */
 static const char *signed_by(hid_t object) {
     static const char *const signatures[][2] = {{"HDF5-based Julia Data Format", "JLD2"},
                                                 {"Julia data file (HDF5)", "JLD"}};
@@ -66,7 +67,8 @@ const char *bsv_column_major_writer(const bsv_object *object) {
     return signed_by(object->id);
 }
 
-/* TRIQS and ALPS set the attribute. The dimensions are those that netCDF4's auto_complex knows. */
+/* TRIQS and ALPS set the attribute __complex__. The names of the dimension are those that the
+ * option auto_complex of netCDF4 recognizes. */
 bool bsv_holds_pairs(hid_t dataset, const bsv_shape *shape) {
     if (shape->rank == 0 || shape->dims[shape->rank - 1] != 2)
         return false;
@@ -77,7 +79,8 @@ bool bsv_holds_pairs(hid_t dataset, const bsv_shape *shape) {
            !strcmp(last.text, "_pfnc_complex");
 }
 
-/* Octave's own datasets say nothing of what they are; the `type` beside them does. */
+/* Returns the type of the Octave variable whose value is at `path`, to be freed, or NULL. The value
+ * does not say what it is, but the dataset `type` beside it does. */
 static char *octave_type(hid_t file, const char *path) {
     char beside[PATH_MAX] = "";
     const char *slash = strrchr(path, '/');

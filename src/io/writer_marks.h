@@ -1,4 +1,4 @@
-/* What a program leaves in a file that tells how it meant its arrays. */
+/* Recognizes the marks that programs leave in a file, which tell how its arrays are meant. */
 #pragma once
 
 #include "io/object.h"
@@ -9,10 +9,12 @@ const char *bsv_column_major_writer(const bsv_object *object);
 /* Whether the last axis of a real dataset holds the real and imaginary parts of complex numbers. */
 bool bsv_holds_pairs(hid_t dataset, const bsv_shape *shape);
 
-/* MATLAB and Octave store text as numbers. */
+/* Whether `object`, which is at `path` in `file`, is text that MATLAB or Octave stored as
+ * numbers. */
 bool bsv_is_text_as_numbers(hid_t file, const char *path, hid_t object);
 
-/* Whether the object's file has the root attributes that every file of batchsolve has, and those
- * that only the output of an operation has. */
+/* Whether the object's file has the root attributes that every file written by batchsolve has. */
 bool bsv_is_by_batchsolve(hid_t object);
+
+/* Whether the object's file has the root attributes that only the output of an operation has. */
 bool bsv_is_in_output(hid_t object);
