@@ -84,7 +84,8 @@ static bsv_code check_complete(const bsv_command *command, const bsv_settings *s
     return BSV_SUCCESS;
 }
 
-/* All the words up to the next option. That of --NAME=FILE is cut down to the file. */
+/* Takes as files all the words up to the next option, and moves `*at` to the last of them. A word
+ * --NAME=FILE is replaced in `words` by its FILE, which becomes the first file. */
 static bsv_code take_files(const bsv_option *option, int count, char **words, int *at,
                            bsv_settings *settings, bsv_error *error) {
     bsv_file_list *list = (bsv_file_list *)((char *)settings + option->offset);

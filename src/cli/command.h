@@ -1,3 +1,4 @@
+/* The program's commands, such as `eigh` and `inspect`: their description, lookup and parsing. */
 #pragma once
 
 #include <jansson.h>
@@ -5,46 +6,57 @@
 #include "cli/settings.h"
 #include "run/world.h"
 
+/* The program's exit codes. */
 enum {
     BSV_EXIT_OK = 0,
     BSV_EXIT_FAILED = 1,
-    BSV_EXIT_USAGE = 2,
-    BSV_EXIT_BAD_ITEMS = 3,
-    BSV_EXIT_STOPPED = 75
+    BSV_EXIT_USAGE = 2,     /* bad usage or input */
+    BSV_EXIT_BAD_ITEMS = 3, /* the job finished, and some items are not ok */
+    BSV_EXIT_STOPPED = 75   /* stopped by a signal or --time-limit, and can be resumed */
 };
 
+/* One use of a command: the ranks that run it, and what the command line said. */
 typedef struct {
     const bsv_world *world;
     bsv_settings settings;
-    double start;  /* by bsv_seconds */
-    int exit_code; /* of a command that has not failed */
+    double start;  /* when the program started, by bsv_seconds */
+    int exit_code; /* set by the command, and used only if it has not failed */
 } bsv_invocation;
 
+/* The description of one command. */
 typedef struct {
     const char *name, *summary;
     const char *arguments; /* as the usage line shows them */
-    int argument_count;
+    int argument_count;    /* how many words that are not options it needs */
     const char *examples;
-    unsigned scope;
-    const bsv_operation *operation; /* or NULL */
+    unsigned scope;                 /* the BSV_FOR_ bits that select its options */
+    const bsv_operation *operation; /* NULL unless the command is an operation */
     bsv_settings defaults;
-    /* Collective, and every rank gets the same code. Only rank 0 prints. */
+    /* Runs the command. Every rank calls it and gets the same code, and only rank 0 prints. */
     bsv_code (*run)(bsv_invocation *invocation, bsv_error *error);
-    /* Prints its own part of the help. */
+    /* Prints the part of the help that is particular to this command. It may be NULL. */
     void (*explain)(const bsv_operation *operation);
 } bsv_command;
 
+/* Returns the command `batchsolve OPERATION INPUT OUTPUT` for an operation. */
 bsv_command bsv_operation_command(const bsv_operation *operation);
+
+/* The commands that are not operations. */
 extern const bsv_command bsv_run_command, bsv_generate_command, bsv_doctor_command;
 extern const bsv_command bsv_import_command, bsv_inspect_command, bsv_verify_command;
 
-/* Every command in turn, from index 0. False after the last. */
+/* Sets `*command` to the command with this index, counted from 0. Returns false after the last. */
 bool bsv_command_at(int index, bsv_command *command);
+
+/* Sets `*command` to the command called `name`. If there is none, the error suggests a similar
+ * name. */
 bsv_code bsv_command_find(const char *name, bsv_command *command, bsv_error *error);
 
-/* Reads the `count` words after the command's name. */
+/* Fills `*settings` from the command's defaults and the `count` words that follow its name. The
+ * settings point into `words`, whose entries may be changed. */
 bsv_code bsv_command_parse(const bsv_command *command, int count, char **words,
                            bsv_settings *settings, bsv_error *error);
 
-/* Takes over `summary`, which is NULL if memory ran out while it was built. */
+/* Prints `summary` to stdout as one line, and releases it. A NULL `summary` means that memory ran
+ * out while it was built, and is reported as that. */
 bsv_code bsv_print_json(json_t *summary, bsv_error *error);

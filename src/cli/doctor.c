@@ -1,4 +1,5 @@
-/* batchsolve doctor */
+/* `batchsolve doctor`: gathers every rank's self-test, and reports the build, the GPUs, the
+ * affinities and any problems. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 #include "run/json.h"
 #include "run/launcher.h"
 
-/* "0-3,8" */
+/* Returns a set of cores as text, such as "0-3,8". */
 static bsv_text cores_text(const cpu_set_t *cores) {
     bsv_text list = {""};
     for (size_t first = 0, last = 0; first < CPU_SETSIZE; first = last = last + 1) {
@@ -37,7 +38,7 @@ static json_t *libraries_json(const bsv_checkup *own) {
     return list;
 }
 
-/* Each once, however many ranks see it, and tested if any did. */
+/* Lists each GPU once, however many ranks see it. It counts as tested if any rank tested it. */
 static json_t *gpus_json(const bsv_checkup *all, int ranks) {
     json_t *gpus = json_object();
     for (const bsv_checkup *each = all; each < all + ranks; each++)
@@ -76,7 +77,8 @@ static json_t *ranks_json(const bsv_checkup *all, int ranks) {
     return list;
 }
 
-/* The problems, or else the notes. Ranks that find the same are named by the first. */
+/* Lists the problems if `problems` is set, and the notes otherwise. A finding that several ranks
+ * share is listed once, under the first of them. */
 static json_t *findings_json(const bsv_checkup *all, int ranks, const bsv_gpu_use *use,
                              bool problems) {
     json_t *list = json_array();

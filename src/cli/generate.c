@@ -1,4 +1,4 @@
-/* batchsolve generate KIND OUTPUT */
+/* `batchsolve generate KIND OUTPUT`: writes an input file of random matrices. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +36,7 @@ static bsv_code find_kind(const char *name, bsv_sample_kind *kind, bsv_error *er
                     known.text);
 }
 
-/* By rows, so that an item larger than the buffer is no special case. */
+/* Writes dense matrices row by row, so that an item larger than the buffer is no special case. */
 static bsv_code write_matrices(bsv_output *output, const bsv_samples *samples, int64_t count,
                                bool quiet, bsv_error *error) {
     const int64_t n = samples->size, row_bytes = n * bsv_type_size(samples->type);
@@ -56,7 +56,7 @@ static bsv_code write_matrices(bsv_output *output, const bsv_samples *samples, i
     return code;
 }
 
-enum { INDPTR, INDICES, DATA, RIGHT_RHS, SPARSE_DATASETS };
+enum { INDPTR, INDICES, DATA, RHS, SPARSE_DATASETS };
 
 static bsv_code lay_out_sparse(const bsv_settings *settings, bsv_grid *grid, bsv_layout *layout,
                                bsv_error *error) {
@@ -73,7 +73,7 @@ static bsv_code lay_out_sparse(const bsv_settings *settings, bsv_grid *grid, bsv
     layout->datasets[INDICES] =
         (bsv_dataset){"A/indices", BSV_INTEGERS, true, .item = {1, {grid->entries}}};
     layout->datasets[DATA] = (bsv_dataset){"A/data", .type = type, .item = {1, {grid->entries}}};
-    layout->datasets[RIGHT_RHS] = (bsv_dataset){"b", .type = type, .item = {1, {n}}};
+    layout->datasets[RHS] = (bsv_dataset){"b", .type = type, .item = {1, {n}}};
     return BSV_SUCCESS;
 }
 
@@ -96,7 +96,7 @@ static bsv_code write_systems(const bsv_output *output, const bsv_grid *grid,
         for (int64_t i = 0; i < taken; i++)
             bsv_grid_item(grid, parts[INDPTR], parts[INDICES], samples, first + i,
                           (char *)parts[DATA] + i * bytes[DATA],
-                          (char *)parts[RIGHT_RHS] + i * bytes[RIGHT_RHS]);
+                          (char *)parts[RHS] + i * bytes[RHS]);
         for (int i = DATA; code == BSV_SUCCESS && i < SPARSE_DATASETS; i++)
             code = bsv_output_write(output, i, first, taken, parts[i], error);
         bsv_progress_update(&progress, first + taken);

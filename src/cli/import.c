@@ -1,4 +1,4 @@
-/* batchsolve import OUTPUT */
+/* `batchsolve import OUTPUT`: runs the import of src/import on rank 0, and prints its summary. */
 #include <stdio.h>
 #include <string.h>
 

@@ -1,4 +1,5 @@
-/* batchsolve inspect FILE */
+/* `batchsolve inspect FILE`: chooses between the reports on an input and on an output, and formats
+ * numbers for both. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,8 +11,11 @@
 #include "run/json.h"
 
 static json_t *part_json(double part) {
-    return isfinite(part) ? json_real(part)
-                          : json_string(isnan(part) ? "nan" : (part > 0 ? "inf" : "-inf"));
+    if (isfinite(part))
+        return json_real(part);
+    if (isnan(part))
+        return json_string("nan");
+    return json_string(part > 0 ? "inf" : "-inf");
 }
 
 json_t *bsv_number_json(double complex value, bool is_complex) {

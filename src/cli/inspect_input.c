@@ -1,4 +1,4 @@
-/* `inspect` of an input. */
+/* Builds and prints the report of `inspect` on an input. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,7 +36,7 @@ static bsv_code add_pattern(const bsv_pattern *pattern, json_t **array, json_t *
                     &analysis, error);
     *array =
         bsv_json_set(*array, "pattern", code == BSV_SUCCESS ? bsv_json_pattern(&analysis) : NULL);
-    if (pattern->rows != pattern->columns) /* only a job that takes QR works that out */
+    if (pattern->rows != pattern->columns) /* only a job that uses QR counts these */
         json_object_del(json_object_get(*array, "pattern"), "factor_entries");
     *faults = empty_lines("row", pattern->row_start, pattern->rows, pattern->base, *faults);
     *faults =
@@ -49,7 +49,8 @@ static bsv_code add_pattern(const bsv_pattern *pattern, json_t **array, json_t *
     return code;
 }
 
-/* Each is [row, column, value], in the pattern's own base. */
+/* Lists the entries of a sparse item as [row, column, value], with indices that count from 0 or 1
+ * as the file's do. */
 static json_t *entries_json(const bsv_surveyed *found) {
     const bsv_pattern *pattern = found->pattern;
     json_t *entries = json_array();

@@ -1,4 +1,4 @@
-/* `inspect` of an output, finished or partial. */
+/* Builds and prints the report of `inspect` on an output, finished or partial. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -10,7 +10,8 @@
 #include "io/result_file.h"
 #include "run/json.h"
 
-/* Bin 0 has all below 1e-19, and the last all from 1. */
+/* The histogram of residuals has a bin for each decade. The first bin also takes everything below
+ * 1e-19, and the last everything from 1 up. */
 enum {
     BINS = 21,
     LOWEST_DECADE = -20,
@@ -22,7 +23,7 @@ enum {
 typedef struct {
     int64_t counts[BSV_PENDING + 1], bins[BINS];
     double max_residual;
-    json_t *failures; /* the first few of each status */
+    json_t *failures; /* the indices of the first few items of each failing status */
 } census;
 
 static void count_item(census *seen, int64_t item, uint8_t status, double residual) {
@@ -75,16 +76,20 @@ static json_t *provenance_json(const bsv_record *record) {
     for (const bsv_attribute *each = record->attributes; each < record->attributes + record->count;
          each++) {
         char *name = bsv_valid_utf8(each->name);
-        all = bsv_json_set(all, name,
-                           each->text ? bsv_json_text(each->text)
-                                      : (each->is_integer ? json_integer(each->integer)
-                                                          : bsv_json_real(each->real)));
+        json_t *value = NULL;
+        if (each->text)
+            value = bsv_json_text(each->text);
+        else if (each->is_integer)
+            value = json_integer(each->integer);
+        else
+            value = bsv_json_real(each->real);
+        all = bsv_json_set(all, name, value);
         free(name);
     }
     return all;
 }
 
-/* A matrix comes row by row, as its user sees it. */
+/* Adds the numbers of one item to `*entry`. A matrix is listed row by row, however it is stored. */
 static bsv_code add_values(const bsv_result_file *file, const bsv_result_dataset *dataset,
                            int64_t item, json_t **entry, bsv_error *error) {
     bsv_shape shape = dataset->item;
@@ -171,9 +176,10 @@ static void print_statuses(const json_t *report) {
         printf("%-10s%" PRId64 " %s", label, count, name);
         for (size_t i = 0; i < json_array_size(items) && i < PRINTED_FAILURES; i++)
             printf("%s %lld", i ? "," : ": item", json_integer_value(json_array_get(items, i)));
-        puts(items && count > PRINTED_FAILURES
-                 ? ", ..."
-                 : (strcmp(name, "pending") ? "" : "; --resume solves them"));
+        if (items && count > PRINTED_FAILURES)
+            puts(", ...");
+        else
+            puts(strcmp(name, "pending") == 0 ? "; --resume solves them" : "");
         label = "";
     }
 }

@@ -1,4 +1,4 @@
-/* What `inspect` finds, as JSON, from which its text is printed. */
+/* The reports of `inspect`. Each is built as JSON, and the text form is printed from that. */
 #pragma once
 
 #include <complex.h>
@@ -6,21 +6,32 @@
 
 #include "cli/settings.h"
 
-/* `item` is -1 for none. The caller releases `*report` also after a failure. */
+/* Makes `*report` describe the arrays of the input file that `settings` names. It includes the
+ * numbers of the item with the index `item`, unless that is -1. The caller releases `*report`, even
+ * after a failure. */
 bsv_code bsv_inspect_input(const bsv_settings *settings, int64_t item, json_t **report,
                            bsv_error *error);
+
+/* Makes `*report` describe the datasets, statuses, residuals and provenance of an output. `item`
+ * and `*report` are as for bsv_inspect_input. */
 bsv_code bsv_inspect_output(const bsv_settings *settings, int64_t item, json_t **report,
                             bsv_error *error);
 
+/* Prints a report of bsv_inspect_input as text. */
 void bsv_print_input_report(const json_t *report);
+
+/* Prints a report of bsv_inspect_output as text. */
 void bsv_print_output_report(const json_t *report);
 
-/* A number, or [re, im]. What is not finite is the text "nan", "inf" or "-inf". */
+/* Returns `value` as a JSON number, or as [re, im] with `is_complex`. A part that is not finite
+ * becomes the text "nan", "inf" or "-inf". */
 json_t *bsv_number_json(double complex value, bool is_complex);
 
-/* Nested lists, for an array of up to two axes. */
+/* Returns the row-major array `values` as nested lists, with one level for each axis of `shape`. */
 json_t *bsv_numbers_json(const double complex *values, const bsv_shape *shape, bool is_complex);
 
-/* With enough digits for the type that is named. */
+/* Prints a result of bsv_number_json, with as many digits as suit the type named `type`. */
 void bsv_print_number(const json_t *number, const char *type);
+
+/* Prints a result of bsv_numbers_json, one row to a line. `rank` is its number of axes, up to 2. */
 void bsv_print_numbers(const json_t *numbers, int rank, const char *type);

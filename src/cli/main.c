@@ -1,3 +1,5 @@
+/* The program's entry point: starts the ranks, runs one command, and turns its result into an exit
+ * code. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +29,8 @@ static void write_quoted(FILE *stream, const char *word) {
     fputc('\'', stream);
 }
 
-/* As a shell would take it back. The caller frees it. */
+/* Sets `*text` to the command line, quoted so that a shell could run it again. The caller frees
+ * it. */
 static bsv_code quote_command(int count, char **words, char **text, bsv_error *error) {
     size_t size = 0;
     FILE *stream = open_memstream(text, &size);
@@ -84,7 +87,7 @@ int main(int argc, char **argv) {
     char *text = NULL;
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error with a message */
     bsv_stop_catch_signals();
-    /* Before MPI starts, as job scripts ask this with no launcher. */
+    /* This is answered before MPI starts, because job scripts ask for it without a launcher. */
     if (argc == 2 && strcmp(argv[1], "--mpi-plugin") == 0)
         return puts(bsv_slurm_plugin()) < 0 || fflush(stdout) != 0 ? BSV_EXIT_FAILED : BSV_EXIT_OK;
 
@@ -98,7 +101,8 @@ int main(int argc, char **argv) {
     free(text);
     if (code == BSV_SUCCESS && (fflush(stdout) != 0 || ferror(stdout)))
         code = BSV_FAIL_ERRNO(&error, BSV_FAILED, "cannot print to stdout");
-    /* Before MPI ends: a launcher kills the other ranks as soon as one exits with a failure. */
+    /* The error is printed before MPI ends, because a launcher kills the other ranks as soon as one
+     * exits with a failure. */
     if (code != BSV_SUCCESS && world.rank == 0) {
         bsv_process_mention_limit(&error);
         fprintf(stderr, "batchsolve: error: %s\n", error.message);

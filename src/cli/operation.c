@@ -1,4 +1,4 @@
-/* batchsolve OPERATION INPUT OUTPUT */
+/* `batchsolve OPERATION INPUT OUTPUT`: prepares a run, executes it, and reports on it. */
 #include <stdio.h>
 
 #include "cli/command.h"

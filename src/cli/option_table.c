@@ -1,3 +1,4 @@
+/* The table of the program's own options, and the functions of options.h. */
 #include "cli/options.h"
 
 #include <string.h>
@@ -133,8 +134,8 @@ bsv_code bsv_option_set(const bsv_option *option, const char *value, bsv_setting
     const int index = index_of(option);
     void *filled = index < solver_option_count() ? (void *)&settings->job.solver : settings;
     BSV_TRY(bsv_option_parse(option, value, filled, "--", error));
-    settings->job.input.order =
-        settings->job.solver.order; /* it is the reader that needs this one */
+    /* --order is one of the solver's options, but the reading of the input needs it. */
+    settings->job.input.order = settings->job.solver.order;
     settings->given[index] = true;
     return BSV_SUCCESS;
 }

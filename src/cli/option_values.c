@@ -9,8 +9,8 @@
 #include "base/parse.h"
 #include "run/job.h"
 
-/* [[H:]M:]S, where the seconds may have a fraction. A limit of 0 is as short as any, and not none.
- */
+/* Parses [[H:]M:]S, where the seconds may have a fraction. A limit of 0 becomes a microsecond,
+ * because a stored 0 means that there is no limit. */
 static bool parse_duration(const bsv_option *option, const char *text, void *member) {
     (void)option;
     double *seconds = member;

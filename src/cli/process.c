@@ -26,11 +26,11 @@ void bsv_process_mention_limit(bsv_error *error) {
                    bsv_bytes_text(limit).text);
 }
 
-/* As OpenBLAS is loaded it maps a large buffer for each core, for threads that we never use, and
- * under a limit on the address space it tries for ever. Only the environment prevents that, and
- * only before it is loaded. So under such a limit the program starts itself again with these
- * settings, before any library is initialised. The last keeps malloc from reserving 64 MiB for
- * each thread. */
+/* When OpenBLAS is loaded, it maps a large buffer for each core, for threads that batchsolve never
+ * uses. Under a limit on the address space, it keeps trying for ever. Only environment variables
+ * that are set before it is loaded prevent that. So under such a limit the program restarts itself
+ * with these settings, before any library is initialised. MALLOC_ARENA_MAX keeps malloc from
+ * reserving 64 MiB for each thread. */
 static void restart_under_limit(int count, char **arguments, char **environment) {
     static char *const settings[] = {"OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1",
                                      "MALLOC_ARENA_MAX=1"};

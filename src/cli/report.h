@@ -5,16 +5,21 @@
 
 #include "run/run.h"
 
-/* To stderr, also with --quiet. */
+/* Prints the run's warnings to stderr. They are printed even with --quiet. */
 void bsv_report_warnings(const bsv_run *run);
 
-/* To stderr: how the input was understood, and which device was taken and why. */
+/* Prints to stderr how the input was understood, which device was chosen and why, and what is being
+ * resumed. */
 void bsv_report_start(const bsv_run *run);
 
-/* To stdout: a dry run's findings, and a finished run's. */
+/* Prints to stdout what a dry run has found: the inputs, method, device, memory and output. */
 void bsv_report_plan(const bsv_run *run);
+
+/* Prints to stdout how a run has ended: its statuses, residual and times. */
 void bsv_report_summary(const bsv_run *run);
 
-/* The same two. NULL if memory runs out. */
+/* Returns the plan of a dry run as a new JSON object, or NULL if memory runs out. */
 json_t *bsv_plan_json(const bsv_run *run);
+
+/* Returns the summary of a run as a new JSON object, or NULL if memory runs out. */
 json_t *bsv_summary_json(const bsv_run *run);

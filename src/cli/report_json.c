@@ -1,3 +1,4 @@
+/* The plan and the summary of a run, as JSON. */
 #include "cli/report.h"
 #include "run/json.h"
 

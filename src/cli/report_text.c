@@ -1,3 +1,4 @@
+/* The warnings, the plan and the summary of a run, as text. */
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-/* batchsolve run CONFIG.yaml */
+/* `batchsolve run CONFIG.yaml`: takes an operation and its options from a file, and runs it. */
 #include <stdio.h>
 #include <string.h>
 
@@ -9,7 +9,8 @@
 enum { OPERATION, INPUT, OUTPUT, REQUIRED_KEYS };
 static const char *const required_keys[] = {"operation", "input", "output"};
 
-/* Without an operation yet, it only looks at the key. */
+/* Applies one entry of the file to `*settings`. While the operation is not known yet, it only
+ * checks the key and the value. */
 static bsv_code apply(const bsv_config_entry *entry, bsv_settings *settings, bsv_error *error) {
     const bsv_operation *operation = settings->job.operation;
     bsv_spelling spelling = {.typed = entry->key, .length = strlen(entry->key)};

@@ -1,4 +1,5 @@
-/* All that a command line can say. Zero is the default of every member. */
+/* Everything that a command line can say. Members start as zero, unless the command's `defaults`
+ * say otherwise. */
 #pragma once
 
 #include "import/import.h"
@@ -6,6 +7,7 @@
 
 enum { BSV_MOST_OPTIONS = 128 };
 
+/* The options and arguments of any command. Each command uses some of the members. */
 typedef struct {
     bsv_job job;
     bool json, help, version;
@@ -14,9 +16,9 @@ typedef struct {
         bsv_type type;
     } generate;
     bsv_import_request import;
-    int64_t item; /* for inspect */
+    int64_t item; /* the item that `inspect` prints, or -1 */
 
-    int argument_count; /* of those that are not options */
+    int argument_count; /* the number of words that are not options */
     const char *arguments[2];
-    bool given[BSV_MOST_OPTIONS]; /* by the index of bsv_option_at */
+    bool given[BSV_MOST_OPTIONS]; /* which options were given, indexed as in bsv_option_at */
 } bsv_settings;

@@ -1,3 +1,10 @@
+/* Names are compared by their edit distance: the fewest insertions, deletions and replacements that
+ * turn a into b (Wagner and Fischer, "The String-to-String Correction Problem", J. ACM, 1974). For
+ * the first i characters of a and the first j of b, it is
+ *
+ *     d(i, j) = min(d(i−1, j) + 1, d(i, j−1) + 1, d(i−1, j−1) + [a(i) ≠ b(j)]),
+ *
+ * with d(i, 0) = i and d(0, j) = j. */
 #include "cli/spelling.h"
 
 #include <ctype.h>
@@ -9,7 +16,7 @@ static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
-/* Levenshtein's distance, without regard to case. */
+/* Returns the edit distance from `typed`, in lower case, to `name`. Only one row of d is kept. */
 static size_t distance(const char *typed, size_t length, const char *name) {
     const size_t columns = smaller(strlen(name), LONGEST_NAME);
     size_t row[LONGEST_NAME + 1];

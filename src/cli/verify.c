@@ -1,4 +1,5 @@
-/* batchsolve verify INPUT OUTPUT */
+/* `batchsolve verify INPUT OUTPUT`: checks an output's results again, with the options that the
+ * output records. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,7 +11,7 @@
 #include "run/provenance.h"
 #include "run/verification.h"
 
-/* A recorded option becomes the flag that it was, unless that is given now. */
+/* Sets an option that the output records, unless the command line gives that option. */
 static bsv_code recall(const char *key, const json_t *value, bsv_settings *settings,
                        bsv_error *error) {
     bsv_spelling spelling = {.typed = key, .length = strlen(key)};
@@ -31,13 +32,14 @@ static bsv_code recall(const char *key, const json_t *value, bsv_settings *setti
         bsv_append(text.text, sizeof text.text, "%.17g", json_number_value(value));
     if (option->kind == &bsv_text_value && !json_is_string(value))
         return BSV_FAIL(error, BSV_INVALID, "its option '%s' is damaged", key);
-    return bsv_option_set(
-        option,
-        json_is_true(value) ? NULL : (json_is_string(value) ? json_string_value(value) : text.text),
-        settings, error);
+    if (json_is_true(value))
+        return bsv_option_set(option, NULL, settings, error);
+    const char *given = json_is_string(value) ? json_string_value(value) : text.text;
+    return bsv_option_set(option, given, settings, error);
 }
 
-/* The settings point into `*options`. */
+/* Restores the operation and the options that an output records. The settings then point into
+ * `*options`, which the caller releases. */
 static bsv_code recall_job(const bsv_record *record, json_t **options, bsv_settings *settings,
                            bsv_error *error) {
     const char *name = bsv_record_text(record, "operation");
