@@ -17,7 +17,7 @@ typedef struct {
     field field;
     symmetry symmetry;
     int64_t entries;
-    bool has_side[2]; /* entries below and above the diagonal */
+    bool has_side[2]; /* whether entries were seen below, and above, the diagonal */
 } reader;
 
 static bsv_code choose(const bsv_scanner *scanner, const char *word, const char *const *names,
@@ -143,8 +143,12 @@ static bsv_code read_entry(reader *self, int64_t i, int64_t j, bsv_error *error)
         return bsv_scanner_fail(scanner, error,
                                 "there are entries in both triangles, and the banner says that one "
                                 "stands for both; if all are listed, make it general");
-    put(self->table, j, i,
-        self->symmetry == SKEW ? -value : (self->symmetry == HERMITIAN ? conj(value) : value));
+    double complex mirrored = value;
+    if (self->symmetry == SKEW)
+        mirrored = -value;
+    else if (self->symmetry == HERMITIAN)
+        mirrored = conj(value);
+    put(self->table, j, i, mirrored);
     return BSV_SUCCESS;
 }
 

@@ -32,8 +32,8 @@ bsv_code bsv_npy_find_data(const char *start, int64_t length, int64_t file_bytes
     return BSV_SUCCESS;
 }
 
-/* The dictionary is a Python literal, with any white space between its tokens. Each of these takes
- * one token at `*at`, or returns false. */
+/* The dictionary is a Python literal, with any white space between its tokens. Each take_ function
+ * moves `*at` past what it reads, and returns false if that is not there. */
 static bool take_word(const char **at, const char *word) {
     *at += strspn(*at, " \t\r\n");
     const bool is_there = strncmp(*at, word, strlen(word)) == 0;
@@ -67,7 +67,7 @@ static bool take_shape(const char **at, bsv_shape *shape) {
 }
 
 static bsv_code parse_type(const char *descr, bsv_npy *npy, bsv_error *error) {
-    /* By kind and size, by letter, and by name. */
+    /* NumPy can spell a dtype by its kind and size, by one letter, or by its name. */
     static const struct {
         const char *code, *letters, *name;
         int size;

@@ -51,7 +51,7 @@ static size_t digits_at(const cursor *c) {
     return c->at < c->end ? bsv_digits_at(c->at) : 0;
 }
 
-/* What does not fit leaves `length` beyond the limit. */
+/* Appends `text` to the number. If it does not fit, only `length` grows, so the caller can tell. */
 static void spell(spelling *number, const char *text, size_t length) {
     if (number->length + length <= LONGEST_NUMBER)
         memcpy(number->text + number->length, text, length);
@@ -69,7 +69,8 @@ static const char *decimal_mark(const cursor *c) {
     return c->style.decimal_comma ? "," : ".";
 }
 
-/* Fortran writes D or Q for E, and drops the letter before three digits, as in 1.0-100. */
+/* Takes an exponent, if one follows. Fortran may write D or Q for E, and drops the letter before an
+ * exponent of three digits, as in 1.0-100. */
 static void take_exponent(cursor *c, bool has_mark, spelling *number) {
     cursor rest = *c;
     const bool has_letter = takes(&rest, "eEdDqQ");
@@ -123,7 +124,8 @@ static bool takes_unit(cursor *c) {
     return true;
 }
 
-/* "+2i", and MATLAB's " + 2i". But "1 +2i" is two numbers. */
+/* Takes the imaginary part that follows a real part, as in "1+2i" or MATLAB's "1 + 2i". But "1 +2i"
+ * is two numbers. */
 static bool take_imaginary(cursor *c, double *part) {
     cursor rest = *c;
     skip_spaces(&rest);
@@ -160,7 +162,7 @@ const char *bsv_parse_number(const char *at, const char *end, bsv_number_style s
         if (!take_real(&c, &parts[1]))
             return NULL;
         *is_complex = true;
-    } else if (in_brackets) { /* a spreadsheet's negative number, or C++'s real one */
+    } else if (in_brackets) { /* (1) is −1 in a spreadsheet, but 1 in C++ */
         return NULL;
     }
     if (in_brackets)

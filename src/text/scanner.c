@@ -89,8 +89,9 @@ int bsv_scanner_quoted_length(const bsv_scanner *scanner, const char *at) {
     return (int)bsv_min((int64_t)strcspn(at, stops), LONGEST_QUOTE);
 }
 
-/* As in 1 234: one to three digits, one space, and three digits. A plain space does so only where
- * tabs separate the other numbers. */
+/* Whether the gap between `field` and `next` may group thousands, as in 1 234: one to three digits,
+ * one space, and three digits. A no-break space always may, but a plain space only if tabs separate
+ * other numbers of the text. */
 static bool may_group_thousands(const bsv_scanner *scanner, const char *field, const char *next) {
     const char *gap = scanner->at, *digits = field + bsv_minus_at(field) + (*field == '+');
     const bool is_so = gap - digits <= 3 && digits + bsv_digits_at(digits) == gap &&

@@ -6,15 +6,15 @@
 
 #define GIVE_DECIMAL "give --decimal comma or --decimal point"
 
-/* What the commas of a text, outside brackets, say about themselves. */
+/* The evidence on what the commas of a text mean. Commas inside parentheses do not count. */
 typedef struct {
     int64_t lines, lines_with_comma, first_line;
     bool has_semicolon, has_tab, has_point;
-    bool has_decimal_point; /* a point is not as in 1.234,5 */
+    bool has_decimal_point; /* some point cannot group thousands as in 1.234,5 */
     bool has_bare_gap;      /* blanks alone separate two numbers of a line with a comma */
     bool separates;         /* a comma stands where no decimal mark can */
-    bool marks;             /* a comma can hardly be anything else */
-    bool not_thousands;     /* a comma is not as in 1,234 */
+    bool marks;             /* some comma can hardly be anything but a decimal mark */
+    bool not_thousands;     /* some comma cannot group thousands as in 1,234 */
 } evidence;
 
 static const char *start_of_digits(const char *line, const char *end) {
@@ -42,7 +42,8 @@ static void weigh_point(const char *line, const char *at, evidence *seen) {
     seen->has_decimal_point |= !may_group;
 }
 
-/* Between the end of one number and the start of the next, and not within "1 + 2i". */
+/* Whether the blanks between `before` and `after` separate two numbers, unlike those in "1 +
+ * 2i". */
 static bool is_bare_gap(const char *before, const char *after) {
     after += bsv_minus_at(after) + (*after == '+');
     return (isdigit((unsigned char)*before) || *before == '.') &&
@@ -80,7 +81,8 @@ static void weigh_line(const bsv_scanner *line, evidence *seen) {
         seen->first_line = line->line;
 }
 
-/* For a text with commas and no semicolons. `line` is the first with a comma. */
+/* Sets `*are_marks` if the commas of a text without semicolons are decimal marks, and refuses the
+ * text if that is ambiguous. Messages name `line`, the first line with a comma. */
 static bsv_code judge_commas(const evidence *seen, bsv_expectation expectation,
                              const bsv_scanner *line, bool *are_marks, bsv_error *error) {
     if (!seen->not_thousands && (seen->has_point || (seen->separates && seen->marks)))

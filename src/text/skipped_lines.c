@@ -21,7 +21,7 @@ static bool splits(const char *at) {
     return bsv_blank_at(at) || *at == ',' || *at == ';' || *at == '"';
 }
 
-/* Moves to the word after it. False if there is none before `end`. */
+/* Moves `*found` to the next word. Returns false if there is none before `end`. */
 static bool next_word(word *found, const char *end) {
     const char *at = found->stop;
     while (at < end && splits(at))
@@ -67,21 +67,23 @@ static bool holds(word text, const char *part) {
     return false;
 }
 
-/* What a spreadsheet puts in a cell, in any language: #N/A, #NV, #WERT! or ####. A comment has a
- * space, a small letter or a number after its mark. */
+/* Whether the word is a spreadsheet's error value, in any language, such as #N/A, #NV, #WERT! or
+ * ####. A comment differs in having a space, a lower-case letter or a number after its mark. */
 static bool is_error_cell(word text) {
     return *text.start == '#' && text.stop - text.start > 1 && !has_any(text, islower) &&
            !is_number((word){text.start + 1, text.stop});
 }
 
-/* A name, a colon and a number, as in Err:502. */
+/* Whether the word is a name, a colon and a number, as in the spreadsheet error Err:502. */
 static bool is_error_code(word text) {
     const char *colon = memchr(text.start, ':', (size_t)(text.stop - text.start));
     return colon && colon > text.start && colon + 1 < text.stop &&
            colon + 1 + bsv_digits_at(colon + 1) == text.stop;
 }
 
-/* What starts like a number is a mistyped one, unless it is a ruled line. */
+/* Whether a line that begins with this word is a title. It is not if the word is a number or stands
+ * for a missing one. A word that starts like a number is taken as a mistyped one, unless it is a
+ * rule such as "-----". */
 static bool starts_title(word text) {
     static const char *const missing[] = {"na", "n/a", "n.a.", "null", "none", "missing"};
     for (size_t i = 0; i < sizeof missing / sizeof *missing; i++)
@@ -92,9 +94,10 @@ static bool starts_title(word text) {
     return !is_number(text) && (!starts_like_number || strncmp(text.start, "---", 3) == 0);
 }
 
+/* The counts and kinds of the words in a line. */
 typedef struct {
     int words, numbers, error_cells;
-    int last_numbers; /* that end it */
+    int last_numbers; /* how many numbers in a row end the line */
     bool has_letters, are_alike, begins_with_word;
 } census;
 
@@ -128,7 +131,8 @@ bsv_code bsv_skip_titles(bsv_scanner *scanner, bsv_error *error) {
         const census own = census_of(line.at, line.end);
         if (!own.begins_with_word)
             break;
-        /* It may be a row like the next, with a word in or before its first number. */
+        /* The line may be a row like the next one, with a word in place of its first number or
+         * before it. */
         bsv_scanner after = line;
         const int columns =
             bsv_scanner_next_line(&after) ? census_of(after.at, after.end).words : 0;
@@ -191,8 +195,9 @@ static bsv_code check_title(const review *self, const bsv_scanner *line, bsv_err
     return BSV_SUCCESS;
 }
 
-/* pandas writes a row of NaN as separators alone. A spreadsheet's empty line looks the same, and
- * can be told from it only above a title, or below one that is itself padded with empty cells. */
+/* Refuses a line of separators alone, as that is how pandas writes a row of NaN. A spreadsheet's
+ * empty line looks the same. It can be recognized only above a title, or below a title that is
+ * itself padded with empty cells. */
 static bsv_code check_empty_line(const review *self, const bsv_scanner *line, bsv_error *error) {
     const bsv_scanner *title = &self->last_title;
     const int64_t separators = count_of(self->separator, line->start, line->stop);
@@ -208,7 +213,8 @@ static bsv_code check_empty_line(const review *self, const bsv_scanner *line, bs
                             "to pass over such lines give --table dense");
 }
 
-/* Of "# rows: 3", that is "rows". A comment with no colon is all key. */
+/* Returns the key of a comment, which is "rows" in "# rows: 3". Without a colon, the whole comment
+ * is the key. */
 static word key_of(const bsv_scanner *line) {
     const char *start = line->comment;
     while (start < line->stop && strchr("#%!/ \t", *start))
@@ -235,14 +241,15 @@ static void take_declaration(review *self, const bsv_scanner *line, word key) {
         self->comment_keys[self->comment_count++] = key;
 }
 
-/* Whether they have several words, and differ only in the last, as "slice 0" and "slice 1" do. */
+/* Whether `a` and `b` have several words and agree in all but the last, as "slice 0" and "slice 1"
+ * do. */
 static bool are_numbered_alike(word a, word b) {
     const char *a_end = memrchr(a.start, ' ', (size_t)(a.stop - a.start));
     const char *b_end = memrchr(b.start, ' ', (size_t)(b.stop - b.start));
     return a_end && b_end && is_same((word){a.start, a_end}, (word){b.start, b_end});
 }
 
-/* A heading that comes again below a row, and above another, starts a second table. */
+/* Refuses a comment between two rows if it repeats the heading, as it may start a second table. */
 static bsv_code check_comment_among_rows(const review *self, const bsv_scanner *line, word key,
                                          bool has_rows_below, bsv_error *error) {
     for (int i = 0; has_rows_below && i < self->comment_count; i++)
@@ -257,8 +264,8 @@ static bsv_code check_comment_among_rows(const review *self, const bsv_scanner *
     return BSV_SUCCESS;
 }
 
-/* Whether a comment has the separators of a row, with a word that hugs its mark in the first cell
- * and a number or an error in the last, as in "#Error,2". */
+/* Whether a line that looks like a comment may be a row, as "#Error,2" may. Such a line has the
+ * separators of a row, a letter straight after the #, and a number or an error in its last cell. */
 static bool is_row_behind_mark(const review *self, const bsv_scanner *line, word first) {
     if (self->separator == ' ' || self->columns < 2 || bsv_scanner_has_number(line) ||
         *first.start != '#' || !is_letter((unsigned char)first.start[1]) ||
@@ -279,7 +286,8 @@ static bsv_code check_error_cells(const review *self, const bsv_scanner *line, b
     const census whole = census_of(line->start, line->stop);
     const bool is_all_cells = whole.numbers + whole.error_cells == whole.words;
     const bool has_data = bsv_scanner_has_number(line);
-    /* After numbers and a space it is a remark, unless it stands where the first row has one. */
+    /* After numbers and a space, the # starts a remark. It may still be a cell if the line holds
+     * only numbers and errors, and the first row has a comment too. */
     const bool follows_separator = has_data && !bsv_space_at(line->comment - 1);
     const bsv_scanner *row = &self->first_row;
     bool could_be_cell = is_all_cells && has_cells_of_row(self, line, whole.words);

@@ -25,7 +25,8 @@ static tab_layout tab_layout_of(const bsv_scanner *line) {
     return layout;
 }
 
-/* Several tabs may only align the numbers. A spreadsheet writes as many in each line. */
+/* Runs of tabs may only align the numbers. They are taken to mark empty cells only if every line
+ * has the same number of tabs, as a spreadsheet writes them. */
 bsv_code bsv_refuse_odd_cells(bsv_scanner body, bsv_error *error) {
     if (!bsv_scanner_next_line(&body))
         return BSV_SUCCESS;
@@ -56,8 +57,8 @@ bsv_code bsv_refuse_row_label(const bsv_scanner *line, bsv_error *error) {
         "only its first field is in quotes, as a row label is; in R, write with row.names = FALSE");
 }
 
-/* How many numbers are written as bare integers, with no mark and no exponent. Programs write
- * indices, labels and sizes so, and seldom their values. */
+/* How many numbers are written as bare integers, with no decimal mark and no exponent. Programs
+ * write indices, labels and sizes that way, but seldom their values. */
 typedef struct {
     bsv_scanner first_row;
     int64_t in_all, in_first_row, in_column[WIDEST_ENTRY_LIST];
@@ -107,9 +108,10 @@ static bool is_symmetric(const bsv_table *table) {
     return is_so;
 }
 
-/* pandas heads a table that has no names with 0,1,2,… A 2×2 matrix is taken as that, as the other
- * reading is a matrix of one row, and so is a symmetric one. Between spaces, where pandas seldom
- * writes, and for a count from 1, it takes more. */
+/* Whether the first row may number the columns, as pandas does with 0,1,2,… if they have no names.
+ * A symmetric table is taken as a matrix. So is a 2×2 matrix, which would otherwise be left with
+ * one row. More evidence is needed if the count starts at 1, or if spaces separate the numbers,
+ * which pandas seldom writes. */
 static bool may_number_columns(const bsv_read_table *read, const bare_integers *bare) {
     const bsv_table *table = read->table;
     const int64_t rows = table->rows, columns = table->columns;
@@ -124,7 +126,8 @@ static bool may_number_columns(const bsv_read_table *read, const bare_integers *
     return rows == columns + 1 || (rows != columns && bare->in_all == columns);
 }
 
-/* In a table of two columns a line with its size looks like any row. A table of 2×2 needs more. */
+/* Whether the first row may give the table's size, which in a table of two columns looks like any
+ * other row. A 2×2 table is suspect only if it has a title and no other bare integers. */
 static bool may_give_size(const bsv_read_table *read, const bare_integers *bare) {
     const bsv_table *table = read->table;
     if (table->columns != 2 || bare->in_first_row != 2 ||
@@ -186,7 +189,8 @@ static bool is_sorted(const bsv_table *table, bool by_columns) {
     return true;
 }
 
-/* Entries that are assembled may share places, but a list has many different ones. */
+/* Sets `*is_so` to whether the first two columns hold many different pairs. A list of entries does,
+ * even though entries that are to be summed may share a place. */
 static bsv_code has_varied_places(const bsv_table *table, bool *is_so, bsv_error *error) {
     place *places = calloc((size_t)table->rows, sizeof *places);
     if (!places)
@@ -202,7 +206,8 @@ static bsv_code has_varied_places(const bsv_table *table, bool *is_so, bsv_error
     return BSV_SUCCESS;
 }
 
-/* Two or more columns of bare integers, and then one or two that are mostly not. */
+/* Whether the table has two or more columns of bare integers, followed by one or two columns whose
+ * numbers are mostly not bare integers. */
 static bool is_written_as_entries(const bsv_table *table, const bare_integers *bare) {
     int indices = 0;
     while (indices < table->columns && bare->in_column[indices] == table->rows)
@@ -215,7 +220,8 @@ static bool is_written_as_entries(const bsv_table *table, const bare_integers *b
     return is_so;
 }
 
-/* Whether the first two columns could be rows and columns, of a matrix that such a list fills. */
+/* Sets `*is_so` to whether the first two columns could be the row and column indices of a sparse
+ * matrix that the table lists. */
 static bsv_code may_list_entries(const bsv_table *table, const bare_integers *bare, bool *is_so,
                                  bsv_error *error) {
     *is_so = false;
@@ -293,7 +299,8 @@ bsv_code bsv_refuse_other_meanings(const bsv_read_table *read, bsv_error *error)
             : "if each line is a row, a column and a value, give --table triplets");
 }
 
-/* With labels, a list of real entries has the four columns of a complex one. */
+/* Whether the first column of triplets may be row labels. With labels, real triplets have four
+ * columns, and so look like complex ones. */
 static bool may_label_triplets(const bsv_read_table *read, const bare_integers *bare) {
     const bsv_table *table = read->table;
     bool is_diagonal = true;

@@ -14,8 +14,10 @@ static bsv_code read_line(bsv_scanner *scanner, bsv_role role, int64_t *capacity
     while (bsv_scanner_has_number(scanner)) {
         if (table->count == BSV_LARGEST_TABLE)
             return bsv_scanner_fail(scanner, error, "the file has more than 2^30 numbers");
-        if (table->count == *capacity)
-            BSV_TRY(bsv_table_reserve(table, *capacity = 2 * *capacity + 256, error));
+        if (table->count == *capacity) {
+            *capacity = 2 * *capacity + 256;
+            BSV_TRY(bsv_table_reserve(table, *capacity, error));
+        }
         double complex *value = &table->values[table->count++];
         if (role != BSV_ROLE_INDICES) {
             BSV_TRY(bsv_scanner_number(scanner, value, &table->is_complex, error));
@@ -55,8 +57,8 @@ static bsv_code read_rows(bsv_scanner line, bsv_role role, bsv_table *table, bsv
     return table->count > 0 ? BSV_SUCCESS : BSV_FAIL(error, BSV_INVALID, "it holds no numbers");
 }
 
-/* Wannier90's _band.kpt has the count of its points in a line of its own. `*count` stays 0 without
- * such a line, and else `body` moves past it. */
+/* Wannier90's _band.kpt begins with a line that holds the count of its points. If there is such a
+ * line, this sets `*count` and moves `body` past it. */
 static bsv_code take_count_line(bsv_scanner *body, int64_t *count, bsv_error *error) {
     bsv_scanner line = *body;
     if (!bsv_scanner_next_line(&line) || line.at + bsv_digits_at(line.at) != line.end)
@@ -108,7 +110,7 @@ static bsv_code parse_plain(const bsv_document *document, bsv_role role,
     if (!is_list)
         BSV_TRY(bsv_refuse_odd_cells(read.body, error));
     BSV_TRY(read_rows(read.body, role, table, error));
-    if (counted_points > 0) { /* so no row is lost, and none is a heading */
+    if (counted_points > 0) { /* the count shows that no row is lost or is a heading */
         if (table->columns == 4)
             drop_last_column(table);
         return BSV_SUCCESS;

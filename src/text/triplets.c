@@ -24,7 +24,8 @@ static bsv_code find_range(const bsv_read_table *read, index_range *range, bsv_e
     return BSV_SUCCESS;
 }
 
-/* As in Matrix Market: the rows, the columns and the count of the entries below. */
+/* Refuses a first line that may give the numbers of rows, columns and entries, as in Matrix
+ * Market. */
 static bsv_code refuse_size_line(const bsv_read_table *read, const index_range *range,
                                  bsv_error *error) {
     const bsv_table *table = read->table;

@@ -70,7 +70,7 @@ static bsv_code read_heading(reader *self, bsv_error *error) {
     return bsv_scanner_end_line(scanner, error);
 }
 
-/* The rest of a line: m n Re Im. `term` holds NaN where it has no entry yet. */
+/* Reads the rest of a line, "m n Re Im", into `term`, which holds NaN where it has no entry yet. */
 static bsv_code read_entry(bsv_scanner *scanner, int64_t orbitals, double degeneracy,
                            double complex *term, bsv_error *error) {
     int64_t m = 0, n = 0;

@@ -7,17 +7,21 @@
 
 #include "text/table.h"
 
+/* The largest magnitude that a component of a lattice vector may have. */
 enum { BSV_FARTHEST_CELL = 1 << 20 };
 
+/* A model with one matrix H(R), of orbitals × orbitals, for each of `vectors` lattice vectors R. */
 typedef struct {
     int64_t orbitals, vectors;
     bsv_table lattice; /* vectors × 3 */
     bsv_table terms;   /* each H(R) divided by its degeneracy, row by row */
 } bsv_wannier;
 
-/* Free the model also after a failure. */
+/* Reads a _hr.dat or a _tb.dat into `*model`. Free the model even after a failure. */
 bsv_code bsv_wannier_parse(const bsv_document *document, bsv_wannier *model, bsv_error *error);
+
+/* Frees the model's tables. */
 void bsv_wannier_free(bsv_wannier *model);
 
-/* For the readers: three whole numbers of the line. */
+/* Reads a lattice vector, the next three integers of the line, into `cell`. */
 bsv_code bsv_wannier_read_cell(bsv_scanner *scanner, int64_t cell[3], bsv_error *error);

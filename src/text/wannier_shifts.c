@@ -6,11 +6,12 @@
 
 #include "base/system.h"
 
-/* One entry's share at one lattice vector, or one of the model's own vectors. */
+/* The share of one entry of H(R) that goes to the lattice vector `cell`. The same struct serves to
+ * sort and look up the model's own lattice vectors. */
 typedef struct {
     int64_t cell[3];
     int64_t index; /* of the entry among all the model's terms, or of the vector */
-    int64_t ways;  /* among which the entry is shared */
+    int64_t ways;  /* N, the number of shifts among which the entry is shared */
 } share;
 
 typedef struct {
@@ -29,7 +30,7 @@ static int compare_cells(const void *left, const void *right) {
     return 0;
 }
 
-/* With no ties, so that every machine sums the shares in one order. */
+/* Orders shares by cell and then by entry, so that every machine sums them in the same order. */
 static int compare_shares(const void *left, const void *right) {
     const int64_t a = ((const share *)left)->index, b = ((const share *)right)->index;
     const int by_cell = compare_cells(left, right);
@@ -44,7 +45,7 @@ static bsv_code next_line(bsv_scanner *scanner, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-/* A line "R1 R2 R3 m n", a line with N, and a line for each T. */
+/* Reads the shifts of one entry: a line "R1 R2 R3 m n", a line with N, and a line for each T. */
 static bsv_code read_entry(reader *self, bsv_error *error) {
     bsv_scanner *scanner = &self->scanner;
     const int64_t orbitals = self->model->orbitals;

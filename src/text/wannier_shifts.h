@@ -9,6 +9,7 @@
 
 #include "text/wannier.h"
 
-/* Makes the model of the vectors R + T. Free `shifted` also after a failure. */
+/* Applies `shifts`, the text of a _wsvec.dat, to `model`. The result `*shifted` has one term for
+ * each distinct vector R + T. Free it even after a failure. */
 bsv_code bsv_wannier_shift(const bsv_document *shifts, const bsv_wannier *model,
                            bsv_wannier *shifted, bsv_error *error);
