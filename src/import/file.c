@@ -135,7 +135,7 @@ static bsv_code visit_table(const bsv_import_file *file, bsv_item_visitor visit,
     return code;
 }
 
-/* The index, with the last axis fastest, of the element that is `index` with the first fastest. */
+/* Converts a flat index in Fortran's order, where the first axis is fastest, to C's order. */
 static int64_t from_fortran(const int64_t *dims, int rank, int64_t index) {
     int64_t reversed = 0;
     for (int axis = 0; axis < rank; index /= dims[axis++])
@@ -143,15 +143,17 @@ static int64_t from_fortran(const int64_t *dims, int rank, int64_t index) {
     return reversed;
 }
 
-/* From the numbers that bsv_binary_to_doubles has made. NumPy's True is any byte but 0. */
+/* Returns one number from the doubles that bsv_binary_to_doubles has made. NumPy's True is any byte
+ * but 0. */
 static double complex npy_value(const bsv_npy *npy, const double *parts, int64_t index) {
     if (npy->kind == 'c')
         return bsv_complex(parts[2 * index], parts[2 * index + 1]);
     return npy->kind == 'b' ? parts[index] != 0 : parts[index];
 }
 
-/* In Fortran's order an element's values in neighbouring items lie together, and the first axis has
- * the neighbours. */
+/* Reads `count` items of a .npy file into `items`, with `raw` as scratch. In Fortran's order an
+ * item is not contiguous. Instead, the values of one element lie together for items that are
+ * neighbours along the first axis, so each element takes a read of its own. */
 static bsv_code read_items(const bsv_import_file *file, int batch_rank, int64_t first,
                            int64_t count, void *raw, double complex *items, bsv_error *error) {
     const bsv_npy *npy = &file->npy;

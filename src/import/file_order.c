@@ -6,7 +6,8 @@
 #include "base/parse.h"
 #include "text/characters.h"
 
-/* The next run of digits, without leading zeros. Returns its length, which is 0 if none is left. */
+/* Moves `*at` to the next run of digits, past its leading zeros. Returns the run's length, which is
+ * 0 if there is none. */
 static size_t next_number(const char **at) {
     *at += strcspn(*at, "0123456789");
     while (**at == '0' && bsv_digits_at(*at) > 1)
@@ -18,7 +19,7 @@ static bool starts_number(const char *at, bool has_signs) {
     return bsv_digits_at(at + (has_signs && (*at == '-' || *at == '+'))) > 0;
 }
 
-/* Moves past digits, with any sign and any fraction after a point. */
+/* Returns the number at `*at`, with any sign and any fraction after a point, and moves past it. */
 static double take_number(const char **at) {
     bsv_text text = {""};
     size_t length = !bsv_digits_at(*at);
@@ -30,10 +31,11 @@ static double take_number(const char **at) {
     return bsv_plain_strtod(text.text, NULL);
 }
 
+/* How two file names first differ. */
 typedef struct {
     int order;            /* as strcmp's, with numbers compared by their values */
-    bool lies_in_number;  /* the first difference does */
-    bool first_is_longer; /* its number has more digits before any point */
+    bool lies_in_number;  /* the names first differ in the value of a number */
+    bool first_is_longer; /* the first name's number has more digits before any point */
     bool lies_in_sign;    /* one name has a number there, and the other a number with a sign */
 } difference;
 
@@ -65,7 +67,7 @@ static bool has_signed_numbers(bsv_file_list files) {
     return is_so;
 }
 
-/* Whether a shell may have listed them so, against the order of their numbers. */
+/* Whether the two names are out of numerical order in a way that a shell's sorting explains. */
 static bool is_misplaced(const char *earlier, const char *later, bool has_signs) {
     const difference found = difference_of(earlier, later, has_signs);
     return found.lies_in_number && found.order > 0 && (found.first_is_longer || has_signs);

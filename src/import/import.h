@@ -1,8 +1,10 @@
-/* Turns text, Matrix Market, .npy and Wannier90 files into an input file. Every file is read twice,
- * first to lay out the whole, so memory does not grow with their number. */
+/* Turns text, Matrix Market, .npy and Wannier90 files into an input file. The files of a batch are
+ * read twice: first to find the shape of the whole, and then to copy the numbers. So only one of
+ * them is in memory at a time. */
 #pragma once
 
 #include "import/request.h"
 
-/* A failure leaves no file. */
+/* Carries out `request`, and describes the new file in `*imported`. A failure to read or write the
+ * data leaves no new file. */
 bsv_code bsv_import(const bsv_import_request *request, bsv_imported *imported, bsv_error *error);

@@ -140,7 +140,8 @@ static bsv_code write_sources(const bsv_output *output, int dataset,
     return bsv_output_write(output, dataset + 1, 0, operand->files.count, operand->lengths, error);
 }
 
-/* It uses up the list. */
+/* Writes the indices as int32. They are narrowed in place, so the list cannot be used
+ * afterwards. */
 static bsv_code write_indices(const bsv_output *output, int dataset, const index_list *list,
                               bsv_error *error) {
     for (int64_t i = 0; i < list->count; i++)
@@ -164,10 +165,9 @@ static bsv_code write_all(const importer *self, bsv_layout *layout, bsv_output *
         layout->sparse_shape = (bsv_shape){2, {a->rows, self->columns}};
     }
     bsv_shape b_batch = b->batch;
-    while (b_batch.rank < a->batch.rank) /* one that is shared */
+    while (b_batch.rank < a->batch.rank) /* pad the batch of a shared b with axes of length 1 */
         b_batch.dims[b_batch.rank++] = 1;
-    const int sides =
-        has_b ? bsv_import_add(layout, "b", BSV_NUMBERS, b_type, b_batch, b->item) : -1;
+    const int rhs = has_b ? bsv_import_add(layout, "b", BSV_NUMBERS, b_type, b_batch, b->item) : -1;
     const int a_sources = add_sources(layout, "sources/A", "sources/A_lengths", a->files);
     const int b_sources =
         has_b ? add_sources(layout, "sources/b", "sources/b_lengths", b->files) : -1;
@@ -182,7 +182,7 @@ static bsv_code write_all(const importer *self, bsv_layout *layout, bsv_output *
     if (!has_b)
         return BSV_SUCCESS;
     BSV_TRY(write_sources(output, b_sources, b, error));
-    return bsv_import_write_items(b, output, sides, b_type, error);
+    return bsv_import_write_items(b, output, rhs, b_type, error);
 }
 
 bsv_code bsv_import_matrices(const bsv_import_request *request, bsv_imported *imported,

@@ -7,9 +7,10 @@
 #include "base/system.h"
 #include "io/convert.h"
 
-/* b is read with A's batch axes first, as everywhere. */
-static bsv_code batch_rank_of_sides(const bsv_import_operand *self, const bsv_import_file *file,
-                                    int *batch_rank, bsv_error *error) {
+/* Decides how many leading axes of a file of right-hand sides are batch axes. As everywhere, b has
+ * A's batch axes first. */
+static bsv_code batch_rank_of_rhs(const bsv_import_operand *self, const bsv_import_file *file,
+                                  int *batch_rank, bsv_error *error) {
     const bsv_import_operand *a = self->a;
     const bsv_shape *shape = &file->shape;
     *batch_rank = 0;
@@ -35,7 +36,7 @@ static bsv_code split_shape(const bsv_import_operand *self, const bsv_import_fil
     const int least = self->role == BSV_ROLE_MATRIX ? 2 : 1;
     *batch_rank = file->shape.rank - least;
     if (self->a)
-        BSV_TRY(batch_rank_of_sides(self, file, batch_rank, error));
+        BSV_TRY(batch_rank_of_rhs(self, file, batch_rank, error));
     if (file->shape.rank >= least)
         *item = bsv_shape_trailing(&file->shape, file->shape.rank - *batch_rank);
     if (file->shape.rank < least || item->rank > 2 || bsv_shape_count(item) == 0)
@@ -110,7 +111,8 @@ static bsv_code add_file(bsv_import_operand *self, int index, bsv_import_file *f
     }
     if (length > INT32_MAX)
         return BSV_FAIL(error, BSV_INVALID, "%s has a first axis longer than 2^31", file->name);
-    self->batch.dims[0] += self->lengths[index] = (int32_t)length;
+    self->lengths[index] = (int32_t)length;
+    self->batch.dims[0] += length;
     self->file_batch_rank = (int)bsv_max(self->file_batch_rank, batch_rank);
     self->is_complex |= bsv_type_is_complex(file->type);
     self->is_double |= bsv_type_is_double(file->type);

@@ -7,13 +7,16 @@
 #include "io/request.h"
 #include "text/table.h"
 
+/* The names of files, as an option such as --a lists them. */
 typedef struct {
     int count;
     char **names;
 } bsv_file_list;
 
+/* The value of --file-order: none, keep the given order, or sort by number with 2 before 10. */
 typedef enum { BSV_FILES_UNSAID, BSV_FILES_GIVEN, BSV_FILES_NATURAL } bsv_file_order;
 
+/* The options of `batchsolve import`. Most members are named after their option. */
 typedef struct {
     bsv_file_list a, b, values;
     const char *indptr, *indices;
@@ -23,14 +26,15 @@ typedef struct {
     bsv_shape grid;
     bsv_text_options text; /* its `columns` are also those of a CSR matrix that is not square */
 
-    const char *output, *command;
+    const char *output, *command; /* the file to write, and the command line to record in it */
     bsv_precision precision;
     bool force;
 } bsv_import_request;
 
+/* What an import has written. */
 typedef struct {
     bsv_layout layout;    /* without attributes */
     int64_t bytes;        /* of the file */
-    char wsvec[PATH_MAX]; /* the shifts that a Wannier90 model got, or "" */
+    char wsvec[PATH_MAX]; /* the _wsvec.dat that was applied to a Wannier90 model, or "" */
     bool expanded_b;      /* a sparse b was stored dense */
 } bsv_imported;

@@ -43,11 +43,12 @@ static bsv_code write_all(const bsv_import_request *request, const bsv_wannier *
                           bsv_error *error) {
     const int64_t n = model->orbitals, terms = model->vectors;
     const bsv_type type = bsv_import_type(request, true, true);
-    const bsv_shape none = {0},
-                    batch = !points ? request->grid
-                            : points->shape.rank == 1
-                                ? (bsv_shape){1, {1}}
-                                : bsv_shape_leading(&points->shape, points->shape.rank - 1);
+    const bsv_shape none = {0};
+    bsv_shape batch = request->grid;
+    if (points && points->shape.rank == 1)
+        batch = (bsv_shape){1, {1}};
+    else if (points)
+        batch = bsv_shape_leading(&points->shape, points->shape.rank - 1);
     const int basis =
         bsv_import_add(layout, "A/basis", BSV_NUMBERS, type, none, (bsv_shape){3, {terms, n, n}});
     const int lattice = bsv_import_add(layout, "A/lattice", BSV_NUMBERS, BSV_FLOAT64, none,
@@ -68,8 +69,8 @@ static bsv_code write_all(const bsv_import_request *request, const bsv_wannier *
                : bsv_import_store(&target, 0, 1, points->table.rows, points->table.values, error);
 }
 
-/* Wannier90 names all its files after one seed. `found` is "" if the model has no shifts beside it.
- */
+/* Writes to `found` the name of the _wsvec.dat beside `model`, or "" if there is none. Wannier90
+ * begins the names of all its files with the same seed name. */
 static void look_beside(const char *model, char found[PATH_MAX]) {
     const char *ending = strrchr(model, '_');
     struct stat status;
