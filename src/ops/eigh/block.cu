@@ -1,6 +1,14 @@
-// The eigenpairs of a packed Hermitian matrix up to n = 64, by the fused kernel's algorithm. Each
-// of its three steps is a kernel of its own, as they need very different registers and shared
-// memory.
+// The method `block` of eigh, for packed Hermitian matrices up to n = 64. A thread block serves one
+// item, by the algorithm of the fused kernel:
+//
+//     T = Qᴴ A Q   (Householder reduction to a real tridiagonal matrix)
+//     T = Z Λ Zᵀ   (QR iteration)
+//     V = Q Z
+//
+// Source: Golub and Van Loan, Matrix Computations, 4th edition, 2013, section 8.3.
+//
+// Each step is a kernel of its own, as the steps need very different amounts of registers and
+// shared memory.
 #include "cuda/device/block.cuh"
 #include "linalg/gpu/tridiagonal_qr.cuh"
 #include "ops/eigh/kernels.h"
@@ -9,7 +17,8 @@
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace bsv {
 
-// Two warps serve an item. Each repeats the scalar recurrence, and a lane holds one row of Z.
+// The layout for the QR iteration. Up to two warps serve an item. Each warp repeats the scalar
+// recurrence, and each of its lanes holds one row of Z.
 template <class R, int SIZE>
 struct SlabLayout {
     using Real = R;
@@ -19,13 +28,16 @@ struct SlabLayout {
 };
 constexpr int SLAB_WARPS = BSV_BLOCK_EIGH_MAX_SIZE / WARP;
 
+// One entry of the vectors u and w of the update A ← A − w uᴴ − u wᴴ, aligned so that they load
+// together.
 template <class T>
 struct alignas(2 * sizeof(T) < 16 ? 2 * sizeof(T) : 16) ReflectorEntry {
     T u, w;
 };
 
-// A thread owns a row, counted from the last so that a warp retires early. Column k is left holding
-// gₖ on the diagonal and uₖ below it, as in householder.cuh. `bands` gets d, then e.
+// A thread owns one row. Rows are counted from the last, so that a whole warp runs out of work
+// early. Column k of the matrix is left holding gₖ on the diagonal and uₖ below it, as in
+// linalg/gpu/householder.cuh. `bands` gets the diagonal d of T, and then its off-diagonal e.
 template <class T>
 __global__ void __launch_bounds__(BSV_BLOCK_EIGH_MAX_SIZE)
     reduce_to_tridiagonal(bsv_matrices matrices, RealOf<T> *bands) {
@@ -65,7 +77,8 @@ __global__ void __launch_bounds__(BSV_BLOCK_EIGH_MAX_SIZE)
         if (row > k)
             shared[row].w = w;
         __syncthreads();
-        // In fours, as the compiler cannot tell that a store leaves the next load alone.
+        // Four entries are loaded before any is stored, as the compiler cannot tell that a store
+        // leaves the next load alone.
         for (int j = k + 1; j < end; j += 4) {
             T held[4];
 #pragma unroll
@@ -82,7 +95,8 @@ __global__ void __launch_bounds__(BSV_BLOCK_EIGH_MAX_SIZE)
     }
 }
 
-// Sorts the values, and with VECTORS the columns of the real Z.
+// Finds the eigenvalues of T, and with VECTORS the columns of the real Z, and writes them to `work`
+// in ascending order.
 template <class L, bool VECTORS>
 __global__ void __launch_bounds__(BSV_BLOCK_EIGH_MAX_SIZE)
     diagonalize_bands(bsv_packed packed, bsv_block_eigh work) {
@@ -99,7 +113,7 @@ __global__ void __launch_bounds__(BSV_BLOCK_EIGH_MAX_SIZE)
         bands[0][i] = {d[i], d[n + i]};
     __syncwarp();
     RealRows<L> z;
-    if (!diagonalize<L, VECTORS>(n, bands, values, z)) { // the same in both warps
+    if (!diagonalize<L, VECTORS>(n, bands, values, z)) { // both warps get the same answer
         packed.info[item] = 1;
         return;
     }
@@ -122,7 +136,8 @@ __global__ void __launch_bounds__(BSV_BLOCK_EIGH_MAX_SIZE)
 
 constexpr int VECTOR_LANES = 4;
 
-// V = Q Z, in place of the reflectors. A few lanes share each vector, in registers.
+// Overwrites the reflectors with V = Q Z. VECTOR_LANES lanes of a warp share each vector, and hold
+// it in registers.
 template <class T, int SIZE>
 __global__ void __launch_bounds__(VECTOR_LANES *SIZE)
     transform_back(bsv_matrices matrices, const RealOf<T> *z) {
@@ -130,7 +145,7 @@ __global__ void __launch_bounds__(VECTOR_LANES *SIZE)
     const int n = matrices.rows, lane = int(threadIdx.x % VECTOR_LANES);
     const int column = int(threadIdx.x / VECTOR_LANES);
     const Stored<T> home = matrix_of<T>(matrices, blockIdx.x);
-    T *reflectors = shared_at<T>(0); // a column for each, padded with zeros
+    T *reflectors = shared_at<T>(0); // one in each column, padded with zeros
     for_each_index(n * SIZE, [&](int at) {
         const int i = at % SIZE, k = at / SIZE;
         reflectors[at] = i > k && i < n ? home(i, k) : make<T>(0);
@@ -144,7 +159,8 @@ __global__ void __launch_bounds__(VECTOR_LANES *SIZE)
         v[s] = make<T>(i < n && column < n ? z[(int64_t(blockIdx.x) * n + column) * n + i] : 0);
     }
     __syncthreads();
-    // The steps of one group skip the same leading slots.
+    // Reflector k is zero up to row k. The reflectors are taken in runs that skip the same leading
+    // slots, so that every register index is a constant.
 #pragma unroll
     for (int skipped = SLOTS - 2; skipped >= 0; skipped -= 2)
 #pragma unroll 1

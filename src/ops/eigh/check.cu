@@ -5,6 +5,8 @@
 
 namespace bsv {
 
+// Returns eigenvalue j of the scaled matrix: from the stored results if it is in the subset, and
+// otherwise from the spectrum.
 template <class Real>
 BSV_INLINE Real scaled_value(const bsv_eigh_batch &batch, int64_t item, int j, Real scale) {
     const int column = j - batch.first;
@@ -13,7 +15,8 @@ BSV_INLINE Real scaled_value(const bsv_eigh_batch &batch, int64_t item, int j, R
                : static_cast<const Real *>(batch.spectrum)[item * batch.a.n + j];
 }
 
-// This lane's share of ‖M V − E‖², for its rows of M, V in the tile and E = expected(i, column).
+// Returns this lane's share of ‖M V − E‖². `m` holds the lane's rows of M, the tile `v` holds the k
+// columns of V, and expected(i, column) is an entry of E.
 template <class L, class Expected>
 BSV_INLINE typename L::Real product_error(const typename L::Rows &m, const typename L::Tile &v,
                                           int k, Expected expected) {

@@ -1,4 +1,5 @@
-// From sums over an item to its residual. docs/operations.md gives the formulas.
+// The sums that the GPU checks of eigh collect for an item, and the residual that follows from
+// them. docs/operations.md gives the formulas.
 #pragma once
 
 #include "cuda/device/stored.cuh"
@@ -6,17 +7,19 @@
 
 namespace bsv {
 
-// Each thread adds its share. For vectors, `first` is ‖AV − VΛ‖² and `second` is ‖VᴴV − I‖²; for
-// values only they are Σλ − tr A and Σλ².
+// The sums for one item, to which each thread adds its share. `norm2` is ‖A‖². With eigenvectors,
+// `first` is ‖A V − V Λ‖² and `second` is ‖VᴴV − I‖². For values only, `first` is Σλ − tr A and
+// `second` is Σλ².
 struct Sums {
     double norm2 = 0, first = 0, second = 0;
 
+    // Adds one eigenvalue of the scaled matrix, for values only.
     BSV_INLINE void add_value(double value) {
         first += value;
         second += value * value;
     }
 
-    // A lane's rows of the scaled matrix.
+    // Adds a lane's rows of the scaled matrix to ‖A‖², and subtracts their diagonal from `first`.
     template <class L>
     BSV_INLINE void add_rows(const typename L::Rows &rows) {
         typename L::Real squares = 0;
@@ -26,7 +29,8 @@ struct Sums {
 #pragma unroll
             for (int j = 0; j < L::size; j++) {
                 squares = dot_add(rows[r][j], rows[r][j], squares);
-                // A selection would become an index, and move the rows out of their registers.
+                // The diagonal entry is picked by multiplying with 0 or 1. The compiler would turn
+                // a selection into an index, which moves the rows out of their registers.
                 if (j / L::lanes == r)
                     diagonal = fma(real(rows[r][j]), typename L::Real(j == L::row(r)), diagonal);
             }
@@ -35,6 +39,7 @@ struct Sums {
         norm2 += squares;
     }
 
+    // Returns the totals over the LANES lanes that serve the item.
     template <int LANES>
     BSV_INLINE Sums of_group() const {
         return {group_reduce<LANES>(norm2, Sum()), group_reduce<LANES>(first, Sum()),
@@ -42,6 +47,7 @@ struct Sums {
     }
 };
 
+// Computes the residual of `item` from its complete sums, and records it. One thread calls it.
 BSV_INLINE void judge(const bsv_eigh_batch &batch, int64_t item, Sums total) {
     const double norm = sqrt(total.norm2);
     const double residual =

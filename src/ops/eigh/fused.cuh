@@ -1,5 +1,13 @@
-// eigh for n ≤ 32 in one kernel: screen, scale, tridiagonalize, iterate, transform back, sort,
-// turn.
+// The method `fused` of eigh, for n ≤ 32. Householder reflectors reduce A to a real tridiagonal
+// matrix T, and QR iterations make T diagonal:
+//
+//     T = Qᴴ A Q,   T = Z Λ Zᵀ,   V = Q Z.
+//
+// Source: Golub and Van Loan, Matrix Computations, 4th edition, 2013, section 8.3.
+//
+// One kernel screens and scales A, takes these steps, sorts the eigenpairs and applies the phase
+// rule. A group of lanes of one warp serves an item, in the layout L of cuda/device/tile.cuh. With
+// PENCIL, reduction.cuh first turns A v = λ B v into a standard problem.
 #pragma once
 
 #include "cuda/device/layouts.cuh"
@@ -10,6 +18,8 @@
 
 namespace bsv {
 
+// An item's shared memory while it is being solved. `values` holds the unsorted eigenvalues. Once
+// the iteration has ended, `z` takes its place, to transpose Z.
 template <class L>
 struct EighWork {
     Reflectors<L> reflectors;
@@ -23,7 +33,8 @@ struct EighWork {
     };
 };
 
-// The tile is in use at the start and the end, the work in between.
+// An item's shared memory. The tile is in use while the item is loaded and stored, and `work` in
+// between.
 template <class L, bool PENCIL>
 struct EighStorage {
     union {
@@ -31,16 +42,19 @@ struct EighStorage {
         EighWork<L> work;
     };
 };
+// A generalized problem also keeps the factor of B.
 template <class L>
 struct EighStorage<L, true> : EighStorage<L, false> {
     Triangle<L> factor;
 };
 
+// A thread's place in the kernel: its item, and that item's shared memory.
 template <class L, bool PENCIL>
 using EighPlace = Place<L, EighStorage<L, PENCIL>>;
 
-// Whether an item with a small value is graded, or has a B that is as bad. The warp calls it, and
-// each lane answers for its own rows.
+// Whether an item with a small eigenvalue is graded or has an ill-conditioned B, so that it needs
+// the retry: see core/retry_limits.h. The whole warp must call it. Each lane passes whether one of
+// its own eigenvalues is small, and gets the answer for its own rows.
 template <class L, bool PENCIL>
 BSV_INLINE bool may_have_lost_a_value(const EighPlace<L, PENCIL> &place,
                                       const bsv_eigh_batch &batch, Scale<typename L::Real> scale,
@@ -63,8 +77,10 @@ BSV_INLINE bool may_have_lost_a_value(const EighPlace<L, PENCIL> &place,
     return is_so;
 }
 
-// Slot r of a lane stands for the eigenpair with the unsorted index L::row(r). Finds its place in
-// ascending order, stores the values, and returns the item's status.
+// Stores the eigenvalues in ascending order, and stores and returns the item's status. `status` is
+// the status so far, and `scale` is that of the matrix. Slot r of a lane stands for the eigenpair
+// with the unsorted index L::row(r). The function sets columns[r] to the column of that eigenpair
+// in the results, or to −1 if it is not stored.
 template <class L, bool PENCIL>
 BSV_INLINE bsv_status store_values(const EighPlace<L, PENCIL> &place, const bsv_eigh_batch &batch,
                                    Scale<typename L::Real> scale, bsv_status status,
@@ -121,7 +137,7 @@ BSV_INLINE bsv_status store_values(const EighPlace<L, PENCIL> &place, const bsv_
     return status;
 }
 
-// From rows of Z to columns, through shared memory.
+// Turns the lanes' rows of Z, in `z`, into its columns, in `v`, by way of `shared`.
 template <class L>
 BSV_INLINE void transpose(const RealRows<L> &z, typename L::Real (&shared)[L::size][L::stride],
                           typename L::Rows &v) {
@@ -139,7 +155,8 @@ BSV_INLINE void transpose(const RealRows<L> &z, typename L::Real (&shared)[L::si
             v[r][i] = make<typename L::T>(L::holds(r) ? shared[i][L::row(r)] : 0);
 }
 
-// Puts a vector, turned by the phase rule, in a column of the tile.
+// Applies the phase rule to `v`, and writes it, times `scale`, to a column of the tile. Writes NaN
+// if the item is not `solved`.
 template <class L>
 BSV_INLINE void place_vector(const typename L::T (&v)[L::size], int column, bsv_phase rule,
                              bool solved, typename L::Real scale, typename L::Tile &tile) {
@@ -153,7 +170,9 @@ BSV_INLINE void place_vector(const typename L::T (&v)[L::size], int column, bsv_
         tile[phase.pivot][column] = make<T>(phase.magnitude * scale);
 }
 
-// From the vectors of the reduced matrix. Returns whether all of the group's stayed in range.
+// Turns the eigenvectors of the reduced matrix, in `reduced`, into those of the generalized
+// problem, and leaves them in the tile. `columns` comes from store_values, and `scale` is the least
+// entry of D. Returns whether all the item's vectors stayed in the range of the type.
 template <class L, class Storage>
 BSV_INLINE bool place_pencil_vectors(const typename L::Rows &reduced, const int (&columns)[L::rows],
                                      const bsv_eigh_batch &batch, bool solved,
@@ -179,7 +198,9 @@ BSV_INLINE bool place_pencil_vectors(const typename L::Rows &reduced, const int 
     return group_reduce<L::lanes>(in_range, Min());
 }
 
-// Only here is the reduced matrix known, whose invariants are in `sums`.
+// Records the residual of a generalized problem for values only. The check is part of this kernel
+// because the reduced matrix is never stored. `sums` holds this lane's share of the trace and norm
+// of that matrix.
 template <class L, class Storage>
 BSV_INLINE void check_pencil_values(const Place<L, Storage> &place, const bsv_eigh_batch &batch,
                                     Scale<typename L::Real> scale, const int (&columns)[L::rows],
@@ -196,6 +217,7 @@ BSV_INLINE void check_pencil_values(const Place<L, Storage> &place, const bsv_ei
         judge(batch, place.item(), total);
 }
 
+// The kernel. `input` maps A and B to tiles, and `output` maps tiles to the stored eigenvectors.
 template <class L, bool PENCIL>
 __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
     eigh_fused(bsv_eigh_batch batch, TileMap input, TileMap output) {
@@ -254,6 +276,8 @@ __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
     store_tiles(place, output, batch.vectors);
 }
 
+// Launches the kernel for the batch's type, in the layout of the first of the `Tiers` that is large
+// enough. Returns the error of the launch.
 template <bool PENCIL, class... Tiers>
 cudaError_t launch_eigh_fused(const bsv_eigh_batch &batch, cudaStream_t stream) {
     const auto launcher = [&](auto layout) {

@@ -1,10 +1,11 @@
-// A file of its own, so that the two halves of the largest kernel compile side by side.
+// Compiles and launches the kernel of fused.cuh for A v = λ B v. This is apart from fused.cu so
+// that the two variants of our largest kernel compile in parallel.
 #include "ops/eigh/fused.cuh"
 
 cudaError_t bsv_launch_pencil_fused(const bsv_eigh_batch *batch, cudaStream_t stream) {
     using namespace bsv;
-    // L takes shared memory too, so more lanes than without it keep enough warps on a
-    // multiprocessor.
+    // The factor of B takes shared memory too. So an item gets more lanes than in fused.cu, which
+    // keeps enough warps on a multiprocessor.
     return launch_eigh_fused<true, Tier<2, 1, 1, 1, 1>, Tier<4, 1, 1, 1, 1>, Tier<6, 1, 2, 2, 2>,
                              Tier<8, 2, 2, 4, 4>, Tier<12, 4, 4, 8, 4>, Tier<16, 4, 8, 16, 16>,
                              Tier<24, 8, 16, 16, 32>, Tier<32, 16, 32, 32, 32>>(*batch, stream);

@@ -1,19 +1,22 @@
-/* eigh on the GPU: our fused kernel, or an eigensolver for packed matrices between our own first
- * and last steps. With B = L Lᴴ, that solves the standard problem for L⁻¹ A L⁻ᴴ. */
+/* The GPU methods of eigh. The method `fused` solves an item in one kernel. The others run in
+ * stages: our kernels pack the matrices, our eigensolver or cuSOLVER's decomposes them, and our
+ * kernels store and check the results. With a B = L Lᴴ, the eigensolver is given L⁻¹ A L⁻ᴴ: see
+ * pencil.h. */
 #include "ops/eigh/op.h"
 
 #include "cuda/vendor/syev.h"
 #include "linalg/gpu/factor.h"
 #include "ops/eigh/kernels.h"
 
-/* Above this size, one matrix a stream beats cuSOLVER's batched routine. */
+/* Above this size, solving one matrix on each of several streams is faster than cuSOLVER's batched
+ * routine. */
 enum { LARGEST_BATCHED_SIZE = 1024 };
 
 typedef struct {
     bsv_routines routines;
     bsv_staged_eigh batch;
-    bsv_syev syev;
-    bsv_block_eigh own;
+    bsv_syev syev;      /* for `syevd` and `syevj` */
+    bsv_block_eigh own; /* for `block` */
 } eigh_state;
 
 static bool has_b(const bsv_problem *problem) {
@@ -24,6 +27,7 @@ static bool checks_vectors(const bsv_problem *problem) {
     return !problem->options.no_check && !problem->options.values_only;
 }
 
+/* Points the state at `items`, and sets the number of matrices in each of its arrays. */
 static void bind(eigh_state *state, const bsv_batch *items) {
     const bsv_problem *problem = state->routines.context.problem;
     const bsv_options *options = &problem->options;
@@ -44,6 +48,8 @@ static void bind(eigh_state *state, const bsv_batch *items) {
     batch->b.matrices.count = bsv_matrices_among(problem, 1, items->count);
 }
 
+/* Lays out the packed A and B of a generalized problem, and the arrays that the check of
+ * eigenvectors needs, for `capacity` items. */
 static void lay_out_pencil_and_check(eigh_state *state, int64_t capacity, bool is_fused,
                                      bsv_arena *arena) {
     const bsv_problem *problem = state->routines.context.problem;
@@ -64,6 +70,7 @@ static void lay_out_pencil_and_check(eigh_state *state, int64_t capacity, bool i
     batch->gram = bsv_take_matrices(type, k, k, checks ? capacity : 0, arena);
 }
 
+/* Packs the operand with the given index. See bsv_launch_pack for `earlier`. */
 static bsv_code pack(const eigh_state *state, const bsv_batch *items, int operand,
                      const bsv_packed *packed, const bsv_packed *earlier, bsv_error *error) {
     const bsv_gpu_context *context = &state->routines.context;
@@ -72,6 +79,8 @@ static bsv_code pack(const eigh_state *state, const bsv_batch *items, int operan
     return BSV_SUCCESS;
 }
 
+/* Computes the residuals. If there are eigenvectors, it first forms the products that the check
+ * reads. */
 static bsv_code check(const eigh_state *state, bsv_error *error) {
     const bsv_routines *routines = &state->routines;
     const bsv_staged_eigh *batch = &state->batch;
@@ -100,7 +109,8 @@ static bsv_code fused_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_ar
     const bsv_options *options = &problem->options;
     if (has_b(problem) && checks_vectors(problem))
         lay_out_pencil_and_check(state, capacity, true, arena);
-    /* Only the check of a subset of values needs those that are not stored. */
+    /* The check for values only sums all n eigenvalues, so with a subset it also needs those that
+     * are not stored. */
     if (!has_b(problem) && options->values_only && options->subset.given && !options->no_check)
         state->batch.items.spectrum =
             bsv_take_reals(problem->type, capacity * problem->operands[0].rows, arena);
@@ -178,6 +188,7 @@ static bsv_code staged_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_a
     return BSV_SUCCESS;
 }
 
+/* Multiplies `target` by the inverse of L or of Lᴴ, as `operation` says, from the given side. */
 static bsv_code divide_by_factor(const eigh_state *state, cublasSideMode_t side,
                                  cublasOperation_t operation, const bsv_packed *target,
                                  bsv_error *error) {
@@ -187,6 +198,7 @@ static bsv_code divide_by_factor(const eigh_state *state, cublasSideMode_t side,
         &state->batch.b.matrices, &target->matrices, error);
 }
 
+/* Leaves L⁻¹ D A D L⁻ᴴ in batch->standard. A B that all items share is factored only once. */
 static bsv_code reduce_pencil(eigh_state *state, const bsv_batch *items, bsv_error *error) {
     bsv_gpu_context *context = &state->routines.context;
     const bsv_staged_eigh *batch = &state->batch;
@@ -200,12 +212,13 @@ static bsv_code reduce_pencil(eigh_state *state, const bsv_batch *items, bsv_err
     BSV_TRY(pack(state, items, 0, &batch->a, &batch->b, error));
     BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_LEFT, CUBLAS_OP_N, &batch->a, error));
     BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_RIGHT, CUBLAS_OP_C, &batch->a, error));
-    /* Rounding has left it not quite Hermitian. */
+    /* Rounding has left the reduced matrix not quite Hermitian, so its Hermitian part is packed. */
     const bsv_stored reduced = {batch->a.matrices, .form = BSV_FORM_HERMITIAN_PART};
     CUDA_TRY(bsv_launch_pack, &reduced, &batch->standard, &batch->a, context->stream);
     return BSV_SUCCESS;
 }
 
+/* Runs the eigensolver of the method `block`. */
 static bsv_code run_own(const eigh_state *state, bsv_error *error) {
     const cudaError_t status =
         bsv_launch_block_eigh(&state->batch.standard, &state->own, state->routines.context.stream);

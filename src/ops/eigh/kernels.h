@@ -1,4 +1,6 @@
-/* Launchers of the eigh kernels. All pointers are on the GPU. */
+/* The launchers of eigh's kernels. All arrays are on the GPU. Each launcher queues its kernels on
+ * `stream` and returns the error of the launch. A status of BSV_INACCURATE or BSV_NO_CONVERGENCE
+ * leaves the item to the retry. */
 #pragma once
 
 #include "cuda/device/small_batch.h"
@@ -7,44 +9,62 @@
 extern "C" {
 #endif
 
+/* The operands and results of a batch, as the caller stores them. */
 typedef struct {
     bsv_hermitian_batch a, b; /* b has data only in a generalized problem */
-    int first, k;             /* the subset */
+    int first, k;             /* the subset: k eigenpairs, from index `first` */
     bsv_phase phase;
-    void *values;
-    void *vectors;  /* NULL for values only */
-    void *spectrum; /* all n values of each scaled item; `fused` may be given NULL */
-    bsv_verdicts verdicts;
+    void *values;          /* k reals for each item */
+    void *vectors;         /* n × k for each item, or NULL for values only */
+    void *spectrum;        /* all n values of each scaled item; `fused` may be given NULL */
+    bsv_verdicts verdicts; /* the statuses and residuals, and their limits */
 } bsv_eigh_batch;
 
-/* n ≤ 32. They set everything but the residual; the second sets that too for values only. */
+/* Solves A v = λ v for n ≤ 32. Writes the results and the statuses, but not the residuals. */
 cudaError_t bsv_launch_eigh_fused(const bsv_eigh_batch *batch, cudaStream_t stream);
+
+/* Solves A v = λ B v for n ≤ 32. Writes the results and the statuses. For values only it also
+ * writes the residuals, if they are wanted. */
 cudaError_t bsv_launch_pencil_fused(const bsv_eigh_batch *batch, cudaStream_t stream);
 
-/* n ≤ 32, without a B. It reads the results as stored, and for values only also the spectrum
- * outside the subset. */
+/* Computes the residuals of A v = λ v for n ≤ 32, from the results as they are stored. For values
+ * only, it takes the eigenvalues outside the subset from `spectrum`. */
 cudaError_t bsv_launch_eigh_check_small(const bsv_eigh_batch *batch, cudaStream_t stream);
 
+/* The arrays of the methods that run in stages: pack, decompose, store and check. With a B, D is
+ * the diagonal scale that takes B's diagonal near 1, and D B D = L Lᴴ. */
 typedef struct {
     bsv_eigh_batch items;
-    bsv_packed standard; /* A, or L⁻¹ A L⁻ᴴ; then its eigenvectors */
-    bsv_packed a, b;     /* of a generalized problem, balanced by B's diagonal */
-    /* For the check: the stored V in that balance, A V, B V, and VᴴV or VᴴBV. */
+    bsv_packed standard; /* A, or L⁻¹ D A D L⁻ᴴ; then its eigenvectors */
+    bsv_packed a, b;     /* only with a B: D A D, and D B D, which becomes L */
+    /* For the check: the stored V (D⁻¹ V with a B), its products with the packed A and B, and the
+     * Gram matrix VᴴV or VᴴBV. */
     bsv_matrices vectors, a_products, b_products, gram;
 } bsv_staged_eigh;
 
+/* The eigenvalues and the workspace of the method `block`. */
 typedef struct {
-    void *values; /* ascending */
-    void *bands;  /* 2 n reals for each item */
-    void *z;      /* n² reals for each item, or NULL for values only */
+    void *values; /* n reals for each item, ascending */
+    void *bands;  /* 2 n reals for each item: the diagonal and off-diagonal of the tridiagonal T */
+    void *z;      /* n² reals for each item: the eigenvectors of T; NULL for values only */
 } bsv_block_eigh;
 
-/* n ≤ 64. Replaces each matrix by its eigenvectors. */
+/* Writes the eigenvalues of each packed matrix, for n ≤ 64, to `work->values`. Unless `work->z` is
+ * NULL, it replaces the matrix by its eigenvectors. It sets the `info` of a matrix that does not
+ * converge. */
 cudaError_t bsv_launch_block_eigh(const bsv_packed *packed, const bsv_block_eigh *work,
                                   cudaStream_t stream);
 
+/* Writes the results and the statuses, from `items.spectrum` and the eigenvectors in `standard`. It
+ * undoes the scaling and applies the phase rule. A failed item gets NaN. */
 cudaError_t bsv_launch_store_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream);
+
+/* Copies the stored eigenvectors to `batch->vectors` for the check, divided by D if there is a
+ * B. */
 cudaError_t bsv_launch_reload_vectors(const bsv_staged_eigh *batch, cudaStream_t stream);
+
+/* Computes the residuals. If there are eigenvectors, the caller must first form `a_products`,
+ * `gram` and, with a B, `b_products`. */
 cudaError_t bsv_launch_check_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream);
 
 #ifdef __cplusplus

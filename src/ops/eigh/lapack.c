@@ -1,4 +1,6 @@
-/* eigh through LAPACK: screen, scale, decompose, store, check. */
+/* The method `lapack` of eigh. An item is screened, scaled, decomposed as A = V Λ Vᴴ, stored and
+ * checked. The decomposition is LAPACK's divide and conquer, ?syevd or ?heevd (Anderson and others,
+ * LAPACK Users' Guide, 3rd edition, 1999). pencil.h first reduces a problem with a B. */
 #include "ops/eigh/op.h"
 
 #include <limits.h>
@@ -16,17 +18,18 @@
 enum { PANEL = 66 };
 
 typedef struct {
-    /* Not by divide and conquer, whose workspace may be too long for LAPACK's 32-bit counts. */
+    /* QR iteration replaces divide and conquer if the workspace of divide and conquer would be too
+     * long for LAPACK's 32-bit counts. */
     bool by_qr_iteration;
     int64_t n;
-    char job;
+    char job;        /* LAPACK's: 'V' for eigenvectors, 'N' for values only */
     scalar *scaled;  /* the matrix that is solved */
     scalar *vectors; /* its eigenvectors; once they are stored, the check's workspace */
-    real *spectrum;
+    real *spectrum;  /* all n eigenvalues of `scaled`, ascending */
     void *work, *real_work;
     lapack_int *integer_work;
     int64_t work_length, real_work_length, integer_work_length;
-    bsv_pencil pencil; /* with a B */
+    bsv_pencil pencil; /* only with a B */
 } workspace;
 
 static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
@@ -53,6 +56,7 @@ static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
     return space;
 }
 
+/* Finds the eigenpairs of space->scaled. Returns LAPACK's `info`, which is 0 on success. */
 static lapack_int decompose(const workspace *space) {
     const lapack_int n = (lapack_int)space->n, length = (lapack_int)space->work_length;
     memcpy(space->vectors, space->scaled, (size_t)(space->n * space->n) * sizeof(scalar));
@@ -65,13 +69,15 @@ static lapack_int decompose(const workspace *space) {
                         space->integer_work, (lapack_int)space->integer_work_length);
 }
 
+/* Divides the subset of the spectrum by `scale`, and writes it to `values`. */
 static bsv_status store_values(const bsv_problem *problem, const workspace *space, double scale,
                                real *values) {
     const bsv_range subset = problem->options.subset;
     for (int64_t j = subset.start; j < subset.stop; j++) {
         if (!isfinite(space->spectrum[j]))
             return BSV_NO_CONVERGENCE;
-        const real value = values[j - subset.start] = (real)(space->spectrum[j] / scale);
+        const real value = (real)(space->spectrum[j] / scale);
+        values[j - subset.start] = value;
         if (!isfinite(value))
             return BSV_NONFINITE;
         space->spectrum[j] = (real)(value * scale); /* so that the check sees any underflow */
@@ -79,6 +85,7 @@ static bsv_status store_values(const bsv_problem *problem, const workspace *spac
     return BSV_OK;
 }
 
+/* Applies the phase rule to the subset of the eigenvectors, and writes them to `vectors`. */
 static bsv_status store_vectors(const bsv_problem *problem, const workspace *space,
                                 scalar *vectors) {
     const bsv_range subset = problem->options.subset;
@@ -95,6 +102,9 @@ static bsv_status store_vectors(const bsv_problem *problem, const workspace *spa
     return BSV_OK;
 }
 
+/* Screens A and B, and reduces them to a standard problem in space->scaled. A fault of A is
+ * reported before one of B, unless B is not finite. An ill-conditioned B leaves the item to the
+ * retry. */
 static bsv_status reduce_pencil(const bsv_problem *problem, const bsv_batch *item,
                                 workspace *space) {
     bsv_pencil *pencil = &space->pencil;
@@ -103,10 +113,13 @@ static bsv_status reduce_pencil(const bsv_problem *problem, const bsv_batch *ite
     if (of_a != BSV_OK || of_b != BSV_OK)
         return of_a == BSV_OK || of_b == BSV_NONFINITE ? of_b : of_a;
     const bsv_status status = TYPED(bsv_pencil_reduce)(pencil, space->scaled);
-    return status == BSV_OK && pencil->b_rcond < bsv_retry_rcond(problem) ? BSV_INACCURATE : status;
+    if (status == BSV_OK && pencil->b_rcond < bsv_retry_rcond(problem))
+        return BSV_INACCURATE;
+    return status;
 }
 
-/* `scale` is that of a standard problem. */
+/* Whether a small eigenvalue may have lost its digits, because A is graded or B is ill-conditioned:
+ * see core/retry_limits.h. `scale` is what A was multiplied by, and is not used with a B. */
 static bool may_have_lost_a_value(const bsv_problem *problem, const bsv_batch *item,
                                   const workspace *space, double scale) {
     const bsv_pencil *pencil = &space->pencil;
@@ -118,6 +131,7 @@ static bool may_have_lost_a_value(const bsv_problem *problem, const bsv_batch *i
            is_graded_hermitian(problem, item->operands[0], pencil->balance, 1 / pencil->a_scale);
 }
 
+/* Solves one item and returns its status. Writes `residual` if the item is solved and checked. */
 static bsv_status solve(const bsv_problem *problem, const bsv_batch *item, workspace *space,
                         double *residual) {
     real *values = item->results[BSV_EIGH_VALUES];

@@ -1,4 +1,5 @@
-/* A v = λ v for Hermitian A, or A v = λ B v with B positive definite. */
+/* The operation eigh: its results, its options and its methods. It solves A v = λ v for Hermitian
+ * A, or A v = λ B v with B Hermitian positive definite. */
 #include <inttypes.h>
 
 #include "core/bounds.h"
@@ -10,6 +11,8 @@ BSV_PICK_BY_TYPE(lapack, bsv_eigh_lapack)
 BSV_PICK_REAL_OR_COMPLEX(retry, bsv_eigh_retry)
 BSV_PICK_REAL_OR_COMPLEX(verifier, bsv_eigh_verifier)
 
+/* Defines the operand B, which must have A's size, and broadcasts the batch shapes of A and B into
+ * `batch`. */
 static bsv_code define_b(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                          bsv_error *error) {
     const bsv_operand *a = &problem->operands[0];
@@ -50,7 +53,8 @@ static const char *why_not_plain_eigh(const bsv_problem *problem) {
     return problem->operand_count > 1 ? "takes no B" : NULL;
 }
 
-/* The matrix, or the reflectors that give its vectors, whose columns are padded. */
+/* The bytes of shared memory that the method `block` needs. They hold the matrix and, if
+ * eigenvectors are wanted, later the reflectors, whose columns are padded to the kernel's size. */
 static int64_t block_eigh_shared_memory(const bsv_problem *problem) {
     const int64_t n = bsv_size_of(problem);
     const int64_t padded =

@@ -1,4 +1,4 @@
-/* The indices of eigh's results. With values_only the second is absent. */
+/* The indices of the results of eigh. With values_only there is no BSV_EIGH_VECTORS. */
 #pragma once
 
 enum { BSV_EIGH_VALUES, BSV_EIGH_VECTORS };

@@ -14,6 +14,8 @@ bsv_pencil TYPED(bsv_pencil_lay_out)(int64_t n, bsv_arena *arena) {
     return pencil;
 }
 
+/* Scales `count` entries by the power of two that takes the largest near 1, and returns that
+ * power. */
 static real normalize(int64_t count, scalar *matrix) {
     const real scale = unit_scale(largest_of(matrix, count));
     for (int64_t at = 0; at < count; at++)
@@ -21,6 +23,7 @@ static real normalize(int64_t count, scalar *matrix) {
     return scale;
 }
 
+/* Multiplies the n × `count` matrix by op(L)⁻¹ from the given side, in place. */
 static void divide_by_factor(const bsv_pencil *pencil, enum CBLAS_SIDE side,
                              enum CBLAS_TRANSPOSE op, int64_t count, scalar *matrix) {
     const int n = (int)pencil->n;
@@ -48,7 +51,8 @@ bsv_status TYPED(bsv_pencil_reduce)(bsv_pencil *pencil, scalar *reduced) {
             return BSV_NOT_POSITIVE_DEFINITE;
     pencil->b_rcond =
         TYPED(bsv_cholesky_rcond)(n, pencil->b, pencil->factor, NULL, pencil->products);
-    /* These entries are about as large as the eigenvalues, which must lie in the type's range. */
+    /* The entries of D A D are about as large as the eigenvalues, which must lie in the range of
+     * the type. */
     if (!is_zero && !isnormal((real)largest_of(pencil->a, n * n)))
         return BSV_NONFINITE;
     pencil->a_scale = is_zero ? 1 : normalize(n * n, pencil->a);
@@ -56,7 +60,8 @@ bsv_status TYPED(bsv_pencil_reduce)(bsv_pencil *pencil, scalar *reduced) {
     memcpy(reduced, pencil->a, bytes);
     divide_by_factor(pencil, CblasLeft, CblasNoTrans, n, reduced);
     divide_by_factor(pencil, CblasRight, CblasConjTrans, n, reduced);
-    for (int64_t j = 0; j < n; j++) /* rounding has left it not quite Hermitian */
+    /* Rounding has left C not quite Hermitian, so it is averaged with its adjoint. */
+    for (int64_t j = 0; j < n; j++)
         for (int64_t i = j; i < n; i++) {
             reduced[i + j * n] = (reduced[i + j * n] + conjugate(reduced[j + i * n])) / 2;
             reduced[j + i * n] = conjugate(reduced[i + j * n]);

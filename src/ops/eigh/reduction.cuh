@@ -1,7 +1,17 @@
-// A v = λ B v for n ≤ 32, as C z = λ z with D B D = L Lᴴ, C = L⁻¹ D A D L⁻ᴴ and v = D L⁻ᴴ z, where
-// D takes B's diagonal near 1. A lane solves for its own rows and vectors, reading L as broadcasts.
-// They wait in the tile and take turns in registers: unrolled over all that a lane holds, the
-// larger kernels would spend their time fetching instructions.
+// Reduces A v = λ B v to a standard problem inside the fused kernel, for n ≤ 32. With D the
+// diagonal scale that takes B's diagonal near 1,
+//
+//     D B D = L Lᴴ,   C = L⁻¹ D A D L⁻ᴴ,   C z = λ z,   v = D L⁻ᴴ z.
+//
+// Source: Martin and Wilkinson, "Reduction of the symmetric eigenproblem Ax = λBx and related
+// problems to standard form", Numer. Math. 11, 1968.
+//
+// Each lane of a warp does the triangular solves for its own rows and vectors, and reads the factor
+// from shared memory as broadcasts. The rows and vectors wait in the tile and enter the registers
+// one at a time. If the code were unrolled over all that a lane holds, the larger kernels would
+// spend their time fetching instructions.
+//
+// In the code, the template parameter L is the layout of cuda/device/tile.cuh, not the factor.
 #pragma once
 
 #include "linalg/gpu/cholesky.cuh"
@@ -9,24 +19,26 @@
 
 namespace bsv {
 
-// L, with reciprocals on its diagonal, and D.
+// The Cholesky factor of D B D, with the reciprocals of the pivots on its diagonal.
 template <class L>
 struct Triangle {
     typename L::T packed[L::size * (L::size + 1) / 2];
-    typename L::Real balance[L::size];
-    int16_t a_exponent; // of the largest entry of D A D
-    bool is_harmful;    // B costs the small values their digits
+    typename L::Real balance[L::size]; // D
+    int16_t a_exponent;                // the exponent of the largest entry of D A D
+    bool is_harmful;                   // B's condition costs small eigenvalues their digits
 
+    // Entry (i, j) of the factor, for j ≤ i.
     BSV_INLINE typename L::T &at(int i, int j) { return packed[i * (i + 1) / 2 + j]; }
 };
 
+// The status and the scales of an item after its reduction.
 template <class Real>
 struct Reduced {
     bsv_status status;
-    Scale<Real> scale, vector_scale; // of C, and the least entry of D
+    Scale<Real> scale, vector_scale; // the scale of C, and the least entry of D
 };
 
-// How far to unroll a loop of that length: only the smallest kernels have room.
+// How far to unroll a loop of LENGTH steps. Only the smallest kernels have room for the code.
 template <class L, int LENGTH>
 constexpr int UNROLLING = L::size <= 6 ? LENGTH : 1;
 
@@ -40,7 +52,8 @@ BSV_INLINE void for_own_rows(Visit visit) {
             visit(L::row(r));
 }
 
-// Leaves the item in the tile as it is stored.
+// Loads a Hermitian item into the tile, unscaled, and returns its scale and its status after
+// screening.
 template <class L, class Storage>
 BSV_INLINE Screened<typename L::Real>
 screen_tile(const Place<L, Storage> &place, const TileMap &map, const bsv_hermitian_batch &batch) {
@@ -58,13 +71,15 @@ screen_tile(const Place<L, Storage> &place, const TileMap &map, const bsv_hermit
     return screening_verdict<L>(batch, tile, scale, gap_bits);
 }
 
-// An entry below the tile's diagonal, with hermitian_map undone.
+// Returns the matrix's entry for an `entry` below the tile's diagonal. For an upper triangle,
+// hermitian_map has loaded the transpose, so the entry is conjugated.
 template <class T>
 BSV_INLINE T as_lower(T entry, bsv_uplo uplo) {
     return uplo == BSV_UPLO_UPPER ? conj(entry) : entry;
 }
 
-// The trace of (D B D)⁻¹, which is ‖L⁻¹‖², and within a factor of n of the norm of that inverse.
+// Returns the trace of (D B D)⁻¹. It equals the squared Frobenius norm of the factor's inverse, and
+// is within a factor of n of the 2-norm of (D B D)⁻¹.
 template <class L>
 BSV_INLINE typename L::Real inverse_trace(Triangle<L> &factor) {
     typename L::Real sum = 0;
@@ -84,7 +99,9 @@ BSV_INLINE typename L::Real inverse_trace(Triangle<L> &factor) {
     return group_reduce<L::lanes>(sum, Sum());
 }
 
-// Its scale is the least entry of D.
+// Screens and factors B, and leaves the Triangle in the item's storage. `rows` is workspace.
+// Returns the least entry of D as the scale, and B's status, which is BSV_INACCURATE if its rcond
+// may be below `least_rcond`.
 template <class L, class Storage>
 BSV_INLINE Screened<typename L::Real> factor_b(const Place<L, Storage> &place, const TileMap &map,
                                                const bsv_hermitian_batch &b, double least_rcond,
@@ -124,7 +141,8 @@ BSV_INLINE Screened<typename L::Real> factor_b(const Place<L, Storage> &place, c
             screened == BSV_OK ? status : screened};
 }
 
-// x ← conj(L⁻¹ x), for the row or column of the tile that has entry j at line[j·step].
+// Replaces x by conj(L⁻¹ x), where x is the row or column of the tile whose entry j is
+// line[j·step].
 template <class L>
 BSV_INLINE void divide_line(Triangle<L> &factor, typename L::T *line, int step) {
     typename L::T x[L::size];
@@ -141,8 +159,8 @@ BSV_INLINE void divide_line(Triangle<L> &factor, typename L::T *line, int step) 
         line[at] = conj(x[j]);
 }
 
-// Leaves in `c` this lane's rows of C, scaled. What nears the ends of the range is left to the
-// retry.
+// Loads A and B, and writes this lane's rows of the scaled C to `c`. An item is left to the retry
+// if C is near the ends of the type's range, or B's rcond may be below `least_rcond`.
 template <class L, class Storage>
 BSV_INLINE Reduced<typename L::Real>
 reduce_pencil(const Place<L, Storage> &place, const TileMap &map, const bsv_hermitian_batch &a,
@@ -178,7 +196,7 @@ reduce_pencil(const Place<L, Storage> &place, const TileMap &map, const bsv_herm
         });
     }
     group_sync<L::lanes>();
-    // Rounding leaves it not quite Hermitian, so it is averaged with its adjoint.
+    // Rounding leaves C not quite Hermitian, so it is averaged with its adjoint.
     int bits = 0;
 #pragma unroll
     for (int r = 0; r < L::rows; r++)
@@ -202,7 +220,8 @@ reduce_pencil(const Place<L, Storage> &place, const TileMap &map, const bsv_herm
     return {status == BSV_OK && !in_range ? BSV_INACCURATE : status, scale, of_b.scale};
 }
 
-// v ← D L⁻ᴴ v times `unit`. Returns whether it is small enough for the phase rule.
+// Replaces v by `unit`·D L⁻ᴴ v. Returns whether its squared norm is finite, which the phase rule
+// needs.
 template <class L>
 BSV_INLINE bool restore_vector(Triangle<L> &factor, typename L::Real unit,
                                typename L::T (&v)[L::size]) {

@@ -1,12 +1,16 @@
-/* The residual of one eigh item, from its results as stored. `scaled` is the whole Hermitian
- * matrix times `scale`, column-major. docs/operations.md gives the formulas. */
+/* The residual of one item of A v = λ v, from its results as they are stored. docs/operations.md
+ * gives the formulas. */
 #pragma once
 
 #include "cpu/typed/entries.h"
 
-/* `product` is workspace for n·k scalars. */
+/* Returns the larger of ‖A V − V Λ‖ / ‖A‖ and ‖VᴴV − I‖ / √k. `scaled` is A times `scale`,
+ * column-major and with both triangles. `values` and `vectors` are the k stored eigenpairs.
+ * `product` is workspace for n·k scalars. */
 double TYPED(bsv_eigh_vector_residual)(const bsv_problem *problem, const scalar *scaled, real scale,
                                        const real *values, const scalar *vectors, scalar *product);
 
-/* `spectrum` holds all n eigenvalues of `scaled`. */
+/* Returns the residual for values only, which compares Σλ with the trace and √Σλ² with the
+ * Frobenius norm. `scaled` is the n × n matrix with both triangles, and `spectrum` holds all its n
+ * eigenvalues. */
 double TYPED(bsv_eigh_invariant_residual)(int64_t n, const scalar *scaled, const real *spectrum);

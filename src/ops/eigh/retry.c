@@ -1,5 +1,13 @@
-/* The retry of eigh: LAPACK's QR iteration, from the other corner of the matrix than any first try,
- * and Jacobi's method instead if a value turns out small beside the largest. */
+/* The retry of eigh, which finds A = V Λ Vᴴ in double precision.
+ *
+ * It starts with LAPACK's QR iteration on the upper triangle, so that the reduction begins at the
+ * opposite corner from that of every first try. If that fails, or an eigenvalue is small beside the
+ * largest, it uses Jacobi's method, which finds the small eigenvalues of a graded positive definite
+ * matrix to high relative accuracy (Demmel and Veselić, "Jacobi's method is more accurate than QR",
+ * SIAM J. Matrix Anal. Appl. 13, 1992).
+ *
+ * With a B, the variables are reordered, and pencil.h then reduces the problem to a standard
+ * one. */
 #include "ops/eigh/op.h"
 
 #include <string.h>
@@ -14,16 +22,16 @@
 
 /* Columns of workspace that let LAPACK use its blocked reductions. */
 enum { PANEL = 66 };
-/* The largest entry is scaled to an exponent in this range, which leaves room below for the least,
- * and above for sums. */
+/* For Jacobi's method, the largest entry is scaled to an exponent in this range. That leaves room
+ * below it for the smallest entries, and above it for sums. */
 enum { LEAST_TOP_EXPONENT = 400, MOST_TOP_EXPONENT = 1000 };
 
 typedef struct {
     const bsv_problem *problem;
-    int64_t n, first, k;
-    bsv_system b; /* with a B */
+    int64_t n, first, k; /* the subset has k eigenpairs, from index `first` */
+    bsv_system b;        /* only with a B: finds its status and condition */
     bsv_pencil pencil;
-    int32_t *order; /* the user's number of each of the pencil's variables */
+    int32_t *order; /* variable i of the pencil is variable order[i] of the input */
     scalar *matrix, *spare, *vectors;
     double *spectrum, *real_work;
     scalar *work;
@@ -42,7 +50,7 @@ static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
         space.pencil = TYPED(bsv_pencil_lay_out)(n, arena);
         space.order = bsv_arena_take(arena, n, sizeof *space.order);
     }
-    /* B's own arrays are free once it is assessed. */
+    /* The arrays of B's system are free once B has been assessed, so they are used again. */
     space.matrix = has_b(problem) ? space.b.matrix : bsv_arena_take(arena, square, sizeof(scalar));
     space.spare = has_b(problem) ? space.b.factors : bsv_arena_take(arena, square, sizeof(scalar));
     space.vectors = bsv_arena_take(arena, square, sizeof(scalar));
@@ -52,8 +60,9 @@ static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
     return space;
 }
 
-/* Of the matrix, which it leaves with a largest entry in [1, 2). The spectrum is that of the matrix
- * as it was given, times 2^`*power`. */
+/* Finds the eigenpairs of space->matrix, and leaves that matrix scaled to a largest entry in [1,
+ * 2). The spectrum is that of the matrix as it was given, times 2^`*power`. Returns whether the
+ * method converged. */
 static bool decompose(const workspace *space, int *power) {
     const lapack_int n = (lapack_int)space->n;
     const int64_t count = space->n * space->n;
@@ -75,8 +84,9 @@ static bool decompose(const workspace *space, int *power) {
                                   values_only ? NULL : space->vectors);
 }
 
-/* The spectrum is 2^`power` times the values. It is left as the stored ones give it, and times
- * 2^`unit` instead. */
+/* Writes the subset of the eigenvalues to `values`, and returns whether they are finite. On entry
+ * the spectrum is 2^`power` times the eigenvalues. On return it is 2^`unit` times them, and the
+ * subset is rounded as it was stored, so that the check sees the stored values. */
 static bool store_values(const workspace *space, int power, int unit, void *values) {
     bool are_finite = true;
     for (int64_t j = 0; j < space->n; j++) {
@@ -93,6 +103,8 @@ static bool store_values(const workspace *space, int power, int unit, void *valu
     return are_finite;
 }
 
+/* Applies the phase rule to the k `vectors`, and writes them to `stored`. Returns whether they are
+ * finite. */
 static bool store_vectors(const workspace *space, scalar *vectors, void *stored) {
     const bsv_problem *problem = space->problem;
     for (int64_t j = 0; j < space->k; j++)
@@ -126,10 +138,13 @@ static bsv_status solve_standard(const workspace *space, const bsv_batch *item, 
     return BSV_OK;
 }
 
-/* Row i of the reduced matrix mixes the variables up to i, and is divided by B's pivot i. So each
- * next variable is the one whose size in A, over what is left of its diagonal in B, is least. The
- * large rows then come last, and spoil no others. With an even A that is Cholesky's complete
- * pivoting (Davies, Higham and Tisseur, SIAM J. Matrix Anal. Appl. 23, 2001). */
+/* Chooses space->order, the order in which the reduction takes the variables.
+ *
+ * Row i of the reduced matrix mixes the variables up to i, and is divided by pivot i of B. So the
+ * next variable is always the one with the least ratio of its size in A to what elimination has
+ * left of its diagonal entry in B. The large rows then come last, where they spoil no others. If
+ * all variables have the same size in A, this is Cholesky factorization with complete pivoting
+ * (Davies, Higham and Tisseur, SIAM J. Matrix Anal. Appl. 23, 2001). */
 static void order_variables(const workspace *space) {
     const int64_t n = space->n;
     const scalar *a = space->pencil.a;
@@ -138,7 +153,8 @@ static void order_variables(const workspace *space) {
     for (int64_t i = 0; i < n; i++) {
         space->order[i] = (int32_t)i;
         sizes[i] = fmax(magnitude(a[i + i * n]), DBL_MIN);
-        for (int64_t j = 0; j < n; j++) { /* a small diagonal entry says nothing beside these */
+        /* A diagonal entry may be small by chance, so the rest of the column counts too. */
+        for (int64_t j = 0; j < n; j++) {
             const double entry = magnitude(a[j + i * n]), other = magnitude(a[j + j * n]);
             if (entry > 0)
                 sizes[i] = fmax(sizes[i], entry * (entry / fmax(entry, other)));
@@ -161,6 +177,7 @@ static void order_variables(const workspace *space) {
     }
 }
 
+/* Puts the rows and columns of `matrix` in space->order. */
 static void reorder_matrix(const workspace *space, scalar *matrix) {
     const int64_t n = space->n;
     memcpy(space->spare, matrix, (size_t)(n * n) * sizeof(scalar));
@@ -169,6 +186,8 @@ static void reorder_matrix(const workspace *space, scalar *matrix) {
             matrix[i + j * n] = space->spare[space->order[i] + space->order[j] * n];
 }
 
+/* Screens A and B, reorders them, and reduces them to a standard problem in space->matrix. Writes
+ * the item's status so far to `status`. */
 static bsv_code load_pencil(workspace *space, const bsv_batch *item, bsv_status *status,
                             bsv_error *error) {
     const bsv_problem *problem = space->problem;
@@ -190,6 +209,8 @@ static bsv_code load_pencil(workspace *space, const bsv_batch *item, bsv_status 
     return BSV_SUCCESS;
 }
 
+/* Solves the problem that load_pencil has reduced, and stores the eigenvectors with their variables
+ * in the order of the input. */
 static bsv_status solve_pencil(const workspace *space, const bsv_batch *item, double *residual) {
     const bsv_pencil *pencil = &space->pencil;
     const int64_t n = space->n;

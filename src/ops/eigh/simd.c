@@ -1,40 +1,56 @@
-/* Householder reduction to a real tridiagonal matrix, and QL iteration. */
+/* The method `simd` of eigh, which solves one matrix in each SIMD lane. Householder reflectors
+ * reduce A to a real tridiagonal matrix T, and QL iterations with Wilkinson's shift σ make T
+ * diagonal:
+ *
+ *     T = Qᴴ A Q,   T = Z Λ Zᵀ,   V = Q Z.
+ *
+ * An iteration factors T − σ I = G L, with G a product of plane rotations and L lower triangular,
+ * and replaces T by L G + σ I.
+ *
+ * Sources: Golub and Van Loan, Matrix Computations, 4th edition, 2013, section 8.3; Bowdler,
+ * Martin, Reinsch and Wilkinson, "The QR and QL algorithms for symmetric matrices", Numer. Math.
+ * 11, 1968. */
 #include "ops/eigh/op.h"
 
 #include "linalg/cpu/simd_group.h"
 
-/* It takes the items that are not ordinary. */
+/* The method `lapack` solves the items that are not ordinary: see linalg/cpu/simd_group.h. */
 extern const bsv_cpu_implementation TYPED(bsv_eigh_lapack);
 
-/* Each reflector and rotation waits for the last one's root and quotient, so a group is several
- * sets of lanes that go in step. */
+/* Each reflector and rotation must wait for a square root and a division in the one before it. To
+ * fill that time, a group has several sets of lanes, whose steps are interleaved. */
 enum { SETS = 3, MOST_ITERATIONS = 30 };
 
+/* The arrays of one set of lanes. */
 typedef struct {
-    /* [i][j] below the diagonal keeps the scaled matrix. The others, [j][i], are entry (i, j) of
-     * the matrix being reduced, and then of the reflectors. */
+    /* For i > j, a[i][j] keeps entry (i, j) of the scaled matrix for the check. For i ≥ j, a[j][i]
+     * is entry (i, j) of the matrix being reduced; below the diagonal it later becomes entry i of
+     * reflector j. */
     scalars (*a)[MAX_SIZE];
-    reals (*rotated)[MAX_SIZE]; /* a vector in each row */
-    reals given_diagonal[MAX_SIZE];
-    scalars factors[MAX_SIZE];
-    reals diagonal[MAX_SIZE], beside[MAX_SIZE];
-    mask place[MAX_SIZE], is_wanted[MAX_SIZE]; /* of each value, counted from the subset's start */
-    reals scale, norm2;
+    reals (*rotated)[MAX_SIZE];                 /* Zᵀ: an eigenvector of T in each row */
+    reals given_diagonal[MAX_SIZE];             /* the diagonal of the scaled matrix */
+    scalars factors[MAX_SIZE];                  /* τ of each reflector */
+    reals diagonal[MAX_SIZE], beside[MAX_SIZE]; /* the diagonal and off-diagonal of T */
+    /* Each eigenvalue's place in ascending order, counted from the start of the subset, and whether
+     * it is in the subset. */
+    mask place[MAX_SIZE], is_wanted[MAX_SIZE];
+    reals scale, norm2; /* what A was multiplied by, and ‖scale·A‖² */
     mask is_ordinary;
 } workspace;
 
 typedef struct {
     workspace sets[SETS];
-    scalars (*vectors)[MAX_SIZE]; /* of one set at a time, as in `rotated` */
+    scalars (*vectors)[MAX_SIZE]; /* the eigenvectors of one set at a time, one in each row */
 } group_workspace;
 
 /* What an iteration carries from one row to the next. */
 typedef struct {
-    mask is_active;
-    reals shift, pivot, c, s;
+    mask is_active;           /* the lanes that still iterate */
+    reals shift, pivot, c, s; /* c and s are the cosine and sine of the last rotation */
 } chase;
 
-/* Turns x[k + 1:] into v, so that (I − τ v vᴴ)ᴴ x is real and ends at k + 1. Returns τ. */
+/* Finds the reflector H = I − τ v vᴴ for which Hᴴ x is real at index k + 1 and zero after it.
+ * Overwrites x[k + 1:] with v, writes that real entry to `beside`, and returns τ. */
 static scalars find_reflector(int n, int k, scalars *x, reals *beside) {
     const scalars head = x[k + 1];
     reals rest = squares(minus(head, from_reals(head.re)));
@@ -75,11 +91,13 @@ static void reflect(int n, int k, workspace *space) {
     }
 }
 
-/* Column n − 2 needs one only to become real. */
+/* The last two rows are already tridiagonal, so column n − 2 needs a reflector only to make a
+ * complex entry real. */
 static int reflector_count(int n) {
     return n - (BSV_COMPLEX ? 1 : 2);
 }
 
+/* Reduces the matrices of all sets to tridiagonal form. */
 static void reduce(int n, workspace *sets) {
     for (int k = 0; k < reflector_count(n); k++) {
         for (workspace *space = sets; space < sets + SETS; space++)
@@ -95,7 +113,8 @@ static void reduce(int n, workspace *sets) {
     }
 }
 
-/* The shift is explicit, so that all lanes go over the same rows wherever their matrices split. */
+/* Finds Wilkinson's shift from rows `top` and `top` + 1. The shift is subtracted explicitly, so
+ * that all lanes go over the same rows wherever their matrices split. */
 static inline chase start_iteration(int n, int top, mask is_active, const workspace *space) {
     const reals *d = space->diagonal, *e = space->beside;
     const reals half = (d[top + 1] - d[top]) * (real)0.5, coupling = e[top] * e[top];
@@ -105,6 +124,7 @@ static inline chase start_iteration(int n, int top, mask is_active, const worksp
     return (chase){is_active, shift, d[n - 1] - shift, each(1), each(0)};
 }
 
+/* Finds the rotation of rows i and i + 1, applies it to T, and leaves it in `at`. */
 static inline void rotate_band(int i, chase *at, workspace *space) {
     reals *d = space->diagonal, *e = space->beside;
     const reals turned = at->c * e[i], kept = at->c * at->pivot, own = d[i] - at->shift;
@@ -127,6 +147,8 @@ static inline void rotate_vectors(int i, int length, reals c, reals s, workspace
     }
 }
 
+/* One QL iteration on the rows from `top` on. `is_active` has a mask for each set, and
+ * `vector_length` is n, or 0 for values only. */
 static void iterate(int n, int top, int vector_length, const mask *is_active, workspace *sets) {
     chase chases[SETS];
     for (int set = 0; set < SETS; set++)
@@ -145,15 +167,17 @@ static void iterate(int n, int top, int vector_length, const mask *is_active, wo
     }
 }
 
-/* A lane that does not converge is no longer ordinary. */
+/* Iterates until each off-diagonal entry in turn is negligible. A lane that does not converge is no
+ * longer ordinary. */
 static void diagonalize(int n, int vector_length, workspace *sets) {
     for (int top = 0; top < n - 1; top++)
         for (int iterations = 0;; iterations++) {
             mask is_active[SETS], in_any = {0};
             for (int set = 0; set < SETS; set++) {
-                /* The matrix has an entry of at least 1. */
-                in_any |= is_active[set] =
+                /* An absolute limit serves, as the scaled matrix has an entry of at least 1. */
+                is_active[set] =
                     sets[set].is_ordinary & (absolute(sets[set].beside[top]) > REAL_EPSILON / 2);
+                in_any |= is_active[set];
                 if (iterations == MOST_ITERATIONS)
                     sets[set].is_ordinary &= ~is_active[set];
             }
@@ -163,6 +187,7 @@ static void diagonalize(int n, int vector_length, workspace *sets) {
         }
 }
 
+/* Makes the component of `vector` that the phase rule selects real and positive. */
 static void apply_phase(bsv_phase rule, int n, scalars *vector) {
     reals largest = {0};
     for (int i = 0; i < n; i++)
@@ -184,6 +209,7 @@ static void apply_phase(bsv_phase rule, int n, scalars *vector) {
                                  plus(times(vector[i], turn), from_reals(each(0))));
 }
 
+/* Writes the columns of V = Q Z to the rows of `vectors`, and applies the phase rule. */
 static void restore_vectors(bsv_phase rule, int n, const workspace *space,
                             scalars vectors[][MAX_SIZE]) {
     for (int j = 0; j < n; j++)
@@ -203,6 +229,7 @@ static void restore_vectors(bsv_phase rule, int n, const workspace *space,
         apply_phase(rule, n, vectors[j]);
 }
 
+/* Sets `place` and `is_wanted`. A true comparison is −1 in its lane, so subtracting it counts. */
 static void rank_values(bsv_range subset, int n, workspace *space) {
     const reals *d = space->diagonal;
     for (int j = 0; j < n; j++) {
@@ -214,6 +241,8 @@ static void rank_values(bsv_range subset, int n, workspace *space) {
     }
 }
 
+/* The larger of ‖A V − V Λ‖ / ‖A‖ and ‖VᴴV − I‖ / √k, over the k = `wanted` eigenpairs of the
+ * subset. */
 static reals vector_residual(int n, int64_t wanted, const workspace *space,
                              scalars vectors[][MAX_SIZE]) {
     reals misfit2 = {0}, skew2 = {0};
@@ -239,6 +268,7 @@ static reals vector_residual(int n, int64_t wanted, const workspace *space,
     return root(larger(misfit2 / space->norm2, skew2 / (real)wanted));
 }
 
+/* The residual for values only, which compares Σλ with the trace and √Σλ² with ‖A‖. */
 static reals invariant_residual(int n, const workspace *space) {
     reals trace = {0}, values2 = {0};
     for (int i = 0; i < n; i++) {
@@ -269,6 +299,7 @@ static void store(const bsv_problem *problem, const bsv_batch *group, int n, con
     }
 }
 
+/* Loads and scales the matrices of one set, and starts Z as the identity. */
 static void load(const bsv_problem *problem, const bsv_batch *group, int n, workspace *space) {
     space->is_ordinary = load_hermitian(problem, group, n, space->a, &space->scale);
     space->norm2 = space->beside[n - 1] = each(0);
@@ -287,6 +318,8 @@ static void load(const bsv_problem *problem, const bsv_batch *group, int n, work
             space->a[j][i] = space->a[i][j];
 }
 
+/* Marks a lane as not ordinary if its matrix is graded and has a small eigenvalue in the subset:
+ * see core/retry_limits.h. */
 static void flag_small_values(const bsv_problem *problem, const bsv_batch *group, int n,
                               workspace *space) {
     reals largest = {0}, least = each(INFINITY);
@@ -305,7 +338,7 @@ static void flag_small_values(const bsv_problem *problem, const bsv_batch *group
             space->is_ordinary[lane] = 0;
 }
 
-/* Returns the residuals. */
+/* Sorts and stores the results of one set, and returns their residuals. `vectors` is workspace. */
 static reals finish(const bsv_problem *problem, const bsv_batch *group, int n, workspace *space,
                     scalars vectors[][MAX_SIZE]) {
     const bsv_options *options = &problem->options;
@@ -321,7 +354,8 @@ static reals finish(const bsv_problem *problem, const bsv_batch *group, int n, w
                : vector_residual(n, options->subset.stop - options->subset.start, space, vectors);
 }
 
-/* Each matrix has n rows. The rest is small, and stays on the stack. */
+/* Lays out the matrices, each with n rows. The rest of the workspace is small, and stays on the
+ * stack. */
 static void place_matrices(int64_t n, bsv_arena *arena, group_workspace *whole) {
     for (workspace *space = whole->sets; space < whole->sets + SETS; space++) {
         space->a = bsv_arena_take(arena, n, sizeof *space->a);
@@ -352,8 +386,9 @@ static bsv_code solve_sized(const bsv_problem *problem, const bsv_batch *group, 
     return BSV_SUCCESS;
 }
 
-/* For the smallest sizes, loops cost as much as their bodies unless the compiler knows n. With
- * sanitizers, so much inlining takes minutes to compile. */
+/* For the smallest sizes, loops cost as much as their bodies unless the compiler knows n, so
+ * everything is inlined into copies for n = 3 and 4. That is left out with sanitizers, where it
+ * takes minutes to compile. */
 #ifndef __SANITIZE_ADDRESS__
 __attribute__((flatten))
 #endif
@@ -364,8 +399,9 @@ solve_group(const bsv_problem *problem, const bsv_batch *group, int variant, voi
     const int n = (int)problem->operands[0].rows;
     if (n == 3)
         return solve_sized(problem, group, 3, memory, error);
-    return n == 4 ? solve_sized(problem, group, 4, memory, error)
-                  : solve_sized(problem, group, n, memory, error);
+    if (n == 4)
+        return solve_sized(problem, group, 4, memory, error);
+    return solve_sized(problem, group, n, memory, error);
 }
 
 static int64_t workspace_bytes(const bsv_problem *problem, int variant) {

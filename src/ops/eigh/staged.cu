@@ -1,4 +1,5 @@
-// From the decomposition of a packed matrix to the results of eigh, and their checks.
+// The last stages of eigh on the GPU. These kernels turn the decomposition of a packed matrix into
+// the stored results, and compute their residuals. A thread block serves one item.
 #include "cuda/device/block.cuh"
 #include "cuda/device/grading.cuh"
 #include "linalg/gpu/phase.cuh"
@@ -6,13 +7,16 @@
 
 namespace bsv {
 
-// cuSOLVER's divide and conquer may leave nearly equal values out of order. It is a barrier.
+// Whether the spectrum is sorted; cuSOLVER's divide and conquer may leave nearly equal eigenvalues
+// out of order. It is a barrier for the thread block.
 template <class Real>
 BSV_INLINE bool ascends(int n, const Real *spectrum) {
     return !reduce_indices(n - 1, Max(), [&](int j) { return int(spectrum[j] > spectrum[j + 1]); });
 }
 
-// The spectrum is left as the stored values give it, so that the check sees any underflow.
+// Divides the subset of the spectrum by `scale`, writes it to `values`, and returns the status of
+// this thread's share. The spectrum is then recomputed from the stored values, so that the check
+// sees any underflow.
 template <class Real>
 BSV_INLINE int unscale_values(const bsv_eigh_batch &batch, Real *spectrum, double scale,
                               Real *values) {
@@ -29,7 +33,9 @@ BSV_INLINE int unscale_values(const bsv_eigh_batch &batch, Real *spectrum, doubl
     return fault;
 }
 
-// A warp serves one vector at a time. `balance` may be NULL.
+// Writes the subset of the eigenvectors in `basis` to `vectors`, with their rows multiplied by
+// `balance` unless that is NULL, and with the phase rule applied. A warp serves one vector at a
+// time. Returns the status of this thread's share.
 template <class T>
 BSV_INLINE int turn_vectors(const bsv_eigh_batch &batch, Stored<T> basis, const RealOf<T> *balance,
                             Stored<T> vectors) {
@@ -50,13 +56,15 @@ BSV_INLINE Stored<T> stored_vectors(const bsv_eigh_batch &batch) {
     return item_of<T>(batch.vectors, blockIdx.x, batch.a.n, batch.k, batch.a.column_major);
 }
 
+// Returns the diagonal scale D of the item's B, or NULL if there is no B.
 template <class Real>
 BSV_INLINE const Real *balance_of(const bsv_packed &b) {
     const Real *all = static_cast<const Real *>(b.row_scale);
     return all ? all + owner_of(b.matrices, blockIdx.x) * b.matrices.rows : nullptr;
 }
 
-// For an ascending spectrum. It is a barrier.
+// Whether the item has a small eigenvalue, and is graded or has an ill-conditioned B: see
+// core/retry_limits.h. The spectrum must ascend. It is a barrier for the thread block.
 template <class T>
 BSV_INLINE bool may_have_lost_a_value(const bsv_staged_eigh &staged, const RealOf<T> *spectrum) {
     using Real = RealOf<T>;
@@ -127,6 +135,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     });
 }
 
+// The residual of a standard problem, or of a generalized one for values only.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     check_eigenpairs(const __grid_constant__ bsv_staged_eigh staged) {
@@ -153,6 +162,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
         judge(batch, item, total);
 }
 
+// The residual of a generalized problem with eigenvectors. docs/operations.md gives the formula.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     check_pencil(const __grid_constant__ bsv_staged_eigh staged) {

@@ -1,16 +1,19 @@
-/* The verifier of eigh measures A V − V Λ and VᴴV − I. Values without vectors, and those of a
- * subset, are also compared with LAPACK's. */
+/* The verifier of eigh measures A V − V Λ and VᴴV − I, or their counterparts with a B. If there are
+ * no eigenvectors, or only a subset, it also compares the stored eigenvalues with LAPACK's. */
 #include "linalg/wide/verification.h"
 #include "ops/eigh/op.h"
 #include "ops/eigh/pencil.h"
 
-/* It uses up the matrix. */
+/* Writes the eigenvalues of `matrix` to space->values, and overwrites the matrix. Returns whether
+ * LAPACK converged. */
 static bool find_spectrum(const bsv_verifier *space, scalar *matrix) {
     const lapack_int n = (lapack_int)space->n;
     return LAPACK_HEEV(LAPACK_COL_MAJOR, 'N', 'L', n, matrix, n, space->values, space->work,
                        3 * n IF_COMPLEX(, space->real_work)) == 0;
 }
 
+/* Returns the error of an item of A v = λ B v, or NaN if it cannot be computed. `values` holds the
+ * k stored eigenvalues, which start at index `first` of the spectrum. */
 static double verify_pencil(const bsv_verifier *space, bsv_pencil *pencil, const real *values,
                             int64_t first, int64_t k) {
     const int64_t n = space->n;
@@ -36,11 +39,13 @@ static double verify_pencil(const bsv_verifier *space, bsv_pencil *pencil, const
     const double largest = fmax(fabs((double)space->values[0]), fabs((double)space->values[n - 1]));
     const double bound = frobenius_norm(n * n, pencil->a) * pencil->c_scale +
                          largest * frobenius_norm(n * n, pencil->b);
-    return find_spectrum(space, pencil->b)
-               ? worse(misfit, relative(error * space->values[0], bound))
-               : NAN;
+    if (!find_spectrum(space, pencil->b))
+        return NAN;
+    /* The least eigenvalue of B is 1 / ‖B⁻¹‖. */
+    return worse(misfit, relative(error * space->values[0], bound));
 }
 
+/* Returns the error of the item, which is infinite if its eigenvalues do not ascend. */
 static double verify_eigh(const bsv_verifier *space, bsv_pencil *pencil) {
     const bsv_options *options = &space->problem->options;
     const int64_t n = space->n, first = options->subset.start, k = options->subset.stop - first;
@@ -64,10 +69,9 @@ static double verify_eigh(const bsv_verifier *space, bsv_pencil *pencil) {
         if (k == n)
             return misfit;
     }
-    return isfinite(scale) && find_spectrum(space, space->a)
-               ? worse(misfit,
-                       relative(farthest_value(values, scale, space->values + first, k), norm))
-               : NAN;
+    if (!isfinite(scale) || !find_spectrum(space, space->a))
+        return NAN;
+    return worse(misfit, relative(farthest_value(values, scale, space->values + first, k), norm));
 }
 
 static bsv_pencil lay_out_pencil(const bsv_problem *problem, bsv_arena *arena) {
