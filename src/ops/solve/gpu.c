@@ -1,4 +1,6 @@
-/* Sparse systems by LU: `lu` follows the pattern's program, and `dense` expands for cuBLAS. */
+/* The GPU methods of solve, and the host code of the two that factor a sparse matrix by LU. The
+ * method `lu` follows the program that was built for the pattern (see sparse/program.h), and
+ * `dense` expands each matrix for cuBLAS. The code of the other methods is in linalg/gpu. */
 #include "cuda/arrays.h"
 #include "cuda/vendor/vendor.h"
 #include "linalg/gpu/sparse_state.h"
@@ -6,19 +8,30 @@
 
 typedef struct {
     bsv_sparse_state sparse;
-    bsv_vendor vendor; /* the rest serves `dense` alone */
-    void **addresses;
+    /* Only the method `dense` uses the members below. */
+    bsv_vendor vendor;
+    void **addresses; /* of each expanded matrix, for cuBLAS */
     int32_t *pivots, *info;
 } lu_state;
 
-/* More lanes make better use of each cache line, as long as every multiprocessor has a block. The
- * results do not depend on the choice. Measured with bench_sparse. */
+/* Chooses the threads of a thread block, and its `lanes`: the number of systems that it serves at
+ * once (see cuda/device/team.cuh). More lanes make better use of each cache line, as long as every
+ * multiprocessor still gets a thread block. The results do not depend on the choice. The limits
+ * were measured with bench_sparse. */
 static void choose_team(int64_t rhs_count, bsv_sparse_batch *batch) {
     enum { ENOUGH_BLOCKS = 128 };
-    for (batch->lanes = 32; batch->lanes > 1 && rhs_count / batch->lanes < ENOUGH_BLOCKS;)
+    batch->lanes = 32;
+    while (batch->lanes > 1 && rhs_count / batch->lanes < ENOUGH_BLOCKS)
         batch->lanes /= 2;
     const int64_t slots = batch->slots;
-    batch->threads = slots < 2000 ? 128 : (slots < 50000 ? 256 : (slots < 500000 ? 512 : 1024));
+    if (slots < 2000)
+        batch->threads = 128;
+    else if (slots < 50000)
+        batch->threads = 256;
+    else if (slots < 500000)
+        batch->threads = 512;
+    else
+        batch->threads = 1024;
 }
 
 static bsv_code upload_steps(const bsv_gpu_context *context, bsv_arena *arena,
@@ -39,7 +52,7 @@ static bsv_code lay_out_sparse(bsv_gpu_context *context, int64_t capacity, bsv_a
     const bsv_problem *problem = context->problem;
     const bsv_lu_program *program = &problem->analysis->program;
     bsv_sparse_batch *batch = &state->batch;
-    if (!program->slot) /* its analysis has stopped at the limit of memory */
+    if (!program->slot) /* the analysis stopped at the memory limit, and built no program */
         return BSV_FAIL(error, BSV_NO_MEMORY,
                         "the factors of this pattern need more memory than there is");
     batch->slots = program->slots;
@@ -82,7 +95,8 @@ static bsv_code lay_out_dense(bsv_gpu_context *context, int64_t capacity, bsv_ar
     return bsv_sparse_lay_out(&state->sparse, matrices, capacity, arena, error);
 }
 
-/* `info` goes unread: a zero pivot makes the solution non-finite, which fails its check. */
+/* Factors the expanded matrices with cuBLAS. Its `info` is not read, because a zero pivot makes the
+ * solution non-finite, which fails the check. */
 static bsv_code factor_dense(const lu_state *state, bsv_error *error) {
     const bsv_sparse_batch *batch = &state->sparse.batch;
     const bsv_vendor *vendor = &state->vendor;

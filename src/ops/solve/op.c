@@ -1,4 +1,5 @@
-/* A x = b for square A, dense or sparse. */
+/* The operation solve: its results, its options and its methods. It solves A x = b for square A,
+ * dense or sparse. */
 
 #include "core/bounds.h"
 #include "cpu/instruction_set.h"
@@ -21,16 +22,18 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
 /* Beyond this, an expanded matrix overflows the 32-bit indices of LAPACK's workspace and ours. */
 enum { LARGEST_EXPANDED_SIZE = 32768 };
 
-/* Expanding then wastes little, and spares the retries that shared pivots can cause. */
+/* Whether the pattern is small, and its sparse LU takes more than half the n³/3 multiply-adds of a
+ * dense one. Expanding the matrix then wastes little, and spares the retries that pivots shared by
+ * the batch can cause. */
 static bool fills_in(const bsv_problem *problem) {
     const double n = (double)bsv_size_of(problem);
     return n <= 1024 && problem->analysis->multiply_adds > 0.5 * (n * n * n / 3);
 }
 
 static const char *why_not_plain_lu(const bsv_problem *problem) {
-    return problem->options.assume != BSV_ASSUME_GENERAL || problem->options.uplo != BSV_UPLO_BOTH
-               ? "takes no --assume or --uplo"
-               : bsv_why_not_shared(problem);
+    if (problem->options.assume != BSV_ASSUME_GENERAL || problem->options.uplo != BSV_UPLO_BOTH)
+        return "takes no --assume or --uplo";
+    return bsv_why_not_shared(problem);
 }
 
 static int64_t expanded_bytes(const bsv_problem *problem, int64_t matrices) {
@@ -38,14 +41,15 @@ static int64_t expanded_bytes(const bsv_problem *problem, int64_t matrices) {
     return bsv_mul(bsv_mul(n * n, matrices), bsv_type_size(problem->type));
 }
 
-/* The factors of each matrix, and the program that makes them. */
+/* The GPU memory for the factors of each matrix, and for the program that computes them. */
 static int64_t sparse_lu_bytes(const bsv_problem *problem, int64_t matrices) {
     const bsv_lu_program *program = &problem->analysis->program;
     return bsv_add(bsv_mul(bsv_mul(program->slots, matrices), bsv_type_size(problem->type)),
                    program->bytes);
 }
 
-/* A plan keeps the pivots of its first batch. */
+/* Chooses the pivots that the items share, unless that has been done: a plan keeps the pivots of
+ * its first batch. */
 static bsv_code choose_pivots(bsv_analysis *analysis, const bsv_analysis_input *input,
                               bsv_error *error) {
     if (analysis->program.slot)

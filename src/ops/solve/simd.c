@@ -1,24 +1,33 @@
-/* LU with partial pivoting of R A C, for powers of two R and C. */
+/* The method `simd` of solve, which solves one system in each SIMD lane by LU with partial
+ * pivoting. The diagonal scales R and C are powers of two that take the largest entry of each row,
+ * and then of each column, near 1. With P the row swaps,
+ *
+ *     P R A C = L U,   x = C U⁻¹ L⁻¹ P R b.
+ *
+ * Source: Golub and Van Loan, Matrix Computations, 4th edition, 2013, section 3.4. */
 #include "linalg/cpu/simd_group.h"
 #include "linalg/system.h"
 
-/* It takes the items that are not ordinary. */
+/* The method `lapack` solves the items that are not ordinary: see linalg/cpu/simd_group.h. */
 extern const bsv_cpu_implementation TYPED(bsv_system_lapack);
 
-/* Products of a few numbers within this factor of 1 can be squared. */
+/* The sizes in an ordinary item are within this factor of 1. A product of a few such numbers can be
+ * squared without leaving the range of the type. */
 #define ORDINARY_SIZE ((real)(BSV_DOUBLE ? 0x1p200 : 0x1p28))
 
 typedef struct {
     scalars a[MAX_SIZE][MAX_SIZE];       /* R A */
-    scalars factors[MAX_SIZE][MAX_SIZE]; /* with the reciprocals of the pivots */
-    mask pivot_rows[MAX_SIZE];
-    reals row_scale[MAX_SIZE], column_scale[MAX_SIZE];
-    reals row_size[MAX_SIZE];      /* 1 / R */
-    reals norm1;                   /* of R A C */
-    reals plain_norm, scaled_norm; /* ‖A‖∞ and ‖R A‖∞ */
-    mask is_ordinary, is_uneven;
+    scalars factors[MAX_SIZE][MAX_SIZE]; /* L and U, with 1 / uₖₖ on the diagonal */
+    mask pivot_rows[MAX_SIZE];           /* the row that step k swapped with row k */
+    reals row_scale[MAX_SIZE], column_scale[MAX_SIZE]; /* R and C */
+    reals row_size[MAX_SIZE];                          /* 1 / R */
+    reals norm1;                                       /* ‖R A C‖₁ */
+    reals plain_norm, scaled_norm;                     /* ‖A‖∞ and ‖R A‖∞ */
+    mask is_ordinary;
+    mask is_uneven; /* the rows or the columns differ widely in size */
 } workspace;
 
+/* Loads and scales the matrices, finds their norms, and leaves R A C in space->factors. */
 static void load(const bsv_problem *problem, const bsv_batch *group, int n, workspace *space) {
     const strides at = strides_of(problem, n, n);
     const lane_sources sources = sources_of(problem, group, 0);
@@ -33,8 +42,10 @@ static void load(const bsv_problem *problem, const bsv_batch *group, int n, work
         space->is_ordinary &= is_within(largest, ORDINARY_SIZE);
         space->row_scale[i] = unit_scales(largest);
         space->row_size[i] = 1 / space->row_scale[i];
-        for (int j = 0; j < n; j++)
-            sum += magnitudes(space->a[i][j] = stretched(space->a[i][j], space->row_scale[i]));
+        for (int j = 0; j < n; j++) {
+            space->a[i][j] = stretched(space->a[i][j], space->row_scale[i]);
+            sum += magnitudes(space->a[i][j]);
+        }
         space->scaled_norm = larger(space->scaled_norm, sum);
         space->plain_norm = larger(space->plain_norm, sum * space->row_size[i]);
     }
@@ -44,13 +55,15 @@ static void load(const bsv_problem *problem, const bsv_batch *group, int n, work
             largest = larger(largest, largest_parts(space->a[i][j]));
         space->is_ordinary &= is_within(largest, ORDINARY_SIZE);
         space->column_scale[j] = unit_scales(largest);
-        for (int i = 0; i < n; i++)
-            sum += magnitudes(space->factors[i][j] =
-                                  stretched(space->a[i][j], space->column_scale[j]));
+        for (int i = 0; i < n; i++) {
+            space->factors[i][j] = stretched(space->a[i][j], space->column_scale[j]);
+            sum += magnitudes(space->factors[i][j]);
+        }
         space->norm1 = larger(space->norm1, sum);
     }
 }
 
+/* Returns the lanes in which the largest of the n scales is at least 2^`bits` times the least. */
 static mask differ_by(int bits, int n, const reals *scales) {
     reals least = scales[0], most = scales[0];
     for (int i = 1; i < n; i++) {
@@ -66,6 +79,8 @@ static void swap_where(mask where, scalars *x, scalars *y) {
     *y = pick_scalars(where, first, *y);
 }
 
+/* Factors R A C in place. Each lane has its own pivot row, so every candidate row is swapped under
+ * a mask. A lane with a tiny pivot is no longer ordinary. */
 static void factor(int n, workspace *space) {
     scalars(*lu)[MAX_SIZE] = space->factors;
     for (int k = 0; k < n; k++) {
@@ -90,7 +105,7 @@ static void factor(int n, workspace *space) {
     }
 }
 
-/* x ← U⁻¹ L⁻¹ x, where x is zero before `first`. */
+/* Replaces x by U⁻¹ L⁻¹ x. The entries of x before index `first` must be zero. */
 static void substitute(int n, int first, const workspace *space, scalars *x) {
     for (int k = first; k < n; k++)
         for (int i = k + 1; i < n; i++)
@@ -102,7 +117,8 @@ static void substitute(int n, int first, const workspace *space, scalars *x) {
     }
 }
 
-/* The row swaps only reorder the inverse's columns, which leaves its 1-norm. */
+/* Returns the rcond of R A C, from all columns of U⁻¹ L⁻¹. The row swaps only reorder the columns
+ * of the inverse, which does not change its 1-norm. */
 static reals rcond_of(int n, const workspace *space) {
     reals norm = {0};
     for (int j = 0; j < n; j++) {
@@ -118,7 +134,8 @@ static reals rcond_of(int n, const workspace *space) {
     return 1 / (norm * space->norm1);
 }
 
-/* For row i, with its entry of R b. */
+/* Returns the lanes in which equation i holds to its own rounding error. `given` is |R b|ᵢ, and
+ * `misfit` is |R (b − A x)|ᵢ. */
 static mask has_small_componentwise_error(int n, int i, const workspace *space, reals given,
                                           const scalars *x, reals misfit) {
     reals bound = given;
@@ -127,7 +144,9 @@ static mask has_small_componentwise_error(int n, int i, const workspace *space, 
     return misfit <= bound * (real)(bsv_componentwise_epsilons(n) * REAL_EPSILON);
 }
 
-/* docs/operations.md gives the formula. `b` is scaled by R. */
+/* Returns ‖b − A x‖∞ / (‖A‖∞ ‖x‖∞ + ‖b‖∞), with or without the scaling of the rows, whichever is
+ * larger. `b` is already scaled by R, and `size` is ‖x‖∞. An uneven lane with a large componentwise
+ * error is no longer ordinary. */
 static reals backward_error(int n, workspace *space, const scalars *b, const scalars *x,
                             reals size) {
     reals misfit = {0}, plain_misfit = {0}, given = {0}, plain_given = {0};
@@ -149,7 +168,8 @@ static reals backward_error(int n, workspace *space, const scalars *b, const sca
                   share_of(plain_misfit, space->plain_norm * size + plain_given));
 }
 
-/* Returns its residual. */
+/* Solves for the right-hand side with index `rhs`, and stores x. Returns the residuals, or 0 if
+ * there is no check. */
 static reals solve_rhs(const bsv_problem *problem, const bsv_batch *group, int64_t rhs,
                        workspace *space) {
     const int n = (int)problem->operands[0].rows;

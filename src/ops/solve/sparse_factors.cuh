@@ -1,4 +1,5 @@
-// Sparse LU factors, with the interface of DenseFactors. A solution comes by column_place.
+// Sparse LU on the GPU. Factoring and solving both follow lists of tasks, whose formula is in
+// sparse/steps.h. SparseFactors gives the factors the same interface as DenseFactors.
 #pragma once
 
 #include "linalg/gpu/dense_factors.cuh"
@@ -6,6 +7,8 @@
 
 namespace bsv {
 
+// A bsv_term, unpacked. It stands for `length` products, whose factors start at the indices `left`
+// and `right`.
 struct Term {
     int left, right, length;
 
@@ -15,7 +18,9 @@ struct Term {
     static constexpr bsv_term MASK = (bsv_term(1) << BSV_TERM_INDEX_BITS) - 1;
 };
 
-// Loads come in fours, as their latency and not the arithmetic sets the pace.
+// Returns `sum` − Σ f[left + t]·f[right + t], over the `count` terms and all t below their lengths.
+// Four pairs are loaded at a time, as the latency of the loads, and not the arithmetic, limits the
+// speed.
 template <class T>
 BSV_INLINE T subtract_runs(const bsv_term *terms, unsigned count, Strided<T> f, T sum) {
     bsv_term next = count > 0 ? terms[0] : 0;
@@ -37,6 +42,7 @@ BSV_INLINE T subtract_runs(const bsv_term *terms, unsigned count, Strided<T> f, 
     return sum;
 }
 
+// Returns `sum` − Σ f[left]·y[right], over `count` terms of length 1.
 template <class T>
 BSV_INLINE T subtract_singles(const bsv_term *terms, unsigned count, Strided<T> f, Strided<T> y,
                               T sum) {
@@ -55,7 +61,8 @@ BSV_INLINE T subtract_singles(const bsv_term *terms, unsigned count, Strided<T> 
     return sum;
 }
 
-// See sparse/steps.h.
+// Carries out the tasks of `steps` on y, level by level. `f` holds the factors, and with FACTORING
+// y is f itself. It is a barrier for the thread block.
 template <bool FACTORING, class T>
 BSV_INLINE void follow(const Team &team, const bsv_steps &steps, Strided<T> f, Strided<T> y) {
     __syncthreads();
@@ -74,7 +81,7 @@ BSV_INLINE void follow(const Team &team, const bsv_steps &steps, Strided<T> f, S
     }
 }
 
-// With the pivots that the batch shares.
+// The factors of one matrix, with the pivots that the batch shares.
 template <class T>
 struct SparseFactors {
     const bsv_sparse_batch &batch;
@@ -83,11 +90,16 @@ struct SparseFactors {
 
     BSV_INLINE SparseFactors(const bsv_sparse_batch &batch, const Team &team, int64_t matrix)
         : batch(batch), team(team), f(team.part<T>(batch.factors, batch.slots, matrix)) {}
+    // The index in y at which `solve` expects entry i of the right-hand side.
     BSV_INLINE int row_place(int i) const { return batch.row_place[i]; }
+    // The index in y at which `solve` leaves unknown j.
     BSV_INLINE int column_place(int j) const { return batch.column_place[j]; }
 
+    // Replaces y by U⁻¹ L⁻¹ y.
     BSV_INLINE void solve(Strided<T> y) const { two_sweeps(BSV_SOLVE_L, y); }
+    // Replaces y by L⁻ᵀ U⁻ᵀ y.
     BSV_INLINE void solve_transposed(Strided<T> y) const { two_sweeps(BSV_SOLVE_UT, y); }
+    // Does two triangular solves: batch.steps[first], and then batch.steps[first + 1].
     BSV_INLINE void two_sweeps(int first, Strided<T> y) const {
 #pragma unroll 1
         for (int sweep = first; sweep < first + 2; sweep++)
@@ -95,6 +107,8 @@ struct SparseFactors {
     }
 };
 
+// Returns the factors of the matrix with index `matrix`: SparseFactors with SPARSE, and otherwise
+// the DenseFactors of the expanded matrix.
 template <class T, bool SPARSE>
 BSV_INLINE auto factors_of(const bsv_sparse_batch &batch, const Team &team, int64_t matrix) {
     if constexpr (SPARSE)

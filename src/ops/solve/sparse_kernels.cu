@@ -1,4 +1,12 @@
-// Sparse systems by LU: factor, estimate the condition, solve and refine.
+// The kernels that solve sparse systems by LU. With diagonal scales R and C that equilibrate the
+// rows and columns, they factor R A C, estimate its condition, and repeat from x = 0
+//
+//     x ← x + C (R A C)⁻¹ R (b − A x)
+//
+// until the componentwise error is small or stops halving. Source: Arioli, Demmel and Duff,
+// "Solving sparse linear systems with sparse backward error", SIAM J. Matrix Anal. Appl. 10, 1989.
+//
+// With SPARSE the factors are those of the method `lu`, and otherwise those of `dense`.
 #include "core/refinement.h"
 #include "linalg/gpu/condition.cuh"
 #include "ops/solve/sparse_factors.cuh"
@@ -13,7 +21,9 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     follow<true>(team, batch.steps[BSV_FACTOR], f, f);
 }
 
-// The estimate's last solve is checked against A, as unstable pivots could hide a singularity.
+// Estimates the rcond of R A C from the largest column of its inverse that a search finds. Unstable
+// pivots could hide a singularity, so that column is multiplied by the matrix again. The item is
+// left to the retry if the product is far from the column of I, or rcond is low.
 template <class T, bool SPARSE>
 __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     sparse_estimate(const __grid_constant__ bsv_sparse_batch batch) {
@@ -45,8 +55,8 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
         properties.status = BSV_INACCURATE;
 }
 
-// Here a lane is one right-hand side. The block goes on while any lane refines, and the others
-// stand still.
+// Solves and refines. Each lane of the Team serves one right-hand side. The thread block goes on
+// while any lane still refines, and the lanes that have finished leave their x unchanged.
 template <class T, bool SPARSE>
 __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     sparse_solve(const __grid_constant__ bsv_sparse_batch batch) {

@@ -1,6 +1,16 @@
-/* Sparse A x = b, factored in double precision by KLU or, expanded, by LAPACK: equilibrate, factor,
- * estimate the condition, solve, refine. With R and C the scales, the factors are those of R A C.
- * Only the retry passes a verdict on a matrix in doubt, so it is the same for every method. */
+/* The CPU methods for sparse A x = b. The method `klu` factors with KLU, and `dense` expands the
+ * matrix for LAPACK; both work in double precision. With diagonal scales R and C that equilibrate
+ * the rows and columns, they factor R A C, estimate its condition, and repeat from x = 0
+ *
+ *     x ← x + C (R A C)⁻¹ R (b − A x).
+ *
+ * Sources: Davis and Palamadai Natarajan, "Algorithm 907: KLU, a direct sparse solver for circuit
+ * simulation problems", ACM Trans. Math. Software 37, 2010; for the refinement, Arioli, Demmel and
+ * Duff, "Solving sparse linear systems with sparse backward error", SIAM J. Matrix Anal. Appl. 10,
+ * 1989.
+ *
+ * A matrix whose values may make it singular or ill-conditioned is left to the retry, so that its
+ * status is the same with every method. */
 #include "cpu/typed/lapack.h"
 #include "linalg/cpu/condition.h"
 #include "linalg/cpu/sparse_system.h"
@@ -9,14 +19,15 @@
 
 typedef enum { BY_KLU, BY_DENSE_LU } variant;
 
-/* Kept from item to item where they share the matrix. */
+/* What scaling and factoring found out about one matrix. It is kept from item to item if the items
+ * share the matrix. */
 typedef struct {
     bool is_factored;
     bsv_status status;
     bsv_lu lu;
     double rcond;
-    double least_scale;             /* of the rows: it serves as the scale of A as a whole */
-    double plain_norm, scaled_norm; /* ‖A‖∞ times that, and ‖R A‖∞ */
+    double least_scale;             /* the least entry of R, which scales A as a whole */
+    double plain_norm, scaled_norm; /* least_scale·‖A‖∞, and ‖R A‖∞ */
     double norm1;                   /* ‖R A C‖₁ */
 } matrix_properties;
 _Static_assert(sizeof(matrix_properties) <= BSV_ALIGNMENT,
@@ -26,11 +37,12 @@ typedef struct {
     const bsv_problem *problem;
     const bsv_pattern *pattern;
     variant variant;
-    const scalar *a;
+    const scalar *a; /* the item's stored entries, by rows */
     matrix_properties *properties;
-    double *row_scale, *column_scale;
-    wide *scaled; /* R A C, by columns */
-    wide *vector, *misfit, *dense;
+    double *row_scale, *column_scale; /* R and C */
+    wide *scaled;                     /* R A C, by columns */
+    wide *vector, *misfit;
+    wide *dense; /* the factors, with BY_DENSE_LU */
     lapack_int *pivots;
 } workspace;
 
@@ -48,6 +60,7 @@ static workspace lay_out(const bsv_problem *problem, variant kind, bsv_arena *ar
     return space;
 }
 
+/* Finds R, C, R A C and the norms. */
 static void equilibrate(const workspace *space) {
     const bsv_pattern *pattern = space->pattern;
     matrix_properties *properties = space->properties;
@@ -71,8 +84,10 @@ static void equilibrate(const workspace *space) {
             largest = worse(largest, largest_part((scalar)space->scaled[at]));
         }
         space->column_scale[j] = unit_scale(largest);
-        for (int32_t at = pattern->column_start[j]; at < pattern->column_start[j + 1]; at++)
-            sum += magnitude(space->scaled[at] *= space->column_scale[j]);
+        for (int32_t at = pattern->column_start[j]; at < pattern->column_start[j + 1]; at++) {
+            space->scaled[at] *= space->column_scale[j];
+            sum += magnitude(space->scaled[at]);
+        }
         properties->norm1 = worse(properties->norm1, sum);
     }
 }
@@ -83,6 +98,8 @@ static bool factor_dense(const workspace *space) {
     return LAPACK_WIDE(getrf)(LAPACK_COL_MAJOR, n, n, space->dense, n, space->pivots) == 0;
 }
 
+/* Multiplies `vector` by the inverse of R A C, or of its adjoint, in place. `context` is the
+ * workspace. */
 static void divide_vector(const void *context, bool adjoint, void *vector) {
     const workspace *space = context;
     const lapack_int n = space->pattern->rows;
@@ -94,7 +111,9 @@ static void divide_vector(const void *context, bool adjoint, void *vector) {
     (LAPACK_COL_MAJOR, adjoint ? 'C' : 'N', n, 1, space->dense, n, space->pivots, vector, n);
 }
 
-/* The estimate's last solve is checked against A, as unstable pivots could hide a singularity. */
+/* Estimates the rcond of R A C from the largest column of its inverse that a search finds. Unstable
+ * pivots could hide a singularity, so that column is multiplied by the matrix again, and the result
+ * is 0 if the product is far from the column of I. */
 static double estimate_rcond(const workspace *space) {
     const bsv_pattern *pattern = space->pattern;
     const int32_t n = pattern->rows;
@@ -113,6 +132,8 @@ static double estimate_rcond(const workspace *space) {
     return misfit < BSV_SINGULAR_MISFIT ? bsv_rcond_of(norm1, largest.norm1) : 0;
 }
 
+/* Scales and factors the matrix, and sets its properties. Each status is set before the test that
+ * would leave it standing. */
 static bsv_code factor(const workspace *space, bsv_error *error) {
     const bsv_problem *problem = space->problem;
     matrix_properties *properties = space->properties;
@@ -140,7 +161,8 @@ typedef struct {
     double normwise, componentwise;
 } errors;
 
-/* Leaves R (b − A x) in space->vector. docs/sparse.md gives the formulas. */
+/* Returns the backward errors of x, and leaves R (b − A x) in space->vector. docs/sparse.md gives
+ * the formulas. */
 static errors backward_error(const workspace *space, column b, column x) {
     const bsv_pattern *pattern = space->pattern;
     const matrix_properties *properties = space->properties;
@@ -169,6 +191,8 @@ static errors backward_error(const workspace *space, column b, column x) {
     return (errors){worse(normwise, underflow_error(raw_b, scaled_b)), componentwise};
 }
 
+/* Solves for one right-hand side, and refines x until its componentwise error is small or stops
+ * halving. Returns the residual, or infinity if the componentwise error stays above its limit. */
 static double solve_and_refine(const workspace *space, column b, column x) {
     const int32_t n = space->pattern->rows;
     for (int32_t i = 0; i < n; i++) {
