@@ -1,5 +1,10 @@
-// The residual and the condition of cholesky for n ≤ 32, from the input and L as they are stored.
-// With D the scale that takes A's diagonal near 1, both are found for D A D and F = D L.
+// The check of the method `fused` of cholesky, from A and L as they are stored. With D the diagonal
+// scale that takes A's diagonal near 1, and F = D L, it computes
+//
+//     residual = ‖L Lᴴ − A‖ / ‖A‖,   rcond = 1 / (‖D A D‖₁ ‖(F Fᴴ)⁻¹‖₁).
+//
+// Both are computed from D A D and F, whose entries are at most a few times 1. In the code, the
+// template parameter L is the layout of cuda/device/tile.cuh.
 #include "cuda/device/layouts.cuh"
 #include "linalg/gpu/hermitian.cuh"
 #include "ops/cholesky/kernels.h"
@@ -8,13 +13,13 @@ namespace bsv {
 
 template <class L>
 struct CholeskyCheckStorage {
-    typename L::Tile tile; // A, and then F
-    typename L::Real balance[L::size], inverse_pivots[L::size];
+    typename L::Tile tile;                                      // A, and then F
+    typename L::Real balance[L::size], inverse_pivots[L::size]; // D, and 1 / fᵢᵢ
 };
 template <class L>
 using CholeskyCheckPlace = Place<L, CholeskyCheckStorage<L>>;
 
-// The 1-norm of a column of (F Fᴴ)⁻¹.
+// Returns the 1-norm of a column of (F Fᴴ)⁻¹, which it finds by forward and back substitution.
 template <class L>
 BSV_INLINE typename L::Real inverse_column_norm(const CholeskyCheckStorage<L> &f, int column) {
     using T = typename L::T;
@@ -42,11 +47,12 @@ BSV_INLINE typename L::Real inverse_column_norm(const CholeskyCheckStorage<L> &f
 
 template <class Real>
 struct CholeskySums {
-    Real norm1 = 0;              // of D A D
+    Real norm1 = 0;              // ‖D A D‖₁
     Real norm2 = 0, misfit2 = 0; // ‖A‖² and ‖L Lᴴ − A‖², scaled alike
 };
 
-// For row i of A. `root` is the least entry of D.
+// Adds row i of A, given in `a`, to the sums. `root` is the least entry of D. The weights undo D,
+// so that the residual is that of A times root².
 template <class L>
 BSV_INLINE void add_row(const CholeskyCheckStorage<L> &f, const typename L::T (&a)[L::size], int i,
                         typename L::Real root, CholeskySums<typename L::Real> &sums) {

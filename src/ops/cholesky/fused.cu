@@ -1,4 +1,10 @@
-// cholesky for n ≤ 32.
+// The method `fused` of cholesky, for n ≤ 32:
+//
+//     A = L Lᴴ,   log det A = 2 Σ log lᵢᵢ.
+//
+// A group of lanes of one warp serves an item. The factorization itself is in
+// linalg/gpu/cholesky.cuh. In the code, the template parameter L is the layout of
+// cuda/device/tile.cuh.
 #include "cuda/device/layouts.cuh"
 #include "linalg/gpu/cholesky.cuh"
 #include "linalg/gpu/hermitian.cuh"

@@ -1,5 +1,5 @@
-/* cholesky on the GPU: one fused kernel for small items, and else the stages pack, factor, store
- * and check. */
+/* The GPU methods of cholesky. The method `fused` factors a small item in one kernel, and checks it
+ * in another. The other methods run in stages: pack, factor, store and check. */
 #include "linalg/gpu/factor.h"
 #include "ops/cholesky/kernels.h"
 #include "ops/cholesky/op.h"

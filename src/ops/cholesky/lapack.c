@@ -1,5 +1,12 @@
-/* A = L Lᴴ through LAPACK. No entry of L exceeds the root of one of A, so nothing is scaled but the
- * check; scaling A as a whole would flush the small end of a graded diagonal to zero. */
+/* The method `lapack` of cholesky:
+ *
+ *     A = L Lᴴ,   log det A = 2 Σ log lᵢᵢ.
+ *
+ * Source: Golub and Van Loan, Matrix Computations, 4th edition, 2013, section 4.2.
+ *
+ * No entry of L exceeds the square root of a diagonal entry of A, so the factorization needs no
+ * scaling, and only the check is scaled. Scaling A as a whole would flush the small end of a graded
+ * diagonal to zero. */
 #include <string.h>
 
 #include "cpu/implementation.h"
@@ -9,8 +16,8 @@
 #include "ops/cholesky/op.h"
 
 typedef struct {
-    scalar *matrix, *factor, *vector;
-    real *balance;
+    scalar *matrix, *factor, *vector; /* A, L, and workspace for the estimate of rcond */
+    real *balance;                    /* the diagonal scale D that takes A's diagonal near 1 */
 } workspace;
 
 static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
@@ -22,6 +29,8 @@ static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
     return space;
 }
 
+/* Estimates and stores the rcond of D A D. Returns BSV_INACCURATE if it is so low that the item
+ * needs the retry. */
 static bsv_status judge_condition(const bsv_problem *problem, const bsv_batch *item,
                                   const workspace *space) {
     const int64_t n = problem->operands[0].rows;
@@ -54,9 +63,10 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
         *(real *)item->results[BSV_CHOLESKY_LOGDET] = (real)logdet;
         store_matrix(problem, n, n, space.factor, item->results[BSV_CHOLESKY_L]);
     }
-    const bool checks = status == BSV_OK && item->residual;
-    bsv_conclude(problem, item, status,
-                 checks ? cholesky_residual(n, space.matrix, space.factor) : 0);
+    double residual = 0;
+    if (status == BSV_OK && item->residual)
+        residual = cholesky_residual(n, space.matrix, space.factor);
+    bsv_conclude(problem, item, status, residual);
     return BSV_SUCCESS;
 }
 

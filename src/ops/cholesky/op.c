@@ -1,4 +1,5 @@
-/* A = L Lᴴ and log det A, for Hermitian positive definite A. */
+/* The operation cholesky: its results, its options and its methods. It computes A = L Lᴴ and log
+ * det A for Hermitian positive definite A. */
 
 #include "core/bounds.h"
 #include "cpu/instruction_set.h"

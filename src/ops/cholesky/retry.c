@@ -1,8 +1,10 @@
-/* The retry of cholesky. The system has the factor F of D A D, and L = D⁻¹ F. */
+/* The retry of cholesky. linalg/wide/system.h factors D A D = F Fᴴ in double precision, for a
+ * diagonal D of powers of two, and finds its condition. This file stores L = D⁻¹ F and log det A,
+ * and checks them. */
 #include "linalg/wide/system.h"
 #include "ops/cholesky/op.h"
 
-/* Leaves L as it is stored in place of F. */
+/* Stores L and log det A. In the system, F is replaced by L as it was stored, for the check. */
 static void store_factor(const bsv_system *system, const bsv_batch *item) {
     const int64_t n = system->columns.n;
     double logdet = 0;
@@ -10,7 +12,8 @@ static void store_factor(const bsv_system *system, const bsv_batch *item) {
         system->factors[at] = shifted(system->factors[at], -system->row_power[at % n]);
     for (int64_t i = 0; i < n; i++)
         logdet += 2 * log(real_part(system->factors[i + i * n]));
-    /* No entry of L exceeds the root of one of A. */
+    /* Storing cannot overflow, as no entry of L exceeds the square root of a diagonal entry of
+     * A. */
     (void)TYPED(bsv_store_dense)(system->problem, n, n, system->factors,
                                  item->results[BSV_CHOLESKY_L]);
     store_real_at(system->problem, item->results[BSV_CHOLESKY_LOGDET], 0, logdet);

@@ -1,18 +1,25 @@
-/* A = L Lᴴ, row by row. As in `lapack`, only the check is scaled. */
+/* The method `simd` of cholesky, which factors one matrix in each SIMD lane. A = L Lᴴ is found
+ * column by column:
+ *
+ *     lⱼⱼ = √(aⱼⱼ − Σₖ |lⱼₖ|²),   lᵢⱼ = (aᵢⱼ − Σₖ lᵢₖ conj(lⱼₖ)) / lⱼⱼ,   for k < j < i.
+ *
+ * Source: Golub and Van Loan, Matrix Computations, 4th edition, 2013, section 4.2.
+ *
+ * Only the check is scaled, for the reason given in lapack.c. */
 #include <string.h>
 
 #include "linalg/cpu/simd_group.h"
 #include "ops/cholesky/op.h"
 
-/* It takes the items that are not ordinary. */
+/* The method `lapack` solves the items that are not ordinary: see linalg/cpu/simd_group.h. */
 extern const bsv_cpu_implementation TYPED(bsv_cholesky_lapack);
 
 typedef struct {
     scalars a[MAX_SIZE][MAX_SIZE], l[MAX_SIZE][MAX_SIZE];
-    reals inverse_pivots[MAX_SIZE];
+    reals inverse_pivots[MAX_SIZE]; /* 1 / lⱼⱼ */
 } workspace;
 
-/* a[i][j], less its first `terms` products. */
+/* Returns aᵢⱼ − Σ lᵢₖ conj(lⱼₖ), summed over k < `terms`. */
 static scalars remainder_of(const workspace *space, int i, int j, int terms) {
     scalars rest = space->a[i][j];
     for (int k = 0; k < terms; k++)
@@ -20,10 +27,12 @@ static scalars remainder_of(const workspace *space, int i, int j, int terms) {
     return rest;
 }
 
+/* Computes L. Returns the lanes of `is_ordinary` whose pivots are all clearly positive. */
 static mask factor(int n, mask is_ordinary, workspace *space) {
     for (int j = 0; j < n; j++) {
         const reals pivot = remainder_of(space, j, j, j).re;
-        /* Rounding decides the sign of a pivot that has all but cancelled. */
+        /* If a pivot has almost cancelled, rounding decides its sign, so the item is not
+         * ordinary. */
         is_ordinary &= (pivot > TINY_SQUARE) & (pivot > 4 * REAL_EPSILON * space->a[j][j].re);
         space->l[j][j] = from_reals(root(pivot));
         const reals inverse = space->inverse_pivots[j] = 1 / space->l[j][j].re;
@@ -33,6 +42,7 @@ static mask factor(int n, mask is_ordinary, workspace *space) {
     return is_ordinary;
 }
 
+/* Returns ‖L Lᴴ − A‖ / ‖A‖. The entries are multiplied by `scale` so that they can be squared. */
 static reals residual_of(int n, reals scale, const workspace *space) {
     reals misfit2 = {0}, norm2 = {0};
     for (int i = 0; i < n; i++)
@@ -44,13 +54,15 @@ static reals residual_of(int n, reals scale, const workspace *space) {
     return root(misfit2 / norm2);
 }
 
-/* Of D A D, where D takes the diagonal near 1. Its inverse is Wᴴ W, for W = (D L)⁻¹. The column
- * with the largest diagonal entry stands for that, as no entry of a positive definite matrix is
- * larger. W's columns take the place of A's upper triangle, which is not read again. */
+/* Estimates the rcond of D A D, where the diagonal scale D takes A's diagonal near 1.
+ *
+ * The inverse of D A D is Wᴴ W, for W = (D L)⁻¹. The largest entry of a positive definite matrix is
+ * on its diagonal, so the 1-norm of the inverse is estimated by that of its column with the largest
+ * diagonal entry. The columns of W overwrite A's upper triangle, which is not read again. */
 static reals rcond_of(int n, workspace *space) {
     scalars(*w)[MAX_SIZE] = space->a, chosen[MAX_SIZE];
-    reals balance[MAX_SIZE], sums[MAX_SIZE], w_diagonal[MAX_SIZE], largest = {0}, norm = {0},
-                                                                   inverse_norm = {0};
+    reals balance[MAX_SIZE], sums[MAX_SIZE], w_diagonal[MAX_SIZE];
+    reals largest = {0}, norm = {0}, inverse_norm = {0};
     for (int j = 0; j < n; j++) {
         balance[j] = unit_scales(root(space->a[j][j].re));
         sums[j] = space->a[j][j].re * balance[j] * balance[j];
@@ -87,7 +99,8 @@ static reals rcond_of(int n, workspace *space) {
     return 1 / (norm * larger(inverse_norm, largest));
 }
 
-/* The logarithm is taken of the product of the pivots, as far as that stays in range. */
+/* Returns log det A = 2 Σ log lᵢᵢ for one lane. To save logarithms, it multiplies the lᵢᵢ for as
+ * long as their product stays in range. */
 static double logdet_of(int n, const workspace *space, int lane) {
     double sum = 0, product = 1;
     for (int i = 0; i < n; i++) {

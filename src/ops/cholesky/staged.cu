@@ -1,4 +1,6 @@
-// From the factor F of a packed D A D to L = D⁻¹ F, and its check.
+// The last stages of cholesky on the GPU. These kernels turn the factor F of a packed D A D into L
+// = D⁻¹ F, and check it. D is the diagonal scale that takes A's diagonal near 1. A thread block
+// serves one item.
 #include "cuda/device/block.cuh"
 #include "ops/cholesky/kernels.h"
 
@@ -37,7 +39,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS) store_cholesky(bsv_staged_
         status == BSV_OK ? Real(logdet) : not_a_number<Real>();
 }
 
-// ‖L Lᴴ − A‖ / ‖A‖
+// Records rcond and the residual ‖L Lᴴ − A‖ / ‖A‖. The weights undo D in F Fᴴ − D A D, and scale A
+// as a whole instead.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS) check_cholesky(bsv_staged_cholesky batch) {
     using Real = RealOf<T>;

@@ -1,4 +1,5 @@
-/* The verifier of cholesky measures L Lᴴ − A, and checks that L is triangular and gives logdet. */
+/* The verifier of cholesky measures L Lᴴ − A. It also checks that L is lower triangular, and that
+ * the stored log det A agrees with L's diagonal. */
 #include "linalg/wide/verification.h"
 #include "ops/cholesky/op.h"
 
