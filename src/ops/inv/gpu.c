@@ -1,4 +1,4 @@
-/* inv on the GPU is the solution of A X = I. */
+/* The GPU methods of inv. They are those of a dense `solve`, applied to A X = I. */
 #include "linalg/gpu/system.h"
 
 const bsv_gpu_method_entry bsv_inv_gpu_methods[] = {

@@ -1,4 +1,5 @@
-/* The inverse of square matrices, as the solution of A X = I. */
+/* The operation inv: its results, its options and its methods. The inverse of a square matrix is
+ * found as the solution of A X = I, by the code that `solve` uses for dense systems. */
 
 #include "core/bounds.h"
 #include "cpu/implementation.h"
