@@ -1,5 +1,13 @@
-// Least squares of minimum norm. W, which is A or for a wide one Aᴴ, is reduced by reflections to
-// R = Pₙ₋₁ ⋯ P₀ W. As σ₁ ≤ ‖R‖ and 1/σₙ ≤ ‖R⁻¹‖, their product can prove that the rank is full.
+// Dense least squares of minimum norm on the GPU. Let W be A, or Aᴴ if A is wide. Householder
+// reflectors Pₖ reduce W to the triangle R = Pₙ₋₁ ⋯ P₀ W, so that W = Q R. Then
+//
+//     x = R⁻¹ Qᴴ b    if A has full rank and is not wide,
+//     x = Q R⁻ᴴ b     if A has full rank and is wide,
+//     x = V S⁻¹ Uᴴ b  otherwise, with the SVD A = U S Vᴴ cut to its rank.
+//
+// Source: Golub and Van Loan, Matrix Computations, 4th edition, 2013, chapter 5.
+//
+// In Frobenius norms σ₁ ≤ ‖R‖ and 1/σₙ ≤ ‖R⁻¹‖, so a small ‖R‖ ‖R⁻¹‖ proves that the rank is full.
 #include "linalg/gpu/decomposition.cuh"
 #include "linalg/gpu/dense_factors.cuh"
 #include "linalg/gpu/householder.cuh"
@@ -7,7 +15,8 @@
 
 namespace bsv {
 
-// Column k keeps x, from which its Reflection makes u.
+// Reduces w to R, whose diagonal is left in the `beta` of the reflections. From its diagonal down,
+// column k keeps the vector x from which reflections[k] gives the reflector's u.
 template <class T>
 BSV_INLINE void triangularize(const Working<T> &w, int columns, Reflection<T> *reflections) {
     for (int k = 0; k < columns; k++) {
@@ -35,8 +44,9 @@ BSV_INLINE void triangularize(const Working<T> &w, int columns, Reflection<T> *r
     }
 }
 
-// ‖R⁻¹‖², given the reciprocals on R's diagonal. Column j of the inverse is built below the
-// diagonal of column n − 1 − j, which has just the room.
+// Returns ‖R⁻¹‖² for the n × n triangle `r`, whose diagonal must hold the reciprocals of R's.
+// Column j of the inverse is built below the diagonal of column n − 1 − j, where there are just
+// enough entries.
 template <class T>
 BSV_INLINE double inverse_norm2(const Working<T> &r, int n) {
     double sum = 0;
@@ -57,6 +67,7 @@ BSV_INLINE double inverse_norm2(const Working<T> &r, int n) {
     return block_reduce(sum, Sum());
 }
 
+// A thread block factors one matrix, and decides whether R proves that its rank is full.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     block_qr(const __grid_constant__ bsv_staged_lstsq batch, Room room) {
@@ -86,7 +97,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     batch.a.properties[item].rcond = sqrt(double(columns)) / condition; // as ‖R‖ may be √n σ₁
 }
 
-// y ← Pₖ y, or Pₖᴴ y. It ends with a barrier.
+// Replaces y by Pₖ y, or with `adjoint` by Pₖᴴ y. It ends with a barrier for the thread block.
 template <class T>
 BSV_INLINE void reflect_vector(Stored<T> qr, int rows, int k, Reflection<T> p, bool adjoint, T *y) {
     const auto u = [&](int i) { return i == 0 ? p.head : qr(k + i, k) * p.normalizer; };
@@ -96,7 +107,7 @@ BSV_INLINE void reflect_vector(Stored<T> qr, int rows, int k, Reflection<T> p, b
     __syncthreads();
 }
 
-// Both turn b, at the start of y, into x.
+// Turns b, at the start of y, into x, with the QR factors of the matrix with index `owner`.
 template <class T>
 BSV_INLINE void solve_by_qr(const bsv_staged_lstsq &batch, int64_t owner, bool is_wide, T *y) {
     const int rows = batch.qr.rows, columns = batch.qr.columns;
@@ -111,12 +122,15 @@ BSV_INLINE void solve_by_qr(const bsv_staged_lstsq &batch, int64_t owner, bool i
         reflect_vector(qr, rows, k, reflections[k], true, y);
 }
 
+// Returns `rcond` times the largest singular value.
 template <class T>
 BSV_INLINE RealOf<T> cutoff_of(const Decomposition<T> &svd, double rcond) {
     return RealOf<T>(rcond) *
            reduce_indices(svd.count, Max(), [&](int k) { return svd.values[k]; });
 }
 
+// Turns b, at the start of y, into x = V S⁻¹ Uᴴ b. `weights` is workspace for one number for each
+// singular value.
 template <class T>
 BSV_INLINE void solve_by_svd(const Decomposition<T> &svd, int m, int n, double rcond, T *y,
                              T *weights) {
@@ -140,10 +154,11 @@ BSV_INLINE void solve_by_svd(const Decomposition<T> &svd, int m, int n, double r
 
 struct Rank {
     int rank;
-    double condition; // of the singular values that are kept
+    double condition; // the largest singular value over the least that is kept
 };
 
-// It is a barrier, unless the QR factors have settled it.
+// Returns the rank and condition of the matrix with index `owner`. It is a barrier for the thread
+// block, unless the QR factors have proved that the rank is full.
 template <class T>
 BSV_INLINE Rank rank_of(const bsv_staged_lstsq &batch, int64_t owner) {
     const Decomposition<T> svd(batch.svd, false, owner);
@@ -156,9 +171,9 @@ BSV_INLINE Rank rank_of(const bsv_staged_lstsq &batch, int64_t owner) {
             })};
 }
 
-// ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)) for A and b times `scale`. `work` has room for m + n.
-// It is infinite if the misfit is too large for the `condition`, which is 0 where that is known
-// not to be.
+// Returns ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)) for A and b times `scale`. It returns infinity
+// instead if b − A x is so large that single precision may have lost 1% of x at this `condition`. A
+// `condition` of 0 skips that test. `work` has room for m + n elements.
 template <class T>
 BSV_INLINE double normal_residual(const bsv_staged_lstsq &batch, int64_t item, int rhs,
                                   RealOf<T> scale, double condition, T *work) {
@@ -194,7 +209,7 @@ BSV_INLINE double normal_residual(const bsv_staged_lstsq &batch, int64_t item, i
                  underflow_error<RealOf<T>>(given, scaled));
 }
 
-// Here a block serves one right-hand side.
+// A thread block solves for one right-hand side, and writes its entry of batch.errors.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     least_squares(const __grid_constant__ bsv_staged_lstsq batch) {
@@ -229,12 +244,14 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
         batch.errors[blockIdx.x] = float(error);
 }
 
-// Whether the rank or the condition may come only from the units of the rows or columns.
+// Whether the item needs the retry, because its rank or its condition may come only from the units
+// of its rows or columns.
 template <class T>
 BSV_INLINE bool is_doubtful_rank(const bsv_staged_lstsq &batch, int64_t owner, Rank kept) {
     using Real = RealOf<T>;
     const bool is_deficient = kept.rank < batch.a.matrices.columns;
-    // Our SVD takes negligible values as zero, which a lower cutoff would keep.
+    // Our SVD takes negligible singular values as zero, although a cut-off below them should keep
+    // them.
     if (is_deficient && kept.rank > 0 &&
         cutoff_of(Decomposition<T>(batch.svd, false, owner), batch.rcond) <
             Limits<Real>::negligible)
@@ -244,6 +261,8 @@ BSV_INLINE bool is_doubtful_rank(const bsv_staged_lstsq &batch, int64_t owner, R
            has_light_line<T>(batch.stored, owner, batch.a.properties[owner], BSV_UNEVEN_BITS);
 }
 
+// A thread block combines the errors of one item's right-hand sides into its status, and writes its
+// rank and residual.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     conclude_least_squares(const __grid_constant__ bsv_staged_lstsq batch) {

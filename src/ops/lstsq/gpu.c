@@ -1,4 +1,7 @@
-/* lstsq on the GPU. What is factored is A, or the adjoint of a wide A. */
+/* The GPU methods of lstsq. For dense items they factor A, or the adjoint of a wide A, so that
+ * the matrix is never wide. The method `block` tries QR first, and computes the SVD only of the
+ * matrices that QR does not prove to have full rank. The method `cusolver` always computes the
+ * SVD. */
 #include "linalg/gpu/factor.h"
 #include "linalg/gpu/system.h"
 #include "linalg/system.h"

@@ -1,5 +1,6 @@
-/* Launchers of lstsq's kernels. All pointers are on the GPU. A status of BSV_INACCURATE or
- * BSV_NO_CONVERGENCE leaves the item to the retry. */
+/* The launchers of lstsq's kernels. All arrays are on the GPU. Each launcher queues its kernels on
+ * `stream` and returns the error of the launch. A status of BSV_INACCURATE or BSV_NO_CONVERGENCE
+ * leaves the item to the retry. */
 #pragma once
 
 #include "linalg/gpu/factor_kernels.h"
@@ -8,27 +9,33 @@
 extern "C" {
 #endif
 
-/* A wide A is packed as its adjoint. A matrix is solved by its QR factors where they prove that it
- * has full rank, and else by its SVD. */
+/* The arrays of a batch of dense least-squares problems. An item is solved by its QR factors if
+ * they prove that its matrix has full rank, and otherwise by its SVD. */
 typedef struct {
-    bsv_matrices stored, b, x;
-    bsv_packed a;
+    bsv_matrices stored, b, x; /* A, b and x as the caller stores them */
+    bsv_packed a;              /* A, scaled; a wide A is packed as its adjoint */
     bsv_decomposition svd;
-    uint8_t *has_full_rank; /* NULL without QR */
-    bsv_matrices qr;        /* the reflectors, below R */
-    void *qr_scratch;
-    void *reflections; /* BSV_REFLECTION_ELEMENTS for each column */
-    double rcond;
-    bool scales_for_rank;
-    void *vectors; /* rows + columns for each right-hand side */
-    float *errors; /* of each right-hand side; negative if it is not finite */
-    int32_t *rank;
+    uint8_t *has_full_rank; /* a flag for each matrix; NULL if the method has no QR */
+    bsv_matrices qr;        /* R, with the vectors of the reflectors below it */
+    void *qr_scratch;       /* as large as `qr`, for what does not fit in shared memory */
+    void *reflections;      /* the scalars of each column's reflector */
+    double rcond;           /* singular values up to rcond times the largest count as zero */
+    bool scales_for_rank;   /* the rank must be that of the equilibrated matrix */
+    void *vectors;          /* workspace: m + n elements for each right-hand side */
+    float *errors;          /* the residual of each right-hand side; negative if b is not finite */
+    int32_t *rank;          /* of each item, or −1 if it failed */
     bsv_verdicts verdicts;
 } bsv_staged_lstsq;
 
+/* The room for one column in `reflections`, in elements of the matrix's type. */
 enum { BSV_REFLECTION_ELEMENTS = 4 };
 
+/* Computes the QR factors of each packed matrix, which it leaves unchanged. Sets `has_full_rank`,
+ * and an estimate of rcond in the matrix's properties. */
 cudaError_t bsv_launch_block_qr(const bsv_staged_lstsq *batch, cudaStream_t stream);
+
+/* Solves for every right-hand side, and writes x, the rank, the status and any residual. The caller
+ * must first compute the SVD of each matrix that `has_full_rank` does not mark. */
 cudaError_t bsv_launch_least_squares(const bsv_staged_lstsq *batch, cudaStream_t stream);
 
 #ifdef __cplusplus

@@ -1,4 +1,8 @@
-/* The method `lapack` of lstsq: with A = U S Vᴴ cut to its rank, x = V S⁻¹ Uᴴ b. */
+/* The method `lapack` of lstsq. With the singular value decomposition cut to the rank of A,
+ *
+ *     A = U S Vᴴ,   x = V S⁻¹ Uᴴ b.
+ *
+ * Source: Golub and Van Loan, Matrix Computations, 4th edition, 2013, section 5.5. */
 #include "linalg/cpu/dense.h"
 #include "linalg/cpu/grading.h"
 #include "linalg/cpu/scaled_svd.h"
@@ -6,10 +10,10 @@
 
 typedef struct {
     double residual;     /* ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)) */
-    double misfit_share; /* see core/retry_limits.h */
+    double misfit_share; /* about ‖b − A x‖ / (‖A‖ ‖x‖): see core/retry_limits.h */
 } fit_errors;
 
-/* The worst over the columns. It uses up b. */
+/* Returns the worst errors over the right-hand sides. It overwrites space->b. */
 static fit_errors errors_of(const bsv_scaled_svd *space, const bsv_batch *item) {
     const int64_t m = space->m, n = space->n;
     const double norm = space->properties->norm, largest = *(const real *)space->svd.values;
@@ -29,6 +33,9 @@ static fit_errors errors_of(const bsv_scaled_svd *space, const bsv_batch *item) 
     return errors;
 }
 
+/* Returns BSV_INACCURATE if the item needs the retry: if its rank or condition may come only from
+ * the units of its rows or columns, or if single precision may have lost 1% of x. Otherwise it
+ * returns BSV_OK, and has written `residual`. */
 static bsv_status check_fit(const bsv_scaled_svd *space, const bsv_batch *item, int rank,
                             double *residual) {
     const bsv_problem *problem = space->problem;
@@ -44,12 +51,12 @@ static bsv_status check_fit(const bsv_scaled_svd *space, const bsv_batch *item, 
     if (item->residual || (!BSV_DOUBLE && rank < space->m &&
                            bsv_single_fit_needs_retry(condition, BSV_MOST_MISFIT_SHARE)))
         errors = errors_of(space, item);
-    if (rank == space->m) /* any misfit is then rounding */
+    if (rank == space->m) /* A x = b can be met exactly, so any misfit is rounding */
         errors.misfit_share = 0;
     *residual = item->residual ? errors.residual : 0;
-    return !BSV_DOUBLE && bsv_single_fit_needs_retry(condition, errors.misfit_share)
-               ? BSV_INACCURATE
-               : BSV_OK;
+    if (!BSV_DOUBLE && bsv_single_fit_needs_retry(condition, errors.misfit_share))
+        return BSV_INACCURATE;
+    return BSV_OK;
 }
 
 static bsv_code solve_lstsq(const bsv_problem *problem, const bsv_batch *item, int variant,
@@ -65,14 +72,15 @@ static bsv_code solve_lstsq(const bsv_problem *problem, const bsv_batch *item, i
         status = BSV_NONFINITE;
     double residual = 0;
     if (status == BSV_OK) {
-        const int rank = *(int32_t *)item->results[problem->rank_result] =
-            TYPED(bsv_svd_steps).rank(&space.svd, problem->options.rcond);
+        const int rank = TYPED(bsv_svd_steps).rank(&space.svd, problem->options.rcond);
+        *(int32_t *)item->results[problem->rank_result] = rank;
         load_matrix(problem, space.m, space.rhs_count, item->operands[1], space.properties->scale,
                     space.b);
         TYPED(bsv_svd_steps)
             .apply_inverse(&space.svd, rank, (int)space.rhs_count, space.b, space.x, space.scratch);
         store_matrix(problem, space.n, space.rhs_count, space.x, item->results[BSV_SYSTEM_X]);
-        /* Scaling b with A can overflow too, so only the retry calls x non-finite. */
+        /* x may be non-finite only because b overflowed when it was multiplied by A's scale. So
+         * such an item is left to the retry, which scales b on its own. */
         status = isfinite(largest_of(space.x, space.n * space.rhs_count))
                      ? check_fit(&space, item, rank, &residual)
                      : BSV_INACCURATE;

@@ -1,4 +1,5 @@
-/* The x of least norm that minimizes ‖A x − b‖, for dense or sparse A. */
+/* The operation lstsq: its results, its options and its methods. It finds the x of least norm that
+ * minimizes ‖A x − b‖, for dense or sparse A. */
 
 #include <math.h>
 
@@ -13,9 +14,11 @@ BSV_PICK_BY_TYPE(sparse_qr, bsv_lstsq_sparse_qr)
 BSV_PICK_BY_TYPE(sparse_retry, bsv_lstsq_large_retry)
 BSV_PICK_REAL_OR_COMPLEX(verifier, bsv_lstsq_verifier)
 
-/* NumPy's max(m, n)·eps allows for the rounding of an SVD. In single precision that would drop
- * values of a tall fit that its data determine. Those are solved again in double precision, so
- * there the cut-off need only allow for the rounding of the data. */
+/* The default share of the largest singular value up to which a singular value counts as zero.
+ * NumPy's max(m, n)·eps allows for the rounding of an SVD. In single precision, that would drop
+ * singular values of a tall matrix that its data do determine. Such ill-conditioned items are
+ * solved again in double precision, so in single precision the cut-off need only allow for the
+ * rounding of the data. */
 static double default_cutoff(const bsv_problem *problem) {
     enum { MOST_SINGLE_EPSILONS = 8 };
     const double size = bsv_rounding_size(problem);
@@ -32,7 +35,8 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
     bsv_define_work(problem, 20);
     bsv_options *options = &problem->options;
     const double rounding = bsv_type_epsilon(problem->type) * bsv_rounding_size(problem);
-    if (options->tolerance == 0) /* dropping singular values changes A by as much as they are */
+    /* Dropping singular values changes A by their size, so the tolerance includes --rcond. */
+    if (options->tolerance == 0)
         options->tolerance = 30 * rounding + options->rcond;
     if (options->rcond == 0)
         options->rcond = default_cutoff(problem);
@@ -53,12 +57,14 @@ static const bsv_cpu_implementation *retry(const bsv_problem *problem) {
     return dense_retry(problem);
 }
 
-/* cuSOLVER's QR would factor it again for every item. */
+/* Whether the items have matrices of their own. cuSOLVER's QR would factor a shared matrix again
+ * for every item. */
 static bool has_a_matrix_each(const bsv_problem *problem) {
     return !problem->operands[0].is_shared;
 }
 
-/* Without full rank every item would go on to the SVD, so `auto` starts there if that can serve. */
+/* If the pattern lacks full column rank, every item would fail the QR and go on to the SVD. So
+ * `auto` then starts with the SVD, unless the matrix is too large to expand. */
 static bool qr_is_worth_trying(const bsv_problem *problem) {
     return bsv_has_full_column_rank(problem->analysis) ||
            bsv_size_of(problem) > LARGEST_EXPANDED_SIZE;

@@ -1,16 +1,23 @@
-/* The retry of lstsq, for a dense matrix or an expanded sparse one. */
+/* The retry of lstsq, for a dense matrix or an expanded sparse one. It is also the sparse method
+ * `dense`. linalg/wide/rank.h finds the rank and x = A⁺ b in double precision. For a tall matrix of
+ * full rank, x and the misfit r are then refined together as the solution of
+ *
+ *     r + A x = b,   Aᴴ r = 0.
+ *
+ * Source: Björck, "Iterative refinement of linear least squares solutions I", BIT 7, 1967. */
 #include <string.h>
 
 #include "linalg/system.h"
 #include "linalg/wide/exact_sum.h"
 #include "linalg/wide/rank.h"
 
-/* Kept from item to item where they share the matrix. */
+/* What scaling and factoring found out about one matrix. It is kept from item to item if the items
+ * share the matrix. */
 typedef struct {
     bool is_factored;
     bsv_status status;
     int rank, power; /* the matrix is A·2^power */
-    double norm;     /* Frobenius's */
+    double norm;     /* the Frobenius norm of that matrix */
 } matrix_properties;
 
 typedef struct {
@@ -19,7 +26,7 @@ typedef struct {
     matrix_properties *properties;
     bsv_rank_factors factors;
     scalar *b, *gradient;
-    scalar *refined, *misfit, *f; /* for refinement: x, r, and the error of r */
+    scalar *refined, *misfit, *f; /* for refinement: x, r, and b − r − A x */
 } workspace;
 
 static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
@@ -34,6 +41,8 @@ static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
     return space;
 }
 
+/* Writes the `stored` matrix, dense or sparse, to the column-major `tall`. A wide matrix is written
+ * as its adjoint. */
 static void load_tall(const workspace *space, const void *stored, scalar *tall) {
     const bsv_problem *problem = space->problem;
     const bsv_pattern *pattern = problem->pattern;
@@ -54,6 +63,7 @@ static void load_tall(const workspace *space, const void *stored, scalar *tall) 
     }
 }
 
+/* Scales and factors the item's matrix, and sets its properties. */
 static void factor(const workspace *space, const bsv_batch *item) {
     const bsv_rank_factors *factors = &space->factors;
     const int64_t count = space->m * space->n;
@@ -74,8 +84,9 @@ static void factor(const workspace *space, const bsv_batch *item) {
     properties->status = properties->rank >= 0 ? BSV_OK : BSV_NO_CONVERGENCE;
 }
 
-/* ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)). It uses up b. What has cancelled in a sweep may have been
- * dropped, so there the first ‖A‖ is that of the terms. */
+/* Returns ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)), and overwrites space->b. In a sweep, a part of A
+ * whose terms have cancelled may have been dropped from the rank, so there the outer ‖A‖ is the
+ * norm of the sizes of the terms. */
 static double residual_of(const workspace *space, const scalar *x) {
     const int64_t m = space->m, n = space->n;
     const scalar *w = space->factors.matrix, *terms = space->factors.terms;
@@ -88,7 +99,8 @@ static double residual_of(const workspace *space, const scalar *x) {
     return relative(frobenius_norm(n, space->gradient), bound);
 }
 
-/* Sets f = b − r − A x, and the gradient to −C Aᴴ r, each rounded once. */
+/* Sets f to b − r − A x, and the gradient to −C Aᴴ r, where C is the scale of the columns. Each sum
+ * is accumulated in twice the precision, and rounded once. */
 static void find_exact_errors(const workspace *space) {
     const scalar *a = space->factors.matrix;
     for (int64_t i = 0; i < space->m; i++) {
@@ -106,9 +118,10 @@ static void find_exact_errors(const workspace *space) {
     }
 }
 
-/* QR's error grows with the square of the condition where the misfit r is large, as with heavy rows
- * that disagree. Refining x and r together removes that (Björck, BIT 7, 1967). It is for a tall
- * matrix of full rank, and leaves `x` as it is unless the steps settle. */
+/* Refines x for a tall matrix of full rank. If the misfit r is large, as with heavy rows that
+ * disagree, the error of QR grows with the square of the condition number. Refining x and r
+ * together removes that error. `x` becomes the iterate whose step was smallest, and is left
+ * unchanged if no step is below 2⁻⁷ of the iterate. */
 static void refine(const workspace *space, scalar *x) {
     enum { MOST_STEPS = 10 };
     const double *scale = space->factors.column_scale;
@@ -133,7 +146,8 @@ static void refine(const workspace *space, scalar *x) {
     }
 }
 
-/* Returns whether x is finite as it is stored. */
+/* Solves for the right-hand side with index `rhs`, stores x, and raises `*residual` to its residual
+ * if that is computed. Returns whether x is finite as it is stored. */
 static bool solve_rhs(const workspace *space, const bsv_batch *item, int64_t rhs,
                       double *residual) {
     const bsv_problem *problem = space->problem;
@@ -149,10 +163,11 @@ static bool solve_rhs(const workspace *space, const bsv_batch *item, int64_t rhs
     TYPED(bsv_rank_solve)(&space->factors, space->properties->rank);
     if (m > n && space->properties->rank == n)
         refine(space, x);
-    for (int64_t j = 0; j < n; j++)
-        x[j] = shifted(store_at(problem, item->results[BSV_SYSTEM_X],
-                                j * in_x.row + rhs * in_x.column, shifted(x[j], power)),
-                       -power);
+    for (int64_t j = 0; j < n; j++) {
+        const scalar as_stored = store_at(problem, item->results[BSV_SYSTEM_X],
+                                          j * in_x.row + rhs * in_x.column, shifted(x[j], power));
+        x[j] = shifted(as_stored, -power); /* so that the check sees the rounding */
+    }
     if (!isfinite(largest_of(x, n)))
         return false;
     if (item->residual || problem->pattern)

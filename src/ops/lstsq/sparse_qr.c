@@ -1,6 +1,12 @@
-/* Sparse least squares in double precision, by CXSparse's QR of A C, where A has full column rank.
- * C evens out the columns, which changes neither x nor the rounding, only how the rank is judged.
- */
+/* The CPU method `qr` of lstsq, for sparse A of full column rank. It uses CXSparse's Householder QR
+ * in double precision. Leaving out the permutations,
+ *
+ *     A C = Q R,   x = C R⁻¹ Qᴴ b.
+ *
+ * Source: Davis, Direct Methods for Sparse Linear Systems, 2006, chapter 5.
+ *
+ * C is a diagonal scale of powers of two that equilibrates the columns. It changes neither x nor
+ * the rounding, only how the rank is judged. */
 #include "linalg/cpu/sparse_system.h"
 
 #include <cs.h>
@@ -17,25 +23,27 @@
 #define CS(name) cs_di##name
 #endif
 
-/* The second is the retry of an item too large to expand, which is `singular` if it lacks rank. */
+/* AS_RETRY serves as the retry of an item that is too large to expand. Such an item is `singular`
+ * if it lacks full column rank. */
 typedef enum { AS_FIRST_TRY, AS_RETRY } variant;
 
 enum { INVERSE_ITERATIONS = 4 };
 
-/* Kept from item to item where they share the matrix. */
+/* What scaling and factoring found out about one matrix. It is kept from item to item if the items
+ * share the matrix. */
 typedef struct {
     bool is_factored;
     bsv_status status;
     CS(n) * qr;
-    double scale, norm; /* ‖scale·A‖ is Frobenius's */
+    double scale, norm; /* the scale of A as a whole, and the Frobenius norm of scale·A */
 } matrix_properties;
 
 typedef struct {
     const bsv_problem *problem;
     const bsv_pattern *pattern;
     matrix_properties *properties;
-    wide *scaled; /* scale·A C, by columns */
-    double *column_scale;
+    wide *scaled;         /* scale·A C, by columns */
+    double *column_scale; /* C */
     wide *vector, *other;
 } workspace;
 
@@ -54,7 +62,8 @@ static double norm2(const wide *x, int64_t length) {
     return BLAS_WIDE_NRM2((int)length, x, 1);
 }
 
-/* The least singular value of R, by inverse iteration on RᴴR, over a bound on the largest. */
+/* Estimates the ratio of the least singular value of A C to the largest. The least comes from
+ * inverse iteration on RᴴR, and the largest is replaced by an upper bound. */
 static double estimate_rcond(const workspace *space) {
     const int32_t n = space->pattern->columns;
     const CS() *r = space->properties->qr->U;
@@ -65,7 +74,10 @@ static double estimate_rcond(const workspace *space) {
     for (int step = 0; step < 2 * INVERSE_ITERATIONS; step++) {
         for (int32_t j = 0; j < n; j++)
             y[j] /= growth;
-        (step % 2 ? CS(_usolve) : CS(_utsolve))(r, y);
+        if (step % 2)
+            CS(_usolve)(r, y);
+        else
+            CS(_utsolve)(r, y);
         growth = norm2(y, n);
     }
     double widest_column = 0, widest_row = 0; /* ‖A‖₂² ≤ ‖A‖₁ ‖A‖∞ */
@@ -75,8 +87,9 @@ static double estimate_rcond(const workspace *space) {
         for (int32_t at = space->pattern->column_start[j]; at < space->pattern->column_start[j + 1];
              at++) {
             sum += magnitude(space->scaled[at]);
-            widest_row = worse(
-                widest_row, magnitude(y[space->pattern->row[at]] += magnitude(space->scaled[at])));
+            wide *row_sum = &y[space->pattern->row[at]];
+            *row_sum += magnitude(space->scaled[at]);
+            widest_row = worse(widest_row, magnitude(*row_sum));
         }
         widest_column = worse(widest_column, sum);
     }
@@ -100,7 +113,8 @@ static bsv_code factor_qr(const workspace *space, bsv_error *error) {
     return space->properties->qr ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
 }
 
-/* False if a column is so small that it may be rounding noise. */
+/* Finds C and applies it. Returns false if a column is so small that it may be rounding noise. C is
+ * the identity if --rcond has set the cut-off. */
 static bool scale_columns(const workspace *space) {
     const bsv_pattern *pattern = space->pattern;
     const bool scales = space->problem->options.scales_for_rank;
@@ -117,13 +131,16 @@ static bool scale_columns(const workspace *space) {
     return true;
 }
 
-/* This QR does not sort the rows, so heavy ones cost the others their digits. */
+/* Whether the factors of `a` can be used. The retry only asks that rcond is above the cut-off,
+ * while a first try needs a margin. This QR does not sort the rows, so heavy rows cost the others
+ * their digits. In double precision, a first try therefore also rejects an ill-conditioned matrix
+ * with uneven rows. */
 static bool is_trusted(const workspace *space, variant kind, const scalar *a) {
     const bsv_problem *problem = space->problem;
     const double rcond = estimate_rcond(space);
     if (kind == AS_RETRY)
         return rcond > problem->options.rcond;
-    double most_scale = 1; /* which has magnified any noise in its column as much */
+    double most_scale = 1; /* C magnifies the noise in a column by up to this much */
     for (int32_t j = 0; j < space->pattern->columns; j++)
         most_scale = fmax(most_scale, space->column_scale[j]);
     if (rcond < BSV_CLEAR_SINGULAR_VALUE && rcond < most_scale * space->pattern->rows * DBL_EPSILON)
@@ -155,7 +172,7 @@ static bsv_code factor(const workspace *space, variant kind, const scalar *a, bs
     return BSV_SUCCESS;
 }
 
-/* From the right-hand side in space->other to C⁻¹ x in the same place. */
+/* Replaces the right-hand side in space->other by C⁻¹ x. */
 static void apply_qr(const workspace *space) {
     const cs_dis *symbolic = space->problem->analysis->cxsparse;
     const CS(n) *qr = space->properties->qr;
@@ -167,7 +184,8 @@ static void apply_qr(const workspace *space) {
     CS(_ipvec)(symbolic->q, space->vector, space->other, n);
 }
 
-/* Returns ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)), for x as it is stored. */
+/* Solves for one right-hand side, and writes x. Returns ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)), for
+ * x as it is stored. */
 static double solve_column(const workspace *space, column b, column x) {
     const bsv_pattern *pattern = space->pattern;
     const matrix_properties *properties = space->properties;
