@@ -1,6 +1,13 @@
-// The thin SVD for m, n ≤ 32 by one-sided Jacobi: pairs of columns of W = A V are rotated until all
-// are orthogonal, and then W = U S. A wide item is decomposed as Aᵀ. Here a row of a tile holds one
-// column, and a lane serves one pair at a time.
+// The method `fused` of svd, for m, n ≤ 32, by one-sided Jacobi. From W = A and V = I, pairs of
+// columns of both are rotated until the columns of W are orthogonal. Then
+//
+//     W = A V = U S,   where S holds the norms of W's columns.
+//
+// Source: Hestenes, "Inversion of matrices by biorthogonalization and related results", J. SIAM 6,
+// 1958.
+//
+// A wide item is decomposed as Aᵀ. A row of a tile holds one column of W or V, and a lane of the
+// warp serves one pair of columns at a time.
 #include "cuda/device/grading.cuh"
 #include "cuda/device/layouts.cuh"
 #include "cuda/device/stored.cuh"
@@ -12,8 +19,8 @@ namespace bsv {
 
 template <class L>
 struct SvdStorage {
-    typename L::Tile tile, v; // W and V
-    typename L::Real norms[L::size];
+    typename L::Tile tile, v;        // W and V
+    typename L::Real norms[L::size]; // of W's columns: the scaled singular values, unsorted
 };
 template <class L>
 using SvdPlace = Place<L, SvdStorage<L>>;
@@ -35,7 +42,8 @@ BSV_INLINE void rotate(const Rotation<typename L::T> &rotation, typename L::Tile
         rotation.apply(tile[p][i], tile[q][i]);
 }
 
-// Returns whether the pair needed a rotation.
+// Rotates columns p and q of W so that they are orthogonal, and with `vectors` rotates those of V
+// alike. Returns whether the pair needed a rotation.
 template <class L>
 BSV_INLINE bool orthogonalize(SvdStorage<L> &svd, int p, int q, bool vectors) {
     using T = typename L::T;
@@ -54,6 +62,8 @@ BSV_INLINE bool orthogonalize(SvdStorage<L> &svd, int p, int q, bool vectors) {
     return true;
 }
 
+// Runs Jacobi cycles, each over all pairs of columns, until one needs no rotation. Returns whether
+// that happened within MAX_JACOBI_CYCLES. The whole warp must call it.
 template <class L>
 BSV_INLINE bool cycle_until_orthogonal(SvdStorage<L> &svd, int columns, bool vectors) {
     const Tournament tournament(columns);
@@ -72,8 +82,9 @@ BSV_INLINE bool cycle_until_orthogonal(SvdStorage<L> &svd, int columns, bool vec
     return !active;
 }
 
-// By one lane: replaces each zero column by the unit vector that the others cover least, made
-// orthogonal to them.
+// A zero singular value leaves a zero column in U. This replaces each such column by the coordinate
+// vector that the other columns cover least, made orthogonal to them and normalized. One lane calls
+// it.
 template <class L>
 BSV_INLINE void complete_basis(SvdStorage<L> &svd, int rows, int columns) {
     using T = typename L::T;
@@ -92,7 +103,7 @@ BSV_INLINE void complete_basis(SvdStorage<L> &svd, int rows, int columns) {
         }
         T *column = svd.tile[j];
         column[freest] = make<T>(1);
-        for (int pass = 0; pass < 2 * columns; pass++) { // twice is enough
+        for (int pass = 0; pass < 2 * columns; pass++) { // Gram–Schmidt; twice is enough
             const T *other = svd.tile[pass % columns];
             T overlap = make<T>(0);
             for (int i = 0; other != column && i < rows; i++)
@@ -106,6 +117,7 @@ BSV_INLINE void complete_basis(SvdStorage<L> &svd, int rows, int columns) {
     }
 }
 
+// Scales W, or clears it if it is not finite, and sets V = I. Returns the scale.
 template <class L>
 BSV_INLINE Scale<typename L::Real> start(SvdStorage<L> &svd) {
     using T = typename L::T;
@@ -123,7 +135,7 @@ BSV_INLINE Scale<typename L::Real> start(SvdStorage<L> &svd) {
     return scale;
 }
 
-// Returns the largest norm.
+// Divides each column of W by its norm, which it keeps in svd.norms. Returns the largest norm.
 template <class L>
 BSV_INLINE typename L::Real normalize(SvdStorage<L> &svd, int columns) {
     using Real = typename L::Real;
@@ -139,7 +151,9 @@ BSV_INLINE typename L::Real normalize(SvdStorage<L> &svd, int columns) {
     return group_reduce<L::lanes>(largest, Max());
 }
 
-// Tall, A = W S Vᴴ. Wide, Aᵀ = W S Vᴴ, and so A = V̄ S Wᵀ.
+// Stores the singular vectors with index j as column `rank` of U and row `rank` of Vh, or NaN if
+// the item is not `solved`. With W normalized, a tall A is W S Vᴴ. For a wide one Aᵀ = W S Vᴴ, and
+// so A = conj(V) S Wᵀ.
 template <class L>
 BSV_INLINE void store_pair(const bsv_svd_batch &batch, int64_t item, const SvdStorage<L> &svd,
                            int j, int rank, bool solved) {
@@ -163,7 +177,8 @@ BSV_INLINE void store_pair(const bsv_svd_batch &batch, int64_t item, const SvdSt
     }
 }
 
-// Whether the item has a small value, and is graded. The warp calls it.
+// Whether the item is graded and has a small singular value, so that it needs the retry: see
+// core/retry_limits.h. The whole warp must call it.
 template <class L>
 BSV_INLINE bool may_have_lost_a_value(const SvdPlace<L> &place, const bsv_svd_batch &batch,
                                       Scale<typename L::Real> scale, typename L::Real largest) {
@@ -219,6 +234,7 @@ __global__ void __launch_bounds__(SvdPlace<L>::threads)
         batch.verdicts.status[place.item()] = status;
 }
 
+// Returns ‖XᴴX − I‖ / √count for `count` vectors, where vector(p, i) is entry i of vector p.
 template <class T, class Entry>
 BSV_INLINE double skew_of(int length, int count, Entry vector) {
     return frobenius_norm(count, count,
@@ -231,7 +247,8 @@ BSV_INLINE double skew_of(int length, int count, Entry vector) {
            sqrt(double(count));
 }
 
-// docs/operations.md gives the formulas.
+// A warp computes the residual of one item, from its results as they are stored. docs/operations.md
+// gives the formulas.
 template <class T>
 __global__ void svd_check(bsv_svd_batch batch) {
     using Real = RealOf<T>;
@@ -270,7 +287,8 @@ cudaError_t bsv_launch_svd(const bsv_svd_batch *batch, cudaStream_t stream) {
     const int rows = wide ? batch->n : batch->m, columns = wide ? batch->m : batch->n;
     return with_type(batch->type, [&](auto zero) {
         using T = decltype(zero);
-        // A lane for each pair, or more where two items' tiles would not fit a block.
+        // An item gets a lane for each pair of columns, or a whole warp where the tiles of two
+        // items would not fit in a thread block's shared memory.
         const cudaError_t status =
             with_layout<T, Tier<4, 2, 2, 2, 2>, Tier<8, 4, 4, 4, 4>, Tier<16, 8, 8, 8, 8>,
                         Tier<32, 16, 16, 16, 32>>(rows, [&](auto layout) {

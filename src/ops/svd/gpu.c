@@ -1,5 +1,5 @@
-/* svd on the GPU: one fused kernel for small items, and else the stages pack, factor, store and
- * check. */
+/* The GPU methods of svd. The method `fused` decomposes a small item in one kernel, and checks it
+ * in another. The other methods run in stages: pack, factor, store and check. */
 #include "linalg/gpu/factor.h"
 #include "ops/svd/kernels.h"
 #include "ops/svd/op.h"
@@ -39,7 +39,7 @@ static bsv_code svd_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_aren
     batch->phase = problem->options.phase;
     const int64_t rows = batch->a.matrices.rows, k = batch->a.matrices.columns;
     const int64_t checked = vectors && checks ? capacity : 0;
-    batch->left = batch->a.matrices; /* which is free by then */
+    batch->left = batch->a.matrices; /* the packed matrix is free when the check starts */
     batch->weighted = bsv_take_matrices(problem->type, rows, k, checked, arena);
     batch->products = bsv_take_matrices(problem->type, rows, k, checked, arena);
     batch->right = bsv_take_matrices(problem->type, k, k, checked, arena);
@@ -48,6 +48,7 @@ static bsv_code svd_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_aren
     return bsv_svd_lay_out(&state->routines, &batch->a, vectors, &batch->svd, arena, error);
 }
 
+/* Forms U S Vᴴ, UᴴU and VᴴV for the check, from the stored results of `count` items. */
 static bsv_code form_products(svd_state *state, int64_t count, bsv_error *error) {
     const bsv_routines *routines = &state->routines;
     bsv_staged_svd *batch = &state->batch;

@@ -1,4 +1,5 @@
-/* The thin singular value decomposition A = U S Vh. */
+/* The operation svd: its results, its options and its methods. It computes the thin singular value
+ * decomposition A = U S Vh. */
 
 #include "core/bounds.h"
 #include "cpu/implementation.h"

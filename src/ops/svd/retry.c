@@ -1,7 +1,12 @@
-/* The retry of svd. W, which is A or for a wide one Aᴴ, is reduced by the sorted QR to a triangle R
- * that is graded from its top left corner down. QR iteration on Rᴴ then gets each singular value to
- * its own accuracy, where W's rows or columns differ in scale (Drmač, "Algorithm 977: a
- * QR-preconditioned QR SVD method", ACM Trans. Math. Software 44, 2017). */
+/* The retry of svd. Let W be A, or Aᴴ if A is wide. QR with sorted rows and the column pivoting P
+ * reduces W to a triangle R, whose entries decrease from its top left corner. QR iteration then
+ * decomposes Rᴴ:
+ *
+ *     W P = Q R,   Rᴴ = X S Yᴴ,   W = (Q Y) S (P X)ᴴ.
+ *
+ * This finds each singular value to high relative accuracy even if the rows or columns of W differ
+ * in scale. Source: Drmač, "Algorithm 977: a QR-preconditioned QR SVD method", ACM Trans. Math.
+ * Software 44, 2017. */
 #include <string.h>
 
 #include "linalg/cpu/singular_values.h"
@@ -9,15 +14,15 @@
 #include "ops/svd/factors.h"
 #include "ops/svd/op.h"
 
-/* The largest entry is scaled to this exponent, which is about the most that LAPACK leaves alone.
- */
+/* The largest entry is scaled to this exponent, which is about the highest that LAPACK does not
+ * scale down again. */
 enum { TOP_EXPONENT = 455 };
 
 typedef struct {
     const bsv_problem *problem;
-    int64_t m, n, least;
+    int64_t m, n, least; /* `least` is min(m, n) */
     bsv_sorted_qr qr;
-    bsv_svd_workspace of_r; /* of Rᴴ */
+    bsv_svd_workspace of_r; /* the SVD of Rᴴ */
     scalar *tall;           /* A, and then W's left vectors */
     scalar *u, *vh;
 } workspace;
@@ -35,12 +40,17 @@ static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
     return space;
 }
 
+/* Factors W times 2^`power`, for the A in space->tall, and decomposes Rᴴ. Returns whether the
+ * iteration converged. */
 static bool decompose(const workspace *space, int power) {
     const int64_t m = space->m, n = space->n, least = space->least, rows = space->qr.rows;
     for (int64_t j = 0; j < n; j++)
         for (int64_t i = 0; i < m; i++) {
             const scalar entry = shifted(space->tall[i + j * m], power);
-            space->qr.matrix[m < n ? j + i * n : i + j * m] = m < n ? conjugate(entry) : entry;
+            if (m < n)
+                space->qr.matrix[j + i * n] = conjugate(entry);
+            else
+                space->qr.matrix[i + j * m] = entry;
         }
     TYPED(bsv_sorted_qr_factor)(&space->qr);
     scalar *lower = space->of_r.matrix;
@@ -50,7 +60,8 @@ static bool decompose(const workspace *space, int power) {
     return TYPED(bsv_svd_steps).decompose(&space->of_r);
 }
 
-/* From Rᴴ = X S Yᴴ: W's left vectors are Q Y, and its right ones X with the pivoting undone. */
+/* Forms U and Vh from the left singular vectors Q Y and the right singular vectors P X of W. For a
+ * wide A, left and right are exchanged. */
 static void form_vectors(const workspace *space) {
     const int64_t m = space->m, n = space->n, least = space->least, rows = space->qr.rows;
     const scalar *x = space->of_r.u, *yh = space->of_r.vh;

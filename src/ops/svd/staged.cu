@@ -1,11 +1,14 @@
-// From the decomposition of a packed matrix to the results of svd, and their check.
+// The last stages of svd on the GPU. These kernels turn the decomposition of a packed matrix into
+// the stored results, and compute their residuals. A thread block serves one item.
 #include "linalg/gpu/decomposition.cuh"
 #include "linalg/gpu/phase.cuh"
 #include "ops/svd/kernels.h"
 
 namespace bsv {
 
-// By a warp. Returns whether the pair is finite.
+// Stores the left and right singular vectors with index k as column `rank` of U and row `rank` of
+// Vh, with the phase rule applied. A whole warp calls it, and each lane returns whether its own
+// entries are finite.
 template <class T>
 BSV_INLINE bool store_pair(const bsv_staged_svd &batch, const Decomposition<T> &svd, int k,
                            int rank) {
@@ -20,7 +23,8 @@ BSV_INLINE bool store_pair(const bsv_staged_svd &batch, const Decomposition<T> &
     return Scale<RealOf<T>>(bits).finite;
 }
 
-// Whether the item has a small value, and is graded. It is a barrier.
+// Whether the item is graded and has a small singular value, so that it needs the retry: see
+// core/retry_limits.h. It is a barrier for the thread block.
 template <class T>
 BSV_INLINE bool may_have_lost_a_value(const bsv_staged_svd &batch, const Decomposition<T> &svd) {
     constexpr bool is_double = IS_DOUBLE<RealOf<T>>;
@@ -91,7 +95,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
                    [&](int j, int k) { right(j, k) = batch.is_wide ? u(j, k) : conj(vh(k, j)); });
 }
 
-// docs/operations.md gives the formulas.
+// Records the residual of the item. docs/operations.md gives the formulas.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     check_svd(const __grid_constant__ bsv_staged_svd batch) {

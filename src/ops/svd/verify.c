@@ -1,11 +1,13 @@
-/* The verifier of svd measures U S Vh − A, UᴴU − I and Vh Vhᴴ − I. Values without vectors are
- * compared with LAPACK's. */
+/* The verifier of svd measures U S Vh − A, UᴴU − I and Vh Vhᴴ − I. If there are no singular
+ * vectors, it compares the stored singular values with LAPACK's. */
 #include <string.h>
 
 #include "linalg/cpu/singular_values.h"
 #include "linalg/wide/verification.h"
 #include "ops/svd/op.h"
 
+/* Returns the error of the item, which is infinite if its singular values are negative or do not
+ * descend. `svd` has arrays only if there are no singular vectors. */
 static double verify_svd(const bsv_verifier *space, const bsv_svd_workspace *svd) {
     const int64_t m = space->m, n = space->n, k = bsv_min(m, n);
     const real *values = space->item->results[BSV_SVD_S];
