@@ -22,6 +22,7 @@ static void unbalance(const balanced_factor *self, scalar *x) {
         x[i] /= self->balance[i];
 }
 
+/* vector ← (D A D)⁻¹ vector = D⁻¹ A⁻¹ D⁻¹ vector. That matrix is its own adjoint. */
 static void divide_by_balanced(const void *factors, bool adjoint, void *vector) {
     (void)adjoint;
     const balanced_factor *self = factors;

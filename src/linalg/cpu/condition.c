@@ -1,13 +1,18 @@
-/* Hager's method (SIAM J. Sci. Stat. Comput. 5, 1984). From y = A⁻¹ x, the largest entry of
- * A⁻ᴴ sign(y) points to a column of A⁻¹ whose 1-norm is larger than y's, if there is one nearby.
+/* Hager's estimate of ‖A⁻¹‖₁ (W. W. Hager, "Condition estimates", SIAM J. Sci. Stat. Comput. 5,
+ * 1984). From y = A⁻¹ x, each round computes
  *
- * LAPACK starts from a vector of ones, which is orthogonal to the null vectors of whole families of
- * matrices. Here the start is random. */
+ *     j = argmax |A⁻ᴴ sign(y)|ⱼ,    y = A⁻¹ eⱼ,
+ *
+ * until ‖y‖₁ stops growing. That norm is a lower bound of ‖A⁻¹‖₁, and is usually close to it.
+ *
+ * LAPACK starts from an x of ones, which is orthogonal to the null vectors of whole families of
+ * matrices. Here x is random. */
 #include "linalg/cpu/condition.h"
 
 #include "base/random.h"
 #include "base/scalar.h"
 
+/* Returns the index of the largest entry of A⁻ᴴ sign(y). Overwrites `y`. */
 static int64_t point_to_column(bsv_inverse inverse, scalar *y) {
     for (int64_t i = 0; i < inverse.n; i++)
         y[i] = y[i] == 0 ? 1 : y[i] / (real)magnitude(y[i]);

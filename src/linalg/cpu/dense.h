@@ -1,10 +1,11 @@
-/* Small steps on packed column-major matrices. */
+/* Small operations on dense matrices. They are packed and column-major, unless they are called
+ * "stored", which means that they are in the problem's own order. */
 #pragma once
 
 #include "cpu/typed/entries.h"
 #include "cpu/typed/lapack.h"
 
-/* Between a matrix as stored and a packed column-major one, which is `scale` times it. */
+/* Copies the m×n matrix `stored`, times `scale`, to `packed`. */
 static inline void load_matrix(const bsv_problem *problem, int64_t m, int64_t n,
                                const scalar *stored, real scale, scalar *packed) {
     const strides at = strides_of(problem, m, n);
@@ -13,6 +14,7 @@ static inline void load_matrix(const bsv_problem *problem, int64_t m, int64_t n,
             packed[i + j * m] = stored[i * at.row + j * at.column] * scale;
 }
 
+/* Copies the m×n matrix `packed` to `stored`. */
 static inline void store_matrix(const bsv_problem *problem, int64_t m, int64_t n,
                                 const scalar *packed, scalar *stored) {
     const strides at = strides_of(problem, m, n);
@@ -21,14 +23,14 @@ static inline void store_matrix(const bsv_problem *problem, int64_t m, int64_t n
             stored[i * at.row + j * at.column] = packed[i + j * m];
 }
 
-/* Clears what lies strictly above, or strictly below, the diagonal. */
+/* Zeroes the entries strictly above the diagonal, or strictly below it if `above` is false. */
 static inline void clear_triangle(int64_t n, bool above, scalar *matrix) {
     for (int64_t j = 0; j < n; j++)
         for (int64_t i = above ? 0 : j + 1; i < (above ? j : n); i++)
             matrix[i + j * n] = 0;
 }
 
-/* For entries of any magnitude. */
+/* Returns √Σ|entry|². The entries are scaled first, so that their squares stay in range. */
 static inline double frobenius_norm(int64_t count, const scalar *entries) {
     const real scale = unit_scale(largest_of(entries, count));
     double sum = 0;
@@ -37,7 +39,7 @@ static inline double frobenius_norm(int64_t count, const scalar *entries) {
     return sqrt(sum) / scale;
 }
 
-/* c ← op(a)·op(b) − keep·c, for an m×n result and an inner length of k. */
+/* c ← op_a(a)·op_b(b) − keep·c, where c is m×n and the inner dimension is k. */
 static inline void multiply(enum CBLAS_TRANSPOSE op_a, enum CBLAS_TRANSPOSE op_b, int64_t m,
                             int64_t n, int64_t k, const scalar *a, const scalar *b, real keep,
                             scalar *c) {
@@ -47,7 +49,8 @@ static inline void multiply(enum CBLAS_TRANSPOSE op_a, enum CBLAS_TRANSPOSE op_b
      BLAS_FACTOR(-keep), c, (int)m);
 }
 
-/* x ← T⁻¹ x or T⁻ᴴ x, for a triangle T of `factors` and `count` columns. */
+/* x ← T⁻¹ x, or T⁻ᴴ x if `adjoint` is set. T is the triangle `side` of the n×n `factors`, and x has
+ * `count` columns. */
 static inline void divide_by_triangle(enum CBLAS_UPLO side, bool adjoint, int n,
                                       const scalar *factors, int count, scalar *x) {
     const enum CBLAS_TRANSPOSE op = adjoint ? CblasConjTrans : CblasNoTrans;
@@ -59,7 +62,8 @@ static inline void divide_by_triangle(enum CBLAS_UPLO side, bool adjoint, int n,
     (CblasColMajor, CblasLeft, side, op, CblasNonUnit, n, count, BLAS_FACTOR(1), factors, n, x, n);
 }
 
-/* x ← A⁻¹ x or A⁻ᴴ x, from the factors that LAPACK makes of such a matrix. */
+/* x ← A⁻¹ x, or A⁻ᴴ x if `adjoint` is set, where x has `count` columns. Depending on `assume`,
+ * `factors` is LAPACK's LU with its `pivots`, the Cholesky factor, or the triangular A itself. */
 static inline void divide_by_factors(bsv_assumption assume, int n, const scalar *factors,
                                      const lapack_int *pivots, bool adjoint, int count, scalar *x) {
     if (assume == BSV_ASSUME_GENERAL) {
@@ -74,9 +78,9 @@ static inline void divide_by_factors(bsv_assumption assume, int n, const scalar 
     }
 }
 
-/* ‖L Lᴴ − A‖ / ‖A‖. It uses up both. */
+/* Returns ‖L Lᴴ − A‖ / ‖A‖ in Frobenius norms. It overwrites both `matrix` (A) and `factor` (L). */
 static inline double cholesky_residual(int64_t n, scalar *matrix, scalar *factor) {
-    double largest = 0; /* no entry exceeds the diagonal's largest */
+    double largest = 0; /* the largest entry of a positive definite A is on its diagonal */
     for (int64_t i = 0; i < n; i++)
         largest = worse(largest, real_part(matrix[i + i * n]));
     const real root = unit_scale(sqrt(largest));
@@ -91,25 +95,26 @@ static inline double cholesky_residual(int64_t n, scalar *matrix, scalar *factor
     return sqrt(misfit2 / norm2);
 }
 
-/* ‖gram − I‖ / √k */
+/* Returns ‖gram − I‖ / √k, and leaves gram − I in the k×k `gram`. */
 static inline double distance_from_identity(int64_t k, scalar *gram) {
     for (int64_t j = 0; j < k; j++)
         gram[j + j * k] -= 1;
     return frobenius_norm(k * k, gram) / sqrt((double)k);
 }
 
-/* The power of two that takes √diagonal into [1, 2), which equilibrates a positive definite matrix.
- */
+/* Returns the power of two that takes √diagonal into [1, 2). Scaling row i and column i by that of
+ * aᵢᵢ equilibrates a positive definite matrix. */
 static inline real root_scale(scalar diagonal) {
     return unit_scale(sqrt(fabs((double)real_part(diagonal))));
 }
 
-/* x·r·c for powers of two, with no overflow or underflow on the way. */
+/* Returns x·r·c for powers of two r and c, with no overflow or underflow in between. */
 static inline scalar scaled_by(scalar x, real r, real c) {
     return (r < 1) == (c < 1) ? x * r * c : x * (r * c);
 }
 
-/* The worst underflow_error among an item's right-hand sides, given them scaled and packed. */
+/* Returns the largest underflow_error of the item's right-hand sides, which measures what scaling
+ * them has lost. `scaled` holds them after scaling, packed. */
 static inline double rhs_underflow(const bsv_problem *problem, const bsv_batch *item,
                                    const scalar *scaled) {
     const bsv_operand *b = &problem->operands[1];

@@ -1,6 +1,6 @@
 #include "linalg/cpu/grading.h"
 
-/* The larger of entry (i, j) and its mirror, as far as they are read. */
+/* The larger of entries (i, j) and (j, i). An entry that `uplo` excludes counts as zero. */
 static double size_with_mirror(const bsv_problem *problem, const scalar *a, int64_t i, int64_t j) {
     const int64_t n = problem->operands[0].rows, high = bsv_max(i, j), low = bsv_min(i, j);
     const strides at = strides_of(problem, n, n);
@@ -27,7 +27,7 @@ bool TYPED(bsv_has_small_row)(const bsv_problem *problem, const scalar *a, const
     return false;
 }
 
-/* Its entries are `step` apart. */
+/* Whether `count` entries, `step` apart, are all smaller than `least` and not all zero. */
 static bool is_light(const scalar *entries, int64_t count, int64_t step, double least) {
     double largest = 0;
     for (int64_t k = 0; k < count && largest < least; k++)

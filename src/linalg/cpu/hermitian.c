@@ -2,9 +2,11 @@
 
 #include "linalg/cpu/grading.h"
 
+/* Sets `*scale` from the entries that `uplo` selects. Returns whether they are all finite. */
 static bool find_scale(const bsv_problem *problem, const scalar *a, real *scale) {
     const int64_t n = problem->operands[0].rows;
     const bsv_uplo uplo = problem->options.uplo;
+    /* Whether the triangle is the start of each stored row or column, rather than its end. */
     const bool starts_lines = (uplo == BSV_UPLO_LOWER) != problem->options.column_major;
     double largest = uplo == BSV_UPLO_BOTH ? largest_of(a, n * n) : 0;
     for (int64_t i = 0; uplo != BSV_UPLO_BOTH && i < n; i++)
@@ -19,7 +21,9 @@ bsv_status TYPED(bsv_load_hermitian)(const bsv_problem *problem, const scalar *a
     real unit = 1;
     if (!find_scale(problem, a, &unit))
         return BSV_NONFINITE;
-    const real applied = scale ? *scale = unit : 1;
+    if (scale)
+        *scale = unit;
+    const real applied = scale ? unit : 1;
     const int64_t n = problem->operands[0].rows;
     const strides at = strides_of(problem, n, n);
     const bsv_uplo uplo = problem->options.uplo;
@@ -33,7 +37,7 @@ bsv_status TYPED(bsv_load_hermitian)(const bsv_problem *problem, const scalar *a
             scaled[i + j * n] = i == j ? real_part(entry) : entry;
             largest2 = worse(largest2, worse(abs2(lower * unit), abs2(mirror * unit)));
             asymmetry2 = worse(asymmetry2, abs2(lower * unit - mirror * unit));
-            gap = worse(gap, largest_part(lower - mirror)); /* which no scale has flushed to 0 */
+            gap = worse(gap, largest_part(lower - mirror)); /* unscaled, so it cannot underflow */
         }
     const double tolerance = bsv_hermitian_tolerance(problem);
     if (uplo != BSV_UPLO_BOTH)

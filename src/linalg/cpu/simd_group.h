@@ -1,6 +1,7 @@
-/* A group is up to LANES items. The lanes serve ordinary items. One that is extreme in size, fails
- * a test or comes near to failing it goes through the method `lapack`, which gives every status but
- * `ok`. */
+/* What the `simd` methods share. A group is up to LANES items, one in each lane of a SIMD vector.
+ * The lanes give results only for ordinary items. An item that is extremely large or small, or that
+ * fails a test or nearly does, is solved again by the method `lapack`. So every status other than
+ * `ok` comes from `lapack`. */
 #pragma once
 
 #include "cpu/blas.h"
@@ -12,11 +13,12 @@
 
 enum { MAX_SIZE = BSV_SIMD_MAX_SIZE, WIDEST_VECTOR_BYTES = 64 };
 
-/* The stored item of each lane. Spare lanes repeat the last. */
+/* The stored operand of each lane's item. */
 typedef struct {
     const scalar *items[LANES];
 } lane_sources;
 
+/* Returns where each lane finds `operand`. Spare lanes repeat the last item of the group. */
 static inline lane_sources sources_of(const bsv_problem *problem, const bsv_batch *group,
                                       int operand) {
     const int64_t step =
@@ -28,6 +30,7 @@ static inline lane_sources sources_of(const bsv_problem *problem, const bsv_batc
     return sources;
 }
 
+/* Returns stored element `at` of every lane's item. */
 static inline scalars load_entry(const lane_sources *sources, int64_t at) {
     scalars entry = from_reals(each(0));
     for (int lane = 0; lane < LANES; lane++) {
@@ -37,7 +40,8 @@ static inline scalars load_entry(const lane_sources *sources, int64_t at) {
     return entry;
 }
 
-/* As bsv_load_hermitian, but it leaves `scale` to be applied. Returns the ordinary lanes. */
+/* Writes both triangles of each item's Hermitian matrix to `a`, as bsv_load_hermitian does. It sets
+ * `*scale`, but leaves it to the caller to apply. Returns the lanes whose items are ordinary. */
 static inline mask load_hermitian(const bsv_problem *problem, const bsv_batch *group, int n,
                                   scalars a[][MAX_SIZE], reals *scale) {
     const bsv_uplo uplo = problem->options.uplo;
@@ -61,7 +65,8 @@ static inline mask load_hermitian(const bsv_problem *problem, const bsv_batch *g
             a[j][i] = mirrored(entry);
             a[i][j] = i == j ? from_reals(entry.re) : entry;
         }
-    /* A complex gap may be √2 times its larger part. */
+    /* The asymmetry `gap` is harmless to a row of at least this size. The modulus of a complex
+     * difference may be √2 times its larger part, hence the 0.7. */
     const reals least_size = gap / (real)(0.7 * bsv_hermitian_tolerance(problem));
     mask is_ordinary =
         is_within(largest, REAL_EPSILON * REAL_EPSILON / REAL_MIN) & (least_size <= largest);
@@ -73,8 +78,10 @@ static inline mask load_hermitian(const bsv_problem *problem, const bsv_batch *g
     return is_ordinary;
 }
 
-/* A workspace has the lanes' part, and then that of `lapack`. It is sized for the widest vectors,
- * so that a dry run holds on every node. Only the group that a sweep builds varies. */
+/* Returns the size of a workspace that holds `lanes_bytes` for the lanes, followed by the workspace
+ * of `lapack`. The lanes' part is sized for the widest SIMD vectors, so that the figure of a dry
+ * run holds on every node. Only the memory for the group that a sweep builds depends on the
+ * processor. */
 static inline int64_t bytes_with_lapack(int64_t lanes_bytes, const bsv_cpu_implementation *lapack,
                                         const bsv_problem *problem) {
     bsv_arena arena = {0};
@@ -82,7 +89,9 @@ static inline int64_t bytes_with_lapack(int64_t lanes_bytes, const bsv_cpu_imple
     return bsv_add(arena.used, lapack->workspace_bytes(problem, lapack->variant));
 }
 
-/* `arena` has given the lanes their part. */
+/* Marks as ok each item whose lane is ordinary and whose `residual` is within the tolerance, and
+ * solves every other item by `lapack`. The lanes' arrays must already have been taken from `arena`,
+ * as `lapack` uses the memory that follows them. */
 static inline bsv_code conclude_group(const bsv_cpu_implementation *lapack,
                                       const bsv_problem *problem, const bsv_batch *group,
                                       mask is_ordinary, reals residual, bsv_arena arena,

@@ -8,17 +8,19 @@
 static bsv_svd_workspace lay_out(int64_t m, int64_t n, bool vectors, bool by_qr_iteration,
                                  bsv_arena *arena) {
     const int64_t least = bsv_min(m, n);
-    /* LAPACK's least lengths, and room for blocking where its 32-bit counts allow. */
+    /* LAPACK's minimum lengths, plus room for its blocked algorithms as far as its 32-bit counts
+     * allow. Only divide and conquer needs the part `merging`. */
     const int64_t linear = bsv_min(m + n + 200 * least, INT_MAX);
     const int64_t merging = vectors ? bsv_mul(BSV_COMPLEX ? 2 : 4, bsv_mul(least, least)) : 0;
     bsv_svd_workspace svd = {(int)m, (int)n, (int)least, vectors,
                              .by_qr_iteration =
                                  by_qr_iteration || bsv_add(merging, linear) > INT_MAX};
     svd.work_length = (int)(svd.by_qr_iteration ? linear : merging + linear);
-    const int64_t reals = !BSV_COMPLEX ? 0
-                          : svd.by_qr_iteration || !vectors
-                              ? 7 * least
-                              : bsv_mul(least, bsv_max(5 * least + 7, 2 * (m + n) + 1));
+    int64_t reals = 0;
+    if (BSV_COMPLEX && (svd.by_qr_iteration || !vectors))
+        reals = 7 * least;
+    else if (BSV_COMPLEX)
+        reals = bsv_mul(least, bsv_max(5 * least + 7, 2 * (m + n) + 1));
     svd.matrix = bsv_arena_take(arena, bsv_mul(m, n), sizeof(scalar));
     svd.values = bsv_arena_take(arena, least, sizeof(real));
     svd.u = bsv_arena_take(arena, vectors ? bsv_mul(m, least) : 1, sizeof(scalar));
