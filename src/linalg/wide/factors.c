@@ -1,5 +1,9 @@
-/* The factorizations behind a system. QR is for the matrices whose LU grows without bound, such as
- * Wilkinson's, which are rare. So a sparse one is ordered for it only when that is needed. */
+/* Factors the scaled matrix of system.h, and solves with its factors: P A = L U, A = L Lᴴ or A = Q
+ * R. Dense matrices go to LAPACK, and sparse QR to CXSparse (Davis, Direct Methods for Sparse
+ * Linear Systems, 2006).
+ *
+ * QR is for matrices whose LU factors grow exponentially, such as Wilkinson's. These are rare, so
+ * the ordering for sparse QR is computed only when it is needed. */
 #include <cs.h>
 #include <string.h>
 
@@ -12,7 +16,8 @@
 #define CS(name) cs_di##name
 #endif
 
-/* Sparse QR factors are outside the budget of memory, so larger ones are not made. */
+/* The memory budget does not count sparse QR factors, so an item whose factors would have more
+ * entries than this is left inaccurate. */
 #define MOST_QR_ENTRIES 0x1p26
 
 void TYPED(bsv_system_release)(void *workspace) {
@@ -86,6 +91,8 @@ bsv_code TYPED(bsv_system_factor)(const bsv_system *system, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+/* x ← A⁻¹ x or A⁻ᴴ x. CXSparse keeps Q as Householder vectors in `L` with their factors in `B`, and
+ * R in `U`. */
 static void divide_by_sparse_qr(const bsv_system *system, bool adjoint, scalar *x) {
     const CS(s) *ordering = system->properties->qr_ordering;
     const CS(n) *qr = system->properties->qr;

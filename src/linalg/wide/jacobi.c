@@ -6,7 +6,8 @@
 
 enum { MOST_CYCLES = 100 };
 
-/* (p, q) ← (c p − s̄ q, s p + c q). Complex products are spelled out, as C's own check for NaN. */
+/* (p, q) ← (c p − s̄ q, s p + c q). The complex products are written out, because C's complex
+ * multiplication spends time on checking for NaN. */
 static void rotate_columns(int64_t n, double c, scalar s, scalar *restrict p, scalar *restrict q) {
     const double re = real_part(s), im = imag_part(s);
     for (int64_t i = 0; i < n; i++) {
@@ -20,15 +21,17 @@ static void rotate_columns(int64_t n, double c, scalar s, scalar *restrict p, sc
     }
 }
 
-/* Whether column p has an entry far above both `size` and its own diagonal. */
+/* Whether column p has an entry that is far above both `size` and the column's diagonal entry. */
 static bool has_larger_coupling(int64_t n, int64_t p, double size, const scalar *a) {
     return largest_of(a + p * n, n) / 4 > fmax(size, fabs(real_part(a[p + p * n])));
 }
 
-/* Makes entry (p, q) zero, unless it is as good as that. Returns whether it was not.
+/* Makes entry (p, q) zero by a rotation, unless it is negligible. Returns false if it was
+ * negligible.
  *
- * In an indefinite matrix a small entry may call for a wide rotation, which would mix a far larger
- * entry into a small row. With `may_wait` it is left until that one is gone. */
+ * In an indefinite matrix, a small entry may call for a rotation by a large angle, which would mix
+ * a far larger entry into a small row. With `may_wait`, such a rotation is put off until the larger
+ * entry has been removed. */
 static bool annihilate(int64_t n, int64_t p, int64_t q, bool may_wait, scalar *a, scalar *vectors) {
     const double first = real_part(a[p + p * n]), second = real_part(a[q + q * n]);
     const double size = magnitude(a[p + q * n]);
@@ -63,7 +66,8 @@ static void swap_strided(int64_t count, scalar *x, scalar *y, int64_t step) {
     }
 }
 
-/* Brings to place p the diagonal entry from p on that is largest in size, or else the lowest. */
+/* Swaps rows and columns to bring one of the diagonal entries p to n − 1 to position p: the largest
+ * in magnitude if `by_size` is set, and otherwise the lowest. */
 static void bring_forward(int64_t n, int64_t p, bool by_size, scalar *a, scalar *vectors) {
     int64_t best = p;
     for (int64_t i = p + 1; i < n; i++) {
@@ -77,8 +81,8 @@ static void bring_forward(int64_t n, int64_t p, bool by_size, scalar *a, scalar 
         swap_strided(n, vectors + p * n, vectors + best * n, 1);
 }
 
-/* Each row starts from the largest diagonal entry that is left, which saves cycles (de Rijk, SIAM
- * J. Sci. Stat. Comput. 10, 1989). */
+/* Before row p is rotated, the largest remaining diagonal entry is brought to position p, which
+ * saves cycles (de Rijk, SIAM J. Sci. Stat. Comput. 10, 1989). */
 bool TYPED(bsv_jacobi_eigh)(int64_t n, scalar *matrix, double *values, scalar *vectors) {
     for (int64_t at = 0; vectors && at < n * n; at++)
         vectors[at] = at % n == at / n;

@@ -1,7 +1,13 @@
-/* Eigenpairs of a Hermitian matrix by Jacobi's rotations. With an entry taken as zero only beside
- * its own two diagonal entries, each value of a positive definite D·M·D is right to about
- * eps·cond(M) of itself, for any diagonal D (Demmel and Veselić, SIAM J. Matrix Anal. Appl. 13,
- * 1992). A reduction to tridiagonal form mixes large rows into small ones, and cannot do that. */
+/* The eigenpairs of a Hermitian matrix by the cyclic Jacobi method (Golub and Van Loan, Matrix
+ * Computations, 4th ed., 2013, section 8.5). Each step is A ← Jᴴ A J, where the plane rotation J
+ * makes one entry a[p, q] zero. An entry is left alone only if
+ *
+ *     |a[p, q]| ≤ eps·√|a[p, p]·a[q, q]|.
+ *
+ * With that test, each eigenvalue of a positive definite D·M·D has a relative error of about
+ * eps·cond(M), for any diagonal D (Demmel and Veselić, "Jacobi's method is more accurate than QR",
+ * SIAM J. Matrix Anal. Appl. 13, 1992). A reduction to tridiagonal form cannot achieve that,
+ * because it mixes large rows into small ones. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +15,7 @@
 
 #include "base/scalar.h"
 
-/* For a whole, packed `matrix`, which it uses up. The values ascend, and `vectors` may be NULL.
- * False if it did not converge. */
+/* Writes the eigenvalues to `values` in ascending order, and the eigenvectors to the columns of
+ * `vectors` unless that is NULL. `matrix` is packed and column-major, holds both triangles, and is
+ * overwritten. Returns false if the method did not converge. */
 bool TYPED(bsv_jacobi_eigh)(int64_t n, scalar *matrix, double *values, scalar *vectors);

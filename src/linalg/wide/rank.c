@@ -51,7 +51,8 @@ static void measure_lines(const bsv_rank_factors *self, bool of_rows) {
         }
 }
 
-/* Returns whether they were uneven. */
+/* Updates R, or C if `rows` is false, to take the largest entry of each row or column of R W C into
+ * [1, 2). Returns whether their sizes were uneven before. */
 static bool even_out(const bsv_rank_factors *self, bool rows) {
     double *scale = rows ? self->row_scale : self->column_scale;
     double least = INFINITY, most = 0;
@@ -66,13 +67,15 @@ static bool even_out(const bsv_rank_factors *self, bool rows) {
     return most > least * (1 << BSV_UNEVEN_BITS);
 }
 
-/* NumPy's cut-off, below which nothing can be told from the rounding of a double. */
+/* NumPy's cut-off, as a share of the largest value. Anything smaller cannot be told from the
+ * rounding error of double precision. */
 static double noise_share(const bsv_rank_factors *self) {
     return (double)self->rows * DBL_EPSILON;
 }
 
-/* A column of A is noise beside the largest, as in NumPy. A row is so only beside the median, as a
- * few may have been given a huge weight. */
+/* Sets the scale of each row and column to 0 if it is noise, and otherwise to 1. A column of A is
+ * noise if it is negligible compared with the largest column, as in NumPy. A row is compared with
+ * the median row instead, because a few rows may have been given a huge weight. */
 static void start_without_noise(const bsv_rank_factors *self) {
     const bsv_operand *a = &self->problem->operands[0];
     double *of_columns = is_wide(self) ? self->row_scale : self->column_scale;
@@ -86,18 +89,23 @@ static void start_without_noise(const bsv_rank_factors *self) {
         of_columns[j] = self->sizes[j] > noise_share(self) * largest;
 
     measure_lines(self, !is_wide(self));
+    /* To find the median, the sizes are sorted as the rows of a matrix with one column. */
     bsv_sorted_qr list = self->f;
     list.rows = (int)a->rows;
     list.columns = 1;
     int64_t count = 0;
-    for (int64_t i = 0; i < a->rows; i++)
-        count += (list.matrix[i] = self->sizes[i]) != 0;
+    for (int64_t i = 0; i < a->rows; i++) {
+        list.matrix[i] = self->sizes[i];
+        if (self->sizes[i] != 0)
+            count++;
+    }
     TYPED(bsv_sort_rows)(&list);
     const double median = list.row[bsv_max(count - 1, 0) / 2].size;
     for (int64_t i = 0; i < a->rows; i++)
         of_rows[i] = self->sizes[i] > noise_share(self) * median;
 }
 
+/* Writes R W C, or W C if `scales_rows` is false, to the array that both the SVD and `f` factor. */
 static void load_scaled(const bsv_rank_factors *self, bool scales_rows) {
     scalar *target = self->svd.matrix;
     for (int64_t j = 0; j < self->columns; j++)
@@ -107,27 +115,29 @@ static void load_scaled(const bsv_rank_factors *self, bool scales_rows) {
                                          self->column_scale[j];
 }
 
-/* Of R W C, or −1. */
+/* Returns how many singular values of R W C are above `cutoff` times the largest, or −1 if the SVD
+ * did not converge. */
 static int scaled_rank(const bsv_rank_factors *self, double cutoff, bool with_vectors) {
     bsv_svd_workspace svd = self->svd;
     svd.vectors = with_vectors;
     load_scaled(self, true);
-    if (!STEPS.decompose(&svd)) { /* then by QR iteration, which needs less workspace */
+    if (!STEPS.decompose(&svd)) { /* try QR iteration, which fits the same workspace */
         svd.by_qr_iteration = true;
         load_scaled(self, true);
         if (!STEPS.decompose(&svd))
             return -1;
     }
-    /* The terms of a sweep have been scaled to about 1, however much they cancel. */
+    /* A sweep is scaled so that its terms are about 1, and their rounding error remains however
+     * much they cancel. So the cut-off does not shrink with the largest singular value. */
     const double largest = ((const double *)svd.values)[0];
     if (self->terms && self->problem->options.scales_for_rank && largest > 0)
         cutoff *= fmax(1, BSV_SWEEP_RCOND_EPSILONS / largest);
     return STEPS.rank(&svd, cutoff);
 }
 
-/* Where both rows and columns have other units and W is sparse, evening out either first may fail.
- * The columns' best scales are the Perron vector of |W⁺| |W|, which is approached here as in
- * scaling.c. W must have full rank in double precision. */
+/* Finds R and C for a sparse W whose rows and columns both differ in units, where equilibration may
+ * fail in either order. The best column scales are the Perron vector of |W⁺| |W|, which is
+ * approximated by the power method as in scaling.c. W must have full rank in double precision. */
 static void rebalance(const bsv_rank_factors *self) {
     enum { STEPS_TAKEN = 3, PROBES = 4 };
     double *v = self->column_scale, *w = self->sizes;
@@ -148,7 +158,9 @@ static void rebalance(const bsv_rank_factors *self) {
     even_out(self, false);
 }
 
-/* What NumPy would give all of, and whose data are not within rounding of a lower rank. */
+/* Whether NumPy's cut-off gives the unscaled W full rank. In single precision, W must also have
+ * full rank after rebalancing, so that rounding its entries cannot explain that rank. It is false
+ * for a sweep. */
 static bool has_full_rank_after_all(const bsv_rank_factors *self) {
     set_scales_to_1(self);
     if (self->terms || scaled_rank(self, noise_share(self), false) < self->columns)
@@ -159,7 +171,8 @@ static bool has_full_rank_after_all(const bsv_rank_factors *self) {
     return scaled_rank(self, self->problem->options.rcond, false) == self->columns;
 }
 
-/* Leaves the scales that give it. */
+/* Returns the highest rank that equilibration gives, with either the rows or the columns first.
+ * Leaves R and C at the scales that give that rank. */
 static int rank_in_best_scales(const bsv_rank_factors *self) {
     const bsv_options *options = &self->problem->options;
     int best = -1;
@@ -180,9 +193,9 @@ static int rank_in_best_scales(const bsv_rank_factors *self) {
     return best;
 }
 
-/* A small row or column may be what a subtraction has left, and scaling it up magnifies its noise.
- * So a value that NumPy would drop counts only if it is clearly more than such noise. Leaves the
- * scales that give the rank. */
+/* Returns the rank or −1, and leaves R and C at the scales that give it. A small row or column may
+ * be the remainder of a subtraction, and scaling it up magnifies its noise. So a singular value
+ * that NumPy would drop counts only if it is clearly larger than such noise. */
 static int find_rank(const bsv_rank_factors *self) {
     const bsv_options *options = &self->problem->options;
     set_scales_to_1(self);
@@ -212,6 +225,7 @@ static double unscaling(double scale) {
     return scale > 0 ? 1 / scale : 0;
 }
 
+/* Forms F and G from the first `rank` singular values and vectors, and factors both. */
 static void factor_deficient(const bsv_rank_factors *self, int rank) {
     const scalar *u = self->svd.u, *vh = self->svd.vh;
     const double *values = self->svd.values;
@@ -241,7 +255,7 @@ int TYPED(bsv_rank_factor)(const bsv_rank_factors *factors) {
     return rank;
 }
 
-/* A⁺ is (Gᴴ)⁺ F⁺, or for a wide one (Fᴴ)⁺ G⁺. */
+/* A⁺ is (Gᴴ)⁺ F⁺ for a tall A, and (Fᴴ)⁺ G⁺ for a wide A. */
 void TYPED(bsv_rank_solve)(const bsv_rank_factors *factors, int rank) {
     const bsv_sorted_qr f = with_columns(factors->f, rank), g = with_columns(factors->g, rank);
     const bool is_full = rank == factors->columns, wide_a = is_wide(factors);

@@ -1,18 +1,28 @@
-/* Three ways to choose the powers of two of a system's rows and columns. */
+/* Three ways to choose the powers of two in R and C, for the scaled matrix R A C of system.h:
+ *
+ * Equilibration takes the largest entry of each row, and then of each column, into [1, 2). Matching
+ * takes n entries in different rows and columns near 1, with none much larger (sparse/matching.h).
+ * Rebalancing approaches the scaling with the least condition number,
+ *
+ *     min κ∞(R A C) = ρ(|A⁻¹| |A|),
+ *
+ * where ρ is the spectral radius, and the best C holds the Perron vector of |A⁻¹| |A| (Bauer,
+ * "Optimally scaled matrices", Numer. Math. 5, 1963). */
 #include <limits.h>
 
 #include "base/random.h"
 #include "linalg/wide/system.h"
 #include "sparse/matching.h"
 
-/* Of an entry of the matrix as it is now. */
+/* The binary exponent of entry `at` with its present scaling, or for a sweep that of its terms. */
 static int exponent_at(const bsv_system *system, int64_t at) {
     const double size = largest_part((system->terms ? system->terms : system->matrix)[at]);
     return size > 0 ? ilogb(fmin(size, DBL_MAX)) : BSV_ZERO_EXPONENT;
 }
 
-/* Sets the powers that take the largest entry of each row, or of each column, into [1, 2), once
- * the `others` are applied across them. Those may be NULL. */
+/* Sets `powers` to take the largest entry of each row into [1, 2), after the columns have been
+ * scaled by the powers `others`, which may be NULL. If `of_rows` is false, rows and columns change
+ * roles. */
 static void find_unit_powers(const bsv_system *system, bool of_rows, const int *others,
                              int *powers) {
     const bsv_columns columns = system->columns;
@@ -32,8 +42,8 @@ static void find_unit_powers(const bsv_system *system, bool of_rows, const int *
             powers[k] = 0;
 }
 
-/* A positive definite matrix is scaled to a diagonal near 1, which is within a factor of n of the
- * best scaling (van der Sluis, Numer. Math. 14, 1969). */
+/* A positive definite matrix is scaled to a diagonal near 1. Its condition number is then within
+ * about a factor of n of that of the best scaling (van der Sluis, Numer. Math. 14, 1969). */
 void TYPED(bsv_system_equilibrate)(const bsv_system *system) {
     const int64_t n = system->columns.n;
     if (system->assume != BSV_ASSUME_SPD) {
@@ -50,7 +60,7 @@ void TYPED(bsv_system_match)(const bsv_system *system) {
     TYPED(bsv_system_equilibrate)(system);
     for (int64_t at = 0; at < entry_count(system); at++)
         system->exponents[at] = (int16_t)exponent_at(system, at);
-    /* Without a matching the matrix is singular, which factoring it shows. */
+    /* If there is no matching, the matrix is singular, and factoring it will show that. */
     (void)bsv_scale_by_matching(system->columns, system->exponents, system->row_power,
                                 system->column_power, system->matching_work);
 }
@@ -65,9 +75,9 @@ static void multiply_sizes(const bsv_system *system, const double *v, double *pr
             product[bsv_row_at(columns, j, at)] += entry_size(system, at) * v[j];
 }
 
-/* The least condition number of any scaling is the spectral radius of |A⁻¹| |A|, and its columns'
- * scales are that matrix's Perron vector v (Bauer, Numer. Math. 5, 1963). Here v is approached by
- * the power method, with |A⁻¹| w estimated from a few solves for w with random signs. */
+/* Approximates the Perron vector v by the power method: w = |A| v, and then v = |A⁻¹| w. The
+ * product with |A⁻¹| is estimated from a few solves, for w with its entries times random numbers of
+ * either sign. */
 void TYPED(bsv_system_rebalance)(const bsv_system *system) {
     enum { STEPS = 2, PROBES = 4 };
     const int32_t n = system->columns.n;

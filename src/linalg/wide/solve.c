@@ -1,7 +1,11 @@
-/* The retry of solve and inv, dense or sparse. Each column is refined until all its entries have
- * settled, with residuals in twice the precision where the condition calls for that (Demmel and
- * others, ACM Trans. Math. Software 32, 2006). So it has its digits even near the limit of rcond.
- */
+/* The retry of solve and inv, dense or sparse. Each column of x is improved by iterative
+ * refinement,
+ *
+ *     r = b − A x,    x ← x + A⁻¹ r,
+ *
+ * until all its entries have settled. If the matrix is ill-conditioned, r is computed in twice the
+ * working precision, so that x is accurate even near the limit of rcond (Demmel and others, "Error
+ * bounds from extra-precise iterative refinement", ACM Trans. Math. Software 32, 2006). */
 #include <limits.h>
 #include <string.h>
 
@@ -9,15 +13,16 @@
 #include "linalg/wide/system.h"
 
 enum { MOST_REFINEMENTS = 12 };
-/* Below this rcond a residual in double precision would leave x with an error that shows. */
+/* Below this rcond, a residual in double precision would leave a noticeable error in x. */
 #define EXACT_BELOW_RCOND 0x1p-10
 
 typedef struct {
     bsv_system system;
     int32_t n;
     int64_t rhs_count;
-    scalar *b, *y, *rest; /* R b and C⁻¹ x, both times one power of two, and their misfit */
-    double *row_sums;     /* of |A|, with each row equilibrated */
+    /* b is R b and y is C⁻¹ x, both times the same power of two. `rest` is b − (R A C) y. */
+    scalar *b, *y, *rest;
+    double *row_sums; /* of |A|, with each row equilibrated */
 } workspace;
 
 static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
@@ -32,12 +37,14 @@ static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
     return space;
 }
 
+/* The index of entry (i, rhs) in a stored b or x. */
 static int64_t place_of(const workspace *space, int64_t i, int64_t rhs) {
     const strides at = strides_of(space->system.problem, space->n, space->rhs_count);
     return i * at.row + rhs * at.column;
 }
 
-/* Returns the power of two that has taken the largest entry of R b into [1, 2). */
+/* Sets `b` to column `rhs` of R b, or of R I for an inverse, times the power of two that takes its
+ * largest entry into [1, 2). Returns the exponent of that power. */
 static int load_rhs(const workspace *space, const bsv_batch *item, int64_t rhs) {
     const bsv_system *system = &space->system;
     int power = INT_MAX;
@@ -60,6 +67,7 @@ static void find_misfit(const workspace *space, bool is_exact) {
     TYPED(bsv_system_subtract)(&space->system, space->y, is_exact, space->rest);
 }
 
+/* Solves for `y`. Refinement also ends when a correction is more than half of the one before. */
 static void solve_and_refine(const workspace *space, bool is_exact) {
     const double epsilon = bsv_type_epsilon(space->system.problem->type);
     memcpy(space->y, space->b, (size_t)space->n * sizeof(scalar));
@@ -82,6 +90,7 @@ static void solve_and_refine(const workspace *space, bool is_exact) {
     }
 }
 
+/* Whether the unscaled A is exactly Hermitian. */
 static bool is_exactly_hermitian(const bsv_system *system) {
     const int64_t n = system->columns.n;
     const int *rows = system->row_power, *columns = system->column_power;
@@ -105,7 +114,7 @@ static void average_with_adjoint(const workspace *space, void *inverse) {
         }
 }
 
-/* Returns whether x is finite as it is stored. */
+/* Solves for every right-hand side and stores x. Returns whether the stored x is finite. */
 static bool solve_rhs(const workspace *space, const bsv_batch *item) {
     const bsv_system *system = &space->system;
     const bsv_problem *problem = system->problem;
@@ -141,8 +150,8 @@ static void sum_rows(const workspace *space) {
         }
 }
 
-/* ‖b − A x‖∞ / (‖A‖∞ ‖x‖∞ + ‖b‖∞), with the rows equilibrated or all scaled alike. `power` is that
- * of the side, and `size` is ‖x‖∞. */
+/* Returns ‖b − A x‖∞ / (‖A‖∞ ‖x‖∞ + ‖b‖∞), with the rows equilibrated if `scales_rows` is set, and
+ * otherwise all scaled alike. `power` is what load_rhs returned, and `size` is ‖x‖∞. */
 static double backward_error(const workspace *space, bool scales_rows, int power, double size) {
     const bsv_system *system = &space->system;
     int least_power = INT_MAX;
@@ -156,7 +165,7 @@ static double backward_error(const workspace *space, bool scales_rows, int power
         given = worse(given, ldexp(magnitude(space->b[i]), back));
         norm = worse(norm, ldexp(space->row_sums[i], wanted - system->first_powers[i]));
     }
-    /* A right-hand side that vanishes here has an x that is too small for the type. */
+    /* If a nonzero right-hand side underflows here, its x is too small for the type. */
     if (given == 0 && size == 0)
         return largest_of(space->b, space->n) > 0;
     return relative(misfit, norm * size + given);

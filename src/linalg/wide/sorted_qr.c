@@ -63,7 +63,8 @@ static void divide_by_r(const bsv_sorted_qr *qr, enum CBLAS_TRANSPOSE op, scalar
 void TYPED(bsv_sorted_qr_fit)(const bsv_sorted_qr *qr, scalar *vector) {
     sort_entries(qr, vector);
     reflect(qr, true, 1, vector);
-    divide_by_r(qr, CblasNoTrans, memcpy(qr->vector, vector, (size_t)qr->columns * sizeof(scalar)));
+    memcpy(qr->vector, vector, (size_t)qr->columns * sizeof(scalar));
+    divide_by_r(qr, CblasNoTrans, qr->vector);
     for (int j = 0; j < qr->columns; j++)
         vector[qr->column[j] - 1] = qr->vector[j];
 }
@@ -76,7 +77,8 @@ void TYPED(bsv_sorted_qr_least_norm)(const bsv_sorted_qr *qr, scalar *vector) {
     TYPED(bsv_sorted_qr_expand)(qr, 1, vector);
 }
 
-/* With h = R⁻ᴴ g and d = Qᴴ f, x is R⁻¹ (d − h), and r is Q times d with h in its first places. */
+/* With h = R⁻ᴴ g and Qᴴ f split into (d₁, d₂), the solution is x = R⁻¹ (d₁ − h) and r = Q (h, d₂)
+ * (Björck, "Iterative refinement of linear least squares solutions I", BIT 7, 1967). */
 void TYPED(bsv_sorted_qr_solve_augmented)(const bsv_sorted_qr *qr, scalar *f, scalar *g) {
     sort_entries(qr, f);
     reflect(qr, true, 1, f);

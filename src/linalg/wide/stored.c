@@ -33,7 +33,8 @@ static void load_read_part(const bsv_problem *problem, const void *stored, scala
         clear_triangle(n, read == BSV_UPLO_LOWER, matrix);
 }
 
-/* Without uplo, a Hermitian matrix is that of the lower triangle. */
+/* If the matrix is to be Hermitian, fills one triangle from the other. Without `uplo`, the lower
+ * triangle is the one that is kept. */
 static void complete(const bsv_problem *problem, scalar *matrix) {
     const int64_t n = problem->operands[0].rows;
     const bsv_uplo uplo = problem->options.uplo;
@@ -48,7 +49,7 @@ static void complete(const bsv_problem *problem, scalar *matrix) {
         }
 }
 
-/* Of those that are not zero; the smaller one of an even number. */
+/* The median of the nonzero `sizes`. If their number is even, it is the lower of the middle two. */
 static double median_of(int64_t count, const double *sizes) {
     double median = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -63,6 +64,7 @@ static double median_of(int64_t count, const double *sizes) {
     return median;
 }
 
+/* Whether exactly one of the two strict triangles is all zeros. */
 static bool has_one_triangle(int64_t n, const scalar *a) {
     bool has_lower = false, has_upper = false;
     for (int64_t j = 0; j < n; j++)
@@ -73,21 +75,24 @@ static bool has_one_triangle(int64_t n, const scalar *a) {
     return has_lower != has_upper;
 }
 
-/* Sizes are in halves here, which cannot overflow. */
+/* Half of the larger of |aᵢⱼ| and |aⱼᵢ|. Sizes and gaps are halved so that they cannot overflow. */
 static double half_size(int64_t n, const scalar *a, int64_t i, int64_t j) {
     return fmax(magnitude(a[i + j * n] / 2), magnitude(a[j + i * n] / 2));
 }
 
+/* Half of the gap |aᵢⱼ − conj(aⱼᵢ)|. */
 static double half_gap(int64_t n, const scalar *a, int64_t i, int64_t j) {
     return magnitude(a[i + j * n] / 2 - conjugate(a[j + i * n] / 2));
 }
 
-/* A row of rounding noise has no symmetry, and its size alone does not tell it from a row that is
- * small beside a penalty. But noise is about eps times the rows that it came from. Those are the
- * rows that it is coupled to, or the typical ones. A penalty is no such source if no gap in the
- * matrix comes near its rounding.
+/* Sets `noise` to the gap that rounding can explain in each row. `sizes` holds the largest entry of
+ * each row.
  *
- * Sets `noise` to the gap that rounding explains in each row, from their largest entries. */
+ * A row that holds only rounding noise has no symmetry, and its size alone does not distinguish it
+ * from a true row that is small compared with a penalty entry. But noise is about eps times the
+ * size of the rows that it came from, which are either the rows that it is coupled to or typical
+ * rows. A row with a penalty is ruled out as the source if no gap in the matrix comes near that
+ * row's rounding error. */
 static void find_noise(int64_t n, const scalar *a, double epsilon, const double *sizes,
                        double *noise) {
     enum { MOST_EPSILONS = 64, LEAST_SHARE_OF_EPSILON = 1024 };
@@ -105,9 +110,10 @@ static void find_noise(int64_t n, const scalar *a, double epsilon, const double 
     }
 }
 
-/* An entry may differ from its mirror by the tolerance, as a share of the largest entry, and by a
- * few times that as a share of the sizes of its row and column (core/retry_limits.h). Rounding
- * noise may be more than the latter, unless one whole triangle is missing. */
+/* The test of "Hermitian input" in docs/operations.md. The gap between aᵢⱼ and conj(aⱼᵢ) must be
+ * within the tolerance times the largest entry. It must also be within a few times the tolerance,
+ * relative to the sizes of rows i and j (core/retry_limits.h). A gap that rounding noise explains
+ * is exempt from the second limit, unless a whole triangle is missing. */
 static bool is_hermitian(const bsv_problem *problem, const scalar *a, double *sizes) {
     const int64_t n = problem->operands[0].rows;
     const double tolerance = bsv_hermitian_tolerance(problem), epsilon = tolerance * tolerance;
@@ -121,7 +127,9 @@ static bool is_hermitian(const bsv_problem *problem, const scalar *a, double *si
     if (!has_one_triangle(n, a))
         find_noise(n, a, epsilon, sizes, noise);
     const double diagonal_noise = epsilon * median_of(n, sizes);
-    for (int64_t i = 0; largest > 0 && i < n; i++) /* now the root of the row's size */
+    /* From here on, sizes[i] is the square root of the row's size, as core/retry_limits.h defines
+     * it. */
+    for (int64_t i = 0; largest > 0 && i < n; i++)
         sizes[i] = fmax(sqrt(magnitude(a[i + i * n] / 2)), sizes[i] / sqrt(largest));
     for (int64_t j = 0; j < n; j++)
         for (int64_t i = j; i < n; i++) {

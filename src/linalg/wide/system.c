@@ -8,11 +8,12 @@
 #include "linalg/wide/exact_sum.h"
 #include "sparse/matching.h"
 
-/* Other scalings are tried for an uneven matrix below this rcond. One is taken only for a clear
- * gain, so that it does not decide about a matrix that is near the limit in any units. */
+/* Below this rcond, other scalings are tried for an uneven matrix. Another scaling is accepted only
+ * if it raises rcond by the factor LEAST_GAIN, so that the choice of scaling does not decide the
+ * status of a matrix that is near the limit in any units. */
 #define GOOD_RCOND 0x1p-10
 enum { LEAST_GAIN = 64 };
-/* Factors that leave a larger backward error have grown too much. */
+/* If a solve leaves a larger backward error than this, the LU factors have grown too much. */
 #define STABLE_ERROR 0x1p-42
 
 bsv_system TYPED(bsv_system_lay_out)(const bsv_problem *problem, bsv_assumption assume,
@@ -83,17 +84,18 @@ static double matrix_norm1(const bsv_system *system) {
     return norm;
 }
 
-/* Solves for the right-hand side at the start of the panel, and leaves y after it. Returns ‖b − A
- * y‖₁.
- */
+/* Solves (R A C) y = b for the b in the first n numbers of the panel, and leaves y in the next n.
+ * Returns ‖b − (R A C) y‖₁. */
 static double misfit_of_solve(const bsv_system *system) {
     const int32_t n = system->columns.n;
-    scalar *rest = system->panel, *y = memcpy(rest + n, rest, (size_t)n * sizeof(scalar));
+    scalar *rest = system->panel, *y = rest + n;
+    memcpy(y, rest, (size_t)n * sizeof(scalar));
     TYPED(bsv_system_divide)(system, false, 1, y);
     TYPED(bsv_system_subtract)(system, y, true, rest);
     return norm1_of(n, rest);
 }
 
+/* Whether the factors solve a random right-hand side with a small backward error. */
 static bool has_stable_factors(const bsv_system *system) {
     const int32_t n = system->columns.n;
     for (int32_t i = 0; i < n; i++)
@@ -104,6 +106,7 @@ static bool has_stable_factors(const bsv_system *system) {
     return misfit <= STABLE_ERROR * matrix_norm1(system) * norm1_of(n, system->panel + n);
 }
 
+/* Computes the whole inverse, a panel at a time, and returns its column with the largest 1-norm. */
 static bsv_inverse_column largest_dense_column(const bsv_system *system) {
     const int64_t n = system->columns.n;
     bsv_inverse_column largest = {0};
@@ -125,7 +128,8 @@ static void divide_one(const void *system, bool adjoint, void *vector) {
     TYPED(bsv_system_divide)(system, adjoint, 1, vector);
 }
 
-/* Its starts are not those of any first try. */
+/* Estimates the largest column of the inverse by Hager's method. The random starting vectors differ
+ * from those of every first try. */
 static bsv_inverse_column largest_sparse_column(const bsv_system *system, double norm) {
     enum { STARTS = 2, ROUNDS = 3 };
     const bsv_inverse inverse = {divide_one, system, system->columns.n};
@@ -139,8 +143,9 @@ static bsv_inverse_column largest_sparse_column(const bsv_system *system, double
     return largest;
 }
 
-/* The factors are those of a nearby matrix, which is not singular even if A is. So the largest
- * column of their inverse must also solve A's own equations. */
+/* Returns the rcond of R A C. The factors are exact for a nearby matrix, which may be nonsingular
+ * even if A is singular. So if rcond is small, the largest column of the computed inverse must also
+ * satisfy the equations of R A C itself, or else rcond is lowered to below eps. */
 static double measure_rcond(const bsv_system *system) {
     const double norm = matrix_norm1(system);
     const bsv_inverse_column column = system->columns.pattern ? largest_sparse_column(system, norm)
@@ -166,7 +171,7 @@ static void load_unscaled(const bsv_system *system, const bsv_batch *item) {
         load(system, item->term_sizes, system->terms);
 }
 
-/* Of the matrix that is loaded, with the powers as they are. */
+/* Scales the loaded matrix by the present exponents, factors it, and sets its status and rcond. */
 static bsv_code scale_and_factor(const bsv_system *system, bsv_error *error) {
     bsv_system_properties *properties = system->properties;
     TYPED(bsv_system_scale)(system);
@@ -190,7 +195,8 @@ static bool are_uneven(int32_t count, const int *powers) {
     return most - least >= BSV_UNEVEN_BITS;
 }
 
-/* A full row or column among sparse ones, such as a constraint's, decides the norm by itself. */
+/* Whether some column has a 1-norm far above the mean. A full row or column among sparse ones, such
+ * as that of a constraint, determines the norm by itself. */
 static bool has_heavy_column(const bsv_system *system) {
     const bsv_columns columns = system->columns;
     double sum = 0;
@@ -199,7 +205,9 @@ static bool has_heavy_column(const bsv_system *system) {
     return matrix_norm1(system) > (1 << BSV_UNEVEN_BITS) * sum / columns.n;
 }
 
-/* Equilibration is misled where rows and columns have other units and the matrix is sparse. */
+/* Tries scaling by a matching, and then rebalances while that at least doubles rcond. Leaves the
+ * best scaling applied and factored. This is needed because equilibration can fail for a sparse
+ * matrix whose rows and columns both differ in units. */
 static bsv_code try_other_scalings(const bsv_system *system, const bsv_batch *item,
                                    bsv_error *error) {
     enum { MOST_TRIES = 4 };

@@ -1,84 +1,108 @@
-/* A square matrix, dense or sparse, as the retry scales it, factors it and judges its condition.
- * With R and C the powers of two of its rows and columns, what is factored is R A C. */
+/* How the retry scales and factors a square matrix A, dense or sparse, and finds its condition. R
+ * and C are diagonal matrices of powers of two that scale the rows and columns. The matrix that is
+ * factored is R A C, so that
+ *
+ *     x = C (R A C)⁻¹ R b,    rcond = 1 / (‖R A C‖₁ ‖(R A C)⁻¹‖₁).
+ *
+ * scaling.c gives the sources of the scalings, and factors.c those of the factorizations. */
 #pragma once
 
 #include "linalg/wide/stored.h"
 #include "sparse/columns.h"
 #include "sparse/lu.h"
 
+/* How many columns of a dense inverse are computed at a time. */
 enum { BSV_PANEL_COLUMNS = 32 };
 
-/* Kept from item to item where they share the matrix. */
+/* What screening, scaling and factoring found out about one matrix. If the items share the matrix,
+ * this is kept from one item to the next. */
 typedef struct {
-    bool is_assessed, by_qr;
+    bool is_assessed, by_qr; /* `by_qr` is set if LU was unstable, and QR has replaced it */
     bsv_status status;
     double rcond;
-    bsv_lu lu;
-    void *qr_ordering, *qr; /* CXSparse's */
+    bsv_lu lu;              /* the sparse LU factors */
+    void *qr_ordering, *qr; /* CXSparse's analysis and factors, for sparse QR */
 } bsv_system_properties;
 _Static_assert(sizeof(bsv_system_properties) <= BSV_ALIGNMENT,
                "it must fit the part that starts as zeros");
 
+/* The workspace for one matrix. */
 typedef struct {
     const bsv_problem *problem;
-    bsv_columns columns;
+    bsv_columns columns; /* where the entries of each column are */
     bsv_assumption assume;
     bsv_system_properties *properties;
-    scalar *matrix;                /* R A C, by columns */
-    scalar *terms;                 /* for a sweep the sizes of its terms, scaled alike; else NULL */
-    int *row_power, *column_power; /* one list of 2 n */
-    int *first_powers, *best_powers;     /* such lists: equilibration's, and the best so far */
-    scalar *factors, *reflector_factors; /* of a dense one */
+    scalar *matrix; /* R A C, by columns */
+    scalar *terms;  /* for a sweep, the sizes of its terms, scaled like A; else NULL */
+    /* The exponents of R and C, which are adjacent in one array of 2 n. */
+    int *row_power, *column_power;
+    /* Saved copies of the 2 n exponents: those of equilibration, and the best so far. */
+    int *first_powers, *best_powers;
+    scalar *factors, *reflector_factors; /* of a dense matrix */
     lapack_int *pivots;
-    scalar *panel, *work; /* BSV_PANEL_COLUMNS vectors each, or one if it is sparse */
-    scalar *low_parts;    /* a vector */
-    double *sizes;        /* two vectors */
-    int16_t *exponents;   /* for the matching */
+    scalar *panel, *work; /* scratch: BSV_PANEL_COLUMNS vectors each, fewer if A is sparse */
+    scalar *low_parts;    /* n low parts for the sums of exact_sum.h */
+    double *sizes;        /* scratch for 2 n numbers */
+    int16_t *exponents;   /* of the entries, for the matching */
     int32_t *matching_work;
 } bsv_system;
 
-/* It must come first in a method's workspace. */
+/* Lays out the workspace in `arena`. It must come first in a method's workspace, because only the
+ * start of that is zeroed, and bsv_system_release looks for the properties there. */
 bsv_system TYPED(bsv_system_lay_out)(const bsv_problem *problem, bsv_assumption assume,
                                      bsv_arena *arena);
 
-/* Screens, scales and factors the item's inverted operand, and sets the properties, unless that is
- * shared and has been done. There are factors if the status is BSV_OK or BSV_ILL_CONDITIONED. */
+/* Screens, scales and factors the item's inverted operand, and sets the properties. It does nothing
+ * if that operand is shared and has been assessed. The factors are valid if the status in the
+ * properties is BSV_OK or BSV_ILL_CONDITIONED. */
 bsv_code TYPED(bsv_system_assess)(const bsv_system *system, const bsv_batch *item,
                                   bsv_error *error);
 
-/* rest ← rest − (R A C) y. With `is_exact` it is rounded once, and not at every step. */
+/* rest ← rest − (R A C) y. If `is_exact` is set or A is sparse, the sums are computed in twice the
+ * working precision and rounded once. */
 void TYPED(bsv_system_subtract)(const bsv_system *system, const scalar *y, bool is_exact,
                                 scalar *rest);
 
+/* Returns the number of entries in `system->matrix`. */
 static inline int64_t entry_count(const bsv_system *system) {
     return bsv_column_start(system->columns, system->columns.n);
 }
 
-/* What an entry is known relative to. */
+/* Returns the size that the rounding error of entry `at` is relative to: the entry's magnitude, or
+ * for a sweep the size of its terms. */
 static inline double entry_size(const bsv_system *system, int64_t at) {
     return magnitude((system->terms ? system->terms : system->matrix)[at]);
 }
 
 /* ---- factors.c */
 
-/* By LU, by QR if the properties say so, or as `assume` says. It sets their status. */
+/* Factors `system->matrix` as `assume` says, or by QR if `by_qr` is set in the properties. Sets the
+ * status in the properties. */
 bsv_code TYPED(bsv_system_factor)(const bsv_system *system, bsv_error *error);
 
-/* x ← (R A C)⁻¹ x or its adjoint's, for `count` columns. Only a dense one takes more than one, and
- * only a sparse one the adjoint. */
+/* x ← (R A C)⁻¹ x, or (R A C)⁻ᴴ x if `adjoint` is set, where x has `count` columns. `count` must be
+ * 1 for a sparse matrix, and `adjoint` must be false for a dense matrix. */
 void TYPED(bsv_system_divide)(const bsv_system *system, bool adjoint, int count, scalar *x);
 
-/* For a method's descriptor. */
+/* Frees the sparse factors of a `workspace` that starts with a system. */
 void TYPED(bsv_system_release)(void *workspace);
+
+/* Returns the bytes that the sparse LU factors take outside the workspace, or 0 if A is dense. */
 int64_t TYPED(bsv_system_heap_bytes)(const bsv_problem *problem);
 
-/* ---- scaling.c. The first two find the powers for a matrix that is not scaled yet. */
+/* ---- scaling.c */
 
+/* Sets the exponents of R and C by equilibration. `system->matrix` must not be scaled yet. */
 void TYPED(bsv_system_equilibrate)(const bsv_system *system);
+
+/* Sets the exponents of R and C by a matching of rows to columns (sparse/matching.h).
+ * `system->matrix` must not be scaled yet. */
 void TYPED(bsv_system_match)(const bsv_system *system);
 
-/* Moves the powers of a factored matrix towards those that give the least condition number. */
+/* Moves the exponents of R and C towards those that give the least condition number. The matrix
+ * must be scaled and factored. */
 void TYPED(bsv_system_rebalance)(const bsv_system *system);
 
-/* Applies the powers. */
+/* Overwrites the unscaled A in `system->matrix` with R A C, and scales any `terms` in the same
+ * way. */
 void TYPED(bsv_system_scale)(const bsv_system *system);

@@ -18,7 +18,7 @@ bsv_verifier TYPED(bsv_verifier_lay_out)(const bsv_problem *problem, const bsv_b
         const bool is_definite = problem->operation->is_hermitian;
         space.system = TYPED(bsv_system_lay_out)(
             problem, is_definite ? BSV_ASSUME_SPD : problem->options.assume, arena);
-    } else { /* releasing the workspace must still find a system's properties first */
+    } else { /* bsv_system_release still expects the properties at the start */
         bsv_arena_take(arena, 1, sizeof(bsv_system_properties));
     }
     space.term_sizes = bsv_arena_take(arena, BSV_MAX_OPERANDS, sizeof(double));
@@ -39,8 +39,8 @@ int64_t TYPED(bsv_verifier_bytes)(const bsv_problem *problem, int variant) {
     return arena.used;
 }
 
-/* A sum is known only to eps Σ |wₜ| max|basisₜ|, however much its terms cancel. That is 0 for a
- * stored operand. */
+/* The rounding error of a sweep's sum is about eps·Σ |wₜ| max|basisₜ|, however much its terms
+ * cancel. */
 void TYPED(bsv_verifier_weigh_terms)(const bsv_problem *problem, const bsv_batch *item,
                                      void *memory) {
     bsv_arena arena = bsv_arena_at(memory);
@@ -94,8 +94,9 @@ double TYPED(bsv_verifier_skew_of)(const bsv_verifier *space, enum CBLAS_TRANSPO
     return distance_from_identity(k, space->products);
 }
 
-/* The limit is halved, as a run in single precision has seen the matrix after rounding. A stored
- * rcond may be an estimate, and of another scaling. */
+/* Whether the recomputed rcond supports the item's status and its stored rcond. The limit is
+ * halved, because a run in single precision saw the matrix after rounding. The stored rcond may be
+ * much larger, because it may be an estimate, and may belong to another scaling. */
 static bool has_its_condition(const bsv_verifier *space) {
     enum { MOST_OVERESTIMATE = 1000 };
     const bsv_system_properties *properties = space->system.properties;

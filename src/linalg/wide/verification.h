@@ -1,5 +1,6 @@
-/* What the verifiers of all operations share. A verifier finds the residual of stored results in
- * double precision, by the formulas of the manual but apart from the solvers' own checks. */
+/* What the verifiers of all operations share. A verifier computes the residual of stored results in
+ * double precision. It uses the formulas of docs/operations.md, but is separate from the solvers'
+ * own checks. */
 #pragma once
 
 #include "linalg/wide/system.h"
@@ -9,63 +10,69 @@ typedef struct {
     const bsv_problem *problem;
     const bsv_batch *item;
     int64_t m, n;
-    double *term_sizes; /* of each operand that is a sweep: Σ |wₜ| max|basisₜ|; else 0 */
-    scalar *a;          /* the matrix, or the values of its pattern */
-    /* Each of these three has room for a matrix of A's size, or with right-hand sides for a vector.
-     */
+    double *term_sizes; /* for each operand: Σ |wₜ| max|basisₜ| if it is a sweep, else 0 */
+    scalar *a;          /* the scaled A, or its stored values if it is sparse */
+    /* Scratch. Each has room for a matrix of A's size, or for only one vector if the operation
+     * takes right-hand sides. A vector has max(m, n) numbers. */
     scalar *left, *right, *products;
-    scalar *work;             /* three vectors */
-    real *values, *real_work; /* one vector, and three */
-    bsv_system system;        /* the inverted operand, if the problem has a condition */
+    scalar *work;             /* scratch for three vectors */
+    real *values, *real_work; /* scratch for one vector, and for three */
+    bsv_system system;        /* the inverted operand, if the problem has an rcond */
 } bsv_verifier;
 
-/* It must come first in a verifier's workspace. The item may be NULL while that is measured. */
+/* Lays out the workspace in `arena`, where it must come first. `item` may be NULL if the arena only
+ * measures. */
 bsv_verifier TYPED(bsv_verifier_lay_out)(const bsv_problem *problem, const bsv_batch *item,
                                          bsv_arena *arena);
 
-/* The size of that workspace, for a verifier that needs no more. */
+/* Returns the size of a bsv_verifier's arrays in bytes, for a verifier that needs no others. */
 int64_t TYPED(bsv_verifier_bytes)(const bsv_problem *problem, int variant);
 
-/* Sets the term sizes from the item's coefficients, before the item is built. */
+/* Sets `term_sizes` in the workspace `memory` from the item's coefficients. It is called before the
+ * item is built from its terms. */
 void TYPED(bsv_verifier_weigh_terms)(const bsv_problem *problem, const bsv_batch *item,
                                      void *memory);
 
-/* Records the residual. The item becomes inaccurate if that is above the tolerance, and
- * ill-conditioned if its condition, found anew as the retry finds it, is below the limit. */
+/* Records `residual` in the item, which becomes inaccurate if that is above the tolerance.
+ * Otherwise any rcond is computed again as in the retry, and the item becomes ill-conditioned if
+ * that is well below the limit or far below the stored rcond. */
 bsv_code TYPED(bsv_verifier_conclude)(const bsv_verifier *space, double residual, bsv_error *error);
 
-/* An operation's verifier. `verify` is called for each item that is ok. */
+/* The initializer of an operation's verifier. `bytes` returns the size of its workspace, and
+ * `verify` is called for each item that is ok. */
 #define BSV_VERIFIER(bytes, verify)                                                                \
     {                                                                                              \
         .workspace_bytes = (bytes), .solve = (verify), .release = TYPED(bsv_system_release),       \
         .preview = TYPED(bsv_verifier_weigh_terms), .takes_term_sizes = true, .is_verifier = true  \
     }
 
-/* Fills `a` with the item times a power of two, and returns that power. It returns NaN if the item
- * should not have passed its screening. */
+/* Fills `space->a` with the item's A times a power of two, and returns that factor. Returns NaN if
+ * A is not finite, or if `is_hermitian` is set and a dense A is not Hermitian. */
 double TYPED(bsv_verifier_load_a)(const bsv_verifier *space, bool is_hermitian);
 
-/* The Frobenius norm of `a`, or the size of a sweep's terms if that is larger. */
+/* Returns the Frobenius norm of `space->a`, or the scaled size of a sweep's terms if that is
+ * larger. `scale` is what bsv_verifier_load_a returned. */
 double TYPED(bsv_verifier_norm_of_a)(const bsv_verifier *space, double scale);
 
-/* How many times larger an operand's terms are than their sum. It is 1 for a stored operand. */
+/* Returns how many times larger the terms of a sweep's `operand` are than their sum, and at least
+ * 1. Returns 1 for an operand that is not a sweep. */
 double TYPED(bsv_verifier_cancellation_of)(const bsv_verifier *space, int operand);
 
-/* ‖VᴴV − I‖ / √k for k vectors of that length. They are columns if `first` is CblasConjTrans, and
- * rows if it is CblasNoTrans. It overwrites `products`. */
+/* Returns ‖VᴴV − I‖ / √k for k `vectors` of `length` numbers each. The vectors are columns if
+ * `first` is CblasConjTrans, and rows if it is CblasNoTrans. Overwrites `space->products`. */
 double TYPED(bsv_verifier_skew_of)(const bsv_verifier *space, enum CBLAS_TRANSPOSE first, int64_t k,
                                    int64_t length, const scalar *vectors);
 
-/* The verifier of A x = b, of the inverse as b = I, and of least squares. */
+/* Verifies one item of solve, of inv (as b = I) or of lstsq, in the workspace `memory`. */
 bsv_code TYPED(bsv_verify_system)(const bsv_problem *problem, const bsv_batch *item, int variant,
                                   void *memory, bsv_error *error);
 
-/* ‖difference‖ / norm */
+/* Returns ‖difference‖ / norm, where `difference` has `count` entries. */
 static inline double distance(int64_t count, const scalar *difference, double norm) {
     return relative(frobenius_norm(count, difference), norm);
 }
 
-/* Whether the values ascend, for a direction of 1, or descend, for −1. */
+/* Whether the values ascend, if `direction` is 1, or descend, if it is −1. */
 static inline bool is_sorted(const real *values, int64_t count, real direction) {
     for (int64_t i = 1; i < count; i++)
         if (!(direction * values[i] >= direction * values[i - 1]))
@@ -73,7 +80,7 @@ static inline bool is_sorted(const real *values, int64_t count, real direction) 
     return true;
 }
 
-/* The largest |stored·scale − expected|. */
+/* Returns the largest |storedᵢ·scale − expectedᵢ|. */
 static inline double farthest_value(const real *stored, double scale, const real *expected,
                                     int64_t count) {
     double error = 0;

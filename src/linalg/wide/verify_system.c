@@ -1,4 +1,10 @@
-/* The backward error of stored solutions, one right-hand side at a time. */
+/* Verifies the stored solutions of solve, inv and lstsq, one right-hand side at a time. For a
+ * square system the residual is the normwise backward error
+ *
+ *     ‖b − A x‖∞ / (‖A‖∞ ‖x‖∞ + ‖b‖∞)
+ *
+ * (Rigal and Gaches, J. ACM 14, 1967), with and without equilibration of the rows. For least
+ * squares it is ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)), in Frobenius norms. */
 #include <string.h>
 
 #include "linalg/system.h"
@@ -20,11 +26,12 @@ static matrix_row row_of(const bsv_verifier *space, int64_t i) {
                         pattern->row_start[i + 1] - start, 1};
 }
 
-/* b is in `left` and x in `right`. */
+/* Returns the residual of the b in `space->left` and the x in `space->right`. */
 static double rhs_error(const bsv_verifier *space) {
     const scalar *b = space->left, *x = space->right;
     scalar *gradient = memset(space->products, 0, (size_t)space->n * sizeof(scalar));
-    double size = 0, plain[3] = {0}, scaled[3] = {0}; /* the largest misfit, row sum and b */
+    /* Each array holds the largest |b − A x|ᵢ, the largest row sum of |A|, and the largest |bᵢ|. */
+    double size = 0, plain[3] = {0}, scaled[3] = {0};
     for (int64_t j = 0; j < space->n; j++)
         size = worse(size, magnitude(x[j]));
     for (int64_t i = 0; i < space->m; i++) {
@@ -51,11 +58,11 @@ static double rhs_error(const bsv_verifier *space) {
                         norm * (norm * frobenius_norm(space->n, x) + frobenius_norm(space->m, b)));
     }
     const double error = relative(plain[0], plain[1] * size + plain[2]);
-    /* A positive definite matrix is scaled by its diagonal instead, and one row of a sum may
-     * cancel. */
-    return space->problem->options.assume == BSV_ASSUME_SPD || space->term_sizes[0] > 0
-               ? error
-               : worse(error, relative(scaled[0], scaled[1] * size + scaled[2]));
+    /* Equilibrated rows are no fair test of a positive definite matrix, which is scaled by its
+     * diagonal instead, or of a sweep, whose terms may cancel in one row. */
+    if (space->problem->options.assume == BSV_ASSUME_SPD || space->term_sizes[0] > 0)
+        return error;
+    return worse(error, relative(scaled[0], scaled[1] * size + scaled[2]));
 }
 
 static double verify_system(const bsv_verifier *space) {
