@@ -18,6 +18,7 @@ bsv_code bsv_affinity_take(const bsv_world *world, bsv_affinity *affinity, bsv_e
     return BSV_SUCCESS;
 }
 
+/* Sets `affinity->gpu`. The ranks of a node take the listed or the visible GPUs in turn. */
 static bsv_code pick(const bsv_world *world, const bsv_gpu_list *listed, bsv_affinity *affinity,
                      bsv_error *error) {
     for (int i = 0; i < listed->count; i++)
@@ -30,8 +31,9 @@ static bsv_code pick(const bsv_world *world, const bsv_gpu_list *listed, bsv_aff
     return BSV_SUCCESS;
 }
 
-/* CUDA shows a process only the first of several MIG instances, so the rank names its own before
- * CUDA starts. `instance` stays empty without MIG. */
+/* CUDA shows a process only the first of several MIG instances. So before CUDA starts, the rank
+ * reduces CUDA_VISIBLE_DEVICES to its own entry, and copies that to `instance`. Without MIG,
+ * `instance` stays empty. */
 static bsv_code narrow_to_instance(const bsv_world *world, const bsv_gpu_list *listed,
                                    bsv_affinity *affinity, bsv_text *instance, bsv_error *error) {
     const char *entry = getenv("CUDA_VISIBLE_DEVICES");
@@ -49,6 +51,7 @@ static bsv_code narrow_to_instance(const bsv_world *world, const bsv_gpu_list *l
     return BSV_SUCCESS;
 }
 
+/* Adds the likely reason to an `error` that says that there is no GPU. */
 static bsv_code explain_absence(bsv_error *error) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     if (bsv_in_slurm_job() && bsv_slurm_job_gpus() == 0)
@@ -67,8 +70,8 @@ bsv_code bsv_affinity_bind_gpu(const bsv_world *world, const bsv_gpu_list *liste
     affinity->visible_gpus = bsv_gpu_module_exists() ? -1 : 0;
     BSV_TRY(bsv_gpu_backend_load(&backend, error));
     BSV_TRY(narrow_to_instance(world, listed, affinity, &instance, error));
-    /* CUDA takes time to open and close each of its eight queues, and no method computes on more
-     * than four streams. */
+    /* By default CUDA has eight work queues, and each takes time to open and close. No method
+     * computes on more than four streams. */
     if (setenv("CUDA_DEVICE_MAX_CONNECTIONS", "4", 0) != 0)
         return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot set CUDA_DEVICE_MAX_CONNECTIONS");
     int count = 0;
@@ -80,7 +83,8 @@ bsv_code bsv_affinity_bind_gpu(const bsv_world *world, const bsv_gpu_list *liste
     if (!*instance.text)
         BSV_TRY(pick(world, listed, affinity, error));
     BSV_TRY(backend->identify(affinity->gpu, &affinity->gpu_info, error));
-    if (strncmp(instance.text, "MIG-", 4) == 0) { /* CUDA may give the whole card's */
+    /* For a MIG instance, CUDA may report the UUID of the whole card. */
+    if (strncmp(instance.text, "MIG-", 4) == 0) {
         *affinity->gpu_info.uuid = '\0';
         bsv_append(affinity->gpu_info.uuid, sizeof affinity->gpu_info.uuid, "%s", instance.text);
     }

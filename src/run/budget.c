@@ -9,9 +9,11 @@
 
 #define DEFAULT_CAP (2 * BSV_GIB)
 
-/* Large enough for full-speed reads and copies, small enough to pin quickly. */
+/* A block of this size is large enough for reads and copies at full speed, and small enough to pin
+ * quickly. */
 #define BLOCK_BYTES (16 * BSV_MIB)
-/* A GPU needs many items at once, so blocks of large ones grow, up to a point. */
+/* A GPU needs about this many items at once. So a block of large items grows beyond BLOCK_BYTES, up
+ * to LARGE_BLOCK_BYTES. */
 enum { FULL_GPU_DENSE_ITEMS = 256, FULL_GPU_SPARSE_ITEMS = 4096 };
 #define LARGE_BLOCK_BYTES (128 * BSV_MIB)
 #define LARGEST_JOURNAL (8 * BSV_MIB)
@@ -19,16 +21,20 @@ enum { FULL_GPU_DENSE_ITEMS = 256, FULL_GPU_SPARSE_ITEMS = 4096 };
 /* About a tenth of a second on one core, which keeps progress and checkpoints frequent. */
 #define THREAD_FLOPS_PER_BLOCK 2e8
 
-/* One each to read, solve and write. A GPU outruns one reader, so it gets more, which its ranks
- * divide: further ones would only pin memory and queue for the file. */
+/* Three workers can read, solve and write at the same time. A GPU is faster than one reader, so it
+ * gets more workers, which are divided among the ranks that share it. Still more would only pin
+ * memory and wait for the file. */
 enum { MIN_WORKERS = 3, WORKERS_A_GPU = 12 };
-/* What alignment can add to a block's arrays. */
+/* The most bytes that alignment can add to the arrays of a block. */
 enum { BLOCK_PADDING = (BSV_MAX_OPERANDS + BSV_MAX_RESULTS + 3) * BSV_ALIGNMENT };
 
+/* Bytes of host memory: for each solver thread, for each item of a block, for each worker apart
+ * from its items, and once for the sparse analysis and for the journal. */
 typedef struct {
     int64_t thread, item, worker, analysis, journal;
 } costs;
 
+/* The bytes of host memory that a rank needs, with blocks of `block` items. */
 static int64_t total(costs cost, int64_t threads, int64_t workers, int64_t block) {
     const int64_t buffers = bsv_mul(workers, bsv_add(bsv_mul(block, cost.item), cost.worker));
     return bsv_add(bsv_add(bsv_mul(threads, cost.thread), buffers),
@@ -59,6 +65,7 @@ static int64_t full_gpu_items(const bsv_problem *problem) {
     return problem->pattern ? FULL_GPU_SPARSE_ITEMS : FULL_GPU_DENSE_ITEMS;
 }
 
+/* A rough count of the operations to build and solve one item. */
 static double flops_of(const bsv_problem *problem) {
     const bsv_analysis *sparse = problem->analysis;
     double building = 0;
@@ -73,10 +80,11 @@ static double flops_of(const bsv_problem *problem) {
     return building + 8 * (sparse->multiply_adds + solving);
 }
 
+/* The number of items in a block, before the cap on memory is applied. */
 static int64_t preferred_block(const bsv_problem *problem, const bsv_method *method,
                                int64_t item_bytes, int64_t threads) {
     const int64_t by_bytes = BLOCK_BYTES / item_bytes;
-    /* A sweep's items are small to read, and not to solve. */
+    /* The items of a sweep take few bytes to read, but are as large as any others once built. */
     const bsv_problem built = bsv_without_sweeps(problem);
     const int64_t as_built = 2 * LARGE_BLOCK_BYTES / bsv_item_bytes(&built);
     if (method->device == BSV_DEVICE_GPU)
@@ -121,7 +129,7 @@ bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_p
 
     const bool on_gpu = method->device == BSV_DEVICE_GPU;
     own_items = bsv_max(1, own_items);
-    /* On a GPU the threads only retry, so half is kept for the blocks. */
+    /* With a GPU, the threads run only the retry, so half of the memory is kept for the blocks. */
     int64_t threads = bsv_min(placement->threads, own_items);
     while (threads > 1 &&
            total(cost, threads, 1, threads) > (on_gpu ? cap / 2 + cost.analysis / 2 : cap))
@@ -131,8 +139,8 @@ bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_p
     const int64_t granule = bsv_input_granule(input);
     if (bsv_mul(granule, cost.item) <= LARGE_BLOCK_BYTES)
         block = bsv_max(block / granule, 1) * granule;
-    /* Several blocks a rank let reading, solving and writing overlap, and the ranks end together.
-     */
+    /* Each rank should get several blocks, so that reading, solving and writing overlap and the
+     * ranks finish together. */
     const int64_t least = on_gpu ? bsv_min(own_items, full_gpu_items(problem)) : threads;
     block = bsv_min(block, bsv_max(least, bsv_ceil_div(own_items, MIN_WORKERS)));
 

@@ -10,7 +10,7 @@
 
 enum { INTERVAL_NANOSECONDS = 500000000, NANOSECONDS = 1000000000 };
 
-/* In a journal, each is followed by its statuses. */
+/* A range of items in the journal. Their `count` statuses follow it there. */
 typedef struct {
     int64_t first, count;
 } entry;
@@ -23,11 +23,12 @@ struct bsv_checkpoint {
     pthread_cond_t changed;
     char *filling, *committing; /* the two halves of `memory` */
     int64_t capacity, used;
-    bool urgent, closing, has_committed;
+    bool urgent, closing, has_committed; /* `urgent` means that `filling` is full */
     bsv_error failure;
     char memory[];
 };
 
+/* Syncs the results, and then writes the statuses in the first `used` bytes of `committing`. */
 static bsv_code commit(bsv_checkpoint *self, int64_t used, bsv_error *error) {
     if (used > 0)
         BSV_TRY(bsv_output_sync(self->output, error));
@@ -43,6 +44,7 @@ static bsv_code commit(bsv_checkpoint *self, int64_t used, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+/* Waits until the interval has passed, the journal is full, or the checkpoint is closing. */
 static void wait_for_turn(bsv_checkpoint *self) {
     struct timespec deadline = {0};
     clock_gettime(CLOCK_REALTIME, &deadline);
@@ -54,7 +56,8 @@ static void wait_for_turn(bsv_checkpoint *self) {
         continue;
 }
 
-/* It stops at the first failure: after a failed sync, a later one may succeed with data lost. */
+/* The thread stops at its first failure, because after a failed sync a later sync may succeed
+ * although data were lost. */
 static void *committer_main(void *argument) {
     bsv_checkpoint *self = argument;
     pthread_mutex_lock(&self->lock);

@@ -72,7 +72,8 @@ static bsv_code check_gpus(const bsv_world *world, const bsv_gpu_backend *backen
     return BSV_SUCCESS;
 }
 
-/* Without a driver, and on a node that was given no GPU, there is nothing to mend. */
+/* Whether the lack of a GPU is a fault. It is no fault on a host with no driver, or on a node to
+ * which Slurm has granted no GPU. */
 static bool should_have_gpu(const bsv_affinity *affinity) {
     if (bsv_in_slurm_job())
         return affinity->granted_gpus > 0;
@@ -88,7 +89,7 @@ void bsv_checkup_make(const bsv_world *world, bsv_checkup *checkup) {
     checkup->cpu_is_tested = code == BSV_SUCCESS;
     if (code == BSV_SUCCESS)
         code = bsv_affinity_bind_gpu(world, &(bsv_gpu_list){0}, &checkup->affinity, &error);
-    /* Only after the binding, which must come before CUDA starts. */
+    /* The GPUs are examined only now, because the binding must come before CUDA starts. */
     const bsv_gpu_backend *backend = NULL;
     if (bsv_gpu_backend_load(&backend, &ignored) == BSV_SUCCESS) {
         backend->library_versions(&checkup->versions, &ignored);

@@ -7,12 +7,12 @@
 #include "base/system.h"
 #include "sparse/diagnose.h"
 
-/* A larger dense item is left with its status, to keep to the cap on memory. */
+/* A larger dense item is not read again for a diagnosis, to stay within the cap on memory. */
 #define LARGEST_DENSE_BYTES (256 * BSV_MIB)
 
 typedef struct {
-    bool has_lower, has_upper; /* entries off the diagonal that are not zero */
-    double largest, asymmetry;
+    bool has_lower, has_upper; /* whether each strict triangle has a nonzero entry */
+    double largest, asymmetry; /* the largest |aᵢⱼ|, and the largest |aᵢⱼ − conj(aⱼᵢ)| */
 } triangles;
 
 static triangles compare_triangles(const bsv_problem *problem, const double complex *a) {
@@ -30,8 +30,8 @@ static triangles compare_triangles(const bsv_problem *problem, const double comp
     return found;
 }
 
-/* --uplo would make any matrix Hermitian, so it is the remedy only for one with an empty triangle.
- */
+/* Describes the item's least Hermitian operand in `cause`. --uplo would make any matrix Hermitian,
+ * so it is suggested only for a matrix with an empty triangle. */
 static bsv_code explain_asymmetry(const bsv_run *run, int64_t item, double complex *values,
                                   bsv_text *cause, bsv_error *error) {
     const bsv_problem *problem = &run->problem;
@@ -44,12 +44,12 @@ static bsv_code explain_asymmetry(const bsv_run *run, int64_t item, double compl
             continue;
         worst = share;
         const char *name = problem->operation->operands[i].name;
-        const char *rhs = found.has_lower ? "lower" : "upper";
+        const char *triangle = found.has_lower ? "lower" : "upper";
         *cause = (bsv_text){""};
         if (found.has_lower != found.has_upper)
             bsv_append(cause->text, sizeof cause->text,
                        "%s has only its %s triangle; if that stands for the whole, give --uplo %s",
-                       name, rhs, rhs);
+                       name, triangle, triangle);
         else
             bsv_append(cause->text, sizeof cause->text,
                        "%s differs from its conjugate transpose by %.2g of its largest entry", name,
@@ -65,7 +65,7 @@ static bool may_be_unwritten(const bsv_run *run) {
     return false;
 }
 
-/* `values` has room for one matrix, or is NULL. */
+/* Sets `cause` if more is known than the status. `values` is scratch for one matrix, or NULL. */
 static bsv_code explain(const bsv_run *run, const bsv_failure *failure, double complex *values,
                         bsv_text *cause, bsv_error *error) {
     const bsv_problem *problem = &run->problem;

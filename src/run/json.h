@@ -1,4 +1,5 @@
-/* Additions to Jansson. Like its own functions, they return NULL when memory runs out. */
+/* Additions to the JSON library Jansson. Like Jansson's own functions, those that make a value
+ * return a new reference, or NULL if memory runs out. */
 #pragma once
 
 #include <jansson.h>
@@ -6,22 +7,35 @@
 #include "io/layout.h"
 #include "sparse/analysis.h"
 
-/* Any bytes, such as a file's name. */
+/* Returns a string for `text`, which need not be valid UTF-8, as a file's name may not be. */
 json_t *bsv_json_text(const char *text);
+
+/* Returns an array of the dimensions of `shape`. */
 json_t *bsv_json_shape(const bsv_shape *shape);
 
-/* null for NaN and Inf, which JSON lacks. */
+/* Returns a number, or JSON's null for NaN and Inf, which JSON cannot express. */
 json_t *bsv_json_real(double value);
 
-/* Both take over their arguments and return the container, or NULL, so that they can be chained. */
+/* Sets `key` to `value`, and returns `object`. It takes over both references, and on failure frees
+ * both and returns NULL. Either may be NULL, so a chain of calls needs only one check at its
+ * end. */
 json_t *bsv_json_set(json_t *object, const char *key, json_t *value);
+
+/* Appends `value`, and returns `array`. It treats references and failures as bsv_json_set does. */
 json_t *bsv_json_append(json_t *array, json_t *value);
 
-/* Each dataset's shape by its name, and the properties of a pattern. */
+/* Returns an object that maps the name of each dataset to its shape. */
 json_t *bsv_json_datasets(const bsv_layout *layout);
+
+/* Returns an object with a sparse pattern's number of entries, index base, structural rank and
+ * number of entries in the factors. */
 json_t *bsv_json_pattern(const bsv_analysis *analysis);
 
-/* Reading back: "" and 0 for what is missing. */
+/* Returns the string at `key`, which `object` still owns, or "" if there is none. */
 const char *bsv_json_text_at(const json_t *object, const char *key);
+
+/* Returns the integer at `key`, or 0 if there is none. */
 int64_t bsv_json_integer_at(const json_t *object, const char *key);
+
+/* Returns the shape whose dimensions `array` lists. A missing array gives a shape of rank 0. */
 bsv_shape bsv_json_to_shape(const json_t *array);

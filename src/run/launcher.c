@@ -6,7 +6,8 @@
 
 #include "base/size.h"
 
-/* Slurm's counts of GPUs may be lists with types, as in "volta:3,kepler:1". */
+/* The number in an environment variable, or 0 if it is not set. Slurm's counts of GPUs may be lists
+ * with types, as in "volta:3,kepler:1", which are summed. */
 static int number_in(const char *variable) {
     int64_t total = 0;
     for (const char *entry = getenv(variable); entry && *entry; entry += *entry == ',') {
@@ -18,15 +19,16 @@ static int number_in(const char *variable) {
     return (int)bsv_min(total, INT16_MAX);
 }
 
-/* Under mpirun, Slurm's step is that of its daemons, so the first that is set counts. */
+/* Each launcher's variables for the number of processes and for the rank. The first launcher whose
+ * variables are set counts, because under mpirun Slurm's variables describe mpirun's daemons. */
 static const char *const variables[][2] = {{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
                                            {"PMI_SIZE", "PMI_RANK"},
                                            {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
 
 enum { BY_MPIRUN, BY_PMI, BY_SRUN };
 
-/* A size of 1 within a step of several tasks was left by an outer launcher, such as the srun of an
- * interactive shell. */
+/* Whether the variables of launcher `which` were left by an outer launcher, such as the srun of an
+ * interactive shell. The sign is a size of 1 within a Slurm step of several tasks. */
 static bool is_left_over(size_t which) {
     return number_in(variables[which][0]) == 1 && number_in(variables[BY_SRUN][0]) > 1;
 }
@@ -39,7 +41,7 @@ static size_t launcher(void) {
 }
 
 bool bsv_launcher_offers_mpi(void) {
-    /* One task needs none, and a shell under srun --pty could start MPI only once. */
+    /* A single task needs no MPI, and a shell under srun --pty could start MPI only once. */
     if (number_in(variables[launcher()][0]) == 1)
         return false;
     if (launcher() != BY_SRUN || (getenv("PMI_RANK") && !is_left_over(BY_PMI)) ||
@@ -58,8 +60,8 @@ bool bsv_launcher_is_open_mpi_on_one_node(void) {
     return ranks > 0 && ranks == number_in("OMPI_COMM_WORLD_LOCAL_SIZE");
 }
 
-/* MPICH and its descendants speak PMI-2 unless they were built for PMIx. The library's version may
- * be asked before MPI starts. */
+/* MPICH and its descendants use PMI-2 unless they were built for PMIx. The MPI standard allows
+ * asking for the library's version before MPI starts. */
 const char *bsv_slurm_plugin(void) {
     char version[MPI_MAX_LIBRARY_VERSION_STRING] = "";
     int length = 0;

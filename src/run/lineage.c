@@ -10,7 +10,8 @@
 #include "run/results.h"
 #include "run/verification.h"
 
-/* From the lowest bits up. The id stays below 2^53, for readers that take it for a real. */
+/* The fields of a run's id, from the lowest bits up. The id stays below 2^53, so that it is exact
+ * for readers that convert it to a double. */
 enum { FILE_BITS = 16, INPUT_BITS = 20, RANDOM_BITS = 17 };
 enum { PAGE = 4096, READ_BYTES = 256 * PAGE };
 
@@ -18,7 +19,7 @@ static int64_t lowest_bits(uint64_t number, int bits) {
     return (int64_t)(number & ((UINT64_C(1) << bits) - 1));
 }
 
-/* Negative on failure. */
+/* Returns a hash of the output's inode, or -1 on failure. */
 static int64_t file_hash(const bsv_run *run) {
     struct stat status;
     if (fstat(run->output.descriptor, &status) != 0)
@@ -56,8 +57,9 @@ static bool is_all_zeros(const char *bytes, int64_t count) {
     return bytes[0] == 0 && memcmp(bytes, bytes + 1, (size_t)(count - 1)) == 0;
 }
 
-/* Files are copied by whole pages, and what is not written yet reads as zeros. So a gap is all that
- * an item has of one page being zeros. A true result that looks so is only solved once more. */
+/* Files are copied in whole pages, and what has not been written yet reads as zeros. So an item has
+ * a gap if all its bytes within one page are zero. If a true result looks like that, the only cost
+ * is that the item is solved again. */
 static bsv_code unmark_in_dataset(const bsv_output *output, int dataset, int64_t first,
                                   int64_t count, uint8_t *status, char *buffer, bsv_error *error) {
     const int64_t item_bytes = output->extents.item_bytes[dataset], bytes = count * item_bytes;
@@ -112,8 +114,8 @@ bsv_code bsv_lineage_check_results(const bsv_run *run, const char *file, bsv_err
     job.input.precision =
         bsv_type_is_double(problem->type) ? BSV_PRECISION_DOUBLE : BSV_PRECISION_SINGLE;
     job.solver.options.rcond = problem->options.no_check ? 0 : problem->options.rcond;
-    job.solver.options.tolerance =
-        2 * problem->options.tolerance; /* as this check rounds otherwise */
+    /* The verifier's rounding errors differ from those of the solver's own check. */
+    job.solver.options.tolerance = 2 * problem->options.tolerance;
     job.output = file;
     job.solver.device = BSV_DEVICE_CPU;
     bsv_result_file *results = NULL;

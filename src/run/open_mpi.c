@@ -8,12 +8,13 @@
 
 #include "base/text.h"
 
+/* Whether a parameter file chooses Open MPI's messaging layer (pml) or its transports (btl). */
 typedef struct {
     bool pml, btl;
 } choices;
 
-/* Lines are "name = value". A list that starts with ^ only rules components out, so ob1 is still
- * among what it allows unless it is named. */
+/* Notes the choices of one parameter file, whose lines are "name = value". A list that starts with
+ * ^ only excludes components, so it still allows the pml ob1 unless it names ob1. */
 static void read_file(const char *folder, const char *name, choices *chosen) {
     char path[PATH_MAX] = "";
     bsv_append(path, sizeof path, "%s%s", folder ? folder : "", name);
@@ -30,7 +31,8 @@ static void read_file(const char *folder, const char *name, choices *chosen) {
     fclose(file);
 }
 
-/* With these, the parameters come from other files than the usual two. */
+/* Whether Open MPI may read its parameters from files other than the user's and the site's usual
+ * ones. */
 static bool names_other_files(void) {
     static const char *const variables[] = {"OMPI_MCA_mca_base_param_files",
                                             "OMPI_MCA_mca_param_files",

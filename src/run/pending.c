@@ -42,7 +42,10 @@ bsv_block bsv_pending_locate(const bsv_pending *pending, bsv_block numbers) {
     int64_t low = 0, high = pending->run_count;
     while (high - low > 1) {
         const int64_t middle = low + (high - low) / 2;
-        *(pending->runs[middle].number <= numbers.first ? &low : &high) = middle;
+        if (pending->runs[middle].number <= numbers.first)
+            low = middle;
+        else
+            high = middle;
     }
     const bsv_pending_run *run = &pending->runs[low];
     const int64_t end = high < pending->run_count ? run[1].number : pending->items;

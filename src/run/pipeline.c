@@ -138,7 +138,8 @@ static void *worker_main(void *argument) {
     return NULL;
 }
 
-/* Returns how many started. The others retire as failures, or rank 0 would wait for them. */
+/* Returns how many workers started. The others are retired as failures, because rank 0 would
+ * otherwise wait for them forever. */
 static int start_workers(bsv_pipeline *pipeline, bsv_code *code, bsv_error *error) {
     int started = 0;
     while (*code == BSV_SUCCESS && started < pipeline->budget.workers) {
@@ -187,7 +188,8 @@ bsv_code bsv_pipeline_run(bsv_pipeline *pipeline, const bsv_assignment *assignme
         code = first_failure(code, &each->error, error);
     }
     tally->retries = bsv_plan_retries(pipeline->plan);
-    bsv_error closing = {0}; /* also after a failure, to keep the items that did finish */
+    /* The writer is finished even after a failure, to keep the items that were completed. */
+    bsv_error closing = {0};
     clock_stage(pipeline, BSV_WRITING, 1);
     bsv_writer_finish(&pipeline->writer, &closing);
     clock_stage(pipeline, BSV_WRITING, -1);

@@ -1,5 +1,5 @@
 /* One rank's share of a run. Each worker thread takes a block, reads it, solves it and writes it.
- * They take turns at the solver, so the three stages overlap. */
+ * Only one worker uses the solver at a time, and the others read and write meanwhile. */
 #pragma once
 
 #include "io/output.h"
@@ -9,22 +9,27 @@
 
 typedef struct bsv_pipeline bsv_pipeline;
 
-/* Takes all the memory that the run needs. Destroy the pipeline also after a failure. */
+/* Creates `*pipeline`, with its solver and the buffers of all workers. The caller must destroy it
+ * even after a failure. */
 bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_problem *problem,
                              const bsv_method *method, const bsv_budget *budget,
                              bsv_pipeline **pipeline, bsv_error *error);
+
+/* Frees `pipeline`, which may be NULL. */
 void bsv_pipeline_destroy(bsv_pipeline *pipeline);
 
+/* What a pipeline is to solve, and where the results go. */
 typedef struct {
     const bsv_world *world;
     const bsv_output *output;
     const bsv_pending *pending;
-    int64_t first_item; /* of the input, which is item 0 of the output */
-    double deadline;    /* by bsv_seconds; 0 for none */
-    bool gathers, shows_progress;
+    int64_t first_item;           /* the item of the input that is item 0 of the output */
+    double deadline;              /* on the clock of bsv_seconds; 0 for none */
+    bool gathers, shows_progress; /* with `gathers`, rank 0 writes the results of all ranks */
 } bsv_assignment;
 
-/* Collective. `tally` becomes that of this rank's items, whose code it also returns. A signal or
- * the deadline leaves some unsolved, and is no failure. */
+/* Collective: solves the pending items. Sets `tally` for the items of this rank, and returns this
+ * rank's own code, which may differ from that of others. A signal or the deadline leaves some items
+ * unsolved, and is not a failure. */
 bsv_code bsv_pipeline_run(bsv_pipeline *pipeline, const bsv_assignment *assignment,
                           bsv_tally *tally, bsv_error *error);

@@ -42,7 +42,8 @@ static bsv_code choose_device(const bsv_world *world, const bsv_job *job,
     return BSV_SUCCESS;
 }
 
-/* Ranks whose cores overlap divide them. */
+/* Ranks whose cores overlap divide those cores among them. `neighbours_on_own_cores` includes this
+ * rank. */
 static int default_threads(const bsv_affinity *own, int neighbours_on_own_cores) {
     int64_t threads = CPU_COUNT(&own->cores) / neighbours_on_own_cores;
     const char *allocated = getenv("SLURM_CPUS_PER_TASK");
@@ -63,11 +64,12 @@ static void take_shares(const bsv_world *world, const bsv_job *job, const bsv_af
         CPU_AND(&common, &own->cores, &other->cores);
         on_node++;
         on_cores += CPU_COUNT(&common) > 0;
-        /* A dry run that sees no GPU plans for one each, which takes the most host memory. */
+        /* A dry run that sees no GPU assumes one for each rank, which takes the most host
+         * memory. */
         if (*own->gpu_info.uuid && strcmp(other->gpu_info.uuid, own->gpu_info.uuid) == 0) {
             on_gpu++;
-            gpu_free =
-                bsv_min(gpu_free, other->gpu_info.free_memory); /* the last to start saw least */
+            /* The rank that started last saw the least free memory. */
+            gpu_free = bsv_min(gpu_free, other->gpu_info.free_memory);
         }
     }
     placement->threads =
@@ -76,7 +78,8 @@ static void take_shares(const bsv_world *world, const bsv_job *job, const bsv_af
     placement->host_memory = bsv_host_memory() / 10 * 9 / on_node;
     placement->gpu_memory = gpu_free / 10 * 9 / on_gpu;
     placement->ranks_on_gpu = on_gpu;
-    placement->gpu_shared_memory = own->gpu_info.shared_memory; /* all ranks take one method */
+    /* All ranks use the same method, so it must fit the GPU with the least shared memory. */
+    placement->gpu_shared_memory = own->gpu_info.shared_memory;
     for (const bsv_affinity *other = affinities; other < affinities + world->size; other++)
         placement->gpu_shared_memory =
             bsv_min(placement->gpu_shared_memory, other->gpu_info.shared_memory);

@@ -21,7 +21,8 @@ static bool parent_link_has(const char *link, const char *text) {
     return readlink(path, target, sizeof target - 1) > 0 && strstr(target, text);
 }
 
-/* mpirun gives its ranks a pipe, so what counts there is where its own stderr goes. */
+/* Whether stderr ends at a terminal. mpirun gives its ranks a pipe, so under mpirun this depends on
+ * where mpirun's own stderr goes. */
 static bool reaches_terminal(void) {
     const char *kind = getenv("TERM");
     if (kind && strcmp(kind, "dumb") == 0)

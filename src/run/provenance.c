@@ -35,7 +35,7 @@ static json_t *value_of(const bsv_option *option, const bsv_solver_request *requ
     return json_real(number == BSV_ZERO_THRESHOLD ? 0 : number);
 }
 
-/* The place of an operand, as its flag takes it. It is null for an optional one that is absent. */
+/* The [FILE:]PATH of an operand, as its flag takes it, or JSON's null if the operand is absent. */
 static json_t *place_of(const bsv_run *run, int operand) {
     if (operand >= run->problem.operand_count)
         return json_null();
@@ -64,7 +64,8 @@ json_t *bsv_provenance_options(const bsv_run *run) {
         if (option->is_recorded &&
             (!option->is_own || bsv_operation_takes(operation, option->name)))
             all = bsv_json_set(all, option->name, value_of(option, &settled));
-    /* These three are left out where they are not in use. */
+    /* The options uplo, unwritten-as-fill and sparse-format are recorded only if they are in
+     * use. */
     if (run->job->solver.options.uplo != BSV_UPLO_BOTH)
         all = bsv_json_set(all, "uplo", json_string(bsv_uplo_names[run->job->solver.options.uplo]));
     if (run->request.unwritten_as_fill)
@@ -77,7 +78,8 @@ json_t *bsv_provenance_options(const bsv_run *run) {
 bsv_earlier_reading bsv_provenance_reading(const bsv_record *record) {
     json_t *options = json_loads(bsv_record_text(record, "options"), 0, NULL);
     const char *precision = json_string_value(json_object_get(options, "precision"));
-    /* The release that wrote short stamps always read unwritten data as the fill value. */
+    /* The first release, known by its short stamps, always read unwritten data as the fill
+     * value. */
     const bsv_earlier_reading reading = {
         .is_recorded = json_is_object(options),
         .had_no_b = json_is_null(json_object_get(options, "b")),
@@ -113,8 +115,8 @@ void bsv_judge_as_earlier(const bsv_earlier_reading *earlier, const bsv_operatio
         options->rcond = earlier->rcond;
     if (!bsv_operation_takes(operation, "keep-ill-conditioned"))
         return;
-    /* That release judged by the eps of the computation, and kept what failed. Its cholesky had no
-     * rcond, and so no such item. */
+    /* The first release used the eps of the computation as its limit, and kept the results of
+     * ill-conditioned items. Its cholesky had no rcond, and so no ill-conditioned items. */
     if (options->rcond == 0 && !options->no_check)
         options->rcond = earlier->is_single ? FLT_EPSILON : DBL_EPSILON;
     options->without_rcond = strcmp(operation->name, "cholesky") == 0;
@@ -156,7 +158,9 @@ void bsv_provenance_recall(bsv_run *run) {
         return;
     bsv_placement *placement = &run->placement;
     const char *ways = run->resumed_with.text, *last = strrchr(ways, ',');
-    const char *device = last ? last + 2 : (*ways ? ways : bsv_record_text(record, "device"));
+    const char *device = *ways ? ways : bsv_record_text(record, "device");
+    if (last)
+        device = last + 2;
     placement->device = strncmp(device, "gpu", 3) == 0 ? BSV_DEVICE_GPU : BSV_DEVICE_CPU;
     bsv_append(placement->reason, sizeof placement->reason, "as the finished output records");
     bsv_append(placement->devices, sizeof placement->devices, "%s%s", *ways ? "at first " : "",

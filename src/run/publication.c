@@ -27,7 +27,7 @@ static bsv_code record(const bsv_run *run, bsv_error *error) {
     return bsv_output_update(&run->output, changing, BSV_CHANGING_ATTRIBUTES, error);
 }
 
-/* On rank 0. */
+/* On rank 0: creates the output if none was found, and marks it with a new id. */
 static bsv_code take_output(bsv_run *run, bsv_error *error) {
     if (run->found == BSV_FOUND_NOTHING)
         BSV_TRY(create_output(run, error));
@@ -36,7 +36,8 @@ static bsv_code take_output(bsv_run *run, bsv_error *error) {
     return record(run, error);
 }
 
-/* A node's own disk may hold another file of that name, which lacks this run's id. */
+/* Opens rank 0's file on another rank. It checks the run's id first, because a node's local disk
+ * may hold a different file of the same name. */
 static bsv_code join(bsv_run *run, const char *name, bsv_error *error) {
     bsv_record seen = {0};
     bsv_code code = bsv_record_read(name, &seen, error);
@@ -86,6 +87,8 @@ bsv_code bsv_run_open_output(bsv_run *run, bsv_error *error) {
     return error->code;
 }
 
+/* Fails if an item is pending in the file although the ranks have reported every item as
+ * written. */
 static bsv_code confirm(void *context, int64_t first, const bsv_batch *batch, bsv_error *error) {
     const bsv_run *run = context;
     for (int64_t i = 0; i < batch->count; i++)

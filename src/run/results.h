@@ -4,21 +4,27 @@
 #include "core/problem.h"
 #include "io/output.h"
 
-/* Without attributes. */
+/* Returns the datasets of an output whose batch has the shape `batch`. The layout has no attributes
+ * yet. */
 bsv_layout bsv_results_layout(const bsv_problem *problem, const bsv_shape *batch, bool for_matlab);
 
-/* A file for MATLAB has its matrices by columns, whatever the input's order. This is what one item
- * needs to be turned so; 0 if none is. */
+/* Returns the bytes of scratch that bsv_results_turn needs, or 0 if no result is to be transposed.
+ * A file for MATLAB stores its matrices by columns, whatever the order of the input. */
 int64_t bsv_results_turning_bytes(const bsv_problem *problem, bool for_matlab);
+
+/* Transposes every matrix among the results of `batch`, in place. */
 void bsv_results_turn(const bsv_problem *problem, const bsv_batch *batch, void *scratch);
 
+/* Returns the index of /status among the datasets. */
 int bsv_results_status_dataset(const bsv_problem *problem);
 
-/* Gets a stretch of items that has only statuses and, where it is not NULL, residuals. */
+/* Called for consecutive items of the output, from `first` on. `batch` holds their statuses, and
+ * only the other arrays that bsv_results_scan was asked for. */
 typedef bsv_code (*bsv_stretch_visitor)(void *context, int64_t first, const bsv_batch *batch,
                                         bsv_error *error);
 
-/* Reads back the outcome of the output's `items`, in order. */
+/* Reads the statuses of the output's `items` items in order, and passes them to `visit` in parts.
+ * With `with_residuals`, it also reads /residual and /rank if the output has them. */
 bsv_code bsv_results_scan(const bsv_output *output, const bsv_problem *problem, int64_t items,
                           bool with_residuals, bsv_stretch_visitor visit, void *context,
                           bsv_error *error);

@@ -10,7 +10,8 @@
 
 #define START_AGAIN "use --force instead of --resume to start again"
 
-/* An option that an earlier version did not know was off there. */
+/* Whether an option has the same value in both runs. A missing option counts as off, because an
+ * earlier version may not have known it. */
 static bool same_option(const char *key, const json_t *before, const json_t *now) {
     if (!before || !now) {
         const json_t *one = before ? before : now;
@@ -18,7 +19,8 @@ static bool same_option(const char *key, const json_t *before, const json_t *now
     }
     if (strlen(key) > 1 || !json_is_string(before) || !json_is_string(now))
         return json_equal(before, now);
-    /* An operand's file is known by its stamp and sample, and may have moved. */
+    /* A key of one letter names an operand. Only its path within the file is compared, because the
+     * file is identified by its stamp and sample, and may have moved. */
     const char *paths[] = {json_string_value(before), json_string_value(now)};
     for (int i = 0; i < 2; i++)
         for (const char *colon; (colon = strstr(paths[i], ":/"));)
@@ -41,13 +43,14 @@ static bsv_text shown(const json_t *value) {
 }
 
 static bsv_code compare_options(json_t *before, json_t *now, bsv_error *error) {
-    json_t *rhs_count[] = {now, before};
+    json_t *both_runs[] = {now, before};
     const char *differing = NULL;
     for (int i = 0; i < 2; i++)
-        for (void *at = json_object_iter(rhs_count[i]); at;
-             at = json_object_iter_next(rhs_count[i], at)) {
+        for (void *at = json_object_iter(both_runs[i]); at;
+             at = json_object_iter_next(both_runs[i], at)) {
             const char *key = json_object_iter_key(at);
-            /* These two have defaults that follow from the others, which are then the cause. */
+            /* The defaults of tolerance and rcond follow from other options. So if another option
+             * differs too, that option is reported as the cause. */
             const bool may_follow =
                 differing && (!strcmp(differing, "tolerance") || !strcmp(differing, "rcond"));
             if ((!differing || (may_follow && strcmp(key, "tolerance") != 0)) &&
@@ -85,18 +88,20 @@ static bsv_code check_same_job(const bsv_run *run, bool has_same_stamp, bsv_erro
             input);
     json_t *before = json_loads(bsv_record_text(record, "options"), 0, NULL);
     json_t *now = bsv_provenance_options(run);
-    if (bsv_is_short_stamp(
-            bsv_record_text(record, "input_stamp"))) { /* these went without saying */
+    /* The first release, known by its short stamps, did not record these options. */
+    if (bsv_is_short_stamp(bsv_record_text(record, "input_stamp"))) {
         json_object_del(now, "unwritten-as-fill");
         json_object_del(now, "keep-ill-conditioned");
         if (!json_object_get(before, "rcond") && run->job->solver.options.rcond == 0)
             json_object_del(now, "rcond");
     }
-    const bsv_code code =
-        !now ? BSV_OUT_OF_MEMORY(error)
-        : json_is_object(before)
-            ? compare_options(before, now, error)
-            : BSV_FAIL(error, BSV_INVALID, "its options are damaged; " START_AGAIN);
+    bsv_code code;
+    if (!now)
+        code = BSV_OUT_OF_MEMORY(error);
+    else if (json_is_object(before))
+        code = compare_options(before, now, error);
+    else
+        code = BSV_FAIL(error, BSV_INVALID, "its options are damaged; " START_AGAIN);
     json_decref(before);
     json_decref(now);
     BSV_TRY(code);
@@ -109,6 +114,7 @@ static bsv_code check_same_job(const bsv_run *run, bool has_same_stamp, bsv_erro
     return BSV_SUCCESS;
 }
 
+/* Adds each item of the earlier output either to the tally or to the pending items. */
 static bsv_code take_stretch(void *context, int64_t first, const bsv_batch *batch,
                              bsv_error *error) {
     bsv_run *run = context;
@@ -141,7 +147,9 @@ static bsv_code examine(bsv_run *run, const char *file, bsv_error *error) {
     if (run->found == BSV_FOUND_PARTIAL)
         BSV_TRY(bsv_output_continue(&run->output, bsv_record_number(&run->earlier, "forced") != 0,
                                     error));
-    /* The stamp is the first run's, and the id the last one's. A short stamp has no such id. */
+    /* The stored results are verified unless the input is the one that the last run saw. The
+     * recorded stamp is that of the first run, so the id of the last run decides. An output with a
+     * short stamp has no such id, and there the stamp decides. */
     if (bsv_lineage_has_same_input(run) || (match == BSV_STAMP_SAME && bsv_is_short_stamp(stamp)) ||
         run->job->dry_run || bsv_lineage_check_results(run, file, error) == BSV_SUCCESS)
         return BSV_SUCCESS;

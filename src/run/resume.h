@@ -1,11 +1,13 @@
-/* --resume: what an earlier run left, and whether it was the same job. */
+/* --resume: finds what an earlier run left, and checks that it belongs to the same job. */
 #pragma once
 
 #include "run/state.h"
 
-/* On rank 0. Sets run->found and, if there is a file, the extents, the tally and what is pending.
- */
+/* On rank 0: looks for an earlier output, and sets `run->found`. If there is one, sets the output's
+ * extents, `run->earlier`, `run->tally` and `run->pending` from it. Fails if it is damaged, or
+ * belongs to another job or input. */
 bsv_code bsv_resume_examine(bsv_run *run, bsv_error *error);
 
-/* Collective, and before the input is opened: completes run->request from any earlier output. */
+/* Collective, before the input is opened: completes `run->request` and `run->options` from what any
+ * earlier output records. */
 void bsv_resume_recall_reading(bsv_run *run);

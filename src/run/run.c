@@ -42,7 +42,7 @@ static bsv_code check_room(bsv_run *run, bsv_error *error) {
     return run->job->dry_run ? BSV_SUCCESS : code;
 }
 
-/* On rank 0. */
+/* On rank 0: sets `run->pending` to all selected items, or to those that an earlier run left. */
 static bsv_code find_work(bsv_run *run, bsv_error *error) {
     BSV_TRY(check_distinct(run, error));
     if (bsv_output_exists(&run->output) && run->job->resume) {
@@ -62,7 +62,8 @@ static bsv_code share_work(bsv_run *run, bsv_error *error) {
     return bsv_pending_share(world, &run->pending, error);
 }
 
-/* A job that leaves the device open takes the CPU where the GPU has no good method for it. */
+/* Settles `wish` as far as the options and the problem allow. A job that leaves the device open
+ * runs on the CPU if the GPU has no good method for it. */
 static bsv_code narrow_device(bsv_run *run, bsv_device_wish *wish, bsv_error *error) {
     const bsv_job *job = run->job;
     const char *method = bsv_requested_method(&job->solver);
@@ -71,7 +72,11 @@ static bsv_code narrow_device(bsv_run *run, bsv_device_wish *wish, bsv_error *er
     if (job->gpus.count)
         wish->device = BSV_DEVICE_GPU;
     if (wish->device != BSV_DEVICE_AUTO) {
-        const char *flag = job->solver.device ? "device" : (job->gpus.count ? "gpus" : "method");
+        const char *flag = "method";
+        if (job->solver.device)
+            flag = "device";
+        else if (job->gpus.count)
+            flag = "gpus";
         bsv_append(wish->reason.text, sizeof wish->reason.text, "as --%s asks", flag);
         return bsv_method_choose(&run->problem, method, wish->device, &run->method, error);
     }
@@ -116,8 +121,9 @@ static bsv_code refuse_other_input(const bsv_run *run, bsv_error *error) {
                     run->job->input.file);
 }
 
-/* Collective. A rank whose stamp is not rank 0's has a copy on its node's own disk, or has opened a
- * file that was changed in between. It may go on only if every byte is the same. */
+/* Collective: checks that all ranks have the same input. A rank whose stamp differs from rank 0's
+ * has a copy on its node's local disk, or opened the file after a change. It may go on only if
+ * every byte is the same. */
 static bsv_code check_same_input(const bsv_run *run, bsv_error *error) {
     const bsv_world *world = run->world;
     bsv_identity first = run->identity;
@@ -152,13 +158,15 @@ static bsv_code size_work(bsv_run *run, bsv_error *error) {
     BSV_TRY(bsv_method_choose_within(&run->problem, bsv_requested_method(&run->job->solver),
                                      run->placement.device, run->placement.gpu_shared_memory,
                                      &run->method, error));
-    /* Before, so that nothing is factored that cannot fit; and after, with what that has added. */
+    /* The budget is made twice: first so that nothing is factored that cannot fit, and then to
+     * include the memory that the analysis has added. */
     BSV_TRY(make_budget(run, error));
     BSV_TRY(bsv_run_complete_analysis(run, error));
     BSV_TRY(make_budget(run, error));
     if (run->world->rank == 0 && run->found == BSV_FOUND_NOTHING)
         BSV_TRY(check_room(run, error));
-    /* Only now that an item is known to fit in memory. */
+    /* Identifying the input reads some items, so it waits until an item is known to fit in
+     * memory. */
     return run->job->dry_run || *run->identity.sample
                ? BSV_SUCCESS
                : bsv_input_identify(run->input, run->items, &run->identity, error);
@@ -183,7 +191,8 @@ bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *jo
     return check_same_input(run, error);
 }
 
-/* Counts add up over the runs, and so do the times of their slowest ranks. */
+/* Collective: adds this run's tally of all ranks to that of any earlier runs. A run's time for a
+ * stage is that of its slowest rank. */
 static bsv_code merge_tallies(bsv_run *run, const bsv_tally *own, bsv_error *error) {
     bsv_tally total = {0};
     const bsv_code code = bsv_tally_gather(run->world, own, &total, error);
@@ -205,9 +214,11 @@ static bsv_code solve_items(bsv_run *run, bsv_pipeline *pipeline, bsv_error *err
                                        world->rank == 0 && !job->quiet};
     bsv_tally own;
     bsv_code code = bsv_pipeline_run(pipeline, &assignment, &own, error);
-    if (world->rank != 0) /* on NFS, a file still open elsewhere must not be renamed over */
+    /* The other ranks close the file now, because on NFS a file that is still open elsewhere must
+     * not be renamed over. Rank 0 checks that the input has not changed during the run. */
+    if (world->rank != 0)
         bsv_output_close(&run->output);
-    else if (code == BSV_SUCCESS) /* the results are to be those of the input as it is now */
+    else if (code == BSV_SUCCESS)
         code = bsv_files_check(bsv_input_files(run->input), error);
     if (bsv_world_agree(world, code, error)) {
         bool is_staged = bsv_output_is_staged(&run->output);

@@ -1,17 +1,25 @@
-/* A job from file to file. Both steps are collective, and give every rank the same code. */
+/* Runs a job from its input file to its output file, in two steps: prepare and execute. Both steps
+ * are collective, and return the same code on every rank. */
 #pragma once
 
 #include "run/state.h"
 
-/* Opens the input and settles the device, method and memory. It writes nothing. Close the run also
- * after a failure. */
+/* Fills `run`: opens the input, finds the pending items, and chooses the device, method and memory.
+ * It creates no output. `start` is when the job began, on the clock of bsv_seconds. The caller must
+ * close the run even after a failure. */
 bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *job, double start,
                          bsv_error *error);
+
+/* Solves the pending items of a prepared run, and writes the output. */
 bsv_code bsv_run_execute(bsv_run *run, bsv_error *error);
+
+/* Closes the files of `run`, and frees what it holds. */
 void bsv_run_close(bsv_run *run);
 
-/* The stage that took longest, or BSV_STAGE_COUNT if starting and ending took longer still. */
+/* Returns the stage that took longest, or BSV_STAGE_COUNT if starting and ending the job took
+ * longer still. */
 bsv_stage bsv_run_limit(const bsv_run *run);
 
-/* In turn from index 0, what the user should know about the placement; then NULL. */
+/* Returns warning number `index` about the placement, counted from 0, or NULL if there are no
+ * more. */
 const char *bsv_run_warning(const bsv_run *run, int index);

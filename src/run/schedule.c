@@ -8,19 +8,20 @@
 _Static_assert(sizeof(bsv_board) <= BSV_SHARED_BYTES && ATOMIC_LLONG_LOCK_FREE == 2,
                "processes share the board");
 
-/* The most work that a rank keeps in hand, at its speed so far. */
+/* A rank asks for as many items as it would solve in this time, at its speed so far. */
 enum { SECONDS_IN_HAND = 60 };
 
-/* From another rank to rank 0. Any piece's data follow. */
+/* A message from another rank to rank 0. If `piece` is not empty, its data follow. */
 typedef struct {
-    int64_t finished; /* since its last request */
-    bool stops, leaving;
+    int64_t finished;    /* items finished since the rank's last report */
+    bool stops, leaving; /* the job is to stop; the rank's last worker has retired */
     bsv_piece piece;
 
-    bool asks; /* for an answer, which brings up to `wanted` items, in whole blocks */
+    bool asks; /* whether it expects an answer, with up to `wanted` items in whole blocks */
     int64_t wanted, block_items, in_hand, all_finished;
 } request;
 
+/* Rank 0's reply to a request that asks for one. */
 typedef struct {
     bsv_block items;
     bool is_last, stopped;
@@ -29,12 +30,14 @@ typedef struct {
 void bsv_schedule_start(bsv_schedule *schedule) {
     const bsv_world *world = schedule->world;
     schedule->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    schedule->board =
-        world->shared ? world->shared : (world->rank == 0 ? &schedule->own_board : NULL);
+    schedule->board = world->shared;
+    if (!schedule->board && world->rank == 0)
+        schedule->board = &schedule->own_board;
     schedule->allotment.start = bsv_seconds();
 }
 
-/* The first block is exempt from the time limit, so that every resumed run gets on. */
+/* Takes up to `wanted` items from the board. The first block is exempt from the time limit, so that
+ * every resumed run makes progress. */
 static bsv_block take(bsv_schedule *schedule, int64_t wanted) {
     bsv_board *board = schedule->board;
     if (schedule->deadline > 0 && board->next > 0 && bsv_seconds() > schedule->deadline)
@@ -51,7 +54,8 @@ static void apply(bsv_board *board, const request *message) {
         board->stopped = true;
 }
 
-/* The four functions below are for a rank with no board, under its lock. */
+/* Receives rank 0's answer if it has arrived. This function, make_report, ask and take_from_hand
+ * work on a rank's allotment, and need the schedule's lock. */
 static void take_answer(bsv_allotment *own) {
     answer given;
     if (!own->awaits_answer || bsv_world_try_receive(0, &given, sizeof given) == BSV_ANY_RANK)
@@ -69,7 +73,8 @@ static request make_report(bsv_allotment *own) {
     return report;
 }
 
-/* A request goes out with every block, unless one is open. It also brings word of a stop. */
+/* Sends a request to rank 0. That is done for every block unless a request is still open, even if
+ * no items are wanted, because the answer also says whether the job has stopped. */
 static void ask(bsv_schedule *schedule) {
     bsv_allotment *own = &schedule->allotment;
     const double speed = (double)own->finished / fmax(bsv_seconds() - own->start, 1e-3);
@@ -144,8 +149,9 @@ void bsv_schedule_retire(bsv_schedule *schedule, bool failed) {
     pthread_mutex_unlock(&schedule->lock);
 }
 
-/* A rank holds at most half of its share of what is left, so the ranks still end together. That
- * share is an even one, or less for a rank that has been slow. */
+/* Answers a request. A rank may hold at most half of its share of the remaining items, so that the
+ * ranks still finish together. Shares are equal, except that a rank that has been slow gets less. A
+ * rank with nothing in hand gets at least one block. */
 static answer allot(bsv_schedule *schedule, const request *message) {
     const bsv_board *board = schedule->board;
     const int64_t left = bsv_max(schedule->total - board->next, 0) + message->in_hand;
@@ -198,7 +204,9 @@ void bsv_schedule_serve(bsv_schedule *schedule, const bsv_receiver *receiver,
         pthread_mutex_unlock(&schedule->lock);
         if (others == 0 && workers == 0)
             return;
-        /* One request is soon followed by the next piece of its block. */
-        bsv_sleep(bsv_seconds() - last_request < 1e-3 ? 20e-6 : (others > 0 ? 0.5e-3 : 2e-3));
+        /* The pause is short just after a request, because the next piece of its block soon
+         * follows. */
+        const double idle_pause = others > 0 ? 0.5e-3 : 2e-3;
+        bsv_sleep(bsv_seconds() - last_request < 1e-3 ? 20e-6 : idle_pause);
     }
 }

@@ -1,4 +1,4 @@
-/* What the steps of a run know and share. */
+/* The state that the steps of a run share. */
 #pragma once
 
 #include <string.h>
@@ -10,55 +10,61 @@
 #include "run/pending.h"
 #include "run/tally.h"
 
+/* One rank's state. bsv_run_prepare fills it, and bsv_run_execute updates it. */
 typedef struct {
     const bsv_world *world;
     const bsv_job *job;
     double start; /* by bsv_seconds */
 
-    bsv_input_request request; /* the job's, with what an earlier run has settled */
-    bsv_options options;       /* the same */
+    bsv_input_request request; /* the job's request, completed from any earlier output */
+    bsv_options options;       /* the job's options, completed from any earlier output */
     bsv_input *input;
     bsv_problem problem;
-    bsv_analysis analysis; /* of a sparse one */
-    bsv_range items;
+    bsv_analysis analysis; /* of a sparse problem's pattern */
+    bsv_range items;       /* the selected items of the input's flattened batch */
     bsv_layout layout;
     bsv_output output;
-    bsv_error output_refusal; /* in a dry run, what a real one would say */
+    bsv_error output_refusal; /* in a dry run, why a real run could not create the output */
     bsv_placement placement;
     const bsv_method *method;
     bsv_budget budget;
 
-    bsv_identity identity;
-    bsv_found found;     /* by --resume */
-    bsv_record earlier;  /* on rank 0: the attributes of what was found */
-    bsv_pending pending; /* at the start */
-    int64_t id;
-    int64_t output_bytes; /* of the file, once there is one */
+    bsv_identity identity; /* of the input */
+    bsv_found found;       /* what --resume found */
+    bsv_record earlier;    /* on rank 0: the attributes of what was found */
+    bsv_pending pending;   /* the items that were unsolved when this run began */
+    int64_t id;            /* see lineage.h */
+    int64_t output_bytes;  /* of the file, once there is one */
     int ranks;
-    bool gathers;
-    bsv_text write_reason;
+    bool gathers;          /* whether rank 0 writes the results of all ranks */
+    bsv_text write_reason; /* why it does, if --write did not ask for that */
 
-    /* These four include any earlier runs. */
+    /* The remaining members include any earlier runs. */
     bsv_tally tally;                      /* of all ranks */
-    bsv_text causes[BSV_LISTED_FAILURES]; /* on rank 0, where more is known than the status */
-    bsv_text resumed_with;                /* the devices and methods after the first run's */
+    bsv_text causes[BSV_LISTED_FAILURES]; /* on rank 0: details of the listed failures, or "" */
+    bsv_text resumed_with;                /* the devices and methods of resumed runs */
     double seconds;
 } bsv_run;
 
+/* Returns the number of items in the output. */
 static inline int64_t bsv_run_items(const bsv_run *run) {
     return run->items.stop - run->items.start;
 }
 
-/* Now; after bsv_run_execute, those that a signal or the time limit has left. */
+/* Returns how many items have no final status yet. After bsv_run_execute, they are the items that a
+ * signal or the time limit has left unsolved. */
 static inline int64_t bsv_run_pending_items(const bsv_run *run) {
     return bsv_run_items(run) - bsv_tally_items(&run->tally);
 }
 
-/* Of the file; in a dry run, of its data. */
+/* Returns the size of the output file, or of its data alone if there is no file, as in a dry
+ * run. */
 static inline int64_t bsv_run_output_bytes(const bsv_run *run) {
     return run->output_bytes > 0 ? run->output_bytes : bsv_layout_bytes(&run->layout);
 }
 
+/* Returns the name of this run's method. If the output was already finished, it is the method of
+ * the last run that wrote to it. */
 static inline const char *bsv_run_method_name(const bsv_run *run) {
     if (run->found != BSV_FOUND_FINISHED)
         return run->method->name;

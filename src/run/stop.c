@@ -10,7 +10,8 @@ static const int signals[] = {SIGUSR1, SIGTERM, SIGINT};
 static atomic_int caught;
 static atomic_llong first_second;
 
-/* Launchers may deliver one signal twice, so only a later interrupt is a user's impatience. */
+/* A repeated SIGINT ends the process at once, but only if it comes over a second after the first
+ * signal, because launchers may deliver one signal twice. */
 static void note_signal(int number) {
     const long long second = (long long)bsv_seconds();
     if (atomic_exchange(&caught, number) == 0) {

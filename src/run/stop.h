@@ -1,12 +1,15 @@
-/* USR1, TERM and INT ask a job to stop cleanly. */
+/* The signals USR1, TERM and INT ask a job to stop cleanly, so that it can be resumed. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Before anything slow, so that an early signal does not kill the job. */
+/* Installs the handlers. Call it before anything slow, so that an early signal does not kill the
+ * job. */
 void bsv_stop_catch_signals(void);
 
-/* For a command that cannot be resumed: the signals end it as usual, also one that has come. */
+/* Restores the default action of the signals, and raises any that has already been caught. It is
+ * for commands that cannot be resumed. */
 void bsv_stop_release_signals(void);
 
+/* Whether this process has caught one of the signals. */
 bool bsv_stop_is_asked(void);

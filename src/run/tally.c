@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Inserts `failure` into the sorted list, which keeps only the lowest indices. */
 static void list_failure(bsv_tally *tally, bsv_failure failure) {
     int at = tally->failure_count;
     for (; at > 0 && tally->failures[at - 1].item > failure.item; at--)
@@ -10,7 +11,8 @@ static void list_failure(bsv_tally *tally, bsv_failure failure) {
             tally->failures[at] = tally->failures[at - 1];
     if (at < BSV_LISTED_FAILURES)
         tally->failures[at] = failure;
-    tally->failure_count += tally->failure_count < BSV_LISTED_FAILURES;
+    if (tally->failure_count < BSV_LISTED_FAILURES)
+        tally->failure_count++;
 }
 
 void bsv_tally_add(bsv_tally *tally, const bsv_problem *problem, int64_t first,
@@ -22,7 +24,8 @@ void bsv_tally_add(bsv_tally *tally, const bsv_problem *problem, int64_t first,
     for (int64_t i = 0; i < batch->count; i++) {
         const bsv_status status = batch->status[i];
         const float residual = batch->residual ? batch->residual[i] : NAN;
-        if (status < (unsigned)BSV_FINAL_STATUS_COUNT) /* any other leaves the count short */
+        /* A damaged status is not counted, which --resume notices from the total. */
+        if (status < (unsigned)BSV_FINAL_STATUS_COUNT)
             tally->counts[status]++;
         if (status != BSV_OK && status != BSV_PENDING)
             list_failure(tally, (bsv_failure){first + i, status, residual});

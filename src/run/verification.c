@@ -80,7 +80,8 @@ static bsv_code prepare(verifier *self, int threads, bsv_error *error) {
 static bsv_code check_block(verifier *self, int64_t first, const bsv_batch *batch,
                             bsv_error *error) {
     const bsv_problem *problem = &self->problem;
-    /* The statuses come first, as a running job writes them last. */
+    /* The statuses are read before the results, because a job that is still running writes them
+     * after the results. */
     BSV_TRY(bsv_result_file_statuses(self->results, first, batch->count, batch->status, error));
     bool has_any = false;
     for (int64_t i = 0; i < batch->count; i++) {

@@ -50,7 +50,8 @@ bsv_code bsv_world_start(bsv_world *world, bsv_error *error) {
     require(MPI_Comm_rank(MPI_COMM_WORLD, &world->rank));
     require(MPI_Comm_size(MPI_COMM_WORLD, &world->size));
 
-    /* Slurm's and Open MPI's own variables are each wrong under the other's launcher. */
+    /* MPI is asked which ranks share a node, because the environment variables of Slurm and of Open
+     * MPI are each wrong under the other's launcher. */
     MPI_Comm node;
     require(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
     require(MPI_Comm_rank(node, &world->node_rank));

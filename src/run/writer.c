@@ -13,7 +13,8 @@ static bsv_code write_piece(const bsv_writer *writer, bsv_piece piece, const voi
                                   data, error);
 }
 
-/* After a failure nothing more is taken, or statuses could follow results that were lost. */
+/* Writes a forwarded piece. After a failure it discards all further pieces, because their statuses
+ * could belong to results that were lost. */
 static bool receive(void *context, bsv_piece piece, const void *data) {
     bsv_writer *writer = context;
     return !writer->failure.code && !write_piece(writer, piece, data, &writer->failure);

@@ -1,26 +1,31 @@
-/* Takes a rank's solved blocks to the output: straight into the file, or through rank 0. */
+/* Writes a rank's solved blocks to the output, either directly or by forwarding them to rank 0. */
 #pragma once
 
 #include "core/problem.h"
 #include "run/checkpoint.h"
 #include "run/schedule.h"
 
+/* The caller sets `problem`, `output` and `schedule`, and zeroes the rest. */
 typedef struct {
     const bsv_problem *problem;
     const bsv_output *output;
     bsv_schedule *schedule;
     bsv_checkpoint *checkpoint; /* NULL on a rank that forwards */
-    bsv_receiver receiver;      /* for rank 0 */
-    bsv_error failure;          /* of the receiver */
+    bsv_receiver receiver;      /* on rank 0, writes the pieces that other ranks forward */
+    bsv_error failure;          /* the receiver's first failure */
 } bsv_writer;
 
-/* For a writer with its first three members set. Finish it also after a failure. */
+/* Starts the writer. With `gathers`, ranks other than 0 forward their results. A rank that writes
+ * starts a checkpoint with a journal of `journal_bytes`. The caller must finish the writer even
+ * after a failure. */
 bsv_code bsv_writer_start(bsv_writer *writer, bool gathers, int64_t journal_bytes,
                           bsv_error *error);
 
-/* Threads may do so at once. */
+/* Writes or forwards the results of `batch`, as the output's items from `first` on. The statuses go
+ * last. Several threads may call it at once. */
 bsv_code bsv_writer_put(const bsv_writer *writer, int64_t first, const bsv_batch *batch,
                         bsv_error *error);
 
-/* Puts on disk all that this rank has written. */
+/* Syncs to disk all that this rank has written, and frees what the writer holds. Returns any
+ * failure of the receiver or the checkpoint. */
 bsv_code bsv_writer_finish(bsv_writer *writer, bsv_error *error);
