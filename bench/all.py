@@ -1,4 +1,4 @@
-"""Runs the benchmarks of docs/performance.md, and writes their tables and plot to a folder.
+"""Runs the benchmarks of docs/performance.md, and writes their tables to a folder.
 
 It needs a GPU with CuPy, PyTorch and JAX, 20 GiB of disk, and 6 GiB of memory-backed storage.
 """
@@ -13,7 +13,6 @@ from pathlib import Path
 
 from cpu_jobs import CpuJobs
 from gpu_jobs import GpuJobs
-from matplotlib.figure import Figure
 from measure import Comparison, words
 
 PARTS = ["eigh", "svd", "sparse", "small", "sweep", "resonances", "simd", "scaling", "kernels"]
@@ -26,25 +25,14 @@ def rounded(value: float, unit: str) -> str:
 
 
 def table(rows: list[Comparison]) -> str:
-    lines = ["| Job | Ours | Baseline | Theirs | Ratio | Aim |", "|---" * 6 + "|"]
-    lines += [
-        f"| {row.job} | {rounded(row.ours, row.unit)} | {row.baseline} "
-        f"| {rounded(row.theirs, row.unit)} | {row.theirs / row.ours:.2f} | {row.target:.3g} |"
-        for row in rows
-    ]
+    lines = ["| Job | batchsolve | Baseline | Baseline's figure | Ratio |", "|---" * 5 + "|"]
+    for row in rows:
+        theirs = ratio = ""
+        if row.theirs is not None:
+            theirs, ratio = rounded(row.theirs, row.unit), f"{row.theirs / row.ours:.2f}"
+        cells = [row.job, rounded(row.ours, row.unit), row.baseline, theirs, ratio]
+        lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"
-
-
-def draw(rows: list[Comparison], path: Path) -> None:
-    figure = Figure(figsize=(9, 1.2 + 0.3 * len(rows)), layout="constrained")
-    axes, places = figure.subplots(), range(len(rows))
-    axes.barh(places, [row.theirs / row.ours - 1 for row in rows], left=1, label="Measured")
-    axes.plot([row.target for row in rows], places, "k|", markersize=14, label="Aim")
-    axes.set_yticks(places, [f"{row.job} / {row.baseline}".replace("`", "") for row in rows])
-    axes.set(xscale="log", xlabel="The baseline's figure over ours", ylim=(len(rows), -1))
-    axes.set_xticks([0.5, 1, 2, 5, 10, 20], ["0.5", "1", "2", "5", "10", "20"])
-    axes.legend()
-    figure.savefig(path, dpi=90)
 
 
 def time_kernels(build: Path, folder: Path) -> None:
@@ -93,7 +81,6 @@ def main() -> None:
         for name in filter(parts.__contains__, arguments.only):
             rows += parts[name]()
             (arguments.reports / "jobs.md").write_text(table(rows))
-            draw(rows, arguments.reports / "jobs.png")
     if "kernels" in arguments.only:
         time_kernels(build, arguments.reports)
 

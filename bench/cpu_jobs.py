@@ -22,8 +22,6 @@ from measure import (
     write_repeated,
 )
 
-OVER_LAPACK = {4: 10, 8: 6, 16: 3}
-OVER_NUMPY = {4: 4, 8: 4, 16: 2.5}
 ONE_CORE = ["taskset", "-c", min(os.sched_getaffinity(0))]
 
 
@@ -37,16 +35,17 @@ class CpuJobs:
     def simd(self) -> Iterator[Comparison]:
         lines = subprocess.check_output([self.program.with_name("bench_cpu")], text=True)
         for size, ours, lapack in map(str.split, lines.splitlines()):
-            name, target = f"`simd` `eigh`, n = {size}", OVER_LAPACK[int(size)]
-            yield Comparison(name, float(ours), "A LAPACK loop", float(lapack), target, "ns")
-        for n, aim in OVER_NUMPY.items():
+            name = f"`eigh` by `simd` with no checks, per matrix, n = {size}"
+            yield Comparison(name, float(ours), "A loop over LAPACK", float(lapack), "ns")
+        for n in (4, 8, 16):
             a = np.tile(random_matrices(n, "float64"), (4, 1, 1))
             write_batch(self.source, a, a.nbytes)
             whole, numpy = fastest(
                 trial([*ONE_CORE, *self.eigh(self.target)], outputs=[self.target]),
                 partial(timeit.timeit, partial(np.linalg.eigh, a), number=1),
             )
-            yield Comparison(f"One core, 256 MiB, n = {n}", whole, "NumPy in memory", numpy, aim)
+            name = f"`eigh` of 256 MiB on one core, n = {n}"
+            yield Comparison(name, whole, "NumPy on an array in memory", numpy)
         yield from self.simd_systems()
 
     def simd_systems(self) -> Iterator[Comparison]:
@@ -59,7 +58,8 @@ class CpuJobs:
             job = [*ONE_CORE, self.program, operation, self.source, self.target, "--quiet"]
             methods = [[*job, "--method", method] for method in ("simd", "lapack")]
             ours, lapack = fastest(*(trial(each, outputs=[self.target]) for each in methods))
-            yield Comparison(f"The same, `{operation}`", ours, "`--method lapack`", lapack, 1)
+            name = f"`{operation}` of 256 MiB on one core, n = 16"
+            yield Comparison(name, ours, "batchsolve with `--method lapack`", lapack)
 
     def scaling(self) -> Iterator[Comparison]:
         cores, share = len(os.sched_getaffinity(0)), 8000
@@ -74,12 +74,17 @@ class CpuJobs:
             for i, target in enumerate(targets)
         ]
         together, apart = fastest(ranks, trial(*jobs, outputs=targets))
-        yield Comparison(f"`eigh`, n = 128, {cores} ranks", together, "Separate runs", apart, 0.8)
+        name = f"`eigh --values-only` on {cores} ranks, n = 128"
+        baseline = f"{cores} independent processes that each solve an equal share of the batch"
+        yield Comparison(name, together, baseline, apart)
         times, peaks = [], []
         for size in (GIB / 4, 10 * GIB / 4):
             write_batch(self.source, random_matrices(32, "float64"), size)
             times += fastest(trial(self.eigh(self.target), outputs=[self.target]))
             peaks.append(peak_bytes(self.eigh(self.target)) / 2**20)
             self.target.unlink()
-        yield Comparison("`eigh`, n = 32, 2.5 GiB", times[1], "10 × a tenth", 10 * times[0], 0.9)
-        yield Comparison("Its peak memory", peaks[1], "A tenth", peaks[0], 0.9, "MiB")
+        name = "`eigh` of 2.5 GiB, n = 32"
+        yield Comparison(name, times[1], "Ten times the time for 256 MiB", 10 * times[0])
+        yield Comparison(
+            f"Peak memory of {name}", peaks[1], "The peak for 256 MiB", peaks[0], "MiB"
+        )

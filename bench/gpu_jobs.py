@@ -44,17 +44,17 @@ class GpuJobs:
         writing = trial([*dd, "iflag=count_bytes", "conv=fsync"], outputs=[self.target])
         jobs = [self.ours("eigh", ranks=ranks) for ranks in (1, 2, 4)]
         plain, alone, two, four = fastest(writing, *jobs, rounds=3)
-        name = "`eigh`, 8 GiB of 16×16 complex64"
-        yield Comparison(name, alone, "A synced write", plain, 1 / 1.15)
-        yield Comparison("The same on 2 ranks", two, "One rank", alone, 1 / 1.15)
-        yield Comparison("The same on 4 ranks", four, "One rank", alone, 1 / 1.15)
+        baseline = "`dd` writing and syncing as many bytes as the output, in one stream"
+        yield Comparison("`eigh` of 8 GiB of 16×16 complex64", alone, baseline, plain)
+        yield Comparison("`eigh` of that input on 2 ranks", two, "batchsolve on one rank", alone)
+        yield Comparison("`eigh` of that input on 4 ranks", four, "batchsolve on one rank", alone)
         ours, peer = fastest(self.ours("eigh", "--values-only"), self.peer("eigvalsh"))
-        yield Comparison("The same, values only", ours, "CuPy", peer, 2.5)
+        yield Comparison("`eigh --values-only` of that input", ours, "CuPy", peer)
 
     def svd(self) -> Iterator[Comparison]:
         write_batch(self.source, random_matrices(4, "complex128", hermitian=False), 2 * GIB)
         ours, peer = fastest(self.ours("svd"), self.peer("svd"))
-        yield Comparison("`svd`, 2 GiB of 4×4 complex128", ours, "CuPy", peer, 2)
+        yield Comparison("`svd` of 2 GiB of 4×4 complex128", ours, "CuPy", peer)
 
     def sparse(self) -> Iterator[Comparison]:
         pattern = grid(*GRIDS[-1])
@@ -66,7 +66,8 @@ class GpuJobs:
             for name, block in [("A/data", values), ("b", sides)]:
                 write_repeated(file, name, block, round(8 * GIB / values.nbytes))
         ours, qr = fastest(self.ours("solve"), self.ours("solve", "--method", "qr"))
-        yield Comparison("Sparse `solve`, 8 GiB, n = 1,170", ours, "`--method qr`", qr, 4)
+        name = "Sparse `solve` of 8 GiB, n = 1,170"
+        yield Comparison(name, ours, "batchsolve with `--method qr`", qr)
 
     def resonances(self) -> Iterator[Comparison]:
         pattern = grid(*GRIDS[1])
@@ -80,13 +81,15 @@ class GpuJobs:
                 file["A/coefficients"] = np.stack([omega**0, 1e-3j * omega - omega**2], -1)
                 file["b"] = np.eye(pattern.shape[0])[0]
             times += fastest(self.ours("solve"))
-        yield Comparison("A sweep through resonances", times[1], "One below them", times[0], 0.5)
+        name = "Sparse `solve` of a frequency sweep through resonances"
+        baseline = "The same sweep at frequencies below the first resonance"
+        yield Comparison(name, times[1], baseline, times[0])
 
     def small(self) -> Iterator[Comparison]:
         block = random_matrices(8, "complex64")[:100]
         write_batch(self.source, block, block.nbytes)
         (ours,) = fastest(self.ours("eigh"))
-        yield Comparison("`eigh`, 100 small matrices", ours, "A fixed limit", 1.5, 1)
+        yield Comparison("`eigh` of 100 matrices of 8×8 complex64", ours)
 
     def sweep(self, model: Path) -> Iterator[Comparison]:
         importing = [
@@ -99,12 +102,14 @@ class GpuJobs:
             "256x256x256",
         ]
         subprocess.run(words([*importing, "--force"]), stdout=sys.stderr, check=True)
-        name, bands = "Bands on 256³ points, as a sweep", self.ours("eigh", "--values-only")
+        name = "Silicon's bands on 256³ k-points, as a sweep"
+        bands = self.ours("eigh", "--values-only")
         swept, peer = fastest(bands, self.peer("eigvalsh"))
-        yield Comparison(name, swept, "CuPy, building H(k)", peer, 1)
+        yield Comparison(name, swept, "CuPy, which also builds each H(k)", peer)
         start = time.perf_counter()
         subprocess.run(words([*PEER, "expand", self.source, self.target]), check=True)
         expanding = time.perf_counter() - start
         self.target.replace(self.source)
         (stored,) = fastest(bands)
-        yield Comparison(name, swept, "Expanding, then solving", expanding + stored, 5)
+        baseline = "Writing every H(k) to a file, and then solving that file"
+        yield Comparison(name, swept, baseline, expanding + stored)

@@ -20,11 +20,12 @@ Trial = Callable[[], float]  # does a job once, and gives its seconds
 
 @dataclass(frozen=True)
 class Comparison:
+    """One row of a table: batchsolve's figure for a job, and that of its baseline if it has one."""
+
     job: str
     ours: float
-    baseline: str
-    theirs: float
-    target: float  # the least for theirs / ours
+    baseline: str = "None"
+    theirs: float | None = None
     unit: str = "s"
 
 
