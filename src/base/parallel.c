@@ -8,13 +8,15 @@
 
 #include "base/size.h"
 
+/* Several ranges for each thread even out the load when some indices take longer than others. */
 enum { RANGES_PER_THREAD = 16 };
 
+/* What the threads of one loop share. */
 typedef struct {
     bsv_range_task task;
     void *context;
-    int64_t count, grain;
-    atomic_int_fast64_t next;
+    int64_t count, grain;     /* all the indices, and the indices in one range */
+    atomic_int_fast64_t next; /* the first index that no thread has taken */
     atomic_int threads_started;
     atomic_bool failed;
     bsv_error *error;

@@ -20,7 +20,7 @@ bool bsv_take_integer(const char **text, int64_t *value) {
 
 static locale_t plain_locale;
 
-/* It cannot fail for "C", which the C library has ready. */
+/* newlocale cannot fail for the "C" locale, which the C library always has ready. */
 static void make_plain_locale(void) {
     plain_locale = newlocale(LC_ALL_MASK, "C", NULL);
 }
@@ -39,8 +39,11 @@ bool bsv_parse_positive(const char *text, double *value) {
 
 bool bsv_parse_range(const char *text, bsv_range *range) {
     *range = (bsv_range){.given = true, .stop = BSV_TO_END};
-    if ((*text != ':' && !bsv_take_integer(&text, &range->start)) || *text++ != ':')
+    if (*text != ':' && !bsv_take_integer(&text, &range->start))
         return false;
+    if (*text != ':')
+        return false;
+    text++;
     return !*text || (bsv_take_integer(&text, &range->stop) && !*text);
 }
 

@@ -1,5 +1,5 @@
-/* Options' values, as the program and the library both take them. False for a text that is not one.
- */
+/* Parsers for the values of options, shared by the program and the library. Those that return a
+ * bool return false if the text is not a valid value. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,20 +8,22 @@
 #include "base/range.h"
 #include "base/text.h"
 
-/* Reads digits at `*text` and moves past them. */
+/* Reads the decimal digits at `*text` into `*value`, and moves `*text` past them. It fails if there
+ * is no digit, or if the number overflows. */
 bool bsv_take_integer(const char **text, int64_t *value);
 
-/* strtod with a decimal point, whatever the caller's locale. */
+/* Works like strtod, but the decimal separator is a point whatever the caller's locale. */
 double bsv_plain_strtod(const char *text, char **end);
 
-/* With a point, whatever the caller's locale. */
+/* Reads all of `text` into `*value` as a finite number above 0, with a decimal point whatever the
+ * caller's locale. */
 bool bsv_parse_positive(const char *text, double *value);
 
-/* START:STOP. Either end may be left out, as in Python. */
+/* Reads START:STOP into `*range`. Either end may be left out, as in Python. */
 bool bsv_parse_range(const char *text, bsv_range *range);
 
-/* `choices` is closed by NULL. */
+/* Sets `*choice` to the index of `text` in `choices`, a list that ends with NULL. */
 bool bsv_parse_choice(const char *const *choices, const char *text, unsigned *choice);
 
-/* "a|b|c" */
+/* Returns the `choices`, a list that ends with NULL, in the form "a|b|c". */
 bsv_text bsv_choices_text(const char *const *choices);

@@ -1,15 +1,22 @@
-/* Random numbers as a function of their position, so that any part of a batch can be made alone. */
+/* Random numbers that are a function of a key and a position, so that any part of a batch can be
+ * generated on its own:
+ *
+ *     bits = mix(key + (position + 1)·γ),   where γ is 2⁶⁴ divided by the golden ratio.
+ *
+ * This is the SplitMix64 generator, after Steele, Lea and Flood, "Fast splittable pseudorandom
+ * number generators", OOPSLA 2014. */
 #pragma once
 
 #include <stdint.h>
 
+/* BSV_ANYWHERE marks an inline function that both host code and kernels may call. */
 #if defined(__CUDACC__) || defined(__CUDA__)
 #define BSV_ANYWHERE static inline __attribute__((host, device))
 #else
 #define BSV_ANYWHERE static inline
 #endif
 
-/* The output function of the SplitMix64 generator. */
+/* Returns the 64 random bits at `position` in the sequence that `key` selects. */
 BSV_ANYWHERE uint64_t bsv_random_bits(uint64_t key, uint64_t position) {
     uint64_t bits = key + (position + 1) * UINT64_C(0x9E3779B97F4A7C15);
     bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
@@ -17,7 +24,7 @@ BSV_ANYWHERE uint64_t bsv_random_bits(uint64_t key, uint64_t position) {
     return bits ^ bits >> 31;
 }
 
-/* Uniform in [-1, 1). */
+/* Returns the number at `position` in the sequence that `key` selects, uniform in [-1, 1). */
 BSV_ANYWHERE double bsv_random_uniform(uint64_t key, uint64_t position) {
     return (double)(int64_t)(bsv_random_bits(key, position) >> 11) * 0x1p-52 - 1;
 }

@@ -1,11 +1,13 @@
+/* A range of indices, as an option such as --subset gives it. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* [start, stop), where a stop of BSV_TO_END stands for the length. */
+/* The indices [start, stop) of a sequence. A stop of BSV_TO_END stands for the sequence's
+ * length. */
 typedef struct {
-    bool given;
+    bool given; /* false if the option was left out, which selects the whole sequence */
     int64_t start, stop;
 } bsv_range;
 enum { BSV_TO_END = -1 };

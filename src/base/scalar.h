@@ -1,4 +1,8 @@
-/* Arithmetic written once and compiled four times, with BSV_COMPLEX and BSV_DOUBLE each 0 or 1. */
+/* The scalar type of a file that is written once and compiled four times, with BSV_COMPLEX and
+ * BSV_DOUBLE each 0 or 1.
+ *
+ * `scalar` is the type of a matrix entry, `real` is the type of its real part, and `real_bits` is
+ * an integer of the same size as a `real`. */
 #pragma once
 
 #include <complex.h>
@@ -20,7 +24,8 @@ typedef int32_t real_bits;
 #define REAL_MAX_EXPONENT FLT_MAX_EXP
 #endif
 
-/* TYPED(name) is the name of this type's copy of an external symbol. */
+/* TYPED(name) is the name of this type's copy of an external symbol. The suffixes are LAPACK's
+ * letters for the types. */
 #if BSV_COMPLEX && BSV_DOUBLE
 typedef double complex scalar;
 #define TYPED(name) name##_z
@@ -35,33 +40,40 @@ typedef float scalar;
 #define TYPED(name) name##_s
 #endif
 
-/* `wide` is the scalar in double precision. */
+/* `wide` is the scalar type in double precision. The functions after it have a complex and a real
+ * version, so that their callers need not tell the two apart. */
 #if BSV_COMPLEX
 typedef double complex wide;
 
+/* Returns the complex conjugate of x. */
 static inline wide wide_conjugate(wide x) {
     return conj(x);
 }
 
-/* Squares, where they are safe, are several times faster than hypot. */
+/* Returns |x|. It uses the sum of squares unless that overflows or underflows, because this is
+ * several times faster than hypot. */
 static inline double magnitude(wide x) {
     const double square = creal(x) * creal(x) + cimag(x) * cimag(x);
     return square > DBL_MIN && square < DBL_MAX ? sqrt(square) : cabs(x);
 }
 
+/* A complex number, seen as its real and imaginary parts. */
 typedef union {
     scalar value;
     real parts[2];
 } scalar_parts;
 
+/* Returns re + i·im. The real version ignores `im`. */
 static inline scalar scalar_from(real re, real im) {
     return (scalar_parts){.parts = {re, im}}.value;
 }
 
+/* Returns the real part of x. */
 static inline real real_part(scalar x) {
     return (scalar_parts){x}.parts[0];
 }
 
+/* Returns the imaginary part of x, which is 0 in the real version. */
 static inline real imag_part(scalar x) {
     return (scalar_parts){x}.parts[1];
 }
@@ -91,34 +103,37 @@ static inline real imag_part(scalar x) {
 }
 #endif
 
+/* Returns the complex conjugate of x. */
 static inline scalar conjugate(scalar x) {
     return scalar_from(real_part(x), -imag_part(x));
 }
 
-/* |x|², in double precision so that long sums of them stay accurate. */
+/* Returns |x|², in double precision so that long sums of such squares stay accurate. */
 static inline double abs2(scalar x) {
     const double re = real_part(x), im = imag_part(x);
     return re * re + im * im;
 }
 
+/* Returns whether neither part of x is NaN or infinite. */
 static inline int is_finite(scalar x) {
     return isfinite(real_part(x)) && isfinite(imag_part(x));
 }
 
-/* max(|re|, |im|), which cannot overflow. */
+/* Returns max(|re|, |im|), a measure of the size of x that cannot overflow. */
 static inline double largest_part(scalar x) {
     const double re = fabs((double)real_part(x)), im = fabs((double)imag_part(x));
     return re > im ? re : im;
 }
 
-/* The power of two that takes `largest` into [1, 2), or as near as normal numbers allow. */
+/* Returns the power of two that scales `largest` into [1, 2), or as near to that as a normal number
+ * of the type `real` can. */
 static inline real unit_scale(double largest) {
     enum {
         BIAS = DBL_MAX_EXP - 1,
         FRACTION_BITS = DBL_MANT_DIG - 1,
         LIMIT = REAL_MAX_EXPONENT - 2
     };
-    /* ilogb and ldexp would cost a small item a tenth of its time. */
+    /* Working on the bits avoids ilogb and ldexp, which cost a small item a tenth of its time. */
     union {
         double value;
         int64_t bits;
@@ -130,18 +145,20 @@ static inline real unit_scale(double largest) {
     return (real)number.value;
 }
 
-/* The larger of two errors, where NaN is the largest of all. */
+/* Returns the larger of two errors. NaN counts as larger than any number. */
 static inline double worse(double a, double b) {
     return a > b || isnan(a) ? a : b;
 }
 
-/* A zero problem is solved exactly, and 0/0 must not call that a failure. */
+/* Returns error / norm, but 0 if the error is 0. A problem that is all zeros is solved exactly, and
+ * 0/0 must not turn that into a failure. */
 static inline double relative(double error, double norm) {
     return error == 0 ? 0 : error / norm;
 }
 
-/* The relative error of a right-hand side of size `given` once it is scaled down to `scaled`. A
- * residual cannot show it, as it starts from the scaled one. */
+/* Returns the relative error, at most 1, that underflow causes in a right-hand side whose size is
+ * `given` before scaling and `scaled` after it. The residual cannot show this error, because it is
+ * computed from the scaled right-hand side. */
 static inline double underflow_error(double given, double scaled) {
     return given == 0 ? 0 : REAL_EPSILON * fmin(REAL_MIN / scaled, 1 / REAL_EPSILON);
 }

@@ -1,3 +1,4 @@
+/* The shape of an array with any number of axes. */
 #pragma once
 
 #include <stdbool.h>
@@ -5,27 +6,31 @@
 #include "base/text.h"
 #include "batchsolve.h"
 
-/* HDF5's limit. */
+/* The most axes that a shape can have, which is HDF5's limit. */
 enum { BSV_MAX_RANK = BSV_MAX_AXES };
 
+/* The lengths of an array's axes, outermost first. */
 typedef struct {
-    int rank;
+    int rank; /* the number of axes */
     int64_t dims[BSV_MAX_RANK];
 } bsv_shape;
 
-/* The product of the axes: 1 for rank 0, BSV_TOO_LARGE on overflow. */
+/* Returns the number of elements, which is 1 if there are no axes, and BSV_TOO_LARGE on
+ * overflow. */
 int64_t bsv_shape_count(const bsv_shape *shape);
 
+/* Returns whether two shapes have the same axes. */
 bool bsv_shape_equal(const bsv_shape *a, const bsv_shape *b);
 
-/* The first `rank` axes. */
+/* Returns the first `rank` axes of `shape`. */
 bsv_shape bsv_shape_leading(const bsv_shape *shape, int rank);
 
-/* The last `rank` axes. */
+/* Returns the last `rank` axes of `shape`. */
 bsv_shape bsv_shape_trailing(const bsv_shape *shape, int rank);
 
-/* The axes of `outer`, then those of `inner`. Together they must not exceed BSV_MAX_RANK. */
+/* Returns the axes of `outer` followed by those of `inner`. Together they must not have more than
+ * BSV_MAX_RANK axes. */
 bsv_shape bsv_shape_join(const bsv_shape *outer, const bsv_shape *inner);
 
-/* As NumPy prints it: "()", "(3,)", "(3, 4)". */
+/* Returns the shape as NumPy prints it: "()", "(3,)" or "(3, 4)". */
 bsv_text bsv_shape_text(const bsv_shape *shape);

@@ -18,7 +18,8 @@ bsv_code bsv_allocate(int64_t bytes, void **memory, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-/* A missing file and the word "max" both mean no limit. */
+/* Reads a control group's limit from a file. A missing file and the word "max" both mean that there
+ * is no limit, for which it returns BSV_TOO_LARGE. */
 static int64_t read_limit(const char *path) {
     char line[64] = "";
     FILE *file = fopen(path, "re");
@@ -29,7 +30,8 @@ static int64_t read_limit(const char *path) {
     return limit > 0 ? limit : BSV_TOO_LARGE;
 }
 
-/* The lowest limit of a group and its ancestors. */
+/* Returns the lowest limit that the file `name` holds in a control group or in any of its
+ * ancestors. It overwrites `group`, which is the group's path below `mount`. */
 static int64_t group_limit(const char *mount, char *group, const char *name) {
     int64_t limit = BSV_TOO_LARGE;
     for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {

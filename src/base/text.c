@@ -35,7 +35,7 @@ const char *bsv_plural(int64_t count) {
     return count == 1 ? "" : "s";
 }
 
-/* Converting to UTF-32 stops at each byte that is not valid UTF-8. */
+/* The conversion to UTF-32 serves only as a test: it stops at each byte that is not valid UTF-8. */
 char *bsv_valid_utf8(const char *text) {
     iconv_t converter = iconv_open("UTF-32LE", "UTF-8");
     if ((intptr_t)converter == -1)
