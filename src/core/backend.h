@@ -1,78 +1,101 @@
-/* What the library asks of a back end. The library validates; back ends compute. */
+/* The interface between the library and the back ends that solve on the CPU and on a GPU. The
+ * library validates the input, and a back end only computes. */
 #pragma once
 
 #include "core/bounds.h"
 #include "core/operation.h"
 #include "core/view.h"
 
+/* What a solver may use, and where its batches are. */
 typedef struct {
-    int threads;
-    int gpu;            /* CUDA's ordinal */
-    int64_t gpu_memory; /* the most that a solver may allocate there */
-    int64_t max_items;  /* the largest batch worth sizing buffers for; larger ones are split */
-    bool is_resident;   /* batches are in that GPU's memory */
+    int threads;        /* on the CPU */
+    int gpu;            /* CUDA's number for the GPU */
+    int64_t gpu_memory; /* the most bytes that a solver may allocate on that GPU */
+    int64_t max_items;  /* buffers are sized for this many items; a larger batch is split */
+    bool is_resident;   /* the batches are in that GPU's memory, and not on the host */
 } bsv_resources;
 
+/* Where a caller's array lies. */
 typedef struct {
-    int gpu; /* or -1 */
-    bool host_reaches;
+    int gpu;           /* the GPU that holds it, or -1 */
+    bool host_reaches; /* the host can read and write it */
 } bsv_memory_place;
 
+/* The description of one GPU. Sizes are in bytes. */
 typedef struct {
     char name[256];
     char uuid[64];
     int architecture; /* 90 for sm_90 */
     int64_t total_memory, free_memory;
-    int64_t shared_memory; /* the most that one block of threads can have */
+    int64_t shared_memory; /* the most that one thread block can have */
 } bsv_gpu_info;
 
+/* A GPU method together with its stream and its GPU memory. */
 typedef struct bsv_gpu_solver bsv_gpu_solver;
 
 /* The one symbol that the CUDA module exports. */
 #define BSV_GPU_MODULE_SYMBOL "bsv_gpu_module"
+
+/* The functions of the CUDA module. An argument `gpu` is CUDA's number for a GPU. */
 typedef struct {
-    const char *version; /* of batchsolve: the first member in every version */
-    /* Fails without a usable GPU. The count is then 0 if there just is none, and else -1. */
+    /* The version of batchsolve that the module is from. It must stay the first member, so that a
+     * module of any other version can be recognized. */
+    const char *version;
+    /* Sets `*count` to the number of visible GPUs, and fails if none is usable. `*count` is then 0
+     * if there simply is no GPU, and -1 if something else is wrong. */
     bsv_code (*count)(int *count, bsv_error *error);
+    /* Fills in `*info`, except for the free memory. */
     bsv_code (*identify)(int gpu, bsv_gpu_info *info, bsv_error *error);
-    /* Sets the free memory of an identified GPU, and fails if the module has no code for it. */
+    /* Starts a GPU that has been identified, and sets the free memory in `*info`. It fails if the
+     * module has no code for that GPU. */
     bsv_code (*start)(int gpu, bsv_gpu_info *info, bsv_error *error);
+    /* Writes the versions of the CUDA runtime and the driver, and what the module was built for. */
     bsv_code (*library_versions)(bsv_text *versions, bsv_error *error);
-    /* Those that only some methods load. */
+    /* Loads cuBLAS and cuSOLVER, which only some methods need, and writes their versions. */
     bsv_code (*load_libraries)(bsv_text *versions, bsv_error *error);
+    /* Sets `*memory` to page-locked host memory, which a GPU copies to and from fastest. */
     bsv_code (*allocate_pinned)(int gpu, int64_t bytes, void **memory, bsv_error *error);
+    /* Frees memory from `allocate_pinned`. */
     void (*free_pinned)(void *memory);
 
-    /* For batches in GPU memory. `wait` is for a caller's stream, and `copy` goes in any direction.
-     */
+    /* Finds out whether `memory` is on the host or on a GPU, and writes that to `*place`. */
     bsv_code (*locate)(const void *memory, bsv_memory_place *place, bsv_error *error);
+    /* Waits until the work on a stream of the caller's has finished. */
     bsv_code (*wait)(int gpu, void *stream, bsv_error *error);
+    /* Copies in any direction between the host and a GPU, and returns when the copy is complete. */
     bsv_code (*copy)(void *to, const void *from, int64_t bytes, bsv_error *error);
-    /* The calling thread's context, which may be none. Neither call makes one. */
+    /* Sets `*context` to the calling thread's CUDA context, or to NULL. It creates no context. */
     bsv_code (*save_context)(void **context, bsv_error *error);
+    /* Makes a saved context the calling thread's again. It creates no context. */
     bsv_code (*restore_context)(void *context, bsv_error *error);
 
-    /* For arrays in GPU memory that are not packed. `copy_view` is as bsv_view_copy. `free` leaves
-     * the calling thread's context as it is. */
+    /* Sets `*memory` to GPU memory, which serves as a buffer for arrays that are not packed. */
     bsv_code (*allocate)(int gpu, int64_t bytes, void **memory, bsv_error *error);
+    /* Frees memory from `allocate`, and leaves the calling thread's context as it was. */
     void (*free)(int gpu, void *memory);
+    /* Does what bsv_view_copy does, for arrays in GPU memory. */
     bsv_code (*copy_view)(const bsv_view_copy_job *job, bsv_error *error);
 
-    /* Whether the module has the code of a GPU method. It needs no GPU. */
+    /* Returns whether the module has the code of a GPU method. It needs no GPU. */
     bool (*has_method)(const bsv_operation *operation, const bsv_method *method);
-    /* `problem` must outlive the solver. `solve` returns when the results are there, and tells
-     * whether any status may call for a retry. */
+    /* Sets `*solver` to a new solver, which `problem` must outlive. Destroy the solver even after a
+     * failure. */
     bsv_code (*create)(const bsv_problem *problem, const bsv_method *method,
                        const bsv_resources *resources, bsv_gpu_solver **solver, bsv_error *error);
+    /* Gives a batch its first try, and returns when the results are complete. It sets
+     * `*needs_retry` to whether any item may need the retry. */
     bsv_code (*solve)(bsv_gpu_solver *solver, const bsv_batch *batch, bool *needs_retry,
                       bsv_error *error);
-    /* For a resident batch with doubts. The first copies the operands of just those items to
-     * `*host`, which has none if they are too many. The second puts their outcomes in their places.
-     */
+    /* Copies the operands of the items that need the retry from a batch in GPU memory to the host,
+     * and describes them in `*host`. If there are too many such items, `host->count` is 0. */
     bsv_code (*fetch_retries)(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_batch *host,
                               bsv_error *error);
+    /* Copies the results, statuses and residuals of the fetched items from `host` to their places
+     * in `batch`. */
     bsv_code (*return_retries)(bsv_gpu_solver *solver, const bsv_batch *batch,
                                const bsv_batch *host, bsv_error *error);
+    /* Discards the factors of a shared operand, so that the next batch may share another matrix. */
     void (*forget_factors)(bsv_gpu_solver *solver);
+    /* Frees a solver and its GPU memory. */
     void (*destroy)(bsv_gpu_solver *solver);
 } bsv_gpu_backend;

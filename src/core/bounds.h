@@ -1,17 +1,22 @@
-/* Bounds that the host and the kernels must agree on. Plain C. */
+/* Bounds that the host and the kernels must agree on. This file is plain C, so that both can
+ * include it. */
 #pragma once
 
+/* The largest n that each of our own GPU methods serves. */
 enum {
     BSV_FUSED_MAX_SIZE = 32,     /* a matrix must fit the lanes of one warp */
-    BSV_BLOCK_MAX_SIZE = 128,    /* of LU and Cholesky: it must about fit a block's shared memory */
+    BSV_BLOCK_MAX_SIZE = 128,    /* LU and Cholesky: a matrix must about fit in shared memory */
     BSV_BLOCK_EIGH_MAX_SIZE = 64 /* a real row must fit a thread's registers */
 };
 
 enum {
-    BSV_BLOCK_EIGH_SMALL_SIZE = 48, /* up to which its vectors are padded to this many rows */
-    BSV_STATIC_SHARED_BYTES = 5120  /* of a block's shared memory, kept for the static arrays */
+    /* Up to this n, eigh's method `block` pads the eigenvectors to this many rows. Above it, they
+     * are padded to BSV_BLOCK_EIGH_MAX_SIZE. */
+    BSV_BLOCK_EIGH_SMALL_SIZE = 48,
+    /* The part of a thread block's shared memory that is kept for a kernel's static arrays. */
+    BSV_STATIC_SHARED_BYTES = 5120
 };
 
-/* A B that is balanced to a diagonal near 1 counts as singular once a pivot is below this many eps.
- */
+/* The B of a generalized eigenproblem is scaled to a diagonal near 1. It counts as singular if a
+ * pivot of its Cholesky factorization, lᵢᵢ², is below this many eps. */
 enum { BSV_LEAST_PIVOT_EPSILONS = 8 };

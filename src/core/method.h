@@ -5,49 +5,56 @@
 #include "core/problem.h"
 #include "sparse/pivots.h"
 
-/* The code that runs on the CPU is declared in cpu/implementation.h. It is compiled for each type,
- * and a function of this kind picks the copy for a problem. */
+/* The code of a CPU method, which is defined in cpu/implementation.h. */
 typedef struct bsv_cpu_implementation bsv_cpu_implementation;
+
+/* The code of a CPU method is compiled once for each type. A picker returns the copy that serves
+ * `problem`. */
 typedef const bsv_cpu_implementation *bsv_cpu_picker(const bsv_problem *problem);
 
-/* What the analysis of a sparse pattern may look at, and may take. */
+/* What a method may read, and how much memory it may use, when it analyzes a sparse pattern. */
 typedef struct {
-    int64_t items;
+    int64_t items;          /* how many items `read` can give */
     bsv_sample_reader read; /* gives the values of any of the items */
-    void *context;          /* for `read` */
-    int64_t most_bytes;
+    void *context;          /* passed to `read` */
+    int64_t most_bytes;     /* the most host memory that the analysis may take */
 } bsv_analysis_input;
 
-/* Every function may be NULL, except that a method for the CPU needs `cpu`. */
+/* The description of a method. Every function may be NULL, except that a method for the CPU needs
+ * `cpu`. */
 typedef struct {
     const char *name;    /* as --method takes it */
     const char *summary; /* for the help */
     bsv_device device;
-    bool is_sparse; /* it takes sparse problems, and no others */
+    bool is_sparse; /* it takes sparse problems only; otherwise dense problems only */
 
-    /* What it can serve. */
-    int64_t max_size; /* the most rows or columns, or 0 for no limit */
-    /* The reason why it cannot serve the problem, such as "takes no B", or NULL if it can. */
+    /* The most rows or columns that the method serves, or 0 for no limit. */
+    int64_t max_size;
+    /* Returns why the method cannot serve the problem, such as "takes no B", or NULL if it can. */
     const char *(*why_not)(const bsv_problem *problem);
-    /* Whether `auto` should prefer it to the methods that are listed after it. */
+    /* Returns whether `auto` should prefer the method to those that are listed after it. */
     bool (*suits)(const bsv_problem *problem);
 
-    /* What memory it needs. A GPU with less shared memory for a thread block cannot run it. On the
-     * CPU, the implementation gives the size of its workspace. */
+    /* Returns the bytes of shared memory that a thread block needs. A GPU with less cannot run the
+     * method. */
     int64_t (*shared_memory)(const bsv_problem *problem);
-    int64_t (*gpu_bytes)(const bsv_problem *problem, int64_t matrices); /* beside the items */
+    /* Returns the GPU memory that the method needs for that many `matrices`, beside the arrays of
+     * the batch. The workspace of a CPU method is given by its implementation instead. */
+    int64_t (*gpu_bytes)(const bsv_problem *problem, int64_t matrices);
 
-    /* Adds what it needs to the analysis of a pattern of full structural rank. */
+    /* Adds what the method needs to `analysis`, whose pattern has full structural rank. */
     bsv_code (*analyze)(bsv_analysis *analysis, const bsv_analysis_input *input, bsv_error *error);
 
-    /* Its code. The CUDA module finds that of a GPU method by name. */
+    /* Picks the code of a CPU method. The CUDA module finds the code of a GPU method by its
+     * name. */
     bsv_cpu_picker *cpu;
 } bsv_method;
 
-/* Our GPU kernels add to 32-bit row numbers. */
+/* The most rows or columns of a dense matrix on a GPU. Our kernels hold row numbers in 32 bits, and
+ * need room to add to them. */
 enum { BSV_LARGEST_PACKED_SIZE = 1 << 30 };
 
-/* The larger of A's rows and columns. */
+/* Returns max(m, n) for the problem's m×n matrix A. */
 static inline int64_t bsv_size_of(const bsv_problem *problem) {
     return bsv_max(problem->operands[0].rows, problem->operands[0].columns);
 }

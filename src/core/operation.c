@@ -18,9 +18,9 @@ bool bsv_stays_sparse(const bsv_operation *operation, const bsv_options *options
 }
 
 bsv_stored_part bsv_stored_part_of(bsv_uplo uplo) {
-    return uplo == BSV_UPLO_BOTH
-               ? BSV_WHOLE
-               : (uplo == BSV_UPLO_LOWER ? BSV_LOWER_TRIANGLE : BSV_UPPER_TRIANGLE);
+    if (uplo == BSV_UPLO_BOTH)
+        return BSV_WHOLE;
+    return uplo == BSV_UPLO_LOWER ? BSV_LOWER_TRIANGLE : BSV_UPPER_TRIANGLE;
 }
 
 bool bsv_screens_hermitian(const bsv_problem *problem) {

@@ -78,6 +78,7 @@ bsv_text bsv_option_placeholder(const bsv_option *option) {
     return shown;
 }
 
+/* Returns a description of the option's valid values, for a message. */
 static bsv_text expectation(const bsv_option *option) {
     bsv_text expected = bsv_option_placeholder(option);
     if (option->kind->hint)

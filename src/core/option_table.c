@@ -16,7 +16,8 @@ const bsv_option bsv_solver_options[] = {
      AT(options.rcond), &bsv_threshold_value, OWN},
     {"keep-ill-conditioned", NULL, "store the result of an ill_conditioned item, and not NaN",
      AT(options.keep_ill_conditioned), &bsv_flag_value, OWN},
-    /* The program takes it for every operation, as it may complete a sparse pattern. */
+    /* The program takes --uplo for every operation, as any may have a sparse pattern of which only
+     * one triangle is stored. */
     {"uplo", "lower|upper|full",
      "read only this triangle, which stands for a Hermitian matrix; full takes it as it is",
      AT(options.uplo), &bsv_choice_value, bsv_uplo_names, .scope = BSV_FOR_OPERATIONS, OWN,

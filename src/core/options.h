@@ -1,10 +1,16 @@
-/* The options that affect an operation's results. Plain C, shared with the kernels. */
+/* The options that affect an operation's results. This file is plain C, so that the kernels can
+ * include it. */
 #pragma once
 
 #include "base/range.h"
 
+/* Which triangle of a Hermitian matrix is read (--uplo). */
 typedef enum { BSV_UPLO_BOTH, BSV_UPLO_LOWER, BSV_UPLO_UPPER } bsv_uplo;
+
+/* Which component of each vector is made real and positive (--phase). */
 typedef enum { BSV_PHASE_LARGEST, BSV_PHASE_FIRST, BSV_PHASE_LAST } bsv_phase;
+
+/* What solve and inv may assume about A (--assume). */
 typedef enum {
     BSV_ASSUME_GENERAL,
     BSV_ASSUME_SPD,
@@ -12,39 +18,48 @@ typedef enum {
     BSV_ASSUME_UPPER
 } bsv_assumption;
 
+/* Where the items are solved (--device). */
 typedef enum { BSV_DEVICE_AUTO, BSV_DEVICE_CPU, BSV_DEVICE_GPU } bsv_device;
+
+/* Whether matrices are stored by rows or by columns (--order). */
 typedef enum { BSV_ORDER_AUTO, BSV_ORDER_ROW, BSV_ORDER_COLUMN } bsv_order;
 
-/* As the user spells them: indexed by value and closed by NULL. */
+/* The values of each enum as the user spells them, indexed by value and followed by NULL. */
 extern const char *const bsv_uplo_names[];
 extern const char *const bsv_phase_names[];
 extern const char *const bsv_assumption_names[];
 extern const char *const bsv_device_names[];
 extern const char *const bsv_order_names[];
 
-/* "cpu", "gpu" or "auto" */
+/* Returns "cpu", "gpu" or "auto". */
 const char *bsv_device_name(bsv_device device);
 
-/* `largest` takes the first component of at least this share of the largest magnitude, so that
- * rounding does not choose among equal ones. `first` and `last` take a share of √eps. */
+/* The phase rule `largest` takes the first component whose magnitude is at least this fraction of
+ * the largest, so that rounding does not choose among equal components. The rules `first` and
+ * `last` use the fraction √eps. */
 #define BSV_PHASE_TIE 0.999
 
-/* Zero is the default of every member. */
+/* The options of one problem. Zero is the default of every member. */
 typedef struct {
-    bool column_major; /* of every matrix, operand or result */
-    bool no_check;
-    bool values_only;
-    bsv_range subset;
+    bool column_major; /* every matrix, operand or result, is stored by columns */
+    bool no_check;     /* no residual is computed, and no condition is estimated */
+    bool values_only;  /* no eigenvectors or singular vectors are computed */
+    bsv_range subset;  /* the eigenpairs that are stored */
     bsv_uplo uplo;
     bsv_phase phase;
     bsv_assumption assume;
-    bool keep_ill_conditioned; /* the results of such an item are stored, and are not NaN */
-    bool without_rcond;        /* cholesky judges the condition, and does not store it */
+    bool keep_ill_conditioned; /* an ill-conditioned item stores its results, and not NaN */
+    bool without_rcond;        /* the condition is judged, but rcond is not a result */
     double tolerance;          /* the largest accepted residual */
     /* An item whose rcond is below this is ill-conditioned. For lstsq, singular values up to this
-     * share of the largest count as zero. */
+     * fraction of the largest count as zero. */
     double rcond;
-    bool scales_for_rank;  /* lstsq's rcond is the default, and is for the scaled matrix */
-    double input_epsilon;  /* of the data, where they were made in a coarser precision */
-    double matrix_epsilon; /* the same for the matrix that is inverted; the default rcond */
+    /* Whether lstsq finds the rank from the equilibrated matrix, as it does with the default
+     * rcond. */
+    bool scales_for_rank;
+    /* The eps of the input, if that was made in a coarser precision than it is solved in. */
+    double input_epsilon;
+    /* The eps of the matrix that is inverted, if that was made in a coarser precision. The default
+     * rcond is at least this. */
+    double matrix_epsilon;
 } bsv_options;

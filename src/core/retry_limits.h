@@ -1,8 +1,10 @@
-/* When a first try leaves an item to the retry, which solves it again in double precision by
- * methods that no scaling of rows or columns disturbs. A small residual does not settle that, as it
- * measures every error against the largest entry. Plain C, shared with the kernels.
+/* The limits at which a first try leaves an item to the retry. The retry solves the item again in
+ * double precision, by methods that no scaling of the rows or columns disturbs. A small residual
+ * does not show that an item can do without the retry, because it measures every error against the
+ * largest entry.
  *
- * Sizes are compared by their exponents, so the limits on them are numbers of bits. */
+ * Sizes are compared by their exponents, so the limits on their ratios are numbers of bits. This
+ * file is plain C, so that the kernels can include it. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,17 +12,21 @@
 
 #include "base/random.h"
 
-/* ---- Eigenvalues and singular values. A first try gets each to about eps times the largest. That
- * is too little if a value is small, and the item is graded, so that its entries determine that
- * value better. Either limit alone keeps the error below 1% in single precision, and 1e-6 in
- * double, for D·M·D with cond(M) ≤ 100. */
+/* ---- Eigenvalues and singular values.
+ *
+ * A first try finds each value with an error of about eps times the largest value. The entries of a
+ * graded matrix determine its small values better than that (Demmel and Veselić, "Jacobi's method
+ * is more accurate than QR", SIAM J. Matrix Anal. Appl., 1992). So an item needs the retry if it
+ * has a small value and is also graded. If only one of those holds, the relative error is below 1%
+ * in single precision and 1e-6 in double, for D·M·D with a diagonal D and cond(M) ≤ 100. */
 
-/* As a share of the largest value. */
+/* Returns the fraction of the largest value below which a value counts as small. */
 BSV_ANYWHERE double bsv_small_value(bool is_double) {
     return is_double ? 0x1p-27 : 0x1p-12;
 }
 
-/* An item is graded if a row or column that is not zero is this far below the largest entry.
+/* Returns the limit for grading: an item is graded if a nonzero row or column is this many bits
+ * smaller than the largest entry.
  *
  * The size of row i of a Hermitian matrix is the larger of |aᵢᵢ| and maxⱼ |aᵢⱼ|² / max |A|. That is
  * about dᵢ² for D·M·D, and is not misled by a diagonal entry that is small by chance. */
@@ -28,60 +34,79 @@ BSV_ANYWHERE int bsv_graded_bits(bool is_double) {
     return is_double ? 20 : 6;
 }
 
-/* aᵢⱼ may differ from its mirror by this many times the tolerance, as a share of √(sizeᵢ·sizeⱼ). */
+/* In a Hermitian matrix, |aᵢⱼ − conj(aⱼᵢ)| may be up to 2^bits · tolerance · √(sizeᵢ·sizeⱼ), where
+ * the tolerance is bsv_hermitian_tolerance and the sizes are those of rows i and j. */
 enum { BSV_LOCAL_ASYMMETRY_BITS = 4 };
 
 /* ---- Linear systems. */
 
-/* A first try's rcond must be so many times the limit, as it is rounded and may be an estimate. The
- * B of a generalized problem needs more, as its largest values lose as many digits as it has. */
+/* The rcond from a first try is rounded and may be an estimate, so it must be BSV_RCOND_MARGIN
+ * times its limit. The B of a generalized eigenproblem needs the wider BSV_B_RCOND_MARGIN, because
+ * the largest eigenvalues lose as many digits as the condition number of B has. */
 enum { BSV_RCOND_MARGIN = 4, BSV_B_RCOND_MARGIN = 512 };
 
-/* A B below this rcond costs the small values their digits, as a graded A does. */
+/* Returns the rcond below which an n×n B costs the small eigenvalues their digits, as a graded A
+ * does. */
 BSV_ANYWHERE double bsv_harmless_b_rcond(bool is_double, int n) {
     return 1.0 / (double)(1 << bsv_graded_bits(is_double)) / n;
 }
 
-/* Rows or columns that differ this much are uneven. Scaling each to a largest entry of 1 may then
- * choose poor pivots, which shows in the componentwise error: the largest |b − A x|ᵢ / (|A| |x| +
- * |b|)ᵢ. No scaling changes that error (Oettli and Prager, 1964). With no-check it is not computed,
- * and rows that differ by the second number are left to the retry. */
+/* Rows or columns are uneven if their sizes differ by BSV_UNEVEN_BITS. Scaling each to a largest
+ * entry of 1 may then lead to poor pivots, which shows in the componentwise error
+ *
+ *     maxᵢ |b − A x|ᵢ / (|A| |x| + |b|)ᵢ.
+ *
+ * No scaling changes that error (Oettli and Prager, Numerische Mathematik, 1964). With --no-check
+ * it is not computed, and an item whose rows differ by BSV_UNCHECKED_UNEVEN_BITS is left to the
+ * retry. */
 enum { BSV_UNEVEN_BITS = 5, BSV_UNCHECKED_UNEVEN_BITS = 12 };
 
-/* The largest componentwise error of a dense LU that chose its pivots well, in eps. */
+/* Returns the largest componentwise error, in units of eps, that is expected of a dense LU of size
+ * n with good pivots. */
 BSV_ANYWHERE double bsv_componentwise_epsilons(int n) {
     return 8 + n / 4.0;
 }
 
-/* The same for a sparse first try, which has been refined. */
+/* The largest componentwise error, in units of eps, of a sparse first try after its refinement. */
 enum { BSV_SPARSE_EPSILONS = 300 };
 
-/* The key of the random vector that starts a condition estimate. It comes from the matrix's norm,
- * so that there is no fixed vector for a null vector to be orthogonal to. */
+/* Returns the key of the random vector that starts a condition estimate. The key comes from the
+ * matrix's `norm`, so that there is no fixed vector to which a null vector could be orthogonal. */
 BSV_ANYWHERE uint64_t bsv_estimate_key(double norm) {
     uint64_t key = 0;
     memcpy(&key, &norm, sizeof key);
     return key;
 }
 
-/* ---- Least squares. `condition` is the largest singular value over the least one that is kept. */
+/* ---- Least squares.
+ *
+ * The condition κ of a fit is its largest singular value divided by the smallest that is kept. */
 
-/* Above this condition, or with a value dropped, uneven rows or columns may be the cause. */
+/* Returns the condition above which a fit may be ill-conditioned only because its rows or columns
+ * are uneven. Uneven rows or columns may also be the reason why a singular value was dropped. */
 BSV_ANYWHERE double bsv_harmless_fit_condition(bool is_double) {
     return is_double ? 0x1p12 : 0x1p7;
 }
 
-/* As a share of the largest, once the rows and columns are evened out. */
+/* A singular value of the equilibrated matrix is clearly more than magnified noise if it is above
+ * this fraction of the largest. */
 #define BSV_CLEAR_SINGULAR_VALUE 0x1p-20
 
-/* Whether single precision may leave x with an error of 1%. The bound is eps·κ·(1 + κ·ρ), where ρ
- * is the `misfit_share` ‖b − A x‖ / (‖A‖ ‖x‖) (Wedin, 1973). */
+/* Returns whether single precision may leave x with an error of 1%. The error bound is
+ *
+ *     eps·κ·(1 + κ·ρ),   with ρ = ‖b − A x‖ / (‖A‖ ‖x‖),
+ *
+ * where κ is `condition` and ρ is `misfit_share` (Wedin, "Perturbation theory for pseudo-inverses",
+ * BIT, 1973). */
 BSV_ANYWHERE bool bsv_single_fit_needs_retry(double condition, double misfit_share) {
     return !(0x1p-23 * condition * (1 + condition * misfit_share) <= 0x1p-7);
 }
 
-/* That share. An x far below ‖b‖ / ‖A‖ is zero to rounding, and has no digits to lose. */
+/* The cap on ρ. An x far below ‖b‖ / ‖A‖ is zero to within rounding, and has no digits to lose. */
 enum { BSV_MOST_MISFIT_SHARE = 128 };
+
+/* Returns ρ from `misfit` = ‖b − A x‖, `norm` = ‖A‖ and `size` = ‖x‖. As x shrinks, the result
+ * approaches BSV_MOST_MISFIT_SHARE and not infinity. */
 BSV_ANYWHERE double bsv_misfit_share(double misfit, double norm, double size) {
     return misfit == 0 ? 0 : misfit / (norm * size + misfit / BSV_MOST_MISFIT_SHARE);
 }

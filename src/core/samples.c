@@ -2,7 +2,8 @@
 
 #include "base/random.h"
 
-/* `part` is 0 for the real part and 1 for the imaginary one. */
+/* Returns a part of entry (i, j) of the matrix with that `key`. `part` is 0 for the real part and 1
+ * for the imaginary part. */
 static double entry(const bsv_samples *samples, uint64_t key, int64_t i, int64_t j, int part) {
     const int64_t n = samples->size;
     const bool is_mirror = samples->kind != BSV_SAMPLE_GENERAL && i < j;
@@ -12,7 +13,8 @@ static double entry(const bsv_samples *samples, uint64_t key, int64_t i, int64_t
         return is_mirror && part ? -value : value;
     if (part)
         return 0;
-    /* Off the diagonal a row's magnitudes sum to less than √2 (n − 1). */
+    /* The magnitudes off the diagonal of a row sum to less than √2 (n − 1). So adding 2n makes the
+     * matrix diagonally dominant, and thus positive definite. */
     return samples->kind == BSV_SAMPLE_SPD ? value + 2 * (double)n : value;
 }
 

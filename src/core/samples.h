@@ -3,6 +3,7 @@
 
 #include "base/types.h"
 
+/* The kinds of matrix. Those of BSV_SAMPLE_SPARSE are made by core/sample_grid.h. */
 typedef enum {
     BSV_SAMPLE_HERMITIAN,
     BSV_SAMPLE_SPD,
@@ -10,16 +11,17 @@ typedef enum {
     BSV_SAMPLE_SPARSE
 } bsv_sample_kind;
 
+/* The description of a random batch. */
 typedef struct {
     bsv_sample_kind kind;
     bsv_type type;
-    int64_t size;
+    int64_t size; /* the n of its n×n matrices */
     uint64_t seed;
 } bsv_samples;
 
-/* For an item's random numbers. */
+/* Returns the key from which base/random.h makes the random numbers of one item. */
 uint64_t bsv_sample_key(const bsv_samples *samples, int64_t item);
 
-/* For the dense kinds: writes `count` rows of the batch, whose items stand one below the other,
- * from row `first` on. */
+/* Writes `count` rows of a dense batch to `rows`, from row `first` on. The rows are numbered
+ * through the whole batch, as if its matrices stood one below the other. */
 void bsv_sample_rows(const bsv_samples *samples, int64_t first, int64_t count, void *rows);

@@ -1,5 +1,9 @@
-/* A sweep's item is Σ wₜ·basisₜ, and only what gives its weights w is stored. Plain C, shared with
- * the kernels. */
+/* A sweep is an input whose items are built from terms:
+ *
+ *     item = Σₜ wₜ·basisₜ.
+ *
+ * All items share the basis. For each item a batch holds only the weights wₜ (its coefficients), or
+ * a point from which they follow. This file is plain C, so that the kernels can include it. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,37 +11,49 @@
 
 #include "sparse/gather.h"
 
-/* The rows and columns of an item, for seeing how much its terms cancel. For a line that is the
- * size of its terms, Σ |wₜ|·sizesₜ, over the largest of its entries, each times its share. */
+/* What is needed to measure how much the terms of an item cancel. A line is a row or a column, and
+ * its cancellation is the size of its terms divided by the size of their sum:
+ *
+ *     Σₜ |wₜ|·sizes[line, t] / maxₖ share[k]·|item[place[k]]|,
+ *
+ * where k runs over the entries of the line. */
 typedef struct {
-    int64_t count;        /* 0 for an operand whose condition is not judged */
-    int64_t weights;      /* for which a line has a size; 0 if it has one size, for all items */
-    const int64_t *start; /* of each line's entries in the next two lists, and their end */
-    const int32_t *place; /* within an item */
-    const double *share;
-    const double *sizes;
+    int64_t count;        /* of lines; 0 for an operand whose condition is not judged */
+    int64_t weights;      /* how many sizes a line has; 0 if it has one for all the terms */
+    const int64_t *start; /* where each line starts in `place` and `share`, and their end */
+    const int32_t *place; /* the index of each entry within an item */
+    const double *share;  /* the factor with which each entry counts */
+    const double *sizes;  /* of each term in each line: lines × weights */
 } bsv_sweep_lines;
 
+/* The terms of a sweep, and how their weights are found. */
 typedef struct {
     int32_t terms;
-    int32_t axes; /* of a point, with wₜ = exp(2πi point·latticeₜ); 0 if the weights are given */
+    /* The number of coordinates of a point, from which wₜ = exp(2πi point·latticeₜ). It is 0 if the
+     * batch holds the weights themselves. */
+    int32_t axes;
     const double *lattice; /* terms × axes */
-    /* A stored triangle's mirror takes the conjugate weight, so then each term is two, with the
-     * weight's real and imaginary parts for weights. */
+    /* Whether each term is split in two, whose weights are the real and the imaginary part of wₜ.
+     * That is needed if only one triangle is stored, as its mirror image takes the conjugate
+     * weight. */
     bool is_split;
-    const void *basis;   /* an item of the problem for each term, or two */
-    const double *sizes; /* of each term, for a Hermitian sum; else NULL */
+    const void *basis;   /* one item for each term, or two if the terms are split */
+    const double *sizes; /* of each term if the sum must be Hermitian, and otherwise NULL */
     bsv_sweep_lines lines;
-    const bsv_gather *gather; /* in place of a basis: the weights are values, and this moves them */
+    /* If this is not NULL, there is no basis. The batch holds the stored values of sparse matrices,
+     * and the gather moves them to their places in an item. */
+    const bsv_gather *gather;
 } bsv_sweep;
 
-/* Terms cancel, as at a Dirac point, and what is left of a Hermitian sum is then rounding. Entries
- * that differ from their mirrors by up to this many eps of Σ |wₜ|·sizeₜ are made to match. */
+/* Where the terms of a Hermitian sum cancel, as at a Dirac point, only rounding errors are left,
+ * and those need not be Hermitian. So an entry is made to match its mirror image if they differ by
+ * at most this many eps times Σ |wₜ|·sizeₜ. */
 enum { BSV_SWEEP_NOISE_EPSILONS = 16 };
 
 /* The weights and the sum are rounded, so by default a sweep's rcond must reach this many eps. */
 enum { BSV_SWEEP_RCOND_EPSILONS = 8 };
 
+/* Returns the number of weights of an item, which is also the number of items in the basis. */
 static inline int64_t bsv_sweep_weights(const bsv_sweep *sweep) {
     return (int64_t)sweep->terms * (sweep->is_split ? 2 : 1);
 }

@@ -6,6 +6,7 @@
 #include "core/operation.h"
 #include "core/sweep_weights.h"
 
+/* Returns the magnitude of element `at` of an array. */
 static double size_at(bsv_type type, const void *array, int64_t at) {
     if (!bsv_type_is_complex(type))
         return fabs(bsv_load_real(type, array, at));
@@ -35,11 +36,12 @@ typedef struct {
     int64_t rows, columns, elements;
 } terms;
 
+/* Returns the magnitude of element `at` of one term's basis. */
 static double term_entry(const terms *self, int64_t term, int64_t at) {
     return size_at(self->problem->type, self->sweep->basis, term * self->elements + at);
 }
 
-/* Where entry (i, j) of a dense item is read from, or −1 if it counts as zero. */
+/* Returns the index from which entry (i, j) of a dense item is read, or −1 if it counts as zero. */
 static int64_t dense_place(const terms *self, int64_t i, int64_t j) {
     const bsv_options *options = &self->problem->options;
     const bsv_uplo read = bsv_triangle_read(self->problem, 0);
@@ -50,7 +52,8 @@ static int64_t dense_place(const terms *self, int64_t i, int64_t j) {
     return options->column_major ? row + column * self->rows : row * self->columns + column;
 }
 
-/* Lists the entries of each line. `share` gets each entry's row for now. */
+/* Lists the entries of each line in `start` and `place`. It writes the row of each entry to
+ * `share`, where weigh_entries then replaces it. */
 static void list_lines(const terms *self, int64_t *start, int32_t *place, double *share) {
     const bsv_pattern *pattern = self->pattern;
     int64_t listed = 0;
@@ -80,6 +83,7 @@ static void list_lines(const terms *self, int64_t *start, int32_t *place, double
     start[self->rows + self->columns] = listed;
 }
 
+/* Returns the size of one term in one line: the largest of its entries, each times its share. */
 static double largest_entry(const terms *self, const bsv_sweep_lines *lines, int64_t line,
                             int64_t term) {
     double largest = 0;
@@ -88,8 +92,10 @@ static double largest_entry(const terms *self, const bsv_sweep_lines *lines, int
     return largest;
 }
 
-/* A large row would hide what cancels in the rest of a column. So each entry of a column counts as
- * a share of its row, whose size is taken with every term scaled to a largest entry of 1. */
+/* Sets the share of each entry. In a row it is 1. In a column it is the reciprocal of the size of
+ * the entry's row, because a large row would otherwise hide what cancels in the rest of the column.
+ * The size of a row is summed over the terms, each scaled to a largest entry of 1. `row_size` is
+ * workspace that holds zeros. */
 static void weigh_entries(const terms *self, const bsv_sweep_lines *lines, double *share,
                           double *row_size) {
     for (int64_t k = 0; k < lines->start[self->rows]; k++)
@@ -107,7 +113,8 @@ static void weigh_entries(const terms *self, const bsv_sweep_lines *lines, doubl
     }
 }
 
-/* The weights of a lattice have a size of 1, so its terms are summed here, once. */
+/* Returns the size of all terms together in one line. The weights from a lattice have magnitude 1,
+ * so this size serves every item. */
 static double largest_sum(const terms *self, const bsv_sweep_lines *lines, int64_t line) {
     double largest = 0;
     for (int64_t k = lines->start[line]; k < lines->start[line + 1]; k++) {
@@ -145,8 +152,9 @@ static int compare_sizes(const void *left, const void *right) {
            (*(const double *)left < *(const double *)right);
 }
 
-/* No term counts as larger than the median row, or a penalty in one entry would make any asymmetry
- * of the others pass for noise. */
+/* Sets the size of each term, which is its largest entry, but at most the size of the median
+ * nonzero row. Without that cap, a large penalty in one entry would let any asymmetry of the other
+ * entries pass for rounding noise. */
 static bsv_code measure_terms(const terms *self, bsv_sweep *sweep, bsv_error *error) {
     double *sizes = calloc((size_t)sweep->terms, sizeof *sizes);
     double *row_size = calloc((size_t)self->rows, sizeof *row_size);

@@ -8,7 +8,8 @@ double complex bsv_sweep_weight(const bsv_sweep *sweep, bsv_type type, const voi
     const int64_t term = sweep->is_split ? index / 2 : index;
     double parts[2] = {0, 0};
     if (sweep->axes > 0) {
-        /* Whole turns are dropped exactly, so a far lattice vector loses no digits. */
+        /* The phase is summed in turns of 2π. fma drops the whole turns of each product exactly, so
+         * a long lattice vector loses no digits. */
         double turns = 0;
         for (int axis = 0; axis < sweep->axes; axis++) {
             const double k = ((const double *)stored)[axis],
@@ -30,7 +31,9 @@ double complex bsv_sweep_weight(const bsv_sweep *sweep, bsv_type type, const voi
 
 void bsv_widen_item(const bsv_problem *problem, int operand, const void *stored,
                     double complex *values) {
-    const bsv_sweep *sweep = problem->operands[operand].sweep, plain = {0};
+    const bsv_sweep *sweep = problem->operands[operand].sweep;
+    /* With this empty sweep, bsv_sweep_weight just reads an element of an array. */
+    const bsv_sweep plain = {0};
     const bsv_type type = problem->type;
     const int64_t elements = problem->operands[operand].elements;
     for (int64_t at = 0; at < elements; at++)

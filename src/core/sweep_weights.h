@@ -1,14 +1,16 @@
-/* A sweep's weights, on the host. */
+/* Computes the weights and the items of a sweep in double precision, on the host. */
 #pragma once
 
 #include <complex.h>
 
 #include "core/problem.h"
 
-/* Weight `index` of the item whose coefficients or point are `stored`. */
+/* Returns weight number `index` of one item. `stored` holds the item's point, or its coefficients,
+ * which have the given `type`. */
 double complex bsv_sweep_weight(const bsv_sweep *sweep, bsv_type type, const void *stored,
                                 int64_t index);
 
-/* An item of any operand, from what a batch holds for it. */
+/* Writes one item of an operand to `values`, as double complex numbers. `stored` is what a batch
+ * holds for that item. If the operand is a sweep, the item is built from it. */
 void bsv_widen_item(const bsv_problem *problem, int operand, const void *stored,
                     double complex *values);

@@ -24,12 +24,14 @@ bool bsv_view_is_packed(const bsv_view *view) {
     return view->rank == 0 || (view->rank == 1 && view->strides[0] == 1);
 }
 
+/* Returns the distance in bytes between neighbours along an axis. */
 static int64_t step_bytes(const bsv_view *view, int axis) {
     const int64_t stride = view->strides[axis];
     return stride == INT64_MIN ? BSV_TOO_LARGE : bsv_mul(llabs(stride), view->element_bytes);
 }
 
-/* The span of the axes whose steps are at most `longest_step`, leaving out the axis `skipped`. */
+/* Returns the bytes spanned by the axes whose steps are at most `longest_step`, leaving out the
+ * axis `skipped`. */
 static int64_t inner_span(const bsv_view *view, int64_t longest_step, int skipped) {
     int64_t bytes = view->element_bytes;
     for (int axis = 0; axis < view->rank; axis++)
@@ -57,8 +59,8 @@ static uintptr_t lowest_address(const bsv_view *view) {
     return address;
 }
 
-/* The bytes that the view takes of each record of `period` bytes. That is more than a record if it
- * does not repeat so. */
+/* Takes memory as a row of records of `period` bytes, and returns the bytes that the view spans in
+ * each. The result exceeds `period` if the view does not repeat with that period. */
 static int64_t span_within_record(const bsv_view *view, int64_t period) {
     int64_t bytes = view->element_bytes;
     for (int axis = 0; axis < view->rank; axis++)
@@ -67,7 +69,8 @@ static int64_t span_within_record(const bsv_view *view, int64_t period) {
     return bytes;
 }
 
-/* Arrays whose spans meet are still apart if they are different fields of one array of records. */
+/* Two views whose spans meet still do not overlap if they are different fields of one array of
+ * records. Each step of `a` is tried as the size of such a record. */
 bool bsv_views_overlap(const bsv_view *a, const bsv_view *b) {
     if (lowest_address(a) > lowest_address(b))
         return bsv_views_overlap(b, a);
@@ -86,7 +89,7 @@ bool bsv_views_overlap(const bsv_view *a, const bsv_view *b) {
     return true;
 }
 
-/* Where the view's element of that number lies. */
+/* Returns the address of the element that has that `number` in the view's sequence. */
 static char *element_address(const bsv_view *view, int64_t number) {
     int64_t offset = 0;
     for (int axis = view->rank - 1; axis >= 0; axis--) {
@@ -102,7 +105,8 @@ static inline void copy_elements(char *to, int64_t to_step, const char *from, in
         memcpy(to + i * to_step, from + i * from_step, size);
 }
 
-/* Steps are in bytes. A size that the compiler knows makes each copy one instruction. */
+/* Copies `count` elements of `size` bytes, with steps that are in bytes too. The common sizes are
+ * passed on as constants, so that the compiler copies each element with one instruction. */
 static void copy_run(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
                      int64_t size) {
     if (to_step == size && from_step == size)
@@ -117,7 +121,7 @@ static void copy_run(char *to, int64_t to_step, const char *from, int64_t from_s
         copy_elements(to, to_step, from, from_step, count, (size_t)size);
 }
 
-/* It goes by runs along the last axis. */
+/* The elements are copied in runs along the last axis. */
 void bsv_view_copy(const bsv_view_copy_job *job) {
     const bsv_view *view = &job->view;
     const int64_t size = view->element_bytes;
