@@ -23,9 +23,11 @@ static struct {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_room = PTHREAD_COND_INITIALIZER;
-static int holders, callers_threads, buffers;
-static int inside, most_inside = INT_MAX;
-static _Thread_local int own_openmp_threads;
+static int holders;                          /* the holds that have not ended */
+static int callers_threads;                  /* OpenBLAS's thread count before the first hold */
+static int buffers;                          /* how many buffers have been reserved */
+static int inside, most_inside = INT_MAX;    /* the threads in OpenBLAS, and their limit */
+static _Thread_local int own_openmp_threads; /* this thread's count before it entered */
 
 static void find_functions(void) {
     if (openblas_get_parallel() == OPENBLAS_OPENMP) {
@@ -40,7 +42,7 @@ bool bsv_blas_is_serial(void) {
     return openblas_get_parallel() == OPENBLAS_SEQUENTIAL;
 }
 
-/* Of the calling thread. Returns the count that it had. */
+/* Sets the OpenMP thread count of the calling thread, and returns the count that it had. */
 static int set_openmp_threads(int count) {
     if (!found.omp_get_max_threads || !found.omp_set_num_threads)
         return count;
@@ -49,7 +51,8 @@ static int set_openmp_threads(int count) {
     return before;
 }
 
-/* The OpenMP build would also change the count for the caller's own parallel regions. */
+/* Sets OpenBLAS's thread count. The OpenMP build also changes the count for the caller's own
+ * parallel regions when it does that, so that count is restored. */
 static void set_blas_threads(int count) {
     const int callers = set_openmp_threads(1);
     openblas_set_num_threads(count);
@@ -62,8 +65,8 @@ static bool can_map(int64_t bytes) {
     return trial != MAP_FAILED && munmap(trial, (size_t)bytes) == 0;
 }
 
-/* OpenBLAS keeps a buffer once it has mapped it. So it is made to map them now, each after a trial
- * has shown that it can. */
+/* Makes OpenBLAS map up to `wanted` buffers now, each after a trial mapping has shown that there is
+ * room for it. OpenBLAS keeps a buffer once it has mapped it. */
 static void reserve_buffers(int wanted) {
     void *taken[MOST_BUFFERS];
     const bool can_take = found.take_buffer && found.return_buffer;
@@ -103,7 +106,7 @@ void bsv_blas_release(void) {
     pthread_mutex_unlock(&lock);
 }
 
-/* `most_inside` changes only while nobody holds, so it is read without the lock. */
+/* `most_inside` changes only at the start of the first hold, so it can be read without the lock. */
 bsv_code bsv_blas_enter(bsv_error *error) {
     if (most_inside == 0)
         return BSV_FAIL(

@@ -4,51 +4,61 @@
 
 #include "core/operation.h"
 
+/* The code of a CPU method for one type. Only `workspace_bytes` and `solve` are required. */
 struct bsv_cpu_implementation {
-    int variant; /* tells apart methods that share their functions */
-    /* The first BSV_ALIGNMENT bytes start as zeros, and all is kept from item to item. */
+    int variant; /* passed to the functions, to tell apart methods that share them */
+    /* Returns the size of one thread's workspace. The first BSV_ALIGNMENT bytes of a workspace
+     * start as zeros, and all of it is kept from one item to the next. */
     int64_t (*workspace_bytes)(const bsv_problem *problem, int variant);
-    /* Sets every result, the status and the residual of each item in `item`. */
+    /* Sets every result, the status and the residual of each item in the batch `item`. */
     bsv_code (*solve)(const bsv_problem *problem, const bsv_batch *item, int variant,
                       void *workspace, bsv_error *error);
-    /* For methods whose library allocates: how much that is expected to be, and freeing it. */
+    /* Returns the bytes that a library which the method calls is expected to allocate by itself. */
     int64_t (*heap_bytes)(const bsv_problem *problem);
+    /* Frees what that library has allocated for a workspace. */
     void (*release)(void *workspace);
-    /* If set, it is shown each item as stored, before a sweep is built from it. */
+    /* Is called with each item as it is stored, before the item of a sweep is built. */
     void (*preview)(const bsv_problem *problem, const bsv_batch *item, void *workspace);
-    bool needs_no_blas;    /* or enters it by itself, for the few items that do */
-    bool takes_term_sizes; /* of a sweep, and so judges by itself how much they cancel */
+    bool needs_no_blas;    /* or it calls bsv_blas_enter itself, for the few items that need BLAS */
+    bool takes_term_sizes; /* it judges by itself how much the terms of a sweep cancel */
     bool is_verifier;      /* it is given only items whose status is ok */
     int64_t group;         /* if not 0, `solve` takes up to this many items at once */
 };
 
+/* Returns the most items that the method solves in one call. */
 static inline int64_t bsv_group_of(const bsv_cpu_implementation *method) {
     return bsv_max(method->group, 1);
 }
 
-/* A method is compiled once for each type. These list the copies in the order of bsv_type. */
+/* A method is compiled once for each type. These macros list the names and the addresses of the
+ * copies, in the order of bsv_type. */
 #define BSV_EACH_TYPE(name) name##_s, name##_d, name##_c, name##_z
 #define BSV_ADDRESS_OF_EACH_TYPE(name) &name##_s, &name##_d, &name##_c, &name##_z
 
-/* For descriptors: each defines the bsv_cpu_picker `picker` for the copies of `name`. The second is
- * for code that computes in double precision, so that one copy serves both precisions. */
+/* Defines `picker`, a bsv_cpu_picker that chooses among the four copies of the implementation
+ * `name`. */
 #define BSV_PICK_BY_TYPE(picker, name)                                                             \
     extern const bsv_cpu_implementation BSV_EACH_TYPE(name);                                       \
     static const bsv_cpu_implementation *picker(const bsv_problem *problem) {                      \
         static const bsv_cpu_implementation *const copies[] = {BSV_ADDRESS_OF_EACH_TYPE(name)};    \
         return copies[problem->type];                                                              \
     }
+
+/* Defines `picker` for an implementation `name` that always computes in double precision, so that
+ * one real and one complex copy serve all four types. */
 #define BSV_PICK_REAL_OR_COMPLEX(picker, name)                                                     \
     extern const bsv_cpu_implementation name##_d, name##_z;                                        \
     static const bsv_cpu_implementation *picker(const bsv_problem *problem) {                      \
         return bsv_type_is_complex(problem->type) ? &name##_z : &name##_d;                         \
     }
 
-/* One item of a sweep from its coefficients or point. It leaves the weights in `workspace`. */
+/* Builds one item of an operand that is a sweep, from the coefficients or point in `stored`, and
+ * writes it to `item`. It leaves the item's weights in `workspace`. */
 typedef void bsv_cpu_builder(const bsv_problem *problem, int operand, const void *stored,
                              void *workspace, void *item);
 bsv_cpu_builder BSV_EACH_TYPE(bsv_cpu_build_item);
 
-/* How many times larger than the `item` its terms are, in the row or column where that is most. */
+/* Returns how many times larger the terms of a built `item` are than the item itself, in the row or
+ * column where that ratio is largest. The result is at least 1. */
 typedef double bsv_cpu_canceller(const bsv_sweep *sweep, const void *weights, const void *item);
 bsv_cpu_canceller BSV_EACH_TYPE(bsv_cpu_cancellation);

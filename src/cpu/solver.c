@@ -13,18 +13,21 @@
 
 struct bsv_cpu_solver {
     const bsv_problem *problem;
-    bsv_problem built; /* as the method sees it */
+    bsv_problem built; /* the problem without its sweeps, as the method sees it */
     const bsv_cpu_implementation *method;
     int threads;
-    int64_t method_bytes, workspace_bytes; /* the rest of a workspace is for building items */
+    /* A thread's workspace starts with `method_bytes` for the method. The rest is for building the
+     * items of sweeps. */
+    int64_t method_bytes, workspace_bytes;
     void *workspaces;
     const atomic_bool *interruption;
 };
 
+/* What the threads of one call share. */
 typedef struct {
     const bsv_cpu_solver *solver;
     const bsv_batch *batch;
-    const int64_t *items;
+    const int64_t *items; /* the indices of the items to solve, or NULL for all */
 } call;
 
 static int64_t build_space_bytes(const bsv_problem *problem, const bsv_cpu_implementation *method) {
@@ -78,13 +81,14 @@ void bsv_cpu_solver_destroy(bsv_cpu_solver *solver) {
     free(solver);
 }
 
+/* Builds the items of the problem's sweeps, solves them, and judges how much their terms cancel. */
 static bsv_code solve_built(const bsv_cpu_solver *solver, int thread, bsv_batch *items,
                             bsv_error *error) {
     const bsv_cpu_implementation *method = solver->method;
     void *workspace = workspace_of(solver, thread);
     bsv_arena arena = bsv_arena_at((char *)workspace + solver->method_bytes);
     const bsv_build_space build_space = bsv_build_space_lay_out(solver->problem, method, &arena);
-    if (method->needs_no_blas) /* but building does */
+    if (method->needs_no_blas) /* then the thread has not entered BLAS, which building needs */
         BSV_TRY(bsv_blas_enter(error));
     bsv_build_items(&build_space, items);
     if (method->needs_no_blas)
@@ -94,7 +98,8 @@ static bsv_code solve_built(const bsv_cpu_solver *solver, int thread, bsv_batch 
     return BSV_SUCCESS;
 }
 
-/* Listed items go one at a time, and others in the method's groups. */
+/* Solves the part [first, last) of a call. With a list of items these are places in the list, and
+ * the items are solved one at a time. Without one, they are the numbers of the method's groups. */
 static bsv_code solve_items(const call *work, int thread, int64_t first, int64_t last,
                             bsv_error *error) {
     const bsv_cpu_solver *solver = work->solver;

@@ -1,30 +1,38 @@
-/* The CPU back end: one of its methods, threaded over items. */
+/* The CPU back end, which runs one method with the items of a batch divided among threads. */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "core/backend.h"
 
+/* A CPU method together with a workspace for each thread. */
 typedef struct bsv_cpu_solver bsv_cpu_solver;
 
-/* For each thread. */
+/* Returns the memory that each thread needs for the method that `pick` gives, including what its
+ * libraries are expected to allocate. */
 int64_t bsv_cpu_workspace_bytes(const bsv_problem *problem, bsv_cpu_picker *pick);
 
-/* `problem` must outlive the solver. */
+/* Sets `*solver` to a new solver for the method that `pick` gives. `problem` must outlive the
+ * solver. Destroy the solver even after a failure. */
 bsv_code bsv_cpu_solver_create(const bsv_problem *problem, bsv_cpu_picker *pick, int threads,
                                bsv_cpu_solver **solver, bsv_error *error);
+
+/* Frees a solver, which may be NULL. */
 void bsv_cpu_solver_destroy(bsv_cpu_solver *solver);
 
-/* Of a shared operand, which may then be another. */
+/* Discards the factors of a shared operand, so that the next batch may share another matrix. The
+ * solver may be NULL. */
 void bsv_cpu_forget_factors(bsv_cpu_solver *solver);
 
-/* Once `*interruption` is set, solving fails before its next item. The solver may be NULL. */
+/* Makes solving fail before its next item once `*interruption` is true. The solver may be NULL. */
 void bsv_cpu_watch(bsv_cpu_solver *solver, const atomic_bool *interruption);
 
+/* Solves every item of `batch`, and writes its results, statuses and residuals. */
 bsv_code bsv_cpu_solve(bsv_cpu_solver *solver, const bsv_batch *batch, bsv_error *error);
 
-/* Solves only the `count` items whose indices are listed. */
+/* Solves only the `count` items of `batch` whose indices are listed in `items`. */
 bsv_code bsv_cpu_solve_some(bsv_cpu_solver *solver, const bsv_batch *batch, const int64_t *items,
                             int64_t count, bsv_error *error);
 
+/* Returns the version and configuration of OpenBLAS, and the instruction set that `simd` uses. */
 bsv_text bsv_cpu_library_versions(void);

@@ -6,17 +6,19 @@
 #include "core/retry_limits.h"
 #include "cpu/conclude.h"
 
-/* Where entry (i, j) of a stored matrix is: i·row + j·column. */
+/* The strides of a stored matrix, whose entry (i, j) has the index i·row + j·column. */
 typedef struct {
     int64_t row, column;
 } strides;
 
+/* Returns the strides of a rows × columns matrix in the problem's storage order. */
 static inline strides strides_of(const bsv_problem *problem, int64_t rows, int64_t columns) {
     return problem->options.column_major ? (strides){1, rows} : (strides){columns, 1};
 }
 
-/* The largest real or imaginary part; NaN if any is not finite. Without their signs, the bits of
- * numbers have their order, with NaN last. */
+/* Returns the largest magnitude of any real or imaginary part of `count` values, or NaN if one is
+ * not finite. It compares bits: without their signs, these have the order of the numbers, with NaN
+ * above infinity. */
 static inline double largest_of(const scalar *values, int64_t count) {
     typedef union {
         real value;
@@ -30,7 +32,8 @@ static inline double largest_of(const scalar *values, int64_t count) {
     return isfinite(largest.value) ? (double)largest.value : (double)NAN;
 }
 
-/* True also for an operation without right-hand sides. */
+/* Returns whether the right-hand sides of `item` are all finite, which is also true for an
+ * operation that has none. */
 static inline bool rhs_is_finite(const bsv_problem *problem, const bsv_batch *item) {
     return isfinite(largest_of(item->operands[1], problem->operands[1].elements));
 }

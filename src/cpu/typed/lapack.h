@@ -1,4 +1,5 @@
-/* The BLAS and LAPACK routines in use, under one name for all four types. Column-major. */
+/* Names for the BLAS and LAPACK routines that are the same for all four types. For example,
+ * BLAS(gemv) is cblas_dgemv in float64. All matrices are passed in column-major order. */
 #pragma once
 
 #include "base/scalar.h"
@@ -32,7 +33,9 @@
 #define LAPACK_HEEVD LAPACKE_ssyevd_work
 #endif
 
-/* Only the complex routines take real workspace, and only they take factors by address. */
+/* IF_COMPLEX keeps its arguments only for a complex type, whose routines take an extra real
+ * workspace. BLAS_FACTOR passes a scalar factor, which only the complex routines take by address.
+ * The names with WIDE are those of double precision, whatever the precision of this file. */
 #if BSV_COMPLEX
 #define IF_COMPLEX(...) __VA_ARGS__
 #define BLAS_FACTOR(value) (&(scalar){value})

@@ -1,5 +1,6 @@
-/* Builds one item of a sweep. One product an item, and not one a block, keeps its bits the same
- * wherever it lies in a block. */
+/* Builds one item of a sweep, Σ wₜ·basisₜ, as the product of the basis with the vector of weights.
+ * One matrix product for a whole block would make the rounding of an item depend on where it lies
+ * in the block, so each item has its own product. */
 #include <string.h>
 
 #include "core/sweep_weights.h"
@@ -7,6 +8,8 @@
 #include "cpu/typed/entries.h"
 #include "cpu/typed/lapack.h"
 
+/* Makes each entry of the upper triangle the conjugate of its mirror image, and each diagonal entry
+ * real, where they differ from that by at most `noise`. */
 static void match_mirrors(const bsv_problem *problem, double noise, scalar *item) {
     const int64_t n = problem->operands[0].rows;
     const strides at = strides_of(problem, n, n);
@@ -36,7 +39,8 @@ void TYPED(bsv_cpu_build_item)(const bsv_problem *problem, int operand, const vo
         weights[t] = (scalar)bsv_sweep_weight(sweep, problem->type, stored, t);
         size += sweep->sizes ? largest_part(weights[t]) * sweep->sizes[t] : 0;
     }
-    /* BLAS may multiply what is there by 0, and may pass over a weight that is not finite. */
+    /* The item is cleared here, because BLAS might clear it by multiplying by 0, which keeps a NaN.
+     * BLAS might also skip a weight that is not finite, so such an item is set to NaN here. */
     const bool is_finite = isfinite(largest_of(weights, count));
     for (int at = 0; at < elements; at++)
         ((scalar *)item)[at] = is_finite ? 0 : NAN;
