@@ -5,8 +5,8 @@
 
 #include "api/binding.h"
 
-/* `own_batch_rank` says how many of the array's axes are batch axes: none, or those of the batch.
- */
+/* Completes `*array` from a bound array. `own_batch_rank` is how many of its axes are batch axes,
+ * which is either 0 or as many as the batch has. */
 static void add_array(const bsv_plan *plan, const bsv_bound_array *bound, int own_batch_rank,
                       bsv_run_array *array) {
     const bsv_shape *shape = &bound->shape;
@@ -51,7 +51,8 @@ static bsv_code add_result(bsv_plan *plan, const bsv_result *result, bsv_run_arr
     return BSV_SUCCESS;
 }
 
-/* A misspelt name must not leave a result unwritten without a word. */
+/* Refuses an array with an unknown name, so that a misspelt result is not silently left
+ * unwritten. */
 static bsv_code check_names(const bsv_plan *plan, bsv_error *error) {
     for (const bsv_bound_array *bound = plan->arrays; bound < plan->arrays + BSV_MOST_ARRAYS;
          bound++) {

@@ -1,4 +1,5 @@
-/* The bound arrays of a defined plan, checked, and seen in the order of a packed batch. */
+/* Checks the arrays that are bound to a defined plan, and views each in the order of a packed
+ * batch. */
 #pragma once
 
 #include "api/plan.h"
@@ -6,24 +7,26 @@
 /* One array of a run. */
 typedef struct {
     const char *name;
-    bsv_view view; /* broadcast to the whole batch, unless it is shared */
-    int64_t item_elements;
+    bsv_view view;         /* broadcast to the whole batch, unless it is shared */
+    int64_t item_elements; /* the elements in one item */
     bool is_input, is_shared;
-    bool is_bound;  /* a result that is not is computed and dropped */
-    bool is_direct; /* the engine can use it where it lies */
+    bool is_bound;  /* false for a result that is computed and then dropped */
+    bool is_direct; /* it is packed, so the engine can use it without a copy */
 } bsv_run_array;
 
-/* The operands, then the results, the status and any residual, each in the order of bsv_batch. */
+/* All arrays of a run in the order of bsv_batch: the operands, the results, the status and any
+ * residual. */
 typedef struct {
     int count;
     bsv_run_array arrays[BSV_MOST_ARRAYS];
 } bsv_run_arrays;
 
-/* Refuses an array that is missing, has another type or shape than it should, or overlaps another.
- */
+/* Fills `*list` with the arrays of a defined plan. It refuses an array that is missing or has the
+ * wrong type or shape, and a result that overlaps itself or another array. */
 bsv_code bsv_run_arrays_list(bsv_plan *plan, bsv_run_arrays *list, bsv_error *error);
 
-/* Sets `*gpu` to the GPU that holds all the arrays, or without `on_gpu` checks that the host can
- * reach them and sets it to −1. */
+/* Checks that the arrays lie where the caller says. With `on_gpu`, they must all be on one GPU,
+ * whose number is written to `*gpu`. Without it, the host must be able to reach them, and `*gpu` is
+ * set to −1. */
 bsv_code bsv_run_arrays_locate(const bsv_run_arrays *list, const bsv_gpu_backend *backend,
                                bool on_gpu, int *gpu, bsv_error *error);

@@ -70,7 +70,7 @@ bsv_shape bsv_turned_item(const bsv_options *options, bsv_shape item) {
     return (bsv_shape){2, {item.dims[1], item.dims[0]}};
 }
 
-/* From the shape of a sparse A's values to that of the matrices that they stand for. */
+/* Changes `*shape` from that of a sparse A's values to that of the matrices that they stand for. */
 static bsv_code expand_shape(const bsv_plan_pattern *sparse, bsv_shape *shape, bsv_error *error) {
     const int rank = shape->rank;
     if (rank < 1 || rank == BSV_MAX_AXES || shape->dims[rank - 1] != sparse->entries)
@@ -105,8 +105,10 @@ static bsv_code read_inputs(bsv_plan *plan, bsv_problem *problem, bsv_shape *sha
     return plan->sparse ? expand_shape(plan->sparse, &shapes[0], error) : BSV_SUCCESS;
 }
 
-/* An operation is defined from shapes as a packed batch stores them. Whether the last two axes of a
- * b are a matrix shows only once it is defined by rows. */
+/* Defines the problem from `shapes`, which have rows before columns. bsv_problem_define expects the
+ * shapes that a packed batch stores, so for column-major order the axes of each matrix are swapped
+ * first. Whether the last two axes of b are a matrix is found by a trial definition in row-major
+ * order. */
 static bsv_code define_in_order(bsv_problem *problem, bsv_shape *shapes, bsv_shape *batch,
                                 bsv_error *error) {
     if (problem->options.column_major) {
@@ -130,8 +132,9 @@ static bool is_one_item(const bsv_bound_array *array, const bsv_operand *operand
     return true;
 }
 
-/* An operand is shared if it has one item, also by strides of 0, and another operand has more. A
- * method that is asked for by name may need a matrix for each item, and then gets that. */
+/* Decides which operand is shared. An operand is shared if it has one item, or repeats one with
+ * strides of 0, while the other operand has several. A method that is asked for by name may need a
+ * matrix for each item, so A is then not made shared merely because of its strides. */
 static bsv_code settle_sharing(bsv_plan *plan, bsv_problem *problem, bsv_error *error) {
     const bool *is_declared = plan->request.is_shared;
     if ((is_declared[0] || is_declared[1]) &&
@@ -154,7 +157,8 @@ static bsv_code settle_sharing(bsv_plan *plan, bsv_problem *problem, bsv_error *
     return BSV_SUCCESS;
 }
 
-/* Whether one engine serves both. The options and the pattern of a plan do not change. */
+/* Returns whether one engine can serve both problems. Their options and patterns need no
+ * comparison, because those do not change within a plan. */
 static bool have_same_items(const bsv_problem *a, const bsv_problem *b) {
     if (a->type != b->type || a->operand_count != b->operand_count)
         return false;
@@ -186,7 +190,8 @@ static bsv_code define_problem(bsv_plan *plan, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-/* The program's plan has its problem, and each of its operands has one batch axis. */
+/* Sets the batch shape of the program's plan. Its problem is already defined, and each of its
+ * operands has one batch axis. */
 static void take_fixed_batch(bsv_plan *plan) {
     for (int i = 0; i < plan->problem.operand_count; i++) {
         bsv_operand *operand = &plan->problem.operands[i];
@@ -217,7 +222,8 @@ bsv_code bsv_plan_define(bsv_plan *plan, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-/* False if the problem has no such result. */
+/* Writes the description of the result `name`, which may also be "status" or "residual", to
+ * `*result`. Returns false if the problem has no such result. */
 static bool find_result(const bsv_problem *problem, const char *name, bsv_result *result) {
     for (int i = 0; i < problem->result_count; i++)
         if (strcmp(problem->results[i].name, name) == 0) {

@@ -3,12 +3,15 @@
 
 #include "api/plan.h"
 
-/* The array of that name, or NULL if none is bound. */
+/* Returns the array that is bound under `name`, or NULL if there is none. The name "" finds a free
+ * place. */
 bsv_bound_array *bsv_plan_find(bsv_plan *plan, const char *name);
 
-/* Sets the plan's problem, batch and result names from its inputs, unless those are unchanged. */
+/* Sets the plan's problem, batch shape and result names from its bound inputs. It does nothing if
+ * no input has been bound or unbound since it last succeeded. */
 bsv_code bsv_plan_define(bsv_plan *plan, bsv_error *error);
 
-/* An item's shape with rows before columns, from the shape that a packed batch stores, or the other
- * way round. */
+/* Returns the shape `item` with its two axes swapped if it is a matrix stored by columns, and
+ * unchanged otherwise. This converts between the shape that a packed batch stores and (rows,
+ * columns), in either direction. */
 bsv_shape bsv_turned_item(const bsv_options *options, bsv_shape item);

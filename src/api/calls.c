@@ -1,9 +1,11 @@
-/* The one-off calls: each makes a plan, and executes it once. */
+/* The one-off calls of the public interface, such as bsv_eigh. Each makes a plan, executes it once
+ * and destroys it. */
 #include <stdbool.h>
 #include <string.h>
 
 #include "batchsolve.h"
 
+/* The arguments in which the calls differ. */
 typedef struct {
     const char *operation;
     void *where;
@@ -22,7 +24,8 @@ static bsv_code once(call c, uint8_t *status, float *residual, const char *optio
         c.is_sparse ? bsv_plan_sparse(&plan, c.operation, c.type, c.m, c.n, c.indptr, c.indices,
                                       c.sides, options, error)
                     : bsv_plan_dense(&plan, c.operation, c.type, c.m, c.n, c.sides, options, error);
-    if (!strcmp(c.operation, "svd") && !bsv_plan_result(plan, 1, NULL)) /* values-only leaves S */
+    /* With values-only, S is the only result of svd, so it moves to the front of the list. */
+    if (!strcmp(c.operation, "svd") && !bsv_plan_result(plan, 1, NULL))
         c.results[0] = c.results[1];
     if (code == BSV_SUCCESS)
         code =

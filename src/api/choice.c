@@ -40,6 +40,7 @@ bsv_code bsv_method_device(const bsv_operation *operation, const char *name, bsv
     return BSV_SUCCESS;
 }
 
+/* Fails with the reason if the method cannot serve the problem. */
 static bsv_code check_serves(const bsv_method *method, const bsv_problem *problem,
                              int64_t shared_memory, bsv_error *error) {
     const char *reason = method->why_not ? method->why_not(problem) : NULL;

@@ -6,9 +6,11 @@
 #include "base/system.h"
 #include "cpu/solver.h"
 
+/* The most items that are listed for the retry at a time. */
 enum { MOST_LISTED = 1 << 16 };
-#define STRETCH_BYTES                                                                              \
-    (16 * BSV_MIB) /* of the items that come from GPU memory to the host at a time */
+
+/* A batch in GPU memory is copied to the host in stretches of about this size. */
+#define STRETCH_BYTES (16 * BSV_MIB)
 
 struct bsv_engine {
     bsv_problem problem;
@@ -16,8 +18,8 @@ struct bsv_engine {
     const bsv_gpu_backend *gpu; /* NULL on the CPU */
     bsv_gpu_solver *gpu_solver;
     const bsv_method *gpu_method;
-    int64_t gpu_items;     /* of one call there */
-    bsv_error gpu_failure; /* after which the solver is not to be trusted */
+    int64_t gpu_items;     /* the most items that the GPU solver takes at a time */
+    bsv_error gpu_failure; /* once this is set, the GPU solver is not used again */
     bsv_cpu_solver *cpu_solver, *retry_solver;
     int64_t *retried; /* indices of items to retry */
 };
@@ -25,6 +27,7 @@ struct bsv_engine {
 int64_t bsv_engine_thread_bytes(const bsv_problem *problem, const bsv_method *method) {
     const int64_t first_try =
         method->device == BSV_DEVICE_CPU ? bsv_cpu_workspace_bytes(problem, method->cpu) : 0;
+    /* Solves again the items of a batch in host memory whose status calls for it. */
     return bsv_add(first_try, bsv_cpu_workspace_bytes(problem, problem->operation->retry));
 }
 
@@ -36,7 +39,8 @@ int64_t bsv_engine_gpu_bytes(const bsv_problem *problem, const bsv_method *metho
     return bsv_add(items, method->gpu_bytes(problem, problem->operands[0].is_shared ? 1 : count));
 }
 
-/* With half the items of the last try, and fewer until the GPU has the memory. */
+/* Replaces the GPU solver by one for half as many items, and goes on halving until the GPU has
+ * enough memory. */
 static bsv_code shrink_gpu_solver(bsv_engine *engine, bsv_error *error) {
     bsv_code code = BSV_NO_MEMORY;
     while (code == BSV_NO_MEMORY && engine->gpu_items > 1) {
@@ -50,7 +54,9 @@ static bsv_code shrink_gpu_solver(bsv_engine *engine, bsv_error *error) {
     return code;
 }
 
-/* A library may allocate as it goes, and other processes may have taken what was free. */
+/* Runs the first try on the GPU, with a smaller solver if memory runs out. That can happen at any
+ * time, because a library may allocate as it goes, and other processes may have taken what was
+ * free. */
 static bsv_code solve_on_gpu(bsv_engine *engine, const bsv_batch *batch, bool *needs_retry,
                              bsv_error *error) {
     bsv_code code = BSV_SUCCESS;
@@ -136,6 +142,7 @@ static bsv_code retry(bsv_engine *engine, const bsv_batch *batch, int64_t *retri
     return BSV_SUCCESS;
 }
 
+/* Copies the results, residuals and statuses of a batch between the host and the GPU. */
 static bsv_code copy_outcome(const bsv_engine *engine, const bsv_batch *to, const bsv_batch *from,
                              bsv_error *error) {
     for (int i = 0; i < engine->problem.result_count; i++)
@@ -147,7 +154,8 @@ static bsv_code copy_outcome(const bsv_engine *engine, const bsv_batch *to, cons
     return engine->gpu->copy(to->status, from->status, from->count, error);
 }
 
-/* Takes a stretch of a resident batch to the host and back, if the CPU has anything to do in it. */
+/* Copies a stretch of a batch from GPU memory to `host`, solves there what is left to the CPU, and
+ * copies the outcome back. If nothing is left to the CPU, only the statuses are copied. */
 static bsv_code finish_stretch_on_host(bsv_engine *engine, const bsv_batch *resident,
                                        const bsv_batch *host, int64_t *retries, bsv_error *error) {
     const bsv_problem *problem = &engine->problem;
@@ -185,6 +193,8 @@ static bsv_code finish_all_on_host(bsv_engine *engine, const bsv_batch *batch, i
     return code;
 }
 
+/* Does the CPU's part of a batch in GPU memory. If few items need the retry, only those are
+ * fetched. Otherwise the whole batch goes through the host, a stretch at a time. */
 static bsv_code finish_resident(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
                                 bsv_error *error) {
     bsv_batch fetched = {0};

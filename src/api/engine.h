@@ -1,4 +1,6 @@
-/* An engine owns the handles and workspace of a method. One thread at a time may execute it. */
+/* An engine solves packed batches of one problem: it runs the first try, on the CPU or a GPU, and
+ * then the retry. It owns the handles and workspaces of both. Only one thread at a time may execute
+ * it. */
 #pragma once
 
 #include <stdatomic.h>
@@ -7,30 +9,39 @@
 
 typedef struct bsv_engine bsv_engine;
 
-/* The host workspace of an engine, for each of its threads. */
+/* Returns the host workspace that an engine needs for each of its threads. */
 int64_t bsv_engine_thread_bytes(const bsv_problem *problem, const bsv_method *method);
 
-/* About what a GPU holds for `count` items, beside the workspace of NVIDIA's libraries. */
+/* Returns about how much GPU memory `count` items need, beside the workspace of NVIDIA's
+ * libraries. */
 int64_t bsv_engine_gpu_bytes(const bsv_problem *problem, const bsv_method *method, int64_t count);
 
-/* The host workspace of an engine, for each item of resources->max_items. */
+/* The host workspace that an engine needs for each of the `max_items` items in its resources. */
 enum { BSV_ENGINE_ITEM_BYTES = sizeof(int64_t) };
 
+/* Sets `*engine` to a new engine whose first try is `method`, or to NULL on failure. It copies
+ * `problem` and `resources`, but any pattern, analysis or sweep of the problem must outlive it. */
 bsv_code bsv_engine_create(const bsv_problem *problem, const bsv_method *method,
                            const bsv_resources *resources, bsv_engine **engine, bsv_error *error);
+
+/* Frees an engine, which may be NULL. */
 void bsv_engine_destroy(bsv_engine *engine);
 
-/* Once `*interruption` is set, its work on the CPU fails before the next item. */
+/* Makes the engine's work on the CPU fail before its next item once `*interruption` is true. */
 void bsv_engine_watch(bsv_engine *engine, const atomic_bool *interruption);
 
-/* Of a shared operand, which may then be another. */
+/* Discards the factors of a shared operand, so that the next batch may share another matrix. */
 void bsv_engine_forget_factors(bsv_engine *engine);
 
-/* Solves a batch, retries the items in doubt, and adds their number to `retries`. */
+/* Solves a batch, retries the items that need it, and adds their number to `*retries`. */
 bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
                             bsv_error *error);
 
-/* Host memory that the engine's device reaches fastest. Free it before the engine. */
+/* Sets `*memory` to the kind of host memory that the engine's device reaches fastest, which is
+ * page-locked for a GPU. */
 bsv_code bsv_engine_allocate(const bsv_engine *engine, int64_t bytes, void **memory,
                              bsv_error *error);
+
+/* Frees memory from bsv_engine_allocate, which may be NULL. Call it before the engine is
+ * destroyed. */
 void bsv_engine_free(const bsv_engine *engine, void *memory);

@@ -8,6 +8,8 @@
 
 #define MODULE_NAME "libbatchsolve_cuda.so"
 
+/* Writes to `path` where the module would be in `folder`, which is relative to the folder of
+ * `file`. Returns whether it is there. */
 static bool is_beside(const char *file, const char *folder, char path[PATH_MAX]) {
     if (!realpath(file, path))
         return false;
@@ -16,7 +18,8 @@ static bool is_beside(const char *file, const char *folder, char path[PATH_MAX])
     return access(path, F_OK) == 0;
 }
 
-/* It lies beside the library or the program, or where an installed program's libraries do. */
+/* Writes the module's path to `path`, and returns whether it was found. The module lies beside the
+ * library or the program, or in the library folder of an installed program. */
 static bool find_module(char path[PATH_MAX]) {
     static const char anchor = 0;
     Dl_info own;
@@ -30,7 +33,7 @@ bool bsv_gpu_module_exists(void) {
     return BSV_WITH_CUDA || find_module(path);
 }
 
-/* It is never unloaded, so its name finds it from then on. */
+/* The module is never unloaded, so after the first call dlopen finds it by its name alone. */
 bsv_code bsv_gpu_backend_load(const bsv_gpu_backend **backend, bsv_error *error) {
     char path[PATH_MAX] = MODULE_NAME;
     void *module = dlopen(MODULE_NAME, RTLD_NOW | RTLD_NOLOAD);

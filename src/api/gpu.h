@@ -1,10 +1,12 @@
-/* The CUDA back end is a module loaded at run time, so that one build serves nodes without CUDA. */
+/* Loads the CUDA back end. It is a module that is loaded at run time, so that one build also serves
+ * nodes without CUDA. */
 #pragma once
 
 #include "core/backend.h"
 
-/* Fails with the reason if the module was not built or cannot be loaded. It stays loaded. */
+/* Sets `*backend` to the functions of the module, which then stays loaded. It fails with the reason
+ * if the module was not built, cannot be loaded or is from another version. */
 bsv_code bsv_gpu_backend_load(const bsv_gpu_backend **backend, bsv_error *error);
 
-/* Or should, as it was built. */
+/* Returns whether the module's file is there, or ought to be because this is a build with CUDA. */
 bool bsv_gpu_module_exists(void);

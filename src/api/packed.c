@@ -4,7 +4,8 @@
 
 #include "api/binding.h"
 
-/* Binds an array whose items follow each other, with matrices in the plan's order. */
+/* Binds an array whose items follow each other. With `by_columns`, its matrices are
+ * column-major. */
 static bsv_code bind_packed(bsv_plan *plan, const char *name, const void *data, bsv_type type,
                             const bsv_shape *shape, bool by_columns, bsv_error *error) {
     const bool turns = by_columns && shape->rank == 3;
@@ -54,7 +55,7 @@ static bsv_code bind_inputs(bsv_plan *plan, int64_t count, const void *const dat
             shape = (bsv_shape){2, {items, plan->sparse->entries}};
         BSV_TRY(bind_packed(plan, operand->name, data[i], plan->packed.type, &shape,
                             plan->request.options.column_major, error));
-        bsv_plan_find(plan, operand->name)->label = operand->option; /* as the parameter is named */
+        bsv_plan_find(plan, operand->name)->label = operand->option; /* the C parameter's name */
     }
     return bsv_plan_define(plan, error);
 }
@@ -89,7 +90,8 @@ typedef struct {
     const int32_t *indptr, *indices;
 } csr_pattern;
 
-/* `pattern` is NULL for a dense A. */
+/* Checks the plan's sizes, and defines its problem from two items that have no data yet. `pattern`
+ * is NULL for a dense A. */
 static bsv_code declare_sizes(bsv_plan *plan, const csr_pattern *pattern, bsv_error *error) {
     BSV_TRY(check_sizes(plan, error));
     if (pattern)

@@ -1,4 +1,4 @@
-/* Making and destroying plans, and what they tell. */
+/* Creates and destroys plans, binds their sparse patterns, and answers questions about them. */
 #include "api/plan.h"
 
 #include <inttypes.h>
@@ -55,8 +55,8 @@ bsv_code bsv_plan_for_job(bsv_plan **plan, const bsv_problem *problem, const bsv
 
 static bsv_code clean_pattern(const bsv_plan *plan, int64_t m, int64_t n, const int32_t *indptr,
                               const int32_t *indices, bsv_plan_pattern *sparse, bsv_error *error) {
-    /* Where indptr is malformed, its last entry says nothing of how many indices there are. None is
-     * read then, and cleaning names the fault. */
+    /* If indptr is malformed, its last entry does not tell how many indices there are. So no index
+     * is read then, and bsv_pattern_clean reports the fault. */
     bool rises = indptr[0] == 0 || indptr[0] == 1;
     for (int64_t i = 0; i < m; i++)
         rises &= indptr[i] <= indptr[i + 1];
@@ -64,6 +64,7 @@ static bsv_code clean_pattern(const bsv_plan *plan, int64_t m, int64_t n, const 
     int64_t *wide = calloc((size_t)(m + 1 + sparse->entries), sizeof *wide);
     if (!wide)
         return BSV_OUT_OF_MEMORY(error);
+    /* `wide` holds indptr and then the indices, in 64 bits. */
     for (int64_t i = 0; i <= m + sparse->entries; i++)
         wide[i] = i <= m ? indptr[i] : indices[i - m - 1];
     const bsv_stored_pattern stored = {m,     n,
@@ -75,7 +76,8 @@ static bsv_code clean_pattern(const bsv_plan *plan, int64_t m, int64_t n, const 
     return code;
 }
 
-/* An operation with no method for sparse matrices gets each item expanded by the gather. */
+/* Prepares a cleaned pattern for solving. If the operation has no sparse method with these options,
+ * the gather is made to expand each item to a dense matrix, and no analysis is needed. */
 static bsv_code analyze_pattern(const bsv_plan *plan, bsv_plan_pattern *sparse, bsv_error *error) {
     const bsv_operation *operation = plan->operation;
     const bsv_options *options = &plan->request.options;

@@ -1,34 +1,34 @@
-/* Inside the public plan. It keeps the arrays that are bound to it, the problem that they define,
- * and an engine for wherever they lie. */
+/* The inside of the public bsv_plan. A plan keeps the arrays that are bound to it, the problem that
+ * they define, and an engine that suits the memory in which they lie. */
 #pragma once
 
 #include "api/engine.h"
 #include "core/option_table.h"
 
-/* The operands, the results, the status and the residual. */
+/* The most arrays of a plan: the operands, the results, the status and the residual. */
 enum { BSV_MOST_ARRAYS = BSV_MAX_OPERANDS + BSV_MAX_RESULTS + 2 };
 
 /* An array as the caller has described it. */
 typedef struct {
     char name[32];     /* empty for a free place */
-    const char *label; /* what messages call it, if not that */
+    const char *label; /* what messages call it, or NULL to use `name` */
     void *data;
     bsv_type type;
     bsv_shape shape;
     int64_t strides[BSV_MAX_AXES]; /* in elements */
 } bsv_bound_array;
 
-/* A sparse A. */
+/* The pattern of a sparse A, and what has been worked out from it. */
 typedef struct {
-    bsv_pattern pattern; /* cleaned */
+    bsv_pattern pattern; /* sorted and without duplicates */
     int64_t entries;     /* of the pattern as the caller gave it */
-    bool needs_gather; /* the caller's values are not those of the cleaned pattern as they stand */
-    bsv_gather gather;
-    bsv_sweep gathering; /* the gather, in the form that engines take */
+    bool needs_gather;   /* the caller's values must be moved before they can be solved */
+    bsv_gather gather;   /* moves those values to their places */
+    bsv_sweep gathering; /* the gather as a sweep, which is the form that engines take */
     bsv_analysis analysis;
 } bsv_plan_pattern;
 
-/* Where the items of arrays that are not packed are put while they are solved. */
+/* The memory that holds a packed copy of each array that is not packed, while it is solved. */
 typedef struct {
     void *memory;
     int64_t bytes;
@@ -38,43 +38,46 @@ typedef struct {
 
 struct bsv_plan {
     const bsv_operation *operation;
-    char *option_text; /* which the request points into */
+    char *option_text; /* a copy of the caller's options, which `request` points into */
     bsv_solver_request request;
     bsv_bound_array arrays[BSV_MOST_ARRAYS];
     bsv_plan_pattern *sparse; /* NULL for a dense A */
     struct {
         bsv_type type;
-        int64_t m, n, sides;
-    } packed; /* the sizes for bsv_plan_execute; zeros if they were not given */
+        int64_t m, n, sides; /* `sides` is the number of columns of the second operand */
+    } packed;                /* the sizes for bsv_plan_execute; zeros if they were not given */
 
-    /* These follow from the inputs. */
-    bool is_defined;
-    bool is_fixed; /* the program has settled its problem and its engine */
+    /* What follows from the inputs. */
+    bool is_defined; /* the problem and the batch agree with the inputs that are bound */
+    bool is_fixed;   /* from bsv_plan_for_job: the problem and the engine never change */
     bsv_problem problem;
     bsv_shape batch;
-    const char *result_names[BSV_MAX_RESULTS + 3];
+    const char *result_names[BSV_MAX_RESULTS + 3]; /* then "status", any "residual", and NULL */
 
-    bsv_engine *engine;
+    bsv_engine *engine; /* NULL until a run needs one */
     const bsv_method *method;
     bsv_resources resources;
     bsv_plan_buffer buffer;
-    int64_t retries;
+    int64_t retries; /* how many items have been retried, over all runs */
     atomic_bool is_interrupted;
 };
 
-/* Steps leave messages behind that later ones overcome, so the public functions work on an error of
- * their own. This gives it to the caller, if the call has failed. */
+/* Copies the error `own` to `callers` if `code` is a failure and `callers` is not NULL, and returns
+ * `code`. The public functions work on an error of their own, because a step may fail and leave a
+ * message even though the call then succeeds in another way. */
 static inline bsv_code bsv_report(bsv_code code, const bsv_error *own, bsv_error *callers) {
     if (code != BSV_SUCCESS && callers)
         *callers = *own;
     return code;
 }
 
-/* For the program, which settles the problem, the method and the resources itself, and whose shared
- * operands never change. Destroy the plan also after a failure. */
+/* Sets `*plan` to a plan for the program, which chooses the problem, the method and the resources
+ * itself, and whose shared operands never change. Destroy the plan even after a failure. */
 bsv_code bsv_plan_for_job(bsv_plan **plan, const bsv_problem *problem, const bsv_method *method,
                           const bsv_resources *resources, bsv_error *error);
 
-/* The next run then makes a new engine. */
+/* Destroys the plan's engine, so that the next run makes a new one. */
 void bsv_plan_drop_engine(bsv_plan *plan);
+
+/* Frees the memory of a buffer, on the host or the GPU, and leaves the buffer empty. */
 void bsv_plan_free_buffer(bsv_plan_buffer *buffer);

@@ -7,10 +7,11 @@
 #include "base/system.h"
 #include "core/sweep_weights.h"
 
-/* Of one part of a batch that goes through a GPU from the host. */
+/* A batch in host memory goes through a GPU in parts of at most about this size. */
 #define STAGED_BYTES (256 * BSV_MIB)
 
-/* It asks in a way that does not start CUDA, which is slow and spoils it for forked children. */
+/* Returns whether this process has started CUDA. It finds out without starting CUDA, which is slow
+ * and makes CUDA unusable in children that are forked later. */
 static bool cuda_is_started(void) {
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     if (!driver)
@@ -31,6 +32,8 @@ bsv_code bsv_find_backend(bool on_gpu, const bsv_gpu_backend **backend, bsv_erro
                   : BSV_SUCCESS;
 }
 
+/* Starts the GPU of `resources`, sets how much of its memory a solver may use, and writes the most
+ * shared memory of a thread block to `*shared_memory`. */
 static bsv_code start_gpu(bsv_resources *resources, int64_t *shared_memory, bsv_error *error) {
     const bsv_gpu_backend *backend = NULL;
     bsv_gpu_info info;
@@ -48,6 +51,8 @@ static bsv_code start_gpu(bsv_resources *resources, int64_t *shared_memory, bsv_
     return BSV_SUCCESS;
 }
 
+/* Sets the plan's method. With the device `auto`, it falls back to the CPU if no GPU can be used or
+ * no GPU method suits the problem. */
 static bsv_code choose_method(bsv_plan *plan, bsv_error *error) {
     const bsv_solver_request *request = &plan->request;
     const char *name = bsv_requested_method(request);
@@ -61,7 +66,7 @@ static bsv_code choose_method(bsv_plan *plan, bsv_error *error) {
         int64_t shared_memory = 0;
         if (code == BSV_SUCCESS)
             code = start_gpu(&plan->resources, &shared_memory, error);
-        if (code == BSV_SUCCESS) /* again, now that the GPU is known */
+        if (code == BSV_SUCCESS) /* choose again, now that the GPU's shared memory is known */
             code = bsv_method_choose_within(&plan->problem, name, BSV_DEVICE_GPU, shared_memory,
                                             &plan->method, error);
         if (device == BSV_DEVICE_GPU ||
@@ -76,6 +81,7 @@ typedef struct {
     const bsv_batch *batch;
 } sampler;
 
+/* A bsv_sample_reader for a batch in host or GPU memory. */
 static bsv_code read_sample(void *context, int64_t index, double complex *values,
                             bsv_error *error) {
     const sampler *from = context;

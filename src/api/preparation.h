@@ -1,12 +1,15 @@
-/* Gives a plan an engine: it chooses the device and the method, and completes the analysis. */
+/* Gives a plan an engine, by choosing the device and the method and completing any sparse
+ * analysis. */
 #pragma once
 
 #include "api/plan.h"
 
-/* Keeps the plan's engine if that suits `batch`, which is the first of a run and as large as any.
- * `gpu` holds the arrays, or is −1. */
+/* Keeps the plan's engine if it can serve `batch`, and otherwise makes a new one. `batch` is the
+ * first piece of a run, and no later piece is larger. `gpu` is the GPU that holds the arrays, or −1
+ * for host memory. */
 bsv_code bsv_plan_prepare_engine(bsv_plan *plan, const bsv_batch *batch, int gpu, bsv_error *error);
 
-/* The CUDA module, for a run on arrays in GPU memory or not. `*backend` stays NULL for host arrays
- * in a process that cannot have any in GPU memory. */
+/* Sets `*backend` to the CUDA module if a run needs it. With `on_gpu` the arrays are said to be in
+ * GPU memory, and it fails if no GPU can be used. For host arrays, `*backend` is NULL unless the
+ * process has started CUDA, as only then could an array be in GPU memory by mistake. */
 bsv_code bsv_find_backend(bool on_gpu, const bsv_gpu_backend **backend, bsv_error *error);

@@ -17,7 +17,7 @@ const char *bsv_option_name(int index, int *is_flag) {
     return NULL;
 }
 
-/* `word` is NAME or NAME=VALUE. */
+/* Parses one option into `*request`. `word` has the form NAME or NAME=VALUE. */
 static bsv_code parse_word(const bsv_operation *operation, char *word, bsv_solver_request *request,
                            bsv_error *error) {
     char *value = strchr(word, '=');

@@ -1,20 +1,24 @@
-/* bsv_plan_run. The engine takes packed batches. So a run goes in pieces where an array is strided
- * or broadcast: each piece of that array passes through the plan's buffer, and the others stay
- * where they are. */
+/* bsv_plan_run, which solves the arrays that are bound to a plan.
+ *
+ * An engine takes only packed batches. So if an array is strided or broadcast, the run goes in
+ * pieces, and each piece of that array is copied through the plan's buffer. Packed arrays are used
+ * where they lie. */
 #include "api/arrays.h"
 #include "api/binding.h"
 #include "api/preparation.h"
 #include "base/system.h"
 
+/* The size that the buffer should stay within, on the host and on a GPU. */
 #define HOST_BUFFER_BYTES (32 * BSV_MIB)
 #define GPU_BUFFER_BYTES (256 * BSV_MIB)
 
+/* The state of one run. */
 typedef struct {
     bsv_plan *plan;
     bsv_run_arrays list;
     const bsv_gpu_backend *backend; /* NULL unless the arrays are in GPU memory */
     int gpu;
-    int64_t items, piece_items;
+    int64_t items, piece_items;      /* in the whole run, and in one piece */
     char *buffered[BSV_MOST_ARRAYS]; /* the place in the buffer of each array that is not direct */
 } run;
 
@@ -22,6 +26,8 @@ static int64_t item_bytes(const bsv_run_array *array) {
     return array->item_elements * array->view.element_bytes;
 }
 
+/* Lays out one piece of each array that is not direct in `memory`, and returns the bytes that this
+ * takes. With NULL it only measures. */
 static int64_t lay_out_buffer(run *self, void *memory) {
     bsv_arena arena = {.base = memory};
     for (int i = 0; i < self->list.count; i++) {
@@ -65,7 +71,7 @@ static bsv_code reserve_buffer(run *self, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-/* Copies the piece's inputs into the buffer, or its results out of it. */
+/* Copies the inputs of a piece into the buffer, or with `of_results` copies its results out. */
 static bsv_code copy_piece(const run *self, int64_t first, int64_t count, bool of_results,
                            bsv_error *error) {
     for (int i = 0; i < self->list.count; i++) {
@@ -122,7 +128,8 @@ static bsv_code solve_pieces(run *self, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-/* `backend` is NULL in a process that has not started CUDA. */
+/* Checks where the arrays lie, waits for the caller's stream if they are on a GPU, and solves them.
+ * `backend` is NULL in a process that has not started CUDA. */
 static bsv_code locate_and_solve(run *self, const bsv_gpu_backend *backend, void *where,
                                  bsv_error *error) {
     if (backend)
