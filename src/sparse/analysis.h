@@ -1,40 +1,55 @@
-/* What is worked out once for a pattern: orderings, and the fill that they predict. */
+/* What is worked out once for the pattern of a sparse batch: its structural rank, an ordering that
+ * keeps the factors sparse, and the fill that the ordering predicts.
+ *
+ * LU is ordered by KLU (Davis and Palamadai Natarajan, "Algorithm 907: KLU", ACM Trans. Math.
+ * Software, 2010), and QR by CXSparse (Davis, "Direct Methods for Sparse Linear Systems", SIAM,
+ * 2006). */
 #pragma once
 
 #include "sparse/program.h"
 
+/* How an operation factors a sparse matrix. */
 typedef enum { BSV_NO_FACTORIZATION, BSV_SPARSE_LU, BSV_SPARSE_QR } bsv_factorization;
 
+/* The analysis of one pattern. It has no orderings if the pattern lacks full column rank. */
 typedef struct {
     const bsv_pattern *pattern;
-    int32_t structural_rank;
-    double factor_entries, multiply_adds; /* of one item, by the factorization asked for */
-    int64_t bytes;                        /* that the analysis itself takes */
+    int32_t structural_rank; /* the highest rank that any values can give the pattern */
+    double factor_entries, multiply_adds; /* predicted for one item, by LU or QR as was asked */
+    int64_t bytes;                        /* the memory that the analysis itself takes */
 
-    void *klu;      /* a klu_symbolic: the matching and ordering for LU */
-    void *cxsparse; /* a cs_dis, for QR; NULL if the pattern cannot have full column rank */
-    double qr_entries;
-    const int32_t *qr_row_place; /* where that ordering moves each row and column */
-    int32_t *qr_column_place;
-    bsv_lu_program program; /* once pivots are chosen */
+    void *klu;                   /* a klu_symbolic: the matching and ordering for LU */
+    void *cxsparse;              /* a cs_dis: the ordering for QR, or NULL if there is none */
+    double qr_entries;           /* predicted for the QR factors of one item */
+    const int32_t *qr_row_place; /* where the ordering for QR moves each row */
+    int32_t *qr_column_place;    /* where the ordering for QR moves each column */
+    bsv_lu_program program;      /* LU for the GPU; empty until bsv_choose_pivots is called */
 } bsv_analysis;
 
-/* Free the analysis also after a failure. `pattern` must outlive it. */
+/* Analyzes `pattern` for the factorization `kind`, and fills in `*analysis`. The pattern must
+ * outlive the analysis. Free the analysis even after a failure. */
 bsv_code bsv_analyze(const bsv_pattern *pattern, bsv_factorization kind, bsv_analysis *analysis,
                      bsv_error *error);
+
+/* Frees what an analysis holds, but not its pattern. */
 void bsv_analysis_free(bsv_analysis *analysis);
 
-/* Adds what QR needs to an analysis that was made for LU. */
+/* Adds the ordering for QR to an analysis. It does nothing if that ordering is already there, or if
+ * the pattern lacks full column rank. */
 bsv_code bsv_analyze_qr(bsv_analysis *analysis, bsv_error *error);
 
-/* The size of a largest matching of the entries given by columns. Negative if memory runs out. */
+/* Returns the structural rank of a pattern that is given by columns: the most entries of which no
+ * two share a row or a column. The result is negative if memory runs out. */
 int32_t bsv_structural_rank(int32_t rows, int32_t columns, int32_t *column_start, int32_t *row);
 
-/* Exact once pivots are chosen, and predicted before. */
+/* Returns the number of entries in the factors of one item. It is exact once pivots have been
+ * chosen, and a prediction before. */
 static inline double bsv_factor_entries(const bsv_analysis *analysis) {
     return analysis->program.slots > 0 ? (double)analysis->program.slots : analysis->factor_entries;
 }
 
+/* Returns whether the structural rank equals the number of columns. If it does not, every item is
+ * rank-deficient. */
 static inline bool bsv_has_full_column_rank(const bsv_analysis *analysis) {
     return analysis->structural_rank == analysis->pattern->columns;
 }

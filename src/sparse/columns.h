@@ -3,17 +3,18 @@
 
 #include "sparse/pattern.h"
 
+/* The structure of an n×n matrix whose entries are listed column after column. */
 typedef struct {
     int32_t n;
-    const bsv_pattern *pattern; /* NULL if it is dense */
+    const bsv_pattern *pattern; /* NULL if the matrix is dense */
 } bsv_columns;
 
-/* Where column j starts in that list. For j = n it is the length of the list. */
+/* Returns where column j starts in the list of entries. For j = n it returns the list's length. */
 static inline int64_t bsv_column_start(bsv_columns matrix, int32_t j) {
     return matrix.pattern ? matrix.pattern->column_start[j] : (int64_t)j * matrix.n;
 }
 
-/* The row of the entry at that place, which is in column j. */
+/* Returns the row of the entry that has the index `at` in the list, and is in column j. */
 static inline int32_t bsv_row_at(bsv_columns matrix, int32_t j, int64_t at) {
     return matrix.pattern ? matrix.pattern->row[at] : (int32_t)(at - (int64_t)j * matrix.n);
 }

@@ -19,6 +19,8 @@ static void find_nonfinite(const bsv_pattern *pattern, const double complex *val
             }
 }
 
+/* Describes the first row, or with `by_columns` the first column, that has no nonzero value.
+ * Returns whether there is one. */
 static bool find_zero_line(const bsv_pattern *pattern, const double complex *values,
                            bool by_columns, bsv_text *cause) {
     const int32_t *start = by_columns ? pattern->column_start : pattern->row_start;
@@ -35,7 +37,7 @@ static bool find_zero_line(const bsv_pattern *pattern, const double complex *val
     return false;
 }
 
-/* Of the entries that are not zero. Negative if memory runs out. */
+/* Returns the structural rank of the entries that are not zero, or −1 if memory runs out. */
 static int32_t rank_of_nonzeros(const bsv_pattern *pattern, const double complex *values) {
     int32_t *start = bsv_indices(pattern->columns + 1), *row = bsv_indices(pattern->count),
             kept = 0;

@@ -32,7 +32,7 @@ void bsv_lu_free(bsv_lu *lu) {
     (lu->is_complex ? klu_z_free_numeric : klu_free_numeric)((klu_numeric **)&lu->numeric, &common);
 }
 
-/* These fail only for null or negative arguments. */
+/* KLU's solves fail only for null or negative arguments, so their status is not checked. */
 void bsv_lu_solve(const bsv_analysis *analysis, const bsv_lu *lu, bool adjoint, void *x) {
     const int n = analysis->pattern->rows;
     klu_common common;
@@ -46,7 +46,8 @@ void bsv_lu_solve(const bsv_analysis *analysis, const bsv_lu *lu, bool adjoint, 
 }
 
 int64_t bsv_lu_bytes(const bsv_analysis *analysis, bool is_complex) {
-    /* An index and a value an entry, half as much again for pivoting, and its work arrays. */
+    /* Each entry takes a value and an index, and pivoting may add half as many entries again. The
+     * last term is for KLU's work arrays. */
     const double value = is_complex ? 16 : 8;
     const double bytes =
         1.5 * analysis->factor_entries * (value + 4) + (6 * value + 56) * analysis->pattern->rows;

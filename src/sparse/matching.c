@@ -1,20 +1,26 @@
-/* The Hungarian method. An entry's cost is how far its scaled exponent is below 0. Each column that
- * has no row yet finds the cheapest path of swaps to a free row, and the powers then move so that
- * the whole path costs nothing. */
+/* The Hungarian method (Kuhn, "The Hungarian method for the assignment problem", Naval Research
+ * Logistics Quarterly, 1955), in its form with shortest augmenting paths.
+ *
+ * The cost of an entry is −(eᵢⱼ + rᵢ + cⱼ), which is how far its scaled exponent is below 0. Each
+ * column in turn finds the cheapest path to a row that is not matched yet, along which matched
+ * columns give up their rows and take others. The powers are then changed so that the whole path
+ * costs nothing. */
 #include "sparse/matching.h"
 
 enum { NONE = -1, UNREACHED = INT32_MAX };
 
+/* The matching so far, and the state of the search for one column's path. */
 typedef struct {
     bsv_columns matrix;
     const int16_t *exponents;
     int *row_power, *column_power;
-    int32_t *column_of, *row_of;      /* the matching */
-    int32_t *distance, *reached_from; /* of each row */
-    int32_t *reached, reached_count;
-    /* A row's next is the one after it in the queue; the last one's is itself. */
+    int32_t *column_of, *row_of;      /* the match of each row and of each column, or NONE */
+    int32_t *distance, *reached_from; /* of each row: its cheapest path's cost and last column */
+    int32_t *reached, reached_count;  /* the rows that this search has reached */
+    /* The queue of rows to search from. next[i] is the row after i, i itself if it is the last, and
+     * NONE if i is not in the queue. */
     int32_t *next, first, last;
-    int32_t free_row, shortest; /* the best end of a path so far */
+    int32_t free_row, shortest; /* the end and the cost of the cheapest complete path so far */
 } search;
 
 static int32_t cost_of(const search *self, int32_t i, int32_t j, int64_t at) {
@@ -38,6 +44,7 @@ static int32_t dequeue(search *self) {
     return row;
 }
 
+/* Extends a path that has reached column j at the cost `so_far` to each row of that column. */
 static void reach_rows(search *self, int32_t j, int32_t so_far) {
     const int64_t stop = bsv_column_start(self->matrix, j + 1);
     for (int64_t at = bsv_column_start(self->matrix, j); at < stop; at++) {
@@ -59,6 +66,7 @@ static void reach_rows(search *self, int32_t j, int32_t so_far) {
     }
 }
 
+/* Adds the column `start` to the matching. Returns false if no path leads to a free row. */
 static bool match_column(search *self, int32_t start) {
     self->reached_count = 0;
     self->shortest = UNREACHED;

@@ -7,7 +7,8 @@
 #include "base/system.h"
 #include "base/types.h"
 
-/* Indices are 32-bit, and a stored triangle doubles. */
+/* The most rows, columns or stored entries. Indices have 32 bits, and the entries of a stored
+ * triangle double when it is mirrored. */
 enum { LARGEST_COUNT = INT32_MAX / 2 - 1 };
 
 static const char *line_name(const bsv_stored_pattern *stored) {
@@ -60,7 +61,8 @@ static bsv_code check_indices(const bsv_stored_pattern *stored, bsv_error *error
     return BSV_SUCCESS;
 }
 
-/* For now `to` is the place in a dense row-major matrix. Returns the entries left unread. */
+/* Lists the moves of the stored entries, with each `to` as an index into a dense row-major matrix.
+ * Returns how many entries it skipped because they are in the triangle that is not read. */
 static int64_t list_moves(const bsv_stored_pattern *stored, bsv_gather *gather) {
     const int64_t base = stored->indptr[0], n = stored->columns;
     int64_t unread = 0;
@@ -84,9 +86,13 @@ static int64_t list_moves(const bsv_stored_pattern *stored, bsv_gather *gather) 
 
 static int compare_moves(const void *left, const void *right) {
     const bsv_move *a = left, *b = right;
-    return a->to != b->to ? (a->to > b->to) - (a->to < b->to) : a->from - b->from;
+    if (a->to != b->to)
+        return a->to > b->to ? 1 : -1;
+    return a->from - b->from;
 }
 
+/* Sorts the moves, makes the pattern from their distinct targets, and changes each `to` into an
+ * index of the pattern's values. */
 static bsv_code build(bsv_gather *gather, bsv_pattern *pattern, bsv_error *error) {
     pattern->row_start = bsv_indices(pattern->rows + 1);
     pattern->column_start = bsv_indices(pattern->columns + 1);
@@ -212,7 +218,7 @@ void bsv_transpose(int32_t rows, int32_t columns, const int32_t *row_start, cons
             if (position)
                 position[place] = at;
         }
-    /* Each start has moved to the next one's place. */
+    /* Filling has advanced each column's start to that of the next column, so shift them back. */
     memmove(column_start + 1, column_start, (size_t)columns * sizeof *column_start);
     column_start[0] = 0;
 }

@@ -9,9 +9,11 @@
 #include "base/size.h"
 #include "sparse/lu.h"
 
-/* Stricter than for one matrix alone, as the pivots must also suit its neighbours. */
+/* The threshold for pivoting. It is stricter than for one matrix alone, because the sample's pivots
+ * must also suit the other items. */
 #define SHARED_PIVOTING 0.1
-/* The least ratio of the smallest pivot to the largest, for a sample to be trusted. */
+
+/* A sample is used only if its smallest pivot is at least this fraction of its largest. */
 #define LEAST_PIVOT_RATIO 1e-13
 
 static double part_size(double complex x) {
@@ -45,6 +47,7 @@ bool bsv_equilibrate(const bsv_pattern *pattern, const double complex *values, d
     return true;
 }
 
+/* The state of the search for a sample that can be factored. */
 typedef struct {
     const bsv_pattern *pattern;
     klu_common common;
@@ -54,7 +57,8 @@ typedef struct {
     double *row_scale;
 } search;
 
-/* Leaves self->numeric NULL if the values do not serve. */
+/* Factors self->values. It leaves self->numeric NULL if they are not finite, are singular, or have
+ * a smallest pivot below `least_ratio` times the largest. */
 static bsv_code try_values(search *self, double least_ratio, bsv_error *error) {
     if (!bsv_equilibrate(self->pattern, self->values, self->row_scale, self->by_columns))
         return BSV_SUCCESS;
@@ -80,7 +84,8 @@ static bsv_code factor_a_sample(search *self, int64_t items, bsv_sample_reader r
     }
     if (self->numeric)
         return BSV_SUCCESS;
-    /* With the matched entries large, the pivots are those of the ordering. */
+    /* No sample will do, so take random values. The entries that the ordering puts on the diagonal
+     * are made large, so that they become the pivots. */
     const bsv_pattern *pattern = self->pattern;
     for (int32_t k = 0; k < pattern->columns; k++) {
         const int32_t j = self->symbolic->Q[k];
@@ -94,7 +99,8 @@ static bsv_code factor_a_sample(search *self, int64_t items, bsv_sample_reader r
                          : BSV_FAIL(error, BSV_FAILED, "found no pivots for the pattern");
 }
 
-/* KLU's factors hold every entry that these pivots can fill, whatever the values were. */
+/* Compiles the program from the structure of the sample's factors. KLU's factors hold every entry
+ * that these pivots can fill, whatever the values were, so that structure serves all items. */
 static bsv_code compile(search *self, bsv_analysis *analysis, int64_t limit, bsv_error *error) {
     const int32_t n = self->pattern->rows;
     const klu_numeric *numeric = self->numeric;
@@ -124,9 +130,13 @@ static bsv_code compile(search *self, bsv_analysis *analysis, int64_t limit, bsv
     return code;
 }
 
-/* The GPU factors the matrix as one block. In KLU's block triangular order, an entry off the blocks
- * can then fill a whole column of one, so AMD on the matched matrix is taken where it promises
- * less. `lists` has room for the matched pattern and two orders. Returns the predicted entries. */
+/* Sets self->symbolic to an ordering for factoring the matrix as a whole, as the GPU does, and
+ * returns the predicted number of entries in the factors.
+ *
+ * `blocks` is KLU's block triangular ordering, in which KLU factors only the diagonal submatrices.
+ * If the whole matrix is factored, an entry outside them can fill a whole column of one. So an AMD
+ * ordering of the matched matrix is taken instead, if it predicts fewer entries. `lists` is
+ * workspace for the matched pattern and two permutations. */
 static double order_as_one_block(search *self, const klu_symbolic *blocks, int32_t *lists) {
     const bsv_pattern *pattern = self->pattern;
     const int32_t n = pattern->rows;

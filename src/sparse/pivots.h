@@ -1,21 +1,28 @@
-/* Chooses the pivots that all items share on the GPU. */
+/* Chooses the pivots that all items share in sparse LU on the GPU. KLU factors one sample item with
+ * threshold pivoting, and the order of its pivots is then fixed for the whole batch. */
 #pragma once
 
 #include <complex.h>
 
 #include "sparse/analysis.h"
 
-/* Puts the values of one item of a batch into `values`. */
+/* Writes the values of item number `item` of a batch to `values`, in the pattern's order by
+ * rows. */
 typedef bsv_code (*bsv_sample_reader)(void *context, int64_t item, double complex *values,
                                       bsv_error *error);
 
-/* Takes the pivots of the first of a few items, from all over the `items`, that is finite and not
- * close to singular, or of random values if there is none, and compiles analysis->program. If that
- * would make the analysis larger than `limit`, it only adds the size to analysis->bytes. */
+/* Chooses the pivots, and compiles analysis->program for them.
+ *
+ * It calls `read` with `context` for a few items that are spread over the `items` of the batch, and
+ * takes the pivots of the first that is finite and not nearly singular. If there is no such item,
+ * it takes those of random values. If the program would make the analysis larger than `limit`
+ * bytes, it is not compiled, and its size is only added to analysis->bytes. */
 bsv_code bsv_choose_pivots(bsv_analysis *analysis, int64_t items, bsv_sample_reader read,
                            void *context, int64_t limit, bsv_error *error);
 
-/* Scales rows, then columns, by powers of two to a largest part in [1, 2), and orders the values by
- * columns. `row_scale` is workspace. False if a value is not finite. */
+/* Scales the rows and then the columns of a matrix by powers of two, so that the largest real or
+ * imaginary part of each is in [1, 2). It reads `values` by rows, and writes the result to
+ * `by_columns`. `row_scale` is workspace with a number for each row. Returns false if a value is
+ * not finite. */
 bool bsv_equilibrate(const bsv_pattern *pattern, const double complex *values, double *row_scale,
                      double complex *by_columns);

@@ -1,8 +1,10 @@
-/* Crout's form of LU: pivot k finishes row k of U and column k of L, each entry as one sum.
+/* LU in the compact form of Doolittle and Crout, in which pivot k finishes row k of U and column k
+ * of L, each entry as one sum over p < k:
  *
- *     U[k,j] = A[k,j] − Σ L[k,p]·U[p,j]      L[i,k] = (A[i,k] − Σ L[i,p]·U[p,k]) / U[k,k]      p <
- * k
- */
+ *     U[k,j] =  A[k,j] − Σ L[k,p]·U[p,j]
+ *     L[i,k] = (A[i,k] − Σ L[i,p]·U[p,k]) / U[k,k]
+ *
+ * See Higham, "Accuracy and Stability of Numerical Algorithms", 2nd edition, SIAM, 2002. */
 #include "sparse/program.h"
 
 #include <inttypes.h>
@@ -11,12 +13,14 @@
 #include "base/size.h"
 #include "sparse/triangle.h"
 
+/* The state of one compilation. It passes over the pivots twice: to count the terms, and then to
+ * write them. */
 typedef struct {
     bsv_triangle l_rows, l_columns, u_rows, u_columns;
     int32_t pivots;              /* the first slot of the diagonal */
     int32_t *in_row, *in_column; /* for each p, the slot of L[k,p] and of U[p,k], plus 1; else 0 */
-    int32_t *depth;              /* how many pivots lie on the longest path to each */
-    bsv_steps_builder builder;   /* without steps, terms are only counted */
+    int32_t *depth;              /* of each pivot: the longest chain of pivots that it waits for */
+    bsv_steps_builder builder;   /* while its `steps` is NULL, terms are only counted */
     int64_t term_count;
 } compiler;
 
@@ -35,7 +39,8 @@ static void number_slots(bsv_triangle *triangle, int32_t first) {
         triangle->slot[at] = first + at;
 }
 
-/* Transposing sorts. U is transposed once more, as its slots go by columns. */
+/* Lists L and U both by rows and by columns, and numbers their slots. Transposing sorts the lists.
+ * U is transposed once more than L, because its slots are numbered by columns. */
 static bsv_code list_factors(compiler *self, int32_t n, const bsv_lu_structure *structure,
                              bsv_error *error) {
     const bsv_triangle l = {n, structure->l_start, structure->l_row, NULL};
@@ -57,7 +62,7 @@ static bsv_code list_factors(compiler *self, int32_t n, const bsv_lu_structure *
     return self->in_row && self->in_column && self->depth ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
 }
 
-/* The place of the first entry of list `k` whose index is at least `index`. */
+/* Returns the place of the first entry of list `k` whose index is at least `index`. */
 static int32_t find(const bsv_triangle *triangle, int32_t k, int32_t index) {
     int32_t low = triangle->start[k], high = triangle->start[k + 1];
     while (low < high) {
@@ -77,7 +82,9 @@ static void add_term(compiler *self, int32_t left, int32_t right, int32_t length
     self->term_count += length > 0;
 }
 
-/* The sum for `target` over the p in [least, k) that list `line` shares with the marked one. */
+/* Adds the task that subtracts a sum from the slot `target`. The sum runs over the p in [least, k)
+ * that are both in list `line` of `triangle` and in `marked`. Products whose slots are consecutive
+ * are merged into one term. */
 static void add_sum(compiler *self, const bsv_triangle *triangle, int32_t line,
                     const int32_t *marked, int32_t least, int32_t k, int32_t target) {
     const int64_t first_term = self->term_count;
@@ -102,7 +109,8 @@ static void add_sum(compiler *self, const bsv_triangle *triangle, int32_t line,
                       target >= self->pivots ? BSV_INVERT : BSV_NO_SCALE, first_term);
 }
 
-/* Marks or unmarks list k, and returns its least index, or k if it is empty. */
+/* Writes the slots of list k, plus 1, to `marks`, or clears them if `on` is false. It also sets the
+ * depth of pivot k. Returns the least index in the list, or k if the list is empty. */
 static int32_t mark(compiler *self, const bsv_triangle *triangle, int32_t k, bool on,
                     int32_t *marks) {
     for (int32_t at = triangle->start[k]; at < triangle->start[k + 1]; at++) {
@@ -112,7 +120,8 @@ static int32_t mark(compiler *self, const bsv_triangle *triangle, int32_t k, boo
     return triangle->start[k] < triangle->start[k + 1] ? triangle->index[triangle->start[k]] : k;
 }
 
-/* A pivot takes two levels: all its sums, then the division of its column. */
+/* Adds the tasks of pivot k. They take two levels: first all its sums, and then the division of its
+ * column of L. */
 static void add_pivot(compiler *self, int32_t k) {
     const bsv_triangle *row = &self->u_rows, *column = &self->l_columns;
     const int32_t least_in_row = mark(self, &self->l_rows, k, true, self->in_row);
@@ -138,6 +147,8 @@ static void add_pivots(compiler *self) {
         add_pivot(self, k);
 }
 
+/* Finds the slot of each entry of A, and the place of each row and column in the order of the
+ * pivots. */
 static bsv_code place_entries(const compiler *self, const bsv_pattern *pattern,
                               const bsv_lu_structure *structure, bsv_lu_program *program,
                               bsv_error *error) {

@@ -4,8 +4,8 @@
 
 #include "base/system.h"
 
-/* A long sum is cut into tasks of about this many terms, each done as soon as its inputs are. That
- * keeps the last, which the next level waits for, short. */
+/* A long sum is cut into tasks of about this many terms, each of which runs as soon as its inputs
+ * are ready. That keeps the last task short, which is the one that the next level waits for. */
 enum { TERMS_PER_TASK = 8 };
 
 bsv_code bsv_triangle_transpose(const bsv_triangle *triangle, bsv_triangle *transposed,
@@ -54,7 +54,8 @@ static bsv_code sort_by_level(const bsv_steps_builder *builder, bsv_error *error
         return BSV_OUT_OF_MEMORY(error);
     bsv_task *sorted = NULL;
     BSV_TRY(bsv_allocate(steps->task_count * (int64_t)sizeof *sorted, (void **)&sorted, error));
-    /* Counted one place late, so that filling moves each start to where it belongs. */
+    /* A counting sort. The counts are stored one place further on than usual, so that each start
+     * ends up in its own place once filling has advanced it. */
     for (int32_t task = 0; task < steps->task_count; task++)
         start[builder->level[task] + 2]++;
     bsv_counts_to_starts(start + 1, steps->levels);
@@ -77,7 +78,8 @@ static int compare_keys(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* `ready[j]` is the first level that may read y[j]. Returns that of y[i]. */
+/* Adds the tasks that compute y[i], with the terms in the order in which their inputs become ready.
+ * ready[j] is the first level that may read y[j]. Returns the first level that may read y[i]. */
 static int32_t add_list(bsv_steps_builder *builder, const bsv_triangle *triangle, int32_t i,
                         int32_t scale, const int32_t *ready) {
     bsv_steps *steps = builder->steps;
