@@ -5,6 +5,7 @@
 
 #include "core/retry_limits.h"
 
+/* Fails with a message that lists the shapes that b may have. */
 static bsv_code refuse_rhs(const bsv_problem *problem, const bsv_shape *stored, bsv_error *error) {
     const bsv_shape *batch = &problem->operands[0].batch;
     const int64_t m = problem->operands[0].rows;
@@ -51,7 +52,8 @@ bsv_code bsv_define_system(bsv_problem *problem, const bsv_shape *stored, bsv_sh
     return BSV_SUCCESS;
 }
 
-/* The rounding in a row's residual grows with the number of its entries. */
+/* Returns the default tolerance of a sparse system, in units of eps. The rounding error in the
+ * residual of a row grows with the number of its entries. */
 static double sparse_epsilons(const bsv_pattern *pattern) {
     int64_t longest = 0;
     for (int32_t i = 0; i < pattern->rows; i++)

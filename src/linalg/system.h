@@ -1,4 +1,4 @@
-/* What the descriptors of the operations on A x = b share. The inverse is the x of b = I. */
+/* What the descriptors of the operations on A x = b share. The inverse of A is the x for b = I. */
 #pragma once
 
 #include "core/operation.h"
@@ -7,17 +7,29 @@
 /* The index of the result x. */
 enum { BSV_SYSTEM_X };
 
-/* For a problem whose A is defined: reads b with A's batch axes first, and adds the result x. */
+/* Defines the operand b of a problem whose A is defined, adds the result x, and writes the shape of
+ * the batch to `*batch`. `stored` holds the shapes of A and b. The number of b's axes, beyond the
+ * batch axes of A, tells whether an item of b is a vector or a matrix. */
 bsv_code bsv_define_system(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                            bsv_error *error);
 
-/* Completes a problem that inverts a square A, once its main results are defined. */
+/* Completes a problem that inverts a square A, once its main results are defined. It checks the
+ * options, and sets the flops, the limit on rcond and the default tolerance of a sparse A. */
 bsv_code bsv_define_square_system(bsv_problem *problem, bsv_error *error);
 
-/* The hooks of bsv_method, for methods that factor each item's own matrix, and for sparse QR. */
+/* The `why_not` of a method that factors each item's own matrix, and so cannot take a shared A. */
 const char *bsv_why_not_shared(const bsv_problem *problem);
+
+/* The `why_not` of sparse QR, which needs at least as many rows as columns. */
 const char *bsv_why_not_sparse_qr(const bsv_problem *problem);
+
+/* The `why_not` of sparse QR on the GPU, which also needs a build with cuSOLVER's
+ * csrqrsvBatched. */
 const char *bsv_why_not_gpu_sparse_qr(const bsv_problem *problem);
+
+/* The `gpu_bytes` of sparse QR: it returns the bytes of the factors of that many `matrices`. */
 int64_t bsv_sparse_qr_bytes(const bsv_problem *problem, int64_t matrices);
+
+/* The `analyze` of sparse QR: it calls bsv_analyze_qr, and does not use `input`. */
 bsv_code bsv_analyze_for_qr(bsv_analysis *analysis, const bsv_analysis_input *input,
                             bsv_error *error);

@@ -1,4 +1,5 @@
-/* The entry point of the CUDA module, and what it tells about the GPUs. */
+/* The entry point of the CUDA module: the table of functions that core/backend.h describes, and
+ * those of them that find GPUs and manage memory. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -87,8 +88,9 @@ static bsv_code library_versions(bsv_text *versions, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-/* Huge pages are pinned, filled and released sooner than those of cudaMallocHost. The size is
- * rounded up, as CUDA pins whole pages and would otherwise take in a neighbour's bytes. */
+/* This asks for huge pages, which are pinned, filled and released faster than the pages of
+ * cudaMallocHost. The size is rounded up to whole pages, because CUDA pins whole pages and would
+ * otherwise include bytes of a neighbouring allocation. */
 static bsv_code allocate_pinned(int gpu, int64_t bytes, void **memory, bsv_error *error) {
     const int64_t page = getpagesize(), huge_page = 2 * BSV_MIB;
     const size_t size = (size_t)bsv_mul(bsv_ceil_div(bytes, page), page);
@@ -97,7 +99,7 @@ static bsv_code allocate_pinned(int gpu, int64_t bytes, void **memory, bsv_error
     if (posix_memalign(&pages, (size_t)huge_page, size) != 0)
         return BSV_FAIL(error, BSV_NO_MEMORY, "cannot allocate %s of host memory",
                         bsv_bytes_text(bytes).text);
-    (void)madvise(pages, size, MADV_HUGEPAGE); /* only a hint: a kernel may have none */
+    (void)madvise(pages, size, MADV_HUGEPAGE); /* only a hint: Linux may have no huge pages */
     const bsv_code code = bsv_check_cuda(cudaHostRegister(pages, size, cudaHostRegisterDefault),
                                          "cudaHostRegister", error);
     if (code == BSV_SUCCESS)
@@ -118,7 +120,8 @@ static bsv_code wait_for_stream(int gpu, void *stream, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-/* A plain copy to the GPU may return before it has arrived. */
+/* cudaMemcpy to a GPU may return before the data have arrived, so this waits on a stream
+ * instead. */
 static bsv_code copy(void *to, const void *from, int64_t bytes, bsv_error *error) {
     CUDA_TRY(cudaMemcpyAsync, to, from, (size_t)bytes, cudaMemcpyDefault, cudaStreamPerThread);
     CUDA_TRY(cudaStreamSynchronize, cudaStreamPerThread);
