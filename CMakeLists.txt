@@ -5,6 +5,7 @@ project(batchsolve VERSION 0.2.0 DESCRIPTION "Checked solutions of large batches
 set(BSV_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO (if a toolkit is found), ON or OFF")
 option(BSV_WERROR "Treat compiler warnings as errors" OFF)
 option(BSV_SANITIZE "Build the host code with ASan and UBSan" OFF)
+option(BSV_QUICK_KERNELS "Compile the kernels without optimization, only to see that they compile" OFF)
 option(BSV_TESTS "Build the unit tests, which need cmocka" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

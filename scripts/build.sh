@@ -9,6 +9,7 @@ if [[ $( (echo 3.22 && cmake --version | grep -om1 '[0-9][0-9.]*') 2>/dev/null |
     exit 1
 fi
 
-cmake -S . -B "${BSV_BUILD:-build}" -DCMAKE_RULE_MESSAGES=OFF "$@"
+# The tests may have left quick kernels there, which are slow to run.
+cmake -S . -B "${BSV_BUILD:-build}" -DCMAKE_RULE_MESSAGES=OFF -DBSV_QUICK_KERNELS=OFF "$@"
 # Login nodes have many cores, and many users.
 cmake --build "${BSV_BUILD:-build}" --parallel "$(($(nproc) < 8 ? $(nproc) : 8))"

@@ -27,13 +27,15 @@ tidy() {
 compiled() {
     sed -n "s|^ *\"file\": \"\(.*\.$1\)\",\?$|\1|p" build/compile_commands.json | sort -u
 }
-compiled c | tidy -p build --extra-arg=-UNDEBUG
+mkdir -p build/lint
+scripts/compile_commands.py <build/compile_commands.json >build/lint/compile_commands.json
+compiled c | tidy -p build/lint --extra-arg=-UNDEBUG
 
 # clang cannot parse the device headers of current toolkits, so it gets a stand-in for them.
 # The analyzer follows fewer paths here, as each kernel comes in many instances.
 toolkit=$(sed -n 's/^CUDAToolkit_BIN_DIR:PATH=//p' build/CMakeCache.txt)
 compiled cu | tidy -- -x cuda --cuda-device-only -nocudainc -nocudalib -Wno-unknown-cuda-version \
-    -std=c++17 -Iinclude -Isrc -include cuda_runtime.h \
+    -std=c++17 -DBSV_COMPLEX=1 -DBSV_DOUBLE=1 -Iinclude -Isrc -include cuda_runtime.h \
     -Xclang -analyzer-config -Xclang max-nodes=10000 \
     -isystem tests/lint -isystem "$toolkit/../include" \
     -isystem "$toolkit/../targets/$(uname -m)-linux/include"

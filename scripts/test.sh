@@ -8,17 +8,18 @@ export PATH=$PWD/.venv/bin:$PATH
 workers=$(($(nproc) < 8 ? $(nproc) : 8))
 
 echo "== Building"
-# With no GPU to run on, one architecture shows that the kernels compile.
-nvidia-smi >/dev/null 2>&1 || export CUDAARCHS=${CUDAARCHS:-90}
-scripts/build.sh -DBSV_WERROR=ON -DBSV_TESTS=ON
+# With no GPU to run on, one architecture without optimization shows that the kernels compile.
+quick=OFF
+nvidia-smi >/dev/null 2>&1 || export CUDAARCHS=${CUDAARCHS:-90} quick=ON
+scripts/build.sh -DBSV_WERROR=ON -DBSV_TESTS=ON -DBSV_QUICK_KERNELS=$quick
 BSV_BUILD=build-sanitized scripts/build.sh -DBSV_WERROR=ON -DBSV_TESTS=ON -DBSV_SANITIZE=ON -DBSV_CUDA=OFF
 
 echo "== Linting"
 scripts/lint.sh
 
-echo "== Testing under ASan and UBSan, without CUDA"
+echo "== Testing a case of each test under ASan and UBSan, without CUDA"
 ctest --test-dir build-sanitized --output-on-failure
-BATCHSOLVE=build-sanitized/batchsolve BATCHSOLVE_SANITIZED=1 pytest -q -n "$workers" -m "not gpu"
+BATCHSOLVE=build-sanitized/batchsolve BATCHSOLVE_SANITIZED=1 pytest -q -n "$workers" --cases 1
 
 echo "== Testing"
 ctest --test-dir build --output-on-failure

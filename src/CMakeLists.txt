@@ -76,13 +76,17 @@ add_executable(batchsolve cli/main.c)
 target_link_libraries(batchsolve PRIVATE bsv_cli)
 
 if(BSV_WITH_CUDA)
+  file(GLOB kernels_by_type CONFIGURE_DEPENDS ops/*/*_by_type.cu)
+  list(REMOVE_ITEM gpu_sources ${kernels_by_type})
   add_library(bsv_cuda STATIC ${gpu_sources})
+  bsv_add_typed_sources(bsv_cuda NAME typed SOURCES ${kernels_by_type} LINK bsv_flags)
   target_link_libraries(bsv_cuda PUBLIC bsv_core CUDA::cudart_static PRIVATE ${CMAKE_DL_LIBS})
   target_compile_definitions(bsv_cuda PUBLIC ${csrqr})
 
   add_library(batchsolve_cuda SHARED module/module.c) # with a name that finds it once it is loaded
   list(JOIN CMAKE_CUDA_ARCHITECTURES "," architectures)
-  target_compile_definitions(batchsolve_cuda PRIVATE ${version} BSV_ARCHITECTURES="${architectures}")
+  target_compile_definitions(batchsolve_cuda PRIVATE ${version} 
+    BSV_ARCHITECTURES="${architectures}$<$<BOOL:${BSV_QUICK_KERNELS}>: without optimization>")
   target_link_libraries(batchsolve_cuda PRIVATE bsv_cuda)
   target_link_options(batchsolve_cuda PRIVATE
     LINKER:--no-undefined LINKER:--exclude-libs,ALL LINKER:--as-needed)

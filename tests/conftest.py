@@ -1,4 +1,6 @@
+import collections
 import os
+import random
 
 import installed
 import program
@@ -15,6 +17,30 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ["BATCHSOLVE_LIBRARY"] = str(program.LIBRARY)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--cases",
+        type=int,
+        metavar="N",
+        help="run only N cases of each test, spread over its parameters",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    """The sample is the same in every run."""
+    if most := config.getoption("cases"):
+        cases = collections.defaultdict(list)
+        for item in items:
+            if not item.get_closest_marker("gpu"):
+                cases[item.path.name, item.originalname].append(item)
+        samples = (
+            random.Random(str(test)).sample(each, min(most, len(each)))
+            for test, each in cases.items()
+        )
+        chosen = set().union(*samples)
+        items[:] = [item for item in items if item in chosen]
 
 
 def pytest_runtest_setup(item):

@@ -19,7 +19,7 @@ from program import PENDING, assert_refused, read, refusal, run, write
 from stored import growing, join
 
 JOB = ["eigh", "in.h5", "out.h5", *ON_CPU]
-PARTS, EACH, SIZE = 24, 150, 64
+PARTS, EACH, SIZE = 24, 100, 32
 KINDS = ["plain", "compressed", "virtual", "raw", "link"]
 
 

@@ -9,6 +9,7 @@ import pytest
 from installed import needs_prefix, shell
 from manual import PAGES, blocks_of
 from program import DATA, ROOT
+from public import public_file
 
 # Lines that start so are run elsewhere, as they take minutes or need more than this has.
 RUN_ELSEWHERE = {
@@ -32,8 +33,8 @@ SILICON = DATA / "batches" / "wannier" / "silicon_hr.dat"
 def run_line(prefix, line):
     if line.startswith(tuple(RUN_ELSEWHERE)):
         return ""
-    if SILICON.name in line and not SILICON.exists():
-        pytest.skip("the public test data are absent")
+    if SILICON.name in line:
+        public_file("batches/wannier/silicon_hr.dat")
     code = int(found[1]) if (found := re.search(r"# exits (\d+)", line)) else 0
     script = f'python() {{ "$PYTHON" "$@"; }}; code=0; {{ {line}\n}} || code=$?; ((code == {code}))'
     return shell(prefix, script, PYTHON=sys.executable)

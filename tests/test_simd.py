@@ -1,5 +1,7 @@
 """What is particular to the method `simd`. The conformance tests cover the rest."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from matrices import TYPES, definite, eps, hard_hermitian, hermitian
@@ -14,6 +16,13 @@ def solved(operation, method, *flags, **env):
     done = run(operation, "in.h5", "out.h5", "--force", "--method", method, *flags, env=env)
     assert done.returncode in (0, 3), done.stderr
     return read("out.h5")[0]
+
+
+def instruction_set(limit):
+    """The widest of this processor's, up to that limit."""
+    flags = Path("/proc/cpuinfo").read_text().split()
+    sets = ["portable", *["avx2"] * ("avx2" in flags), *["avx512"] * ("avx512dq" in flags)]
+    return limit if limit in sets else sets[-1]
 
 
 def write_mixed(dtype, n=7):
@@ -34,6 +43,7 @@ def test_bits_depend_on_neither_the_processor_nor_the_neighbours(folder, operati
     whole = solved(operation, "simd")
     for first, limit in [(1, "avx2"), (2, "portable"), (3, "")]:
         part = solved(operation, "simd", "--items", f"{first}:", BATCHSOLVE_SIMD=limit)
+        assert f"; simd {instruction_set(limit)}" in read("out.h5")[1]["libraries"]
         for name, values in part.items():
             assert values.tobytes() == whole[name][first:].tobytes(), (name, limit)
 

@@ -95,8 +95,8 @@ static bsv_code add_array(void *context, const bsv_surveyed *found, bsv_error *e
                       "writer", found->column_major, "storage", bsv_json_text(found->storage));
         code = json_object_update(array, properties) == 0 ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
         json_decref(properties);
-        if (found->doubt)
-            faults = bsv_json_append(faults, bsv_json_text(found->doubt));
+        if (found->ambiguity)
+            faults = bsv_json_append(faults, bsv_json_text(found->ambiguity));
         if (found->may_be_unwritten)
             faults = bsv_json_append(
                 faults, json_string("it shows where it was never written, and any such item is "

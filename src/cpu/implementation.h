@@ -2,6 +2,7 @@
  * thread. */
 #pragma once
 
+#include "base/each_type.h"
 #include "core/operation.h"
 
 /* The code of a CPU method for one type. Only `workspace_bytes` and `solve` are required. */
@@ -32,7 +33,6 @@ static inline int64_t bsv_group_of(const bsv_cpu_implementation *method) {
 
 /* A method is compiled once for each type. These macros list the names and the addresses of the
  * copies, in the order of bsv_type. */
-#define BSV_EACH_TYPE(name) name##_s, name##_d, name##_c, name##_z
 #define BSV_ADDRESS_OF_EACH_TYPE(name) &name##_s, &name##_d, &name##_c, &name##_z
 
 /* Defines `picker`, a bsv_cpu_picker that chooses among the four copies of the implementation

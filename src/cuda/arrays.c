@@ -45,8 +45,8 @@ bsv_matrices bsv_stored_result(const bsv_problem *problem, const bsv_batch *batc
                           batch->count,  batch->results[result]};
 }
 
-bsv_verdicts bsv_verdicts_of(const bsv_problem *problem, const bsv_batch *batch) {
-    return (bsv_verdicts){problem->options.tolerance, batch->status, batch->residual,
+bsv_outcomes bsv_outcomes_of(const bsv_problem *problem, const bsv_batch *batch) {
+    return (bsv_outcomes){problem->options.tolerance, batch->status, batch->residual,
                           bsv_retry_rcond(problem), bsv_batch_rcond(problem, batch)};
 }
 

@@ -25,7 +25,7 @@ bsv_matrices bsv_stored_result(const bsv_problem *problem, const bsv_batch *batc
 
 /* Returns the batch's arrays of statuses, residuals and rcond, with the problem's limits for
  * them. */
-bsv_verdicts bsv_verdicts_of(const bsv_problem *problem, const bsv_batch *batch);
+bsv_outcomes bsv_outcomes_of(const bsv_problem *problem, const bsv_batch *batch);
 
 /* Lays out `count` real numbers that have the precision of `type`. */
 void *bsv_take_reals(bsv_type type, int64_t count, bsv_arena *arena);

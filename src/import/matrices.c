@@ -191,7 +191,7 @@ bsv_code bsv_import_matrices(const bsv_import_request *request, bsv_imported *im
     self.a = (bsv_import_operand){request->a, BSV_ROLE_MATRIX, .text = &request->text};
     if (request->indptr)
         self.a = (bsv_import_operand){request->values, BSV_ROLE_VALUES, .text = &request->text};
-    self.b = (bsv_import_operand){request->b, BSV_ROLE_SIDES, &request->text, .a = &self.a};
+    self.b = (bsv_import_operand){request->b, BSV_ROLE_RHS, &request->text, .a = &self.a};
     bsv_code code = survey(&self, error);
     if (code == BSV_SUCCESS)
         code = write_all(&self, &imported->layout, output, error);

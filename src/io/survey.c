@@ -92,7 +92,7 @@ static bsv_code visit_array(void *context, const char *path, bsv_error *error) {
     } else {
         describe(survey, &source, &found);
         if (bsv_refuse_ambiguous_source(&source, &survey->input, &(bsv_options){0}, &fault))
-            found.doubt = fault.message;
+            found.ambiguity = fault.message;
         if (holds_vectors(survey, &found)) {
             found.batch = bsv_shape_leading(&found.stored, found.stored.rank - 1);
             found.rows = found.stored.dims[found.batch.rank];

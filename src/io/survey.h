@@ -18,7 +18,7 @@ typedef struct {
     const bsv_pattern *pattern; /* NULL if the array is dense */
     int64_t terms;              /* of a sweep, else 0 */
     const char *storage;        /* how it is stored, such as "chunked" */
-    const char *doubt;          /* why an operation would refuse it without a flag, or NULL */
+    const char *ambiguity;      /* why an operation would refuse it without a flag, or NULL */
     bool may_be_unwritten;
     /* The item that was asked for, row by row or in the order of the pattern. It is NULL if none
      * was asked for, or if the array has no such item. */

@@ -17,7 +17,7 @@ typedef struct {
 /* What a file is expected to hold. */
 typedef enum {
     BSV_ROLE_MATRIX,
-    BSV_ROLE_SIDES, /* right-hand sides: a matrix or one column */
+    BSV_ROLE_RHS, /* right-hand sides: a matrix or one column */
     /* A k-point in each line; below a line with their count, a weight may follow. */
     BSV_ROLE_POINTS,
     BSV_ROLE_VALUES, /* a list, however it is broken into lines; read as one column */

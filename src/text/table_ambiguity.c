@@ -156,7 +156,7 @@ static bool may_label_rows(const bsv_read_table *read, const bare_integers *bare
         !(counts_from(table, rows, columns, 0) || counts_from(table, rows, columns, 1)))
         return false;
     const bool stands_out = bare->in_all == rows, rest_is_square = columns == rows + 1;
-    if (read->role == BSV_ROLE_SIDES)
+    if (read->role == BSV_ROLE_RHS)
         return stands_out;
     if (stands_out && rows > 2 && table->values[0] == 0) /* as pandas counts, in any shape */
         return true;

@@ -93,7 +93,7 @@ static bsv_code replace_by_triplets(const bsv_read_table *read, bsv_table *table
 static bsv_code parse_plain(const bsv_document *document, bsv_role role,
                             const bsv_text_options *options, bsv_table *table, bsv_error *error) {
     static const bsv_expectation expectations[] = {[BSV_ROLE_MATRIX] = BSV_EXPECT_COLUMNS,
-                                                   [BSV_ROLE_SIDES] = BSV_EXPECT_EITHER,
+                                                   [BSV_ROLE_RHS] = BSV_EXPECT_EITHER,
                                                    [BSV_ROLE_POINTS] = BSV_EXPECT_COLUMNS,
                                                    [BSV_ROLE_VALUES] = BSV_EXPECT_LIST,
                                                    [BSV_ROLE_INDICES] = BSV_EXPECT_COLUMNS};

@@ -1,6 +1,6 @@
-foreach(name base eigh_residual)
+foreach(name base eigh_residual operations)
   add_executable(test_${name} test_${name}.c)
-  target_link_libraries(test_${name} PRIVATE bsv_ops dep::cmocka)
+  target_link_libraries(test_${name} PRIVATE bsv_api dep::cmocka)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 

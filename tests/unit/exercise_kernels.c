@@ -14,6 +14,7 @@
 #include "sparse/pivots.h"
 
 enum { SKIPPED = 77, BAD_ITEM = 1, GRADED_ITEM = 2, GRID_UNKNOWNS = 2, GRID_ROWS = 50 };
+enum { VIEW_ROWS = 37, VIEW_COLUMNS = 19 };
 
 /* Puts the first row and column of a dense item in other units. */
 static void grade(const bsv_problem *problem, void *item) {
@@ -222,7 +223,39 @@ static bsv_code exercise_cancellation(bsv_error *error) {
     return code;
 }
 
-static bsv_code exercise_all(bsv_error *error) {
+/* Packs a transposed view of a matrix in GPU memory, and copies it back to a reversed view. */
+static bsv_code copy_through_views(const bsv_gpu_backend *backend, float *memory, float *host,
+                                   bsv_error *error) {
+    enum { COUNT = VIEW_ROWS * VIEW_COLUMNS, BYTES = COUNT * sizeof(float) };
+    const bsv_view transposed = {
+        (char *)memory, sizeof(float), 2, {VIEW_COLUMNS, VIEW_ROWS}, {1, VIEW_COLUMNS}};
+    const bsv_view reversed = {(char *)(memory + COUNT - 1), sizeof(float), 1, {COUNT}, {-1}};
+    for (int at = 0; at < COUNT; at++)
+        host[at] = (float)at;
+    BSV_TRY(backend->copy(memory, host, BYTES, error));
+    BSV_TRY(backend->copy_view(&(bsv_view_copy_job){transposed, 0, COUNT, memory + COUNT, false},
+                               error));
+    BSV_TRY(
+        backend->copy_view(&(bsv_view_copy_job){reversed, 0, COUNT, memory + COUNT, true}, error));
+    BSV_TRY(backend->copy(host, memory, BYTES, error));
+    for (int at = 0; at < COUNT; at++) {
+        const int source = at % VIEW_ROWS * VIEW_COLUMNS + at / VIEW_ROWS;
+        if (host[COUNT - 1 - at] != (float)source)
+            return BSV_FAIL(error, BSV_FAILED, "element %d of a view was misplaced", at);
+    }
+    return BSV_SUCCESS;
+}
+
+static bsv_code exercise_views(const bsv_gpu_backend *backend, bsv_error *error) {
+    float host[VIEW_ROWS * VIEW_COLUMNS];
+    void *memory = NULL;
+    BSV_TRY(backend->allocate(0, 2 * sizeof host, &memory, error));
+    const bsv_code code = copy_through_views(backend, memory, host, error);
+    backend->free(0, memory);
+    return code;
+}
+
+static bsv_code exercise_all(const bsv_gpu_backend *backend, bsv_error *error) {
     static const int sizes[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 24, 25, 32};
     for (unsigned type = 0; type < BSV_TYPE_COUNT; type++) {
         for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
@@ -238,6 +271,7 @@ static bsv_code exercise_all(bsv_error *error) {
         BSV_TRY(exercise_eigh("syevj", type, 5, error));
         BSV_TRY(exercise_eigh("syevd", type, 9, error));
     }
+    BSV_TRY(exercise_views(backend, error));
     BSV_TRY(exercise_sweeps(error));
     BSV_TRY(exercise_cancellation(error));
     return exercise_sparse(error);
@@ -251,7 +285,7 @@ int main(void) {
         printf("skipped: %s\n", error.message);
         return SKIPPED;
     }
-    const bsv_code code = exercise_all(&error);
+    const bsv_code code = exercise_all(backend, &error);
     puts(code == BSV_SUCCESS ? "every kernel ran" : error.message);
     return code != BSV_SUCCESS;
 }

@@ -89,7 +89,7 @@ typedef struct {
     float *residual;    /* NULL if there is no check */
     double least_rcond; /* an item with a smaller rcond is left to the retry */
     void *rcond;        /* real; NULL if rcond is not among the results */
-} bsv_verdicts;
+} bsv_outcomes;
 
 #ifdef __cplusplus
 }

@@ -55,7 +55,7 @@ template <class Batch>
 cudaError_t launch_check(void (*kernel)(Batch), const Batch &batch, int64_t count,
                          cudaStream_t stream) {
     const int64_t blocks =
-        batch.verdicts.residual ? (count + CHECKS_PER_BLOCK - 1) / CHECKS_PER_BLOCK : 0;
+        batch.outcomes.residual ? (count + CHECKS_PER_BLOCK - 1) / CHECKS_PER_BLOCK : 0;
     return launch(kernel, blocks, CHECKS_PER_BLOCK * WARP, stream, batch);
 }
 
@@ -81,21 +81,21 @@ BSV_INLINE Scale<RealOf<T>> scale_of(int rows, int columns, Entry entry) {
 // Stores an item's rcond, or NaN if the item has failed, and leaves the item to the retry if rcond
 // is too small. One thread calls it, after the status is set and before record_residual.
 template <class Real>
-BSV_INLINE void record_condition(const bsv_verdicts &verdicts, int64_t item, Real rcond) {
-    const bool solved = verdicts.status[item] == BSV_OK;
-    if (verdicts.rcond)
-        static_cast<Real *>(verdicts.rcond)[item] = solved ? rcond : not_a_number<Real>();
-    if (solved && !(rcond >= verdicts.least_rcond))
-        verdicts.status[item] = BSV_INACCURATE;
+BSV_INLINE void record_condition(const bsv_outcomes &outcomes, int64_t item, Real rcond) {
+    const bool solved = outcomes.status[item] == BSV_OK;
+    if (outcomes.rcond)
+        static_cast<Real *>(outcomes.rcond)[item] = solved ? rcond : not_a_number<Real>();
+    if (solved && !(rcond >= outcomes.least_rcond))
+        outcomes.status[item] = BSV_INACCURATE;
 }
 
 // Stores an item's residual, or NaN if the item has failed, and leaves the item to the retry if the
 // residual is above the tolerance. One thread calls it.
-BSV_INLINE void record_residual(const bsv_verdicts &verdicts, int64_t item, double residual) {
-    const bool solved = verdicts.status[item] == BSV_OK;
-    verdicts.residual[item] = solved ? float(residual) : NAN;
-    if (solved && !(float(residual) <= verdicts.tolerance))
-        verdicts.status[item] = BSV_INACCURATE;
+BSV_INLINE void record_residual(const bsv_outcomes &outcomes, int64_t item, double residual) {
+    const bool solved = outcomes.status[item] == BSV_OK;
+    outcomes.residual[item] = solved ? float(residual) : NAN;
+    if (solved && !(float(residual) <= outcomes.tolerance))
+        outcomes.status[item] = BSV_INACCURATE;
 }
 
 } // namespace bsv

@@ -103,11 +103,11 @@ bsv_code bsv_builder_run(bsv_builder *builder, bsv_batch *batch, bsv_error *erro
 
 bsv_code bsv_builder_judge(const bsv_builder *builder, const bsv_batch *batch, bsv_error *error) {
     const bsv_gpu_context *context = &builder->routines.context;
-    bsv_verdicts verdicts = bsv_verdicts_of(context->problem, batch);
-    verdicts.least_rcond = bsv_retry_sweep_rcond(context->problem);
+    bsv_outcomes outcomes = bsv_outcomes_of(context->problem, batch);
+    outcomes.least_rcond = bsv_retry_sweep_rcond(context->problem);
     for (int i = 0; i < BSV_MAX_OPERANDS; i++)
         if (context->problem->operands[i].has_term_sizes)
-            CUDA_TRY(bsv_launch_judge_cancellation, &builder->sweeps[i], &verdicts, batch->count,
+            CUDA_TRY(bsv_launch_judge_cancellation, &builder->sweeps[i], &outcomes, batch->count,
                      context->stream);
     return BSV_SUCCESS;
 }

@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
 // column whose terms are largest in relation to its built entries.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
-    judge_cancellation(const __grid_constant__ bsv_sweep_batch batch, bsv_verdicts verdicts) {
+    judge_cancellation(const __grid_constant__ bsv_sweep_batch batch, bsv_outcomes outcomes) {
     using Real = RealOf<T>;
     const bsv_sweep_lines &lines = batch.sweep.lines;
     const int64_t item = blockIdx.x, owner = owner_of(batch.items, item);
@@ -101,8 +101,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     most = block_reduce(most, Max());
     if (threadIdx.x == 0)
         record_condition(
-            verdicts, item,
-            Real((verdicts.rcond ? static_cast<Real *>(verdicts.rcond)[item] : 1) / most));
+            outcomes, item,
+            Real((outcomes.rcond ? static_cast<Real *>(outcomes.rcond)[item] : 1) / most));
 }
 
 // Each thread does one move for one item. Several moves may have the same target.
@@ -136,11 +136,11 @@ cudaError_t bsv_launch_match_mirrors(const bsv_sweep_batch *batch, cudaStream_t 
 }
 
 cudaError_t bsv_launch_judge_cancellation(const bsv_sweep_batch *batch,
-                                          const bsv_verdicts *verdicts, int64_t count,
+                                          const bsv_outcomes *outcomes, int64_t count,
                                           cudaStream_t stream) {
     return with_type(batch->items.type, [&](auto zero) {
         return launch(judge_cancellation<decltype(zero)>, count,
-                      threads_for_lines(batch->sweep.lines.count / 4), stream, *batch, *verdicts);
+                      threads_for_lines(batch->sweep.lines.count / 4), stream, *batch, *outcomes);
     });
 }
 

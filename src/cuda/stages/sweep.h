@@ -31,7 +31,7 @@ cudaError_t bsv_launch_match_mirrors(const bsv_sweep_batch *batch, cudaStream_t 
  * leaves the item to the retry if the quotient is below `least_rcond`. The sweep must have
  * `lines`. */
 cudaError_t bsv_launch_judge_cancellation(const bsv_sweep_batch *batch,
-                                          const bsv_verdicts *verdicts, int64_t count,
+                                          const bsv_outcomes *outcomes, int64_t count,
                                           cudaStream_t stream);
 
 /* Adds each stored value to the entries that `moves` name. The items must hold zeros before. */

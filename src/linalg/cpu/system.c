@@ -1,5 +1,5 @@
-/* Dense A X = B through LAPACK, and the inverse as B = I. With R and C the scales of rows and
- * columns, what is factored is R A C. */
+#include "linalg/cpu/system.h"
+
 #include <string.h>
 
 #include "linalg/cpu/cholesky.h"
@@ -8,36 +8,11 @@
 #include "linalg/cpu/hermitian.h"
 #include "linalg/system.h"
 
-/* Kept from item to item where they share the matrix. */
-typedef struct {
-    bool is_factored;
-    bool is_uneven;    /* see core/retry_limits.h */
-    bool is_hermitian; /* exactly so, and then its inverse is made so too */
-    bsv_status status;
-    real rcond;
-    double least_scale;             /* of the rows: it serves as the scale of A as a whole */
-    double plain_norm, scaled_norm; /* ‖A‖∞ times that, and ‖R A‖∞ */
-} matrix_properties;
-
-typedef struct {
-    const bsv_problem *problem;
-    int64_t n, rhs_count;
-    bsv_assumption assume;
-    matrix_properties *properties;
-    real *row_scale, *column_scale;
-    scalar *matrix; /* R A */
-    scalar *factors;
-    scalar *b, *x; /* R B, and X */
-    lapack_int *pivots;
-    scalar *vector;
-    double *bounds; /* of each row's misfit */
-} workspace;
-
-static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
+bsv_dense_system TYPED(bsv_dense_system_lay_out)(const bsv_problem *problem, int64_t rhs_count,
+                                                 bsv_arena *arena) {
     const int64_t n = problem->operands[0].rows;
-    const int64_t rhs_count = problem->operand_count > 1 ? problem->operands[1].columns : n;
-    workspace space = {problem, n, rhs_count, .assume = problem->options.assume};
-    space.properties = bsv_arena_take(arena, 1, sizeof(matrix_properties));
+    bsv_dense_system space = {problem, n, rhs_count, .assume = problem->options.assume};
+    space.properties = bsv_arena_take(arena, 1, sizeof(bsv_dense_properties));
     space.row_scale = bsv_arena_take(arena, n, sizeof(real));
     space.column_scale = bsv_arena_take(arena, n, sizeof(real));
     space.matrix = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
@@ -50,7 +25,7 @@ static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
     return space;
 }
 
-static bsv_status load(const workspace *space, const scalar *a) {
+static bsv_status load(const bsv_dense_system *space, const scalar *a) {
     const int64_t n = space->n;
     if (space->assume == BSV_ASSUME_SPD || space->problem->options.uplo != BSV_UPLO_BOTH)
         return TYPED(bsv_load_hermitian)(space->problem, a, space->matrix, NULL);
@@ -61,10 +36,10 @@ static bsv_status load(const workspace *space, const scalar *a) {
 }
 
 /* Returns ‖R A C‖₁. For Cholesky, C = R keeps the symmetry. */
-static real equilibrate(const workspace *space) {
+static real equilibrate(const bsv_dense_system *space) {
     const int64_t n = space->n;
     const bool symmetric = space->assume == BSV_ASSUME_SPD;
-    matrix_properties *properties = space->properties;
+    bsv_dense_properties *properties = space->properties;
     memcpy(space->factors, space->matrix, (size_t)(n * n) * sizeof(scalar));
     properties->least_scale = unit_scale(largest_of(space->matrix, n * n));
     for (int64_t i = 0; i < n; i++) {
@@ -112,7 +87,7 @@ static bool is_exactly_hermitian(int64_t n, const scalar *a) {
     return true;
 }
 
-static bsv_status decompose(const workspace *space) {
+static bsv_status decompose(const bsv_dense_system *space) {
     const lapack_int n = (lapack_int)space->n;
     if (space->assume == BSV_ASSUME_SPD)
         return TYPED(bsv_factor_cholesky)(n, space->factors);
@@ -125,17 +100,17 @@ static bsv_status decompose(const workspace *space) {
 }
 
 static void divide_vector(const void *context, bool adjoint, void *vector) {
-    const workspace *space = context;
+    const bsv_dense_system *space = context;
     divide_by_factors(space->assume, (int)space->n, space->factors, space->pivots, adjoint, 1,
                       vector);
 }
 
-static void factor(const workspace *space, const scalar *a) {
+void TYPED(bsv_dense_system_factor)(const bsv_dense_system *space, const scalar *a) {
     enum { ESTIMATE_ROUNDS = 3 };
     const bsv_problem *problem = space->problem;
     const int64_t n = space->n;
-    matrix_properties *properties = space->properties;
-    *properties = (matrix_properties){.is_factored = true};
+    bsv_dense_properties *properties = space->properties;
+    *properties = (bsv_dense_properties){.is_factored = true};
     properties->status = load(space, a);
     if (properties->status != BSV_OK)
         return;
@@ -171,7 +146,7 @@ static void average_with_adjoint(int64_t n, scalar *x) {
         }
 }
 
-static void substitute(const workspace *space) {
+static void substitute(const bsv_dense_system *space) {
     const int64_t n = space->n, rhs_count = space->rhs_count;
     memcpy(space->x, space->b, (size_t)(n * rhs_count) * sizeof(scalar));
     divide_by_factors(space->assume, (int)n, space->factors, space->pivots, false, (int)rhs_count,
@@ -189,7 +164,7 @@ typedef struct {
     double scaled, plain;
 } column_size;
 
-static column_size size_of(const workspace *space, const scalar *column) {
+static column_size size_of(const bsv_dense_system *space, const scalar *column) {
     column_size size = {0};
     for (int64_t i = 0; i < space->n; i++) {
         size.scaled = worse(size.scaled, magnitude(column[i]));
@@ -200,7 +175,7 @@ static column_size size_of(const workspace *space, const scalar *column) {
 }
 
 /* Sets the bounds to R (|A| |x| + |b|). */
-static void bound_misfits(const workspace *space, const scalar *b, const scalar *x) {
+static void bound_misfits(const bsv_dense_system *space, const scalar *b, const scalar *x) {
     const int64_t n = space->n;
     for (int64_t i = 0; i < n; i++)
         space->bounds[i] = magnitude(b[i]) + REAL_MIN;
@@ -211,7 +186,7 @@ static void bound_misfits(const workspace *space, const scalar *b, const scalar 
     }
 }
 
-static bool is_within_bounds(const workspace *space, const scalar *misfit) {
+static bool is_within_bounds(const bsv_dense_system *space, const scalar *misfit) {
     const double share = bsv_componentwise_epsilons((int)space->n) * REAL_EPSILON;
     bool is_so = true;
     for (int64_t i = 0; i < space->n; i++)
@@ -221,7 +196,7 @@ static bool is_within_bounds(const workspace *space, const scalar *misfit) {
 
 /* docs/operations.md gives the formula. It is infinite for an uneven matrix that fails its
  * componentwise check. It uses up b. */
-static double backward_error(const workspace *space, const bsv_batch *item) {
+static double backward_error(const bsv_dense_system *space, const bsv_batch *item) {
     const int64_t n = space->n;
     double residual = rhs_underflow(space->problem, item, space->b);
     for (int64_t j = 0; j < space->rhs_count; j++) {
@@ -242,7 +217,7 @@ static double backward_error(const workspace *space, const bsv_batch *item) {
     return residual;
 }
 
-static void load_rhs(const workspace *space, const bsv_batch *item) {
+static void load_rhs(const bsv_dense_system *space, const bsv_batch *item) {
     const int64_t n = space->n;
     const bool inverts = space->problem->operand_count == 1;
     if (!inverts)
@@ -253,14 +228,19 @@ static void load_rhs(const workspace *space, const bsv_batch *item) {
                 (inverts ? (real)(i == j) : space->b[i + j * n]) * space->row_scale[i];
 }
 
+static int64_t rhs_of(const bsv_problem *problem) {
+    return problem->operands[problem->operand_count - 1].columns;
+}
+
 static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
                          void *memory, bsv_error *error) {
     (void)variant;
     (void)error;
     bsv_arena arena = bsv_arena_at(memory);
-    const workspace space = lay_out(problem, &arena);
+    const bsv_dense_system space =
+        TYPED(bsv_dense_system_lay_out)(problem, rhs_of(problem), &arena);
     if (!problem->operands[0].is_shared || !space.properties->is_factored)
-        factor(&space, item->operands[0]);
+        TYPED(bsv_dense_system_factor)(&space, item->operands[0]);
     bsv_status status = space.properties->status;
     if (!rhs_is_finite(problem, item))
         status = BSV_NONFINITE;
@@ -282,7 +262,7 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
 static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
     (void)variant;
     bsv_arena arena = {0};
-    lay_out(problem, &arena);
+    TYPED(bsv_dense_system_lay_out)(problem, rhs_of(problem), &arena);
     return arena.used;
 }
 

@@ -17,7 +17,7 @@ inline TileMap hermitian_map(const bsv_hermitian_batch &batch) {
 // rows. The whole warp must call it.
 template <class L>
 BSV_INLINE Screened<typename L::Real>
-screening_verdict(const bsv_hermitian_batch &batch, const typename L::Tile &tile,
+screening_outcome(const bsv_hermitian_batch &batch, const typename L::Tile &tile,
                   Scale<typename L::Real> scale, int gap_bits) {
     const int top = top_exponent(scale.factor);
     const Asymmetry<typename L::Real> asymmetry(
@@ -71,7 +71,7 @@ load_hermitian(const Place<L, Storage> &place, const TileMap &map, const bsv_her
             const T lower = j < i ? a[r][j] : mirror;
             a[r][j] = make<T>(real(lower) * factor, j == i ? 0 : imag(lower) * imag_factor);
         }
-    return screening_verdict<L>(batch, tile, scale, gap_bits);
+    return screening_outcome<L>(batch, tile, scale, gap_bits);
 }
 
 } // namespace bsv

@@ -57,8 +57,9 @@ BSV_INLINE Reflection<T> reflect(T alpha, RealOf<T> norm2) {
 // `u` holds this lane's entries of uₖ, all of which must also be in `reflectors`. `w` is workspace
 // in shared memory.
 template <class L>
-BSV_INLINE void reflect_both_rhs(int k, typename L::T g, const typename L::T (&u)[L::rows],
-                                 Reflectors<L> &reflectors, typename L::T *w, typename L::Rows &a) {
+BSV_INLINE void reflect_both_sides(int k, typename L::T g, const typename L::T (&u)[L::rows],
+                                   Reflectors<L> &reflectors, typename L::T *w,
+                                   typename L::Rows &a) {
     using T = typename L::T;
     using Real = typename L::Real;
     const int first_slot = (k + 1) / L::lanes;
@@ -125,7 +126,7 @@ BSV_INLINE void tridiagonalize(int n, typename L::Rows &a, Reflectors<L> &reflec
             reflectors.at(K, K) = p.g;
         }
         group_sync<L::lanes>();
-        reflect_both_rhs<L>(K, p.g, u, reflectors, scratch, a);
+        reflect_both_sides<L>(K, p.g, u, reflectors, scratch, a);
         tridiagonalize<L, K + 1>(n, a, reflectors, scratch, band);
     }
 }

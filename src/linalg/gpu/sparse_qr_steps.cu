@@ -12,7 +12,7 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     qr_load(const __grid_constant__ bsv_sparse_batch batch, int64_t which) {
     const Team team(1, batch.items);
     const Matrix<T> matrix(batch, team, team.index, team.index);
-    const Side<T> rhs(batch, team.index, max(which, int64_t(0)));
+    const RightHandSide<T> rhs(batch, team.index, max(which, int64_t(0)));
     const Strided<T> y = team.part<T>(batch.vectors, batch.rows, team.index);
     const uint64_t key =
         bsv_random_bits(bsv_estimate_key(batch.properties[team.index].norm1), which);
@@ -26,7 +26,8 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
 // Returns ‖Aᴴ(b − A x)‖ / (‖A‖ (‖A‖ ‖x‖ + ‖b‖)), in Frobenius norms. It returns Inf instead if x
 // may have lost digits that this residual does not show. `misfit` is workspace for b − A x.
 template <class T>
-BSV_INLINE double least_squares_error(const Team &team, const Matrix<T> &matrix, const Side<T> &rhs,
+BSV_INLINE double least_squares_error(const Team &team, const Matrix<T> &matrix,
+                                      const RightHandSide<T> &rhs,
                                       const bsv_matrix_properties &properties, Strided<T> misfit) {
     const bsv_sparse_batch &batch = matrix.batch;
     const auto scale = RealOf<T>(properties.least_scale);
@@ -70,7 +71,7 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
         return;
     }
     const Matrix<T> matrix(batch, team, team.index, team.index);
-    const Side<T> rhs(batch, team.index, which);
+    const RightHandSide<T> rhs(batch, team.index, which);
     team.share(batch.columns,
                [&](int j) { rhs.x[j] = y[batch.column_place[j]] * matrix.column_scale[j]; });
     const auto given = rhs.size(team, matrix, properties.least_scale);
@@ -88,7 +89,7 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     const double limit =
         properties.is_uneven ? batch.componentwise_limit : sqrt(double(Limits<RealOf<T>>::epsilon));
     if (team.worker == 0)
-        batch.errors[team.index * batch.rhs_count + which] = errors.verdict(given.finite, limit);
+        batch.errors[team.index * batch.rhs_count + which] = errors.outcome(given.finite, limit);
 }
 
 } // namespace bsv

@@ -50,12 +50,12 @@ struct Matrix {
 
 // One right-hand side b, and its solution x, as they are stored.
 template <class T>
-struct Side {
+struct RightHandSide {
     Strided<const T> b;
     Strided<T> x;
 
     // Selects column `rhs` of the b and x of `item`.
-    BSV_INLINE Side(const bsv_sparse_batch &batch, int64_t item, int64_t rhs)
+    BSV_INLINE RightHandSide(const bsv_sparse_batch &batch, int64_t item, int64_t rhs)
         : b(column_of(batch, static_cast<const T *>(batch.b) + item * batch.b_stride, batch.rows,
                       rhs)),
           x(column_of(batch, static_cast<T *>(batch.x) + item * batch.columns * batch.rhs_count,
@@ -97,7 +97,7 @@ struct Misfit {
     T value;
     RealOf<T> bound;
 
-    BSV_INLINE Misfit(const Matrix<T> &matrix, const Side<T> &rhs, int i) {
+    BSV_INLINE Misfit(const Matrix<T> &matrix, const RightHandSide<T> &rhs, int i) {
         const RealOf<T> scale = matrix.row_scale[i];
         value = rhs.b[i] * scale;
         bound = rough_size(value) + Limits<RealOf<T>>::least_normal;
@@ -113,7 +113,7 @@ struct Errors {
     double normwise, componentwise;
 
     // Returns the value for bsv_sparse_batch::errors. `finite` tells whether b is finite.
-    BSV_INLINE float verdict(bool finite, double componentwise_limit) const {
+    BSV_INLINE float outcome(bool finite, double componentwise_limit) const {
         return !finite ? -1 : (componentwise <= componentwise_limit ? float(normwise) : INFINITY);
     }
 };
@@ -123,8 +123,9 @@ struct Errors {
 // keep(i, the scaled misfit of equation i) for each row, and is a barrier.
 template <class T, class Keep>
 BSV_INLINE Errors backward_error(const Team &team, const Matrix<T> &matrix,
-                                 const bsv_matrix_properties &properties, const Side<T> &rhs,
-                                 typename Side<T>::Size given, Keep keep) {
+                                 const bsv_matrix_properties &properties,
+                                 const RightHandSide<T> &rhs, typename RightHandSide<T>::Size given,
+                                 Keep keep) {
     double scaled = 0, plain = 0, size = 0, componentwise = 0;
     team.share(matrix.batch.rows, [&](int i) {
         const Misfit<T> row(matrix, rhs, i);

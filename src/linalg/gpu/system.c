@@ -14,7 +14,7 @@ static bsv_code run_solve(bsv_gpu_context *context, const bsv_batch *batch, bsv_
         .b = batch->operands[1],
         .b_stride = b->is_shared ? 0 : b->elements,
         .x = batch->results[BSV_SYSTEM_X],
-        .verdicts = bsv_verdicts_of(problem, batch)};
+        .outcomes = bsv_outcomes_of(problem, batch)};
     CUDA_TRY(bsv_launch_solve, &items, context->stream);
     return BSV_SUCCESS;
 }
@@ -24,11 +24,6 @@ const bsv_gpu_implementation bsv_gpu_solve_fused = {.state_size = sizeof(bsv_gpu
 
 /* Up to this many right-hand sides, our substitution beats cuBLAS's. */
 enum { FEW_RHS = 4 };
-
-typedef struct {
-    bsv_routines routines;
-    bsv_staged_solve batch;
-} solve_state;
 
 static int64_t rhs_of(const bsv_problem *problem) {
     return problem->operands[problem->operand_count - 1].columns;
@@ -44,10 +39,9 @@ static bsv_code solve_open(bsv_gpu_context *context, bsv_error *error) {
                              error);
 }
 
-static bsv_code solve_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
-                              bsv_error *error) {
-    solve_state *state = (solve_state *)context;
-    const bsv_problem *problem = context->problem;
+bsv_code bsv_staged_system_lay_out(bsv_staged_system *state, int64_t capacity, int64_t rhs_count,
+                                   bsv_arena *arena, bsv_error *error) {
+    const bsv_problem *problem = state->routines.context.problem;
     const bsv_assumption assume = problem->options.assume;
     const int64_t n = problem->operands[0].rows,
                   matrices = bsv_matrices_among(problem, 0, capacity);
@@ -57,9 +51,8 @@ static bsv_code solve_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_ar
     batch->a = bsv_take_packed(
         problem->type, n, n, matrices,
         assume == BSV_ASSUME_SPD ? BSV_SCALE_DIAGONAL : BSV_SCALE_ROWS_AND_COLUMNS, checks, arena);
-    batch->y = bsv_take_matrices(problem->type, n, rhs_of(problem), capacity, arena);
-    batch->products =
-        bsv_take_matrices(problem->type, n, rhs_of(problem), checks ? capacity : 0, arena);
+    batch->y = bsv_take_matrices(problem->type, n, rhs_count, capacity, arena);
+    batch->products = bsv_take_matrices(problem->type, n, rhs_count, checks ? capacity : 0, arena);
     bsv_addresses_lay_out(&state->routines, capacity, arena);
     if (assume == BSV_ASSUME_SPD)
         return bsv_cholesky_lay_out(&state->routines, &batch->a, arena, error);
@@ -69,9 +62,17 @@ static bsv_code solve_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_ar
     return bsv_lu_lay_out(&state->routines, &batch->a, arena, error);
 }
 
-static bsv_code factor(const solve_state *state, const bsv_batch *items, bsv_error *error) {
+static bsv_code solve_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
+                              bsv_error *error) {
+    return bsv_staged_system_lay_out((bsv_staged_system *)context, capacity,
+                                     rhs_of(context->problem), arena, error);
+}
+
+bsv_code bsv_staged_system_factor(bsv_staged_system *state, const bsv_batch *items,
+                                  bsv_error *error) {
     const bsv_gpu_context *context = &state->routines.context;
-    const bsv_staged_solve *batch = &state->batch;
+    bsv_staged_solve *batch = &state->batch;
+    batch->a.matrices.count = bsv_matrices_among(context->problem, 0, items->count);
     bsv_stored a = bsv_stored_operand(context->problem, items, 0,
                                       batch->assume == BSV_ASSUME_SPD ||
                                           context->problem->options.uplo != BSV_UPLO_BOTH);
@@ -87,7 +88,7 @@ static bsv_code factor(const solve_state *state, const bsv_batch *items, bsv_err
     return BSV_SUCCESS;
 }
 
-static bsv_code substitute(const solve_state *state, bsv_error *error) {
+static bsv_code substitute(const bsv_staged_system *state, bsv_error *error) {
     const bsv_routines *routines = &state->routines;
     const bsv_staged_solve *batch = &state->batch;
     if (!routines->libraries ||
@@ -110,17 +111,16 @@ static bsv_code substitute(const solve_state *state, bsv_error *error) {
 }
 
 static bsv_code solve_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
-    solve_state *state = (solve_state *)context;
+    bsv_staged_system *state = (bsv_staged_system *)context;
     const bsv_problem *problem = context->problem;
     bsv_staged_solve *batch = &state->batch;
-    batch->a.matrices.count = bsv_matrices_among(problem, 0, items->count);
     batch->y.count = batch->products.count = items->count;
     if (problem->operand_count > 1)
         batch->b = bsv_stored_operand(problem, items, 1, false).matrices;
     batch->x = bsv_stored_result(problem, items, BSV_SYSTEM_X, batch->y.rows, batch->y.columns);
-    batch->verdicts = bsv_verdicts_of(problem, items);
+    batch->outcomes = bsv_outcomes_of(problem, items);
     if (!context->is_factored)
-        BSV_TRY(factor(state, items, error));
+        BSV_TRY(bsv_staged_system_factor(state, items, error));
     context->is_factored = problem->operands[0].is_shared;
     CUDA_TRY(bsv_launch_load_rhs, batch, context->stream);
     BSV_TRY(substitute(state, error));
@@ -133,5 +133,5 @@ static bsv_code solve_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
     return BSV_SUCCESS;
 }
 
-const bsv_gpu_implementation bsv_gpu_solve_staged = {sizeof(solve_state), solve_open,
+const bsv_gpu_implementation bsv_gpu_solve_staged = {sizeof(bsv_staged_system), solve_open,
                                                      bsv_routines_close, solve_lay_out, solve_run};

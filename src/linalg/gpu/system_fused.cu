@@ -1,4 +1,7 @@
-// A X = B and the inverse for n ≤ 32. A lane holds rows of R A while it is factored into the tile,
+// A X = B and the inverse for n ≤ 32, by LU with partial pivoting: P R A = L U, where R holds the
+// powers of two that scale the rows (Golub and Van Loan, Matrix Computations, chapter 3).
+//
+// A lane holds rows of R A while it is factored into the tile,
 // and then takes whole columns of B. Triangular and positive definite items need no pivoting, and
 // are otherwise no special case.
 #include "cuda/device/layouts.cuh"
@@ -215,7 +218,7 @@ BSV_INLINE double scale_columns(const System<typename L::T> &system, SolveStorag
 template <class L>
 BSV_INLINE int spread_of(const bsv_solve_batch &batch, const SolveStorage<L> &lu, int row_spread) {
     int spread = row_spread;
-    for (int j = L::lane(); batch.verdicts.residual && j < batch.a.n; j += L::lanes)
+    for (int j = L::lane(); batch.outcomes.residual && j < batch.a.n; j += L::lanes)
         spread = max(spread, exponent_of(lu.column_scale[j]) - Limits<typename L::Real>::bias);
     spread = group_reduce<L::lanes>(spread, Max());
     return batch.assume == BSV_ASSUME_GENERAL ? spread : 0;
@@ -248,7 +251,7 @@ __global__ void __launch_bounds__(SolvePlace<L>::threads)
     const int n = batch.a.n;
     typename L::Rows a;
     const Loaded loaded = load_scaled_rows(place, input, batch, a);
-    const bool checks = batch.verdicts.residual != nullptr;
+    const bool checks = batch.outcomes.residual != nullptr;
     const bool positive = factor_lu<L>(n, batch.assume == BSV_ASSUME_GENERAL, a, lu);
     const System<T> system(batch, min(place.item(), batch.a.count - 1));
     const double norm = checks ? scale_columns(system, lu) : 0;
@@ -299,11 +302,11 @@ __global__ void __launch_bounds__(SolvePlace<L>::threads)
             system.x(i, int(rhs)) = not_a_number<T>();
     if (L::lane() != 0)
         return;
-    batch.verdicts.status[place.item()] = status;
+    batch.outcomes.status[place.item()] = status;
     if (checks) {
-        record_condition(batch.verdicts, place.item(), Real(rcond));
+        record_condition(batch.outcomes, place.item(), Real(rcond));
         // Until the check has read it, the residual says whether the item is uneven.
-        batch.verdicts.residual[place.item()] = spread >= BSV_UNEVEN_BITS ? 1 : 0;
+        batch.outcomes.residual[place.item()] = spread >= BSV_UNEVEN_BITS ? 1 : 0;
     }
 }
 
@@ -330,7 +333,7 @@ __global__ void solve_check(const __grid_constant__ bsv_solve_batch batch) {
     const System<T> system(batch, item);
     const int n = batch.a.n, i = min(int(threadIdx.x % WARP), n - 1);
     const auto largest = [](double value) { return group_reduce<WARP>(value, Worst()); };
-    const bool is_uneven = batch.verdicts.residual[item] != 0;
+    const bool is_uneven = batch.outcomes.residual[item] != 0;
     int bits = 0;
     for (int j = 0; j < n; j++)
         bits = max(bits, magnitude_bits(system.a(i, j)));
@@ -357,7 +360,7 @@ __global__ void solve_check(const __grid_constant__ bsv_solve_batch batch) {
     }
     residual = largest(residual);
     if (threadIdx.x % WARP == 0)
-        record_residual(batch.verdicts, item, residual);
+        record_residual(batch.outcomes, item, residual);
 }
 
 } // namespace bsv

@@ -16,7 +16,7 @@ typedef struct {
     const void *b;    /* NULL for the identity */
     int64_t b_stride; /* elements from item to item; 0 if all items share B */
     void *x;
-    bsv_verdicts verdicts;
+    bsv_outcomes outcomes;
 } bsv_solve_batch;
 
 /* Solves systems of n ≤ 32 and sets their statuses. If the batch has residuals, it also computes
@@ -32,7 +32,7 @@ typedef struct {
     int32_t *places;          /* the position of each row after pivoting; NULL without pivoting */
     bsv_matrices b, x;        /* as stored; a `b` without data is the identity */
     bsv_matrices y, products; /* workspace for Y and for (R A C) Y */
-    bsv_verdicts verdicts;
+    bsv_outcomes outcomes;
 } bsv_staged_solve;
 
 /* Writes R B to `y`, with its rows in their places after pivoting. */

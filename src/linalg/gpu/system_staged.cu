@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     const auto store = [&](int i, int rhs, T x) {
         system.x(i, rhs) = x;
         // Y is recomputed from the stored X, so that the check sees any underflow.
-        if (batch.verdicts.residual)
+        if (batch.outcomes.residual)
             system.y(i, rhs) = x * Real(reciprocal_of_scale(system.column_scale[i]));
         x_bits = max(x_bits, magnitude_bits(x));
     };
@@ -105,9 +105,9 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
         fill_with_nan<T>(batch.x, item);
     if (threadIdx.x != 0)
         return;
-    batch.verdicts.status[item] = status;
-    if (batch.verdicts.residual)
-        record_condition(batch.verdicts, item, Real(properties.rcond));
+    batch.outcomes.status[item] = status;
+    if (batch.outcomes.residual)
+        record_condition(batch.outcomes, item, Real(properties.rcond));
 }
 
 // Whether the componentwise error |b − A x|ᵢ / (|A| |x| + |b|)ᵢ is within its limit in this
@@ -170,7 +170,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     });
     residual = block_reduce(residual, Worst());
     if (threadIdx.x == 0)
-        record_residual(batch.verdicts, blockIdx.x, residual);
+        record_residual(batch.outcomes, blockIdx.x, residual);
 }
 
 } // namespace bsv

@@ -111,8 +111,8 @@ __global__ void __launch_bounds__(CholeskyCheckPlace<L>::threads)
                                group_reduce<L::lanes>(sums.norm2, Sum()));
     if (!place.in_batch() || L::lane() != 0)
         return;
-    record_condition(batch.verdicts, place.item(), rcond);
-    record_residual(batch.verdicts, place.item(), residual);
+    record_condition(batch.outcomes, place.item(), rcond);
+    record_residual(batch.outcomes, place.item(), residual);
 }
 
 } // namespace bsv

@@ -38,7 +38,7 @@ __global__ void __launch_bounds__(TilePlace<L>::threads)
     if (place.in_batch() && L::lane() == 0) {
         static_cast<Real *>(batch.logdet)[place.item()] =
             status == BSV_OK ? logdet : not_a_number<Real>();
-        batch.verdicts.status[place.item()] = status;
+        batch.outcomes.status[place.item()] = status;
     }
     store_tiles(place, output, batch.factor);
 }

@@ -7,7 +7,7 @@
 static bsv_code run_cholesky(bsv_gpu_context *context, const bsv_batch *batch, bsv_error *error) {
     const bsv_cholesky_batch items = {
         bsv_small_operand(context->problem, batch, 0), batch->results[BSV_CHOLESKY_L],
-        batch->results[BSV_CHOLESKY_LOGDET], bsv_verdicts_of(context->problem, batch)};
+        batch->results[BSV_CHOLESKY_LOGDET], bsv_outcomes_of(context->problem, batch)};
     CUDA_TRY(bsv_launch_cholesky, &items, context->stream);
     if (batch->residual)
         CUDA_TRY(bsv_launch_cholesky_check, &items, context->stream);
@@ -44,7 +44,7 @@ static bsv_code cholesky_run(bsv_gpu_context *context, const bsv_batch *items, b
     batch->factor =
         bsv_stored_result(problem, items, BSV_CHOLESKY_L, a.matrices.rows, a.matrices.rows);
     batch->logdet = items->results[BSV_CHOLESKY_LOGDET];
-    batch->verdicts = bsv_verdicts_of(problem, items);
+    batch->outcomes = bsv_outcomes_of(problem, items);
     CUDA_TRY(bsv_launch_pack, &a, &batch->a, NULL, context->stream);
     BSV_TRY(bsv_factor_cholesky(&state->routines, &batch->a, error));
     CUDA_TRY(bsv_launch_store_cholesky, batch, context->stream);

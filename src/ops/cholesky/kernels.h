@@ -13,7 +13,7 @@ extern "C" {
 typedef struct {
     bsv_hermitian_batch a;
     void *factor, *logdet; /* L and log det A of each item */
-    bsv_verdicts verdicts;
+    bsv_outcomes outcomes;
 } bsv_cholesky_batch;
 
 /* Factors each A, for n ≤ 32, and writes L, log det A and the status. A failed item gets NaN. */
@@ -28,7 +28,7 @@ typedef struct {
     bsv_packed a;                  /* D A D, and then its Cholesky factor F */
     bsv_matrices factor, products; /* L as it is stored, and F Fᴴ for the check */
     void *logdet;
-    bsv_verdicts verdicts;
+    bsv_outcomes outcomes;
 } bsv_staged_cholesky;
 
 /* Writes L = D⁻¹ F, log det A and the status. A failed item gets NaN. If there is a check, it also

@@ -17,7 +17,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS) store_cholesky(bsv_staged_
     const auto load = [&](int i, int j) { return pair_of(f(max(i, j), j), balance[i]); };
     for_each_loaded(n, n, load, [&](int i, int j, Pair<T, Real> loaded) {
         const T entry = i > j ? loaded.first : make<T>(i == j ? real(loaded.first) : 0);
-        if (i < j && batch.verdicts.residual)
+        if (i < j && batch.outcomes.residual)
             f(i, j) = entry;
         l(i, j) = entry * Scale<Real>(magnitude_bits(loaded.second)).factor;
         bits = max(bits, magnitude_bits(entry));
@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS) store_cholesky(bsv_staged_
         fill_with_nan<T>(batch.factor, item);
     if (threadIdx.x != 0)
         return;
-    batch.verdicts.status[item] = status;
+    batch.outcomes.status[item] = status;
     static_cast<Real *>(batch.logdet)[item] =
         status == BSV_OK ? Real(logdet) : not_a_number<Real>();
 }
@@ -58,8 +58,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS) check_cholesky(bsv_staged_
         block_norm(n, n, [&](int i, int j) { return (product(i, j) - a(i, j)) * weight(i, j); });
     if (threadIdx.x != 0)
         return;
-    record_condition(batch.verdicts, item, Real(batch.a.properties[item].rcond));
-    record_residual(batch.verdicts, item, error / norm);
+    record_condition(batch.outcomes, item, Real(batch.a.properties[item].rcond));
+    record_residual(batch.outcomes, item, error / norm);
 }
 
 } // namespace bsv

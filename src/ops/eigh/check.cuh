@@ -55,7 +55,7 @@ BSV_INLINE void judge(const bsv_eigh_batch &batch, int64_t item, Sums total) {
                       : relative(worse(fabs(total.first) / sqrt(double(batch.a.n)),
                                        fabs(sqrt(total.second) - norm)),
                                  norm);
-    record_residual(batch.verdicts, item, residual);
+    record_residual(batch.outcomes, item, residual);
 }
 
 } // namespace bsv

@@ -133,7 +133,7 @@ BSV_INLINE bsv_status store_values(const EighPlace<L, PENCIL> &place, const bsv_
             static_cast<Real *>(batch.spectrum)[place.item() * n + rank] = own[r];
     }
     if (place.in_batch() && L::lane() == 0)
-        batch.verdicts.status[place.item()] = status;
+        batch.outcomes.status[place.item()] = status;
     return status;
 }
 
@@ -231,7 +231,7 @@ __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
     typename L::Rows a;
     const Reduced<Real> start = [&] {
         if constexpr (PENCIL) {
-            return reduce_pencil(place, input, batch.a, batch.b, batch.verdicts.least_rcond, a);
+            return reduce_pencil(place, input, batch.a, batch.b, batch.outcomes.least_rcond, a);
         } else {
             const Screened<Real> screened = load_hermitian(place, input, batch.a, a);
             return Reduced<Real>{screened.status, screened.scale,
@@ -239,7 +239,7 @@ __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
         }
     }();
     Sums sums;
-    if (PENCIL && !batch.vectors && batch.verdicts.residual)
+    if (PENCIL && !batch.vectors && batch.outcomes.residual)
         sums.add_rows<L>(a);
     tridiagonalize<L>(n, a, work.reflectors, work.iteration.scratch, work.iteration.bands[0]);
 
@@ -252,7 +252,7 @@ __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
     };
     if (!batch.vectors) {
         conclude(diagonalize<L, false>(n, work.iteration.bands, work.values, z));
-        if (PENCIL && batch.verdicts.residual)
+        if (PENCIL && batch.outcomes.residual)
             check_pencil_values(place, batch, start.scale, columns, sums);
         return;
     }
@@ -266,7 +266,7 @@ __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
         if (!place_pencil_vectors<L>(v, columns, batch, solved, start.vector_scale,
                                      place.storage()) &&
             solved && place.in_batch() && L::lane() == 0)
-            batch.verdicts.status[place.item()] = BSV_INACCURATE;
+            batch.outcomes.status[place.item()] = BSV_INACCURATE;
     } else {
 #pragma unroll
         for (int r = 0; r < L::rows; r++)
@@ -276,9 +276,9 @@ __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
     store_tiles(place, output, batch.vectors);
 }
 
-// Launches the kernel for the batch's type, in the layout of the first of the `Tiers` that is large
+// Launches the kernel for the type T, in the layout of the first of the `Tiers` that is large
 // enough. Returns the error of the launch.
-template <bool PENCIL, class... Tiers>
+template <class T, bool PENCIL, class... Tiers>
 cudaError_t launch_eigh_fused(const bsv_eigh_batch &batch, cudaStream_t stream) {
     const auto launcher = [&](auto layout) {
         using L = decltype(layout);
@@ -287,9 +287,7 @@ cudaError_t launch_eigh_fused(const bsv_eigh_batch &batch, cudaStream_t stream) 
                       batch, hermitian_map(batch.a),
                       TileMap(batch.a.n, batch.k, batch.a.column_major));
     };
-    return with_type(batch.a.type, [&](auto zero) {
-        return with_layout<decltype(zero), Tiers...>(batch.a.n, launcher);
-    });
+    return with_layout<T, Tiers...>(batch.a.n, launcher);
 }
 
 } // namespace bsv

@@ -41,7 +41,7 @@ static void bind(eigh_state *state, const bsv_batch *items) {
         .values = items->results[BSV_EIGH_VALUES],
         .vectors = items->results[BSV_EIGH_VECTORS],
         .spectrum = batch->items.spectrum,
-        .verdicts = bsv_verdicts_of(problem, items),
+        .outcomes = bsv_outcomes_of(problem, items),
     };
     batch->standard.matrices.count = batch->a.matrices.count = batch->vectors.count =
         batch->a_products.count = batch->b_products.count = batch->gram.count = items->count;
@@ -118,16 +118,18 @@ static bsv_code fused_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_ar
 }
 
 static bsv_code fused_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    static bsv_eigh_launcher *const launch_standard[] = {BSV_EACH_TYPE(bsv_launch_eigh_fused)};
+    static bsv_eigh_launcher *const launch_pencil[] = {BSV_EACH_TYPE(bsv_launch_pencil_fused)};
     eigh_state *state = (eigh_state *)context;
     const bsv_staged_eigh *batch = &state->batch;
     bind(state, items);
     if (!has_b(context->problem)) {
-        CUDA_TRY(bsv_launch_eigh_fused, &batch->items, context->stream);
+        CUDA_TRY(launch_standard[context->problem->type], &batch->items, context->stream);
         if (items->residual)
             CUDA_TRY(bsv_launch_eigh_check_small, &batch->items, context->stream);
         return BSV_SUCCESS;
     }
-    CUDA_TRY(bsv_launch_pencil_fused, &batch->items, context->stream);
+    CUDA_TRY(launch_pencil[context->problem->type], &batch->items, context->stream);
     if (!checks_vectors(context->problem))
         return BSV_SUCCESS;
     BSV_TRY(pack(state, items, 1, &batch->b, NULL, error));

@@ -3,6 +3,7 @@
  * leaves the item to the retry. */
 #pragma once
 
+#include "base/each_type.h"
 #include "cuda/device/small_batch.h"
 
 #ifdef __cplusplus
@@ -17,15 +18,18 @@ typedef struct {
     void *values;          /* k reals for each item */
     void *vectors;         /* n × k for each item, or NULL for values only */
     void *spectrum;        /* all n values of each scaled item; `fused` may be given NULL */
-    bsv_verdicts verdicts; /* the statuses and residuals, and their limits */
+    bsv_outcomes outcomes; /* the statuses and residuals, and their limits */
 } bsv_eigh_batch;
 
+/* A launcher that serves one scalar type. */
+typedef cudaError_t bsv_eigh_launcher(const bsv_eigh_batch *batch, cudaStream_t stream);
+
 /* Solves A v = λ v for n ≤ 32. Writes the results and the statuses, but not the residuals. */
-cudaError_t bsv_launch_eigh_fused(const bsv_eigh_batch *batch, cudaStream_t stream);
+bsv_eigh_launcher BSV_EACH_TYPE(bsv_launch_eigh_fused);
 
 /* Solves A v = λ B v for n ≤ 32. Writes the results and the statuses. For values only it also
  * writes the residuals, if they are wanted. */
-cudaError_t bsv_launch_pencil_fused(const bsv_eigh_batch *batch, cudaStream_t stream);
+bsv_eigh_launcher BSV_EACH_TYPE(bsv_launch_pencil_fused);
 
 /* Computes the residuals of A v = λ v for n ≤ 32, from the results as they are stored. For values
  * only, it takes the eigenvalues outside the subset from `spectrum`. */

@@ -68,7 +68,7 @@ screen_tile(const Place<L, Storage> &place, const TileMap &map, const bsv_hermit
         }
     });
     const Scale<typename L::Real> scale(group_reduce<L::lanes>(bits, Max()));
-    return screening_verdict<L>(batch, tile, scale, gap_bits);
+    return screening_outcome<L>(batch, tile, scale, gap_bits);
 }
 
 // Returns the matrix's entry for an `entry` below the tile's diagonal. For an upper triangle,

@@ -103,7 +103,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
         status = BSV_NO_CONVERGENCE;
     if (status == BSV_OK && batch.b.data &&
         !(staged.b.properties[owner_of(staged.b.matrices, item)].rcond >=
-          batch.verdicts.least_rcond))
+          batch.outcomes.least_rcond))
         status = BSV_INACCURATE;
     if (status == BSV_OK && may_have_lost_a_value<T>(staged, spectrum))
         status = BSV_INACCURATE;
@@ -115,7 +115,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     }
     status = block_reduce(status, Max());
     if (threadIdx.x == 0)
-        batch.verdicts.status[item] = status;
+        batch.outcomes.status[item] = status;
     if (status == BSV_OK)
         return;
     for_each_index(batch.k, [&](int j) { values[j] = not_a_number<Real>(); });
@@ -185,7 +185,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
         block_norm(n, k, [&](int i, int j) { return mul_add(bv(i, j), -value(j), av(i, j)); });
     const double skew = distance_from_identity(k, matrix_of<T>(staged.gram, item));
     if (threadIdx.x == 0)
-        record_residual(batch.verdicts, item,
+        record_residual(batch.outcomes, item,
                         worse(relative(error, a * size + b * weighted),
                               skew * sqrt(double(k) * n) / (b * size * size)));
 }

@@ -237,7 +237,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
             kept.rank < m && bsv_single_fit_needs_retry(kept.condition, BSV_MOST_MISFIT_SHARE);
         if (!of_x.finite || bsv_single_fit_needs_retry(kept.condition, 0))
             error = INFINITY;
-        else if (batch.verdicts.residual || needs_misfit)
+        else if (batch.outcomes.residual || needs_misfit)
             error = normal_residual(batch, item, rhs, scale, needs_misfit ? kept.condition : 0, y);
     }
     if (threadIdx.x == 0)
@@ -247,7 +247,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
 // Whether the item needs the retry, because its rank or its condition may come only from the units
 // of its rows or columns.
 template <class T>
-BSV_INLINE bool is_doubtful_rank(const bsv_staged_lstsq &batch, int64_t owner, Rank kept) {
+BSV_INLINE bool has_unclear_rank(const bsv_staged_lstsq &batch, int64_t owner, Rank kept) {
     using Real = RealOf<T>;
     const bool is_deficient = kept.rank < batch.a.matrices.columns;
     // Our SVD takes negligible singular values as zero, although a cut-off below them should keep
@@ -276,19 +276,19 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
         status = BSV_NONFINITE;
     if (status == BSV_OK && batch.a.info[owner] != 0)
         status = BSV_NO_CONVERGENCE;
-    if (status == BSV_OK && !(float(error) <= batch.verdicts.tolerance))
+    if (status == BSV_OK && !(float(error) <= batch.outcomes.tolerance))
         status = BSV_INACCURATE;
     const Rank kept = status == BSV_OK ? rank_of<T>(batch, owner) : Rank{-1, 1};
-    if (status == BSV_OK && is_doubtful_rank<T>(batch, owner, kept))
+    if (status == BSV_OK && has_unclear_rank<T>(batch, owner, kept))
         status = BSV_INACCURATE;
     if (status != BSV_OK)
         fill_with_nan<T>(batch.x, item);
     if (threadIdx.x != 0)
         return;
     batch.rank[item] = status == BSV_OK ? kept.rank : -1;
-    batch.verdicts.status[item] = status;
-    if (batch.verdicts.residual)
-        record_residual(batch.verdicts, item, error);
+    batch.outcomes.status[item] = status;
+    if (batch.outcomes.residual)
+        record_residual(batch.outcomes, item, error);
 }
 
 } // namespace bsv

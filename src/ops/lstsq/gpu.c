@@ -48,7 +48,7 @@ static bsv_code lstsq_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
     batch->x =
         bsv_stored_result(problem, items, BSV_SYSTEM_X, batch->stored.columns, batch->b.columns);
     batch->rank = items->results[problem->rank_result];
-    batch->verdicts = bsv_verdicts_of(problem, items);
+    batch->outcomes = bsv_outcomes_of(problem, items);
     batch->qr.count = batch->stored.count;
     if (!context->is_factored) {
         BSV_TRY(bsv_pack_tall(context, items, &batch->a, error));

@@ -24,7 +24,7 @@ typedef struct {
     void *vectors;          /* workspace: m + n elements for each right-hand side */
     float *errors;          /* the residual of each right-hand side; negative if b is not finite */
     int32_t *rank;          /* of each item, or −1 if it failed */
-    bsv_verdicts verdicts;
+    bsv_outcomes outcomes;
 } bsv_staged_lstsq;
 
 /* The room for one column in `reflections`, in elements of the matrix's type. */

@@ -96,11 +96,11 @@ struct SparseFactors {
     BSV_INLINE int column_place(int j) const { return batch.column_place[j]; }
 
     // Replaces y by U⁻¹ L⁻¹ y.
-    BSV_INLINE void solve(Strided<T> y) const { two_sweeps(BSV_SOLVE_L, y); }
+    BSV_INLINE void solve(Strided<T> y) const { two_triangles(BSV_SOLVE_L, y); }
     // Replaces y by L⁻ᵀ U⁻ᵀ y.
-    BSV_INLINE void solve_transposed(Strided<T> y) const { two_sweeps(BSV_SOLVE_UT, y); }
+    BSV_INLINE void solve_transposed(Strided<T> y) const { two_triangles(BSV_SOLVE_UT, y); }
     // Does two triangular solves: batch.steps[first], and then batch.steps[first + 1].
-    BSV_INLINE void two_sweeps(int first, Strided<T> y) const {
+    BSV_INLINE void two_triangles(int first, Strided<T> y) const {
 #pragma unroll 1
         for (int sweep = first; sweep < first + 2; sweep++)
             follow<false>(team, batch.steps[sweep], f, y);

@@ -65,7 +65,7 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     const Matrix<T> matrix(batch, team, owner, owner);
     const auto factors = factors_of<T, SPARSE>(batch, team, owner);
     const bsv_matrix_properties &properties = batch.properties[owner];
-    const Side<T> rhs(batch, item, team.source() % batch.rhs_count);
+    const RightHandSide<T> rhs(batch, item, team.source() % batch.rhs_count);
     const Strided<T> y = team.part<T>(batch.vectors, batch.rows, team.index);
 
     const auto given = rhs.size(team, matrix, properties.least_scale);
@@ -88,7 +88,7 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
                  errors.componentwise > BSV_REFINED_EPSILONS * Limits<RealOf<T>>::epsilon;
     }
     if (team.worker == 0 && team.in_batch())
-        batch.errors[team.index] = errors.verdict(given.finite, batch.componentwise_limit);
+        batch.errors[team.index] = errors.outcome(given.finite, batch.componentwise_limit);
 }
 
 } // namespace bsv

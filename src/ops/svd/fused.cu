@@ -231,7 +231,7 @@ __global__ void __launch_bounds__(SvdPlace<L>::threads)
             store_pair(batch, place.item(), svd, j, rank, status == BSV_OK);
     }
     if (L::lane() == 0)
-        batch.verdicts.status[place.item()] = status;
+        batch.outcomes.status[place.item()] = status;
 }
 
 // Returns ‖XᴴX − I‖ / √count for `count` vectors, where vector(p, i) is entry i of vector p.
@@ -276,7 +276,7 @@ __global__ void svd_check(bsv_svd_batch batch) {
                                skew_of<T>(n, least, vh)));
     }
     if (threadIdx.x % WARP == 0)
-        record_residual(batch.verdicts, item, residual);
+        record_residual(batch.outcomes, item, residual);
 }
 
 } // namespace bsv

@@ -16,7 +16,7 @@ static bsv_code run_svd(bsv_gpu_context *context, const bsv_batch *batch, bsv_er
                                  .values = batch->results[BSV_SVD_S],
                                  .u = batch->results[BSV_SVD_U],
                                  .vh = batch->results[BSV_SVD_VH],
-                                 .verdicts = bsv_verdicts_of(problem, batch)};
+                                 .outcomes = bsv_outcomes_of(problem, batch)};
     CUDA_TRY(bsv_launch_svd, &items, context->stream);
     return BSV_SUCCESS;
 }
@@ -71,7 +71,7 @@ static bsv_code svd_run(bsv_gpu_context *context, const bsv_batch *items, bsv_er
     batch->values = items->results[BSV_SVD_S];
     batch->u = bsv_stored_result(problem, items, BSV_SVD_U, problem->operands[0].rows, k);
     batch->vh = bsv_stored_result(problem, items, BSV_SVD_VH, k, problem->operands[0].columns);
-    batch->verdicts = bsv_verdicts_of(problem, items);
+    batch->outcomes = bsv_outcomes_of(problem, items);
     BSV_TRY(bsv_pack_tall(context, items, &batch->a, error));
     BSV_TRY(bsv_factor_svd(&state->routines, &batch->a, &batch->svd, NULL, error));
     CUDA_TRY(bsv_launch_store_svd, batch, context->stream);

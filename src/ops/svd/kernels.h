@@ -19,7 +19,7 @@ typedef struct {
     int64_t count;
     const void *a;
     void *values, *u, *vh; /* `u` and `vh` are NULL for values only */
-    bsv_verdicts verdicts;
+    bsv_outcomes outcomes;
 } bsv_svd_batch;
 
 /* Decomposes each A, for m, n ≤ 32. Writes the results, the statuses and, if they are wanted, the
@@ -38,7 +38,7 @@ typedef struct {
     /* For the check: U, U S and V, read back from the results, and then U S Vᴴ, UᴴU and VᴴV. They
      * are the factors of the packed matrix, so for a wide A the roles of U and V are exchanged. */
     bsv_matrices left, weighted, right, products, left_gram, right_gram;
-    bsv_verdicts verdicts;
+    bsv_outcomes outcomes;
 } bsv_staged_svd;
 
 /* Writes the results and the statuses from `svd`. It sorts the singular values, undoes the scaling

@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     }
     status = block_reduce(status, Max());
     if (threadIdx.x == 0)
-        batch.verdicts.status[item] = status;
+        batch.outcomes.status[item] = status;
     if (status == BSV_OK)
         return;
     for_each_index(svd.count, [&](int k) { values[k] = not_a_number<Real>(); });
@@ -119,7 +119,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
             fabs(block_norm(count, 1, [&](int k, int) { return values[k] * scale; }) - norm), norm);
     }
     if (threadIdx.x == 0)
-        record_residual(batch.verdicts, item, residual);
+        record_residual(batch.outcomes, item, residual);
 }
 
 } // namespace bsv
