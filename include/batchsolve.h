@@ -99,6 +99,11 @@ BSV_API bsv_code bsv_inv(void *where, bsv_type type, int64_t count, int64_t n, c
                          void *inverse, void *rcond, uint8_t *status, float *residual,
                          const char *options, bsv_error *error);
 
+/* det A = sign · exp(logabsdet). `sign` has the type of A, and `logabsdet` is real. */
+BSV_API bsv_code bsv_slogdet(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
+                             void *sign, void *logabsdet, void *rcond, uint8_t *status,
+                             float *residual, const char *options, bsv_error *error);
+
 /* A = L Lᴴ, with zeros above L's diagonal, and the logarithm of det A. */
 BSV_API bsv_code bsv_cholesky(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
                               void *l, void *logdet, uint8_t *status, float *residual,

@@ -1,7 +1,18 @@
 """Write batchsolve's inputs, read its results, and call its library."""
 
 from .inputs import Sweep, write_input
-from .operations import FailedItemsWarning, Plan, Solution, cholesky, eigh, inv, lstsq, solve, svd
+from .operations import (
+    FailedItemsWarning,
+    Plan,
+    Solution,
+    cholesky,
+    eigh,
+    inv,
+    lstsq,
+    slogdet,
+    solve,
+    svd,
+)
 from .results import Results, open_results
 from .sparse import Csr
 from .status import Status
@@ -20,6 +31,7 @@ __all__ = [
     "inv",
     "lstsq",
     "open_results",
+    "slogdet",
     "solve",
     "svd",
     "write_input",

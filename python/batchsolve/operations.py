@@ -169,6 +169,11 @@ def inv(a: Any, **options: Any) -> Solution:
     return Plan("inv", **options)._solve(a, None)
 
 
+def slogdet(a: Any, **options: Any) -> Solution:
+    """det A as `sign` · exp(`logabsdet`), and `rcond`. Its own options are those of `solve`."""
+    return Plan("slogdet", **options)._solve(a, None)
+
+
 def cholesky(a: Any, **options: Any) -> Solution:
     """`L` with A = L Lᴴ, `logdet` and `rcond`. It has the options of `solve` but `assume`."""
     return Plan("cholesky", **options)._solve(a, None)

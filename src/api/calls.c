@@ -56,6 +56,14 @@ bsv_code bsv_inv(void *where, bsv_type type, int64_t count, int64_t n, const voi
                 status, residual, options, error);
 }
 
+bsv_code bsv_slogdet(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
+                     void *sign, void *logabsdet, void *rcond, uint8_t *status, float *residual,
+                     const char *options, bsv_error *error) {
+    return once((call){"slogdet", where, type, count, n, n, 0, a, NULL,
+                       .results = {sign, logabsdet, rcond}},
+                status, residual, options, error);
+}
+
 bsv_code bsv_cholesky(void *where, bsv_type type, int64_t count, int64_t n, const void *a, void *l,
                       void *logdet, uint8_t *status, float *residual, const char *options,
                       bsv_error *error) {

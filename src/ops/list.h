@@ -1,4 +1,4 @@
 /* Every operation, in the order that the help shows them. Each has a folder beside this file. */
 #pragma once
 
-#define BSV_EACH_OPERATION(X) X(eigh) X(solve) X(cholesky) X(inv) X(lstsq) X(svd)
+#define BSV_EACH_OPERATION(X) X(eigh) X(solve) X(cholesky) X(inv) X(lstsq) X(svd) X(slogdet)

@@ -132,6 +132,8 @@ static bsv_code exercise_dense(const char *method, bsv_type type, int64_t n, bsv
                  {&bsv_svd_operation, .fewer_columns = 1},
                  {&bsv_svd_operation, .options = {.values_only = true}},
                  {&bsv_solve_operation, .rhs_count = 1, .is_shared = true},
+                 {&bsv_slogdet_operation, .rhs_count = 0},
+                 {&bsv_slogdet_operation, .options = {.assume = BSV_ASSUME_SPD}},
                  {&bsv_lstsq_operation, .rhs_count = 2, .fewer_columns = 1},
                  {&bsv_lstsq_operation, .rhs_count = 1, .more_columns = 2}};
     const size_t served = strcmp(method, "fused") == 0 ? 6 : sizeof cases / sizeof *cases;

@@ -1,0 +1,32 @@
+/* The GPU methods of slogdet. They scale and factor A as the staged methods of `solve` do. */
+#include "linalg/gpu/system.h"
+#include "ops/slogdet/kernels.h"
+#include "ops/slogdet/op.h"
+
+static bsv_code open_libraries(bsv_gpu_context *context, bsv_error *error) {
+    return bsv_routines_open((bsv_routines *)context, bsv_libraries_for(context, false), error);
+}
+
+static bsv_code lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
+                        bsv_error *error) {
+    return bsv_staged_system_lay_out((bsv_staged_system *)context, capacity, 1, arena, error);
+}
+
+static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    bsv_staged_system *state = (bsv_staged_system *)context;
+    state->batch.y.count = items->count;
+    state->batch.outcomes = bsv_outcomes_of(context->problem, items);
+    BSV_TRY(bsv_staged_system_factor(state, items, error));
+    CUDA_TRY(bsv_launch_store_determinants, &state->batch, items->results[BSV_SLOGDET_SIGN],
+             items->results[BSV_SLOGDET_LOGABSDET], context->stream);
+    return BSV_SUCCESS;
+}
+
+static const bsv_gpu_implementation staged = {sizeof(bsv_staged_system), open_libraries,
+                                              bsv_routines_close, lay_out, run};
+
+const bsv_gpu_method_entry bsv_slogdet_gpu_methods[] = {
+    {"block", false, &staged, BSV_BY_OWN_KERNELS},
+    {"cusolver", false, &staged, BSV_BY_VENDOR},
+    {0},
+};

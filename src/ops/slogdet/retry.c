@@ -1,0 +1,57 @@
+/* The retry of slogdet. linalg/wide/system.h scales and factors A in double precision, and finds
+ * its condition. A pivot that is exactly zero gives the determinant zero, which is a result and not
+ * a failure. */
+#include "ops/slogdet/op.h"
+#include "ops/slogdet/wide_determinant.h"
+
+static double check_factors(const bsv_system *system) {
+    const int64_t n = system->columns.n;
+    scalar *y = system->panel;
+    load_probe(n, y);
+    TYPED(bsv_system_divide)(system, false, 1, y);
+    return probe_residual(n, system->matrix, y, y + n, system->sizes);
+}
+
+/* Sets `*residual`. If the pivots of LU have grown too much for the tolerance, QR replaces it. */
+static bsv_code check_or_refactor(const bsv_system *system, double *residual, bsv_error *error) {
+    bsv_system_properties *properties = system->properties;
+    *residual = check_factors(system);
+    if (*residual <= system->problem->options.tolerance || properties->status != BSV_OK ||
+        system->assume != BSV_ASSUME_GENERAL || properties->by_qr)
+        return BSV_SUCCESS;
+    properties->by_qr = true;
+    BSV_TRY(TYPED(bsv_system_factor)(system, error));
+    *residual = check_factors(system);
+    return BSV_SUCCESS;
+}
+
+static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
+                         void *memory, bsv_error *error) {
+    (void)variant;
+    bsv_arena arena = bsv_arena_at(memory);
+    const bsv_system system = TYPED(bsv_system_lay_out)(problem, problem->options.assume, &arena);
+    BSV_TRY(TYPED(bsv_system_assess)(&system, item, error));
+    const bsv_system_properties *properties = system.properties;
+    double residual = 0;
+    if (bsv_keeps_results(problem, properties->status) && item->residual)
+        BSV_TRY(check_or_refactor(&system, &residual, error));
+    const bsv_status status = properties->status == BSV_SINGULAR ? BSV_OK : properties->status;
+    if (bsv_keeps_results(problem, status)) {
+        const determinant product = determinant_of_system(&system);
+        store_at(problem, item->results[BSV_SLOGDET_SIGN], 0, (scalar)sign_of(product));
+        store_real_at(problem, item->results[BSV_SLOGDET_LOGABSDET], 0, log_magnitude_of(product));
+    }
+    bsv_store_rcond(problem, item, properties->rcond);
+    bsv_conclude(problem, item, status, residual);
+    return BSV_SUCCESS;
+}
+
+static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
+    (void)variant;
+    bsv_arena arena = {0};
+    TYPED(bsv_system_lay_out)(problem, problem->options.assume, &arena);
+    return arena.used;
+}
+
+const bsv_cpu_implementation TYPED(bsv_slogdet_retry) = {
+    .workspace_bytes = workspace_bytes, .solve = solve_in, .takes_term_sizes = true};
