@@ -159,12 +159,12 @@ double bench_dense_by(const char *method, const bsv_operation *operation,
                                 {b ? 3 : 2, {input->count, input->n, input->n}}};
     bsv_shape batch;
     bench_require(bsv_problem_define(&problem, stored, &batch, &bench_error));
-    void *rhs_count = bench_allocate(input->count * input->item_bytes / input->n);
-    BENCH_CUDA(cudaMemcpy, rhs_count, input->matrices,
+    void *rhs = bench_allocate(input->count * input->item_bytes / input->n);
+    BENCH_CUDA(cudaMemcpy, rhs, input->matrices,
                (size_t)(input->count * input->item_bytes / input->n), cudaMemcpyDefault);
     const bench_outcome outcome = bench_method(&problem, method, input->count,
-                                               (void *[]){input->matrices, b ? b : rhs_count});
-    BENCH_CUDA(cudaFree, rhs_count);
+                                               (void *[]){input->matrices, b ? b : rhs});
+    BENCH_CUDA(cudaFree, rhs);
     /* A few random float32 matrices in a million are singular to working precision. */
     if (outcome.retry_share > 1e-4)
         bench_require(BSV_FAIL(&bench_error, BSV_FAILED, "some items are not ok"));
