@@ -145,7 +145,7 @@ BSV_API bsv_code bsv_plan_create(bsv_plan **plan, const char *operation, const c
  * inputs are "A", and "b" or eigh's "B". The results are named as an output's datasets, and include
  * "status" and "residual". The array is not touched before bsv_plan_run.
  *
- * `shape` has the batch's axes, of which there may be any number, and then those of one item, with
+ * `shape` has the batch's axes, if any, and then those of one item, up to BSV_MAX_AXES in all, with
  * rows before columns whatever the option order. An input's batch axis of length 1 is broadcast. A
  * b has A's batch axes first, or is one vector. `strides` are in elements and may be negative, and
  * in an input 0. NULL stands for a packed array by rows. All inputs have one type. */

@@ -14,7 +14,7 @@ from batchsolve.library import NativePlan
 from hypothesis import given
 from hypothesis import strategies as st
 from matrices import definite, hermitian
-from program import ROOT, needs_library, read, refusal, run, write
+from program import LIBRARY, ROOT, needs_library, read, refusal, run, write
 from systems import sides
 
 pytestmark = needs_library
@@ -191,3 +191,13 @@ def test_readers_take_the_results_that_a_file_lists(folder):
     with h5py.File("out.h5", "r+") as file:
         file.attrs["results"] = "[1]"
     assert "damaged" in refusal("inspect", "out.h5")
+
+
+def test_a_plan_with_sizes_refuses_a_pattern_of_other_sizes():
+    library, plan, size = ctypes.CDLL(str(LIBRARY)), ctypes.c_void_p(), ctypes.c_int64
+    sizes = size(2), size(2), size(1)
+    assert library.bsv_plan_dense(ctypes.byref(plan), b"lstsq", 1, *sizes, None, None) == 0
+    pattern = np.int32([0, 1, 2]).tobytes(), np.int32([0, 1]).tobytes()
+    codes = [library.bsv_plan_bind_pattern(plan, size(2), size(n), *pattern, None) for n in (5, 2)]
+    library.bsv_plan_destroy(plan)
+    assert codes == [2, 0]

@@ -108,6 +108,18 @@ def test_growing_pivots(way, dtype):
 
 @every_method
 @every_type
+def test_a_zero_pivot_from_growth_is_no_singularity(way, dtype):
+    """The last two columns of U grow until their difference is lost. The condition is 45."""
+    n = 60
+    a = (np.eye(n) - np.tril(np.ones((n, n)), -1)).astype(dtype)
+    a[:, -2:], a[-1, -2] = 1, -1
+    assert_close(solved("slogdet", a[None], **way), 1, (n - 1) * np.log(2))
+    inverse = solved("inv", a[None], **way).inverse[0]
+    assert abs(inverse @ a - np.eye(n)).max() < 1000 * eps(dtype)
+
+
+@every_method
+@every_type
 def test_a_singular_matrix_gives_zero_or_fails(way, dtype):
     a = np.array([[[0, 0], [0, 0]], [[1, 2], [2, 4]], [[0, 1], [0, 5]]], dtype)
     found = solved("slogdet", a, **way)
@@ -158,6 +170,14 @@ def test_verify_finds_a_wrong_determinant(folder, item, wrong):
         for name, value in wrong.items():
             file[name][item] = value
     assert run("verify", "in.h5", "out.h5").returncode == 3
+
+
+def test_a_column_that_underflows_in_single_precision_is_no_zero(folder):
+    write("in.h5", A=np.array([[[1, 1e-50], [1, 2e-50]], [[1, 0], [1, 0]], [[1, 1e-50], [0, 1]]]))
+    run("slogdet", "in.h5", "out.h5", "--precision", "single")
+    found = read("out.h5")[0]
+    assert list(found["status"]) == [NONFINITE, 0, 0]
+    assert list(found["logabsdet"][1:]) == [-np.inf, 0]
 
 
 def test_it_unpacks_as_numpy_does():

@@ -25,7 +25,9 @@ static bsv_code bind(bsv_plan *plan, const char *name, bsv_bound_array *array, c
     if ((unsigned)array->type > BSV_UINT8)
         return BSV_FAIL(error, BSV_INVALID, "the type of %s is %d; expected one of bsv_type", name,
                         (int)array->type);
-    if (rank < 0 || rank > BSV_MAX_AXES || (rank > 0 && !shape))
+    if (rank > 0 && !shape)
+        return BSV_FAIL(error, BSV_INVALID, "the shape of %s is NULL", name);
+    if (rank < 0 || rank > BSV_MAX_AXES)
         return BSV_FAIL(error, BSV_INVALID, "%s has %d axes; expected a shape of at most %d", name,
                         rank, BSV_MAX_AXES);
     int64_t packed_stride = 1;

@@ -110,6 +110,8 @@ static bsv_code bind_pattern(bsv_plan *plan, int64_t m, int64_t n, const int32_t
         return BSV_FAIL(error, BSV_INVALID, "the plan, indptr or indices is NULL");
     if (plan->sparse)
         return BSV_FAIL(error, BSV_INVALID, "the plan has a pattern already");
+    if (plan->packed.m > 0 && (m != plan->packed.m || n != plan->packed.n))
+        return BSV_FAIL(error, BSV_INVALID, "the plan was made for matrices of another size");
     if (bsv_min(m, n) < 1 || bsv_max(m, n) > INT32_MAX)
         return BSV_FAIL(error, BSV_INVALID,
                         "the pattern is %" PRId64 " x %" PRId64 "; expected sizes from 1 to 2^31",

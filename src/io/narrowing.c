@@ -25,6 +25,7 @@ static bool has_underflow(bsv_type type, const void *numbers, int64_t count) {
  * 0, and the largest size. */
 typedef struct {
     double least_row, least_column, largest;
+    bool has_zero_line;
 } line_sizes;
 
 typedef struct {
@@ -61,27 +62,30 @@ static line_sizes measure(const bsv_problem *problem, int operand, bsv_type type
     const bool swaps = problem->options.column_major && !problem->pattern;
     const matrix a = {problem->pattern, swaps ? size->columns : size->rows,
                       swaps ? size->rows : size->columns, type, values};
-    line_sizes found = {INFINITY, INFINITY, 0};
+    line_sizes found = {INFINITY, INFINITY, 0, false};
     for (int64_t line = 0; line < a.lines + a.length; line++) {
         const bool is_row = line < a.lines;
         const double own = line_size(&a, is_row, is_row ? line : line - a.lines);
         double *least = is_row ? &found.least_row : &found.least_column;
         if (own > 0)
             *least = fmin(*least, own);
+        found.has_zero_line |= own == 0;
         found.largest = fmax(found.largest, own);
     }
     return found;
 }
 
 /* The natural scale of the entry (i, j) is size(row i) · size(column j) / largest. The item is
- * spoiled if that can be below FLT_MIN. lstsq is exempt, because it drops a column long before the
- * column is that small. */
+ * spoiled if that can be below FLT_MIN. So is a matrix that is inverted, if a whole row or column
+ * may have underflowed to zero. lstsq is exempt, because it drops a column long before the column
+ * is that small. */
 void bsv_judge_narrowed_matrix(const bsv_problem *problem, int operand, bsv_type type,
                                const void *stored, int64_t count, void *item) {
     if (problem->operation->factorization == BSV_SPARSE_QR || !has_underflow(type, stored, count))
         return;
     const line_sizes sizes = measure(problem, operand, problem->type, item);
-    if (sizes.least_row * sizes.least_column < FLT_MIN * sizes.largest)
+    if (sizes.least_row * sizes.least_column < FLT_MIN * sizes.largest ||
+        (sizes.has_zero_line && operand == bsv_inverted_operand(problem)))
         *(float *)item = NAN;
 }
 

@@ -130,3 +130,9 @@ static inline double rhs_underflow(const bsv_problem *problem, const bsv_batch *
     }
     return error;
 }
+
+/* Whether the LU `factors` of an equilibrated matrix have grown so much that a zero pivot does not
+ * show the matrix to be singular. Their rounding errors are relative to their own size. */
+static inline bool have_grown(int64_t n, const scalar *factors) {
+    return !(largest_of(factors, n * n) <= 8 * (double)n);
+}

@@ -94,8 +94,9 @@ static bsv_status decompose(const bsv_dense_system *space) {
     if (space->assume == BSV_ASSUME_GENERAL)
         LAPACK(getrf)(LAPACK_COL_MAJOR, n, n, space->factors, n, space->pivots);
     for (int64_t i = 0; i < n; i++)
-        if (space->factors[i + i * n] == 0) /* which a poor scale can cause */
-            return space->properties->is_uneven ? BSV_INACCURATE : BSV_SINGULAR;
+        if (space->factors[i + i * n] == 0) /* which a poor scale or growth can also cause */
+            return space->properties->is_uneven || have_grown(n, space->factors) ? BSV_INACCURATE
+                                                                                 : BSV_SINGULAR;
     return BSV_OK;
 }
 

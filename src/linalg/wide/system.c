@@ -171,14 +171,21 @@ static void load_unscaled(const bsv_system *system, const bsv_batch *item) {
         load(system, item->term_sizes, system->terms);
 }
 
+/* Whether growth has spoiled the LU factors, or may be the cause of their zero pivot. Sparse LU
+ * leaves no factors to look at after a zero pivot. */
+static bool needs_qr(const bsv_system *system) {
+    if (system->properties->status == BSV_OK)
+        return !has_stable_factors(system);
+    return !system->columns.pattern && have_grown(system->columns.n, system->factors);
+}
+
 /* Scales the loaded matrix by the present exponents, factors it, and sets its status and rcond. */
 static bsv_code scale_and_factor(const bsv_system *system, bsv_error *error) {
     bsv_system_properties *properties = system->properties;
     TYPED(bsv_system_scale)(system);
     properties->by_qr = false;
     BSV_TRY(TYPED(bsv_system_factor)(system, error));
-    if (properties->status == BSV_OK && system->assume == BSV_ASSUME_GENERAL &&
-        !has_stable_factors(system)) {
+    if (system->assume == BSV_ASSUME_GENERAL && needs_qr(system)) {
         properties->by_qr = true;
         BSV_TRY(TYPED(bsv_system_factor)(system, error));
     }
