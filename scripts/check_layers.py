@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# Each layer may include itself, the layers that it names, and whatever those may include. The parts of
-# an operation's folder for the CPU and for the GPU count as the layers "ops" and "ops on the GPU".
+# Each layer may include itself, the layers it names, and whatever those may include. The CPU's
+# and the GPU's parts of an operation's folder count as the layers "ops" and "ops on the GPU".
 LAYERS = {
     "base": [],
     "sparse": ["base"],

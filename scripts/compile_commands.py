@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Prints a build's compile commands for clang-tidy, which would analyse each of a file's copies.
 
-A file that is compiled for each type keeps its float32 and complex128 copies, which between them take
-every branch on the type. One that is also compiled for each instruction set keeps only portable ones.
+A file that is compiled for each type keeps its float32 and complex128 copies, which between them
+take every branch on the type. Of the copies for instruction sets, only the portable ones are kept.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Small inputs whose residual is small though their digits may be lost, and the options for them."""
+"""Small inputs that may lose their digits despite a small residual, and the options for them."""
 
 import json
 import shutil

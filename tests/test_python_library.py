@@ -212,7 +212,7 @@ def test_shapes_and_bits_are_the_programs(folder, batch_a, batch_b, side, operat
     batchsolve.write_input("in.h5", a, b)
     done = run(operation, "in.h5", "out.h5", "--b", "/b", "--force", "--device", "cpu")
     if done.returncode == 2:
-        with pytest.raises(ValueError, match="b may be|B may have"):
+        with pytest.raises(ValueError, match=r"b may be|B may have"):
             Plan(operation)(a, b)
         return
     found = vars(Plan(operation, device="cpu")(a, b))
