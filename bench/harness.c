@@ -117,8 +117,9 @@ bench_outcome bench_method(const bsv_problem *problem, const char *name, int64_t
     bsv_batch_lay_out(problem, count, &arena);
     arena = (bsv_arena){.base = bench_allocate(arena.used)};
     call.batch = bsv_batch_lay_out(problem, count, &arena);
-    for (int i = 0; i < BSV_MAX_OPERANDS; i++)
-        call.batch.operands[i] = i < problem->operand_count ? operands[i] : NULL;
+    call.batch.operands[0] = operands[0];
+    if (problem->operand_count > 1)
+        call.batch.operands[1] = operands[1];
     BENCH_CUDA(cudaMemset, call.batch.status, BSV_PENDING, (size_t)count);
     BENCH_CUDA(cudaStreamSynchronize, NULL);
 

@@ -21,7 +21,7 @@ if(BSV_WERROR)
 endif()
 if(BSV_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  list(APPEND c_flags ${sanitizers} -g -fno-omit-frame-pointer)
+  list(APPEND c_flags ${sanitizers} -Og -g1 -fno-omit-frame-pointer)
   target_link_options(bsv_flags INTERFACE ${sanitizers})
 endif()
 target_compile_options(bsv_flags INTERFACE

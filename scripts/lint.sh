@@ -27,9 +27,10 @@ tidy() {
 compiled() {
     sed -n "s|^ *\"file\": \"\(.*\.$1\)\",\?$|\1|p" build/compile_commands.json | sort -u
 }
+# The analyzer follows a limited number of paths through each function, to keep the check short.
 mkdir -p build/lint
 scripts/compile_commands.py <build/compile_commands.json >build/lint/compile_commands.json
-compiled c | tidy -p build/lint --extra-arg=-UNDEBUG
+compiled c | tidy -p build/lint --extra-arg={-UNDEBUG,-Xclang,-analyzer-config,-Xclang,max-nodes=25000}
 
 # clang cannot parse the device headers of current toolkits, so it gets a stand-in for them.
 # The analyzer follows fewer paths here, as each kernel comes in many instances.

@@ -44,9 +44,9 @@ def _library() -> ctypes.CDLL:
     path = os.environ.get("BATCHSOLVE_LIBRARY") or next(filter(Path.exists, _candidates()), NAME)
     try:
         library = ctypes.CDLL(str(path))
-    except OSError as error:
+    except OSError as failure:
         remedy = "put the program batchsolve on the PATH, or name its library in BATCHSOLVE_LIBRARY"
-        raise OSError(f"{error}; {remedy}") from None
+        raise OSError(f"{failure}; {remedy}") from None
     plan, text, integer, sizes = c_void_p, c_char_p, POINTER(c_int), POINTER(c_int64)
     error = POINTER(_Error)
     for name, result, arguments in [
@@ -73,7 +73,8 @@ def _library() -> ctypes.CDLL:
 @functools.cache
 def known_options() -> dict[str, bool]:
     """The name of each option in the library's table, and whether it is a flag."""
-    options, is_flag = {}, c_int()
+    options: dict[str, bool] = {}
+    is_flag = c_int()
     while name := _library().bsv_option_name(len(options), is_flag):
         options[name.decode()] = bool(is_flag.value)
     return options

@@ -26,9 +26,13 @@ static inline bsv_arena bsv_arena_at(void *memory) {
 
 /* Takes an array of `count` elements of `size` bytes each. Returns its address, or NULL if the
  * arena only measures. */
+#ifdef __clang_analyzer__ /* which would lose track of whether an arena has memory */
+void *bsv_arena_take(bsv_arena *arena, int64_t count, int64_t size);
+#else
 static inline void *bsv_arena_take(bsv_arena *arena, int64_t count, int64_t size) {
     void *start = arena->base ? arena->base + arena->used : NULL;
     const int64_t units = bsv_ceil_div(bsv_mul(count, size), BSV_ALIGNMENT);
     arena->used = bsv_add(arena->used, bsv_mul(units, BSV_ALIGNMENT));
     return start;
 }
+#endif

@@ -8,6 +8,7 @@
 #undef __global__
 #undef __shared__
 #undef __forceinline__
+#undef __noinline__
 #undef __launch_bounds__
 #undef __grid_constant__
 #define __grid_constant__
@@ -15,12 +16,14 @@
 #define __global__ __attribute__((global))
 #define __shared__ __attribute__((shared))
 #define __forceinline__ inline
+#define __noinline__ __attribute__((noinline))
 #define __launch_bounds__(...)
 
 extern const __device__ uint3 threadIdx, blockIdx, blockDim, gridDim;
 
 __device__ void __syncwarp();
 __device__ int __syncthreads_or(int predicate);
+__device__ int __all_sync(unsigned mask, int predicate);
 __device__ int __any_sync(unsigned mask, int predicate);
 template <class V>
 __device__ V __shfl_sync(unsigned mask, V value, int lane, int width = 32);
@@ -29,8 +32,12 @@ __device__ V __shfl_xor_sync(unsigned mask, V value, int distance);
 
 __device__ int __reduce_max_sync(unsigned mask, int value);
 __device__ void sincospi(double x, double *sine, double *cosine);
-template <class V>
-__device__ V atomicAdd(V *address, V value);
+__device__ void *memcpy(void *to, const void *from, size_t bytes);
+__device__ double atan2(double y, double x);
+__device__ double sinpi(double x);
+__device__ double cospi(double x);
+template <class V, class Step>
+__device__ V atomicAdd(V *address, Step step);
 __device__ unsigned __umulhi(unsigned a, unsigned b);
 __device__ int __float_as_int(float x);
 __device__ float __int_as_float(int x);
@@ -42,6 +49,7 @@ __device__ double __hiloint2double(int high, int low);
     __device__ R fabs(R);                                                                          \
     __device__ R rint(R);                                                                          \
     __device__ R log(R);                                                                           \
+    __device__ R logb(R);                                                                          \
     __device__ R sqrt(R);                                                                          \
     __device__ R copysign(R, R);                                                                   \
     __device__ bool isnan(R);                                                                      \

@@ -9,12 +9,13 @@ enum { MOST_CYCLES = 100 };
 /* (p, q) ← (c p − s̄ q, s p + c q). The complex products are written out, because C's complex
  * multiplication spends time on checking for NaN. */
 static void rotate_columns(int64_t n, double c, scalar s, scalar *restrict p, scalar *restrict q) {
-    const double re = real_part(s), im = imag_part(s);
+    const double re = real_part(s);
     for (int64_t i = 0; i < n; i++) {
         const scalar x = p[i], y = q[i];
         p[i] = c * x - re * y;
         q[i] = c * y + re * x;
         if (BSV_COMPLEX) {
+            const double im = imag_part(s);
             p[i] -= scalar_from(im * imag_part(y), -im * real_part(y));
             q[i] += scalar_from(-im * imag_part(x), im * real_part(x));
         }

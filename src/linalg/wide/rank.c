@@ -145,7 +145,7 @@ static void rebalance(const bsv_rank_factors *self) {
     load_scaled(self, false);
     TYPED(bsv_sorted_qr_factor)(&self->f);
     even_out(self, false);
-    for (uint64_t probe = 0; probe < STEPS_TAKEN * PROBES; probe++) {
+    for (uint64_t probe = 0; probe < (uint64_t)STEPS_TAKEN * PROBES; probe++) {
         if (probe % PROBES == 0)
             measure_lines(self, true);
         for (int64_t i = 0; i < self->rows; i++)

@@ -16,7 +16,7 @@ typedef struct {
 /* Returns the worst errors over the right-hand sides. It overwrites space->b. */
 static fit_errors errors_of(const bsv_scaled_svd *space, const bsv_batch *item) {
     const int64_t m = space->m, n = space->n;
-    const double norm = space->properties->norm, largest = *(const real *)space->svd.values;
+    const double norm = space->properties->norm;
     fit_errors errors = {rhs_underflow(space->problem, item, space->b), 0};
     for (int64_t j = 0; j < space->rhs_count; j++) {
         scalar *b = space->b + j * m, *x = space->x + j * n;
@@ -27,8 +27,9 @@ static fit_errors errors_of(const bsv_scaled_svd *space, const bsv_batch *item) 
         errors.residual =
             worse(errors.residual, relative(frobenius_norm(n, space->scratch), bound));
         if (!BSV_DOUBLE)
-            errors.misfit_share =
-                worse(errors.misfit_share, bsv_misfit_share(frobenius_norm(m, b), largest, size));
+            errors.misfit_share = worse(
+                errors.misfit_share,
+                bsv_misfit_share(frobenius_norm(m, b), *(const real *)space->svd.values, size));
     }
     return errors;
 }

@@ -15,7 +15,7 @@ static inline void multiply_by(determinant *product, double complex factor) {
     const double complex whole = product->mantissa * factor;
     int exponent = 0;
     (void)frexp(fmax(fabs(creal(whole)), fabs(cimag(whole))), &exponent);
-    product->mantissa = CMPLX(ldexp(creal(whole), -exponent), ldexp(cimag(whole), -exponent));
+    product->mantissa = ldexp(creal(whole), -exponent) + ldexp(cimag(whole), -exponent) * I;
     product->exponent += exponent;
 }
 
