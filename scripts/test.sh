@@ -5,7 +5,8 @@ cd "$(dirname "$0")/.."
 
 scripts/setup.sh --tests
 export PATH=$PWD/.venv/bin:$PATH
-workers=$(($(nproc) < 8 ? $(nproc) : 8))
+# More workers than cores, since many tests wait for a launcher or a signal.
+workers=$(($(nproc) < 7 ? $(nproc) + 1 : 8))
 
 echo "== Building"
 # With no GPU to run on, one architecture without optimization shows that the kernels compile.

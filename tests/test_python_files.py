@@ -15,7 +15,7 @@ from batchsolve.report import draw_report
 from matplotlib.figure import Figure
 from matrices import hermitian
 from plots import assert_histogram, bars_of, has_color
-from program import PENDING, ROOT, SANITIZED, read, run
+from program import PENDING, ROOT, SANITIZED, needs_library, read, run
 from systems import sides
 
 
@@ -207,6 +207,7 @@ def test_the_report_of_one_matrix(folder, operation, spectrum, a):
     assert_reported("out.h5", spectrum)
 
 
+@needs_library
 def test_masks_within_lists_are_not_dropped(folder):
     masked = np.ma.masked_equal(np.eye(2), 0)
     for a in [
