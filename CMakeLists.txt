@@ -3,6 +3,12 @@ project(batchsolve VERSION 0.2.0 DESCRIPTION "Checked solutions of large batches
         LANGUAGES C)
 
 set(BSV_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO (if a toolkit is found), ON or OFF")
+# pip builds only the Python package, which needs neither MPI nor HDF5.
+if(SKBUILD)
+  set(BSV_WITH_PROGRAM FALSE)
+else()
+  set(BSV_WITH_PROGRAM TRUE)
+endif()
 option(BSV_WERROR "Treat compiler warnings as errors" OFF)
 option(BSV_SANITIZE "Build the host code with ASan and UBSan" OFF)
 option(BSV_QUICK_KERNELS "Compile the kernels without optimization, only to see that they compile" OFF)
@@ -30,6 +36,10 @@ include(cmake/Cuda.cmake)
 include(cmake/Flags.cmake)
 
 add_subdirectory(src)
+if(NOT BSV_WITH_PROGRAM)
+  include(cmake/Wheel.cmake)
+  return()
+endif()
 add_subdirectory(bench)
 if(BSV_TESTS)
   enable_testing()

@@ -82,7 +82,9 @@ typedef struct {
 
 static void call_own(void *context) {
     own_call *call = context;
-    bench_require(bsv_gpu_solve_resident(call->solver, &call->batch, &bench_error));
+    const bsv_gpu_call queued = {bsv_gpu_solver_stream(call->solver), .waits = false};
+    bsv_status_summary unknown;
+    bench_require(bsv_gpu_solve(call->solver, &call->batch, &queued, &unknown, &bench_error));
 }
 
 static bench_outcome examine(const bsv_batch *batch) {

@@ -165,11 +165,12 @@ static bench_outcome time_klu(const workload *work, int threads) {
     bench_require(bsv_engine_create(&work->problem, method, &resources, &plan, &bench_error));
     bench_outcome outcome = {.nanoseconds = INFINITY};
     for (int repetition = 0; repetition < 3; repetition++) {
-        int64_t retries = 0;
+        bsv_engine_tally tally = {0};
         const double start = bsv_seconds(), count = (double)work->host.count;
-        bench_require(bsv_engine_execute(plan, &work->host, &retries, &bench_error));
+        bench_require(bsv_engine_execute(plan, &work->host, &(bsv_gpu_call){.waits = true}, &tally,
+                                         &bench_error));
         outcome.nanoseconds = fmin(outcome.nanoseconds, 1e9 * (bsv_seconds() - start) / count);
-        outcome.retry_share = (double)retries / count;
+        outcome.retry_share = (double)tally.retries / count;
     }
     for (int64_t i = 0; i < work->host.count; i++)
         outcome.worst_residual = fmax(outcome.worst_residual, work->host.residual[i]);

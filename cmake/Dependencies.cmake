@@ -14,13 +14,15 @@ list(APPEND CMAKE_LIBRARY_PATH ${folders})
 
 set(missing "")
 set(missing_packages "")
-macro(bsv_missing what conda_package)
+set(missing_debian_packages "")
+macro(bsv_missing what conda_package debian_package)
   list(APPEND missing "${what}")
   list(APPEND missing_packages ${conda_package})
+  list(APPEND missing_debian_packages ${debian_package})
 endmacro()
 
 # For libraries that have no find module of CMake's own.
-macro(bsv_find_library target what conda_package)
+macro(bsv_find_library target what conda_package debian_package)
   cmake_parse_arguments(WANTED "" "HEADER" "NAMES;SUFFIXES" ${ARGN})
   find_library(BSV_${target}_LIBRARY NAMES ${WANTED_NAMES} NAMES_PER_DIR)
   find_path(BSV_${target}_INCLUDE_DIR ${WANTED_HEADER} PATH_SUFFIXES ${WANTED_SUFFIXES})
@@ -30,45 +32,62 @@ macro(bsv_find_library target what conda_package)
       IMPORTED_LOCATION ${BSV_${target}_LIBRARY}
       INTERFACE_INCLUDE_DIRECTORIES ${BSV_${target}_INCLUDE_DIR})
   else()
-    bsv_missing("${what} (${WANTED_HEADER} and its library)" ${conda_package})
+    bsv_missing("${what} (${WANTED_HEADER} and its library)" ${conda_package} ${debian_package})
   endif()
 endmacro()
 
 find_package(Threads REQUIRED)
 
-find_package(MPI QUIET COMPONENTS C)
-if(NOT MPI_C_FOUND OR MPI_C_VERSION VERSION_LESS 3)
-  bsv_missing("MPI 3 or later (mpicc on the PATH)" openmpi)
-endif()
-
-# Where Open MPI has the site's parameter file; empty for another MPI.
-cmake_path(GET MPI_C_COMPILER PARENT_PATH mpi_programs)
-execute_process(COMMAND ${mpi_programs}/ompi_info --parsable --path sysconfdir
-                OUTPUT_VARIABLE BSV_OPEN_MPI_SYSCONFDIR OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-string(REGEX REPLACE "^path:sysconfdir:" "" BSV_OPEN_MPI_SYSCONFDIR "${BSV_OPEN_MPI_SYSCONFDIR}")
-
-find_package(HDF5 QUIET COMPONENTS C)
-if(NOT HDF5_FOUND)
-  bsv_missing("HDF5 (h5cc or h5pcc on the PATH, or HDF5_ROOT)" hdf5)
-elseif(HDF5_VERSION VERSION_LESS 1.10.5)
-  bsv_missing("HDF5 1.10.5 or later, as ${HDF5_VERSION} is too old" hdf5)
-endif()
-
-bsv_find_library(openblas OpenBLAS openblas HEADER cblas.h NAMES openblas SUFFIXES openblas)
+bsv_find_library(openblas OpenBLAS openblas libopenblas-dev HEADER cblas.h NAMES openblas SUFFIXES openblas)
 # Many builds of OpenBLAS hold LAPACKE themselves.
-bsv_find_library(lapacke LAPACKE openblas HEADER lapacke.h NAMES lapacke openblas SUFFIXES openblas)
-bsv_find_library(jansson Jansson jansson HEADER jansson.h NAMES jansson)
-bsv_find_library(yaml libyaml yaml HEADER yaml.h NAMES yaml)
+bsv_find_library(lapacke LAPACKE openblas liblapacke-dev HEADER lapacke.h NAMES lapacke openblas SUFFIXES openblas)
 foreach(name klu btf)
-  bsv_find_library(${name} SuiteSparse suitesparse HEADER ${name}.h NAMES ${name} SUFFIXES suitesparse)
+  bsv_find_library(${name} SuiteSparse suitesparse libsuitesparse-dev HEADER ${name}.h NAMES ${name} SUFFIXES suitesparse)
 endforeach()
-bsv_find_library(cxsparse SuiteSparse suitesparse HEADER cs.h NAMES cxsparse SUFFIXES suitesparse)
+bsv_find_library(cxsparse SuiteSparse suitesparse libsuitesparse-dev HEADER cs.h NAMES cxsparse SUFFIXES suitesparse)
+
+if(BSV_WITH_PROGRAM)
+  find_package(MPI QUIET COMPONENTS C)
+  if(NOT MPI_C_FOUND OR MPI_C_VERSION VERSION_LESS 3)
+    bsv_missing("MPI 3 or later (mpicc on the PATH)" openmpi libopenmpi-dev)
+  endif()
+
+  # Where Open MPI has the site's parameter file; empty for another MPI.
+  cmake_path(GET MPI_C_COMPILER PARENT_PATH mpi_programs)
+  execute_process(COMMAND ${mpi_programs}/ompi_info --parsable --path sysconfdir
+                  OUTPUT_VARIABLE BSV_OPEN_MPI_SYSCONFDIR OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  string(REGEX REPLACE "^path:sysconfdir:" "" BSV_OPEN_MPI_SYSCONFDIR "${BSV_OPEN_MPI_SYSCONFDIR}")
+
+  find_package(HDF5 QUIET COMPONENTS C)
+  if(NOT HDF5_FOUND)
+    bsv_missing("HDF5 (h5cc or h5pcc on the PATH, or HDF5_ROOT)" hdf5 libhdf5-dev)
+  elseif(HDF5_VERSION VERSION_LESS 1.10.5)
+    bsv_missing("HDF5 1.10.5 or later, as ${HDF5_VERSION} is too old" hdf5 libhdf5-dev)
+  endif()
+
+  bsv_find_library(jansson Jansson jansson libjansson-dev HEADER jansson.h NAMES jansson)
+  bsv_find_library(yaml libyaml yaml libyaml-dev HEADER yaml.h NAMES yaml)
+endif()
+
+# The program does without Python. A sanitized extension could not be loaded by a plain Python.
+if(NOT BSV_SANITIZE)
+  find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+  if(NOT Python_Development.Module_FOUND AND NOT BSV_WITH_PROGRAM)
+    bsv_missing("the headers of this Python (Python.h)" python python3-dev)
+  elseif(NOT Python_Development.Module_FOUND)
+    message(STATUS "batchsolve: the Python package will have no solvers, as the headers of Python "
+                   "3.10 or later were not found")
+  endif()
+endif()
+
 if(BSV_TESTS)
-  bsv_find_library(cmocka cmocka cmocka HEADER cmocka.h NAMES cmocka)
+  bsv_find_library(cmocka cmocka cmocka libcmocka-dev HEADER cmocka.h NAMES cmocka)
 endif()
 
 if(missing)
   list(REMOVE_DUPLICATES missing_packages)
+  list(REMOVE_DUPLICATES missing_debian_packages)
+  list(JOIN missing_debian_packages " " missing_debian_packages)
   list(JOIN missing "\n   " missing)
   list(JOIN missing_packages " " missing_packages)
   message(FATAL_ERROR
@@ -76,6 +95,10 @@ if(missing)
     " With no root, load their modules, or take just these from conda-forge:\n"
     "   micromamba create -p ~/batchsolve-deps -c conda-forge ${missing_packages}\n"
     "   export CMAKE_PREFIX_PATH=~/batchsolve-deps\n"
-    " environment.yml has everything at once. With root on Debian, run scripts/setup.sh.")
+    " With root on Debian or Ubuntu:\n"
+    "   apt-get install ${missing_debian_packages}\n"
+    " environment.yml and scripts/setup.sh each install everything at once.")
 endif()
-message(STATUS "batchsolve: building with HDF5 ${HDF5_VERSION} and ${MPI_C_COMPILER}")
+if(BSV_WITH_PROGRAM)
+  message(STATUS "batchsolve: building with HDF5 ${HDF5_VERSION} and ${MPI_C_COMPILER}")
+endif()

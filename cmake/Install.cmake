@@ -11,6 +11,9 @@ install(TARGETS batchsolve_library EXPORT batchsolve)
 if(BSV_WITH_CUDA)
   install(TARGETS batchsolve_cuda)
 endif()
+if(TARGET batchsolve_python)
+  install(TARGETS batchsolve_python DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
 install(FILES include/batchsolve.h TYPE INCLUDE)
 
 install(EXPORT batchsolve NAMESPACE batchsolve:: FILE batchsolveConfig.cmake DESTINATION ${package_folder})
@@ -43,7 +46,6 @@ install(DIRECTORY jobs configs examples docs DESTINATION ${data_folder} USE_SOUR
         PATTERN demo.sh EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(FILES README.md CHANGELOG.md DESTINATION ${data_folder})
 install(DIRECTORY python/batchsolve DESTINATION ${data_folder}/python PATTERN __pycache__ EXCLUDE)
-install(FILES python/pyproject.toml DESTINATION ${data_folder}/python)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_STRIP_FILES ON)

@@ -180,6 +180,27 @@ BSV_API const char *bsv_plan_input(const bsv_plan *plan, int index, int *is_opti
  * many items as there are threads. The arrays stay bound for the next run. */
 BSV_API bsv_code bsv_plan_run(bsv_plan *plan, void *where, bsv_error *error);
 
+/* Sets `*bytes` to the GPU memory that bsv_plan_enqueue needs for the arrays that are bound, which
+ * must all be on one GPU. It may be 0. This call also chooses the method and loads what that needs,
+ * so make it before the capture of a graph begins.
+ *
+ * A method that uses NVIDIA's solvers must wait, and is refused. A sparse plan needs one
+ * bsv_plan_run first, which chooses its pivots. */
+BSV_API bsv_code bsv_plan_workspace(bsv_plan *plan, int64_t *bytes, bsv_error *error);
+
+/* Queues the work of bsv_plan_run on `stream`, a cudaStream_t, and returns. After
+ * bsv_plan_workspace it neither waits nor allocates, so a CUDA graph can capture it.
+ *
+ * `workspace` is `bytes` of the caller's GPU memory. It and the arrays must stay valid until the
+ * work is done, or as long as the graph is replayed. The plan may be used again or destroyed at
+ * once, and calls that may run at the same time need a workspace each. The tables of a sparse
+ * pattern that a graph has captured stay on the GPU until the process ends.
+ *
+ * No item is retried on the CPU. An item that would need that is BSV_INACCURATE or
+ * BSV_NO_CONVERGENCE, with NaN as its results. Every other item has the bits of bsv_plan_run. */
+BSV_API bsv_code bsv_plan_enqueue(bsv_plan *plan, void *stream, void *workspace, int64_t bytes,
+                                  bsv_error *error);
+
 /* For bindings: the name of an option that does not follow from the arrays, from index 0, or NULL
  * after the last. `*is_flag` says that it takes no value. */
 BSV_API const char *bsv_option_name(int index, int *is_flag);

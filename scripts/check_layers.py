@@ -28,6 +28,7 @@ LAYERS = {
     "ops on the GPU": ["linalg/gpu", "ops in common"],
     "module": ["cuda", "ops in common"],
     "api": ["ops"],
+    "python": ["api"],
     "io": ["core"],
     "import": ["io", "text"],
     "run": ["api", "io"],

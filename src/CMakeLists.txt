@@ -52,6 +52,41 @@ bsv_add_layer(api PUBLIC bsv_ops PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(bsv_api PRIVATE BSV_WITH_CUDA=$<BOOL:${BSV_WITH_CUDA}>
                            BSV_LIBRARIES_FROM_PROGRAM="${BSV_LIBRARIES_FROM_PROGRAM}")
 
+if(BSV_WITH_CUDA)
+  file(GLOB kernels_by_type CONFIGURE_DEPENDS ops/*/*_by_type.cu)
+  list(REMOVE_ITEM gpu_sources ${kernels_by_type})
+  add_library(bsv_cuda STATIC ${gpu_sources})
+  bsv_add_typed_sources(bsv_cuda NAME typed SOURCES ${kernels_by_type} LINK bsv_flags)
+  target_link_libraries(bsv_cuda PUBLIC bsv_core CUDA::cudart_static PRIVATE ${CMAKE_DL_LIBS})
+  target_compile_definitions(bsv_cuda PUBLIC ${csrqr})
+
+  add_library(batchsolve_cuda SHARED module/module.c) # with a name that finds it once it is loaded
+  list(JOIN CMAKE_CUDA_ARCHITECTURES "," architectures)
+  target_compile_definitions(batchsolve_cuda PRIVATE ${version} 
+    BSV_ARCHITECTURES="${architectures}$<$<BOOL:${BSV_QUICK_KERNELS}>: without optimization>")
+  target_link_libraries(batchsolve_cuda PRIVATE bsv_cuda)
+  target_link_options(batchsolve_cuda PRIVATE
+    LINKER:--no-undefined LINKER:--exclude-libs,ALL LINKER:--as-needed)
+  # cuSOLVER and cuBLAS are opened by name at run time.
+  cmake_path(GET CUDA_cusolver_LIBRARY PARENT_PATH vendor_folder)
+  set_target_properties(batchsolve_cuda PROPERTIES BUILD_RPATH ${vendor_folder} INSTALL_RPATH ${vendor_folder})
+endif()
+
+# The Python package's extension holds its own copy of the library, so no other version can take its place.
+if(Python_Development.Module_FOUND)
+  file(GLOB python_sources CONFIGURE_DEPENDS python/*.c)
+  add_library(batchsolve_python MODULE ${python_sources})
+  target_link_libraries(batchsolve_python PRIVATE bsv_api Python::Module)
+  target_compile_definitions(batchsolve_python PRIVATE Py_LIMITED_API=0x030A0000 PY_SSIZE_T_CLEAN)
+  target_link_options(batchsolve_python PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/python/exports.map)
+  set_target_properties(batchsolve_python PROPERTIES PREFIX "" SUFFIX .abi3.so)
+endif()
+
+if(NOT BSV_WITH_PROGRAM)
+  return()
+endif()
+
 # Its one file calls the plans, which brings in the rest.
 add_library(batchsolve_library SHARED api/calls.c)
 target_link_libraries(batchsolve_library PRIVATE bsv_api)
@@ -76,23 +111,6 @@ add_executable(batchsolve cli/main.c)
 target_link_libraries(batchsolve PRIVATE bsv_cli)
 
 if(BSV_WITH_CUDA)
-  file(GLOB kernels_by_type CONFIGURE_DEPENDS ops/*/*_by_type.cu)
-  list(REMOVE_ITEM gpu_sources ${kernels_by_type})
-  add_library(bsv_cuda STATIC ${gpu_sources})
-  bsv_add_typed_sources(bsv_cuda NAME typed SOURCES ${kernels_by_type} LINK bsv_flags)
-  target_link_libraries(bsv_cuda PUBLIC bsv_core CUDA::cudart_static PRIVATE ${CMAKE_DL_LIBS})
-  target_compile_definitions(bsv_cuda PUBLIC ${csrqr})
-
-  add_library(batchsolve_cuda SHARED module/module.c) # with a name that finds it once it is loaded
-  list(JOIN CMAKE_CUDA_ARCHITECTURES "," architectures)
-  target_compile_definitions(batchsolve_cuda PRIVATE ${version} 
-    BSV_ARCHITECTURES="${architectures}$<$<BOOL:${BSV_QUICK_KERNELS}>: without optimization>")
-  target_link_libraries(batchsolve_cuda PRIVATE bsv_cuda)
-  target_link_options(batchsolve_cuda PRIVATE
-    LINKER:--no-undefined LINKER:--exclude-libs,ALL LINKER:--as-needed)
-  # cuSOLVER and cuBLAS are opened by name at run time.
-  cmake_path(GET CUDA_cusolver_LIBRARY PARENT_PATH vendor_folder)
-  set_target_properties(batchsolve_cuda PROPERTIES BUILD_RPATH ${vendor_folder} INSTALL_RPATH ${vendor_folder})
   add_dependencies(batchsolve batchsolve_cuda)
   add_dependencies(batchsolve_library batchsolve_cuda)
 endif()

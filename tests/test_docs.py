@@ -18,7 +18,7 @@ RUN_ELSEWHERE = {
     "cmake --install": "test_install.py",
     "cpack": "test_install.py",
     "module ": "test_install.py",
-    "pip install": "test_python_files.py",
+    "pip install": "test_pip.py",
     "srun": "test_slurm.py",
     "sbatch": "test_slurm.py",
     "examples/stan/": "test_examples.py",

@@ -53,11 +53,14 @@ def test_a_clone_builds_installs_and_runs_the_main_job(folder):
 
 
 @needs_prefix
-def test_python_finds_the_library_from_its_own_place_or_the_programs(prefix, folder):
+def test_python_finds_the_solvers_of_its_prefix_or_those_that_are_named(prefix, folder):
     show = """ "$PYTHON" -c "import batchsolve; print(batchsolve.inv([[4]]).inverse)" """
     shutil.copytree(prefix / "share/batchsolve/python/batchsolve", "site/batchsolve")
-    script = f"PATH=/usr/bin {show}; PYTHONPATH=site {show}"
+    named = f"BATCHSOLVE_LIBRARY='{prefix}/lib/libbatchsolve.so'"
+    script = f"PATH=/usr/bin {show}; PYTHONPATH=site {named} {show}"
     assert shell(prefix, script, PYTHON=sys.executable) == "[[0.25]]\n" * 2
+    script = f"(PYTHONPATH=site {show} || true) 2>&1"
+    assert "has no solvers; install it with `pip" in shell(prefix, script, PYTHON=sys.executable)
 
 
 @needs_prefix

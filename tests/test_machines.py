@@ -211,16 +211,23 @@ def python(code, **env):
 @needs_library
 def test_arrays_on_gpu_1_of_a_t4_machine_make_no_context_on_gpu_0(folder):
     shutil.copy(helper("libbatchsolve_cuda.so"), folder)
-    library = shutil.copy(program.LIBRARY, folder)
+    shutil.copy(program.LIBRARY, folder)
     code = f"""
-import batchsolve, ctypes, json, numpy as np
-batchsolve.arrays.Arrays.where = lambda self: 0
-found = batchsolve.eigh(np.eye(64, dtype=complex))
+import ctypes, json, numpy as np
+library, plan = ctypes.CDLL("{folder}/libbatchsolve.so"), ctypes.c_void_p()
+arrays = np.eye(64, dtype=complex), np.zeros(64), np.zeros((64, 64), complex), np.ones(1, "u1")
+a, values, vectors, status = (ctypes.c_void_p(each.ctypes.data) for each in arrays)
+one, n, none = map(ctypes.c_int64, (1, 64, 0))
+assert library.bsv_plan_dense(ctypes.byref(plan), b"eigh", 3, n, n, none, b"no-check", None) == 0
+results = (ctypes.c_void_p * 2)(values, vectors)
+assert library.bsv_plan_execute(plan, None, one, a, None, results, status, None, None) == 0
+library.bsv_plan_method.restype = ctypes.c_char_p
 module = ctypes.CDLL("{folder}/libbatchsolve_cuda.so")
-print(json.dumps([found.method, ctypes.c_uint.in_dll(module, "standin_contexts").value,
+print(json.dumps([library.bsv_plan_method(plan).decode(),
+                  ctypes.c_uint.in_dll(module, "standin_contexts").value,
                   ctypes.c_void_p.in_dll(module, "standin_current_context").value]))"""
     env = {"CUDA_VISIBLE_DEVICES": "0,1", "STANDIN_ARRAYS_ON": "1", "STANDIN_GPU": "T4"}
-    assert python(code, BATCHSOLVE_LIBRARY=library, **env) == ["syevd", 0b10, None]
+    assert python(code, **env) == ["syevd", 0b10, None]
 
 
 @pytest.mark.gpu

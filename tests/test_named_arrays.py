@@ -9,8 +9,7 @@ import batchsolve
 import h5py
 import numpy as np
 import pytest
-from batchsolve.arrays import HOST
-from batchsolve.library import NativePlan
+from c_plan import HOST, CPlan
 from hypothesis import given
 from hypothesis import strategies as st
 from matrices import definite, hermitian
@@ -27,17 +26,6 @@ def xp(request):
 
 def on_host(array):
     return array if isinstance(array, np.ndarray) else array.get()
-
-
-def bind(plan, **arrays):
-    for name, array in arrays.items():
-        address = array.ctypes.data if isinstance(array, np.ndarray) else array.data.ptr
-        strides = [step // array.itemsize for step in array.strides]
-        plan.bind(name, address, array.dtype.name, array.shape, strides)
-
-
-def run_plan(plan, xp=np):
-    return plan.run(HOST if xp is np else 0, 0, None)
 
 
 def scattered(xp, rng, array):
@@ -59,15 +47,15 @@ def test_any_strides_give_the_bits_of_packed_arrays(xp, seed, order):
     b = sides((*np.where(rng.random(len(batch)) < 0.3, 1, batch), 4, 2), dtype, 1)
     device = {"device": "cpu"} if xp is np else {}
     expected = batchsolve.solve(xp.asarray(a), xp.asarray(b), **device)
-    plan = NativePlan("solve", f"{order} {'device=cpu' * (xp is np)}")
+    plan = CPlan("solve", f"{order} {'device=cpu' * (xp is np)}")
     arrays = {"A": scattered(xp, rng, a), "b": scattered(xp, rng, b)}
-    bind(plan, **arrays)
+    plan.bind(**arrays)
     assert plan.list_results() == (["x", "rcond", "status", "residual"], 1)
     results = {
         name: scattered(xp, rng, np.ones(*plan.describe(name))) for name in plan.list_results()[0]
     }
-    bind(plan, **results)
-    run_plan(plan, xp)
+    plan.bind(**results)
+    plan.run(HOST if xp is np else 0)
     for name, found in results.items():
         assert np.array_equal(on_host(found), on_host(getattr(expected, name))), name
     np.testing.assert_allclose(a @ on_host(results["x"]), b + 0 * a[..., :2], atol=1e-2)
@@ -99,10 +87,10 @@ def test_a_broadcast_takes_no_memory_for_each_item():
 
 
 def test_results_in_the_fields_of_one_array_and_results_left_out():
-    plan, a = NativePlan("cholesky", "device=cpu"), definite(6, 2, "float64")
+    plan, a = CPlan("cholesky", "device=cpu"), definite(6, 2, "float64")
     table, status = np.zeros((6, 5)), np.ones(6, np.uint8)
-    bind(plan, A=a, L=table[:, :4].reshape(6, 2, 2), logdet=table[:, 4], status=status)
-    run_plan(plan)
+    plan.bind(A=a, L=table[:, :4].reshape(6, 2, 2), logdet=table[:, 4], status=status)
+    plan.run()
     assert not status.any()
     np.testing.assert_allclose(
         table, np.c_[np.linalg.cholesky(a).reshape(6, 4), np.linalg.slogdet(a)[1]]
@@ -147,18 +135,18 @@ def test_what_a_run_refuses(changes, words):
         "inverse": np.zeros((4, 2, 2)),
         "status": np.zeros(4, np.uint8),
     }
-    plan = NativePlan("inv", "")
-    bind(plan, **{name: each for name, each in (arrays | changes).items() if each is not None})
+    plan = CPlan("inv", "")
+    plan.bind(**{name: each for name, each in (arrays | changes).items() if each is not None})
     with pytest.raises(ValueError, match=words):
-        run_plan(plan)
+        plan.run()
 
 
 def test_strides_beyond_64_bits_are_refused():
-    plan, a = NativePlan("svd", "values-only"), np.ones((4, 2, 2))
-    plan.bind("A", a.ctypes.data, "float64", a.shape, [ctypes.c_int64(2**63).value, 2, 1])
-    bind(plan, S=np.zeros((4, 2)), status=np.zeros(4, np.uint8))
+    plan, a = CPlan("svd", "values-only"), np.ones((4, 2, 2))
+    plan.bind_memory("A", a.ctypes.data, "float64", a.shape, [ctypes.c_int64(2**63).value, 2, 1])
+    plan.bind(S=np.zeros((4, 2)), status=np.zeros(4, np.uint8))
     with pytest.raises(ValueError, match="too large"):
-        run_plan(plan)
+        plan.run()
 
 
 def test_options_take_0_and_1(folder):

@@ -2,8 +2,6 @@
 
 import contextlib
 import os
-import subprocess
-import sys
 from unittest import mock
 
 import batchsolve
@@ -15,7 +13,7 @@ from batchsolve.report import draw_report
 from matplotlib.figure import Figure
 from matrices import hermitian
 from plots import assert_histogram, bars_of, has_color
-from program import PENDING, ROOT, SANITIZED, needs_library, read, run
+from program import PENDING, needs_library, read, run
 from systems import sides
 
 
@@ -132,18 +130,6 @@ def test_the_report(folder, job, code, spectrum):
     batchsolve.write_input("in.h5", a)
     assert run(*job, "in.h5", "$out$.h5", "--device", "cpu").returncode == code
     assert_reported(next(folder.glob("$out*")), spectrum)
-
-
-@pytest.mark.skipif(SANITIZED, reason="it runs no C")
-def test_pip_installs_it(folder):
-    subprocess.run(["cp", "-r", ROOT / "python", "source"], check=True)
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
-    subprocess.run([*pip, "--target", "site", "./source"], check=True)
-    assert (folder / "site/batchsolve/py.typed").exists()
-    shown = subprocess.check_output(
-        ["site/bin/batchsolve-report", "--help"], env={"PYTHONPATH": "site"}
-    )
-    assert b"report.png" in shown
 
 
 def stopped(name="out.h5"):

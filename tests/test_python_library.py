@@ -165,8 +165,7 @@ def test_a_call_follows_the_callers_stream_and_copies_nothing(package):
     module, place = pytest.importorskip(package), Place(package, "gpu")
     a = place.put(np.zeros((20_000, 16, 16)))
     eye, busy = place.put(np.eye(16)), place.put(np.ones((4096, 4096)))
-    operands = batchsolve.operands.arrange(a, None)
-    assert operands.arrays.address(operands.inputs[0]) == operands.arrays.address(a)
+    assert batchsolve.operands.arrange(a, None)[1][0] is a
     is_torch = package == "torch"
     with (
         module.cuda.stream(module.cuda.Stream())

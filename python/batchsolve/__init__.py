@@ -1,23 +1,15 @@
 """Write batchsolve's inputs, read its results, and call its library."""
 
 from .inputs import Sweep, write_input
-from .operations import (
-    FailedItemsWarning,
-    Plan,
-    Solution,
-    cholesky,
-    eigh,
-    inv,
-    lstsq,
-    slogdet,
-    solve,
-    svd,
-)
+from .operations import cholesky, eigh, inv, lstsq, slogdet, solve, svd
+from .plans import Plan, clear_cache
 from .results import Results, open_results
+from .solution import FailedItemsWarning, Solution
 from .sparse import Csr
 from .status import Status
+from .version import VERSION
 
-__version__ = "0.2.0"
+__version__ = VERSION
 __all__ = [
     "Csr",
     "FailedItemsWarning",
@@ -27,6 +19,7 @@ __all__ = [
     "Status",
     "Sweep",
     "cholesky",
+    "clear_cache",
     "eigh",
     "inv",
     "lstsq",

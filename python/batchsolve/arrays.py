@@ -1,40 +1,47 @@
-"""What the library needs of NumPy's, CuPy's and PyTorch's arrays. It imports no GPU package."""
+"""The libraries whose arrays are solved where they lie: NumPy, CuPy and PyTorch.
 
+The extension reads every array through DLPack. This file adds what DLPack leaves to each library,
+which is how to allocate and which stream is current. It imports no GPU package.
+"""
+
+import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 
-HOST = -1  # BSV_HOST
+from .conversion import numbers, refuse_derivatives
+
+TYPES = ("float32", "float64", "complex64", "complex128", "int32", "uint8")  # as in bsv_type
+IS_DOUBLE, IS_COMPLEX = 1, 2  # the bits of an index of one of the first four
 
 
-def _refuse_what_is_dropped(name: str, value: Any) -> None:
-    """Converting to an array drops masks and derivatives without a word, also within lists."""
-    if isinstance(value, list | tuple):
-        if not set(map(type, value)) <= {int, float, complex}:
-            for part in value:
-                _refuse_what_is_dropped(name, part)
-    elif np.ma.is_masked(value):
-        raise ValueError(f"{name} has masked entries; fill them, say with NaN")
-    elif (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
-        if value.requires_grad and torch.is_grad_enabled():
-            raise ValueError(f"{name} requires a gradient, and batchsolve gives none; detach it")
-        if torch.autograd.forward_ad.unpack_dual(value).tangent is not None:
-            raise ValueError(f"{name} has a tangent, and batchsolve gives no derivative; detach it")
+@dataclass(frozen=True, eq=False, slots=True)
+class Library:
+    """One library on one device."""
+
+    place: str  # for messages
+    take: Callable[[str, Any], Any]  # checks an operand, and returns it as an array
+    type_of: Callable[[Any], int]  # the index in TYPES in which a dtype is solved
+    convert: Callable[[Any, int], Any]  # to one of TYPES; a copy only if DLPack needs one
+    export: Callable[[Any], object]  # an array's DLPack capsule
+    empty: tuple[Callable[[tuple[int, ...]], Any], ...]  # a new array, for each of TYPES
+    stream: Callable[[], int] | None  # the current cudaStream_t; None on the host
+    to_numpy: Callable[[Any], NDArray[Any]]
 
 
-def numbers(name: str, value: Any) -> NDArray[Any]:
-    _refuse_what_is_dropped(name, value)
-    # A netCDF4 variable, for one, shows its mask only once it is converted.
-    converted = np.asanyarray(value.toarray() if scipy.sparse.issparse(value) else value)
-    _refuse_what_is_dropped(name, converted)
-    array = np.asarray(converted)
-    if array.dtype.kind not in "biufc":
-        raise TypeError(f"{name} holds {array.dtype}; expected numbers")
-    return array.astype(np.float64) if array.dtype.kind == "b" else array
+_DTYPES = tuple(map(np.dtype, TYPES))
+
+
+@functools.cache
+def _type_of_dtype(dtype: np.dtype[Any]) -> int:
+    """Integers count as double precision."""
+    is_double = dtype.kind not in "fc" or np.finfo(dtype).bits > 32
+    return IS_DOUBLE * is_double + IS_COMPLEX * (dtype.kind == "c")
 
 
 def _distinct(array: Any, strides: Sequence[int]) -> Any:
@@ -42,139 +49,117 @@ def _distinct(array: Any, strides: Sequence[int]) -> Any:
     return array[(*(slice(None) if step else slice(0, 1) for step in strides), ...)]
 
 
-class Arrays:
-    """NumPy's, which is what any other value becomes."""
+def _has_whole_strides(array: Any) -> bool:
+    return array.flags.c_contiguous or not any(step % array.itemsize for step in array.strides)
 
-    def __init__(self, example: Any) -> None:
-        self.place = "the host"
 
-    def take(self, name: str, value: Any) -> Any:
-        return numbers(name, value)
+def _take_numpy(name: str, value: Any) -> Any:
+    is_plain = type(value) is np.ndarray and value.dtype.kind in "fc"
+    return value if is_plain else numbers(name, value)
 
-    def dtype(self, array: Any) -> np.dtype[Any]:
-        dtype: np.dtype[Any] = array.dtype
-        return dtype
 
-    def converted(self, array: Any, dtype: np.dtype[Any]) -> Any:
-        """In that type, with strides of whole elements. It is a copy only if `array` is not so
-        already, and an axis that is broadcast stays so."""
-        if array.dtype == dtype and not any(
-            step % dtype.itemsize for step in (self.address(array), *array.strides)
-        ):
+def _convert_numpy(array: NDArray[Any], index: int) -> NDArray[Any]:
+    if array.dtype != _DTYPES[index] or not (array.flags.aligned and _has_whole_strides(array)):
+        distinct = np.array(_distinct(array, array.strides), _DTYPES[index], order="C")
+        array = np.broadcast_to(distinct, array.shape)
+    if array.flags.writeable:
+        return array
+    # NumPy before 2.1 exports no read-only array. Inputs are only read, so an alias can stand in.
+    alias = array.__array_interface__ | {"data": (array.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=alias, owner=array))
+
+
+NUMPY = Library(
+    "the host",
+    _take_numpy,
+    _type_of_dtype,
+    _convert_numpy,
+    np.ndarray.__dlpack__,
+    tuple(functools.partial(np.empty, dtype=dtype) for dtype in _DTYPES),
+    None,
+    np.asarray,
+)
+
+
+@functools.cache
+def _cupy_on(gpu: int) -> Library:
+    cupy = sys.modules["cupy"]
+
+    def on_its_gpu(function: Callable[..., Any], *arguments: Any) -> Any:
+        if cupy.cuda.runtime.getDevice() == gpu:
+            return function(*arguments)
+        with cupy.cuda.Device(gpu):
+            return function(*arguments)
+
+    def convert(array: Any, index: int) -> Any:
+        if array.dtype == _DTYPES[index] and _has_whole_strides(array):
             return array
-        return np.broadcast_to(
-            np.array(_distinct(array, array.strides), dtype, order="C"), array.shape
-        )
+        distinct = on_its_gpu(_distinct(array, array.strides).astype, _DTYPES[index], "C")
+        return cupy.broadcast_to(distinct, array.shape)
 
-    def strides(self, array: Any) -> list[int]:
-        """In elements."""
-        return [step // array.itemsize for step in array.strides]
+    def empty(dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
+        return on_its_gpu(cupy.ndarray, shape, dtype)
 
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-        return np.empty(shape, dtype)
-
-    def address(self, array: Any) -> int:
-        return int(array.ctypes.data)
-
-    def where(self) -> int:
-        return HOST
-
-    def on_host(self, array: Any) -> NDArray[Any]:
-        return np.asarray(array)
+    return Library(
+        f"CuPy on GPU {gpu}",
+        lambda _, value: value,
+        _type_of_dtype,
+        convert,
+        functools.partial(cupy.ndarray.__dlpack__, stream=-1),  # −1 asks for no synchronization
+        tuple(functools.partial(empty, dtype) for dtype in _DTYPES),
+        lambda: int(on_its_gpu(cupy.cuda.get_current_stream).ptr),
+        lambda array: np.asarray(array.get()),
+    )
 
 
-class CupyArrays(Arrays):
-    def __init__(self, example: Any) -> None:
-        self.module, self.device = sys.modules["cupy"], example.device
-        self.place = f"CuPy on GPU {self.device.id}"
+@functools.cache
+def _torch_on(device: Any) -> Library:
+    torch = sys.modules["torch"]
+    dtypes = [getattr(torch, name) for name in TYPES]
+    is_known_device = device.type in ("cpu", "cuda")
 
-    def take(self, name: str, value: Any) -> Any:
-        return value
-
-    def converted(self, array: Any, dtype: np.dtype[Any]) -> Any:
-        if array.dtype == dtype and not any(step % dtype.itemsize for step in array.strides):
-            return array
-        with self.device:
-            distinct = _distinct(array, array.strides).astype(dtype, order="C")
-            return self.module.broadcast_to(distinct, array.shape)
-
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-        with self.device:
-            return self.module.empty(shape, dtype)
-
-    def address(self, array: Any) -> int:
-        return int(array.data.ptr)
-
-    def where(self) -> int:
-        with self.device:
-            return int(self.module.cuda.get_current_stream().ptr)
-
-    def on_host(self, array: Any) -> NDArray[Any]:
-        return np.asarray(array.get())
-
-
-class TorchArrays(Arrays):
-    def __init__(self, example: Any) -> None:
-        self.module, self.device = sys.modules["torch"], example.device
-        self.place = f"PyTorch on {self.device}"
-
-    def take(self, name: str, value: Any) -> Any:
-        if self.device.type not in ("cpu", "cuda") or value.layout != self.module.strided:
+    def take(name: str, tensor: Any) -> Any:
+        if not is_known_device or tensor.layout is not torch.strided:
             raise TypeError(
                 f"{name} must be a dense tensor on cpu or cuda; for sparse ones use Csr"
             )
-        _refuse_what_is_dropped(name, value)
-        return value.resolve_conj().resolve_neg()
+        refuse_derivatives(name, tensor, torch)
+        # These two flags change the meaning of the memory, and DLPack does not carry them.
+        is_lazy = tensor.is_conj() or tensor.is_neg()
+        return tensor.resolve_conj().resolve_neg() if is_lazy else tensor
 
-    def dtype(self, array: Any) -> np.dtype[Any]:
-        if array.is_complex():
-            return np.dtype(np.complex128 if array.element_size() == 16 else np.complex64)
-        is_single = array.is_floating_point() and array.element_size() <= 4
-        return np.dtype(np.float32 if is_single else np.float64)
+    @functools.cache
+    def type_of(dtype: Any) -> int:
+        is_double = (
+            not (dtype.is_floating_point or dtype.is_complex) or torch.finfo(dtype).bits > 32
+        )
+        return IS_DOUBLE * is_double + IS_COMPLEX * int(dtype.is_complex)
 
-    def converted(self, array: Any, dtype: np.dtype[Any]) -> Any:
-        wanted = getattr(self.module, dtype.name)
-        if array.dtype == wanted:
-            return array
-        return _distinct(array, array.stride()).to(wanted).broadcast_to(array.shape)
+    def convert(tensor: Any, index: int) -> Any:
+        if tensor.dtype is dtypes[index]:
+            return tensor
+        return _distinct(tensor, tensor.stride()).to(dtypes[index]).broadcast_to(tensor.shape)
 
-    def strides(self, array: Any) -> list[int]:
-        return list(array.stride())
-
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-        return self.module.empty(shape, dtype=getattr(self.module, dtype.name), device=self.device)
-
-    def address(self, array: Any) -> int:
-        return int(array.data_ptr())
-
-    def where(self) -> int:
-        on_gpu = self.device.type == "cuda"
-        return int(self.module.cuda.current_stream(self.device).cuda_stream) if on_gpu else HOST
-
-    def on_host(self, array: Any) -> NDArray[Any]:
-        return np.asarray(array.cpu())
-
-
-def _arrays_like(value: Any) -> Arrays:
-    for package, name, arrays in [
-        ("cupy", "ndarray", CupyArrays),
-        ("torch", "Tensor", TorchArrays),
-    ]:
-        if isinstance(value, getattr(sys.modules.get(package), name, ())):
-            return arrays(value)
-    return Arrays(value)
+    # The public torch.cuda.current_stream takes longer than the launch of a kernel.
+    stream = torch._C._cuda_getCurrentRawStream if device.type == "cuda" else None
+    return Library(
+        f"PyTorch on {device}",
+        take,
+        type_of,
+        convert,
+        torch.utils.dlpack.to_dlpack,
+        tuple(functools.partial(torch.empty, dtype=dtype, device=device) for dtype in dtypes),
+        functools.partial(stream, device.index) if stream else None,
+        lambda tensor: np.asarray(tensor.cpu()),
+    )
 
 
-def arrays_of(a: Any, b: Any) -> Arrays:
-    """The one kind of both operands; `b` may be None."""
-    arrays = _arrays_like(a)
-    if b is not None and (other := _arrays_like(b)).place != arrays.place:
-        raise TypeError(f"a belongs to {arrays.place} and b to {other.place}; move one of them")
-    return arrays
-
-
-def common_type(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:
-    """One of the four that the library takes. Integers count as double."""
-    is_double = any(each.kind not in "fc" or np.finfo(each).bits > 32 for each in dtypes)
-    real = np.dtype(np.float64 if is_double else np.float32)
-    return np.result_type(real, np.complex64) if any(each.kind == "c" for each in dtypes) else real
+def library_of(value: Any) -> Library:
+    """Any value that is no array of CuPy or PyTorch is converted by NumPy."""
+    if type(value) is np.ndarray:
+        return NUMPY
+    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
+        return _torch_on(value.device)
+    if (cupy := sys.modules.get("cupy")) and isinstance(value, cupy.ndarray):
+        return _cupy_on(value.device.id)
+    return NUMPY

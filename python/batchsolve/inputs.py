@@ -10,7 +10,7 @@ from typing import Any
 import h5py
 from numpy.typing import ArrayLike
 
-from .arrays import numbers
+from .conversion import numbers
 from .sparse import Csr, as_csr
 
 

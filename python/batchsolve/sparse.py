@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
-from .arrays import numbers
+from .conversion import numbers
 
 
 @dataclass(frozen=True)

@@ -139,3 +139,10 @@ bsv_code bsv_run_arrays_locate(const bsv_run_arrays *list, const bsv_gpu_backend
     }
     return BSV_SUCCESS;
 }
+
+const char *bsv_run_arrays_overlapping(const bsv_run_arrays *list, const bsv_view *view) {
+    for (const bsv_run_array *each = list->arrays; each < list->arrays + list->count; each++)
+        if (has_memory(each) && bsv_views_overlap(&each->view, view))
+            return each->name;
+    return NULL;
+}

@@ -30,3 +30,6 @@ bsv_code bsv_run_arrays_list(bsv_plan *plan, bsv_run_arrays *list, bsv_error *er
  * set to −1. */
 bsv_code bsv_run_arrays_locate(const bsv_run_arrays *list, const bsv_gpu_backend *backend,
                                bool on_gpu, int *gpu, bsv_error *error);
+
+/* Returns the name of an array that may share memory with `view`, or NULL if none does. */
+const char *bsv_run_arrays_overlapping(const bsv_run_arrays *list, const bsv_view *view);

@@ -21,13 +21,13 @@ struct bsv_engine {
     int64_t gpu_items;     /* the most items that the GPU solver takes at a time */
     bsv_error gpu_failure; /* once this is set, the GPU solver is not used again */
     bsv_cpu_solver *cpu_solver, *retry_solver;
-    int64_t *retried; /* indices of items to retry */
+    int64_t host_bytes; /* of the threads' workspaces */
+    int64_t *retried;   /* indices of items to retry */
 };
 
 int64_t bsv_engine_thread_bytes(const bsv_problem *problem, const bsv_method *method) {
     const int64_t first_try =
         method->device == BSV_DEVICE_CPU ? bsv_cpu_workspace_bytes(problem, method->cpu) : 0;
-    /* Solves again the items of a batch in host memory whose status calls for it. */
     return bsv_add(first_try, bsv_cpu_workspace_bytes(problem, problem->operation->retry));
 }
 
@@ -57,17 +57,17 @@ static bsv_code shrink_gpu_solver(bsv_engine *engine, bsv_error *error) {
 /* Runs the first try on the GPU, with a smaller solver if memory runs out. That can happen at any
  * time, because a library may allocate as it goes, and other processes may have taken what was
  * free. */
-static bsv_code solve_on_gpu(bsv_engine *engine, const bsv_batch *batch, bool *needs_retry,
-                             bsv_error *error) {
-    bsv_code code = BSV_SUCCESS;
-    while (!engine->gpu_failure.code &&
-           (code = engine->gpu->solve(engine->gpu_solver, batch, needs_retry, error)) !=
-               BSV_SUCCESS)
-        if (code != BSV_NO_MEMORY || shrink_gpu_solver(engine, error) != BSV_SUCCESS)
+static bsv_code solve_on_gpu(bsv_engine *engine, const bsv_batch *batch, const bsv_gpu_call *call,
+                             bsv_status_summary *summary, bsv_error *error) {
+    while (!engine->gpu_failure.code) {
+        const bsv_code code = engine->gpu->solve(engine->gpu_solver, batch, call, summary, error);
+        if (code == BSV_SUCCESS || code == BSV_INVALID)
+            return code;
+        if (code != BSV_NO_MEMORY || call->is_lending || shrink_gpu_solver(engine, error))
             engine->gpu_failure = *error;
-    if (engine->gpu_failure.code)
-        *error = engine->gpu_failure;
-    return engine->gpu_failure.code;
+    }
+    *error = engine->gpu_failure;
+    return error->code;
 }
 
 static bsv_code build(bsv_engine *engine, const bsv_method *method, bsv_error *error) {
@@ -105,6 +105,7 @@ bsv_code bsv_engine_create(const bsv_problem *problem, const bsv_method *method,
         return BSV_OUT_OF_MEMORY(error);
     **engine = (bsv_engine){.problem = *problem, .resources = *resources};
     (*engine)->resources.max_items = bsv_max(resources->max_items, 1);
+    (*engine)->host_bytes = bsv_mul(resources->threads, bsv_engine_thread_bytes(problem, method));
     const bsv_code code = build(*engine, method, error);
     if (code != BSV_SUCCESS) {
         bsv_engine_destroy(*engine);
@@ -128,6 +129,7 @@ static bool is_for_retry(uint8_t status) {
     return status == BSV_NO_CONVERGENCE || status == BSV_INACCURATE;
 }
 
+/* Solves again the items of a batch in host memory whose status calls for it. */
 static bsv_code retry(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
                       bsv_error *error) {
     for (int64_t item = 0; item < batch->count;) {
@@ -207,16 +209,46 @@ static bsv_code finish_resident(bsv_engine *engine, const bsv_batch *batch, int6
     return engine->gpu->return_retries(engine->gpu_solver, batch, &fetched, error);
 }
 
-bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
-                            bsv_error *error) {
-    bool needs_retry = true;
-    if (!engine->cpu_solver)
-        BSV_TRY(solve_on_gpu(engine, batch, &needs_retry, error));
+static bsv_code execute_resident(bsv_engine *engine, const bsv_batch *batch,
+                                 const bsv_gpu_call *call, bsv_engine_tally *tally,
+                                 bsv_error *error) {
+    bsv_status_summary summary = {true, true};
+    BSV_TRY(engine->cpu_solver ? engine->gpu->wait(engine->resources.gpu, call->stream, error)
+                               : solve_on_gpu(engine, batch, call, &summary, error));
+    tally->may_have_failed |= summary.has_failures;
+    return call->waits && summary.needs_retry
+               ? finish_resident(engine, batch, &tally->retries, error)
+               : BSV_SUCCESS;
+}
+
+bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, const bsv_gpu_call *call,
+                            bsv_engine_tally *tally, bsv_error *error) {
     if (engine->resources.is_resident)
-        return needs_retry ? finish_resident(engine, batch, retries, error) : BSV_SUCCESS;
-    if (engine->cpu_solver)
-        BSV_TRY(bsv_cpu_solve(engine->cpu_solver, batch, error));
-    return engine->retry_solver ? retry(engine, batch, retries, error) : BSV_SUCCESS;
+        return execute_resident(engine, batch, call, tally, error);
+    bsv_status_summary unknown;
+    BSV_TRY(engine->cpu_solver
+                ? bsv_cpu_solve(engine->cpu_solver, batch, error)
+                : solve_on_gpu(engine, batch, &(bsv_gpu_call){.waits = true}, &unknown, error));
+    if (engine->retry_solver)
+        BSV_TRY(retry(engine, batch, &tally->retries, error));
+    uint8_t any_status = BSV_OK;
+    for (int64_t item = 0; item < batch->count; item++)
+        any_status |= batch->status[item];
+    tally->may_have_failed |= any_status != BSV_OK;
+    return BSV_SUCCESS;
+}
+
+bool bsv_engine_can_enqueue(const bsv_engine *engine) {
+    return engine->gpu_solver && engine->gpu->can_enqueue(engine->gpu_solver);
+}
+
+bsv_code bsv_engine_measure(bsv_engine *engine, int64_t count, int64_t *bytes, bsv_error *error) {
+    return engine->gpu->measure(engine->gpu_solver, count, bytes, error);
+}
+
+int64_t bsv_engine_held_bytes(const bsv_engine *engine) {
+    return engine->host_bytes +
+           (engine->gpu_solver ? engine->gpu->held_bytes(engine->gpu_solver) : 0);
 }
 
 void bsv_engine_watch(bsv_engine *engine, const atomic_bool *interruption) {

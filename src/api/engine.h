@@ -33,9 +33,25 @@ void bsv_engine_watch(bsv_engine *engine, const atomic_bool *interruption);
 /* Discards the factors of a shared operand, so that the next batch may share another matrix. */
 void bsv_engine_forget_factors(bsv_engine *engine);
 
-/* Solves a batch, retries the items that need it, and adds their number to `*retries`. */
-bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
-                            bsv_error *error);
+/* What became of the batches that an engine was given. */
+typedef struct {
+    int64_t retries;      /* the items that the CPU solved again */
+    bool may_have_failed; /* false if every item is known to be ok */
+} bsv_engine_tally;
+
+/* Solves a batch, retries the items that need it, and adds to `*tally`. `call` is for a batch in
+ * GPU memory. If it does not wait, no item is retried on the CPU. */
+bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, const bsv_gpu_call *call,
+                            bsv_engine_tally *tally, bsv_error *error);
+
+/* Returns whether the engine can take a call that does not wait, or that lends a workspace. */
+bool bsv_engine_can_enqueue(const bsv_engine *engine);
+
+/* For such an engine, sets `*bytes` to the size of the workspace for `count` items. */
+bsv_code bsv_engine_measure(bsv_engine *engine, int64_t count, int64_t *bytes, bsv_error *error);
+
+/* Returns about how many bytes the engine holds between calls, on the host and the GPU together. */
+int64_t bsv_engine_held_bytes(const bsv_engine *engine);
 
 /* Sets `*memory` to the kind of host memory that the engine's device reaches fastest, which is
  * page-locked for a GPU. */

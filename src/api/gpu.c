@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,12 +20,15 @@ static bool is_beside(const char *file, const char *folder, char path[PATH_MAX])
 }
 
 /* Writes the module's path to `path`, and returns whether it was found. The module lies beside the
- * library or the program, or in the library folder of an installed program. */
+ * library, the Python extension or the program, or in the library folder of an installed program.
+ */
 static bool find_module(char path[PATH_MAX]) {
     static const char anchor = 0;
     Dl_info own;
-    const bool in_library = dladdr(&anchor, &own) && strstr(own.dli_fname, "libbatchsolve.so");
-    const char *file = in_library ? own.dli_fname : "/proc/self/exe";
+    struct link_map *object = NULL;
+    const bool in_library = dladdr1(&anchor, &own, (void **)&object, RTLD_DL_LINKMAP) && object &&
+                            *object->l_name; /* the program itself has no name there */
+    const char *file = in_library ? object->l_name : "/proc/self/exe";
     return is_beside(file, "", path) || is_beside(file, BSV_LIBRARIES_FROM_PROGRAM "/", path);
 }
 
@@ -33,23 +37,38 @@ bool bsv_gpu_module_exists(void) {
     return BSV_WITH_CUDA || find_module(path);
 }
 
-/* The module is never unloaded, so after the first call dlopen finds it by its name alone. */
-bsv_code bsv_gpu_backend_load(const bsv_gpu_backend **backend, bsv_error *error) {
-    char path[PATH_MAX] = MODULE_NAME;
-    void *module = dlopen(MODULE_NAME, RTLD_NOW | RTLD_NOLOAD);
-    if (!module && !find_module(path))
+static const char *_Atomic preferred_folders = "";
+
+void bsv_gpu_prefer_folders(const char *folders) {
+    preferred_folders = folders;
+}
+
+static bsv_code load(const bsv_gpu_backend **backend, bsv_error *error) {
+    char path[PATH_MAX];
+    if (!find_module(path))
         return BSV_FAIL(error, BSV_FAILED, "%s",
                         BSV_WITH_CUDA ? "the CUDA module " MODULE_NAME
                                         " is missing from this batchsolve's folder"
                                       : "this batchsolve was built without CUDA; for GPUs, build "
                                         "it with nvcc on the PATH");
-    if (!module)
-        module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     *backend = module ? dlsym(module, BSV_GPU_MODULE_SYMBOL) : NULL;
     if (!*backend)
         return BSV_FAIL(error, BSV_FAILED, "cannot load the CUDA module: %s", dlerror());
     if (strcmp((*backend)->version, bsv_version()) != 0)
         return BSV_FAIL(error, BSV_FAILED, "%s is from batchsolve %s, and this is %s", path,
                         (*backend)->version, bsv_version());
+    (*backend)->prefer_folders(preferred_folders);
+    return BSV_SUCCESS;
+}
+
+/* The module is never unloaded. Threads that load it at the same time all get the same one. */
+bsv_code bsv_gpu_backend_load(const bsv_gpu_backend **backend, bsv_error *error) {
+    static const bsv_gpu_backend *_Atomic loaded;
+    *backend = loaded;
+    if (*backend)
+        return BSV_SUCCESS;
+    BSV_TRY(load(backend, error));
+    loaded = *backend;
     return BSV_SUCCESS;
 }

@@ -10,3 +10,7 @@ bsv_code bsv_gpu_backend_load(const bsv_gpu_backend **backend, bsv_error *error)
 
 /* Returns whether the module's file is there, or ought to be because this is a build with CUDA. */
 bool bsv_gpu_module_exists(void);
+
+/* Makes the module look for NVIDIA's libraries first in `folders`, which are separated by colons.
+ * Call it before the module is loaded. The text must stay valid. */
+void bsv_gpu_prefer_folders(const char *folders);

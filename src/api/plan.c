@@ -8,6 +8,10 @@
 #include "api/request.h"
 #include "ops/operations.h"
 
+/* About what a plan keeps for each entry of a pattern: its indices by rows and by columns, and the
+ * move that gathers it. */
+enum { PATTERN_ENTRY_BYTES = 32 };
+
 static bsv_code refuse_operation(bsv_error *error) {
     bsv_text names = {""};
     for (const bsv_operation *const *each = bsv_operations; *each; each++)
@@ -153,12 +157,19 @@ const char *bsv_plan_device(const bsv_plan *plan) {
 }
 
 int64_t bsv_plan_retries(const bsv_plan *plan) {
-    return plan ? plan->retries : 0;
+    return plan ? plan->tally.retries : 0;
 }
 
 void bsv_plan_interrupt(bsv_plan *plan) {
     if (plan)
         plan->is_interrupted = true;
+}
+
+int64_t bsv_plan_held_bytes(const bsv_plan *plan) {
+    const int64_t pattern = plan->sparse ? plan->sparse->entries * PATTERN_ENTRY_BYTES +
+                                               plan->sparse->analysis.program.bytes
+                                         : 0;
+    return pattern + plan->buffer.bytes + (plan->engine ? bsv_engine_held_bytes(plan->engine) : 0);
 }
 
 void bsv_plan_drop_engine(bsv_plan *plan) {

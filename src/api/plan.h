@@ -58,7 +58,7 @@ struct bsv_plan {
     const bsv_method *method;
     bsv_resources resources;
     bsv_plan_buffer buffer;
-    int64_t retries; /* how many items have been retried, over all runs */
+    bsv_engine_tally tally; /* the retries of all runs, and whether the last may have failures */
     atomic_bool is_interrupted;
 };
 
@@ -75,6 +75,9 @@ static inline bsv_code bsv_report(bsv_code code, const bsv_error *own, bsv_error
  * itself, and whose shared operands never change. Destroy the plan even after a failure. */
 bsv_code bsv_plan_for_job(bsv_plan **plan, const bsv_problem *problem, const bsv_method *method,
                           const bsv_resources *resources, bsv_error *error);
+
+/* Returns about how many bytes the plan holds between runs, on the host and the GPU together. */
+int64_t bsv_plan_held_bytes(const bsv_plan *plan);
 
 /* Destroys the plan's engine, so that the next run makes a new one. */
 void bsv_plan_drop_engine(bsv_plan *plan);

@@ -28,7 +28,7 @@ bsv_code bsv_find_backend(bool on_gpu, const bsv_gpu_backend **backend, bsv_erro
         !(*backend)->count(&gpus, error))
         return BSV_SUCCESS;
     *backend = NULL;
-    return on_gpu ? bsv_error_prefix(error, "`where` is not BSV_HOST, and a GPU cannot be used")
+    return on_gpu ? bsv_error_prefix(error, "the arrays are to be on a GPU, and none can be used")
                   : BSV_SUCCESS;
 }
 
@@ -78,7 +78,7 @@ static bsv_code choose_method(bsv_plan *plan, bsv_error *error) {
 
 typedef struct {
     const bsv_plan *plan;
-    const bsv_batch *batch;
+    const bsv_first_piece *piece;
 } sampler;
 
 /* A bsv_sample_reader for a batch in host or GPU memory. */
@@ -87,10 +87,16 @@ static bsv_code read_sample(void *context, int64_t index, double complex *values
     const sampler *from = context;
     const bsv_problem *problem = &from->plan->problem;
     const int64_t bytes = bsv_operand_bytes(problem, 0);
-    const bsv_batch item = bsv_batch_slice(problem, from->batch, index, 1);
+    const bsv_first_piece *piece = from->piece;
+    if (!piece->batch)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "this sparse plan has no pivots yet; call bsv_plan_run once first");
+    const bsv_batch item = bsv_batch_slice(problem, piece->batch, index, 1);
     const bsv_gpu_backend *backend = NULL;
     void *stored = NULL;
     BSV_TRY(bsv_gpu_backend_load(&backend, error));
+    if (piece->gpu >= 0)
+        BSV_TRY(backend->wait(piece->gpu, piece->stream, error));
     BSV_TRY(bsv_allocate(bytes, &stored, error));
     const bsv_code code = backend->copy(stored, item.operands[0], bytes, error);
     if (code == BSV_SUCCESS)
@@ -99,35 +105,39 @@ static bsv_code read_sample(void *context, int64_t index, double complex *values
     return code;
 }
 
-static bsv_code build_engine(bsv_plan *plan, const bsv_batch *batch, bsv_error *error) {
+static bsv_code build_engine(bsv_plan *plan, const bsv_first_piece *piece, bsv_error *error) {
     BSV_TRY(choose_method(plan, error));
     if (plan->problem.pattern) {
-        const int64_t items = plan->problem.operands[0].is_shared ? 1 : batch->count;
-        const bsv_analysis_input input = {items, read_sample, &(sampler){plan, batch},
+        const int64_t items = plan->problem.operands[0].is_shared ? 1 : piece->count;
+        const bsv_analysis_input input = {items, read_sample, &(sampler){plan, piece},
                                           bsv_host_memory() / 2};
         BSV_TRY(bsv_method_complete_analysis(plan->method, &plan->sparse->analysis, &input, error));
     }
-    return bsv_engine_create(&plan->problem, plan->method, &plan->resources, &plan->engine, error);
+    BSV_TRY(
+        bsv_engine_create(&plan->problem, plan->method, &plan->resources, &plan->engine, error));
+    bsv_engine_watch(plan->engine, &plan->is_interrupted);
+    return BSV_SUCCESS;
 }
 
-bsv_code bsv_plan_prepare_engine(bsv_plan *plan, const bsv_batch *batch, int gpu,
-                                 bsv_error *error) {
-    const bsv_problem built = bsv_without_sweeps(&plan->problem);
-    const bool is_resident = gpu >= 0;
-    const int64_t items = is_resident
-                              ? batch->count
-                              : bsv_clamp(STAGED_BYTES / bsv_item_bytes(&built), 1, batch->count);
+static int64_t staged_items(const bsv_problem *problem, int64_t count) {
+    const bsv_problem built = bsv_without_sweeps(problem);
+    return bsv_clamp(STAGED_BYTES / bsv_item_bytes(&built), 1, count);
+}
+
+bsv_code bsv_plan_prepare_engine(bsv_plan *plan, const bsv_first_piece *piece, bsv_error *error) {
+    const bool is_resident = piece->gpu >= 0;
+    const int64_t items = is_resident ? piece->count : staged_items(&plan->problem, piece->count);
     bsv_resources *resources = &plan->resources;
-    gpu = is_resident ? gpu : (int)plan->request.gpu;
+    const int gpu = is_resident ? piece->gpu : (int)plan->request.gpu;
     if (plan->engine && resources->is_resident == is_resident && resources->gpu == gpu &&
         resources->max_items >= items &&
-        resources->threads >= bsv_min(plan->request.threads, batch->count)) {
+        resources->threads >= bsv_min(plan->request.threads, piece->count)) {
         if (plan->problem.operands[0].is_shared || plan->problem.operands[1].is_shared)
             bsv_engine_forget_factors(plan->engine);
         return BSV_SUCCESS;
     }
     bsv_plan_drop_engine(plan);
-    *resources = (bsv_resources){(int)bsv_min(plan->request.threads, batch->count), gpu,
+    *resources = (bsv_resources){(int)bsv_min(plan->request.threads, piece->count), gpu,
                                  .max_items = items, .is_resident = is_resident};
-    return build_engine(plan, batch, error);
+    return build_engine(plan, piece, error);
 }

@@ -1,9 +1,8 @@
-/* bsv_plan_run, which solves the arrays that are bound to a plan.
- *
- * An engine takes only packed batches. So if an array is strided or broadcast, the run goes in
- * pieces, and each piece of that array is copied through the plan's buffer. Packed arrays are used
- * where they lie. */
-#include "api/arrays.h"
+/* An engine takes only packed batches. So if an array is strided or broadcast, the run goes in
+ * pieces, and each piece of that array is copied through a buffer. Packed arrays are used where
+ * they lie. A lent workspace holds that buffer first, and then the engine's workspace. */
+#include "api/run.h"
+
 #include "api/binding.h"
 #include "api/preparation.h"
 #include "base/system.h"
@@ -12,23 +11,13 @@
 #define HOST_BUFFER_BYTES (32 * BSV_MIB)
 #define GPU_BUFFER_BYTES (256 * BSV_MIB)
 
-/* The state of one run. */
-typedef struct {
-    bsv_plan *plan;
-    bsv_run_arrays list;
-    const bsv_gpu_backend *backend; /* NULL unless the arrays are in GPU memory */
-    int gpu;
-    int64_t items, piece_items;      /* in the whole run, and in one piece */
-    char *buffered[BSV_MOST_ARRAYS]; /* the place in the buffer of each array that is not direct */
-} run;
-
 static int64_t item_bytes(const bsv_run_array *array) {
     return array->item_elements * array->view.element_bytes;
 }
 
 /* Lays out one piece of each array that is not direct in `memory`, and returns the bytes that this
  * takes. With NULL it only measures. */
-static int64_t lay_out_buffer(run *self, void *memory) {
+static int64_t lay_out_buffer(bsv_run *self, void *memory) {
     bsv_arena arena = {.base = memory};
     for (int i = 0; i < self->list.count; i++) {
         const bsv_run_array *array = &self->list.arrays[i];
@@ -39,7 +28,7 @@ static int64_t lay_out_buffer(run *self, void *memory) {
     return arena.used;
 }
 
-static int64_t items_of_a_piece(const run *self) {
+static int64_t items_of_a_piece(const bsv_run *self) {
     int64_t bytes = 0;
     for (const bsv_run_array *array = self->list.arrays;
          array < self->list.arrays + self->list.count; array++)
@@ -47,33 +36,31 @@ static int64_t items_of_a_piece(const run *self) {
             bytes = bsv_add(bytes, item_bytes(array));
     if (bytes == 0)
         return self->items;
-    const int64_t fitting = self->backend
+    const int64_t fitting = self->gpu >= 0
                                 ? GPU_BUFFER_BYTES / bytes
                                 : bsv_max(HOST_BUFFER_BYTES / bytes, self->plan->request.threads);
     /* Whole multiples of 16 items keep the direct arrays of each piece as aligned as they were. */
     return bsv_clamp(fitting > 16 ? fitting / 16 * 16 : fitting, 1, self->items);
 }
 
-static bsv_code reserve_buffer(run *self, bsv_error *error) {
+/* Makes the plan's own buffer large enough, and puts it where the arrays are. */
+static bsv_code reserve_buffer(const bsv_run *self, bsv_error *error) {
     bsv_plan_buffer *buffer = &self->plan->buffer;
-    self->piece_items = items_of_a_piece(self);
-    const int64_t bytes = lay_out_buffer(self, NULL);
-    if (bytes == 0)
+    const bsv_gpu_backend *backend = self->gpu >= 0 ? self->backend : NULL;
+    if (self->buffer_bytes == 0 || (buffer->bytes >= self->buffer_bytes &&
+                                    buffer->backend == backend && buffer->gpu == self->gpu))
         return BSV_SUCCESS;
-    if (buffer->bytes < bytes || buffer->backend != self->backend || buffer->gpu != self->gpu) {
-        bsv_plan_free_buffer(buffer);
-        void *memory = NULL;
-        BSV_TRY(self->backend ? self->backend->allocate(self->gpu, bytes, &memory, error)
-                              : bsv_allocate(bytes, &memory, error));
-        *buffer = (bsv_plan_buffer){memory, bytes, self->backend, self->gpu};
-    }
-    lay_out_buffer(self, buffer->memory);
+    bsv_plan_free_buffer(buffer);
+    void *memory = NULL;
+    BSV_TRY(backend ? backend->allocate(self->gpu, self->buffer_bytes, &memory, error)
+                    : bsv_allocate(self->buffer_bytes, &memory, error));
+    *buffer = (bsv_plan_buffer){memory, self->buffer_bytes, backend, self->gpu};
     return BSV_SUCCESS;
 }
 
 /* Copies the inputs of a piece into the buffer, or with `of_results` copies its results out. */
-static bsv_code copy_piece(const run *self, int64_t first, int64_t count, bool of_results,
-                           bsv_error *error) {
+static bsv_code copy_piece(const bsv_run *self, int64_t first, int64_t count, bool of_results,
+                           void *stream, bsv_error *error) {
     for (int i = 0; i < self->list.count; i++) {
         const bsv_run_array *array = &self->list.arrays[i];
         if (array->is_direct || !array->is_bound || array->is_input == of_results ||
@@ -82,15 +69,15 @@ static bsv_code copy_piece(const run *self, int64_t first, int64_t count, bool o
         const bsv_view_copy_job job = {array->view, first * array->item_elements,
                                        (array->is_shared ? 1 : count) * array->item_elements,
                                        self->buffered[i], of_results};
-        if (self->backend)
-            BSV_TRY(self->backend->copy_view(&job, error));
+        if (self->gpu >= 0)
+            BSV_TRY(self->backend->copy_view(self->gpu, &job, stream, error));
         else
             bsv_view_copy(&job);
     }
     return BSV_SUCCESS;
 }
 
-static void *piece_of(const run *self, int index, int64_t first) {
+static void *piece_of(const bsv_run *self, int index, int64_t first) {
     const bsv_run_array *array = &self->list.arrays[index];
     if (!array->is_direct)
         return self->buffered[index];
@@ -98,7 +85,7 @@ static void *piece_of(const run *self, int index, int64_t first) {
                                           : array->view.data + first * item_bytes(array);
 }
 
-static bsv_batch batch_of_piece(const run *self, int64_t first) {
+static bsv_batch batch_of_piece(const bsv_run *self, int64_t first) {
     const bsv_problem *problem = &self->plan->problem;
     bsv_batch batch = {.count = bsv_min(self->piece_items, self->items - first)};
     int index = 0;
@@ -112,61 +99,116 @@ static bsv_batch batch_of_piece(const run *self, int64_t first) {
     return batch;
 }
 
-static bsv_code solve_pieces(run *self, bsv_error *error) {
+static bsv_code solve_pieces(bsv_run *self, bsv_gpu_call call, bsv_error *error) {
     bsv_plan *plan = self->plan;
-    BSV_TRY(reserve_buffer(self, error));
+    if (call.is_lending && call.workspace) {
+        char *start = (char *)call.workspace + -(uintptr_t)call.workspace % BSV_ALIGNMENT;
+        call.workspace = start + lay_out_buffer(self, start);
+    } else if (!call.is_lending) {
+        BSV_TRY(reserve_buffer(self, error));
+        lay_out_buffer(self, plan->buffer.memory);
+    }
     for (int64_t first = 0; first < self->items; first += self->piece_items) {
         const bsv_batch batch = batch_of_piece(self, first);
-        BSV_TRY(copy_piece(self, first, batch.count, false, error));
-        if (first == 0 && !plan->is_fixed) {
-            BSV_TRY(bsv_plan_prepare_engine(plan, &batch, self->gpu, error));
-            bsv_engine_watch(plan->engine, &plan->is_interrupted);
-        }
-        BSV_TRY(bsv_engine_execute(plan->engine, &batch, &plan->retries, error));
-        BSV_TRY(copy_piece(self, first, batch.count, true, error));
+        BSV_TRY(copy_piece(self, first, batch.count, false, call.stream, error));
+        if (first == 0 && !plan->is_fixed && !call.is_lending)
+            BSV_TRY(bsv_plan_prepare_engine(
+                plan, &(bsv_first_piece){batch.count, self->gpu, &batch, call.stream}, error));
+        BSV_TRY(bsv_engine_execute(plan->engine, &batch, &call, &plan->tally, error));
+        BSV_TRY(copy_piece(self, first, batch.count, true, call.stream, error));
     }
-    return BSV_SUCCESS;
+    const bool has_queued_copies = self->gpu >= 0 && self->buffer_bytes > 0;
+    return has_queued_copies && call.waits ? self->backend->wait(self->gpu, call.stream, error)
+                                           : BSV_SUCCESS;
 }
 
-/* Checks where the arrays lie, waits for the caller's stream if they are on a GPU, and solves them.
- * `backend` is NULL in a process that has not started CUDA. */
-static bsv_code locate_and_solve(run *self, const bsv_gpu_backend *backend, void *where,
-                                 bsv_error *error) {
-    if (backend)
-        BSV_TRY(bsv_run_arrays_locate(&self->list, backend, where != BSV_HOST, &self->gpu, error));
-    if (backend && self->gpu >= 0) {
-        self->backend = backend;
-        BSV_TRY(backend->wait(self->gpu, where, error));
-    }
-    const bsv_code code = solve_pieces(self, error);
-    if (code != BSV_SUCCESS) /* so that the next call starts afresh */
-        bsv_plan_drop_engine(self->plan);
-    return code;
+/* Whether a run needs the CUDA module, to check where its arrays lie or to solve them. */
+static bool may_use_gpu(const bsv_plan *plan, int place) {
+    if (place != BSV_ON_HOST)
+        return true;
+    return !plan->is_fixed && plan->request.device != BSV_DEVICE_CPU &&
+           !(plan->engine && plan->method->device == BSV_DEVICE_CPU);
 }
 
-static bsv_code run_plan(bsv_plan *plan, void *where, bsv_error *error) {
+bsv_code bsv_run_start(bsv_run *run, bsv_plan *plan, int place, bsv_error *error) {
     BSV_TRY(bsv_plan_define(plan, error));
     if (plan->is_interrupted)
         return BSV_FAIL(error, BSV_FAILED, "the call was interrupted");
-    run self = {plan, .gpu = -1, .items = bsv_shape_count(&plan->batch)};
-    BSV_TRY(bsv_run_arrays_list(plan, &self.list, error));
-    if (self.items == 0)
+    plan->tally.may_have_failed = false;
+    run->plan = plan;
+    run->backend = NULL;
+    run->gpu = place >= 0 ? place : BSV_ON_HOST;
+    run->items = bsv_shape_count(&plan->batch);
+    BSV_TRY(bsv_run_arrays_list(plan, &run->list, error));
+    if (run->items == 0)
         return BSV_SUCCESS;
-    if (plan->is_fixed)
-        return solve_pieces(&self, error);
-    const bsv_gpu_backend *backend = NULL;
-    BSV_TRY(bsv_find_backend(where != BSV_HOST, &backend, error));
-    if (!backend)
-        return locate_and_solve(&self, NULL, where, error);
-    void *callers_context = NULL;
-    BSV_TRY(backend->save_context(&callers_context, error));
-    const bsv_code code = locate_and_solve(&self, backend, where, error);
+    const bool on_gpu = place >= 0 || place == BSV_SAID_ON_GPU;
+    if (may_use_gpu(plan, place))
+        BSV_TRY(bsv_find_backend(on_gpu, &run->backend, error));
+    if (run->backend && place < BSV_ON_HOST)
+        BSV_TRY(bsv_run_arrays_locate(&run->list, run->backend, on_gpu, &run->gpu, error));
+    run->piece_items = items_of_a_piece(run);
+    run->buffer_bytes = lay_out_buffer(run, NULL);
+    return BSV_SUCCESS;
+}
+
+/* Gives the calling thread its CUDA context back, after a step that ended with `code`. Returns the
+ * first failure. */
+static bsv_code restore_context(const bsv_run *run, void *context, bsv_code code,
+                                bsv_error *error) {
     bsv_error later;
-    const bsv_code restored = backend->restore_context(callers_context, code ? &later : error);
+    const bsv_code restored = run->backend->restore_context(context, code ? &later : error);
     return code ? code : restored;
 }
 
-bsv_code bsv_plan_run(bsv_plan *plan, void *where, bsv_error *error) {
-    bsv_error own;
-    return bsv_report(run_plan(plan, where, &own), &own, error);
+static bsv_code measure(bsv_run *run, int64_t *bytes, bsv_error *error) {
+    bsv_plan *plan = run->plan;
+    BSV_TRY(bsv_plan_prepare_engine(plan, &(bsv_first_piece){run->piece_items, .gpu = run->gpu},
+                                    error));
+    if (!bsv_engine_can_enqueue(plan->engine)) {
+        *bytes = -1;
+        return BSV_SUCCESS;
+    }
+    /* A shorter last piece can need more, if the others are solved in parts and it is not. */
+    int64_t whole = 0, last = 0;
+    BSV_TRY(bsv_engine_measure(plan->engine, run->piece_items, &whole, error));
+    if (run->items % run->piece_items > 0)
+        BSV_TRY(bsv_engine_measure(plan->engine, run->items % run->piece_items, &last, error));
+    const int64_t used = bsv_add(run->buffer_bytes, bsv_max(whole, last));
+    *bytes = used > 0 ? bsv_add(used, BSV_ALIGNMENT) : 0;
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_run_measure(bsv_run *run, int64_t *bytes, bsv_error *error) {
+    *bytes = 0;
+    if (run->items == 0)
+        return BSV_SUCCESS;
+    void *context = NULL;
+    BSV_TRY(run->backend->save_context(&context, error));
+    return restore_context(run, context, measure(run, bytes, error), error);
+}
+
+bsv_code bsv_run_refuse_to_enqueue(const bsv_run *run, bsv_error *error) {
+    const bsv_plan *plan = run->plan;
+    if (plan->problem.pattern && !bsv_has_full_column_rank(plan->problem.analysis))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "the call must wait, because this pattern is singular whatever its values, "
+                        "and so is solved on the CPU");
+    return BSV_FAIL(error, BSV_INVALID,
+                    "the call must wait, because method %s uses NVIDIA's solvers; only the methods "
+                    "of our own kernels can be enqueued",
+                    plan->method->name);
+}
+
+bsv_code bsv_run_solve(bsv_run *run, const bsv_gpu_call *call, bsv_error *error) {
+    if (run->items == 0)
+        return BSV_SUCCESS;
+    void *context = NULL;
+    if (run->backend)
+        BSV_TRY(run->backend->save_context(&context, error));
+    const bsv_code code = solve_pieces(run, *call, error);
+    /* After a failure of the device or of memory, the next run starts afresh. */
+    if (code != BSV_SUCCESS && code != BSV_INVALID && !run->plan->is_fixed)
+        bsv_plan_drop_engine(run->plan);
+    return run->backend ? restore_context(run, context, code, error) : code;
 }

@@ -30,6 +30,19 @@ typedef struct {
     int64_t shared_memory; /* the most that one thread block can have */
 } bsv_gpu_info;
 
+/* How a batch in GPU memory is to be solved. */
+typedef struct {
+    void *stream;    /* the caller's cudaStream_t, whose earlier work comes first */
+    bool waits;      /* for the results, and for any retry on the CPU */
+    bool is_lending; /* the caller lends `workspace`; otherwise the solver allocates its own */
+    void *workspace; /* GPU memory of the measured size, aligned to BSV_ALIGNMENT */
+} bsv_gpu_call;
+
+/* What the statuses of a batch may hold. A member is false only if that is known. */
+typedef struct {
+    bool has_failures, needs_retry;
+} bsv_status_summary;
+
 /* A GPU method together with its stream and its GPU memory. */
 typedef struct bsv_gpu_solver bsv_gpu_solver;
 
@@ -51,6 +64,9 @@ typedef struct {
     bsv_code (*start)(int gpu, bsv_gpu_info *info, bsv_error *error);
     /* Writes the versions of the CUDA runtime and the driver, and what the module was built for. */
     bsv_code (*library_versions)(bsv_text *versions, bsv_error *error);
+    /* Makes the module look for NVIDIA's libraries first in `folders`, which are separated by
+     * colons. The text must stay valid. */
+    void (*prefer_folders)(const char *folders);
     /* Loads cuBLAS and cuSOLVER, which only some methods need, and writes their versions. */
     bsv_code (*load_libraries)(bsv_text *versions, bsv_error *error);
     /* Sets `*memory` to page-locked host memory, which a GPU copies to and from fastest. */
@@ -73,8 +89,8 @@ typedef struct {
     bsv_code (*allocate)(int gpu, int64_t bytes, void **memory, bsv_error *error);
     /* Frees memory from `allocate`, and leaves the calling thread's context as it was. */
     void (*free)(int gpu, void *memory);
-    /* Does what bsv_view_copy does, for arrays in GPU memory. */
-    bsv_code (*copy_view)(const bsv_view_copy_job *job, bsv_error *error);
+    /* Queues what bsv_view_copy does, for arrays in the memory of a GPU. */
+    bsv_code (*copy_view)(int gpu, const bsv_view_copy_job *job, void *stream, bsv_error *error);
 
     /* Returns whether the module has the code of a GPU method. It needs no GPU. */
     bool (*has_method)(const bsv_operation *operation, const bsv_method *method);
@@ -82,10 +98,14 @@ typedef struct {
      * failure. */
     bsv_code (*create)(const bsv_problem *problem, const bsv_method *method,
                        const bsv_resources *resources, bsv_gpu_solver **solver, bsv_error *error);
-    /* Gives a batch its first try, and returns when the results are complete. It sets
-     * `*needs_retry` to whether any item may need the retry. */
-    bsv_code (*solve)(bsv_gpu_solver *solver, const bsv_batch *batch, bool *needs_retry,
-                      bsv_error *error);
+    /* Returns whether the solver can take a call that does not wait, or that lends a workspace. */
+    bool (*can_enqueue)(const bsv_gpu_solver *solver);
+    /* Sets `*bytes` to the size of the workspace that such a call lends for `count` items. */
+    bsv_code (*measure)(bsv_gpu_solver *solver, int64_t count, int64_t *bytes, bsv_error *error);
+    /* Solves a batch as far as the GPU can, and sets `*summary`. A batch on the host ignores
+     * `call`, and always waits. */
+    bsv_code (*solve)(bsv_gpu_solver *solver, const bsv_batch *batch, const bsv_gpu_call *call,
+                      bsv_status_summary *summary, bsv_error *error);
     /* Copies the operands of the items that need the retry from a batch in GPU memory to the host,
      * and describes them in `*host`. If there are too many such items, `host->count` is 0. */
     bsv_code (*fetch_retries)(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_batch *host,
@@ -96,6 +116,8 @@ typedef struct {
                                const bsv_batch *host, bsv_error *error);
     /* Discards the factors of a shared operand, so that the next batch may share another matrix. */
     void (*forget_factors)(bsv_gpu_solver *solver);
+    /* Returns the bytes of GPU memory and page-locked memory that the solver holds. */
+    int64_t (*held_bytes)(const bsv_gpu_solver *solver);
     /* Frees a solver and its GPU memory. */
     void (*destroy)(bsv_gpu_solver *solver);
 } bsv_gpu_backend;

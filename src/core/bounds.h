@@ -20,3 +20,6 @@ enum {
 /* The B of a generalized eigenproblem is scaled to a diagonal near 1. It counts as singular if a
  * pivot of its Cholesky factorization, lᵢᵢ², is below this many eps. */
 enum { BSV_LEAST_PIVOT_EPSILONS = 8 };
+
+/* The most operands and results of an operation. */
+enum { BSV_MAX_OPERANDS = 8, BSV_MAX_RESULTS = 8 };

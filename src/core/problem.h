@@ -6,11 +6,10 @@
 #include "base/error.h"
 #include "base/shape.h"
 #include "base/types.h"
+#include "core/bounds.h"
 #include "core/options.h"
 #include "core/sweep.h"
 #include "sparse/analysis.h"
-
-enum { BSV_MAX_OPERANDS = 8, BSV_MAX_RESULTS = 8 };
 
 typedef struct bsv_operation bsv_operation;
 

@@ -9,12 +9,21 @@
  * NVIDIA's libraries, or cuSOLVER's Jacobi eigensolver. */
 typedef enum { BSV_BY_OWN_KERNELS, BSV_BY_VENDOR, BSV_BY_VENDOR_JACOBI } bsv_gpu_variant;
 
+/* The GPU's copy of what never changes for a problem, such as a sparse pattern. It is apart from
+ * the workspace, which may be another in each call. */
+typedef struct {
+    bsv_arena arena;
+    bool is_filled; /* the copies have been made, so laying them out again only finds them */
+} bsv_gpu_tables;
+
 /* The first member of every method's state. The rest of the state starts as zeros. */
 typedef struct {
     const bsv_problem *problem;
     bsv_gpu_variant variant;
-    int gpu;               /* CUDA's ordinal */
-    cudaStream_t stream;   /* on which the method queues its work */
+    int gpu;                   /* CUDA's ordinal */
+    cudaStream_t stream;       /* on which the method queues its work */
+    struct bsv_vendor *vendor; /* the handles that work on that stream, or NULL; set by `open` */
+    bsv_gpu_tables *tables;
     int64_t max_items;     /* the most items of one `run`; `open` may lower it */
     int64_t library_bytes; /* GPU memory that a library allocates itself; set by `lay_out` */
     bool is_factored;      /* the matrix that all items share is factored, and can be reused */
@@ -27,18 +36,19 @@ typedef struct {
     bsv_code (*open)(bsv_gpu_context *state, bsv_error *error);
     /* Releases what `open` acquired. It is also called after a failed `open`. */
     void (*close)(bsv_gpu_context *state);
-    /* Lays out the GPU workspace for runs of up to `capacity` items. It is called one or more times
-     * with an arena that only counts bytes, and then once with the memory. */
+    /* Lays out the GPU workspace for runs of up to `capacity` items. It is called with an arena
+     * that only counts bytes, and then with the memory. A method of our own kernels must allow that
+     * before every run, and so acquires nothing here. */
     bsv_code (*lay_out)(bsv_gpu_context *state, int64_t capacity, bsv_arena *arena,
                         bsv_error *error);
     /* Queues the work that solves `batch` on the stream, and need not wait for it. */
     bsv_code (*run)(bsv_gpu_context *state, const bsv_batch *batch, bsv_error *error);
 } bsv_gpu_implementation;
 
-/* Takes `bytes` from the arena and, if the arena has memory, copies `host` there and waits for the
- * copy. `device_pointer` is the address of a pointer of any type, which is set to the new array. */
-bsv_code bsv_gpu_upload(const bsv_gpu_context *context, bsv_arena *arena, const void *host,
-                        int64_t bytes, void *device_pointer, bsv_error *error);
+/* For `lay_out`: adds a copy of the `bytes` at `host` to the context's tables. `device_pointer` is
+ * the address of a pointer of any type, which is set to the copy. */
+bsv_code bsv_gpu_upload(const bsv_gpu_context *context, const void *host, int64_t bytes,
+                        void *device_pointer, bsv_error *error);
 
 /* One GPU method of an operation. Each operation's gpu.c lists them in `bsv_NAME_gpu_methods`,
  * which ends with an entry without a name. `name` and `is_sparse` must match those of a method in

@@ -14,11 +14,19 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, const bsv_gpu_method_
 /* Frees a solver, which may be NULL, and leaves the calling thread's CUDA context unchanged. */
 void bsv_gpu_solver_destroy(bsv_gpu_solver *solver);
 
-/* Makes the first try on every item, and returns when the results are in `batch`. For a resident
- * batch, `*needs_retry` tells whether any item is left to the retry. For a batch on the host it is
- * always true, as the caller can read the statuses itself. */
-bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *needs_retry,
-                       bsv_error *error);
+/* Returns whether the solver can take a call that does not wait, or that lends a workspace. */
+bool bsv_gpu_can_enqueue(const bsv_gpu_solver *solver);
+
+/* Sets `*bytes` to the size of the workspace that such a call lends for `count` items. */
+bsv_code bsv_gpu_measure(bsv_gpu_solver *solver, int64_t count, int64_t *bytes, bsv_error *error);
+
+/* Solves every item as far as the GPU can. A batch on the host ignores `call`, and always waits.
+ * `*summary` is exact for a resident batch that is waited for. Otherwise it rules nothing out. */
+bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, const bsv_gpu_call *call,
+                       bsv_status_summary *summary, bsv_error *error);
+
+/* Returns the bytes of GPU memory and pinned memory that the solver holds. */
+int64_t bsv_gpu_held_bytes(const bsv_gpu_solver *solver);
 
 /* Sets `*host` to a batch with the operands of those items of the resident `batch` that need the
  * retry. The solver owns its memory. `*host` is empty if the items are too many. */
@@ -33,9 +41,6 @@ bsv_code bsv_gpu_return_retries(bsv_gpu_solver *solver, const bsv_batch *batch,
 /* Makes the next solve factor the matrix that all items share again, as it may have changed. */
 void bsv_gpu_forget_factors(bsv_gpu_solver *solver);
 
-/* Queues the first try of a resident batch without waiting for it. It serves benchmarks of the
- * kernels alone. */
-bsv_code bsv_gpu_solve_resident(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_error *error);
-
-/* Returns the stream on which the solver queues its kernels. */
+/* Returns the solver's own stream. Any method takes a call on it that does not wait, which serves
+ * benchmarks of the kernels alone. */
 cudaStream_t bsv_gpu_solver_stream(const bsv_gpu_solver *solver);

@@ -143,9 +143,9 @@ static void free_on_gpu(int gpu, void *memory) {
     bsv_driver_restore_context(callers_context, &unused);
 }
 
-static bsv_code copy_view(const bsv_view_copy_job *job, bsv_error *error) {
-    CUDA_TRY(bsv_launch_view_copy, job, cudaStreamPerThread);
-    CUDA_TRY(cudaStreamSynchronize, cudaStreamPerThread);
+static bsv_code copy_view(int gpu, const bsv_view_copy_job *job, void *stream, bsv_error *error) {
+    CUDA_TRY(cudaSetDevice, gpu);
+    CUDA_TRY(bsv_launch_view_copy, job, stream);
     return BSV_SUCCESS;
 }
 
@@ -154,6 +154,7 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .count = count_gpus,
     .identify = identify,
     .start = start,
+    .prefer_folders = bsv_vendor_prefer_folders,
     .load_libraries = load_libraries,
     .library_versions = library_versions,
     .allocate_pinned = allocate_pinned,
@@ -169,7 +170,10 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .forget_factors = bsv_gpu_forget_factors,
     .has_method = bsv_gpu_has_method,
     .create = bsv_gpu_solver_for_method,
+    .can_enqueue = bsv_gpu_can_enqueue,
+    .measure = bsv_gpu_measure,
     .solve = bsv_gpu_solve,
+    .held_bytes = bsv_gpu_held_bytes,
     .fetch_retries = bsv_gpu_fetch_retries,
     .return_retries = bsv_gpu_return_retries,
     .destroy = bsv_gpu_solver_destroy,

@@ -18,10 +18,10 @@ static bsv_code solve_samples(const bsv_problem *problem, bsv_engine *engine, vo
     const bsv_batch batch = bsv_batch_lay_out(problem, TEST_ITEMS, &arena);
     bsv_sample_rows(&(bsv_samples){BSV_SAMPLE_HERMITIAN, problem->type, TEST_SIZE, 0}, 0,
                     (int64_t)TEST_ITEMS * TEST_SIZE, batch.operands[0]);
-    int64_t retries = 0;
-    BSV_TRY(bsv_engine_execute(engine, &batch, &retries, error));
+    bsv_engine_tally tally = {0};
+    BSV_TRY(bsv_engine_execute(engine, &batch, &(bsv_gpu_call){.waits = true}, &tally, error));
     for (int i = 0; i < TEST_ITEMS; i++)
-        if (retries > 0 || batch.status[i] != BSV_OK)
+        if (tally.retries > 0 || batch.status[i] != BSV_OK)
             return BSV_FAIL(error, BSV_FAILED, "its results fail their check");
     return BSV_SUCCESS;
 }

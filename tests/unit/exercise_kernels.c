@@ -62,8 +62,9 @@ static bsv_code solve_and_judge(const bsv_problem *problem, bsv_engine *engine,
     const int spoiled = problem->operands[0].is_shared;
     const bsv_batch bad = bsv_batch_slice(problem, batch, BAD_ITEM, 1);
     memset(bad.operands[spoiled], 0xFF, (size_t)bsv_operand_bytes(problem, spoiled));
-    int64_t retries = 0;
-    BSV_TRY(bsv_engine_execute(engine, batch, &retries, error));
+    bsv_engine_tally tally = {0};
+    BSV_TRY(bsv_engine_execute(engine, batch, &(bsv_gpu_call){.waits = true}, &tally, error));
+    const int64_t retries = tally.retries;
     for (int64_t i = 0; i < batch->count; i++)
         if (retries > 1 || batch->status[i] != (i == BAD_ITEM ? BSV_NONFINITE : BSV_OK))
             return BSV_FAIL(error, BSV_FAILED, "item %" PRId64 " is %s, with %" PRId64 " retries",

@@ -112,9 +112,10 @@ static bsv_code create(const bsv_problem *problem, const bsv_method *method,
     return bsv_cpu_solver_create(problem, method->cpu, 1, &(*solver)->cpu, error);
 }
 
-static bsv_code solve(bsv_gpu_solver *solver, const bsv_batch *batch, bool *needs_retry,
-                      bsv_error *error) {
-    *needs_retry = true;
+static bsv_code solve(bsv_gpu_solver *solver, const bsv_batch *batch, const bsv_gpu_call *call,
+                      bsv_status_summary *summary, bsv_error *error) {
+    (void)call;
+    *summary = (bsv_status_summary){true, true};
     if (solver->shared_memory > shared_memory())
         return BSV_FAIL(error, BSV_FAILED, "too many resources requested for launch");
     if (has_fault("memory") && solver->max_items > 100)
@@ -156,8 +157,8 @@ static void free_on_gpu(int gpu, void *memory) {
     free(memory);
 }
 
-static bsv_code copy_view(const bsv_view_copy_job *job, bsv_error *error) {
-    (void)error;
+static bsv_code copy_view(int gpu, const bsv_view_copy_job *job, void *stream, bsv_error *error) {
+    (void)gpu, (void)stream, (void)error;
     bsv_view_copy(job);
     return BSV_SUCCESS;
 }
@@ -174,6 +175,10 @@ static bsv_code restore_context(void *context, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+static void prefer_folders(const char *folders) {
+    (void)folders;
+}
+
 static void destroy(bsv_gpu_solver *solver) {
     if (solver)
         bsv_cpu_solver_destroy(solver->cpu);
@@ -186,6 +191,7 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .identify = identify,
     .start = start,
     .library_versions = library_versions,
+    .prefer_folders = prefer_folders,
     .load_libraries = load_libraries,
     .allocate_pinned = allocate_pinned,
     .free_pinned = free,

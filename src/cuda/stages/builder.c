@@ -7,21 +7,22 @@ bsv_code bsv_builder_open(bsv_builder *builder, const bsv_gpu_context *context, 
         const bsv_sweep *sweep = context->problem->operands[i].sweep;
         routines->libraries |= sweep && !sweep->gather ? BSV_CUBLAS : 0;
     }
+    routines->context.vendor = routines->libraries ? &routines->streams.slot[0].vendor : NULL;
     return routines->libraries
                ? bsv_streams_open(&routines->streams, routines->libraries, context->stream, error)
                : BSV_SUCCESS;
 }
 
 static bsv_code upload_lines(const bsv_gpu_context *context, const bsv_sweep_lines *host,
-                             bsv_sweep_lines *device, bsv_arena *arena, bsv_error *error) {
+                             bsv_sweep_lines *device, bsv_error *error) {
     const int64_t entries = host->start[host->count], real = sizeof(double);
-    BSV_TRY(bsv_gpu_upload(context, arena, host->start,
-                           (host->count + 1) * (int64_t)sizeof(int64_t), &device->start, error));
-    BSV_TRY(bsv_gpu_upload(context, arena, host->place, entries * (int64_t)sizeof(int32_t),
-                           &device->place, error));
-    BSV_TRY(bsv_gpu_upload(context, arena, host->share, entries * real, &device->share, error));
-    return bsv_gpu_upload(context, arena, host->sizes,
-                          host->count * bsv_max(host->weights, 1) * real, &device->sizes, error);
+    BSV_TRY(bsv_gpu_upload(context, host->start, (host->count + 1) * (int64_t)sizeof(int64_t),
+                           &device->start, error));
+    BSV_TRY(bsv_gpu_upload(context, host->place, entries * (int64_t)sizeof(int32_t), &device->place,
+                           error));
+    BSV_TRY(bsv_gpu_upload(context, host->share, entries * real, &device->share, error));
+    return bsv_gpu_upload(context, host->sizes, host->count * bsv_max(host->weights, 1) * real,
+                          &device->sizes, error);
 }
 
 static bsv_code lay_out_sweep(const bsv_gpu_context *context, int operand, int64_t capacity,
@@ -37,18 +38,18 @@ static bsv_code lay_out_sweep(const bsv_gpu_context *context, int operand, int64
     batch->items.row_major = !problem->options.column_major;
     if (host->gather) {
         batch->move_count = host->gather->count;
-        return bsv_gpu_upload(context, arena, host->gather->moves,
+        return bsv_gpu_upload(context, host->gather->moves,
                               batch->move_count * (int64_t)sizeof(bsv_move), &batch->moves, error);
     }
     batch->weights = bsv_take_matrices(problem->type, bsv_sweep_weights(host), count, 1, arena);
-    BSV_TRY(bsv_gpu_upload(context, arena, host->lattice, real * host->terms * host->axes,
+    BSV_TRY(bsv_gpu_upload(context, host->lattice, real * host->terms * host->axes,
                            &batch->sweep.lattice, error));
     if (host->sizes)
-        BSV_TRY(bsv_gpu_upload(context, arena, host->sizes, real * host->terms, &batch->sweep.sizes,
-                               error));
+        BSV_TRY(
+            bsv_gpu_upload(context, host->sizes, real * host->terms, &batch->sweep.sizes, error));
     if (size->has_term_sizes)
-        BSV_TRY(upload_lines(context, &host->lines, &batch->sweep.lines, arena, error));
-    return bsv_gpu_upload(context, arena, host->basis,
+        BSV_TRY(upload_lines(context, &host->lines, &batch->sweep.lines, error));
+    return bsv_gpu_upload(context, host->basis,
                           bsv_sweep_weights(host) * size->elements * bsv_type_size(problem->type),
                           &batch->sweep.basis, error);
 }

@@ -33,6 +33,8 @@ bsv_code bsv_retry_fetch(bsv_retry_transfer *transfer, const bsv_problem *proble
                          bsv_error *error) {
     unsigned long long found = 0;
     *host = (bsv_batch){0};
+    if (!transfer->counter)
+        CUDA_TRY(cudaMalloc, (void **)&transfer->counter, sizeof *transfer->counter);
     BSV_TRY(list_retries(transfer, resident, NULL, stream, error));
     CUDA_TRY(cudaMemcpyAsync, &found, transfer->counter, sizeof found, cudaMemcpyDefault, stream);
     CUDA_TRY(cudaStreamSynchronize, stream);
@@ -41,7 +43,9 @@ bsv_code bsv_retry_fetch(bsv_retry_transfer *transfer, const bsv_problem *proble
     if (needed.used > MOST_PINNED_BYTES)
         return BSV_SUCCESS;
     if (needed.used > transfer->pinned_bytes) {
-        bsv_retry_transfer_free(transfer);
+        CUDA_TRY(cudaFreeHost, transfer->pinned);
+        transfer->pinned = NULL;
+        transfer->pinned_bytes = 0;
         CUDA_TRY(cudaMallocHost, &transfer->pinned, (size_t)needed.used);
         transfer->pinned_bytes = needed.used;
     }
@@ -75,7 +79,8 @@ bsv_code bsv_retry_return(const bsv_retry_transfer *transfer, const bsv_problem 
 }
 
 void bsv_retry_transfer_free(bsv_retry_transfer *transfer) {
+    if (!transfer->counter)
+        return;
     cudaFreeHost(transfer->pinned);
-    transfer->pinned = NULL;
-    transfer->pinned_bytes = 0;
+    cudaFree(transfer->counter);
 }

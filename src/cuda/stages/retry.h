@@ -4,10 +4,10 @@
 
 #include "cuda/implementation.h"
 
-/* The buffers of the transfer. The struct starts as zeros, and keeps its pinned memory from call to
+/* The buffers of the transfer. The struct starts as zeros, and keeps its memory from call to
  * call. */
 typedef struct {
-    unsigned long long *counter; /* on the GPU; the owner of this struct lays it out */
+    unsigned long long *counter; /* on the GPU */
     void *pinned;                /* holds `items` and the batch on the host */
     int64_t pinned_bytes;
     int64_t *items; /* the index in the resident batch of each fetched item */
@@ -25,5 +25,5 @@ bsv_code bsv_retry_return(const bsv_retry_transfer *transfer, const bsv_problem 
                           const bsv_batch *resident, const bsv_batch *host, cudaStream_t stream,
                           bsv_error *error);
 
-/* Frees the pinned memory. The transfer can still be used afterwards. */
+/* Frees the memory of the transfer. */
 void bsv_retry_transfer_free(bsv_retry_transfer *transfer);

@@ -67,10 +67,10 @@ static bsv_code lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *a
     batch->threads = bsv_sparse_threads(problem->pattern->rows / 4);
     BSV_TRY(bsv_sparse_lay_out(&state->sparse, capacity, capacity, arena, error));
     const int64_t index = sizeof(int32_t);
-    BSV_TRY(bsv_gpu_upload(context, arena, state->slot, batch->slots * index, &batch->slot, error));
-    BSV_TRY(bsv_gpu_upload(context, arena, analysis->qr_row_place, batch->rows * index,
-                           &batch->row_place, error));
-    BSV_TRY(bsv_gpu_upload(context, arena, analysis->qr_column_place, batch->columns * index,
+    BSV_TRY(bsv_gpu_upload(context, state->slot, batch->slots * index, &batch->slot, error));
+    BSV_TRY(bsv_gpu_upload(context, analysis->qr_row_place, batch->rows * index, &batch->row_place,
+                           error));
+    BSV_TRY(bsv_gpu_upload(context, analysis->qr_column_place, batch->columns * index,
                            &batch->column_place, error));
     state->solutions =
         bsv_arena_take(arena, capacity * batch->columns, bsv_type_size(problem->type));

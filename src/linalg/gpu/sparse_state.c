@@ -2,27 +2,27 @@
 
 #include "linalg/system.h"
 
-static bsv_code upload_pattern(bsv_sparse_state *state, bsv_arena *arena, bsv_error *error) {
+static bsv_code upload_pattern(bsv_sparse_state *state, bsv_error *error) {
     const bsv_gpu_context *context = &state->context;
     const bsv_pattern *pattern = context->problem->pattern;
     bsv_sparse_batch *batch = &state->batch;
     const int64_t index = sizeof(int32_t), entries = pattern->count * index;
     batch->rows = pattern->rows;
     batch->columns = pattern->columns;
-    BSV_TRY(bsv_gpu_upload(context, arena, pattern->row_start, (pattern->rows + 1) * index,
+    BSV_TRY(bsv_gpu_upload(context, pattern->row_start, (pattern->rows + 1) * index,
                            &batch->row_start, error));
-    BSV_TRY(bsv_gpu_upload(context, arena, pattern->column_start, (pattern->columns + 1) * index,
+    BSV_TRY(bsv_gpu_upload(context, pattern->column_start, (pattern->columns + 1) * index,
                            &batch->column_start, error));
-    BSV_TRY(bsv_gpu_upload(context, arena, pattern->column, entries, &batch->column, error));
-    BSV_TRY(bsv_gpu_upload(context, arena, pattern->row, entries, &batch->row, error));
-    return bsv_gpu_upload(context, arena, pattern->position, entries, &batch->position, error);
+    BSV_TRY(bsv_gpu_upload(context, pattern->column, entries, &batch->column, error));
+    BSV_TRY(bsv_gpu_upload(context, pattern->row, entries, &batch->row, error));
+    return bsv_gpu_upload(context, pattern->position, entries, &batch->position, error);
 }
 
 bsv_code bsv_sparse_lay_out(bsv_sparse_state *state, int64_t matrices, int64_t items,
                             bsv_arena *arena, bsv_error *error) {
     const bsv_problem *problem = state->context.problem;
     bsv_sparse_batch *batch = &state->batch;
-    BSV_TRY(upload_pattern(state, arena, error));
+    BSV_TRY(upload_pattern(state, error));
     batch->type = problem->type;
     batch->rhs_count = problem->operands[1].columns;
     const int64_t size = bsv_type_size(problem->type), lanes = batch->lanes;

@@ -34,15 +34,15 @@ static void choose_team(int64_t rhs_count, bsv_sparse_batch *batch) {
         batch->threads = 1024;
 }
 
-static bsv_code upload_steps(const bsv_gpu_context *context, bsv_arena *arena,
-                             const bsv_steps *host, bsv_steps *device, bsv_error *error) {
+static bsv_code upload_steps(const bsv_gpu_context *context, const bsv_steps *host,
+                             bsv_steps *device, bsv_error *error) {
     *device = *host;
-    BSV_TRY(bsv_gpu_upload(context, arena, host->level_start,
+    BSV_TRY(bsv_gpu_upload(context, host->level_start,
                            (host->levels + 1) * (int64_t)sizeof(int32_t), &device->level_start,
                            error));
-    BSV_TRY(bsv_gpu_upload(context, arena, host->tasks,
-                           host->task_count * (int64_t)sizeof(bsv_task), &device->tasks, error));
-    return bsv_gpu_upload(context, arena, host->terms, host->term_count * (int64_t)sizeof(bsv_term),
+    BSV_TRY(bsv_gpu_upload(context, host->tasks, host->task_count * (int64_t)sizeof(bsv_task),
+                           &device->tasks, error));
+    return bsv_gpu_upload(context, host->terms, host->term_count * (int64_t)sizeof(bsv_term),
                           &device->terms, error);
 }
 
@@ -60,14 +60,14 @@ static bsv_code lay_out_sparse(bsv_gpu_context *context, int64_t capacity, bsv_a
     BSV_TRY(bsv_sparse_lay_out(state, bsv_matrices_among(problem, 0, capacity), capacity, arena,
                                error));
     const int64_t index = sizeof(int32_t);
-    BSV_TRY(bsv_gpu_upload(context, arena, program->slot, problem->pattern->count * index,
-                           &batch->slot, error));
-    BSV_TRY(bsv_gpu_upload(context, arena, program->row_place, batch->rows * index,
-                           &batch->row_place, error));
-    BSV_TRY(bsv_gpu_upload(context, arena, program->column_place, batch->rows * index,
+    BSV_TRY(bsv_gpu_upload(context, program->slot, problem->pattern->count * index, &batch->slot,
+                           error));
+    BSV_TRY(
+        bsv_gpu_upload(context, program->row_place, batch->rows * index, &batch->row_place, error));
+    BSV_TRY(bsv_gpu_upload(context, program->column_place, batch->rows * index,
                            &batch->column_place, error));
     for (int i = 0; i < BSV_STEPS_COUNT; i++)
-        BSV_TRY(upload_steps(context, arena, &program->steps[i], &batch->steps[i], error));
+        BSV_TRY(upload_steps(context, &program->steps[i], &batch->steps[i], error));
     return BSV_SUCCESS;
 }
 

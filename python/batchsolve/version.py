@@ -1,0 +1,3 @@
+"""The package's version, which must be that of its extension module."""
+
+VERSION = "0.2.0"

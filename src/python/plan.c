@@ -1,0 +1,259 @@
+/* A call has three steps. `bind` binds the inputs, and has the arrays' own library allocate the
+ * results. `run` has it allocate any workspace, and solves without the GIL. `release` lets go of
+ * the arrays. The package lets only one thread at a time use a plan, apart from `interrupt`. */
+#include "python/plan.h"
+
+#include "api/binding.h"
+#include "python/dlpack.h"
+
+typedef struct {
+    PyObject_HEAD bsv_plan *plan;
+    bool has_run;     /* so a sparse plan has its pivots */
+    int gpu;          /* of the bound arrays, or BSV_ON_HOST */
+    PyObject *export; /* the library's function from an array to a DLPack capsule */
+    PyObject *empty;  /* its functions from a shape to a new array, one for each bsv_type */
+    int capsule_count;
+    PyObject *capsules[BSV_MOST_ARRAYS + 1]; /* of the bound arrays and the workspace */
+} plan_object;
+
+/* Raises the exception for `error`, and returns NULL. */
+static PyObject *raise_error(const bsv_error *error) {
+    PyObject *kind = PyExc_RuntimeError;
+    if (error->code == BSV_INVALID)
+        kind = PyExc_ValueError;
+    else if (error->code == BSV_NO_MEMORY)
+        kind = PyExc_MemoryError;
+    return PyErr_Format(kind, "%s", error->message);
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    (void)keywords;
+    const char *operation = NULL, *options = NULL;
+    if (!PyArg_ParseTuple(arguments, "ss", &operation, &options))
+        return NULL;
+    plan_object *self = (plan_object *)PyType_GenericAlloc(type, 0);
+    bsv_error error;
+    if (self && bsv_plan_create(&self->plan, operation, options, &error)) {
+        Py_DECREF(self);
+        return raise_error(&error);
+    }
+    return (PyObject *)self;
+}
+
+static void let_go(plan_object *self) {
+    for (int i = 0; self->plan && i < BSV_MOST_ARRAYS; i++)
+        *self->plan->arrays[i].name = '\0';
+    if (self->plan)
+        self->plan->is_defined = false;
+    while (self->capsule_count > 0)
+        Py_DECREF(self->capsules[--self->capsule_count]);
+    Py_CLEAR(self->export);
+    Py_CLEAR(self->empty);
+}
+
+static PyObject *release(PyObject *object, PyObject *unused) {
+    (void)unused;
+    plan_object *self = (plan_object *)object;
+    let_go(self);
+    return PyLong_FromLongLong(bsv_plan_held_bytes(self->plan));
+}
+
+static void destroy(PyObject *object) {
+    plan_object *self = (plan_object *)object;
+    PyTypeObject *type = Py_TYPE(object);
+    let_go(self);
+    PyThreadState *thread = PyEval_SaveThread(); /* freeing GPU memory waits for the GPU */
+    bsv_plan_destroy(self->plan);
+    PyEval_RestoreThread(thread);
+    PyObject_Free(object);
+    Py_DECREF(type);
+}
+
+static PyObject *inputs(PyObject *object, PyObject *unused) {
+    (void)unused;
+    const bsv_plan *plan = ((plan_object *)object)->plan;
+    PyObject *found = PyDict_New();
+    const char *name = NULL;
+    int is_optional = 0;
+    for (int i = 0; found && (name = bsv_plan_input(plan, i, &is_optional)); i++)
+        if (PyDict_SetItemString(found, name, is_optional ? Py_True : Py_False) < 0)
+            Py_CLEAR(found);
+    return found;
+}
+
+static PyObject *bind_pattern(PyObject *object, PyObject *arguments) {
+    long long m = 0, n = 0;
+    const char *indptr = NULL, *indices = NULL;
+    Py_ssize_t indptr_bytes = 0, index_bytes = 0;
+    if (!PyArg_ParseTuple(arguments, "LLy#y#", &m, &n, &indptr, &indptr_bytes, &indices,
+                          &index_bytes))
+        return NULL;
+    const int32_t *starts = (const void *)indptr;
+    if (m < 1 || indptr_bytes / 4 - 1 != m || index_bytes / 4 != (int64_t)starts[m] - starts[0])
+        return PyErr_Format(PyExc_ValueError, "the lengths of indptr and indices do not agree");
+    bsv_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    const bsv_code code = bsv_plan_bind_pattern(((plan_object *)object)->plan, m, n, starts,
+                                                (const void *)indices, &error);
+    PyEval_RestoreThread(thread);
+    return code ? raise_error(&error) : Py_NewRef(Py_None);
+}
+
+/* Describes `array`, and keeps it alive until the plan lets go. All arrays must lie where the first
+ * does. */
+static bool share(plan_object *self, PyObject *array, bsv_shared_array *shared) {
+    if (self->capsule_count > BSV_MOST_ARRAYS)
+        return PyErr_Format(PyExc_RuntimeError, "the plan has run already") != NULL;
+    PyObject *capsule = PyObject_CallFunctionObjArgs(self->export, array, NULL);
+    if (!capsule)
+        return false;
+    self->capsules[self->capsule_count++] = capsule;
+    if (!bsv_dlpack_read(capsule, shared))
+        return false;
+    if (self->capsule_count > 1 && shared->gpu != self->gpu)
+        return PyErr_Format(PyExc_TypeError, "the arrays are not all on one device") != NULL;
+    self->gpu = shared->gpu;
+    return true;
+}
+
+static bool bind_array(plan_object *self, const char *name, PyObject *array) {
+    bsv_shared_array shared;
+    bsv_error error;
+    return share(self, array, &shared) &&
+           (!bsv_plan_bind(self->plan, name, shared.data, shared.type, shared.rank, shared.shape,
+                           shared.strides, &error) ||
+            raise_error(&error));
+}
+
+/* Returns a new array from the library of the bound arrays. */
+static PyObject *allocate(const plan_object *self, bsv_type type, int rank, const int64_t *dims) {
+    PyObject *empty = PyTuple_GetItem(self->empty, type), *shape = empty ? PyTuple_New(rank) : NULL;
+    for (int axis = 0; shape && axis < rank; axis++) {
+        PyObject *length = PyLong_FromLongLong(dims[axis]);
+        if (!length || PyTuple_SetItem(shape, axis, length) < 0)
+            Py_CLEAR(shape);
+    }
+    PyObject *array = shape ? PyObject_CallFunctionObjArgs(empty, shape, NULL) : NULL;
+    Py_XDECREF(shape);
+    return array;
+}
+
+static bool add_result(plan_object *self, const char *name, PyObject *results) {
+    bsv_type type = BSV_FLOAT32;
+    bsv_shape shape;
+    bsv_error error;
+    if (bsv_plan_describe(self->plan, name, &type, &shape.rank, shape.dims, &error))
+        return raise_error(&error) != NULL;
+    PyObject *array = allocate(self, type, shape.rank, shape.dims);
+    const bool is_added =
+        array && bind_array(self, name, array) && PyDict_SetItemString(results, name, array) == 0;
+    Py_XDECREF(array);
+    return is_added;
+}
+
+static PyObject *bind(PyObject *object, PyObject *arguments) {
+    plan_object *self = (plan_object *)object;
+    PyObject *export = NULL, *empty = NULL, *given = NULL;
+    if (!PyArg_ParseTuple(arguments, "OO!O!", &export, &PyTuple_Type, &empty, &PyTuple_Type,
+                          &given))
+        return NULL;
+    let_go(self);
+    self->export = Py_NewRef(export);
+    self->empty = Py_NewRef(empty);
+    for (int i = 0; i < PyTuple_Size(given); i++) {
+        const char *name = bsv_plan_input(self->plan, i, NULL);
+        if (!name)
+            return PyErr_Format(PyExc_TypeError, "there are too many operands");
+        if (!bind_array(self, name, PyTuple_GetItem(given, i)))
+            return NULL;
+    }
+    const char *const *names = NULL;
+    int main_count = 0;
+    bsv_error error;
+    if (bsv_plan_list_results(self->plan, &names, &main_count, &error))
+        return raise_error(&error);
+    PyObject *results = PyDict_New();
+    for (; results && *names; names++)
+        if (!add_result(self, *names, results))
+            Py_CLEAR(results);
+    const double flops = self->plan->problem.flops * (double)bsv_shape_count(&self->plan->batch);
+    return results ? Py_BuildValue("Nid", results, main_count, flops) : NULL;
+}
+
+/* Prepares `call` for arrays on a GPU. If the method takes a lent workspace, it is allocated here.
+ * Returns that array or None, or NULL after a failure. */
+static PyObject *lend_workspace(plan_object *self, bsv_run *run, bsv_gpu_call *call) {
+    int64_t bytes = 0;
+    bsv_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    bsv_code code = bsv_run_measure(run, &bytes, &error);
+    PyEval_RestoreThread(thread);
+    if (code == BSV_SUCCESS && bytes < 0 && !call->waits)
+        code = bsv_run_refuse_to_enqueue(run, &error);
+    if (code != BSV_SUCCESS)
+        return raise_error(&error);
+    call->is_lending = bytes >= 0;
+    if (bytes <= 0)
+        return Py_NewRef(Py_None);
+    PyObject *workspace = allocate(self, BSV_UINT8, 1, &bytes);
+    bsv_shared_array shared = {0};
+    if (workspace && !share(self, workspace, &shared))
+        Py_CLEAR(workspace);
+    call->workspace = shared.data;
+    return workspace;
+}
+
+static PyObject *run(PyObject *object, PyObject *arguments) {
+    plan_object *self = (plan_object *)object;
+    bsv_plan *plan = self->plan;
+    unsigned long long stream = 0;
+    int waits = 0;
+    if (!PyArg_ParseTuple(arguments, "Kp", &stream, &waits))
+        return NULL;
+    bsv_run steps;
+    bsv_error error;
+    if (bsv_run_start(&steps, plan, self->gpu, &error))
+        return raise_error(&error);
+    const bool can_borrow = self->gpu != BSV_ON_HOST && (self->has_run || !plan->sparse);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the libraries give a stream as an integer
+    bsv_gpu_call call = {(void *)(uintptr_t)stream, .waits = waits || !can_borrow};
+    PyObject *workspace = can_borrow ? lend_workspace(self, &steps, &call) : Py_NewRef(Py_None);
+    if (!workspace)
+        return NULL;
+    const int64_t earlier_retries = bsv_plan_retries(plan);
+    PyThreadState *thread = PyEval_SaveThread();
+    const bsv_code code = bsv_run_solve(&steps, &call, &error);
+    PyEval_RestoreThread(thread);
+    if (code != BSV_SUCCESS) {
+        Py_DECREF(workspace);
+        return raise_error(&error);
+    }
+    self->has_run |= self->gpu != BSV_ON_HOST && steps.items > 0;
+    return Py_BuildValue("ssLON", bsv_plan_method(plan), bsv_plan_device(plan),
+                         (long long)(bsv_plan_retries(plan) - earlier_retries),
+                         plan->tally.may_have_failed ? Py_True : Py_False, workspace);
+}
+
+static PyObject *interrupt(PyObject *object, PyObject *unused) {
+    (void)unused;
+    bsv_plan_interrupt(((plan_object *)object)->plan);
+    return Py_NewRef(Py_None);
+}
+
+/* Python's slots hold functions as pointers to void, which ISO C does not provide for. */
+#define SLOT(function) (__extension__(void *)(function))
+
+PyObject *bsv_python_plan_type(void) {
+    static PyMethodDef methods[] = {{"inputs", inputs, METH_NOARGS, NULL},
+                                    {"bind_pattern", bind_pattern, METH_VARARGS, NULL},
+                                    {"bind", bind, METH_VARARGS, NULL},
+                                    {"run", run, METH_VARARGS, NULL},
+                                    {"release", release, METH_NOARGS, NULL},
+                                    {"interrupt", interrupt, METH_NOARGS, NULL},
+                                    {0}};
+    static PyType_Slot slots[] = {
+        {Py_tp_new, SLOT(create)}, {Py_tp_dealloc, SLOT(destroy)}, {Py_tp_methods, methods}, {0}};
+    static PyType_Spec spec = {"batchsolve_python.Plan", sizeof(plan_object), 0, Py_TPFLAGS_DEFAULT,
+                               slots};
+    return PyType_FromSpec(&spec);
+}
