@@ -30,7 +30,7 @@ from systems import sides
 @cases(
     "operation",
     (CPU, OPERATIONS),
-    (SIMD, ["solve", "cholesky"]),
+    (SIMD, ["solve", "inv", "cholesky", "svd"]),
     (FUSED, OPERATIONS[:-1]),
     (BLOCK, OPERATIONS),
 )

@@ -166,7 +166,7 @@ def svd_cases(shape, dtype):
 
 
 @every_type
-@methods("lapack", "fused block cusolver")
+@methods("simd lapack", "fused block cusolver")
 def test_svd(way, dtype):
     for shape in sizes(way, (2, 2), (7, 7), (9, 4), (3, 8), (30, 30), (70, 40)):
         a, expected = svd_cases(shape, dtype)
@@ -205,7 +205,7 @@ def test_sparse_solve(way, dtype):
 
 @every_type
 @pytest.mark.parametrize("make", [sound, banded])
-@methods("lapack", "fused block cusolver")
+@methods("simd lapack", "fused block cusolver")
 def test_inv(way, make, dtype):
     for n in [2, 5, 12]:
         a, _, _, rows, columns = system_cases((n, n), dtype, make)
@@ -317,8 +317,8 @@ def test_a_singular_matrix_is_never_ok(way, dtype):
         a, definite = singular(n, dtype), singular_definite(n, dtype)
         assert_all_fail(call("solve", a, a.sum(2), **way), {SINGULAR, ILL_CONDITIONED}, "x")
         assert_all_fail(call("cholesky", definite, **way), not_definite, "L", "logdet")
+        assert_all_fail(call("inv", a, **way), {SINGULAR, ILL_CONDITIONED}, "inverse")
         if way["method"] != "simd":
-            assert_all_fail(call("inv", a, **way), {SINGULAR, ILL_CONDITIONED}, "inverse")
             assert_all_fail(call("inv", definite, **way, assume="spd"), not_definite, "inverse")
 
 

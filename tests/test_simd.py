@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from matrices import TYPES, definite, eps, hard_hermitian, hermitian
+from matrices import TYPES, adjoint, definite, eps, hard_hermitian, hermitian
 from program import assert_refused, read, run, write
 from systems import sides
 
 every_type = pytest.mark.parametrize("dtype", TYPES)
-every_operation = pytest.mark.parametrize("operation", ["eigh", "solve", "cholesky"])
+every_operation = pytest.mark.parametrize("operation", ["eigh", "solve", "inv", "cholesky", "svd"])
 
 
 def solved(operation, method, *flags, **env):
@@ -69,6 +69,39 @@ def test_solve_against_numpy(folder, dtype, n):
     assert np.all(error <= 4 * (n + 1) * eps(dtype) * condition)
     assert np.all(found["residual"] <= (n + 3) * eps(dtype))
     assert 0.5 < np.median(found["rcond"] * condition) < 2
+
+
+@every_type
+@pytest.mark.parametrize("n", [1, 2, 5, 16])
+def test_inv_against_numpy(folder, dtype, n):
+    a = np.concatenate([sides((37, n, n), dtype), hermitian(9, n, dtype)])
+    write("in.h5", A=a)
+    found, a = solved("inv", "simd"), a.astype(complex)
+    condition, inverse = np.linalg.cond(a, 1).real, np.linalg.inv(a)
+    error = np.abs(found["inverse"] - inverse).max((1, 2)) / np.abs(inverse).max((1, 2))
+    assert np.all(error <= 4 * (n + 1) * eps(dtype) * condition)
+    assert 0.5 < np.median(found["rcond"] * condition) < 2
+    assert np.array_equal(found["inverse"][37:], adjoint(found["inverse"][37:]))
+
+
+@every_type
+@pytest.mark.parametrize("shape", [(1, 1), (1, 4), (5, 1), (7, 7), (16, 9), (4, 15), (16, 16)])
+def test_svd_against_numpy_and_lapack(folder, dtype, shape):
+    """Among the items are repeated values, a zero column and a rank of one."""
+    a = sides((23, *shape), dtype)
+    a[-1], a[-2, :, 0], a[-3] = np.eye(*shape), 0, a[0, :, :1] * a[0, :1]
+    write("in.h5", A=a)
+    values, bound = np.linalg.svd(a.astype(complex), compute_uv=False), 40 * eps(dtype)
+    only = solved("svd", "simd", "--values-only")["S"]
+    assert np.all(np.abs(only - values) <= bound * values[:, :1])
+    for phase in ["largest", "last"]:
+        found, expected = (solved("svd", each, "--phase", phase) for each in ["simd", "lapack"])
+        u, s, vh = found["U"], found["S"], found["Vh"]
+        assert np.all(np.abs(s - values) <= bound * values[:, :1])
+        assert np.all(np.abs(u * s[:, None] @ vh - a).max((1, 2)) <= bound * values[:, 0])
+        for vectors in [u, adjoint(vh)]:
+            assert np.abs(adjoint(vectors) @ vectors - np.eye(min(shape))).max() <= bound
+        assert np.abs(u - expected["U"])[:-3].max() <= 1e3 * bound
 
 
 @pytest.mark.parametrize(

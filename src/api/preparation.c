@@ -28,7 +28,8 @@ bsv_code bsv_find_backend(bool on_gpu, const bsv_gpu_backend **backend, bsv_erro
         !(*backend)->count(&gpus, error))
         return BSV_SUCCESS;
     *backend = NULL;
-    return on_gpu ? bsv_error_prefix(error, "the arrays are to be on a GPU, and none can be used")
+    return on_gpu ? bsv_error_prefix(
+                        error, "the arrays are not said to be BSV_HOST, and a GPU cannot be used")
                   : BSV_SUCCESS;
 }
 

@@ -11,6 +11,9 @@
 #include "cpu/builder.h"
 #include "cpu/instruction_set.h"
 
+/* A further thread is started only for this much work, which takes about as long as its start. */
+#define LEAST_THREAD_FLOPS 2e6
+
 struct bsv_cpu_solver {
     const bsv_problem *problem;
     bsv_problem built; /* the problem without its sweeps, as the method sees it */
@@ -136,13 +139,21 @@ static bsv_code solve_range(void *context, int thread, int64_t first, int64_t la
     return code;
 }
 
+/* The problem's flops leave out the building of a sweep, which may be most of the work. */
+static int useful_threads(const bsv_cpu_solver *solver, int64_t items) {
+    const double shares = solver->problem->flops * (double)items / LEAST_THREAD_FLOPS;
+    const bool builds = solver->workspace_bytes > solver->method_bytes;
+    return builds || shares >= solver->threads ? solver->threads : (int)shares + 1;
+}
+
 bsv_code bsv_cpu_solve_some(bsv_cpu_solver *solver, const bsv_batch *batch, const int64_t *items,
                             int64_t count, bsv_error *error) {
     if (count == 0)
         return BSV_SUCCESS;
     call work = {solver, batch, items};
+    const int threads = useful_threads(solver, items ? count : batch->count);
     bsv_blas_hold(solver->threads);
-    const bsv_code code = bsv_parallel_for(solver->threads, count, solve_range, &work, error);
+    const bsv_code code = bsv_parallel_for(threads, count, solve_range, &work, error);
     bsv_blas_release();
     return code;
 }

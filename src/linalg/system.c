@@ -99,3 +99,9 @@ bsv_code bsv_analyze_for_qr(bsv_analysis *analysis, const bsv_analysis_input *in
     (void)input;
     return bsv_analyze_qr(analysis, error);
 }
+
+const char *bsv_why_not_plain_lu(const bsv_problem *problem) {
+    if (problem->options.assume != BSV_ASSUME_GENERAL || problem->options.uplo != BSV_UPLO_BOTH)
+        return "takes no --assume or --uplo";
+    return bsv_why_not_shared(problem);
+}

@@ -20,6 +20,9 @@ bsv_code bsv_define_square_system(bsv_problem *problem, bsv_error *error);
 /* The `why_not` of a method that factors each item's own matrix, and so cannot take a shared A. */
 const char *bsv_why_not_shared(const bsv_problem *problem);
 
+/* The `why_not` of a method that also reads all of A, and assumes nothing about it. */
+const char *bsv_why_not_plain_lu(const bsv_problem *problem);
+
 /* The `why_not` of sparse QR, which needs at least as many rows as columns. */
 const char *bsv_why_not_sparse_qr(const bsv_problem *problem);
 

@@ -78,6 +78,30 @@ static inline mask load_hermitian(const bsv_problem *problem, const bsv_batch *g
     return is_ordinary;
 }
 
+/* Makes the component of `vector` that the phase rule selects real and positive. Returns the
+ * factor by which it has multiplied the vector. */
+static inline scalars apply_phase(bsv_phase rule, int n, scalars *vector) {
+    reals largest = {0};
+    for (int i = 0; i < n; i++)
+        largest = larger(largest, squares(vector[i]));
+    largest *= rule == BSV_PHASE_LARGEST ? (real)(BSV_PHASE_TIE * BSV_PHASE_TIE) : REAL_EPSILON;
+    scalars pivot = vector[0];
+    mask place = {0};
+    for (int step = 0; step < n; step++) {
+        const int i = rule == BSV_PHASE_LAST ? step : n - 1 - step;
+        const mask serves = squares(vector[i]) >= largest;
+        pivot = pick_scalars(serves, vector[i], pivot);
+        place = (place & ~serves) | (i & serves);
+    }
+    const reals size = magnitudes(pivot);
+    const scalars turn = SCALARS(pivot.re / size, -pivot.im / size);
+    /* Adding 0 drops the sign of a zero, which the other lanes' iterations may have changed. */
+    for (int i = 0; i < n; i++)
+        vector[i] = pick_scalars(place == i, from_reals(size),
+                                 plus(times(vector[i], turn), from_reals(each(0))));
+    return turn;
+}
+
 /* Returns the size of a workspace that holds `lanes_bytes` for the lanes, followed by the workspace
  * of `lapack`. The lanes' part is sized for the widest SIMD vectors, so that the figure of a dry
  * run holds on every node. Only the memory for the group that a sweep builds depends on the

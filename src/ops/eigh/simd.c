@@ -187,28 +187,6 @@ static void diagonalize(int n, int vector_length, workspace *sets) {
         }
 }
 
-/* Makes the component of `vector` that the phase rule selects real and positive. */
-static void apply_phase(bsv_phase rule, int n, scalars *vector) {
-    reals largest = {0};
-    for (int i = 0; i < n; i++)
-        largest = larger(largest, squares(vector[i]));
-    largest *= rule == BSV_PHASE_LARGEST ? (real)(BSV_PHASE_TIE * BSV_PHASE_TIE) : REAL_EPSILON;
-    scalars pivot = vector[0];
-    mask place = {0};
-    for (int step = 0; step < n; step++) {
-        const int i = rule == BSV_PHASE_LAST ? step : n - 1 - step;
-        const mask serves = squares(vector[i]) >= largest;
-        pivot = pick_scalars(serves, vector[i], pivot);
-        place = (place & ~serves) | (i & serves);
-    }
-    const reals size = magnitudes(pivot);
-    const scalars turn = SCALARS(pivot.re / size, -pivot.im / size);
-    /* Adding 0 drops the sign of a zero, which the other lanes' iterations may have changed. */
-    for (int i = 0; i < n; i++)
-        vector[i] = pick_scalars(place == i, from_reals(size),
-                                 plus(times(vector[i], turn), from_reals(each(0))));
-}
-
 /* Writes the columns of V = Q Z to the rows of `vectors`, and applies the phase rule. */
 static void restore_vectors(bsv_phase rule, int n, const workspace *space,
                             scalars vectors[][MAX_SIZE]) {

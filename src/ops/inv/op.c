@@ -2,9 +2,10 @@
  * found as the solution of A X = I, by the code that `solve` uses for dense systems. */
 
 #include "core/bounds.h"
-#include "cpu/implementation.h"
+#include "cpu/instruction_set.h"
 #include "linalg/system.h"
 
+BSV_PICK_BY_INSTRUCTION_SET(simd, bsv_inv_simd)
 BSV_PICK_BY_TYPE(lapack, bsv_system_lapack)
 BSV_PICK_REAL_OR_COMPLEX(retry, bsv_system_retry)
 BSV_PICK_REAL_OR_COMPLEX(verifier, bsv_inv_verifier)
@@ -23,6 +24,8 @@ static const bsv_method methods[] = {
     {"block", "our own kernels, a block of threads for each dense matrix", BSV_DEVICE_GPU,
      .max_size = BSV_BLOCK_MAX_SIZE},
     {"cusolver", "cuSOLVER and cuBLAS", BSV_DEVICE_GPU, .max_size = BSV_LARGEST_PACKED_SIZE},
+    {"simd", "one small dense matrix for each vector lane", BSV_DEVICE_CPU,
+     .max_size = BSV_SIMD_MAX_SIZE, .cpu = simd, .why_not = bsv_why_not_plain_lu},
     {"lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, .cpu = lapack},
     {0},
 };

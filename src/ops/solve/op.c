@@ -30,12 +30,6 @@ static bool fills_in(const bsv_problem *problem) {
     return n <= 1024 && problem->analysis->multiply_adds > 0.5 * (n * n * n / 3);
 }
 
-static const char *why_not_plain_lu(const bsv_problem *problem) {
-    if (problem->options.assume != BSV_ASSUME_GENERAL || problem->options.uplo != BSV_UPLO_BOTH)
-        return "takes no --assume or --uplo";
-    return bsv_why_not_shared(problem);
-}
-
 static int64_t expanded_bytes(const bsv_problem *problem, int64_t matrices) {
     const int64_t n = bsv_size_of(problem);
     return bsv_mul(bsv_mul(n * n, matrices), bsv_type_size(problem->type));
@@ -77,7 +71,7 @@ static const bsv_method methods[] = {
     {"cusolver", "cuSOLVER and cuBLAS, for dense matrices", BSV_DEVICE_GPU,
      .max_size = BSV_LARGEST_PACKED_SIZE},
     {"simd", "one small dense matrix for each vector lane", BSV_DEVICE_CPU,
-     .max_size = BSV_SIMD_MAX_SIZE, .cpu = simd, .why_not = why_not_plain_lu},
+     .max_size = BSV_SIMD_MAX_SIZE, .cpu = simd, .why_not = bsv_why_not_plain_lu},
     {"lapack", "LAPACK, for dense matrices", BSV_DEVICE_CPU, .cpu = lapack},
     {0},
 };

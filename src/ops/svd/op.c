@@ -2,9 +2,10 @@
  * decomposition A = U S Vh. */
 
 #include "core/bounds.h"
-#include "cpu/implementation.h"
+#include "cpu/instruction_set.h"
 #include "linalg/svd.h"
 
+BSV_PICK_BY_INSTRUCTION_SET(simd, bsv_svd_simd)
 BSV_PICK_BY_TYPE(lapack, bsv_svd_lapack)
 BSV_PICK_REAL_OR_COMPLEX(retry, bsv_svd_retry)
 BSV_PICK_REAL_OR_COMPLEX(verifier, bsv_svd_verifier)
@@ -31,6 +32,8 @@ static const bsv_method methods[] = {
     {"block", "our own kernels, a block of threads for each dense matrix", BSV_DEVICE_GPU,
      .max_size = BSV_LARGEST_PACKED_SIZE, .suits = bsv_jacobi_svd_is_faster},
     {"cusolver", "cuSOLVER", BSV_DEVICE_GPU, .max_size = BSV_LARGEST_PACKED_SIZE},
+    {"simd", "one small dense matrix for each vector lane", BSV_DEVICE_CPU,
+     .max_size = BSV_SIMD_MAX_SIZE, .cpu = simd},
     {"lapack", "LAPACK, threaded over items", BSV_DEVICE_CPU, .cpu = lapack},
     {0},
 };
