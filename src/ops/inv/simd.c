@@ -109,7 +109,7 @@ static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, 
                             void *memory, bsv_error *error) {
     (void)variant;
     bsv_arena arena = bsv_arena_at(memory);
-    inverse_workspace whole, *space = &whole;
+    inverse_workspace whole = {0}, *space = &whole;
     lay_out(problem->operands[0].rows, &arena, space);
     workspace *system = &space->system;
     const int n = (int)problem->operands[0].rows;

@@ -58,7 +58,7 @@ static bsv_code solve_group(const bsv_problem *problem, const bsv_batch *group, 
     (void)variant;
     bsv_arena arena = bsv_arena_at(memory);
     const int n = (int)problem->operands[0].rows;
-    workspace whole, *space = &whole;
+    workspace whole = {0}, *space = &whole;
     place_matrices(n, &arena, space);
     load_and_factor(problem, group, n, space);
     if (!problem->options.no_check)

@@ -1,0 +1,40 @@
+# A CUDA module whose kernels run on the CPU: see scripts/emulate_gpu.sh. It is built only on request.
+enable_language(CXX)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulator)
+
+get_target_property(sources bsv_cuda SOURCES)
+list(FILTER sources INCLUDE REGEX "\\.cu?$")
+file(GLOB sources_by_type ${PROJECT_SOURCE_DIR}/src/ops/*/*_by_type.cu)
+set(kernels ${sources} ${sources_by_type})
+list(FILTER kernels INCLUDE REGEX "\\.cu$")
+set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
+
+add_library(emulator_flags INTERFACE)
+target_link_libraries(emulator_flags INTERFACE bsv_core)
+target_include_directories(emulator_flags INTERFACE $<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}>)
+target_include_directories(emulator_flags SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
+target_compile_options(emulator_flags INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-std=gnu++17;-O1;-march=native;-fno-strict-aliasing;-fno-gnu-unique>")
+
+add_library(emulated_runtime OBJECT runtime.c threads.c)
+target_link_libraries(emulated_runtime PRIVATE emulator_flags)
+target_compile_options(emulated_runtime PRIVATE -U_FORTIFY_SOURCE) # which forbids jumps between stacks
+
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF) # the real module has these sources too
+add_library(emulated_gpu SHARED ${sources} ${PROJECT_SOURCE_DIR}/src/module/module.c)
+bsv_add_typed_sources(emulated_gpu NAME typed SOURCES ${sources_by_type} LINK emulator_flags)
+target_link_libraries(emulated_gpu PRIVATE emulator_flags emulated_runtime ${CMAKE_DL_LIBS})
+target_compile_definitions(emulated_gpu PRIVATE BSV_WITH_CSRQR=$<BOOL:${BSV_WITH_CSRQR}>
+  BSV_VERSION="${PROJECT_VERSION}" BSV_ARCHITECTURES="the emulator")
+target_link_options(emulated_gpu PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic)
+set_target_properties(emulated_gpu PROPERTIES OUTPUT_NAME batchsolve_cuda)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_library(emulated_driver MODULE driver.c)
+set_target_properties(emulated_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 C_VISIBILITY_PRESET default)
+add_library(emulated_cublas MODULE cublas.c)
+set_target_properties(emulated_cublas PROPERTIES OUTPUT_NAME cublas SUFFIX .so.${CUDAToolkit_VERSION_MAJOR}
+                      C_VISIBILITY_PRESET default)
+target_link_libraries(emulated_driver PRIVATE emulator_flags)
+target_link_libraries(emulated_cublas PRIVATE emulator_flags dep::openblas dep::lapacke)
+add_dependencies(emulated_gpu emulated_driver emulated_cublas)
