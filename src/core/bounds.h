@@ -9,6 +9,9 @@ enum {
     BSV_BLOCK_EIGH_MAX_SIZE = 64 /* a real row must fit a thread's registers */
 };
 
+/* The most columns of the method `fused` of lstsq: a triangle must fit one thread's registers. */
+enum { BSV_FUSED_MOST_UNKNOWNS = 8 };
+
 enum {
     /* Up to this n, eigh's method `block` pads the eigenvectors to this many rows. Above it, they
      * are padded to BSV_BLOCK_EIGH_MAX_SIZE. */

@@ -61,6 +61,15 @@ BSV_ANYWHERE double bsv_harmless_b_rcond(bool is_double, int n) {
  * retry. */
 enum { BSV_UNEVEN_BITS = 5, BSV_UNCHECKED_UNEVEN_BITS = 12 };
 
+/* Below this rcond, the retry tries other scalings for an uneven matrix. Another scaling is
+ * accepted only if it raises rcond by the factor BSV_LEAST_SCALING_GAIN, so that the choice of
+ * scaling does not decide the status of a matrix that is near the limit in any units. */
+#define BSV_GOOD_RCOND 0x1p-10
+enum { BSV_LEAST_SCALING_GAIN = 64 };
+
+/* The LU factors of an equilibrated n×n matrix have grown if an entry is above n times this. */
+enum { BSV_MOST_GROWTH_PER_ROW = 8 };
+
 /* Returns the largest componentwise error, in units of eps, that is expected of a dense LU of size
  * n with good pivots. */
 BSV_ANYWHERE double bsv_componentwise_epsilons(int n) {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/operation.h"
+#include "core/retry_limits.h"
 
 int64_t bsv_matrices_among(const bsv_problem *problem, int operand, int64_t items) {
     return problem->operands[operand].is_shared ? 1 : items;
@@ -45,9 +46,23 @@ bsv_matrices bsv_stored_result(const bsv_problem *problem, const bsv_batch *batc
                           batch->count,  batch->results[result]};
 }
 
+/* A first try cannot judge a limit below its own eps, or one that is relative to a sweep's terms.
+ */
+static double failing_rcond(const bsv_problem *problem) {
+    const bsv_options *options = &problem->options;
+    if (options->keep_ill_conditioned || options->rcond < bsv_type_epsilon(problem->type) ||
+        problem->operands[0].has_term_sizes)
+        return 0;
+    return options->rcond / BSV_RCOND_MARGIN;
+}
+
 bsv_outcomes bsv_outcomes_of(const bsv_problem *problem, const bsv_batch *batch) {
-    return (bsv_outcomes){problem->options.tolerance, batch->status, batch->residual,
-                          bsv_retry_rcond(problem), bsv_batch_rcond(problem, batch)};
+    return (bsv_outcomes){problem->options.tolerance,
+                          batch->status,
+                          batch->residual,
+                          bsv_retry_rcond(problem),
+                          bsv_batch_rcond(problem, batch),
+                          failing_rcond(problem)};
 }
 
 void *bsv_take_reals(bsv_type type, int64_t count, bsv_arena *arena) {

@@ -4,6 +4,7 @@
 
 #include "core/backend.h"
 #include "cuda/check.h"
+#include "cuda/device/retry_batch.h"
 
 /* Tells apart methods that share an implementation, by whose code does the arithmetic: our kernels,
  * NVIDIA's libraries, or cuSOLVER's Jacobi eigensolver. */
@@ -58,4 +59,5 @@ typedef struct {
     bool is_sparse;
     const bsv_gpu_implementation *implementation;
     bsv_gpu_variant variant;
+    bsv_retry_launcher *retry; /* NULL if only the CPU retries its items */
 } bsv_gpu_method_entry;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "cuda/driver.h"
-#include "cuda/stages/select.h"
 #include "cuda/staging.h"
 #include "cuda/workspace.h"
 
@@ -42,6 +41,7 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, const bsv_gpu_method_
     self->context->problem = &self->built;
     if (self->method->open)
         BSV_TRY(self->method->open(self->context, error));
+    BSV_TRY(bsv_gpu_retry_open(&self->retry, method->retry, &self->built, resources->gpu, error));
     BSV_TRY(bsv_workspace_fill_tables(self, error));
     return bsv_follows_caller(self) ? BSV_SUCCESS : bsv_workspace_use_own(self, error);
 }
@@ -138,50 +138,32 @@ static bsv_code take_call(bsv_gpu_solver *solver, const bsv_gpu_call *call, int6
     return redirect(solver, call->stream, error);
 }
 
-/* Waits for a batch in GPU memory, and finds out what its statuses hold. */
-static bsv_code summarize(bsv_gpu_solver *solver, const bsv_batch *batch,
-                          bsv_status_summary *summary, bsv_error *error) {
-    if (!solver->summary)
-        CUDA_TRY(cudaMallocHost, (void **)&solver->summary, sizeof *solver->summary);
-    *solver->summary = (bsv_status_summary){false, false};
-    CUDA_TRY(bsv_launch_summarize, batch->status, batch->count, &solver->summary->has_failures,
-             &solver->summary->needs_retry, solver->context->stream);
-    CUDA_TRY(cudaStreamSynchronize, solver->context->stream);
-    *summary = *solver->summary;
-    return BSV_SUCCESS;
-}
-
-/* A first try may leave numbers in an item that needs the retry. They must not stay, if no retry
- * follows. */
-static bsv_code blank_retries(const bsv_gpu_solver *solver, const bsv_batch *batch,
-                              bsv_error *error) {
-    bsv_result_arrays results = {.count = solver->problem->result_count};
-    for (int i = 0; i < results.count; i++) {
-        results.arrays[i] = batch->results[i];
-        results.item_bytes[i] = bsv_result_bytes(solver->problem, i);
+static bsv_code solve_in_runs(bsv_gpu_solver *solver, const bsv_batch *batch,
+                              bsv_status_summary *summary, bsv_error *error) {
+    for (int64_t first = 0; first < batch->count; first += solver->capacity) {
+        const bsv_batch some = bsv_batch_slice(solver->problem, batch, first,
+                                               bsv_min(solver->capacity, batch->count - first));
+        BSV_TRY(solver->resources.is_resident ? bsv_queue_batch(solver, some, summary, error)
+                                              : bsv_solve_staged(solver, &some, error));
     }
-    CUDA_TRY(bsv_launch_blank_retries, batch->status, batch->count, &results,
-             solver->context->stream);
     return BSV_SUCCESS;
 }
 
 bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, const bsv_gpu_call *call,
                        bsv_status_summary *summary, bsv_error *error) {
-    const bool is_resident = solver->resources.is_resident;
     *summary = (bsv_status_summary){true, true};
     CUDA_TRY(cudaSetDevice, solver->context->gpu);
-    if (is_resident)
+    if (solver->resources.is_resident)
         BSV_TRY(take_call(solver, call, batch->count, error));
-    for (int64_t first = 0; first < batch->count; first += solver->capacity) {
-        const bsv_batch some = bsv_batch_slice(solver->problem, batch, first,
-                                               bsv_min(solver->capacity, batch->count - first));
-        BSV_TRY(is_resident ? bsv_queue_batch(solver, some, error)
-                            : bsv_solve_staged(solver, &some, error));
-    }
-    if (!is_resident)
-        return BSV_SUCCESS;
-    return call->waits ? summarize(solver, batch, summary, error)
-                       : blank_retries(solver, batch, error);
+    if (!solver->resources.is_resident || !call->waits)
+        return solve_in_runs(solver, batch, NULL, error);
+    if (!solver->summary)
+        CUDA_TRY(cudaMallocHost, (void **)&solver->summary, sizeof *solver->summary);
+    *solver->summary = (bsv_status_summary){false, false};
+    BSV_TRY(solve_in_runs(solver, batch, solver->summary, error));
+    CUDA_TRY(cudaStreamSynchronize, solver->context->stream);
+    *summary = *solver->summary;
+    return BSV_SUCCESS;
 }
 
 bsv_code bsv_gpu_fetch_retries(bsv_gpu_solver *solver, const bsv_batch *batch, bsv_batch *host,

@@ -4,6 +4,7 @@
 #include "cuda/implementation.h"
 #include "cuda/stages/builder.h"
 #include "cuda/stages/retry.h"
+#include "cuda/stages/retry_transfer.h"
 
 struct bsv_gpu_solver {
     const bsv_problem *problem;
@@ -11,6 +12,7 @@ struct bsv_gpu_solver {
     const bsv_gpu_implementation *method;
     bsv_gpu_context *context;
     bsv_builder builder;
+    bsv_gpu_retry retry;
     bsv_resources resources;
     cudaStream_t own_stream;
 
@@ -39,9 +41,12 @@ static inline bool bsv_follows_caller(const bsv_gpu_solver *solver) {
     return solver->resources.is_resident && solver->context->variant == BSV_BY_OWN_KERNELS;
 }
 
-/* Queues the work for a batch in GPU memory that is within the solver's capacity. */
-static inline bsv_code bsv_queue_batch(bsv_gpu_solver *solver, bsv_batch batch, bsv_error *error) {
+/* Queues the work for a batch in GPU memory that is within the solver's capacity. `summary` is as
+ * for bsv_gpu_retry_run. */
+static inline bsv_code bsv_queue_batch(bsv_gpu_solver *solver, bsv_batch batch,
+                                       bsv_status_summary *summary, bsv_error *error) {
     BSV_TRY(bsv_builder_run(&solver->builder, &batch, error));
     BSV_TRY(solver->method->run(solver->context, &batch, error));
-    return bsv_builder_judge(&solver->builder, &batch, error);
+    BSV_TRY(bsv_builder_judge(&solver->builder, &batch, error));
+    return bsv_gpu_retry_run(&solver->retry, solver->context, &batch, summary, error);
 }

@@ -30,7 +30,7 @@ static bsv_code run_part(bsv_gpu_solver *solver, const bsv_batch *whole, int64_t
             BSV_TRY(copy(solver->inward, device.operands[i], host.operands[i],
                          bsv_operand_span(problem, i, count), error));
     BSV_TRY(hand_over(solver, solver->inward, solver->context->stream, error));
-    BSV_TRY(bsv_queue_batch(solver, device, error));
+    BSV_TRY(bsv_queue_batch(solver, device, NULL, error));
     BSV_TRY(hand_over(solver, solver->context->stream, solver->outward, error));
     for (int i = 0; i < problem->result_count; i++)
         BSV_TRY(copy(solver->outward, host.results[i], device.results[i],

@@ -18,6 +18,7 @@ static bsv_code lay_out(bsv_gpu_solver *solver, int64_t capacity, bsv_arena *are
     if (bsv_follows_caller(solver) &&
         (solver->context->vendor || solver->builder.routines.context.vendor))
         solver->blas_workspace = bsv_arena_take(arena, BSV_BLAS_WORKSPACE_BYTES, 1);
+    bsv_gpu_retry_lay_out(&solver->retry, capacity, arena);
     BSV_TRY(bsv_builder_lay_out(&solver->builder, capacity, arena, error));
     return solver->method->lay_out
                ? solver->method->lay_out(solver->context, capacity, arena, error)

@@ -14,7 +14,7 @@ target_link_libraries(emulator_flags INTERFACE bsv_core)
 target_include_directories(emulator_flags INTERFACE $<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_include_directories(emulator_flags SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_options(emulator_flags INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-std=gnu++17;-O1;-march=native;-fno-strict-aliasing;-fno-gnu-unique>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-std=gnu++17;-O1;-march=native;-fno-strict-aliasing;-fno-gnu-unique;-fno-extern-tls-init>")
 
 add_library(emulated_runtime OBJECT runtime.c threads.c)
 target_link_libraries(emulated_runtime PRIVATE emulator_flags)

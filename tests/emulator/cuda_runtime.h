@@ -10,6 +10,7 @@
 
 #include "threads.h"
 
+#undef __host__
 #undef __device__
 #undef __global__
 #undef __shared__
@@ -17,6 +18,7 @@
 #undef __noinline__
 #undef __launch_bounds__
 #undef __grid_constant__
+#define __host__
 #define __device__
 #define __global__
 #define __shared__ thread_local

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cuda_runtime_api.h>
 
+#undef __host__
 #undef __device__
 #undef __global__
 #undef __shared__
@@ -12,6 +13,7 @@
 #undef __launch_bounds__
 #undef __grid_constant__
 #define __grid_constant__
+#define __host__ __attribute__((host))
 #define __device__ __attribute__((device))
 #define __global__ __attribute__((global))
 #define __shared__ __attribute__((shared))
@@ -24,6 +26,8 @@ extern const __device__ uint3 threadIdx, blockIdx, blockDim, gridDim;
 __device__ void __syncwarp();
 __device__ int __syncthreads_or(int predicate);
 __device__ int __all_sync(unsigned mask, int predicate);
+__device__ unsigned __ballot_sync(unsigned mask, int predicate);
+__device__ int __ffs(int x);
 __device__ int __any_sync(unsigned mask, int predicate);
 template <class V>
 __device__ V __shfl_sync(unsigned mask, V value, int lane, int width = 32);

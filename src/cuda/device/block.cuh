@@ -213,6 +213,9 @@ struct Working {
     BSV_INLINE Working(T *home, int rows, Room room)
         : home(home), cache(shared_at<T>(room.offset)), rows(rows), pitch(room.pitch),
           spilled(room.spilled) {}
+    // A matrix that lies in one place, of either kind.
+    BSV_INLINE Working(T *columns, int rows, int pitch)
+        : home(nullptr), cache(columns), rows(rows), pitch(pitch), spilled(0) {}
     BSV_INLINE T *operator[](int j) const {
         return j < spilled ? home + int64_t(j) * rows : cache + (j - spilled) * pitch;
     }
@@ -264,7 +267,7 @@ class SharedMemory {
 
 // Rounds `rows` up to an odd multiple of LINE_LANES, so that the lines of a warp use different
 // banks of shared memory.
-inline int pitch_for_lines(int rows) {
+__host__ __device__ inline int pitch_for_lines(int rows) {
     return (((rows - 1) / LINE_LANES + 1) | 1) * LINE_LANES;
 }
 

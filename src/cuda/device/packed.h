@@ -89,6 +89,9 @@ typedef struct {
     float *residual;    /* NULL if there is no check */
     double least_rcond; /* an item with a smaller rcond is left to the retry */
     void *rcond;        /* real; NULL if rcond is not among the results */
+    /* Below this rcond an item is ill-conditioned beyond the rounding of a first try. It is 0 if
+     * only the retry may fail an item for its condition. */
+    double failing_rcond;
 } bsv_outcomes;
 
 #ifdef __cplusplus

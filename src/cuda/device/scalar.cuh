@@ -253,8 +253,14 @@ BSV_INLINE Complex<R> reciprocal(Complex<R> x) {
 
 // Returns 1 / factor for the factor of a Scale, exactly and without a division.
 template <class R>
-BSV_INLINE double reciprocal_of_scale(R factor) {
+BSV_INLINE R inverse_of_scale(R factor) {
     return Scale<R>(magnitude_bits(factor)).factor;
+}
+
+// The same in double precision, in which a product of several scales is safe.
+template <class R>
+BSV_INLINE double reciprocal_of_scale(R factor) {
+    return inverse_of_scale(factor);
 }
 
 // Returns |x|, with no overflow or underflow on the way.

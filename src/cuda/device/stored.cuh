@@ -78,13 +78,15 @@ BSV_INLINE Scale<RealOf<T>> scale_of(int rows, int columns, Entry entry) {
     return Scale<RealOf<T>>(group_reduce<WARP>(bits, Max()));
 }
 
-// Stores an item's rcond, or NaN if the item has failed, and leaves the item to the retry if rcond
-// is too small. One thread calls it, after the status is set and before record_residual.
+// Stores an item's rcond, or NaN if the item has failed in another way, and leaves the item to the
+// retry if rcond is too small. One thread calls it, after the status is set and before
+// record_residual.
 template <class Real>
 BSV_INLINE void record_condition(const bsv_outcomes &outcomes, int64_t item, Real rcond) {
     const bool solved = outcomes.status[item] == BSV_OK;
+    const bool is_known = solved || outcomes.status[item] == BSV_ILL_CONDITIONED;
     if (outcomes.rcond)
-        static_cast<Real *>(outcomes.rcond)[item] = solved ? rcond : not_a_number<Real>();
+        static_cast<Real *>(outcomes.rcond)[item] = is_known ? rcond : not_a_number<Real>();
     if (solved && !(rcond >= outcomes.least_rcond))
         outcomes.status[item] = BSV_INACCURATE;
 }

@@ -1,86 +1,73 @@
 #include "cuda/stages/retry.h"
 
+#include "cuda/arrays.h"
 #include "cuda/stages/select.h"
 
-/* Pinning more memory than this takes longer than copying the items along with their neighbours. */
-#define MOST_PINNED_BYTES (64 * BSV_MIB)
+/* One thread block serves a whole item, so a larger one is better left to the CPU. */
+enum { LARGEST_RETRIED_SIZE = 256, MOST_RETRIED_ENTRIES = 1 << 22 };
 
-static bsv_code list_retries(const bsv_retry_transfer *transfer, const bsv_batch *resident,
-                             int64_t *items, cudaStream_t stream, bsv_error *error) {
-    CUDA_TRY(cudaMemsetAsync, transfer->counter, 0, sizeof *transfer->counter, stream);
-    CUDA_TRY(bsv_launch_list_retries, resident->status, resident->count, transfer->counter, items,
-             stream);
-    return BSV_SUCCESS;
+/* The thread blocks that fit a multiprocessor, whatever their shared memory. */
+enum { RESIDENT_BLOCKS = 16, RESIDENT_THREADS = 512 };
+
+/* The most global memory of all thread blocks together, unless one needs more. */
+#define MOST_SCRATCH_BYTES (256 * BSV_MIB)
+
+/* Only the CPU knows the sizes of a sweep's terms, against which a condition is judged, and only
+ * the CPU retries a sparse or a generalized problem. */
+static bool can_solve(const bsv_problem *problem) {
+    const bsv_operand *a = &problem->operands[0];
+    const bool has_b_matrix = problem->operand_count > 1 && !bsv_is_rhs(problem->operation, 1);
+    return !problem->pattern && !a->has_term_sizes && !has_b_matrix &&
+           bsv_min(a->rows, a->columns) <= LARGEST_RETRIED_SIZE &&
+           a->elements <= MOST_RETRIED_ENTRIES;
 }
 
-static bsv_batch lay_out(bsv_retry_transfer *transfer, const bsv_problem *problem, int64_t count,
-                         bsv_arena *arena) {
-    transfer->items = bsv_arena_take(arena, count, sizeof *transfer->items);
-    return bsv_batch_lay_out(problem, count, arena);
-}
-
-/* Queues the copying of one array's fetched items. The arguments are those of bsv_item_move. */
-static bsv_code move(const bsv_retry_transfer *transfer, const bsv_batch *host, void *whole,
-                     void *packed, int64_t item_bytes, bool to_whole, cudaStream_t stream,
-                     bsv_error *error) {
-    const bsv_item_move items = {transfer->items, host->count, item_bytes, whole, packed, to_whole};
-    CUDA_TRY(bsv_launch_move_items, &items, stream);
-    return BSV_SUCCESS;
-}
-
-bsv_code bsv_retry_fetch(bsv_retry_transfer *transfer, const bsv_problem *problem,
-                         const bsv_batch *resident, bsv_batch *host, cudaStream_t stream,
-                         bsv_error *error) {
-    unsigned long long found = 0;
-    *host = (bsv_batch){0};
-    if (!transfer->counter)
-        CUDA_TRY(cudaMalloc, (void **)&transfer->counter, sizeof *transfer->counter);
-    BSV_TRY(list_retries(transfer, resident, NULL, stream, error));
-    CUDA_TRY(cudaMemcpyAsync, &found, transfer->counter, sizeof found, cudaMemcpyDefault, stream);
-    CUDA_TRY(cudaStreamSynchronize, stream);
-    bsv_arena needed = {0};
-    lay_out(transfer, problem, (int64_t)found, &needed);
-    if (needed.used > MOST_PINNED_BYTES)
-        return BSV_SUCCESS;
-    if (needed.used > transfer->pinned_bytes) {
-        CUDA_TRY(cudaFreeHost, transfer->pinned);
-        transfer->pinned = NULL;
-        transfer->pinned_bytes = 0;
-        CUDA_TRY(cudaMallocHost, &transfer->pinned, (size_t)needed.used);
-        transfer->pinned_bytes = needed.used;
-    }
-    *host = lay_out(transfer, problem, (int64_t)found, &(bsv_arena){.base = transfer->pinned});
-    BSV_TRY(list_retries(transfer, resident, transfer->items, stream, error));
-    for (int i = 0; i < problem->operand_count; i++) {
-        const int64_t bytes = bsv_operand_bytes(problem, i);
-        if (problem->operands[i].is_shared)
-            CUDA_TRY(cudaMemcpyAsync, host->operands[i], resident->operands[i], (size_t)bytes,
-                     cudaMemcpyDefault, stream);
-        else
-            BSV_TRY(move(transfer, host, resident->operands[i], host->operands[i], bytes, false,
-                         stream, error));
-    }
-    CUDA_TRY(cudaStreamSynchronize, stream);
-    return BSV_SUCCESS;
-}
-
-bsv_code bsv_retry_return(const bsv_retry_transfer *transfer, const bsv_problem *problem,
-                          const bsv_batch *resident, const bsv_batch *host, cudaStream_t stream,
-                          bsv_error *error) {
+static void bind(bsv_retry_batch *items, const bsv_problem *problem, const bsv_batch *batch) {
+    const bool is_hermitian =
+        bsv_screens_hermitian(problem) || problem->options.uplo != BSV_UPLO_BOTH;
+    items->count = batch->count;
+    items->a = bsv_stored_operand(problem, batch, 0, is_hermitian);
+    if (problem->operand_count > 1)
+        items->b = bsv_stored_operand(problem, batch, 1, false).matrices;
+    items->outcomes = bsv_outcomes_of(problem, batch);
     for (int i = 0; i < problem->result_count; i++)
-        BSV_TRY(move(transfer, host, resident->results[i], host->results[i],
-                     bsv_result_bytes(problem, i), true, stream, error));
-    if (host->residual)
-        BSV_TRY(move(transfer, host, resident->residual, host->residual, sizeof(float), true,
-                     stream, error));
-    BSV_TRY(move(transfer, host, resident->status, host->status, 1, true, stream, error));
-    CUDA_TRY(cudaStreamSynchronize, stream);
+        items->results[i] = batch->results[i];
+}
+
+bsv_code bsv_gpu_retry_open(bsv_gpu_retry *retry, bsv_retry_launcher *launch,
+                            const bsv_problem *problem, int gpu, bsv_error *error) {
+    int multiprocessors = 0, shared_memory = 0;
+    CUDA_TRY(cudaDeviceGetAttribute, &multiprocessors, cudaDevAttrMultiProcessorCount, gpu);
+    CUDA_TRY(cudaDeviceGetAttribute, &shared_memory, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu);
+    retry->launch = launch && can_solve(problem) ? launch : bsv_launch_no_retry;
+    bsv_retry_batch *batch = &retry->batch;
+    *batch = (bsv_retry_batch){.options = problem->options,
+                               .result_count = problem->result_count,
+                               .shared_room = shared_memory - BSV_STATIC_SHARED_BYTES};
+    for (int i = 0; i < problem->result_count; i++)
+        batch->result_bytes[i] = bsv_result_bytes(problem, i);
+    bind(batch, problem, &(bsv_batch){0});
+    bsv_retry_needs needs = {0};
+    CUDA_TRY(retry->launch, batch, &needs, NULL);
+    batch->slot_bytes = needs.slot_bytes;
+    const int64_t resident = bsv_clamp(
+        bsv_min(RESIDENT_THREADS / needs.threads, shared_memory / (needs.shared_bytes + 2048)), 1,
+        RESIDENT_BLOCKS);
+    retry->most_blocks = (int)bsv_clamp(MOST_SCRATCH_BYTES / bsv_max(needs.slot_bytes, 1), 1,
+                                        resident * multiprocessors);
     return BSV_SUCCESS;
 }
 
-void bsv_retry_transfer_free(bsv_retry_transfer *transfer) {
-    if (!transfer->counter)
-        return;
-    cudaFreeHost(transfer->pinned);
-    cudaFree(transfer->counter);
+void bsv_gpu_retry_lay_out(bsv_gpu_retry *retry, int64_t capacity, bsv_arena *arena) {
+    retry->batch.blocks = (int)bsv_min(capacity, retry->most_blocks);
+    retry->batch.scratch = bsv_arena_take(arena, retry->batch.blocks, retry->batch.slot_bytes);
+}
+
+bsv_code bsv_gpu_retry_run(bsv_gpu_retry *retry, const bsv_gpu_context *context,
+                           const bsv_batch *batch, bsv_status_summary *summary, bsv_error *error) {
+    bind(&retry->batch, context->problem, batch);
+    retry->batch.has_failures = summary ? &summary->has_failures : NULL;
+    retry->batch.needs_retry = summary ? &summary->needs_retry : NULL;
+    CUDA_TRY(retry->launch, &retry->batch, NULL, context->stream);
+    return BSV_SUCCESS;
 }

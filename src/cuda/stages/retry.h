@@ -1,29 +1,24 @@
-/* Copies the items that need the retry from a batch in GPU memory (a resident batch) to the host,
- * and copies their results back. */
+/* The retry on the GPU, which follows every first try. cuda/device/retry_batch.h says what its
+ * kernel does. */
 #pragma once
 
 #include "cuda/implementation.h"
 
-/* The buffers of the transfer. The struct starts as zeros, and keeps its memory from call to
- * call. */
 typedef struct {
-    unsigned long long *counter; /* on the GPU */
-    void *pinned;                /* holds `items` and the batch on the host */
-    int64_t pinned_bytes;
-    int64_t *items; /* the index in the resident batch of each fetched item */
-} bsv_retry_transfer;
+    bsv_retry_launcher *launch;
+    bsv_retry_batch batch;
+    int most_blocks;
+} bsv_gpu_retry;
 
-/* Sets `*host` to a batch in pinned memory with the operands of the items of `resident` that need
- * the retry, and waits for the copies. `*host` is empty if the items are too many. */
-bsv_code bsv_retry_fetch(bsv_retry_transfer *transfer, const bsv_problem *problem,
-                         const bsv_batch *resident, bsv_batch *host, cudaStream_t stream,
-                         bsv_error *error);
+/* Sets up `*retry` for the current GPU. `launch` is the operation's retry, or NULL if it has none.
+ * `problem` is the problem with its sweeps built. */
+bsv_code bsv_gpu_retry_open(bsv_gpu_retry *retry, bsv_retry_launcher *launch,
+                            const bsv_problem *problem, int gpu, bsv_error *error);
 
-/* Copies the results, residuals and statuses of `host`, which the last bsv_retry_fetch made, to
- * their places in `resident`, and waits for the copies. */
-bsv_code bsv_retry_return(const bsv_retry_transfer *transfer, const bsv_problem *problem,
-                          const bsv_batch *resident, const bsv_batch *host, cudaStream_t stream,
-                          bsv_error *error);
+/* Lays out the workspace for runs of up to `capacity` items. */
+void bsv_gpu_retry_lay_out(bsv_gpu_retry *retry, int64_t capacity, bsv_arena *arena);
 
-/* Frees the memory of the transfer. */
-void bsv_retry_transfer_free(bsv_retry_transfer *transfer);
+/* Queues the retry of a batch. `summary` is NULL, or is in pinned memory and is only ever raised.
+ */
+bsv_code bsv_gpu_retry_run(bsv_gpu_retry *retry, const bsv_gpu_context *context,
+                           const bsv_batch *batch, bsv_status_summary *summary, bsv_error *error);

@@ -2,7 +2,7 @@
  * the GPU or in pinned memory. */
 #pragma once
 
-#include "core/bounds.h"
+#include "cuda/device/retry_batch.h"
 #include <cuda_runtime_api.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,26 +11,13 @@
 extern "C" {
 #endif
 
-/* Sets `*has_failures` if any of the `count` statuses is not ok, and `*needs_retry` if any calls
- * for the retry. It clears neither. */
-cudaError_t bsv_launch_summarize(const uint8_t *status, int64_t count, bool *has_failures,
-                                 bool *needs_retry, cudaStream_t stream);
+/* The retry of a problem that the GPU cannot retry. It leaves every such item to the CPU. */
+bsv_retry_launcher bsv_launch_no_retry;
 
 /* Adds the number of items that need the retry to `*found`, which must be on the GPU. Unless
  * `items` is NULL, it also writes their indices there, in no particular order. */
 cudaError_t bsv_launch_list_retries(const uint8_t *status, int64_t count, unsigned long long *found,
                                     int64_t *items, cudaStream_t stream);
-
-/* The results of a batch, for bsv_launch_blank_retries. */
-typedef struct {
-    int count;
-    void *arrays[BSV_MAX_RESULTS];
-    int64_t item_bytes[BSV_MAX_RESULTS]; /* multiples of 4 */
-} bsv_result_arrays;
-
-/* Fills the results of the items that need the retry with NaN, or with −1 if they are integers. */
-cudaError_t bsv_launch_blank_retries(const uint8_t *status, int64_t count,
-                                     const bsv_result_arrays *results, cudaStream_t stream);
 
 /* A copy of selected items between the array of a whole batch and an array of just those items. */
 typedef struct {

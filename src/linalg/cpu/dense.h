@@ -2,6 +2,7 @@
  * "stored", which means that they are in the problem's own order. */
 #pragma once
 
+#include "core/retry_limits.h"
 #include "cpu/typed/entries.h"
 #include "cpu/typed/lapack.h"
 
@@ -134,5 +135,5 @@ static inline double rhs_underflow(const bsv_problem *problem, const bsv_batch *
 /* Whether the LU `factors` of an equilibrated matrix have grown so much that a zero pivot does not
  * show the matrix to be singular. Their rounding errors are relative to their own size. */
 static inline bool have_grown(int64_t n, const scalar *factors) {
-    return !(largest_of(factors, n * n) <= 8 * (double)n);
+    return !(largest_of(factors, n * n) <= BSV_MOST_GROWTH_PER_ROW * (double)n);
 }

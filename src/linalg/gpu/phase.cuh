@@ -64,6 +64,21 @@ BSV_INLINE Phase<T> find_phase(bsv_phase rule, const T (&vector)[SIZE]) {
     return {max(pivot, 0), component};
 }
 
+// Finds the phase of a unit vector in double precision, which will be stored with parts of the type
+// Real. One thread calls it.
+template <class Real, class W>
+BSV_INLINE Phase<W> find_wide_phase(bsv_phase rule, int length, const W *vector) {
+    double largest2 = 0;
+    for (int i = 0; i < length; i++)
+        largest2 = max(largest2, abs2(vector[i]));
+    const double threshold = largest2 * phase_threshold(rule, Real(1));
+    int pivot = -1;
+    for (int i = 0; i < length; i++)
+        if (abs2(vector[i]) >= threshold && (pivot < 0 || rule == BSV_PHASE_LAST))
+            pivot = i;
+    return {max(pivot, 0), vector[max(pivot, 0)]};
+}
+
 // Finds the phase of a vector whose components vector(i) may have any magnitude. The whole warp
 // must call it.
 template <class T, class Vector>

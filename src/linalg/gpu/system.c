@@ -16,6 +16,8 @@ static bsv_code run_solve(bsv_gpu_context *context, const bsv_batch *batch, bsv_
         .x = batch->results[BSV_SYSTEM_X],
         .outcomes = bsv_outcomes_of(problem, batch)};
     CUDA_TRY(bsv_launch_solve, &items, context->stream);
+    if (batch->residual)
+        CUDA_TRY(bsv_launch_solve_check, &items, context->stream);
     return BSV_SUCCESS;
 }
 

@@ -5,9 +5,9 @@
 // and then takes whole columns of B. Triangular and positive definite items need no pivoting, and
 // are otherwise no special case.
 #include "cuda/device/layouts.cuh"
-#include "cuda/device/stored.cuh"
 #include "linalg/gpu/hermitian.cuh"
-#include "linalg/gpu/system_kernels.h"
+#include "linalg/gpu/singular.cuh"
+#include "linalg/gpu/small_system.cuh"
 
 namespace bsv {
 
@@ -19,14 +19,6 @@ struct SolveStorage {
 };
 template <class L>
 using SolvePlace = Place<L, SolveStorage<L>>;
-
-BSV_INLINE bool is_hermitian(const bsv_solve_batch &batch) {
-    return batch.assume == BSV_ASSUME_SPD || batch.a.uplo != BSV_UPLO_BOTH;
-}
-
-BSV_INLINE bool is_read(bsv_assumption assume, int i, int j) {
-    return assume == BSV_ASSUME_LOWER ? i >= j : (assume != BSV_ASSUME_UPPER || i <= j);
-}
 
 // The warp calls it. One pair of entries settles it for most matrices.
 template <class L>
@@ -50,23 +42,11 @@ struct Loaded {
 template <class L>
 BSV_INLINE Loaded load_scaled_rows(const SolvePlace<L> &place, const TileMap &map,
                                    const bsv_solve_batch &batch, typename L::Rows &a) {
-    using T = typename L::T;
     using Real = typename L::Real;
-    bsv_status status = BSV_OK;
+    const bsv_status status = load_rows(place, map, batch, a);
     bool is_mirrored = is_hermitian(batch);
-    if (is_hermitian(batch)) {
-        status = load_hermitian<false>(place, map, batch.a, a).status;
-    } else {
-        load_tiles(place, map, batch.a.data);
-        if (!batch.b && batch.assume == BSV_ASSUME_GENERAL)
-            is_mirrored = is_exactly_hermitian<L>(batch.a.n, place.storage().tile);
-#pragma unroll
-        for (int r = 0; r < L::rows; r++)
-#pragma unroll
-            for (int j = 0; j < L::size; j++)
-                a[r][j] = is_read(batch.assume, L::row(r), j) ? place.storage().tile[L::row(r)][j]
-                                                              : make<T>(0);
-    }
+    if (!is_mirrored && !batch.b && batch.assume == BSV_ASSUME_GENERAL)
+        is_mirrored = is_exactly_hermitian<L>(batch.a.n, place.storage().tile);
     int largest_bits = 0, least_bits = INT32_MAX;
 #pragma unroll
     for (int r = 0; r < L::rows; r++) {
@@ -168,46 +148,27 @@ BSV_INLINE void substitute(int n, const SolveStorage<L> &lu, Entry c, typename L
         }
 }
 
-// One item's operands as they are stored.
-template <class T>
-struct System {
-    const bsv_solve_batch &batch;
-    Stored<const T> stored_a, stored_b;
-    Stored<T> x;
-
-    BSV_INLINE System(const bsv_solve_batch &batch, int64_t item)
-        : batch(batch), stored_a(item_of<const T>(batch.a.data, item, batch.a.n, batch.a.n,
-                                                  batch.a.column_major)),
-          stored_b(static_cast<const T *>(batch.b) + item * batch.b_stride, batch.a.n,
-                   batch.rhs_count, batch.a.column_major),
-          x(item_of<T>(batch.x, item, batch.a.n, batch.rhs_count, batch.a.column_major)) {}
-
-    BSV_INLINE T a(int i, int j) const {
-        if (is_hermitian(batch))
-            return hermitian_entry(stored_a, batch.a.uplo, i, j);
-        return is_read(batch.assume, i, j) ? stored_a(i, j) : make<T>(0);
-    }
-    BSV_INLINE T b(int i, int rhs) const {
-        return batch.b ? stored_b(i, rhs) : make<T>(i == rhs ? 1 : 0);
-    }
-};
-
 // Sets the scale C of each column, and returns ‖R A C‖₁.
 template <class L>
 BSV_INLINE double scale_columns(const System<typename L::T> &system, SolveStorage<L> &lu) {
     const int n = system.batch.a.n;
     double norm = 0;
     for (int j = L::lane(); j < n; j += L::lanes) {
+        typename L::T column[L::size];
         int bits = 0;
-        double sum = 0;
-        for (int i = 0; i < n; i++) {
-            bits = max(bits, magnitude_bits(system.a(i, j) * lu.row_scale[i]));
-            sum += magnitude(system.a(i, j) * lu.row_scale[i]);
+#pragma unroll
+        for (int i = 0; i < L::size; i++) {
+            column[i] = i < n ? system.a(i, j) * lu.row_scale[i] : make<typename L::T>(0);
+            bits = max(bits, magnitude_bits(column[i]));
         }
-        lu.column_scale[j] = system.batch.assume == BSV_ASSUME_SPD
-                                 ? lu.row_scale[j]
-                                 : Scale<typename L::Real>(bits).factor;
-        norm = max(norm, sum * lu.column_scale[j]);
+        const typename L::Real scale = lu.column_scale[j] =
+            system.batch.assume == BSV_ASSUME_SPD ? lu.row_scale[j]
+                                                  : Scale<typename L::Real>(bits).factor;
+        typename L::Real sum = 0;
+#pragma unroll
+        for (int i = 0; i < L::size; i++)
+            sum += modulus(column[i] * scale);
+        norm = max(norm, double(sum));
     }
     group_sync<L::lanes>();
     return group_reduce<L::lanes>(norm, Max());
@@ -237,6 +198,53 @@ BSV_INLINE void average_with_adjoint(int n, Stored<typename L::T> x) {
         }
 }
 
+// Whether row i or column i of A is all zeros.
+template <class T>
+BSV_INLINE bool has_zero_line(const System<T> &system, int i) {
+    const int n = system.batch.a.n;
+    int in_row = 0, in_column = 0;
+    while (in_row < n && rough_size(system.a(i, in_row)) == 0)
+        in_row++;
+    while (in_row < n && in_column < n && rough_size(system.a(in_column, i)) == 0)
+        in_column++;
+    return in_row == n || in_column == n;
+}
+
+// Returns the status of an item that cannot be solved by its factors: its final status if they
+// prove it, and otherwise BSV_INACCURATE. The whole warp must call it.
+template <class L>
+BSV_INLINE int diagnose(const System<typename L::T> &system, const SolveStorage<L> &lu,
+                        bool is_known_even, double rcond) {
+    const bsv_solve_batch &batch = system.batch;
+    const int n = batch.a.n;
+    const bool is_spd = batch.assume == BSV_ASSUME_SPD;
+    int is_empty = 0, steps = n; // the steps after a bad pivot mean nothing
+#pragma unroll 1
+    for (int k = L::lane(); k < n; k += L::lanes) {
+        is_empty |= has_zero_line(system, k);
+        if (!isfinite(rough_size(lu.tile[k][k])) || (is_spd && !(real(lu.tile[k][k]) > 0)))
+            steps = min(steps, k);
+    }
+    is_empty = group_reduce<L::lanes>(is_empty, Max());
+    steps = group_reduce<L::lanes>(steps, Min());
+    typename L::Real largest = 0;
+#pragma unroll 1
+    for (int k = L::lane(); k < steps; k += L::lanes)
+        for (int j = k + 1; j < n; j++)
+            largest = worse(largest, rough_size(lu.tile[k][j]));
+    largest = group_reduce<L::lanes>(largest, Worst());
+    if (is_empty)
+        return is_spd ? BSV_NOT_POSITIVE_DEFINITE : BSV_SINGULAR;
+    if (is_spd && steps < n) {
+        const bool is_negative =
+            batch.outcomes.failing_rcond > 0 && real(lu.tile[steps][steps]) < 0;
+        return is_negative ? BSV_NOT_POSITIVE_DEFINITE : BSV_INACCURATE;
+    }
+    if (is_spd || (batch.assume == BSV_ASSUME_GENERAL && is_known_even && !has_grown(n, largest)))
+        return status_of_trusted(batch.outcomes, steps < n, rcond);
+    return BSV_INACCURATE;
+}
+
 // The columns of B come first. With checks those of the identity follow, unless that is B, and
 // their solutions give the condition exactly.
 template <class L>
@@ -258,7 +266,7 @@ __global__ void __launch_bounds__(SolvePlace<L>::threads)
     const int spread = spread_of(batch, lu, loaded.row_spread);
 
     int b_bits = 0, x_bits = 0;
-    double inverse_norm = 0;
+    Real inverse_norm = 0;
 #pragma unroll 1
     for (int64_t rhs = L::lane(); rhs < int64_t(batch.rhs_count) + (checks && batch.b ? n : 0);
          rhs += L::lanes) {
@@ -272,26 +280,30 @@ __global__ void __launch_bounds__(SolvePlace<L>::threads)
                 return probe < 0 ? given * lu.row_scale[i] : given;
             },
             x);
-        double sum = 0;
+        // Column `rhs` of A⁻¹ is one of (R A)⁻¹ times a row's scale.
+        const Real back = batch.b ? 1 : inverse_of_scale(lu.row_scale[rhs]);
+        Real sum = 0;
 #pragma unroll
         for (int i = 0; i < L::size; i++) {
             x_bits = max(x_bits, magnitude_bits(x[i]));
             if (i < n && checks && (probe >= 0 || !batch.b))
-                sum += magnitude(x[i]) * reciprocal_of_scale(lu.column_scale[i]);
+                sum += modulus(x[i] * back * inverse_of_scale(lu.column_scale[i]));
             if (i < n && probe < 0 && place.in_batch())
                 system.x(i, int(rhs)) = x[i];
         }
-        inverse_norm =
-            max(inverse_norm, batch.b ? sum : sum * reciprocal_of_scale(lu.row_scale[rhs]));
+        inverse_norm = worse(inverse_norm, sum);
     }
-    const double rcond = checks ? 1 / (norm * group_reduce<L::lanes>(inverse_norm, Max())) : 1;
+    const double rcond = checks ? 1 / (norm * group_reduce<L::lanes>(inverse_norm, Worst())) : 1;
     const bool b_finite = Scale<Real>(group_reduce<L::lanes>(b_bits, Max())).finite;
     const bool x_finite = Scale<Real>(group_reduce<L::lanes>(x_bits, Max())).finite;
     int status = b_finite ? loaded.status : BSV_NONFINITE;
     const bool is_sound = x_finite && (positive || batch.assume != BSV_ASSUME_SPD) &&
                           (checks || spread < BSV_UNCHECKED_UNEVEN_BITS);
-    if (status == BSV_OK && !is_sound)
-        status = BSV_INACCURATE;
+    const bool fails = status == BSV_OK && (!is_sound || rcond < batch.outcomes.failing_rcond);
+    if (__any_sync(ALL_LANES, fails)) {
+        const int diagnosis = diagnose(system, lu, checks && spread < BSV_UNEVEN_BITS, rcond);
+        status = fails ? diagnosis : status;
+    }
     __syncwarp();
     if (!place.in_batch())
         return;
@@ -310,59 +322,6 @@ __global__ void __launch_bounds__(SolvePlace<L>::threads)
     }
 }
 
-// For row i, whose scale is `scale`.
-template <class T>
-BSV_INLINE bool has_small_componentwise_error(const System<T> &system, int i, int rhs,
-                                              RealOf<T> scale, T misfit) {
-    using Real = RealOf<T>;
-    const int n = system.batch.a.n;
-    Real bound = rough_size(system.b(i, rhs) * scale) + Limits<Real>::least_normal;
-    for (int j = 0; j < n; j++)
-        bound += rough_size(system.a(i, j) * scale * system.x(j, rhs));
-    return rough_size(misfit) <=
-           Real(bsv_componentwise_epsilons(n)) * Limits<Real>::epsilon * bound;
-}
-
-// A lane holds a row. docs/operations.md gives the formula.
-template <class T>
-__global__ void solve_check(const __grid_constant__ bsv_solve_batch batch) {
-    using Real = RealOf<T>;
-    const int64_t item = checked_item();
-    if (item >= batch.a.count)
-        return;
-    const System<T> system(batch, item);
-    const int n = batch.a.n, i = min(int(threadIdx.x % WARP), n - 1);
-    const auto largest = [](double value) { return group_reduce<WARP>(value, Worst()); };
-    const bool is_uneven = batch.outcomes.residual[item] != 0;
-    int bits = 0;
-    for (int j = 0; j < n; j++)
-        bits = max(bits, magnitude_bits(system.a(i, j)));
-    const Real scale = Scale<Real>(bits).factor;
-    const double back =
-        Scale<Real>(group_reduce<WARP>(bits, Max())).factor * reciprocal_of_scale(scale);
-    double row_sum = 0, residual = 0;
-    for (int j = 0; j < n; j++)
-        row_sum += magnitude(system.a(i, j) * scale);
-    const double scaled_norm = largest(row_sum), plain_norm = largest(row_sum * back);
-    for (int rhs = 0; rhs < batch.rhs_count; rhs++) {
-        T misfit = system.b(i, rhs) * scale;
-        const double given = magnitude(misfit), size = largest(magnitude(system.x(i, rhs)));
-        for (int j = 0; j < n; j++)
-            misfit = mul_add(system.a(i, j) * -scale, system.x(j, rhs), misfit);
-        if (is_uneven && !has_small_componentwise_error(system, i, rhs, scale, misfit))
-            residual = INFINITY;
-        const double scaled_given = largest(given);
-        residual = worse(residual, relative(magnitude(misfit), scaled_norm * size + scaled_given));
-        residual = worse(residual, relative(magnitude(misfit) * back,
-                                            plain_norm * size + largest(given * back)));
-        residual =
-            worse(residual, underflow_error<Real>(magnitude(system.b(i, rhs)), scaled_given));
-    }
-    residual = largest(residual);
-    if (threadIdx.x % WARP == 0)
-        record_residual(batch.outcomes, item, residual);
-}
-
 } // namespace bsv
 
 cudaError_t bsv_launch_solve(const bsv_solve_batch *batch, cudaStream_t stream) {
@@ -370,12 +329,10 @@ cudaError_t bsv_launch_solve(const bsv_solve_batch *batch, cudaStream_t stream) 
     const bsv_hermitian_batch &a = batch->a;
     return with_type(a.type, [&](auto zero) {
         using T = decltype(zero);
-        const cudaError_t status = with_row_layout<T>(a.n, [&](auto layout) {
+        return with_row_layout<T>(a.n, [&](auto layout) {
             using L = decltype(layout);
             return launch(solve<L>, SolvePlace<L>::blocks(a.count), SolvePlace<L>::threads, stream,
                           *batch, hermitian_map(a));
         });
-        return status != cudaSuccess ? status
-                                     : launch_check(solve_check<T>, *batch, a.count, stream);
     });
 }

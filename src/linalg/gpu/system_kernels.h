@@ -2,6 +2,7 @@
  * BSV_INACCURATE or BSV_NO_CONVERGENCE leaves the item to the retry. */
 #pragma once
 
+#include "cuda/device/retry_batch.h"
 #include "cuda/device/small_batch.h"
 
 #ifdef __cplusplus
@@ -20,8 +21,14 @@ typedef struct {
 } bsv_solve_batch;
 
 /* Solves systems of n ≤ 32 and sets their statuses. If the batch has residuals, it also computes
- * rcond and checks the solutions. */
+ * rcond, and bsv_launch_solve_check must follow. */
 cudaError_t bsv_launch_solve(const bsv_solve_batch *batch, cudaStream_t stream);
+
+/* Records the residuals of those systems. */
+cudaError_t bsv_launch_solve_check(const bsv_solve_batch *batch, cudaStream_t stream);
+
+/* The retry of dense systems and inverses. */
+bsv_retry_launcher bsv_launch_system_retry;
 
 /* Systems A X = B that are solved in stages, as (R A C) Y = R B and X = C Y, where R and C are the
  * scales of the packed A. Once A is factored and its rcond is estimated, the four launchers below

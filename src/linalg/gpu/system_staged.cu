@@ -12,6 +12,7 @@
 #include "core/retry_limits.h"
 #include "cuda/device/block.cuh"
 #include "linalg/gpu/dense_factors.cuh"
+#include "linalg/gpu/singular.cuh"
 #include "linalg/gpu/system_kernels.h"
 
 namespace bsv {
@@ -65,6 +66,34 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     system.factors(team).solve({&system.y(0, int(team.index % batch.x.columns)), 1});
 }
 
+// Returns the status of an item that cannot be solved by its factors: its final status if they
+// prove it, and otherwise BSV_INACCURATE. It is a barrier.
+template <class T>
+BSV_INLINE int diagnose(const StagedSystem<T> &system) {
+    const bsv_staged_solve &batch = system.batch;
+    const bsv_matrix_properties &properties = batch.a.properties[system.owner];
+    const int n = system.n;
+    if (batch.assume == BSV_ASSUME_SPD) {
+        if (batch.outcomes.failing_rcond > 0 && batch.a.info[system.owner] != 0)
+            return BSV_NOT_POSITIVE_DEFINITE;
+        return status_of_trusted(batch.outcomes, false, properties.rcond);
+    }
+    if (batch.assume != BSV_ASSUME_GENERAL || !batch.a.copy || properties.is_uneven)
+        return BSV_INACCURATE;
+    const Stored<T> a = matrix_of<T>(batch.a.matrices, system.owner, batch.a.copy);
+    const Stored<T> lu = matrix_of<T>(batch.a.matrices, system.owner);
+    // The steps after a zero pivot mean nothing.
+    const int steps =
+        n - reduce_indices(n, Max(), [&](int k) { return rough_size(lu(k, k)) == 0 ? n - k : 0; });
+    const double largest = reduce_entries(
+        steps, n, Worst(), [&](int i, int j) { return j >= i ? double(rough_size(lu(i, j))) : 0; });
+    const double sum =
+        reduce_entries(n, n, Sum(), [&](int i, int j) { return double(modulus(a(i, j))); });
+    if (has_grown(n, largest) || has_heavy_column(n, properties.norm1, sum))
+        return BSV_INACCURATE;
+    return status_of_trusted(batch.outcomes, steps < n, properties.rcond);
+}
+
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     store_solutions(const __grid_constant__ bsv_staged_solve batch) {
@@ -99,8 +128,9 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     const Scale<Real> of_x(block_reduce(x_bits, Max()));
     int status =
         Scale<Real>(block_reduce(b_bits, Max())).finite ? properties.status : BSV_NONFINITE;
-    if (status == BSV_OK && !(of_x.finite && batch.a.info[system.owner] == 0))
-        status = BSV_INACCURATE;
+    if (status == BSV_OK && (!of_x.finite || batch.a.info[system.owner] != 0 ||
+                             properties.rcond < batch.outcomes.failing_rcond))
+        status = diagnose(system);
     if (status != BSV_OK)
         fill_with_nan<T>(batch.x, item);
     if (threadIdx.x != 0)

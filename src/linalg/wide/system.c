@@ -8,11 +8,6 @@
 #include "linalg/wide/exact_sum.h"
 #include "sparse/matching.h"
 
-/* Below this rcond, other scalings are tried for an uneven matrix. Another scaling is accepted only
- * if it raises rcond by the factor LEAST_GAIN, so that the choice of scaling does not decide the
- * status of a matrix that is near the limit in any units. */
-#define GOOD_RCOND 0x1p-10
-enum { LEAST_GAIN = 64 };
 /* If a solve leaves a larger backward error than this, the LU factors have grown too much. */
 #define STABLE_ERROR 0x1p-42
 
@@ -220,7 +215,8 @@ static bsv_code try_other_scalings(const bsv_system *system, const bsv_batch *it
     enum { MOST_TRIES = 4 };
     bsv_system_properties *properties = system->properties;
     const size_t bytes = 2 * (size_t)system->columns.n * sizeof(int);
-    double to_beat = fmax(LEAST_GAIN * properties->rcond, system->problem->options.rcond);
+    double to_beat =
+        fmax(BSV_LEAST_SCALING_GAIN * properties->rcond, system->problem->options.rcond);
     bool last_is_best = false;
     memcpy(system->best_powers, system->row_power, bytes);
     for (int try = 0; try < MOST_TRIES && (try == 0 || properties->status == BSV_OK); try++) {
@@ -236,7 +232,7 @@ static bsv_code try_other_scalings(const bsv_system *system, const bsv_batch *it
             to_beat = properties->rcond;
             memcpy(system->best_powers, system->row_power, bytes);
         }
-        if (properties->rcond >= GOOD_RCOND || !(properties->rcond > 2 * before))
+        if (properties->rcond >= BSV_GOOD_RCOND || !(properties->rcond > 2 * before))
             break;
     }
     if (last_is_best)
@@ -269,7 +265,7 @@ bsv_code TYPED(bsv_system_assess)(const bsv_system *system, const bsv_batch *ite
     TYPED(bsv_system_equilibrate)(system);
     memcpy(system->first_powers, system->row_power, 2 * (size_t)n * sizeof(int));
     BSV_TRY(scale_and_factor(system, error));
-    if (properties->rcond < fmax(GOOD_RCOND, problem->options.rcond) &&
+    if (properties->rcond < fmax(BSV_GOOD_RCOND, problem->options.rcond) &&
         system->assume != BSV_ASSUME_SPD &&
         (are_uneven(n, system->row_power) || are_uneven(n, system->column_power) ||
          has_heavy_column(system)))

@@ -109,8 +109,18 @@ __global__ void __launch_bounds__(CholeskyCheckPlace<L>::threads)
                             group_reduce<L::lanes>(inverse_norm, Worst()));
     const Real residual = sqrt(group_reduce<L::lanes>(sums.misfit2, Sum()) /
                                group_reduce<L::lanes>(sums.norm2, Sum()));
+    const bool fails = place.in_batch() && rcond < batch.outcomes.failing_rcond &&
+                       batch.outcomes.status[place.item()] == BSV_OK;
+    __syncwarp();
+    for (int at = L::lane(); fails && at < n * n; at += L::lanes)
+        static_cast<typename L::T *>(batch.factor)[place.item() * n * n + at] =
+            not_a_number<typename L::T>();
     if (!place.in_batch() || L::lane() != 0)
         return;
+    if (fails) {
+        static_cast<Real *>(batch.logdet)[place.item()] = not_a_number<Real>();
+        batch.outcomes.status[place.item()] = BSV_ILL_CONDITIONED;
+    }
     record_condition(batch.outcomes, place.item(), rcond);
     record_residual(batch.outcomes, place.item(), residual);
 }

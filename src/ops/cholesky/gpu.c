@@ -62,8 +62,8 @@ static const bsv_gpu_implementation staged = {sizeof(cholesky_state), bsv_routin
                                               bsv_routines_close, cholesky_lay_out, cholesky_run};
 
 const bsv_gpu_method_entry bsv_cholesky_gpu_methods[] = {
-    {"fused", false, &fused, BSV_BY_OWN_KERNELS},
-    {"block", false, &staged, BSV_BY_OWN_KERNELS},
-    {"cusolver", false, &staged, BSV_BY_VENDOR},
+    {"fused", false, &fused, BSV_BY_OWN_KERNELS, bsv_launch_cholesky_retry},
+    {"block", false, &staged, BSV_BY_OWN_KERNELS, bsv_launch_cholesky_retry},
+    {"cusolver", false, &staged, BSV_BY_VENDOR, bsv_launch_cholesky_retry},
     {0},
 };

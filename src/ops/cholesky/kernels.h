@@ -3,6 +3,7 @@
  * leaves the item to the retry. */
 #pragma once
 
+#include "cuda/device/retry_batch.h"
 #include "cuda/device/small_batch.h"
 
 #ifdef __cplusplus
@@ -38,6 +39,9 @@ cudaError_t bsv_launch_store_cholesky(const bsv_staged_cholesky *batch, cudaStre
 /* Records the residual and the rcond of each item. The caller must first form `products`, and
  * estimate rcond with bsv_launch_estimate_rcond. */
 cudaError_t bsv_launch_check_cholesky(const bsv_staged_cholesky *batch, cudaStream_t stream);
+
+/* The retry of cholesky. */
+bsv_retry_launcher bsv_launch_cholesky_retry;
 
 #ifdef __cplusplus
 }

@@ -53,11 +53,19 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS) check_cholesky(bsv_staged_
     const auto weight = [&](int i, int j) {
         return Real(reciprocal_of_scale(balance[i]) * scale * reciprocal_of_scale(balance[j]));
     };
+    const bool fails = batch.outcomes.status[item] == BSV_OK &&
+                       batch.a.properties[item].rcond < batch.outcomes.failing_rcond;
     const double norm = block_norm(n, n, [&](int i, int j) { return a(i, j) * weight(i, j); });
     const double error =
         block_norm(n, n, [&](int i, int j) { return (product(i, j) - a(i, j)) * weight(i, j); });
+    if (fails)
+        fill_with_nan<T>(batch.factor, item);
     if (threadIdx.x != 0)
         return;
+    if (fails) {
+        static_cast<Real *>(batch.logdet)[item] = not_a_number<Real>();
+        batch.outcomes.status[item] = BSV_ILL_CONDITIONED;
+    }
     record_condition(batch.outcomes, item, Real(batch.a.properties[item].rcond));
     record_residual(batch.outcomes, item, error / norm);
 }

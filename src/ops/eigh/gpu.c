@@ -252,9 +252,9 @@ static const bsv_gpu_implementation staged = {sizeof(eigh_state), staged_open, s
                                               staged_lay_out, staged_run};
 
 const bsv_gpu_method_entry bsv_eigh_gpu_methods[] = {
-    {"fused", false, &fused, BSV_BY_OWN_KERNELS},
-    {"block", false, &staged, BSV_BY_OWN_KERNELS},
-    {"syevd", false, &staged, BSV_BY_VENDOR},
-    {"syevj", false, &staged, BSV_BY_VENDOR_JACOBI},
+    {"fused", false, &fused, BSV_BY_OWN_KERNELS, bsv_launch_eigh_retry},
+    {"block", false, &staged, BSV_BY_OWN_KERNELS, bsv_launch_eigh_retry},
+    {"syevd", false, &staged, BSV_BY_VENDOR, bsv_launch_eigh_retry},
+    {"syevj", false, &staged, BSV_BY_VENDOR_JACOBI, bsv_launch_eigh_retry},
     {0},
 };

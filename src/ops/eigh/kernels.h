@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/each_type.h"
+#include "cuda/device/retry_batch.h"
 #include "cuda/device/small_batch.h"
 
 #ifdef __cplusplus
@@ -70,6 +71,9 @@ cudaError_t bsv_launch_reload_vectors(const bsv_staged_eigh *batch, cudaStream_t
 /* Computes the residuals. If there are eigenvectors, the caller must first form `a_products`,
  * `gram` and, with a B, `b_products`. */
 cudaError_t bsv_launch_check_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream);
+
+/* The retry of the standard problem. */
+bsv_retry_launcher bsv_launch_eigh_retry;
 
 #ifdef __cplusplus
 }

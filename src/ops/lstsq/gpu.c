@@ -1,11 +1,29 @@
-/* The GPU methods of lstsq. For dense items they factor A, or the adjoint of a wide A, so that
- * the matrix is never wide. The method `block` tries QR first, and computes the SVD only of the
- * matrices that QR does not prove to have full rank. The method `cusolver` always computes the
- * SVD. */
+/* The GPU methods of lstsq. The method `fused` is one kernel. The other dense methods factor A, or
+ * the adjoint of a wide A, so that the matrix is never wide. The method `block` tries QR first, and
+ * computes the SVD only of the matrices that QR does not prove to have full rank. The method
+ * `cusolver` always computes the SVD. */
 #include "linalg/gpu/factor.h"
 #include "linalg/gpu/system.h"
 #include "linalg/system.h"
 #include "ops/lstsq/kernels.h"
+
+static bsv_code fused_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    const bsv_problem *problem = context->problem;
+    const bsv_fused_lstsq batch = {.a = bsv_stored_operand(problem, items, 0, false).matrices,
+                                   .b = bsv_stored_operand(problem, items, 1, false).matrices,
+                                   .x = bsv_stored_result(problem, items, BSV_SYSTEM_X,
+                                                          problem->operands[0].columns,
+                                                          problem->operands[1].columns),
+                                   .rcond = problem->options.rcond,
+                                   .scales_for_rank = problem->options.scales_for_rank,
+                                   .rank = items->results[problem->rank_result],
+                                   .outcomes = bsv_outcomes_of(problem, items)};
+    CUDA_TRY(bsv_launch_fused_lstsq, &batch, context->stream);
+    return BSV_SUCCESS;
+}
+
+static const bsv_gpu_implementation fused = {.state_size = sizeof(bsv_gpu_context),
+                                             .run = fused_run};
 
 typedef struct {
     bsv_routines routines;
@@ -66,10 +84,11 @@ static const bsv_gpu_implementation staged = {sizeof(lstsq_state), lstsq_open, b
                                               lstsq_lay_out, lstsq_run};
 
 const bsv_gpu_method_entry bsv_lstsq_gpu_methods[] = {
-    {"block", false, &staged, BSV_BY_OWN_KERNELS},
-    {"cusolver", false, &staged, BSV_BY_VENDOR},
+    {"fused", false, &fused, BSV_BY_OWN_KERNELS, bsv_launch_lstsq_retry},
+    {"block", false, &staged, BSV_BY_OWN_KERNELS, bsv_launch_lstsq_retry},
+    {"cusolver", false, &staged, BSV_BY_VENDOR, bsv_launch_lstsq_retry},
 #if BSV_WITH_CSRQR
-    {"qr", true, &bsv_gpu_sparse_qr, BSV_BY_VENDOR},
+    {"qr", true, &bsv_gpu_sparse_qr, BSV_BY_VENDOR, NULL},
 #endif
     {0},
 };

@@ -3,11 +3,24 @@
  * leaves the item to the retry. */
 #pragma once
 
+#include "cuda/device/retry_batch.h"
 #include "linalg/gpu/factor_kernels.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* Tall fits in single precision, as the caller stores them, for the method `fused`. */
+typedef struct {
+    bsv_matrices a, b, x;
+    double rcond;         /* singular values up to rcond times the largest count as zero */
+    bool scales_for_rank; /* the rank must be that of the equilibrated matrix */
+    int32_t *rank;        /* of each item, or −1 if it failed */
+    bsv_outcomes outcomes;
+} bsv_fused_lstsq;
+
+/* Writes x, the rank, the status and any residual of each fit. */
+cudaError_t bsv_launch_fused_lstsq(const bsv_fused_lstsq *batch, cudaStream_t stream);
 
 /* The arrays of a batch of dense least-squares problems. An item is solved by its QR factors if
  * they prove that its matrix has full rank, and otherwise by its SVD. */
@@ -37,6 +50,9 @@ cudaError_t bsv_launch_block_qr(const bsv_staged_lstsq *batch, cudaStream_t stre
 /* Solves for every right-hand side, and writes x, the rank, the status and any residual. The caller
  * must first compute the SVD of each matrix that `has_full_rank` does not mark. */
 cudaError_t bsv_launch_least_squares(const bsv_staged_lstsq *batch, cudaStream_t stream);
+
+/* The retry of dense items. */
+bsv_retry_launcher bsv_launch_lstsq_retry;
 
 #ifdef __cplusplus
 }

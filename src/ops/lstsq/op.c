@@ -70,6 +70,23 @@ static bool qr_is_worth_trying(const bsv_problem *problem) {
            bsv_size_of(problem) > LARGEST_EXPANDED_SIZE;
 }
 
+static const char *why_not_fused(const bsv_problem *problem) {
+    const bsv_operand *a = &problem->operands[0];
+    if (bsv_type_is_double(problem->type))
+        return "takes only single precision";
+    if (a->columns > BSV_FUSED_MOST_UNKNOWNS || a->columns > a->rows)
+        return "takes at most 8 columns, and no fewer rows";
+    return NULL;
+}
+
+/* A nearly square matrix is too often beyond the condition that `fused` solves, and its threads
+ * take the right-hand sides one after another. */
+static bool is_usual_fit(const bsv_problem *problem) {
+    enum { MOST_RHS = 8 };
+    return problem->operands[0].rows >= 2 * problem->operands[0].columns &&
+           problem->operands[1].columns <= MOST_RHS;
+}
+
 static const bsv_method methods[] = {
     {"qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, .is_sparse = true,
      .suits = has_a_matrix_each, .why_not = bsv_why_not_gpu_sparse_qr,
@@ -79,6 +96,8 @@ static const bsv_method methods[] = {
      .cpu = sparse_qr},
     {"dense", "expanded, for LAPACK's SVD", BSV_DEVICE_CPU, .is_sparse = true,
      .max_size = LARGEST_EXPANDED_SIZE, .cpu = dense_retry},
+    {"fused", "our own kernel, for tall fits in single precision", BSV_DEVICE_GPU,
+     .max_size = BSV_LARGEST_PACKED_SIZE, .why_not = why_not_fused, .suits = is_usual_fit},
     {"block", "our own QR and SVD, for dense matrices", BSV_DEVICE_GPU,
      .max_size = BSV_LARGEST_PACKED_SIZE, .suits = bsv_jacobi_svd_is_faster},
     {"cusolver", "cuSOLVER's SVD, for dense matrices", BSV_DEVICE_GPU,

@@ -26,7 +26,7 @@ static const bsv_gpu_implementation staged = {sizeof(bsv_staged_system), open_li
                                               bsv_routines_close, lay_out, run};
 
 const bsv_gpu_method_entry bsv_slogdet_gpu_methods[] = {
-    {"block", false, &staged, BSV_BY_OWN_KERNELS},
-    {"cusolver", false, &staged, BSV_BY_VENDOR},
+    {"block", false, &staged, BSV_BY_OWN_KERNELS, bsv_launch_slogdet_retry},
+    {"cusolver", false, &staged, BSV_BY_VENDOR, bsv_launch_slogdet_retry},
     {0},
 };

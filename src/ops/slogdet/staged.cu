@@ -4,17 +4,10 @@
 #include "base/random.h"
 #include "cuda/device/block.cuh"
 #include "linalg/gpu/dense_factors.cuh"
+#include "ops/slogdet/angle.cuh"
 #include "ops/slogdet/kernels.h"
 
 namespace bsv {
-
-// Returns the angle of x divided by π, which is exactly 0 or ±1 for a real number.
-template <class T>
-BSV_INLINE double half_turns(T x) {
-    if (imag(x) == 0)
-        return real(x) < 0 ? 1 : 0;
-    return atan2(double(imag(x)), double(real(x))) / M_PI;
-}
 
 // Returns 1 if pivoting has permuted the rows oddly, and else 0. A permutation is odd if it has put
 // an odd number of pairs out of order.

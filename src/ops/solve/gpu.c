@@ -141,13 +141,13 @@ static const bsv_gpu_implementation sparse_dense = {.state_size = sizeof(lu_stat
                                                     .run = run};
 
 const bsv_gpu_method_entry bsv_solve_gpu_methods[] = {
-    {"fused", false, &bsv_gpu_solve_fused, BSV_BY_OWN_KERNELS},
-    {"block", false, &bsv_gpu_solve_staged, BSV_BY_OWN_KERNELS},
-    {"cusolver", false, &bsv_gpu_solve_staged, BSV_BY_VENDOR},
-    {"lu", true, &sparse_lu, BSV_BY_OWN_KERNELS},
-    {"dense", true, &sparse_dense, BSV_BY_VENDOR},
+    {"fused", false, &bsv_gpu_solve_fused, BSV_BY_OWN_KERNELS, bsv_launch_system_retry},
+    {"block", false, &bsv_gpu_solve_staged, BSV_BY_OWN_KERNELS, bsv_launch_system_retry},
+    {"cusolver", false, &bsv_gpu_solve_staged, BSV_BY_VENDOR, bsv_launch_system_retry},
+    {"lu", true, &sparse_lu, BSV_BY_OWN_KERNELS, NULL},
+    {"dense", true, &sparse_dense, BSV_BY_VENDOR, NULL},
 #if BSV_WITH_CSRQR
-    {"qr", true, &bsv_gpu_sparse_qr, BSV_BY_VENDOR},
+    {"qr", true, &bsv_gpu_sparse_qr, BSV_BY_VENDOR, NULL},
 #endif
     {0},
 };

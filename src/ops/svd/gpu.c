@@ -86,8 +86,8 @@ static const bsv_gpu_implementation staged = {sizeof(svd_state), bsv_routines_op
                                               bsv_routines_close, svd_lay_out, svd_run};
 
 const bsv_gpu_method_entry bsv_svd_gpu_methods[] = {
-    {"fused", false, &fused, BSV_BY_OWN_KERNELS},
-    {"block", false, &staged, BSV_BY_OWN_KERNELS},
-    {"cusolver", false, &staged, BSV_BY_VENDOR},
+    {"fused", false, &fused, BSV_BY_OWN_KERNELS, bsv_launch_svd_retry},
+    {"block", false, &staged, BSV_BY_OWN_KERNELS, bsv_launch_svd_retry},
+    {"cusolver", false, &staged, BSV_BY_VENDOR, bsv_launch_svd_retry},
     {0},
 };

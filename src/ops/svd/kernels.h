@@ -3,6 +3,7 @@
  * leaves the item to the retry. */
 #pragma once
 
+#include "cuda/device/retry_batch.h"
 #include "linalg/gpu/factor_kernels.h"
 
 #ifdef __cplusplus
@@ -51,6 +52,9 @@ cudaError_t bsv_launch_reload_svd(const bsv_staged_svd *batch, cudaStream_t stre
 /* Computes the residuals. If there are singular vectors, the caller must first form `products`,
  * `left_gram` and `right_gram`. */
 cudaError_t bsv_launch_check_svd(const bsv_staged_svd *batch, cudaStream_t stream);
+
+/* The retry of svd. */
+bsv_retry_launcher bsv_launch_svd_retry;
 
 #ifdef __cplusplus
 }
