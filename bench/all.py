@@ -42,6 +42,7 @@ def time_kernels(build: Path, folder: Path) -> None:
         "eigh_peers": [sys.executable, here / "eigh_peers.py", build, *SIZES],
         "dense": [build / "bench_dense"],
         "plan": [build / "bench_plan"],
+        "calls": [sys.executable, here / "calls.py", "--build", build],
         "peers": [sys.executable, here / "peers.py", "--build", build],
     }
     for name, command in commands.items():

@@ -3,6 +3,8 @@
 set -euo pipefail
 
 for tool in memcheck racecheck; do
-    compute-sanitizer --tool "$tool" --error-exitcode 1 --kernel-name kns=3bsv \
-        "${BSV_BUILD:-$(dirname "$0")/../build}/exercise_kernels" "$@"
+    for program in exercise_kernels exercise_retries; do
+        compute-sanitizer --tool "$tool" --error-exitcode 1 --kernel-name kns=3bsv \
+            "${BSV_BUILD:-$(dirname "$0")/../build}/$program"
+    done
 done

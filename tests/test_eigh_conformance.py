@@ -181,7 +181,7 @@ def test_the_hermitian_test_is_relative_to_the_largest_entry(method):
 def test_an_item_that_fails_its_check_is_retried(method, n):
     a = hermitian(50, n, "complex64")
     output = eigh(a, "--method", method, "--tolerance", 2 * eps("float32"))
-    assert output.summary["retries"] > 0
+    assert (output.summary["retries"] > 0) == (output.summary["device"] == "cpu")
     assert output["residual"].max() <= 2 * eps("float32")
     assert_eigenpairs(a, output)
 

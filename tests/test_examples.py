@@ -80,6 +80,13 @@ def test_eigh_gpu(prefix, folder):
     assert numbers_in(levels).tolist() == [-1.5, -0.5, 0.5, 1.5]
 
 
+@pytest.mark.gpu
+def test_graph_replay(prefix, folder):
+    printed = build_and_run(prefix, "graph_replay")
+    assert printed.count(" is ok,") == 2
+    assert np.allclose(numbers_in(printed), 4 * np.sin(np.pi / 18) ** 2 * np.r_[1, 1.5], atol=1e-6)
+
+
 @pytest.mark.parametrize(
     "package", ["numpy", *(pytest.param(x, marks=pytest.mark.gpu) for x in ("cupy", "torch"))]
 )

@@ -249,6 +249,26 @@ print(json.dumps(seen))"""
 
 
 @pytest.mark.gpu
+@needs_library
+@pytest.mark.parametrize("order", ["batchsolve h5py torch cupy", "cupy torch h5py batchsolve"])
+def test_it_loads_beside_other_packages_in_any_order(order):
+    """Each package uses cuSOLVER as soon as it is imported."""
+    pytest.importorskip("torch"), pytest.importorskip("cupy")
+    code = f"""
+import importlib, json, numpy as np
+a, found = np.diag(np.arange(70.0)), []
+for name in "{order}".split():
+    module = importlib.import_module(name)
+    if name == "batchsolve":
+        found.append(module.eigh(a, device="gpu").eigenvalues[-1])
+    elif name != "h5py":
+        moved = module.asarray(a, **({{"device": "cuda"}} if name == "torch" else {{}}))
+        found.append(float(module.linalg.eigvalsh(moved)[-1]))
+print(json.dumps(found))"""
+    assert np.allclose(python(code), [69] * 3)
+
+
+@pytest.mark.gpu
 def test_more_items_than_cusolver_takes_at_once():
     a = hermitian(70_000, 4, "float32")
     output = eigh(a, "--method", "syevd")

@@ -47,7 +47,9 @@ def warn_of_failures(statuses: NDArray[np.uint8], has_b_matrix: bool) -> None:
     """It is called two calls below the user's, where the warning points."""
     if not statuses.any():
         return
-    first = tuple(map(int, np.unravel_index(np.argmax(statuses != Status.OK), statuses.shape)))
+    first = tuple(
+        map(int, np.unravel_index(np.argmax(statuses != Status.OK.value), statuses.shape))
+    )
     counts = ", ".join(f"{count} {name}" for name, count in count_statuses(statuses).items())
     message = f"{counts}; item {list(first) or 0} is {Status(statuses[first]).name.lower()}"
     if has_b_matrix and statuses[first] == Status.NOT_POSITIVE_DEFINITE:

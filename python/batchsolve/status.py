@@ -20,5 +20,5 @@ class Status(enum.IntEnum):
 
 def count_statuses(statuses: NDArray[np.uint8]) -> dict[str, int]:
     """By name, for those that occur."""
-    counts = np.bincount(statuses.ravel(), minlength=Status.PENDING + 1)
-    return {status.name.lower(): int(counts[status]) for status in Status if counts[status]}
+    counts = {status: np.count_nonzero(statuses == status.value) for status in Status}
+    return {status.name.lower(): int(count) for status, count in counts.items() if count}

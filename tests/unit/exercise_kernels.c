@@ -151,6 +151,19 @@ static bsv_code exercise_dense(const char *method, bsv_type type, int64_t n, bsv
     return BSV_SUCCESS;
 }
 
+static bsv_code exercise_fits(bsv_type type, bsv_error *error) {
+    static const int shapes[][2] = {{7, 2}, {30, 6}, {20, 8}, {600, 3}};
+    for (size_t i = 0; !bsv_type_is_double(type) && i < sizeof shapes / sizeof *shapes; i++) {
+        bsv_problem problem = {.operation = &bsv_lstsq_operation, .type = type};
+        const bsv_shape stored[] = {{3, {9, shapes[i][0], shapes[i][1]}},
+                                    {3, {9, shapes[i][0], 2}}};
+        bsv_shape batch;
+        BSV_TRY(bsv_problem_define(&problem, stored, &batch, error));
+        BSV_TRY(exercise(&problem, "fused", 9, error));
+    }
+    return BSV_SUCCESS;
+}
+
 static bsv_code exercise_systems(const bsv_analysis *analysis, bsv_type type, bsv_error *error) {
     static const struct {
         const bsv_operation *operation;
@@ -236,10 +249,11 @@ static bsv_code copy_through_views(const bsv_gpu_backend *backend, float *memory
     for (int at = 0; at < COUNT; at++)
         host[at] = (float)at;
     BSV_TRY(backend->copy(memory, host, BYTES, error));
-    BSV_TRY(backend->copy_view(&(bsv_view_copy_job){transposed, 0, COUNT, memory + COUNT, false},
-                               error));
-    BSV_TRY(
-        backend->copy_view(&(bsv_view_copy_job){reversed, 0, COUNT, memory + COUNT, true}, error));
+    BSV_TRY(backend->copy_view(0, &(bsv_view_copy_job){transposed, 0, COUNT, memory + COUNT, false},
+                               NULL, error));
+    BSV_TRY(backend->copy_view(0, &(bsv_view_copy_job){reversed, 0, COUNT, memory + COUNT, true},
+                               NULL, error));
+    BSV_TRY(backend->wait(0, NULL, error));
     BSV_TRY(backend->copy(host, memory, BYTES, error));
     for (int at = 0; at < COUNT; at++) {
         const int source = at % VIEW_ROWS * VIEW_COLUMNS + at / VIEW_ROWS;
@@ -267,6 +281,7 @@ static bsv_code exercise_all(const bsv_gpu_backend *backend, bsv_error *error) {
             BSV_TRY(exercise_dense("fused", type, n - 1, error));
             BSV_TRY(exercise_dense("fused", type, n, error));
         }
+        BSV_TRY(exercise_fits(type, error));
         BSV_TRY(exercise_dense("block", type, 11, error));
         BSV_TRY(exercise_dense("block", type, 35, error));
         BSV_TRY(exercise_dense("cusolver", type, 9, error));

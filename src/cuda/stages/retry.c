@@ -4,7 +4,7 @@
 #include "cuda/stages/select.h"
 
 /* One thread block serves a whole item, so a larger one is better left to the CPU. */
-enum { LARGEST_RETRIED_SIZE = 256, MOST_RETRIED_ENTRIES = 1 << 22 };
+enum { LARGEST_RETRIED_SIZE = 256, MOST_RETRIED_ENTRIES = 1 << 18 };
 
 /* The thread blocks that fit a multiprocessor, whatever their shared memory. */
 enum { RESIDENT_BLOCKS = 16, RESIDENT_THREADS = 512 };

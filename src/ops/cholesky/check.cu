@@ -19,7 +19,8 @@ struct CholeskyCheckStorage {
 template <class L>
 using CholeskyCheckPlace = Place<L, CholeskyCheckStorage<L>>;
 
-// Returns the 1-norm of a column of (F Fᴴ)⁻¹, which it finds by forward and back substitution.
+// Returns the 1-norm of a column of (F Fᴴ)⁻¹, which it finds by forward and back substitution. A
+// column of the padding gives 0. The whole warp must call it.
 template <class L>
 BSV_INLINE typename L::Real inverse_column_norm(const CholeskyCheckStorage<L> &f, int column) {
     using T = typename L::T;
@@ -32,7 +33,7 @@ BSV_INLINE typename L::Real inverse_column_norm(const CholeskyCheckStorage<L> &f
             x[i] = mul_add(x[k], -f.tile[i][k], x[i]);
         x[i] = x[i] * f.inverse_pivots[i];
     }
-    asm volatile("" ::: "memory"); // or the compiler would try to keep all of F in registers
+    __syncwarp(); // or the compiler would try to keep all of F in registers
     typename L::Real norm = 0;
 #pragma unroll
     for (int i = L::size - 1; i >= 0; i--) {
@@ -103,8 +104,8 @@ __global__ void __launch_bounds__(CholeskyCheckPlace<L>::threads)
         add_row<L>(f, a[r], L::row(r), root, sums);
     Real inverse_norm = 0;
 #pragma unroll 1
-    for (int j = L::lane(); j < n; j += L::lanes)
-        inverse_norm = worse(inverse_norm, inverse_column_norm(f, j));
+    for (int first = 0; first < n; first += L::lanes)
+        inverse_norm = worse(inverse_norm, inverse_column_norm(f, first + L::lane()));
     const Real rcond = 1 / (group_reduce<L::lanes>(sums.norm1, Max()) *
                             group_reduce<L::lanes>(inverse_norm, Worst()));
     const Real residual = sqrt(group_reduce<L::lanes>(sums.misfit2, Sum()) /

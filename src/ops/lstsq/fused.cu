@@ -19,7 +19,9 @@ constexpr double MOST_FIT_CONDITION = 0x1p14;
 // Only the retry may decide whether a shorter column is noise.
 constexpr double LEAST_COLUMN_SHARE = 0x1p-28;
 
-constexpr int FIT_BLOCK_THREADS = 256;
+// The size of a thread block whose items have THREADS each.
+template <int THREADS>
+constexpr int FIT_BLOCK_THREADS = THREADS <= WARP ? 2 * WARP : THREADS;
 
 // The THREADS that serve one item of at most N unknowns: a group of lanes, or the thread block.
 template <class T, int N, int THREADS>
@@ -192,10 +194,10 @@ struct Fit {
 // Squares of single-precision numbers neither overflow nor underflow in double precision, so
 // nothing is scaled, and a sum of squares is finite only if its terms are.
 template <class T, int N, int THREADS>
-__global__ void __launch_bounds__(FIT_BLOCK_THREADS)
+__global__ void __launch_bounds__(FIT_BLOCK_THREADS<THREADS>)
     fit_items(const __grid_constant__ bsv_fused_lstsq batch) {
     using W = Wide<T>;
-    const int64_t own = (int64_t(blockIdx.x) * FIT_BLOCK_THREADS + threadIdx.x) / THREADS;
+    const int64_t own = (int64_t(blockIdx.x) * FIT_BLOCK_THREADS<THREADS> + threadIdx.x) / THREADS;
     const int64_t item = min(own, batch.x.count - 1);
     const bool leads = own == item && threadIdx.x % THREADS == 0;
     const Stored<const T> b = matrix_of<const T>(batch.b, item);
@@ -241,16 +243,16 @@ __global__ void __launch_bounds__(FIT_BLOCK_THREADS)
 
 template <class T, int N, int THREADS>
 cudaError_t launch_fits(const bsv_fused_lstsq &batch, cudaStream_t stream) {
-    constexpr int ITEMS = FIT_BLOCK_THREADS / THREADS;
-    return launch(fit_items<T, N, THREADS>, (batch.x.count + ITEMS - 1) / ITEMS, FIT_BLOCK_THREADS,
-                  stream, batch);
+    constexpr int ITEMS = FIT_BLOCK_THREADS<THREADS> / THREADS;
+    return launch(fit_items<T, N, THREADS>, (batch.x.count + ITEMS - 1) / ITEMS,
+                  FIT_BLOCK_THREADS<THREADS>, stream, batch);
 }
 
 // The number of threads depends on the item's shape alone, and so do its bits.
 template <class T, int N>
 cudaError_t launch_by_rows(const bsv_fused_lstsq &batch, cudaStream_t stream) {
     return batch.a.rows <= 512 ? launch_fits<T, N, 8>(batch, stream)
-                               : launch_fits<T, N, FIT_BLOCK_THREADS>(batch, stream);
+                               : launch_fits<T, N, 256>(batch, stream);
 }
 
 template <class T>
