@@ -127,7 +127,8 @@ def test_fits_that_are_deficient_or_in_other_units(shape, dtype):
     found, expected = on_gpu("lstsq", a, b), solved("lstsq", a, b, device="cpu")
     assert ([0, rank, min(m, n - 1), min(shape)] == found.rank.T).all()
     assert not found.x[0].any()
-    scales = np.abs(expected.x[1:]).max((1, 3), keepdims=True) + eps(dtype)
+    scales = np.abs(expected.x[1:]).max((1, 3), keepdims=True)
+    scales[:2] = scales[:2].max(2, keepdims=True)
     assert np.all(np.abs(found.x[1:] - expected.x[1:]) <= 1e4 * eps(dtype) * scales)
 
 

@@ -96,6 +96,35 @@ struct EighRetry {
         return true;
     }
 
+    // Writes the index of each value to `ascending`, from the lowest on. It ends with a barrier.
+    BSV_INLINE void rank_values() const {
+        for_each_index(n, [&](int k) {
+            int place = 0;
+            for (int j = 0; j < n; j++)
+                place += j < k ? values[j] <= values[k] : values[j] < values[k];
+            ascending[place] = k;
+        });
+        __syncthreads();
+    }
+
+    // Reorders the matrix so that its largest rows come first, and writes that permutation to `v`.
+    BSV_INLINE void sort_rows(const Source<T> &a, double scale, const Working<W> &v) const {
+        for_each_index(n, [&](int i) {
+            values[i] = 0;
+            for (int j = 0; j < n; j++)
+                values[i] = min(values[i], -largest_part(matrix()[i][j]));
+        });
+        __syncthreads();
+        rank_values();
+        for_each_entry(n, n, [&](int i, int j) {
+            matrix()[j][i] = convert<W>(a(ascending[i], ascending[j])) * scale;
+        });
+        for_each_entry(v.rows, even_n, [&](int i, int j) {
+            v[j][i] = make<W>(j < n && i == ascending[j] ? 1 : 0);
+        });
+        __syncthreads();
+    }
+
     // Sets the values and the vectors, in no order, and returns whether the iteration has
     // converged.
     BSV_INLINE bool decompose(const Source<T> &a, double scale) const {
@@ -107,7 +136,7 @@ struct EighRetry {
             return has_converged;
         }
         const Working<W> v = vectors(batch.options.values_only ? 0 : n);
-        for_each_entry(v.rows, even_n, [&](int i, int j) { v[j][i] = make<W>(i == j ? 1 : 0); });
+        sort_rows(a, scale, v);
         const bool has_converged = diagonalize_by_rotations(matrix(), v, turns);
         for_each_index(n, [&](int k) { values[k] = real(matrix()[k][k]); });
         __syncthreads();
@@ -163,13 +192,7 @@ struct EighRetry {
         if (has_tiny_row(a, scale) || !decompose(a, scale) ||
             reduce_indices(n, Max(), [&](int k) { return int(isnan(values[k])); }))
             return {};
-        for_each_index(n, [&](int k) {
-            int place = 0;
-            for (int j = 0; j < n; j++)
-                place += j < k ? values[j] <= values[k] : values[j] < values[k];
-            ascending[place] = k;
-        });
-        __syncthreads();
+        rank_values();
         for_each_index(count, [&](int place) { store_pair(item, place, count, scale); });
         __syncthreads();
         return {BSV_OK, residual_of(count)};

@@ -1,7 +1,11 @@
 // Jacobi's method for a Hermitian matrix, in double precision. A rotation J of rows and columns p
 // and q makes aₚq zero, and A ← Jᴴ A J is repeated until A is diagonal (Golub and Van Loan, Matrix
 // Computations, 4th edition, 2013, section 8.5). It follows linalg/wide/jacobi.c, but rotates the
-// pairs of a round at once. A thread block serves one matrix, whose size `n` must be even.
+// pairs of a round at once. The rounds go by p + q, which has the effect of going row by row (Luk
+// and Park, SIAM J. Sci. Stat. Comput. 10, 1989). So if the rows are sorted by size, the large ones
+// are dealt with first, which keeps the digits of the small ones.
+//
+// A thread block serves one matrix, whose size must be even.
 #pragma once
 
 #include "cuda/device/retry.cuh"
@@ -97,7 +101,10 @@ BSV_INLINE bool diagonalize_by_rotations(const Working<W> &a, const Working<W> &
     bool is_unfinished = true;
     for (int cycle = 0; is_unfinished && cycle < MOST_CYCLES; cycle++) {
         is_unfinished = false;
-        for (int round = 0; round < tournament.rounds; round++) {
+        for (int sum = 1; sum <= tournament.rounds; sum++) {
+            // In this round p + q is `sum`, or `sum` + rounds, or q is the last index. The first
+            // cycle takes only the first kind.
+            const int round = (sum + sum % 2 * tournament.rounds) / 2 % tournament.rounds;
             for_each_index(pairs, [&](int pair) {
                 PlaneRotation<W> turn = {tournament.first(round, pair),
                                          tournament.second(round, pair),
@@ -105,7 +112,8 @@ BSV_INLINE bool diagonalize_by_rotations(const Working<W> &a, const Working<W> &
                                          0,
                                          make<W>(0),
                                          false};
-                is_unfinished |= find_rotation(a, cycle < MOST_CYCLES / 2, turn);
+                is_unfinished |= (cycle == 0 && turn.p + turn.q != sum) ||
+                                 find_rotation(a, cycle < MOST_CYCLES / 2, turn);
                 turns[pair] = turn;
             });
             __syncthreads();
