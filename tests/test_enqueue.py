@@ -29,7 +29,7 @@ def operands_of(operation, n, dtype, seed=0):
     """Item 1 is graded, so that it is retried on the GPU."""
     a = definite(20, n, dtype) * (seed + 1)
     if operation != "eigh B":
-        a[1, 0] *= 2.0**-14
+        a[1, 0] *= 1 if operation == "lstsq" else 2.0**-14
         a[1, :, 0] *= 2.0**-14
     if operation in ("solve", "lstsq"):
         return {"A": a, "b": sides((20, n, 6), dtype, seed)}

@@ -5,7 +5,7 @@
 
 bsv_bound_array *bsv_plan_find(bsv_plan *plan, const char *name) {
     for (int i = 0; i < BSV_MOST_ARRAYS; i++)
-        if (strcmp(plan->arrays[i].name, name) == 0)
+        if (*plan->arrays[i].name == *name && strcmp(plan->arrays[i].name, name) == 0)
             return &plan->arrays[i];
     return NULL;
 }
@@ -43,7 +43,7 @@ static bsv_code bind(bsv_plan *plan, const char *name, bsv_bound_array *array, c
         place = bsv_plan_find(plan, "");
     if (!place)
         return BSV_FAIL(error, BSV_INVALID, "more arrays are bound than an operation has");
-    bsv_append(array->name, sizeof array->name, "%s", name);
+    memcpy(array->name, name, strlen(name) + 1);
     *place = *array;
     if (is_input(plan, name))
         plan->is_defined = false;
