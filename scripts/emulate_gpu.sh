@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
-# Runs GPU tests with the kernels on the CPU, after scripts/test.sh has configured build/. Arguments go
-# to pytest. It checks the kernels' arithmetic and barriers, but neither their speed nor their use of
-# registers and streams. The emulator has no cuSOLVER, so the methods that need it are left out.
+# Runs the GPU tests with the kernels on the CPU, after scripts/test.sh has made build/. Arguments go to
+# pytest. It checks the kernels' arithmetic and barriers, and nothing about speed, streams or graphs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,5 +8,9 @@ build=$(realpath "${BSV_BUILD:-build}")
 cmake --build "$build" --parallel "$(nproc)" --target emulated_gpu
 cp -a "$build"/{batchsolve,libbatchsolve.so*,batchsolve_python.abi3.so} "$build/emulator"
 export BATCHSOLVE=$build/emulator/batchsolve BATCHSOLVE_REQUIRE_GPU=1
-export LD_LIBRARY_PATH=$build/emulator:${LD_LIBRARY_PATH:-}
-exec .venv/bin/pytest -m gpu -k "not (cusolver or syev or qr or cupy or torch)" "$@"
+export LD_LIBRARY_PATH=$build/emulator${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+
+# The emulator has no sparse QR and no contexts, and would take hours over the largest batches.
+absent="qr or test_sparse_lstsq or test_sparse_operations or (test_digits and sparse) or no_context"
+large="test_scale.py or million or more_items_than or more_right_sides"
+exec .venv/bin/pytest -n "$(nproc)" -m gpu -k "not ($absent or $large)" "$@"

@@ -30,11 +30,15 @@ target_link_options(emulated_gpu PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic
 set_target_properties(emulated_gpu PROPERTIES OUTPUT_NAME batchsolve_cuda)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-add_library(emulated_driver MODULE driver.c)
-set_target_properties(emulated_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 C_VISIBILITY_PRESET default)
-add_library(emulated_cublas MODULE cublas.c)
-set_target_properties(emulated_cublas PROPERTIES OUTPUT_NAME cublas SUFFIX .so.${CUDAToolkit_VERSION_MAJOR}
-                      C_VISIBILITY_PRESET default)
-target_link_libraries(emulated_driver PRIVATE emulator_flags)
-target_link_libraries(emulated_cublas PRIVATE emulator_flags dep::openblas dep::lapacke)
-add_dependencies(emulated_gpu emulated_driver emulated_cublas)
+# Stand-ins for NVIDIA's libraries, under the file names that the module opens.
+function(bsv_emulate source name major)
+  add_library(emulated_${source} MODULE ${source}.c)
+  set_target_properties(emulated_${source} PROPERTIES
+    OUTPUT_NAME ${name} SUFFIX .so.${major} C_VISIBILITY_PRESET default)
+  target_link_libraries(emulated_${source} PRIVATE emulator_flags dep::openblas dep::lapacke)
+  add_dependencies(emulated_gpu emulated_${source})
+endfunction()
+math(EXPR cusolver_major "${CUDAToolkit_VERSION_MAJOR} - 1")
+bsv_emulate(driver cuda 1)
+bsv_emulate(cublas cublas ${CUDAToolkit_VERSION_MAJOR})
+bsv_emulate(cusolver cusolver ${cusolver_major})
