@@ -11,6 +11,6 @@ export BATCHSOLVE=$build/emulator/batchsolve BATCHSOLVE_REQUIRE_GPU=1
 export LD_LIBRARY_PATH=$build/emulator${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
 # The emulator has no sparse QR and no contexts, and would take hours over the largest batches.
-absent="qr or test_sparse_lstsq or test_sparse_operations or (test_digits and sparse) or no_context"
-large="test_scale.py or million or more_items_than or more_right_sides"
+absent="qr or test_sparse_lstsq or test_sparse_operations or (test_digits and sparse) or no_context or real_gpu"
+large="test_scale.py or kills or million or more_items_than or more_right_sides"
 exec .venv/bin/pytest -n "$(nproc)" -m gpu -k "not ($absent or $large)" "$@"

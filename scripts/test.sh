@@ -8,6 +8,9 @@ export PATH=$PWD/.venv/bin:$PATH
 # More workers than cores, since many tests wait for a launcher or a signal.
 workers=$(($(nproc) < 7 ? $(nproc) + 1 : 8))
 
+# OpenBLAS's idle threads would otherwise spin at the start of each of thousands of processes.
+export OPENBLAS_THREAD_TIMEOUT=4
+
 echo "== Building"
 # With no GPU to run on, one architecture without optimization shows that the kernels compile.
 quick=OFF

@@ -1,6 +1,8 @@
 import collections
 import os
 import random
+import shutil
+import tempfile
 
 import installed
 import program
@@ -62,3 +64,16 @@ def prefix(tmp_path_factory):
     if program.SANITIZED:
         pytest.skip("the plain build is the one installed")
     return installed.unpack_tarball(tmp_path_factory.mktemp("installed"))
+
+
+@pytest.fixture(scope="session")
+def shared_objects(tmp_path_factory):
+    """The environment in which builds of clones compile each file only once among them. They must
+    have their build folder at the same place in the clone."""
+    if not shutil.which("ccache"):
+        return {}
+    return {
+        "CMAKE_C_COMPILER_LAUNCHER": "ccache",
+        "CCACHE_DIR": str(tmp_path_factory.mktemp("ccache")),
+        "CCACHE_BASEDIR": tempfile.gettempdir(),
+    }

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from program import PROGRAM, environment
 
+builds_a_clone = pytest.mark.xdist_group("clone")
 needs_prefix = pytest.mark.xdist_group("prefix")
 
 

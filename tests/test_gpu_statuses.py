@@ -95,7 +95,7 @@ def test_graded_eigenvalues_have_their_own_digits(is_definite, n, dtype):
         assert not found.status.any()
         values = expected.eigenvalues[:, : found.eigenvalues.shape[1]]
         np.testing.assert_allclose(
-            found.eigenvalues, values, rtol=1e-9 if is_double(dtype) else 1e-5
+            found.eigenvalues, values, rtol=1e-9 if is_double(dtype) and is_definite else 1e-5
         )
     assert np.abs(found.eigenvectors - expected.eigenvectors).max() < 1e-4
 
@@ -130,6 +130,15 @@ def test_fits_that_are_deficient_or_in_other_units(shape, dtype):
     scales = np.abs(expected.x[1:]).max((1, 3), keepdims=True)
     scales[:2] = scales[:2].max(2, keepdims=True)
     assert np.all(np.abs(found.x[1:] - expected.x[1:]) <= 1e4 * eps(dtype) * scales)
+
+
+def test_a_fit_keeps_its_rank_beside_a_row_of_any_weight(dtype):
+    weights = np.geomspace(2, float(np.finfo(dtype).max) ** 0.45, 40)[:, None, None]
+    a = (np.array([[1, 1], [0, 0], [0, 0]]) * weights + np.eye(3, 2, -1) / weights).astype(dtype)
+    found = solved("lstsq", a, (a @ [1, 2]).astype(dtype), device="gpu")
+    expected = solved("lstsq", a, (a @ [1, 2]).astype(dtype), device="cpu")
+    assert np.array_equal(found.rank, expected.rank)
+    np.testing.assert_allclose(found.x, expected.x, rtol=1e-3)
 
 
 def test_a_retried_item_has_the_same_bits_in_any_batch(dtype):

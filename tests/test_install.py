@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from installed import needs_prefix, shell
+from installed import builds_a_clone, needs_prefix, shell
 from program import ROOT, SANITIZED, read, run
 
 
@@ -43,12 +43,13 @@ def test_nothing_installed_points_into_the_checkout(prefix, folder):
 
 
 @pytest.mark.skipif(SANITIZED or not (ROOT / ".git").exists(), reason="it needs git, and no build")
-def test_a_clone_builds_installs_and_runs_the_main_job(folder):
+@builds_a_clone
+def test_a_clone_builds_installs_and_runs_the_main_job(folder, shared_objects):
     script = """git clone --quiet "$URL" clone
         clone/scripts/build.sh -DBSV_CUDA=OFF -DCMAKE_BUILD_TYPE=None
         cmake --install clone/build --prefix first
         rm -rf clone && mv first 'moved prefix'"""
-    shell(folder, script, URL=ROOT.as_uri())
+    shell(folder, script, URL=ROOT.as_uri(), **shared_objects)
     assert assert_runs_the_main_job(folder / "moved prefix")["ranks"] == 2
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -9,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from installed import builds_a_clone
 from program import ROOT, SANITIZED
 
 pytestmark = pytest.mark.skipif(SANITIZED or not (ROOT / ".git").exists(), reason="it needs git")
@@ -22,10 +24,10 @@ found = batchsolve.eigh(np.diag([2.0, 1, 3] * 7))
 print(json.dumps([batchsolve.__file__, found.device, found.eigenvalues[::7].tolist()]))"""
 
 
-def pip(*arguments, cmake=""):
+def pip(*arguments, cmake="", **settings):
     """It builds with the tests' own scikit-build-core, and so needs no network."""
     command = [sys.executable, "-m", "pip", *map(str, arguments), "--no-deps", "--no-cache-dir"]
-    settings = {"CMAKE_ARGS": f"{QUICK} {cmake}", "SKBUILD_CMAKE_BUILD_TYPE": "None"}
+    settings |= {"CMAKE_ARGS": f"{QUICK} {cmake}", "SKBUILD_CMAKE_BUILD_TYPE": "None"}
     return subprocess.run(
         [*command, "--no-build-isolation"],
         env=CLEAN | settings,
@@ -36,12 +38,12 @@ def pip(*arguments, cmake=""):
     )
 
 
-def assert_installs_and_solves(source, folder):
+def assert_installs_and_solves(source, folder, **settings):
     """The new environment borrows NumPy and the other dependencies from that of the tests."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "clean"], check=True)
     (site,) = folder.glob("clean/lib/python*/site-packages")
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    done = pip("install", "--target", site, source)
+    done = pip("install", "--target", site, source, **settings)
     assert done.returncode == 0, done.stdout
     shown = subprocess.check_output(["clean/bin/python", "-I", "-c", SOLVE], env=CLEAN)
     path, device, values = json.loads(shown)
@@ -51,12 +53,17 @@ def assert_installs_and_solves(source, folder):
     assert b"report.png" in subprocess.check_output(report, env=CLEAN)
 
 
-def test_a_git_url_gives_a_package_that_solves(folder):
-    assert_installs_and_solves(f"git+{ROOT.as_uri()}", folder)
+@builds_a_clone
+def test_a_git_url_gives_a_package_that_solves(folder, shared_objects):
+    url = f"git+{ROOT.as_uri()}"
+    assert_installs_and_solves(url, folder, SKBUILD_BUILD_DIR="build", **shared_objects)
 
 
-def test_a_wheel_gives_a_package_that_solves(folder):
-    done = pip("wheel", ROOT)
+@builds_a_clone
+def test_a_wheel_gives_a_package_that_solves(folder, shared_objects):
+    subprocess.run(["git", "clone", "--quiet", ROOT, "clone"], check=True)
+    done = pip("wheel", "./clone", SKBUILD_BUILD_DIR="build", **shared_objects)
+    shutil.rmtree("clone")
     assert done.returncode == 0, done.stdout
     (wheel,) = folder.glob("batchsolve-*-cp310-abi3-*.whl")
     with zipfile.ZipFile(wheel) as archive:

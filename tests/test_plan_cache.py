@@ -30,6 +30,13 @@ def test_a_plan_serves_any_count_and_no_other_options(cache):
     assert [batchsolve.lstsq(a, b, rcond=each).rank for each in (False, 0, None)] == [1, 2, 1]
 
 
+def test_calls_that_share_another_operand_have_another_plan(cache):
+    a, b = definite(4, 3, "float64"), np.ones((4, 3))
+    for operands in [(a, b), (a[:1], b), (a, b[:1]), (np.broadcast_to(a[0], a.shape), b)] * 2:
+        batchsolve.solve(*operands)
+    assert len(cache) == 3
+
+
 def test_the_cache_keeps_the_latest_plans_within_its_bounds(cache, monkeypatch):
     for n in range(1, 80):
         batchsolve.cholesky(np.eye(n), device="cpu")

@@ -147,6 +147,13 @@ def test_failed_items_are_named_and_leave_the_rest_alone(place):
     assert np.allclose(found.eigenvalues[:3], np.linalg.eigvalsh(a[:3]))
 
 
+@pytest.mark.parametrize("package", ["numpy", pytest.param("cupy", marks=pytest.mark.gpu)])
+def test_views_that_run_backwards(package):
+    a = pytest.importorskip(package).asarray(sides((4, 3, 3), "complex64"))
+    for view in [a[::-1], a[:, ::-1], a.real[..., ::-1]]:
+        assert (batchsolve.inv(view).inverse == batchsolve.inv(view.copy()).inverse).all()
+
+
 def test_an_item_in_doubt_is_retried(place):
     n = 60  # partial pivoting doubles the last column at every step
     growing = np.eye(n) - np.tri(n, k=-1)

@@ -278,6 +278,18 @@ def test_a_fit_without_full_rank_keeps_its_rank_in_any_units(way, dtype):
     assert_near(found.x, np.array(x), 1, 1e-9 if is_double(dtype) else 1e-3)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@methods("lapack", "block cusolver")
+def test_mild_units_do_not_take_a_value_below_the_cut_off(way, dtype):
+    """Two columns differ by little, and the third is zero."""
+    gaps = eps(dtype) * 2.0 ** np.arange(7, 12)[:, None, None]
+    a = np.array([[1, 1, 0]] * 3 + [[0, 0, 0]]) + gaps * np.outer([0, 1, -1, 0], [0, 1, 0])
+    a = (a * np.outer([1, 1 / 16, 1 / 16, 1], [1, 1 / 16, 1])).astype(dtype)
+    for matrices in [a, a.mT]:
+        found = solved("lstsq", matrices, matrices.sum(2), **way)
+        assert np.all(found.rank == 2)
+
+
 def singular(n, dtype, count=60):
     """Integer matrices. The first third have null vectors that sum to zero, and hide from a start
     of ones. The last third are in other units, and so only singular to rounding."""

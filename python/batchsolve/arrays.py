@@ -5,6 +5,7 @@ which is how to allocate and which stream is current. It imports no GPU package.
 """
 
 import functools
+import operator
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ class Library:
     take: Callable[[str, Any], Any]  # checks an operand, and returns it as an array
     type_of: Callable[[Any], int]  # the index in TYPES in which a dtype is solved
     convert: Callable[[Any, int], Any]  # to one of TYPES; a copy only if DLPack needs one
+    strides: Callable[[Any], Sequence[int]]
     export: Callable[[Any], object]  # an array's DLPack capsule
     empty: tuple[Callable[[tuple[int, ...]], Any], ...]  # a new array, for each of TYPES
     stream: Callable[[], int] | None  # the current cudaStream_t; None on the host
@@ -74,6 +76,7 @@ NUMPY = Library(
     _take_numpy,
     _type_of_dtype,
     _convert_numpy,
+    operator.attrgetter("strides"),
     np.ndarray.__dlpack__,
     tuple(functools.partial(np.empty, dtype=dtype) for dtype in _DTYPES),
     None,
@@ -105,6 +108,7 @@ def _cupy_on(gpu: int) -> Library:
         lambda _, value: value,
         _type_of_dtype,
         convert,
+        operator.attrgetter("strides"),
         functools.partial(cupy.ndarray.__dlpack__, stream=-1),  # −1 asks for no synchronization
         tuple(functools.partial(empty, dtype) for dtype in _DTYPES),
         lambda: int(on_its_gpu(cupy.cuda.get_current_stream).ptr),
@@ -147,6 +151,7 @@ def _torch_on(device: Any) -> Library:
         take,
         type_of,
         convert,
+        torch.Tensor.stride,
         torch.utils.dlpack.to_dlpack,
         tuple(functools.partial(torch.empty, dtype=dtype, device=device) for dtype in dtypes),
         functools.partial(stream, device.index) if stream else None,

@@ -27,19 +27,18 @@ class NativePlan(Protocol):
         export: Callable[[Any], object],
         empty: tuple[Callable[[tuple[int, ...]], Any], ...],
         inputs: tuple[Any, ...],
+        stream: int,
+        wait: bool,
         /,
-    ) -> tuple[dict[str, Any], int, float]:
+    ) -> tuple[dict[str, Any], int, float, Any]:
         """Binds the inputs, and new results from `empty`.
 
-        Returns the results, how many of the first are the main ones, and a rough count of flops.
+        Returns the results, how many of the first are the main ones, a rough count of flops, and
+        the workspace or None.
         """
 
-    def run(self, stream: int, wait: bool, /) -> tuple[str, str, int, bool, Any]:
-        """Solves what is bound.
-
-        Returns the method, the device, the retries, whether an item may have failed, and the
-        workspace or None.
-        """
+    def run(self) -> tuple[str, str, int, bool]:
+        """Returns the method, the device, the retries, and whether an item may have failed."""
 
     def release(self) -> int:
         """Lets go of the arrays, and returns about how many bytes the plan still holds."""

@@ -102,20 +102,25 @@ def _make_plan(operation: str, options: str, pattern: Pattern | None) -> NativeP
     return native
 
 
+def _layout_of_pair(library: Library, a: Any, b: Any) -> object:
+    """What decides the number of right-hand sides, and which operand all items share."""
+    axes = zip((*a.shape, *b.shape), (*library.strides(a), *library.strides(b)), strict=True)
+    return a.ndim, b.shape[-1:], *[length > 1 and step != 0 for length, step in axes]
+
+
 def _run(
     native: NativePlan, library: Library, inputs: tuple[Any, ...], wait: bool
 ) -> tuple[Solution, bool]:
     """Also returns whether an item may have failed."""
-    results, main_count, flops = native.bind(library.export, library.empty, inputs)
-    if library.stream:
-        stream = library.stream()
-        is_long = wait and flops > _LONG_ON_GPU and stream != _PER_THREAD_STREAM
-    else:
-        stream, is_long = 0, flops > _LONG_ON_HOST
-    outcome = (
-        _interruptibly(native, native.run, stream, wait) if is_long else native.run(stream, wait)
+    stream = library.stream() if library.stream else 0
+    results, main_count, flops, workspace = native.bind(
+        library.export, library.empty, inputs, stream, wait
     )
-    results["method"], results["device"], results["retries"], may_have_failed, workspace = outcome
+    is_long = flops > _LONG_ON_HOST
+    if library.stream:
+        is_long = wait and flops > _LONG_ON_GPU and stream != _PER_THREAD_STREAM
+    outcome = _interruptibly(native, native.run) if is_long else native.run()
+    results["method"], results["device"], results["retries"], may_have_failed = outcome
     return Solution(results, main_count, None if wait else (inputs, workspace)), may_have_failed
 
 
@@ -137,7 +142,7 @@ def solve_operands(
     key: object = options, pattern
     if idle is _cache:
         first = inputs[0]
-        of_b = None if b is None else (inputs[1].shape[-1:], inputs[1].ndim - first.ndim)
+        of_b = None if b is None else _layout_of_pair(library, *inputs)
         key = operation, options, library, first.dtype, pattern or first.shape[-2:], of_b
     native, held = idle.plans.pop(key, None) or (_make_plan(operation, options, pattern), -1)
     solution, may_have_failed = _run(native, library, inputs, wait)

@@ -97,6 +97,12 @@ BSV_ANYWHERE double bsv_harmless_fit_condition(bool is_double) {
     return is_double ? 0x1p12 : 0x1p7;
 }
 
+/* Rows and columns that are not uneven may still take a singular value below the cut-off. With the
+ * diagonal R and C that equilibrate A, a dropped σₖ uₖ vₖᴴ becomes σₖ ‖R uₖ‖ ‖C vₖ‖, and ‖R A C‖₂
+ * is at least σ₁ / (‖R⁻¹u₁‖ ‖C⁻¹v₁‖). A fit needs the retry if their ratio is this many times the
+ * cut-off. */
+enum { BSV_DROPPED_VALUE_MARGIN = 2 };
+
 /* A singular value of the equilibrated matrix is clearly more than magnified noise if it is above
  * this fraction of the largest. */
 #define BSV_CLEAR_SINGULAR_VALUE 0x1p-20

@@ -36,14 +36,21 @@ bool bsv_dlpack_read(PyObject *capsule, bsv_shared_array *array) {
     if (!given)
         return false;
     const bool on_gpu = given->device_kind == CUDA || given->device_kind == CUDA_MANAGED;
-    *array = (bsv_shared_array){given->data ? given->data + given->byte_offset : NULL,
-                                on_gpu ? given->device_number : BSV_ON_HOST, .rank = given->rank,
-                                .shape = given->shape, .strides = given->strides};
+    array->data = given->data ? given->data + given->byte_offset : NULL;
+    array->gpu = on_gpu ? given->device_number : BSV_ON_HOST;
+    array->rank = given->rank;
+    array->shape = given->shape;
+    array->is_packed = !given->strides;
     if (!on_gpu && given->device_kind != CPU && given->device_kind != CUDA_PINNED)
         return refuse("an array is neither in host memory nor on an NVIDIA GPU");
     if (!find_type(given, &array->type))
         return refuse("an array has a type that batchsolve does not solve in");
     if (on_gpu && (uintptr_t)array->data % (uintptr_t)bsv_type_size(array->type) != 0)
         return refuse("an array on the GPU is not aligned to the size of its elements; copy it");
+    /* Some versions of CuPy divide a negative stride in bytes as an unsigned number. Multiplying
+     * gives the bytes back. */
+    const int64_t size = bsv_type_size(array->type);
+    for (int axis = 0; given->strides && axis < bsv_min(given->rank, BSV_MAX_AXES); axis++)
+        array->strides[axis] = (int64_t)((uint64_t)given->strides[axis] * (uint64_t)size) / size;
     return true;
 }

@@ -12,7 +12,9 @@ typedef struct {
     int gpu; /* or BSV_ON_HOST */
     bsv_type type;
     int rank;
-    const int64_t *shape, *strides;
+    const int64_t *shape;
+    bool is_packed; /* by rows; then it has no strides */
+    int64_t strides[BSV_MAX_AXES];
 } bsv_shared_array;
 
 /* Describes the array in a DLPack `capsule`, for as long as the capsule lives. Returns false, with

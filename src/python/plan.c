@@ -1,6 +1,7 @@
 /* A call has three steps. `bind` binds the inputs, and has the arrays' own library allocate the
- * results. `run` has it allocate any workspace, and solves without the GIL. `release` lets go of
- * the arrays. The package lets only one thread at a time use a plan, apart from `interrupt`. */
+ * results and any workspace. It must be in the caller's thread, whose current stream decides where
+ * that memory comes from. `run` solves without the GIL, in any thread. `release` lets go of the
+ * arrays. The package lets only one thread at a time use a plan, apart from `interrupt`. */
 #include "python/plan.h"
 
 #include "api/binding.h"
@@ -12,6 +13,9 @@ typedef struct {
     int gpu;          /* of the bound arrays, or BSV_ON_HOST */
     PyObject *export; /* the library's function from an array to a DLPack capsule */
     PyObject *empty;  /* its functions from a shape to a new array, one for each bsv_type */
+    bool is_ready;    /* `run` and `call` are set for the bound arrays */
+    bsv_run run;
+    bsv_gpu_call call;
     int capsule_count;
     PyObject *capsules[BSV_MOST_ARRAYS + 1]; /* of the bound arrays and the workspace */
 } plan_object;
@@ -41,6 +45,7 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywo
 }
 
 static void let_go(plan_object *self) {
+    self->is_ready = false;
     for (int i = 0; self->plan && i < BSV_MOST_ARRAYS; i++)
         *self->plan->arrays[i].name = '\0';
     if (self->plan)
@@ -102,8 +107,6 @@ static PyObject *bind_pattern(PyObject *object, PyObject *arguments) {
 /* Describes `array`, and keeps it alive until the plan lets go. All arrays must lie where the first
  * does. */
 static bool share(plan_object *self, PyObject *array, bsv_shared_array *shared) {
-    if (self->capsule_count > BSV_MOST_ARRAYS)
-        return PyErr_Format(PyExc_RuntimeError, "the plan has run already") != NULL;
     PyObject *capsule = PyObject_CallFunctionObjArgs(self->export, array, NULL);
     if (!capsule)
         return false;
@@ -121,7 +124,7 @@ static bool bind_array(plan_object *self, const char *name, PyObject *array) {
     bsv_error error;
     return share(self, array, &shared) &&
            (!bsv_plan_bind(self->plan, name, shared.data, shared.type, shared.rank, shared.shape,
-                           shared.strides, &error) ||
+                           shared.is_packed ? NULL : shared.strides, &error) ||
             raise_error(&error));
 }
 
@@ -151,15 +154,8 @@ static bool add_result(plan_object *self, const char *name, PyObject *results) {
     return is_added;
 }
 
-static PyObject *bind(PyObject *object, PyObject *arguments) {
-    plan_object *self = (plan_object *)object;
-    PyObject *export = NULL, *empty = NULL, *given = NULL;
-    if (!PyArg_ParseTuple(arguments, "OO!O!", &export, &PyTuple_Type, &empty, &PyTuple_Type,
-                          &given))
-        return NULL;
-    let_go(self);
-    self->export = Py_NewRef(export);
-    self->empty = Py_NewRef(empty);
+/* Binds the operands in the tuple `given`, and returns a dictionary of new results. */
+static PyObject *bind_all(plan_object *self, PyObject *given, int *main_count) {
     for (int i = 0; i < PyTuple_Size(given); i++) {
         const char *name = bsv_plan_input(self->plan, i, NULL);
         if (!name)
@@ -168,70 +164,87 @@ static PyObject *bind(PyObject *object, PyObject *arguments) {
             return NULL;
     }
     const char *const *names = NULL;
-    int main_count = 0;
     bsv_error error;
-    if (bsv_plan_list_results(self->plan, &names, &main_count, &error))
+    if (bsv_plan_list_results(self->plan, &names, main_count, &error))
         return raise_error(&error);
     PyObject *results = PyDict_New();
     for (; results && *names; names++)
         if (!add_result(self, *names, results))
             Py_CLEAR(results);
-    const double flops = self->plan->problem.flops * (double)bsv_shape_count(&self->plan->batch);
-    return results ? Py_BuildValue("Nid", results, main_count, flops) : NULL;
+    return results;
 }
 
-/* Prepares `call` for arrays on a GPU. If the method takes a lent workspace, it is allocated here.
- * Returns that array or None, or NULL after a failure. */
-static PyObject *lend_workspace(plan_object *self, bsv_run *run, bsv_gpu_call *call) {
-    int64_t bytes = 0;
+/* Starts the run, and completes the call. If the method takes a lent workspace, it is allocated
+ * here. Returns that array or None, or NULL after a failure. */
+static PyObject *prepare(plan_object *self) {
     bsv_error error;
+    if (bsv_run_start(&self->run, self->plan, self->gpu, &error))
+        return raise_error(&error);
+    if (self->gpu == BSV_ON_HOST || (self->plan->sparse && !self->has_run)) {
+        self->call.waits = true;
+        return Py_NewRef(Py_None);
+    }
+    int64_t bytes = 0;
     PyThreadState *thread = PyEval_SaveThread();
-    bsv_code code = bsv_run_measure(run, &bytes, &error);
+    bsv_code code = bsv_run_measure(&self->run, &bytes, &error);
     PyEval_RestoreThread(thread);
-    if (code == BSV_SUCCESS && bytes < 0 && !call->waits)
-        code = bsv_run_refuse_to_enqueue(run, &error);
+    if (code == BSV_SUCCESS && bytes < 0 && !self->call.waits)
+        code = bsv_run_refuse_to_enqueue(&self->run, &error);
     if (code != BSV_SUCCESS)
         return raise_error(&error);
-    call->is_lending = bytes >= 0;
+    self->call.is_lending = bytes >= 0;
     if (bytes <= 0)
         return Py_NewRef(Py_None);
     PyObject *workspace = allocate(self, BSV_UINT8, 1, &bytes);
     bsv_shared_array shared = {0};
     if (workspace && !share(self, workspace, &shared))
         Py_CLEAR(workspace);
-    call->workspace = shared.data;
+    self->call.workspace = shared.data;
     return workspace;
 }
 
-static PyObject *run(PyObject *object, PyObject *arguments) {
+static PyObject *bind(PyObject *object, PyObject *arguments) {
     plan_object *self = (plan_object *)object;
-    bsv_plan *plan = self->plan;
+    PyObject *export = NULL, *empty = NULL, *given = NULL;
     unsigned long long stream = 0;
-    int waits = 0;
-    if (!PyArg_ParseTuple(arguments, "Kp", &stream, &waits))
+    int waits = 0, main_count = 0;
+    if (!PyArg_ParseTuple(arguments, "OO!O!Kp", &export, &PyTuple_Type, &empty, &PyTuple_Type,
+                          &given, &stream, &waits))
         return NULL;
-    bsv_run steps;
-    bsv_error error;
-    if (bsv_run_start(&steps, plan, self->gpu, &error))
-        return raise_error(&error);
-    const bool can_borrow = self->gpu != BSV_ON_HOST && (self->has_run || !plan->sparse);
+    let_go(self);
+    self->export = Py_NewRef(export);
+    self->empty = Py_NewRef(empty);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the libraries give a stream as an integer
-    bsv_gpu_call call = {(void *)(uintptr_t)stream, .waits = waits || !can_borrow};
-    PyObject *workspace = can_borrow ? lend_workspace(self, &steps, &call) : Py_NewRef(Py_None);
-    if (!workspace)
+    self->call = (bsv_gpu_call){(void *)(uintptr_t)stream, .waits = waits};
+    PyObject *results = bind_all(self, given, &main_count);
+    PyObject *workspace = results ? prepare(self) : NULL;
+    if (!workspace) {
+        Py_XDECREF(results);
         return NULL;
-    const int64_t earlier_retries = bsv_plan_retries(plan);
-    PyThreadState *thread = PyEval_SaveThread();
-    const bsv_code code = bsv_run_solve(&steps, &call, &error);
-    PyEval_RestoreThread(thread);
-    if (code != BSV_SUCCESS) {
-        Py_DECREF(workspace);
-        return raise_error(&error);
     }
-    self->has_run |= self->gpu != BSV_ON_HOST && steps.items > 0;
-    return Py_BuildValue("ssLON", bsv_plan_method(plan), bsv_plan_device(plan),
+    self->is_ready = true;
+    const double flops = self->plan->problem.flops * (double)self->run.items;
+    return Py_BuildValue("NidN", results, main_count, flops, workspace);
+}
+
+static PyObject *run(PyObject *object, PyObject *unused) {
+    (void)unused;
+    plan_object *self = (plan_object *)object;
+    const bsv_plan *plan = self->plan;
+    if (!self->is_ready)
+        return PyErr_Format(PyExc_RuntimeError, "no arrays are bound");
+    self->is_ready = false;
+    const int64_t earlier_retries = bsv_plan_retries(plan);
+    bsv_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    const bsv_code code = bsv_run_solve(&self->run, &self->call, &error);
+    PyEval_RestoreThread(thread);
+    if (code != BSV_SUCCESS)
+        return raise_error(&error);
+    self->has_run |= self->gpu != BSV_ON_HOST && self->run.items > 0;
+    return Py_BuildValue("ssLO", bsv_plan_method(plan), bsv_plan_device(plan),
                          (long long)(bsv_plan_retries(plan) - earlier_retries),
-                         plan->tally.may_have_failed ? Py_True : Py_False, workspace);
+                         plan->tally.may_have_failed ? Py_True : Py_False);
 }
 
 static PyObject *interrupt(PyObject *object, PyObject *unused) {
@@ -247,7 +260,7 @@ PyObject *bsv_python_plan_type(void) {
     static PyMethodDef methods[] = {{"inputs", inputs, METH_NOARGS, NULL},
                                     {"bind_pattern", bind_pattern, METH_VARARGS, NULL},
                                     {"bind", bind, METH_VARARGS, NULL},
-                                    {"run", run, METH_VARARGS, NULL},
+                                    {"run", run, METH_NOARGS, NULL},
                                     {"release", release, METH_NOARGS, NULL},
                                     {"interrupt", interrupt, METH_NOARGS, NULL},
                                     {0}};

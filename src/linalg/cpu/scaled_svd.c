@@ -13,6 +13,7 @@ bsv_scaled_svd TYPED(bsv_scaled_svd_lay_out)(const bsv_problem *problem, bsv_are
     space.b = bsv_arena_take(arena, bsv_mul(m, space.rhs_count), sizeof(scalar));
     space.x = bsv_arena_take(arena, bsv_mul(n, space.rhs_count), sizeof(scalar));
     space.scratch = bsv_arena_take(arena, bsv_mul(n, space.rhs_count), sizeof(scalar));
+    space.line_sizes = bsv_arena_take(arena, space.rhs_count > 0 ? m + n : 0, sizeof(real));
     space.svd = TYPED(bsv_svd_steps).lay_out(m, n, !problem->options.values_only, false, arena);
     return space;
 }

@@ -21,6 +21,7 @@ typedef struct {
     bsv_svd_workspace svd;
     scalar *scaled;          /* a copy of the scaled A, which the SVD does not overwrite */
     scalar *b, *x, *scratch; /* for least squares; each has rhs_count columns */
+    real *line_sizes;        /* for least squares: scratch for m + n numbers */
 } bsv_scaled_svd;
 
 /* Lays out the workspace in `arena`, with room for right-hand sides if the problem has any. */

@@ -21,6 +21,7 @@ struct WideSvd {
     // What `load` has found.
     bool is_adjoint = false;
     double scale = 1;
+    double least_row = 1, least_column = 1; // of the sizes that are not zero
 
     BSV_HOST_AND_DEVICE WideSvd(const bsv_retry_batch &batch, Scratch &scratch)
         : batch(batch), m(batch.a.matrices.rows), n(batch.a.matrices.columns), rows(m < n ? n : m),
@@ -48,7 +49,8 @@ struct WideSvd {
     }
 
     // Writes W to U and I to V, and sets the sizes of the lines. A size is zero only if its line
-    // is. Returns false if A is too near the ends of the range of numbers.
+    // is. Returns false if A is too near the ends of the range of numbers, or if its lines are so
+    // small that Jacobi could take a singular value as zero.
     BSV_INLINE bool load(int64_t item, bool as_adjoint) {
         is_adjoint = as_adjoint;
         scale = 1;
@@ -73,7 +75,10 @@ struct WideSvd {
         for_each_entry(columns, columns,
                        [&](int i, int j) { v()[j][i] = make<W>(i == j ? 1 : 0); });
         __syncthreads();
-        return largest == 0 || (largest > 0x1p-700 && largest < 0x1p700);
+        least_row = least_of(rows, row_sizes);
+        least_column = least_of(columns, column_sizes);
+        return largest == 0 ||
+               (largest > 0x1p-700 && largest < 0x1p700 && least_row * least_column >= 0x1p-150);
     }
 
     // Turns the loaded matrices into U, S and V, and returns whether the iteration has converged. A

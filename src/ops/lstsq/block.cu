@@ -244,11 +244,58 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
         batch.errors[blockIdx.x] = float(error);
 }
 
+// Whether equilibration may lift a dropped singular value above the cut-off: see
+// core/retry_limits.h. `sizes` is workspace for the diagonals of R⁻¹ and C⁻¹, m + n numbers. It is
+// a barrier.
+template <class T>
+BSV_INLINE bool may_have_dropped_too_much(const bsv_staged_lstsq &batch, int64_t owner,
+                                          RealOf<T> *sizes) {
+    using Real = RealOf<T>;
+    const int m = batch.stored.rows, n = batch.stored.columns;
+    const Stored<const T> a = matrix_of<const T>(batch.stored, owner);
+    const Decomposition<T> svd(batch.svd, m < n, owner);
+    const auto size = [&](int i, int j) {
+        return rough_size(a(i, j) * Real(batch.a.properties[owner].least_scale));
+    };
+    for_each_line(0, m, [&](Line row) {
+        const Real largest = row.reduce(0, n, Max(), [&](int j) { return size(row.index, j); });
+        if (row.leads())
+            sizes[row.index] = largest;
+    });
+    __syncthreads();
+    for_each_line(0, n, [&](Line column) {
+        const Real largest = column.reduce(
+            0, m, Max(), [&](int i) { return relative(size(i, column.index), sizes[i]); });
+        if (column.leads())
+            sizes[m + column.index] = largest;
+    });
+    const Real largest = cutoff_of(svd, 1), cutoff = Real(batch.rcond) * largest;
+    Real of_largest = 0, of_dropped = 0;
+    for_each_line(0, svd.count, [&](Line line) {
+        const int k = line.index;
+        const bool is_dropped = svd.values[k] <= cutoff;
+        const auto weighted = [&](T entry, Real size) {
+            return size == 0 ? 0 : abs2(entry) * abs2(is_dropped ? 1 / size : size);
+        };
+        const Real left =
+            line.reduce(0, m, Sum(), [&](int i) { return weighted(svd.left(i, k), sizes[i]); });
+        const Real right = line.reduce(
+            0, n, Sum(), [&](int j) { return weighted(svd.right(j, k), sizes[m + j]); });
+        if (is_dropped)
+            of_dropped = max(of_dropped, svd.values[k] * sqrt(left * right));
+        else if (svd.values[k] == largest)
+            of_largest = max(of_largest, sqrt(left * right));
+    });
+    of_largest = block_reduce(of_largest, Max());
+    return block_reduce(of_dropped, Max()) * of_largest > BSV_DROPPED_VALUE_MARGIN * cutoff;
+}
+
 // Whether the item needs the retry, because its rank or its condition may come only from the units
 // of its rows or columns.
 template <class T>
-BSV_INLINE bool has_unclear_rank(const bsv_staged_lstsq &batch, int64_t owner, Rank kept) {
+BSV_INLINE bool has_unclear_rank(const bsv_staged_lstsq &batch, int64_t item, Rank kept) {
     using Real = RealOf<T>;
+    const int64_t owner = owner_of(batch.a.matrices, item);
     const bool is_deficient = kept.rank < batch.a.matrices.columns;
     // Our SVD takes negligible singular values as zero, although a cut-off below them should keep
     // them.
@@ -256,9 +303,14 @@ BSV_INLINE bool has_unclear_rank(const bsv_staged_lstsq &batch, int64_t owner, R
         cutoff_of(Decomposition<T>(batch.svd, false, owner), batch.rcond) <
             Limits<Real>::negligible)
         return true;
-    return (kept.condition > bsv_harmless_fit_condition(IS_DOUBLE<Real>) ||
-            (is_deficient && batch.scales_for_rank)) &&
-           has_light_line<T>(batch.stored, owner, batch.a.properties[owner], BSV_UNEVEN_BITS);
+    const bool drops_by_default = is_deficient && batch.scales_for_rank;
+    if ((kept.condition > bsv_harmless_fit_condition(IS_DOUBLE<Real>) || drops_by_default) &&
+        has_light_line<T>(batch.stored, owner, batch.a.properties[owner], BSV_UNEVEN_BITS))
+        return true;
+    const int64_t lines = int64_t(batch.stored.rows) + batch.stored.columns;
+    return drops_by_default && kept.rank > 0 &&
+           may_have_dropped_too_much<T>(batch, owner,
+                                        static_cast<Real *>(batch.vectors) + item * lines);
 }
 
 // A thread block combines the errors of one item's right-hand sides into its status, and writes its
@@ -279,7 +331,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     if (status == BSV_OK && !(float(error) <= batch.outcomes.tolerance))
         status = BSV_INACCURATE;
     const Rank kept = status == BSV_OK ? rank_of<T>(batch, owner) : Rank{-1, 1};
-    if (status == BSV_OK && has_unclear_rank<T>(batch, owner, kept))
+    if (status == BSV_OK && has_unclear_rank<T>(batch, item, kept))
         status = BSV_INACCURATE;
     if (status != BSV_OK)
         fill_with_nan<T>(batch.x, item);

@@ -84,11 +84,10 @@ struct FitRetry {
     // Decomposes the item's matrix, sets `cutoff`, and returns the rank or −1.
     BSV_INLINE int find_rank(int64_t item) {
         const int count = svd.columns;
-        const bool is_in_range = svd.load(item, svd.m < svd.n);
-        const double least_row = svd.least_of(svd.rows, svd.row_sizes);
-        const double least_column = svd.least_of(count, svd.column_sizes);
-        const bool may_be_noise = least_column < 64 * DBL_EPSILON * svd.rows;
-        if (!is_in_range || may_be_noise || !svd.decompose(true))
+        if (!svd.load(item, svd.m < svd.n))
+            return -1;
+        const bool may_be_noise = svd.least_column < 64 * DBL_EPSILON * svd.rows;
+        if (may_be_noise || !svd.decompose(true))
             return -1;
         const double largest = reduce_indices(count, Max(), [&](int k) { return svd.values[k]; });
         cutoff = batch.options.rcond * largest;
@@ -101,7 +100,7 @@ struct FitRetry {
         const double harmless = bsv_harmless_fit_condition(true);
         if ((kept == count || batch.options.scales_for_rank) &&
             scaled_condition() <=
-                (IS_SINGLE || least_row >= EVEN ? CLEAR_CONDITION : harmless * count)) {
+                (IS_SINGLE || svd.least_row >= EVEN ? CLEAR_CONDITION : harmless * count)) {
             cutoff = 0;
             return count;
         }
@@ -110,9 +109,7 @@ struct FitRetry {
         });
         if (condition > (IS_SINGLE ? 4 * harmless : harmless))
             return -1;
-        const bool is_even = min(least_row, least_column) >= EVEN;
-        return !batch.options.scales_for_rank || is_even || drops_only_noise(item, kept) ? kept
-                                                                                         : -1;
+        return !batch.options.scales_for_rank || drops_only_noise(item, kept) ? kept : -1;
     }
 
     // Sets `misfit` to b − A x, where A is scaled and b is multiplied by `unit`.

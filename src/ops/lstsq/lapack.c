@@ -3,6 +3,8 @@
  *     A = U S Vᴴ,   x = V S⁻¹ Uᴴ b.
  *
  * Source: Golub and Van Loan, Matrix Computations, 4th edition, 2013, section 5.5. */
+#include <string.h>
+
 #include "linalg/cpu/dense.h"
 #include "linalg/cpu/grading.h"
 #include "linalg/cpu/scaled_svd.h"
@@ -34,6 +36,51 @@ static fit_errors errors_of(const bsv_scaled_svd *space, const bsv_batch *item) 
     return errors;
 }
 
+/* Sets space->line_sizes to the diagonal of R⁻¹ and then that of C⁻¹, for the R and C that
+ * equilibrate the rows and then the columns. A line of zeros has the size 0. */
+static void measure_lines(const bsv_scaled_svd *space) {
+    const int64_t m = space->m, n = space->n;
+    real *rows = space->line_sizes, *columns = rows + m;
+    memset(rows, 0, (size_t)(m + n) * sizeof *rows);
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = 0; i < m; i++)
+            rows[i] = (real)worse(rows[i], largest_part(space->scaled[i + j * m]));
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = 0; i < m; i++)
+            columns[j] =
+                (real)worse(columns[j], relative(largest_part(space->scaled[i + j * m]), rows[i]));
+}
+
+/* Returns ‖R uₖ‖ ‖C vₖ‖, or with `is_inverse` ‖R⁻¹uₖ‖ ‖C⁻¹vₖ‖. */
+static double stretch_of(const bsv_scaled_svd *space, int64_t k, bool is_inverse) {
+    const scalar *u = space->svd.u, *vh = space->svd.vh;
+    double squares[2] = {0, 0};
+    for (int64_t line = 0; line < space->m + space->n; line++) {
+        const bool is_column = line >= space->m;
+        const double size = space->line_sizes[line];
+        const double entry2 =
+            abs2(is_column ? vh[k + (line - space->m) * space->least] : u[line + k * space->m]);
+        if (size > 0)
+            squares[is_column] += is_inverse ? entry2 * size * size : entry2 / size / size;
+    }
+    return sqrt(squares[0] * squares[1]);
+}
+
+/* Whether equilibration may lift a dropped singular value above the cut-off: see
+ * core/retry_limits.h. */
+static bool may_have_dropped_too_much(const bsv_scaled_svd *space, int rank) {
+    const real *values = space->svd.values;
+    if (values[rank] == 0)
+        return false;
+    measure_lines(space);
+    const double limit = BSV_DROPPED_VALUE_MARGIN * space->problem->options.rcond * values[0] /
+                         stretch_of(space, 0, true);
+    for (int64_t k = rank; k < space->least; k++)
+        if (values[k] * stretch_of(space, k, false) > limit)
+            return true;
+    return false;
+}
+
 /* Returns BSV_INACCURATE if the item needs the retry: if its rank or condition may come only from
  * the units of its rows or columns, or if single precision may have lost 1% of x. Otherwise it
  * returns BSV_OK, and has written `residual`. */
@@ -42,11 +89,14 @@ static bsv_status check_fit(const bsv_scaled_svd *space, const bsv_batch *item, 
     const bsv_problem *problem = space->problem;
     const real *values = space->svd.values;
     const double condition = rank > 0 ? (double)values[0] / values[rank - 1] : 1;
-    const bool may_be_by_scale = condition > bsv_harmless_fit_condition(BSV_DOUBLE) ||
-                                 (rank < space->least && problem->options.scales_for_rank);
+    const bool drops_by_default = rank < space->least && problem->options.scales_for_rank;
+    const bool may_be_by_scale =
+        condition > bsv_harmless_fit_condition(BSV_DOUBLE) || drops_by_default;
     if (may_be_by_scale &&
         TYPED(bsv_has_light_line)(problem, item->operands[0],
                                   ldexp(1.0 / space->properties->scale, -BSV_UNEVEN_BITS)))
+        return BSV_INACCURATE;
+    if (drops_by_default && may_have_dropped_too_much(space, rank))
         return BSV_INACCURATE;
     fit_errors errors = {0};
     if (item->residual || (!BSV_DOUBLE && rank < space->m &&

@@ -10,8 +10,6 @@ template <class T>
 struct SvdRetry {
     using W = Wide<T>;
     using Real = RealOf<T>;
-    // Smaller rows or columns could have singular values that Jacobi takes as zero.
-    static constexpr double LEAST_LINE = 0x1p-150;
     const bsv_retry_batch &batch;
     WideSvd<T> svd;
     int *places; // of each value in descending order
@@ -58,12 +56,9 @@ struct SvdRetry {
 
     BSV_INLINE Verdict solve(int64_t item) {
         const int count = svd.columns;
-        const bool is_in_range = svd.load(item, svd.m < svd.n);
-        const double least_row = svd.least_of(svd.rows, svd.row_sizes);
-        const double least_column = svd.least_of(count, svd.column_sizes);
-        if (!is_in_range || least_row * least_column < LEAST_LINE)
+        if (!svd.load(item, svd.m < svd.n))
             return {};
-        if (svd.m == svd.n && least_row < least_column) // graded columns take fewer cycles
+        if (svd.m == svd.n && svd.least_row < svd.least_column) // graded columns take fewer cycles
             svd.load(item, true);
         if (!svd.decompose(!batch.options.values_only))
             return {};
