@@ -1,4 +1,4 @@
-"""Times the Python package's calls as its users meet them: checks on, and up to the finished result.
+"""Times the Python package's calls as users meet them: checks on, up to the finished result.
 
 Each part prints one table. All but `cpu` need PyTorch and a GPU.
 """

@@ -73,6 +73,8 @@ def shared_objects(tmp_path_factory):
     if not shutil.which("ccache"):
         return {}
     return {
+        "CC": "cc",
+        "CMAKE_GENERATOR": "Unix Makefiles",
         "CMAKE_C_COMPILER_LAUNCHER": "ccache",
         "CCACHE_DIR": str(tmp_path_factory.mktemp("ccache")),
         "CCACHE_BASEDIR": tempfile.gettempdir(),

@@ -144,7 +144,8 @@ def solve_operands(
         first = inputs[0]
         of_b = None if b is None else _layout_of_pair(library, *inputs)
         key = operation, options, library, first.dtype, pattern or first.shape[-2:], of_b
-    native, held = idle.plans.pop(key, None) or (_make_plan(operation, options, pattern), -1)
+    kept = idle.plans.pop(key, None)
+    native, held = kept or (_make_plan(operation, options, pattern), -1)
     solution, may_have_failed = _run(native, library, inputs, wait)
     # Shared sparse pivots come from a plan's first batch, which must not be that of another caller.
     if not (pattern and idle is _cache and solution.method == "lu"):
@@ -157,9 +158,9 @@ def solve_operands(
 class Plan:
     """An operation to call many times, as `plan(a)` or `plan(a, b)`.
 
-    It keeps its workspace, and a pattern's analysis and pivots, while the type and the items' shapes
-    stay. Every operation takes `no_check=True`, `tolerance`, `method`, `device`, `gpu`, `threads`
-    and `wait=False`. A call may override `wait`.
+    It keeps its workspace, and a pattern's analysis and pivots, while the type and the items'
+    shapes stay. Every operation takes `no_check=True`, `tolerance`, `method`, `device`, `gpu`,
+    `threads` and `wait=False`. A call may override `wait`.
     """
 
     def __init__(self, operation: str, *, wait: bool = True, **options: Any) -> None:

@@ -3,6 +3,8 @@
  * they lie. A lent workspace holds that buffer first, and then the engine's workspace. */
 #include "api/run.h"
 
+#include <assert.h>
+
 #include "api/binding.h"
 #include "api/preparation.h"
 #include "base/system.h"
@@ -117,6 +119,7 @@ static bsv_code solve_pieces(bsv_run *self, bsv_gpu_call call, bsv_error *error)
         BSV_TRY(bsv_engine_execute(plan->engine, &batch, &call, &plan->tally, error));
         BSV_TRY(copy_piece(self, first, batch.count, true, call.stream, error));
     }
+    assert(self->gpu < 0 || self->backend); /* only the backend finds arrays on a GPU */
     const bool has_queued_copies = self->gpu >= 0 && self->buffer_bytes > 0;
     return has_queued_copies && call.waits ? self->backend->wait(self->gpu, call.stream, error)
                                            : BSV_SUCCESS;
