@@ -16,9 +16,8 @@ every_type = pytest.mark.parametrize("dtype", TYPES)
 CPU, FUSED, BLOCK, CUSOLVER, SYEVJ, SYEVD = method_cases(
     "cpu lapack", "gpu fused", "gpu block", "gpu cusolver", "gpu syevj", "gpu syevd"
 )
-(SIMD,) = method_cases("cpu simd")
+SIMD, JACOBI = method_cases("cpu simd", "gpu jacobi")
 every_method = pytest.mark.parametrize("method", [CPU, FUSED, BLOCK, CUSOLVER])
-unfused_method = pytest.mark.parametrize("method", [CPU, BLOCK, CUSOLVER])
 eigh_method = pytest.mark.parametrize("method", [CPU, FUSED, BLOCK, SYEVJ, SYEVD])
 OPERATIONS = ["solve", "inv", "cholesky", "svd", "lstsq"]
 SIZES = [1, 2, 7, 32, 33, 70]

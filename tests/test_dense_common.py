@@ -8,12 +8,12 @@ from dense_cases import (
     CPU,
     CUSOLVER,
     FUSED,
+    JACOBI,
     OPERATIONS,
     SIMD,
     cases,
     dense,
     general,
-    unfused_method,
 )
 from matrices import definite
 from program import (
@@ -58,8 +58,11 @@ def test_column_order_ranks_and_blocks_change_nothing(method, operation):
     assert_same_bits(by_rows, by_columns)
 
 
-@unfused_method
-@pytest.mark.parametrize("operation", ["solve", "lstsq"])
+@cases(
+    "operation",
+    (JACOBI, ["lstsq"]),
+    *((each, ["solve", "lstsq"]) for each in [CPU, BLOCK, CUSOLVER]),
+)
 def test_one_matrix_or_one_right_side_for_all(method, operation):
     a, b = general(500, (4, 4), "complex128"), sides((500, 4, 1), "complex128")
     assert np.allclose(
@@ -99,6 +102,7 @@ def test_what_does_not_fit_together_is_refused(folder, arguments, a, b, words):
 @cases(
     "operation",
     (FUSED, ["solve"]),
+    (JACOBI, ["lstsq"]),
     *((each, ["solve", "lstsq"]) for each in [CPU, BLOCK, CUSOLVER]),
 )
 def test_a_solution_that_underflows_is_not_ok(method, operation):
@@ -121,7 +125,8 @@ def test_operands_of_different_orders_are_refused(folder):
         ("solve", 32, "fused"),
         ("solve", 33, "block"),
         ("solve", 129, "cusolver"),
-        ("lstsq", 3, "block"),
+        ("lstsq", 8, "jacobi"),
+        ("lstsq", 9, "block"),
         ("svd", 257, "cusolver"),
     ],
 )

@@ -117,7 +117,7 @@ def test_badly_scaled_chemistry_raises_no_alarm(method):
     (CPU, SIZES),
     (SIMD, [1, 2, 7, 16]),
     (FUSED, [1, 4, 5, 8, 9, 16, 17, 32]),
-    (BLOCK, [1, 33, 128]),
+    (BLOCK, [1, 33, 48, 49, 64, 65, 128]),
     (CUSOLVER, [5, 129, 257]),
 )
 def test_cholesky(method, n, dtype):

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from dense_cases import (
+    BLOCK,
     CPU,
     CUSOLVER,
     FUSED,
+    JACOBI,
     SHAPES,
     STAGED_SHAPES,
     assert_close,
@@ -15,7 +17,6 @@ from dense_cases import (
     every_type,
     extremes,
     general,
-    unfused_method,
     wide,
 )
 from eigh_reference import pivots
@@ -25,6 +26,8 @@ from program import (
     assert_same_bits,
 )
 from systems import sides
+
+fit_method = pytest.mark.parametrize("method", [CPU, JACOBI, BLOCK, CUSOLVER])
 
 
 def rank_deficient(shape, dtype):
@@ -72,7 +75,13 @@ def test_svd(method, shape, dtype):
 
 
 @every_type
-@cases("shape", (CPU, SHAPES), *STAGED_SHAPES)
+@cases(
+    "shape",
+    (CPU, SHAPES),
+    (JACOBI, [*SHAPES[:4], (8, 3), (5, 8)]),
+    (BLOCK, [(16, 11), (32, 17)]),
+    *STAGED_SHAPES,
+)
 def test_lstsq(method, shape, dtype):
     a = np.concatenate([general(8, shape, dtype), rank_deficient(shape, dtype)]).astype(dtype)
     b, factors = sides((len(a), shape[0], 2), dtype), extremes(len(a), dtype)
@@ -97,7 +106,7 @@ def test_bad_items_of_svd(method):
     assert_same_bits(output, dense("svd", clean, *method), np.r_[0, 3:20])
 
 
-@unfused_method
+@fit_method
 def test_lstsq_cuts_at_rcond_and_screens_both_operands(method):
     u, _, vh = np.linalg.svd(general(4, (7, 4), "complex128"), full_matrices=False)
     a, b = u * [1, 0.5, 1e-3, 1e-7] @ vh, sides((4, 7), "complex128")
@@ -118,7 +127,7 @@ def test_a_tall_fit_in_single_precision_keeps_its_rank(method):
     assert np.allclose(output["x"][0], [5, 0.1], rtol=1e-3)
 
 
-@unfused_method
+@fit_method
 def test_a_tiny_rcond_keeps_tiny_singular_values(method):
     a, b = np.diag(np.array([1, 1e-16], "float32")), np.ones(2, "float32")
     assert np.allclose(dense("lstsq", a, *method, "--rcond", 1e-18, b=b)["x"], [1, 1e16])

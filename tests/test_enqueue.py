@@ -72,6 +72,39 @@ def test_a_graph_outlives_its_plan_and_gives_the_bits_of_a_run_by_cupy(cupy, ope
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize(("n", "dtype"), [(6, "float32"), (20, "complex128"), (40, "float64")])
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_a_loop_over_the_same_cupy_arrays_solves_their_new_numbers(cupy, operation, n, dtype):
+    """The later calls are replays. Two sets of results take turns, and the last call is captured."""
+    arrays = {name: cupy.asarray(each) for name, each in operands_of(operation, n, dtype).items()}
+    plan, function = CPlan(operation.split()[0]), getattr(batchsolve, operation.split()[0])
+    plan.bind(**arrays)
+    results = [plan.bind_new_results(cupy) for _ in range(2)]
+    workspace = cupy.empty(plan.workspace(), "uint8")
+    for step in range(24):
+        arrays["A"] *= 0.75
+        plan.bind(**results[step % 2])
+        plan.enqueue(0, workspace.data.ptr, workspace.size)
+        assert_same_bits(results[step % 2], vars(function(*arrays.values())))
+    graph, _workspace = captured(cupy, plan)
+    arrays["A"] *= 3
+    graph.launch()
+    assert_same_bits(results[1], vars(function(*arrays.values())))
+
+
+@pytest.mark.gpu
+def test_a_loop_in_torch_warns_whenever_it_must(torch):
+    a = torch.eye(4, dtype=torch.float64, device="cuda").repeat(3, 1, 1)
+    for step in range(40):
+        a[1, 0, 0] = step % 2 * step
+        if step % 2:
+            assert batchsolve.inv(a).inverse[1, 0, 0].item() == pytest.approx(1 / step)
+        else:
+            with pytest.warns(batchsolve.FailedItemsWarning, match="1 singular"):
+                batchsolve.inv(a)
+
+
+@pytest.mark.gpu
 def test_a_sparse_plan_runs_once_before_cupy_captures_it(cupy):
     batch, plan = random_batch(9, 60, "float64"), CPlan("solve", "method=lu")
     a, b = cupy.asarray(batch.data), cupy.asarray(sides((9, 60), "float64"))

@@ -14,7 +14,7 @@ from program import ILL_CONDITIONED, NOT_HERMITIAN, NOT_POSITIVE_DEFINITE, SINGU
 
 pytestmark = needs_library
 every_type = pytest.mark.parametrize("dtype", TYPES)
-LARGEST = {"simd": 16, "fused": 32}
+LARGEST = {"simd": 16, "fused": 32, "jacobi": 8}
 
 
 def methods(on_cpu, on_gpu):
@@ -248,9 +248,10 @@ def assert_fits(way, dtype, make, convert, shapes):
 
 @every_type
 @pytest.mark.parametrize("make", [sound, banded])
-@methods("lapack", "block cusolver")
+@methods("lapack", "jacobi block cusolver")
 def test_lstsq(way, make, dtype):
-    assert_fits(way, dtype, make, np.asarray, [(3, 2), (12, 5), (20, 16), (4, 9)])
+    shapes = sizes(way, (3, 2), (8, 6), (12, 5), (20, 16), (4, 7), (4, 9))
+    assert_fits(way, dtype, make, np.asarray, shapes)
 
 
 @every_type
@@ -265,13 +266,13 @@ def integers(rng, shape, dtype):
 
 
 @every_type
-@methods("lapack", "block cusolver")
+@methods("lapack", "jacobi block cusolver")
 def test_a_fit_without_full_rank_keeps_its_rank_in_any_units(way, dtype):
-    rng = np.random.default_rng(0)
-    left, right = integers(rng, (20, 9, 3), dtype), integers(rng, (20, 3, 5), dtype)
-    left = left * 2.0 ** rng.integers(-10, 10, (20, 9, 1))
+    rng, m = np.random.default_rng(0), max(sizes(way, 8, 9))
+    left, right = integers(rng, (20, m, 3), dtype), integers(rng, (20, 3, 5), dtype)
+    left = left * 2.0 ** rng.integers(-10, 10, (20, m, 1))
     right = right * 2.0 ** rng.integers(-5, 5, (20, 1, 5))
-    b = normal(rng, (20, 9), dtype).astype(dtype)
+    b = normal(rng, (20, m), dtype).astype(dtype)
     found = solved("lstsq", (left @ right).astype(dtype), b, **way)
     x = [exact.solution(g, exact.solution(f, v)) for f, g, v in zip(left, right, b, strict=True)]
     assert np.all(found.rank == 3)
@@ -279,7 +280,7 @@ def test_a_fit_without_full_rank_keeps_its_rank_in_any_units(way, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
-@methods("lapack", "block cusolver")
+@methods("lapack", "jacobi block cusolver")
 def test_mild_units_do_not_take_a_value_below_the_cut_off(way, dtype):
     """Two columns differ by little, and the third is zero."""
     gaps = eps(dtype) * 2.0 ** np.arange(7, 12)[:, None, None]

@@ -144,6 +144,14 @@ def _torch_on(device: Any) -> Library:
             return tensor
         return _distinct(tensor, tensor.stride()).to(dtypes[index]).broadcast_to(tensor.shape)
 
+    @functools.lru_cache(256)
+    def model(index: int, shape: tuple[int, ...]) -> Any:
+        return torch.empty((), dtype=dtypes[index], device=device).expand(shape)
+
+    def empty(index: int, shape: tuple[int, ...]) -> Any:
+        """This takes half as long as torch.empty, which has more arguments to read."""
+        return torch.empty_like(model(index, shape))
+
     # The public torch.cuda.current_stream takes longer than the launch of a kernel.
     stream = torch._C._cuda_getCurrentRawStream if device.type == "cuda" else None
     return Library(
@@ -153,7 +161,7 @@ def _torch_on(device: Any) -> Library:
         convert,
         torch.Tensor.stride,
         torch.utils.dlpack.to_dlpack,
-        tuple(functools.partial(torch.empty, dtype=dtype, device=device) for dtype in dtypes),
+        tuple(functools.partial(empty, index) for index in range(len(TYPES))),
         functools.partial(stream, device.index) if stream else None,
         lambda tensor: np.asarray(tensor.cpu()),
     )

@@ -45,7 +45,7 @@ class Solution:
 
 def warn_of_failures(statuses: NDArray[np.uint8], has_b_matrix: bool) -> None:
     """It is called two calls below the user's, where the warning points."""
-    if not statuses.any():
+    if not np.count_nonzero(statuses):
         return
     first = tuple(
         map(int, np.unravel_index(np.argmax(statuses != Status.OK.value), statuses.shape))

@@ -20,5 +20,8 @@ class Status(enum.IntEnum):
 
 def count_statuses(statuses: NDArray[np.uint8]) -> dict[str, int]:
     """By name, for those that occur."""
-    counts = {status: np.count_nonzero(statuses == status.value) for status in Status}
+    possible = range(statuses.min(initial=Status.PENDING.value), int(statuses.max(initial=0)) + 1)
+    counts = {
+        each: np.count_nonzero(statuses == each.value) for each in Status if each.value in possible
+    }
     return {status.name.lower(): int(count) for status, count in counts.items() if count}

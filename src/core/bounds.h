@@ -12,6 +12,9 @@ enum {
 /* The most columns of the method `fused` of lstsq: a triangle must fit one thread's registers. */
 enum { BSV_FUSED_MOST_UNKNOWNS = 8 };
 
+/* The most rows or columns of the method `jacobi` of lstsq. Above it, QR is faster. */
+enum { BSV_JACOBI_FIT_MAX_SIZE = 8 };
+
 enum {
     /* Up to this n, eigh's method `block` pads the eigenvectors to this many rows. Above it, they
      * are padded to BSV_BLOCK_EIGH_MAX_SIZE. */

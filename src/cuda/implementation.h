@@ -44,6 +44,9 @@ typedef struct {
                         bsv_error *error);
     /* Queues the work that solves `batch` on the stream, and need not wait for it. */
     bsv_code (*run)(bsv_gpu_context *state, const bsv_batch *batch, bsv_error *error);
+    /* Unless it has the handles of a library, `run` queues nothing but our own kernels. So its work
+     * can be recorded and replayed (cuda/replay.h). */
+    bool only_launches;
 } bsv_gpu_implementation;
 
 /* For `lay_out`: adds a copy of the `bytes` at `host` to the context's tables. `device_pointer` is

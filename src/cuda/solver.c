@@ -59,6 +59,7 @@ static void release(bsv_gpu_solver *solver) {
     if (solver->summary)
         cudaFreeHost(solver->summary);
     bsv_retry_transfer_free(&solver->transfer);
+    bsv_replays_free(&solver->replays);
     if (solver->handover)
         cudaEventDestroy(solver->handover);
     cudaStream_t streams[] = {solver->own_stream, solver->inward, solver->outward};
@@ -118,14 +119,6 @@ static bsv_code redirect(bsv_gpu_solver *solver, cudaStream_t stream, bsv_error 
 /* Gives the solver the stream and the workspace for `count` items in GPU memory. */
 static bsv_code take_call(bsv_gpu_solver *solver, const bsv_gpu_call *call, int64_t count,
                           bsv_error *error) {
-    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    if (call->waits || solver->tables.arena.base)
-        CUDA_TRY(cudaStreamIsCapturing, call->stream, &capture);
-    if (capture != cudaStreamCaptureStatusNone && call->waits)
-        return BSV_FAIL(error, BSV_INVALID,
-                        "a graph cannot capture a call that waits; use bsv_plan_enqueue, or "
-                        "wait=False in Python");
-    solver->is_captured |= capture != cudaStreamCaptureStatusNone;
     if (!bsv_follows_caller(solver)) {
         if (call->stream != solver->own_stream)
             CUDA_TRY(cudaStreamSynchronize, call->stream);
@@ -149,20 +142,51 @@ static bsv_code solve_in_runs(bsv_gpu_solver *solver, const bsv_batch *batch,
     return BSV_SUCCESS;
 }
 
+static bsv_code queue_call(void *solver, const bsv_replay_key *key, bsv_error *error) {
+    return solve_in_runs(solver, &key->batch, key->summary, error);
+}
+
+/* The builder of a sweep or a gather queues more than kernels. */
+static bool can_replay(const bsv_gpu_solver *solver) {
+    bool builds = false;
+    for (int i = 0; i < solver->problem->operand_count; i++)
+        builds |= solver->problem->operands[i].sweep != NULL;
+    return solver->method->only_launches && !solver->context->vendor && !builds;
+}
+
+/* Queues a batch in GPU memory. If the call waits, a kernel will write the solver's summary. */
+static bsv_code queue_resident(bsv_gpu_solver *solver, const bsv_batch *batch,
+                               const bsv_gpu_call *call, bsv_error *error) {
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    CUDA_TRY(cudaStreamIsCapturing, call->stream, &capture);
+    const bool is_captured = capture != cudaStreamCaptureStatusNone;
+    if (is_captured && call->waits)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "a graph cannot capture a call that waits; use bsv_plan_enqueue, or "
+                        "wait=False in Python");
+    solver->is_captured |= is_captured;
+    BSV_TRY(take_call(solver, call, batch->count, error));
+    if (call->waits && !solver->summary)
+        CUDA_TRY(cudaMallocHost, (void **)&solver->summary, sizeof *solver->summary);
+    const bsv_replay_key key = {*batch, call->workspace, call->waits ? solver->summary : NULL};
+    if (key.summary)
+        *key.summary = (bsv_status_summary){false, false};
+    if (is_captured || !call->is_lending || !can_replay(solver))
+        return queue_call(solver, &key, error);
+    return bsv_replays_queue(&solver->replays, &key, queue_call, solver, call->stream, error);
+}
+
 bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, const bsv_gpu_call *call,
                        bsv_status_summary *summary, bsv_error *error) {
     *summary = (bsv_status_summary){true, true};
     CUDA_TRY(cudaSetDevice, solver->context->gpu);
-    if (solver->resources.is_resident)
-        BSV_TRY(take_call(solver, call, batch->count, error));
-    if (!solver->resources.is_resident || !call->waits)
+    if (!solver->resources.is_resident)
         return solve_in_runs(solver, batch, NULL, error);
-    if (!solver->summary)
-        CUDA_TRY(cudaMallocHost, (void **)&solver->summary, sizeof *solver->summary);
-    *solver->summary = (bsv_status_summary){false, false};
-    BSV_TRY(solve_in_runs(solver, batch, solver->summary, error));
-    CUDA_TRY(cudaStreamSynchronize, solver->context->stream);
-    *summary = *solver->summary;
+    BSV_TRY(queue_resident(solver, batch, call, error));
+    if (call->waits) {
+        CUDA_TRY(cudaStreamSynchronize, solver->context->stream);
+        *summary = *solver->summary;
+    }
     return BSV_SUCCESS;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/implementation.h"
+#include "cuda/replay.h"
 #include "cuda/stages/builder.h"
 #include "cuda/stages/retry.h"
 #include "cuda/stages/retry_transfer.h"
@@ -27,6 +28,7 @@ struct bsv_gpu_solver {
     /* For batches in GPU memory. */
     bsv_status_summary *summary; /* in pinned memory, which a kernel writes */
     bsv_retry_transfer transfer;
+    bsv_replays replays;
 
     /* For batches on the host. */
     bsv_batch staging;            /* their copy on the GPU */

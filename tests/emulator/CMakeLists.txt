@@ -25,7 +25,7 @@ add_library(emulated_gpu SHARED ${sources} ${PROJECT_SOURCE_DIR}/src/module/modu
 bsv_add_typed_sources(emulated_gpu NAME typed SOURCES ${sources_by_type} LINK emulator_flags)
 target_link_libraries(emulated_gpu PRIVATE emulator_flags emulated_runtime ${CMAKE_DL_LIBS})
 target_compile_definitions(emulated_gpu PRIVATE BSV_WITH_CSRQR=$<BOOL:${BSV_WITH_CSRQR}>
-  BSV_VERSION="${PROJECT_VERSION}" BSV_ARCHITECTURES="the emulator")
+  BSV_VERSION="${PROJECT_VERSION}" BSV_ARCHITECTURES="the emulator" BSV_CALLS_BEFORE_RECORDING=INT64_MAX)
 target_link_options(emulated_gpu PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic)
 set_target_properties(emulated_gpu PROPERTIES OUTPUT_NAME batchsolve_cuda)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

@@ -145,3 +145,22 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
     (void)event;
     return cudaSuccess;
 }
+
+/* The emulator has no graphs, and is built so that it never records one. */
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                                   const cudaGraphNode_t *pDependencies, size_t numDependencies,
+                                   const struct cudaKernelNodeParams *pNodeParams) {
+    (void)graph, (void)pDependencies, (void)numDependencies, (void)pNodeParams;
+    *pGraphNode = NULL;
+    return cudaErrorNotSupported;
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
+    (void)graphExec;
+    return cudaErrorNotSupported;
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode) {
+    *mode = cudaStreamCaptureModeGlobal;
+    return cudaSuccess;
+}

@@ -152,14 +152,33 @@ static bsv_code exercise_dense(const char *method, bsv_type type, int64_t n, bsv
 }
 
 static bsv_code exercise_fits(bsv_type type, bsv_error *error) {
-    static const int shapes[][2] = {{7, 2}, {30, 6}, {20, 8}, {600, 3}};
-    for (size_t i = 0; !bsv_type_is_double(type) && i < sizeof shapes / sizeof *shapes; i++) {
+    static const struct {
+        const char *method;
+        int rows, columns;
+    } cases[] = {{"fused", 7, 2},  {"fused", 30, 6}, {"fused", 20, 8}, {"fused", 600, 3},
+                 {"jacobi", 4, 3}, {"jacobi", 5, 8}, {"block", 20, 19}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        if (bsv_type_is_double(type) && strcmp(cases[i].method, "fused") == 0)
+            continue;
         bsv_problem problem = {.operation = &bsv_lstsq_operation, .type = type};
-        const bsv_shape stored[] = {{3, {9, shapes[i][0], shapes[i][1]}},
-                                    {3, {9, shapes[i][0], 2}}};
+        const bsv_shape stored[] = {{3, {9, cases[i].rows, cases[i].columns}},
+                                    {3, {9, cases[i].rows, 2}}};
         bsv_shape batch;
         BSV_TRY(bsv_problem_define(&problem, stored, &batch, error));
-        BSV_TRY(exercise(&problem, "fused", 9, error));
+        BSV_TRY(exercise(&problem, cases[i].method, 9, error));
+    }
+    return BSV_SUCCESS;
+}
+
+/* Each size of grid, and then the stages that serve larger items. */
+static bsv_code exercise_cholesky(bsv_type type, bsv_error *error) {
+    static const int sizes[] = {32, 48, 61, 65};
+    for (size_t i = 0; i < 2 * (sizeof sizes / sizeof *sizes); i++) {
+        bsv_problem problem = {&bsv_cholesky_operation, type, .options.no_check = i % 2};
+        const bsv_shape stored = {3, {3, sizes[i / 2], sizes[i / 2]}};
+        bsv_shape batch;
+        BSV_TRY(bsv_problem_define(&problem, &stored, &batch, error));
+        BSV_TRY(exercise(&problem, "block", 3, error));
     }
     return BSV_SUCCESS;
 }
@@ -282,6 +301,7 @@ static bsv_code exercise_all(const bsv_gpu_backend *backend, bsv_error *error) {
             BSV_TRY(exercise_dense("fused", type, n, error));
         }
         BSV_TRY(exercise_fits(type, error));
+        BSV_TRY(exercise_cholesky(type, error));
         BSV_TRY(exercise_dense("block", type, 11, error));
         BSV_TRY(exercise_dense("block", type, 35, error));
         BSV_TRY(exercise_dense("cusolver", type, 9, error));

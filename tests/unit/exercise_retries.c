@@ -68,8 +68,10 @@ static bsv_code exercise(const bsv_operation *operation, bsv_type type, int64_t 
     BSV_TRY(bsv_problem_define(&problem, stored, &batch, error));
     BSV_TRY(bsv_method_choose(&problem, "auto", BSV_DEVICE_GPU, &method, error));
     BSV_TRY(bsv_engine_create(&problem, method, &resources, &engine, error));
+    bsv_arena arena = {0};
     void *memory = NULL;
-    bsv_code code = bsv_engine_allocate(engine, bsv_batch_bytes(&problem, KINDS), &memory, error);
+    bsv_batch_lay_out(&problem, KINDS, &arena);
+    bsv_code code = bsv_engine_allocate(engine, arena.used, &memory, error);
     if (code == BSV_SUCCESS)
         code = solve_and_judge(&problem, engine, memory, error);
     bsv_engine_free(engine, memory);

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "batchsolve.h"
+#include "cuda/device/recording.h"
 #include "cuda/device/reduce.cuh"
 
 namespace bsv {
@@ -26,6 +27,15 @@ cudaError_t launch_sharing(void (*kernel)(Parameters...), int64_t blocks, int th
     if (blocks > INT32_MAX)
         return cudaErrorInvalidConfiguration;
     void *addresses[] = {&arguments...};
+    if (bsv_is_recording()) {
+        const cudaKernelNodeParams node = {reinterpret_cast<void *>(kernel),
+                                           dim3(unsigned(blocks)),
+                                           dim3(threads),
+                                           unsigned(shared_bytes),
+                                           addresses,
+                                           nullptr};
+        return bsv_record_kernel(&node);
+    }
     return cudaLaunchKernel(kernel, dim3(unsigned(blocks)), dim3(threads), addresses, shared_bytes,
                             stream);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "cuda/device/retry_batch.h"
+#include "cuda/device/share.cuh"
 #include "cuda/device/source.cuh"
 
 #define BSV_HOST_AND_DEVICE __host__ __device__ __forceinline__
@@ -66,30 +67,33 @@ struct Verdict {
     double residual = 0;
 };
 
-BSV_INLINE bool is_for_retry(int status) {
-    return status == BSV_NO_CONVERGENCE || status == BSV_INACCURATE;
-}
-
 BSV_INLINE bool keeps_results(const bsv_retry_batch &batch, int status) {
     return status == BSV_OK ||
            (status == BSV_ILL_CONDITIONED && batch.options.keep_ill_conditioned);
 }
 
-// Whether the item is certain to pass as Hermitian, if it must. The retry on the CPU has the whole
-// test, which also allows for noise. It is a barrier.
+// Whether entries (i, j) and (j, i) are certain to pass the test of a Hermitian matrix, whose
+// tolerance has the exponent `tolerance_exponent`. The retry on the CPU has the whole test, which
+// also allows for noise.
+template <class T>
+BSV_INLINE bool are_clearly_mirrored(Stored<const T> a, int i, int j, int tolerance_exponent) {
+    const double half_tolerance =
+        Scale<double>::from_exponent(Limits<double>::bias + tolerance_exponent - 1);
+    const double gap = largest_part(a(i, j) - conj(a(j, i)));
+    return gap <= half_tolerance * largest_part(a(i, j)) ||
+           gap <= half_tolerance * sqrt(double(fabs(real(a(i, i))))) *
+                      sqrt(double(fabs(real(a(j, j)))));
+}
+
+// Whether the item is certain to pass as Hermitian, if it must. It is a barrier.
 template <class T>
 BSV_INLINE bool is_clearly_hermitian(const bsv_stored &stored, int64_t item) {
     if (stored.form != BSV_FORM_HERMITIAN || stored.uplo != BSV_UPLO_BOTH)
         return true;
     const Stored<const T> a = matrix_of<const T>(stored.matrices, item);
-    const double half_tolerance =
-        Scale<double>::from_exponent(Limits<double>::bias + stored.tolerance_exponent - 1);
     bool is_unclear = false;
     for_each_pair(stored.matrices.rows, [&](int i, int j) {
-        const double gap = largest_part(a(i, j) - conj(a(j, i)));
-        if (!(gap <= half_tolerance * largest_part(a(i, j))))
-            is_unclear |= !(gap <= half_tolerance * sqrt(double(fabs(real(a(i, i))))) *
-                                       sqrt(double(fabs(real(a(j, j))))));
+        is_unclear |= !are_clearly_mirrored(a, i, j, stored.tolerance_exponent);
     });
     return !__syncthreads_or(is_unclear);
 }
@@ -122,44 +126,18 @@ BSV_INLINE int conclude(const bsv_retry_batch &batch, int64_t item, Verdict verd
     return verdict.status;
 }
 
-// The items of one thread block. In a large batch it takes 32 neighbours at a time, whose statuses
-// are one sector of memory. In a small one it takes them singly, which spreads the work.
-struct Share {
-    int shift;      // 2^shift neighbours go together
-    int64_t length; // the most items of any thread block
-
-    BSV_INLINE explicit Share(int64_t count)
-        : shift(count >= int64_t(gridDim.x) * 4 * WARP ? 5 : 0),
-          length((((count - 1) >> shift) / gridDim.x + 1) << shift) {}
-
-    // Returns the thread block's item number k, which may be beyond the batch.
-    BSV_INLINE int64_t item(int64_t k) const {
-        return (((k >> shift) * gridDim.x + blockIdx.x) << shift) + (k & ((1 << shift) - 1));
-    }
-};
-
 template <class Retry>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     retry_items(const __grid_constant__ bsv_retry_batch batch) {
-    const Share share(batch.count);
-    const auto status_of = [&](int64_t k) {
-        return share.item(k) < batch.count ? int(batch.outcomes.status[share.item(k)]) : BSV_OK;
-    };
-    bool has_work = false, has_failures = false, is_left = false;
-#pragma unroll 8
-    for (int64_t k = threadIdx.x; k < share.length; k += blockDim.x) {
-        const int status = status_of(k);
-        has_work |= is_for_retry(status);
-        has_failures |= status != BSV_OK && !is_for_retry(status);
-    }
-    if (__syncthreads_or(has_work)) {
+    const Share share(batch.outcomes.status, batch.count);
+    const unsigned seen = share.survey();
+    bool has_failures = seen & ~(Share::FOR_RETRY | 1U << BSV_OK), is_left = false;
+    if (__syncthreads_or(int(seen & Share::FOR_RETRY))) {
         Scratch scratch = {shared_at<char>(0), batch.scratch + blockIdx.x * batch.slot_bytes,
                            batch.shared_room};
         Retry retry(batch, scratch);
         for (int64_t first = 0; first < share.length; first += WARP) {
-            unsigned found =
-                __ballot_sync(ALL_LANES, is_for_retry(status_of(first + threadIdx.x % WARP)));
-            for (; found; found &= found - 1) {
+            for (unsigned found = share.find_retries(first); found; found &= found - 1) {
                 const int64_t item = share.item(first + __ffs(int(found)) - 1);
                 __syncthreads();
                 const int status = conclude(batch, item, retry.solve(item));

@@ -41,6 +41,21 @@ BSV_INLINE int largest_gap_bits(Stored<const T> a, int n) {
                           [&](int i, int j) { return leading_bits(a(i, j) - conj(a(j, i))); });
 }
 
+// Returns the status of a finite matrix that must be Hermitian. `gap_bits` are as largest_gap_bits
+// returns them, and `scale` is that of the largest entry. It may be a barrier.
+template <class T>
+BSV_INLINE bsv_status judge_asymmetry(const bsv_stored &stored, Stored<const T> a, int gap_bits,
+                                      RealOf<T> scale) {
+    const int n = stored.matrices.rows, top = top_exponent(scale);
+    const Asymmetry<RealOf<T>> asymmetry(gap_bits, top, stored.tolerance_exponent);
+    const auto is_small = [&](int i) {
+        return int(is_small_row(n, i, top, asymmetry.least_row, [&](int j) {
+            return max(exponent_of(a(i, j)), exponent_of(a(j, i)));
+        }));
+    };
+    return asymmetry.status(asymmetry.least_row > 0 && reduce_indices(n, Max(), is_small));
+}
+
 // Whether the matrix equals its adjoint. It tests one pair of entries first, as that rules out most
 // matrices.
 template <class T>

@@ -41,43 +41,6 @@ BSV_INLINE T hermitian_entry(Stored<const T> a, bsv_uplo uplo, int i, int j) {
     return i == j ? make<T>(real(entry)) : entry;
 }
 
-// The checks of small items give each item a warp, and a thread block has this many warps.
-constexpr int CHECKS_PER_BLOCK = 4;
-
-// Returns the item that this warp checks, which may be beyond the end of the batch.
-BSV_INLINE int64_t checked_item() {
-    return int64_t(blockIdx.x) * CHECKS_PER_BLOCK + threadIdx.x / WARP;
-}
-
-// Launches a check with a warp for each of `count` items. It does nothing if the batch has no
-// residuals.
-template <class Batch>
-cudaError_t launch_check(void (*kernel)(Batch), const Batch &batch, int64_t count,
-                         cudaStream_t stream) {
-    const int64_t blocks =
-        batch.outcomes.residual ? (count + CHECKS_PER_BLOCK - 1) / CHECKS_PER_BLOCK : 0;
-    return launch(kernel, blocks, CHECKS_PER_BLOCK * WARP, stream, batch);
-}
-
-// Returns the Frobenius norm of the matrix entry(i, j), which must be scaled so that its squares
-// neither overflow nor underflow. The whole warp must call it.
-template <class Entry>
-BSV_INLINE double frobenius_norm(int rows, int columns, Entry entry) {
-    double sum = 0;
-    for (int at = int(threadIdx.x % WARP); at < rows * columns; at += WARP)
-        sum += abs2(entry(at / columns, at % columns));
-    return sqrt(group_reduce<WARP>(sum, Sum()));
-}
-
-// Returns the Scale of the largest entry(i, j). The whole warp must call it.
-template <class T, class Entry>
-BSV_INLINE Scale<RealOf<T>> scale_of(int rows, int columns, Entry entry) {
-    int bits = 0;
-    for (int at = int(threadIdx.x % WARP); at < rows * columns; at += WARP)
-        bits = max(bits, magnitude_bits(entry(at / columns, at % columns)));
-    return Scale<RealOf<T>>(group_reduce<WARP>(bits, Max()));
-}
-
 // Stores an item's rcond, or NaN if the item has failed in another way, and leaves the item to the
 // retry if rcond is too small. One thread calls it, after the status is set and before
 // record_residual.

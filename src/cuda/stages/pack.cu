@@ -27,16 +27,7 @@ BSV_INLINE Screened<RealOf<T>> screen(const bsv_stored &stored, const Source<T, 
         return {scale, BSV_NONFINITE};
     if (stored.form != BSV_FORM_HERMITIAN || stored.uplo != BSV_UPLO_BOTH)
         return {scale, BSV_OK};
-    const int top = top_exponent(scale.factor);
-    const Asymmetry<RealOf<T>> asymmetry(largest_gap_bits(a.at, rows), top,
-                                         stored.tolerance_exponent);
-    const auto is_small = [&](int i) {
-        return int(is_small_row(rows, i, top, asymmetry.least_row, [&](int j) {
-            return max(exponent_of(a.at(i, j)), exponent_of(a.at(j, i)));
-        }));
-    };
-    return {scale,
-            asymmetry.status(asymmetry.least_row > 0 && reduce_indices(rows, Max(), is_small))};
+    return {scale, judge_asymmetry(stored, a.at, largest_gap_bits(a.at, rows), scale.factor)};
 }
 
 // Sets the diagonals of R and C. They take either the diagonal of A near 1, or the largest entry of

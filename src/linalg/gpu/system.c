@@ -21,8 +21,8 @@ static bsv_code run_solve(bsv_gpu_context *context, const bsv_batch *batch, bsv_
     return BSV_SUCCESS;
 }
 
-const bsv_gpu_implementation bsv_gpu_solve_fused = {.state_size = sizeof(bsv_gpu_context),
-                                                    .run = run_solve};
+const bsv_gpu_implementation bsv_gpu_solve_fused = {
+    .state_size = sizeof(bsv_gpu_context), .run = run_solve, .only_launches = true};
 
 /* Up to this many right-hand sides, our substitution beats cuBLAS's. */
 enum { FEW_RHS = 4 };
@@ -135,5 +135,6 @@ static bsv_code solve_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
     return BSV_SUCCESS;
 }
 
-const bsv_gpu_implementation bsv_gpu_solve_staged = {sizeof(bsv_staged_system), solve_open,
-                                                     bsv_routines_close, solve_lay_out, solve_run};
+const bsv_gpu_implementation bsv_gpu_solve_staged = {
+    sizeof(bsv_staged_system), solve_open, bsv_routines_close, solve_lay_out, solve_run,
+    .only_launches = true};

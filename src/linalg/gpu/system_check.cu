@@ -24,28 +24,31 @@ BSV_INLINE bool has_small_componentwise_error(const System<T> &system, int i, in
            Real(bsv_componentwise_epsilons(n)) * Limits<Real>::epsilon * bound;
 }
 
-// A warp checks one system, and a lane holds a row.
-template <class T>
+constexpr int SOLVE_CHECK_THREADS = 4 * WARP;
+
+// A group of LANES lanes checks one system, and a lane holds a row.
+template <class T, int LANES>
 __global__ void solve_check(const __grid_constant__ bsv_solve_batch batch) {
     using Real = RealOf<T>;
-    const int64_t item = checked_item();
-    if (item >= batch.a.count)
-        return;
-    if (batch.outcomes.status[item] != BSV_OK) {
-        if (threadIdx.x % WARP == 0)
+    const int64_t own = (int64_t(blockIdx.x) * SOLVE_CHECK_THREADS + threadIdx.x) / LANES;
+    const int64_t item = min(own, batch.a.count - 1);
+    const bool leads = own == item && threadIdx.x % LANES == 0;
+    const bool is_solved = own == item && batch.outcomes.status[item] == BSV_OK;
+    if (!__any_sync(ALL_LANES, is_solved)) {
+        if (leads)
             batch.outcomes.residual[item] = NAN;
         return;
     }
     const System<T> system(batch, item);
-    const int n = batch.a.n, i = min(int(threadIdx.x % WARP), n - 1);
-    const auto largest = [](double value) { return group_reduce<WARP>(value, Worst()); };
-    const bool is_uneven = batch.outcomes.residual[item] != 0;
+    const int n = batch.a.n, i = min(int(threadIdx.x % LANES), n - 1);
+    const auto largest = [](double value) { return group_reduce<LANES>(value, Worst()); };
+    const bool is_uneven = is_solved && batch.outcomes.residual[item] != 0;
     int bits = 0;
     for (int j = 0; j < n; j++)
         bits = max(bits, magnitude_bits(system.a(i, j)));
     const Real scale = Scale<Real>(bits).factor;
     const double back =
-        Scale<Real>(group_reduce<WARP>(bits, Max())).factor * reciprocal_of_scale(scale);
+        Scale<Real>(group_reduce<LANES>(bits, Max())).factor * reciprocal_of_scale(scale);
     double row_sum = 0, residual = 0;
     for (int j = 0; j < n; j++)
         row_sum += magnitude(system.a(i, j) * scale);
@@ -65,7 +68,7 @@ __global__ void solve_check(const __grid_constant__ bsv_solve_batch batch) {
             worse(residual, underflow_error<Real>(magnitude(system.b(i, rhs)), scaled_given));
     }
     residual = largest(residual);
-    if (threadIdx.x % WARP == 0)
+    if (leads)
         record_residual(batch.outcomes, item, residual);
 }
 
@@ -201,7 +204,14 @@ cudaError_t bsv_launch_solve_check(const bsv_solve_batch *batch, cudaStream_t st
     return with_type(a.type, [&](auto zero) {
         using T = decltype(zero);
         if (batch->b)
-            return launch_check(solve_check<T>, *batch, a.count, stream);
+            return with_layout<T, Tier<4, 4, 4, 4, 4>, Tier<8, 8, 8, 8, 8>,
+                               Tier<16, 16, 16, 16, 16>, Tier<32, 32, 32, 32, 32>>(
+                a.n, [&](auto layout) {
+                    constexpr int LANES = decltype(layout)::lanes,
+                                  ITEMS = SOLVE_CHECK_THREADS / LANES;
+                    return launch(solve_check<T, LANES>, (a.count + ITEMS - 1) / ITEMS,
+                                  SOLVE_CHECK_THREADS, stream, *batch);
+                });
         return with_row_layout<T>(a.n, [&](auto layout) {
             using Where = InverseCheckPlace<decltype(layout)>;
             return launch(inverse_check<decltype(layout)>, Where::blocks(a.count), Where::threads,

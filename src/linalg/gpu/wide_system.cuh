@@ -6,11 +6,11 @@
 // It follows linalg/wide/system.h, but tries only one scaling, and has no QR for pivots that grow.
 // An item for which those could change the outcome is left to the CPU.
 //
-// A thread block serves one matrix. After the factorization, each thread works on whole vectors.
+// A thread block serves one matrix. After the factorization, it works on several vectors at a time,
+// each of which is a line of cuda/device/block.cuh.
 #pragma once
 
 #include "cuda/device/retry.cuh"
-#include "cuda/device/team.cuh"
 #include "linalg/gpu/singular.cuh"
 
 namespace bsv {
@@ -23,15 +23,23 @@ BSV_INLINE bool is_in_wide_range(double size) {
     return size <= WIDE_RANGE && size >= 1 / WIDE_RANGE;
 }
 
+// Returns the number of lines in the thread block that retries an n × n system.
+BSV_HOST_AND_DEVICE int lines_of_retry(int n) {
+    constexpr int OF_WARP = WARP / LINE_LANES, MOST = MOST_BLOCK_THREADS / LINE_LANES;
+    const int lines = (n + 2 * OF_WARP - 1) / (2 * OF_WARP) * OF_WARP;
+    return lines < MOST ? lines : MOST;
+}
+
 template <class T>
 struct WideSystem {
     using W = Wide<T>;
     const bsv_retry_batch &batch;
     bsv_assumption assume;
     int n, pitch;
+    int width; // the most vectors that are worked on at a time
     double *row_scale, *column_scale;
     int *origin; // the row of A that P has moved to each place
-    W *factors, *vectors, *matrix;
+    W *inverse_pivots, *factors, *vectors, *matrix;
 
     // What `assess` has found.
     int status = BSV_PENDING;
@@ -42,16 +50,25 @@ struct WideSystem {
     BSV_HOST_AND_DEVICE WideSystem(const bsv_retry_batch &batch, bsv_assumption assume,
                                    Scratch &scratch)
         : batch(batch), assume(assume), n(batch.a.matrices.rows), pitch(n | 1),
-          row_scale(scratch.take<double>(n)), column_scale(scratch.take<double>(n)),
-          origin(scratch.take<int>(n)), factors(scratch.take<W>(int64_t(pitch) * n)),
-          vectors(scratch.take<W>(int64_t(n) * n)), matrix(scratch.take<W>(int64_t(pitch) * n)) {}
+          width(lines_of_retry(n)), row_scale(scratch.take<double>(n)),
+          column_scale(scratch.take<double>(n)), origin(scratch.take<int>(n)),
+          inverse_pivots(scratch.take<W>(n)), factors(scratch.take<W>(int64_t(pitch) * n)),
+          vectors(take_vectors(scratch)), matrix(scratch.take<W>(int64_t(pitch) * n)) {}
+
+    // Returns room for `width` vectors.
+    BSV_HOST_AND_DEVICE W *take_vectors(Scratch &scratch) const {
+        return scratch.take<W>(int64_t(pitch_for_lines(n)) * width);
+    }
 
     // Entries of R A C, and of L and U.
     BSV_INLINE W &a(int i, int j) const { return matrix[i + j * pitch]; }
     BSV_INLINE W &lu(int i, int j) const { return factors[i + j * pitch]; }
 
-    // The vector of this thread, which must be among the first n.
-    BSV_INLINE Strided<W> own_vector() const { return {vectors + threadIdx.x, n}; }
+    // Returns vector k of those in `room`.
+    BSV_INLINE W *vector(W *room, int k) const { return room + int64_t(k) * pitch_for_lines(n); }
+
+    // Returns a vector that only this thread's line uses.
+    BSV_INLINE W *own_vector() const { return vector(vectors, int(threadIdx.x / LINE_LANES)); }
 
     // Loads R A C. Returns BSV_OK, BSV_SINGULAR for a row or column of zeros, or BSV_INACCURATE.
     BSV_INLINE int load(int64_t item) const {
@@ -126,12 +143,15 @@ struct WideSystem {
                 return k;
             if (row != k)
                 swap_rows(k, row);
+            const W inverse_pivot = reciprocal(pivot);
+            if (threadIdx.x == 0)
+                inverse_pivots[k] = inverse_pivot;
             for_each_index(n - k - 1, [&](int below) {
                 W &entry = lu(k + 1 + below, k);
                 if (assume == BSV_ASSUME_SPD)
                     lu(k, k + 1 + below) = conj(entry);
                 // Equal rows must cancel exactly.
-                entry = largest_part(entry - pivot) == 0 ? make<W>(1) : entry * reciprocal(pivot);
+                entry = largest_part(entry - pivot) == 0 ? make<W>(1) : entry * inverse_pivot;
             });
             __syncthreads();
             if (k + 1 < n)
@@ -144,61 +164,74 @@ struct WideSystem {
         return n;
     }
 
-    // Overwrites the first `count` entries of x with U⁻¹ times them, for that much of U.
-    BSV_INLINE void back_substitute(int count, Strided<W> x) const {
-        for (int i = count - 1; i >= 0; i--) {
-            W sum = x[i];
-            for (int j = i + 1; j < count; j++)
-                sum = mul_add(-lu(i, j), x[j], sum);
-            x[i] = sum * reciprocal(assume == BSV_ASSUME_SPD ? make<W>(real(lu(i, i))) : lu(i, i));
+    // Overwrites the first `count` entries of the line's x with U⁻¹ times them, for that much of U.
+    BSV_INLINE void back_substitute(Line line, int count, W *x) const {
+        __syncwarp();
+        for (int i = warp_max(count) - 1; i >= 0; i--) {
+            const W known =
+                line.reduce(i + 1, count, Sum(), [&](int j) { return lu(i, j) * x[j]; });
+            if (line.leads() && i < count)
+                x[i] = (x[i] - known) * inverse_pivots[i];
+            __syncwarp();
         }
     }
 
-    // Sets x = (R A C)⁻¹ c, for the entries c(i). One thread calls it.
-    template <class Entry>
-    BSV_INLINE void solve(Entry c, Strided<W> x) const {
-        for (int i = 0; i < n; i++) {
-            W sum = c(origin[i]);
-            for (int j = 0; j < i; j++)
-                sum = mul_add(-lu(i, j), x[j], sum);
-            x[i] = sum;
+    // Overwrites the line's x with (L U)⁻¹ x. For (R A C)⁻¹ c, entry i of x must be c[origin[i]].
+    BSV_INLINE void substitute(Line line, W *x) const {
+        for (int i = 1; i < n; i++) {
+            __syncwarp();
+            const W known = line.reduce(0, i, Sum(), [&](int j) { return lu(i, j) * x[j]; });
+            if (line.leads())
+                x[i] = x[i] - known;
         }
-        back_substitute(n, x);
+        back_substitute(line, n, x);
+    }
+
+    // Sets each of the first `count` vectors in `room` to (R A C)⁻¹ c, where c(i, k) is entry i for
+    // vector k. It ends with a barrier.
+    template <class Entry>
+    BSV_INLINE void solve(int count, Entry c, W *room) const {
+        for_each_entry(n, count, [&](int i, int k) { vector(room, k)[i] = c(origin[i], k); });
+        __syncthreads();
+        for_each_line(0, count, [&](Line line) { substitute(line, vector(room, line.index)); });
+        __syncthreads();
     }
 
     // Returns ‖(R A C)⁻¹‖₁.
     BSV_INLINE double inverse_norm() const {
-        return reduce_indices(n, Worst(), [&](int j) {
-            const Strided<W> x = own_vector();
-            solve([&](int i) { return make<W>(i == j ? 1 : 0); }, x);
-            double sum = 0;
-            for (int i = 0; i < n; i++)
-                sum += magnitude(x[i]);
-            return sum;
+        double norm = 0;
+        for_each_line(0, n, [&](Line line) {
+            W *x = own_vector();
+            line.share(0, n, [&](int i) { x[i] = make<W>(i == line.index ? 1 : 0); });
+            substitute(line, x);
+            norm = worse(norm, line.reduce(0, n, Sum(), [&](int i) { return magnitude(x[i]); }));
         });
+        return block_reduce(norm, Worst());
     }
 
     // Whether some column, up to `last`, is so near a combination x of those before it that |A x| ≤
     // δ |A| |x|. A change of δ in each entry then makes A singular (Oettli and Prager, Numerische
     // Mathematik, 1964), and so no scaling can raise rcond above δ.
     BSV_INLINE bool is_singular_in_any_scaling(int last, double delta) const {
-        return reduce_indices(min(last + 1, n), Max(), [&](int k) {
-            const Strided<W> x = own_vector();
-            for (int i = 0; i <= k; i++)
-                x[i] = i < k ? -lu(i, k) : make<W>(1);
-            back_substitute(k, x);
-            for (int i = 0; i < n; i++) {
+        bool is_so = false;
+        for_each_line(0, min(last + 1, n), [&](Line line) {
+            const int k = line.index;
+            W *x = own_vector();
+            __syncwarp();
+            line.share(0, k + 1, [&](int i) { x[i] = i < k ? -lu(i, k) : make<W>(1); });
+            back_substitute(line, k, x);
+            const int has_misfit = line.reduce(0, n, Max(), [&](int i) {
                 W sum = make<W>(0);
                 double bound = 0;
                 for (int j = 0; j <= k; j++) {
                     sum = mul_add(a(i, j), x[j], sum);
                     bound += largest_part(a(i, j) * x[j]);
                 }
-                if (!(largest_part(sum) <= delta * bound && isfinite(bound)))
-                    return 0;
-            }
-            return 1;
+                return int(!(largest_part(sum) <= delta * bound && isfinite(bound)));
+            });
+            is_so |= line.live && !has_misfit;
         });
+        return __syncthreads_or(is_so);
     }
 
     BSV_INLINE bool are_uneven(const double *scales) const {

@@ -1,8 +1,19 @@
-/* The GPU methods of cholesky. The method `fused` factors a small item in one kernel, and checks it
- * in another. The other methods run in stages: pack, factor, store and check. */
+/* The GPU methods of cholesky. Our own are one kernel up to n = 64, or two for the smallest items.
+ * Larger items, and those of the method `cusolver`, go in stages: pack, factor, store and check. */
 #include "linalg/gpu/factor.h"
 #include "ops/cholesky/kernels.h"
 #include "ops/cholesky/op.h"
+
+static bsv_code run_on_grid(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    const bsv_problem *problem = context->problem;
+    const int64_t n = problem->operands[0].rows;
+    const bsv_grid_cholesky batch = {bsv_stored_operand(problem, items, 0, true),
+                                     bsv_stored_result(problem, items, BSV_CHOLESKY_L, n, n),
+                                     items->results[BSV_CHOLESKY_LOGDET],
+                                     bsv_outcomes_of(problem, items)};
+    CUDA_TRY(bsv_launch_grid_cholesky, &batch, context->stream);
+    return BSV_SUCCESS;
+}
 
 static bsv_code run_cholesky(bsv_gpu_context *context, const bsv_batch *batch, bsv_error *error) {
     const bsv_cholesky_batch items = {
@@ -14,16 +25,28 @@ static bsv_code run_cholesky(bsv_gpu_context *context, const bsv_batch *batch, b
     return BSV_SUCCESS;
 }
 
-static const bsv_gpu_implementation fused = {.state_size = sizeof(bsv_gpu_context),
-                                             .run = run_cholesky};
+static const bsv_gpu_implementation fused = {
+    .state_size = sizeof(bsv_gpu_context), .run = run_cholesky, .only_launches = true};
 
 typedef struct {
     bsv_routines routines;
     bsv_staged_cholesky batch;
 } cholesky_state;
 
+static bool fits_grid(const bsv_gpu_context *context) {
+    return context->variant == BSV_BY_OWN_KERNELS &&
+           context->problem->operands[0].rows <= BSV_GRID_CHOLESKY_MAX_SIZE;
+}
+
+static bsv_code cholesky_open(bsv_gpu_context *context, bsv_error *error) {
+    return fits_grid(context) ? bsv_routines_open((bsv_routines *)context, 0, error)
+                              : bsv_routines_open_for_check(context, error);
+}
+
 static bsv_code cholesky_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
                                  bsv_error *error) {
+    if (fits_grid(context))
+        return BSV_SUCCESS;
     cholesky_state *state = (cholesky_state *)context;
     const bsv_problem *problem = context->problem;
     const int64_t n = problem->operands[0].rows;
@@ -36,6 +59,8 @@ static bsv_code cholesky_lay_out(bsv_gpu_context *context, int64_t capacity, bsv
 }
 
 static bsv_code cholesky_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    if (fits_grid(context))
+        return run_on_grid(context, items, error);
     cholesky_state *state = (cholesky_state *)context;
     const bsv_problem *problem = context->problem;
     const bsv_stored a = bsv_stored_operand(problem, items, 0, true);
@@ -58,8 +83,9 @@ static bsv_code cholesky_run(bsv_gpu_context *context, const bsv_batch *items, b
     return BSV_SUCCESS;
 }
 
-static const bsv_gpu_implementation staged = {sizeof(cholesky_state), bsv_routines_open_for_check,
-                                              bsv_routines_close, cholesky_lay_out, cholesky_run};
+static const bsv_gpu_implementation staged = {sizeof(cholesky_state), cholesky_open,
+                                              bsv_routines_close,     cholesky_lay_out,
+                                              cholesky_run,           .only_launches = true};
 
 const bsv_gpu_method_entry bsv_cholesky_gpu_methods[] = {
     {"fused", false, &fused, BSV_BY_OWN_KERNELS, bsv_launch_cholesky_retry},

@@ -24,7 +24,7 @@ struct CholeskyRetry {
         const int n = system.n;
         const Stored<T> stored =
             item_of<T>(batch.results[BSV_CHOLESKY_L], item, n, n, batch.options.column_major);
-        const Stored<W> l(system.vectors, n, n, true); // as it was stored
+        const Stored<W> l(system.matrix, n, n, true); // as it was stored, in place of D A D
         const auto diagonal_factor = [&](int i, int j) {
             return sqrt(real(system.lu(j, j))) * reciprocal_of_scale(system.row_scale[i]);
         };
@@ -53,5 +53,6 @@ struct CholeskyRetry {
 cudaError_t bsv_launch_cholesky_retry(const bsv_retry_batch *batch, bsv_retry_needs *needs,
                                       cudaStream_t stream) {
     const bsv_matrices &a = batch->a.matrices;
-    return bsv::launch_typed_retry<bsv::CholeskyRetry>(*batch, needs, a.rows / 2, stream);
+    return bsv::launch_typed_retry<bsv::CholeskyRetry>(*batch, needs, bsv::lines_of_retry(a.rows),
+                                                       stream);
 }

@@ -23,6 +23,19 @@ cudaError_t bsv_launch_cholesky(const bsv_cholesky_batch *batch, cudaStream_t st
 /* Computes the residual and the rcond of each item, from the results of bsv_launch_cholesky. */
 cudaError_t bsv_launch_cholesky_check(const bsv_cholesky_batch *batch, cudaStream_t stream);
 
+/* The operand and the results of the kernel that gives a grid of threads to each item. */
+typedef struct {
+    bsv_stored a;
+    bsv_matrices factor;
+    void *logdet;
+    bsv_outcomes outcomes;
+} bsv_grid_cholesky;
+
+enum { BSV_GRID_CHOLESKY_MAX_SIZE = 64 };
+
+/* Writes L, log det A, the status and any residual and rcond. A failed item gets NaN. */
+cudaError_t bsv_launch_grid_cholesky(const bsv_grid_cholesky *batch, cudaStream_t stream);
+
 /* The arrays of the methods that run in stages: pack, factor, store and check. D is the diagonal
  * scale that takes A's diagonal near 1. */
 typedef struct {

@@ -1,6 +1,7 @@
 // The residual of eigh for n ≤ 32, from the input and the results as stored.
 #include "cuda/device/layouts.cuh"
 #include "linalg/gpu/hermitian.cuh"
+#include "linalg/gpu/tile_product.cuh"
 #include "ops/eigh/check.cuh"
 
 namespace bsv {
@@ -15,30 +16,10 @@ BSV_INLINE Real scaled_value(const bsv_eigh_batch &batch, int64_t item, int j, R
                : static_cast<const Real *>(batch.spectrum)[item * batch.a.n + j];
 }
 
-// Returns this lane's share of ‖M V − E‖². `m` holds the lane's rows of M, the tile `v` holds the k
-// columns of V, and expected(i, column) is an entry of E.
-template <class L, class Expected>
-BSV_INLINE typename L::Real product_error(const typename L::Rows &m, const typename L::Tile &v,
-                                          int k, Expected expected) {
-    typename L::Real sum = 0;
-    for (int column = 0; column < k; column++)
-#pragma unroll
-        for (int r = 0; r < L::rows; r++) {
-            typename L::T error = -expected(L::row(r), column);
-#pragma unroll
-            for (int j = 0; j < L::size; j++)
-                error = mul_add(m[r][j], v[j][column], error);
-            sum = dot_add(error, error, sum);
-        }
-    return sum;
-}
-
 template <class L>
 __global__ void __launch_bounds__(TilePlace<L>::threads)
     eigh_check_small(bsv_eigh_batch batch, TileMap input, TileMap output) {
-    using T = typename L::T;
     using Real = typename L::Real;
-    static_assert(L::size % L::lanes == 0);
     const TilePlace<L> place(batch.a.count);
     if (place.warp_items == 0)
         return;
@@ -52,18 +33,12 @@ __global__ void __launch_bounds__(TilePlace<L>::threads)
         sums.add_value(scaled_value(batch, item, j, scale));
     if (batch.vectors) {
         load_tiles(place, output, batch.vectors);
-        const typename L::Tile &v = place.storage().tile;
+        const auto v = [&](int i, int column) { return place.storage().tile[i][column]; };
         const Real *values = static_cast<const Real *>(batch.values) + item * batch.k;
-        sums.first = product_error<L>(rows, v, batch.k, [&](int i, int column) {
-            return v[i][column] * (values[column] * scale);
+        sums.first = product_error<L>(rows, batch.k, v, [&](int i, int column) {
+            return v(i, column) * (values[column] * scale);
         });
-#pragma unroll
-        for (int r = 0; r < L::rows; r++)
-#pragma unroll
-            for (int j = 0; j < L::size; j++)
-                rows[r][j] = conj(v[j][L::row(r)]);
-        sums.second = product_error<L>(
-            rows, v, batch.k, [](int i, int column) { return make<T>(i == column ? 1 : 0); });
+        sums.second = gram_error<L>(batch.k, v);
     }
     const Sums total = sums.of_group<L::lanes>();
     if (place.in_batch() && L::lane() == 0)

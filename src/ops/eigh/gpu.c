@@ -125,6 +125,7 @@ static bsv_code fused_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
     bind(state, items);
     if (!has_b(context->problem)) {
         CUDA_TRY(launch_standard[context->problem->type], &batch->items, context->stream);
+        CUDA_TRY(bsv_launch_graded_eigh, &batch->items, context->stream);
         if (items->residual)
             CUDA_TRY(bsv_launch_eigh_check_small, &batch->items, context->stream);
         return BSV_SUCCESS;
@@ -137,8 +138,10 @@ static bsv_code fused_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
     return check(state, error);
 }
 
-static const bsv_gpu_implementation fused = {
-    .state_size = sizeof(eigh_state), .lay_out = fused_lay_out, .run = fused_run};
+static const bsv_gpu_implementation fused = {.state_size = sizeof(eigh_state),
+                                             .lay_out = fused_lay_out,
+                                             .run = fused_run,
+                                             .only_launches = true};
 
 static bsv_code staged_open(bsv_gpu_context *context, bsv_error *error) {
     eigh_state *state = (eigh_state *)context;
@@ -248,8 +251,9 @@ static bsv_code staged_run(bsv_gpu_context *context, const bsv_batch *items, bsv
     return items->residual ? check(state, error) : BSV_SUCCESS;
 }
 
-static const bsv_gpu_implementation staged = {sizeof(eigh_state), staged_open, staged_close,
-                                              staged_lay_out, staged_run};
+static const bsv_gpu_implementation staged = {sizeof(eigh_state), staged_open,
+                                              staged_close,       staged_lay_out,
+                                              staged_run,         .only_launches = true};
 
 const bsv_gpu_method_entry bsv_eigh_gpu_methods[] = {
     {"fused", false, &fused, BSV_BY_OWN_KERNELS, bsv_launch_eigh_retry},

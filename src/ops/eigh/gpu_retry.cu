@@ -18,9 +18,6 @@ template <class T>
 struct EighRetry {
     using W = Wide<T>;
     using Real = RealOf<T>;
-    // The least size of a row, as core/retry_limits.h defines it, and of a pivot. The largest entry
-    // is about 1.
-    static constexpr double LEAST_SIZE = 0x1p-360;
     const bsv_retry_batch &batch;
     int n, even_n; // two-sided Jacobi pads an odd matrix with zeros
     double *values;
@@ -51,12 +48,12 @@ struct EighRetry {
     // Whether a row is so small that its eigenvalue could underflow on the way.
     BSV_INLINE bool has_tiny_row(const Source<T> &a, double scale) const {
         return reduce_indices(n, Max(), [&](int i) {
-            if (fabs(real(matrix()[i][i])) >= LEAST_SIZE)
+            if (fabs(real(matrix()[i][i])) >= BSV_LEAST_GRADED_SIZE)
                 return 0;
             double size = 0;
             for (int j = 0; j < n; j++)
                 size = max(size, largest_part(a(i, j)));
-            return int(size > 0 && abs2(size * scale) < LEAST_SIZE);
+            return int(size > 0 && abs2(size * scale) < BSV_LEAST_GRADED_SIZE);
         });
     }
 
@@ -78,7 +75,7 @@ struct EighRetry {
             const double pivot = group_reduce<WARP>(own, Max());
             const int p = group_reduce<WARP>(own == pivot ? own_row : n, Min());
             __syncthreads();
-            if (pivot < LEAST_SIZE)
+            if (pivot < BSV_LEAST_GRADED_SIZE)
                 return false;
             const double normalizer = inverse_sqrt(pivot);
             for_each_index(n, [&](int i) {
@@ -186,7 +183,8 @@ struct EighRetry {
         const double largest =
             reduce_entries(n, n, Worst(), [&](int i, int j) { return largest_part(a(i, j)); });
         const double scale = unit_scale(largest);
-        if (!(largest > 0x1p-600 && isfinite(largest)) || !is_clearly_hermitian<T>(batch.a, item))
+        if (!(largest > BSV_LEAST_GRADED_ENTRY && isfinite(largest)) ||
+            !is_clearly_hermitian<T>(batch.a, item))
             return {};
         load(a, scale);
         if (has_tiny_row(a, scale) || !decompose(a, scale) ||

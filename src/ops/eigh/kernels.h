@@ -28,6 +28,15 @@ typedef cudaError_t bsv_eigh_launcher(const bsv_eigh_batch *batch, cudaStream_t 
 /* Solves A v = λ v for n ≤ 32. Writes the results and the statuses, but not the residuals. */
 bsv_eigh_launcher BSV_EACH_TYPE(bsv_launch_eigh_fused);
 
+/* Solves again, in double precision, the positive definite items that bsv_launch_eigh_fused has
+ * left to the retry, and makes them BSV_OK. It leaves `spectrum` as it is. */
+cudaError_t bsv_launch_graded_eigh(const bsv_eigh_batch *batch, cudaStream_t stream);
+
+/* The range of an item that is solved again on the GPU: the least size of its largest entry, and
+ * relative to that, of a pivot and of a row as core/retry_limits.h defines it. */
+#define BSV_LEAST_GRADED_ENTRY 0x1p-600
+#define BSV_LEAST_GRADED_SIZE 0x1p-360
+
 /* Solves A v = λ B v for n ≤ 32. Writes the results and the statuses. For values only it also
  * writes the residuals, if they are wanted. */
 bsv_eigh_launcher BSV_EACH_TYPE(bsv_launch_pencil_fused);

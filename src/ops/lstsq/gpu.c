@@ -1,13 +1,14 @@
-/* The GPU methods of lstsq. The method `fused` is one kernel. The other dense methods factor A, or
- * the adjoint of a wide A, so that the matrix is never wide. The method `block` tries QR first, and
- * computes the SVD only of the matrices that QR does not prove to have full rank. The method
- * `cusolver` always computes the SVD. */
+/* The GPU methods of lstsq. The methods `fused` and `jacobi` are one kernel each. The other dense
+ * methods factor A, or the adjoint of a wide A, so that the matrix is never wide. The method
+ * `block` tries QR first, and computes the SVD only of the matrices that QR does not prove to have
+ * full rank. The method `cusolver` always computes the SVD. */
 #include "linalg/gpu/factor.h"
 #include "linalg/gpu/system.h"
 #include "linalg/system.h"
 #include "ops/lstsq/kernels.h"
 
-static bsv_code fused_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+static bsv_code run_kernel(bsv_lstsq_launcher *launch, const bsv_gpu_context *context,
+                           const bsv_batch *items, bsv_error *error) {
     const bsv_problem *problem = context->problem;
     const bsv_fused_lstsq batch = {.a = bsv_stored_operand(problem, items, 0, false).matrices,
                                    .b = bsv_stored_operand(problem, items, 1, false).matrices,
@@ -18,12 +19,22 @@ static bsv_code fused_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
                                    .scales_for_rank = problem->options.scales_for_rank,
                                    .rank = items->results[problem->rank_result],
                                    .outcomes = bsv_outcomes_of(problem, items)};
-    CUDA_TRY(bsv_launch_fused_lstsq, &batch, context->stream);
+    CUDA_TRY(launch, &batch, context->stream);
     return BSV_SUCCESS;
 }
 
-static const bsv_gpu_implementation fused = {.state_size = sizeof(bsv_gpu_context),
-                                             .run = fused_run};
+static bsv_code fused_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    return run_kernel(bsv_launch_fused_lstsq, context, items, error);
+}
+
+static bsv_code jacobi_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    return run_kernel(bsv_launch_jacobi_lstsq, context, items, error);
+}
+
+static const bsv_gpu_implementation jacobi = {
+    .state_size = sizeof(bsv_gpu_context), .run = jacobi_run, .only_launches = true};
+static const bsv_gpu_implementation fused = {
+    .state_size = sizeof(bsv_gpu_context), .run = fused_run, .only_launches = true};
 
 typedef struct {
     bsv_routines routines;
@@ -72,19 +83,24 @@ static bsv_code lstsq_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
         BSV_TRY(bsv_pack_tall(context, items, &batch->a, error));
         if (batch->has_full_rank)
             CUDA_TRY(bsv_launch_block_qr, batch, context->stream);
-        BSV_TRY(
-            bsv_factor_svd(&state->routines, &batch->a, &batch->svd, batch->has_full_rank, error));
+        if (batch->has_full_rank && batch->a.matrices.rows <= BSV_FUSED_MAX_SIZE)
+            CUDA_TRY(bsv_launch_small_svd, batch, context->stream);
+        else
+            BSV_TRY(bsv_factor_svd(&state->routines, &batch->a, &batch->svd, batch->has_full_rank,
+                                   error));
     }
     context->is_factored = problem->operands[0].is_shared;
     CUDA_TRY(bsv_launch_least_squares, batch, context->stream);
     return BSV_SUCCESS;
 }
 
-static const bsv_gpu_implementation staged = {sizeof(lstsq_state), lstsq_open, bsv_routines_close,
-                                              lstsq_lay_out, lstsq_run};
+static const bsv_gpu_implementation staged = {sizeof(lstsq_state), lstsq_open,
+                                              bsv_routines_close,  lstsq_lay_out,
+                                              lstsq_run,           .only_launches = true};
 
 const bsv_gpu_method_entry bsv_lstsq_gpu_methods[] = {
     {"fused", false, &fused, BSV_BY_OWN_KERNELS, bsv_launch_lstsq_retry},
+    {"jacobi", false, &jacobi, BSV_BY_OWN_KERNELS, bsv_launch_lstsq_retry},
     {"block", false, &staged, BSV_BY_OWN_KERNELS, bsv_launch_lstsq_retry},
     {"cusolver", false, &staged, BSV_BY_VENDOR, bsv_launch_lstsq_retry},
 #if BSV_WITH_CSRQR

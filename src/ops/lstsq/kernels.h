@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-/* Tall fits in single precision, as the caller stores them, for the method `fused`. */
+/* Fits as the caller stores them, for the methods that are one kernel. */
 typedef struct {
     bsv_matrices a, b, x;
     double rcond;         /* singular values up to rcond times the largest count as zero */
@@ -20,7 +20,10 @@ typedef struct {
 } bsv_fused_lstsq;
 
 /* Writes x, the rank, the status and any residual of each fit. */
-cudaError_t bsv_launch_fused_lstsq(const bsv_fused_lstsq *batch, cudaStream_t stream);
+typedef cudaError_t bsv_lstsq_launcher(const bsv_fused_lstsq *batch, cudaStream_t stream);
+
+/* The methods `fused` and `jacobi`. */
+bsv_lstsq_launcher bsv_launch_fused_lstsq, bsv_launch_jacobi_lstsq;
 
 /* The arrays of a batch of dense least-squares problems. An item is solved by its QR factors if
  * they prove that its matrix has full rank, and otherwise by its SVD. */
@@ -46,6 +49,10 @@ enum { BSV_REFLECTION_ELEMENTS = 4 };
 /* Computes the QR factors of each packed matrix, which it leaves unchanged. Sets `has_full_rank`,
  * and an estimate of rcond in the matrix's properties. */
 cudaError_t bsv_launch_block_qr(const bsv_staged_lstsq *batch, cudaStream_t stream);
+
+/* Does what bsv_launch_block_svd does with `has_full_rank`, but faster and only for up to 32 rows.
+ */
+cudaError_t bsv_launch_small_svd(const bsv_staged_lstsq *batch, cudaStream_t stream);
 
 /* Solves for every right-hand side, and writes x, the rank, the status and any residual. The caller
  * must first compute the SVD of each matrix that `has_full_rank` does not mark. */

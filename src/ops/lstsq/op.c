@@ -79,12 +79,15 @@ static const char *why_not_fused(const bsv_problem *problem) {
     return NULL;
 }
 
-/* A nearly square matrix is too often beyond the condition that `fused` solves, and its threads
- * take the right-hand sides one after another. */
-static bool is_usual_fit(const bsv_problem *problem) {
+/* The methods that are one kernel have few threads for an item's right-hand sides. */
+static bool has_few_rhs(const bsv_problem *problem) {
     enum { MOST_RHS = 8 };
-    return problem->operands[0].rows >= 2 * problem->operands[0].columns &&
-           problem->operands[1].columns <= MOST_RHS;
+    return problem->operands[1].columns <= MOST_RHS;
+}
+
+/* A nearly square matrix is too often beyond the condition that `fused` solves. */
+static bool is_usual_fit(const bsv_problem *problem) {
+    return problem->operands[0].rows >= 2 * problem->operands[0].columns && has_few_rhs(problem);
 }
 
 static const bsv_method methods[] = {
@@ -98,6 +101,8 @@ static const bsv_method methods[] = {
      .max_size = LARGEST_EXPANDED_SIZE, .cpu = dense_retry},
     {"fused", "our own kernel, for tall fits in single precision", BSV_DEVICE_GPU,
      .max_size = BSV_LARGEST_PACKED_SIZE, .why_not = why_not_fused, .suits = is_usual_fit},
+    {"jacobi", "our own SVD in one kernel, for dense matrices up to 8", BSV_DEVICE_GPU,
+     .max_size = BSV_JACOBI_FIT_MAX_SIZE, .suits = has_few_rhs},
     {"block", "our own QR and SVD, for dense matrices", BSV_DEVICE_GPU,
      .max_size = BSV_LARGEST_PACKED_SIZE, .suits = bsv_jacobi_svd_is_faster},
     {"cusolver", "cuSOLVER's SVD, for dense matrices", BSV_DEVICE_GPU,

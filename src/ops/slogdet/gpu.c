@@ -22,8 +22,9 @@ static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error 
     return BSV_SUCCESS;
 }
 
-static const bsv_gpu_implementation staged = {sizeof(bsv_staged_system), open_libraries,
-                                              bsv_routines_close, lay_out, run};
+static const bsv_gpu_implementation staged = {
+    sizeof(bsv_staged_system), open_libraries, bsv_routines_close, lay_out, run,
+    .only_launches = true};
 
 const bsv_gpu_method_entry bsv_slogdet_gpu_methods[] = {
     {"block", false, &staged, BSV_BY_OWN_KERNELS, bsv_launch_slogdet_retry},

@@ -28,10 +28,9 @@ struct DeterminantRetry {
     BSV_INLINE double probe_residual() const {
         const int n = system.n;
         const auto probe = [](int i) { return make<W>(bsv_random_uniform(0, i)); };
-        const Strided<W> y = {system.vectors, 1};
-        if (threadIdx.x == 0)
-            system.solve(probe, y);
-        __syncthreads();
+        const W *y = system.vectors;
+        system.solve(
+            1, [&](int i, int) { return probe(i); }, system.vectors);
         double error = 0, norm = 0;
         for_each_index(n, [&](int i) {
             W misfit = probe(i);
@@ -78,5 +77,6 @@ struct DeterminantRetry {
 cudaError_t bsv_launch_slogdet_retry(const bsv_retry_batch *batch, bsv_retry_needs *needs,
                                      cudaStream_t stream) {
     const bsv_matrices &a = batch->a.matrices;
-    return bsv::launch_typed_retry<bsv::DeterminantRetry>(*batch, needs, a.rows / 2, stream);
+    return bsv::launch_typed_retry<bsv::DeterminantRetry>(*batch, needs,
+                                                          bsv::lines_of_retry(a.rows), stream);
 }

@@ -18,10 +18,13 @@ static bsv_code run_svd(bsv_gpu_context *context, const bsv_batch *batch, bsv_er
                                  .vh = batch->results[BSV_SVD_VH],
                                  .outcomes = bsv_outcomes_of(problem, batch)};
     CUDA_TRY(bsv_launch_svd, &items, context->stream);
+    if (batch->residual)
+        CUDA_TRY(bsv_launch_svd_check, &items, context->stream);
     return BSV_SUCCESS;
 }
 
-static const bsv_gpu_implementation fused = {.state_size = sizeof(bsv_gpu_context), .run = run_svd};
+static const bsv_gpu_implementation fused = {
+    .state_size = sizeof(bsv_gpu_context), .run = run_svd, .only_launches = true};
 
 typedef struct {
     bsv_routines routines;
@@ -82,8 +85,9 @@ static bsv_code svd_run(bsv_gpu_context *context, const bsv_batch *items, bsv_er
     return BSV_SUCCESS;
 }
 
-static const bsv_gpu_implementation staged = {sizeof(svd_state), bsv_routines_open_for_check,
-                                              bsv_routines_close, svd_lay_out, svd_run};
+static const bsv_gpu_implementation staged = {
+    sizeof(svd_state), bsv_routines_open_for_check, bsv_routines_close, svd_lay_out,
+    svd_run,           .only_launches = true};
 
 const bsv_gpu_method_entry bsv_svd_gpu_methods[] = {
     {"fused", false, &fused, BSV_BY_OWN_KERNELS, bsv_launch_svd_retry},

@@ -23,9 +23,11 @@ typedef struct {
     bsv_outcomes outcomes;
 } bsv_svd_batch;
 
-/* Decomposes each A, for m, n ≤ 32. Writes the results, the statuses and, if they are wanted, the
- * residuals. */
+/* Decomposes each A, for m, n ≤ 32. Writes the results and the statuses. */
 cudaError_t bsv_launch_svd(const bsv_svd_batch *batch, cudaStream_t stream);
+
+/* Computes the residuals, from the results of bsv_launch_svd as they are stored. */
+cudaError_t bsv_launch_svd_check(const bsv_svd_batch *batch, cudaStream_t stream);
 
 /* The arrays of the methods that run in stages: pack, factor, store and check. */
 typedef struct {
