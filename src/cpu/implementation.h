@@ -26,6 +26,15 @@ struct bsv_cpu_implementation {
     int64_t group;         /* if not 0, `solve` takes up to this many items at once */
 };
 
+/* Defines `name`, a `workspace_bytes` that measures what lay_out(problem, arena) takes. */
+#define BSV_MEASURE_WORKSPACE(name, lay_out)                                                       \
+    static int64_t name(const bsv_problem *problem, int variant) {                                 \
+        (void)variant;                                                                             \
+        bsv_arena arena = {0};                                                                     \
+        lay_out(problem, &arena);                                                                  \
+        return arena.used;                                                                         \
+    }
+
 /* Returns the most items that the method solves in one call. */
 static inline int64_t bsv_group_of(const bsv_cpu_implementation *method) {
     return bsv_max(method->group, 1);

@@ -233,13 +233,16 @@ static int64_t rhs_of(const bsv_problem *problem) {
     return problem->operands[problem->operand_count - 1].columns;
 }
 
+static bsv_dense_system lay_out(const bsv_problem *problem, bsv_arena *arena) {
+    return TYPED(bsv_dense_system_lay_out)(problem, rhs_of(problem), arena);
+}
+
 static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
                          void *memory, bsv_error *error) {
     (void)variant;
     (void)error;
     bsv_arena arena = bsv_arena_at(memory);
-    const bsv_dense_system space =
-        TYPED(bsv_dense_system_lay_out)(problem, rhs_of(problem), &arena);
+    const bsv_dense_system space = lay_out(problem, &arena);
     if (!problem->operands[0].is_shared || !space.properties->is_factored)
         TYPED(bsv_dense_system_factor)(&space, item->operands[0]);
     bsv_status status = space.properties->status;
@@ -260,12 +263,7 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
     return BSV_SUCCESS;
 }
 
-static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
-    (void)variant;
-    bsv_arena arena = {0};
-    TYPED(bsv_dense_system_lay_out)(problem, rhs_of(problem), &arena);
-    return arena.used;
-}
+BSV_MEASURE_WORKSPACE(workspace_bytes, lay_out)
 
 const bsv_cpu_implementation TYPED(bsv_system_lapack) = {.workspace_bytes = workspace_bytes,
                                                          .solve = solve_in};

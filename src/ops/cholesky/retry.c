@@ -19,11 +19,15 @@ static void store_factor(const bsv_system *system, const bsv_batch *item) {
     store_real_at(system->problem, item->results[BSV_CHOLESKY_LOGDET], 0, logdet);
 }
 
+static bsv_system lay_out(const bsv_problem *problem, bsv_arena *arena) {
+    return TYPED(bsv_system_lay_out)(problem, BSV_ASSUME_SPD, arena);
+}
+
 static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
                          void *memory, bsv_error *error) {
     (void)variant;
     bsv_arena arena = bsv_arena_at(memory);
-    const bsv_system system = TYPED(bsv_system_lay_out)(problem, BSV_ASSUME_SPD, &arena);
+    const bsv_system system = lay_out(problem, &arena);
     BSV_TRY(TYPED(bsv_system_assess)(&system, item, error));
     const bsv_status status = system.properties->status;
     double residual = 0;
@@ -38,12 +42,7 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
     return BSV_SUCCESS;
 }
 
-static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
-    (void)variant;
-    bsv_arena arena = {0};
-    TYPED(bsv_system_lay_out)(problem, BSV_ASSUME_SPD, &arena);
-    return arena.used;
-}
+BSV_MEASURE_WORKSPACE(workspace_bytes, lay_out)
 
 const bsv_cpu_implementation TYPED(bsv_cholesky_retry) = {
     .workspace_bytes = workspace_bytes, .solve = solve_in, .takes_term_sizes = true};

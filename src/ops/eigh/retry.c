@@ -256,12 +256,7 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
     return BSV_SUCCESS;
 }
 
-static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
-    (void)variant;
-    bsv_arena arena = {0};
-    lay_out(problem, &arena);
-    return arena.used;
-}
+BSV_MEASURE_WORKSPACE(workspace_bytes, lay_out)
 
 const bsv_cpu_implementation TYPED(bsv_eigh_retry) = {
     .workspace_bytes = workspace_bytes, .solve = solve_in, .takes_term_sizes = true};

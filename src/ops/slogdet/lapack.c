@@ -27,12 +27,16 @@ static double check_factors(const bsv_dense_system *space) {
     return probe_residual(n, space->matrix, space->x, space->b, space->bounds);
 }
 
+static bsv_dense_system lay_out(const bsv_problem *problem, bsv_arena *arena) {
+    return TYPED(bsv_dense_system_lay_out)(problem, 1, arena);
+}
+
 static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
                          void *memory, bsv_error *error) {
     (void)variant;
     (void)error;
     bsv_arena arena = bsv_arena_at(memory);
-    const bsv_dense_system space = TYPED(bsv_dense_system_lay_out)(problem, 1, &arena);
+    const bsv_dense_system space = lay_out(problem, &arena);
     TYPED(bsv_dense_system_factor)(&space, item->operands[0]);
     bsv_status status = space.properties->status;
     /* A zero pivot may come from this type's rounding, so only the retry calls a determinant zero.
@@ -45,12 +49,7 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
     return BSV_SUCCESS;
 }
 
-static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
-    (void)variant;
-    bsv_arena arena = {0};
-    TYPED(bsv_dense_system_lay_out)(problem, 1, &arena);
-    return arena.used;
-}
+BSV_MEASURE_WORKSPACE(workspace_bytes, lay_out)
 
 const bsv_cpu_implementation TYPED(bsv_slogdet_lapack) = {.workspace_bytes = workspace_bytes,
                                                           .solve = solve_in};

@@ -25,11 +25,15 @@ static bsv_code check_or_refactor(const bsv_system *system, double *residual, bs
     return BSV_SUCCESS;
 }
 
+static bsv_system lay_out(const bsv_problem *problem, bsv_arena *arena) {
+    return TYPED(bsv_system_lay_out)(problem, problem->options.assume, arena);
+}
+
 static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
                          void *memory, bsv_error *error) {
     (void)variant;
     bsv_arena arena = bsv_arena_at(memory);
-    const bsv_system system = TYPED(bsv_system_lay_out)(problem, problem->options.assume, &arena);
+    const bsv_system system = lay_out(problem, &arena);
     BSV_TRY(TYPED(bsv_system_assess)(&system, item, error));
     const bsv_system_properties *properties = system.properties;
     double residual = 0;
@@ -46,12 +50,7 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
     return BSV_SUCCESS;
 }
 
-static int64_t workspace_bytes(const bsv_problem *problem, int variant) {
-    (void)variant;
-    bsv_arena arena = {0};
-    TYPED(bsv_system_lay_out)(problem, problem->options.assume, &arena);
-    return arena.used;
-}
+BSV_MEASURE_WORKSPACE(workspace_bytes, lay_out)
 
 const bsv_cpu_implementation TYPED(bsv_slogdet_retry) = {
     .workspace_bytes = workspace_bytes, .solve = solve_in, .takes_term_sizes = true};
