@@ -145,6 +145,8 @@ def test_cholesky(method, n, dtype):
         output["logdet"][good], logdet[good], rtol=4 * eps(dtype), atol=400 * n * eps(dtype)
     )
     assert np.all(output["residual"][good] <= (n + 3) * eps(dtype))
+    unchecked = dense("cholesky", stored[good], *method, "--no-check")
+    assert all(np.array_equal(unchecked[name], output[name][good]) for name in ["L", "logdet"])
 
 
 @every_method

@@ -144,13 +144,10 @@ def _torch_on(device: Any) -> Library:
             return tensor
         return _distinct(tensor, tensor.stride()).to(dtypes[index]).broadcast_to(tensor.shape)
 
-    @functools.lru_cache(256)
-    def model(index: int, shape: tuple[int, ...]) -> Any:
-        return torch.empty((), dtype=dtypes[index], device=device).expand(shape)
-
-    def empty(index: int, shape: tuple[int, ...]) -> Any:
-        """This takes half as long as torch.empty, which has more arguments to read."""
-        return torch.empty_like(model(index, shape))
+    def allocator(dtype: Any) -> Callable[[tuple[int, ...]], Any]:
+        """Copying a model's shape takes half as long as torch.empty, which reads more arguments."""
+        model = functools.lru_cache(torch.empty((), dtype=dtype, device=device).expand)
+        return lambda shape: torch.empty_like(model(shape))
 
     # The public torch.cuda.current_stream takes longer than the launch of a kernel.
     stream = torch._C._cuda_getCurrentRawStream if device.type == "cuda" else None
@@ -161,7 +158,7 @@ def _torch_on(device: Any) -> Library:
         convert,
         torch.Tensor.stride,
         torch.utils.dlpack.to_dlpack,
-        tuple(functools.partial(empty, index) for index in range(len(TYPES))),
+        tuple(map(allocator, dtypes)),
         functools.partial(stream, device.index) if stream else None,
         lambda tensor: np.asarray(tensor.cpu()),
     )

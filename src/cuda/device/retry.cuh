@@ -131,7 +131,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     retry_items(const __grid_constant__ bsv_retry_batch batch) {
     const Share share(batch.outcomes.status, batch.count);
     const unsigned seen = share.survey();
-    bool has_failures = seen & ~(Share::FOR_RETRY | 1U << BSV_OK), is_left = false;
+    bool has_failures = seen & ~Share::FOR_RETRY, is_left = false;
     if (__syncthreads_or(int(seen & Share::FOR_RETRY))) {
         Scratch scratch = {shared_at<char>(0), batch.scratch + blockIdx.x * batch.slot_bytes,
                            batch.shared_room};

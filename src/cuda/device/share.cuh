@@ -27,21 +27,34 @@ struct Share {
         return (((k >> shift) * gridDim.x + blockIdx.x) << shift) + (k & ((1 << shift) - 1));
     }
 
-    // Returns the status of that item, or BSV_OK beyond the batch. It has no branch, so that
-    // several loads can be under way at once.
+    // Returns the status of that item, or BSV_OK beyond the batch.
     BSV_INLINE int status(int64_t k) const {
-        return statuses[min(item(k), count - 1)] * int(item(k) < count);
+        return item(k) < count ? statuses[item(k)] : int(BSV_OK);
     }
 
-    // Returns a set with the bit 1 << s for each status s among this thread's part of the items.
+    // Whether two wide loads show that the 32 neighbours from number k on are all BSV_OK.
+    BSV_INLINE bool are_plainly_ok(int64_t k) const {
+        const uint8_t *first = statuses + min(item(k), count);
+        if (item(k) + WARP > count || reinterpret_cast<uintptr_t>(first) % sizeof(uint4) != 0)
+            return false;
+        const uint4 low = reinterpret_cast<const uint4 *>(first)[0];
+        const uint4 high = reinterpret_cast<const uint4 *>(first)[1];
+        return (low.x | low.y | low.z | low.w | high.x | high.y | high.z | high.w) == 0;
+    }
+
+    // Returns a set with the bit 1 << s for each failing status s among this thread's part of the
+    // items.
     BSV_INLINE unsigned survey() const {
-        constexpr int AHEAD = 16;
         unsigned seen = 0;
-        for (int64_t k = threadIdx.x; k < length; k += int64_t(AHEAD) * blockDim.x)
-#pragma unroll
-            for (int64_t ahead = 0; ahead < AHEAD; ahead++)
-                seen |= 1U << status(k + ahead * blockDim.x) % WARP;
-        return seen;
+        for (int64_t k = int64_t(threadIdx.x) << shift; k < length;
+             k += int64_t(blockDim.x) << shift) {
+            if (shift > 0 && are_plainly_ok(k))
+                continue;
+#pragma unroll 8
+            for (int within = 0; within < 1 << shift; within++)
+                seen |= 1U << status(k + within) % WARP;
+        }
+        return seen & ~(1U << BSV_OK);
     }
     static constexpr unsigned FOR_RETRY = 1 << BSV_NO_CONVERGENCE | 1 << BSV_INACCURATE;
 

@@ -132,7 +132,8 @@ cudaError_t bsv_launch_cholesky_check(const bsv_cholesky_batch *batch, cudaStrea
     using namespace bsv;
     const bsv_hermitian_batch &a = batch->a;
     return with_type(a.type, [&](auto zero) {
-        return with_row_layout<decltype(zero)>(a.n, [&](auto layout) {
+        return with_layout<decltype(zero), Tier<4, 1, 1, 2, 2>, Tier<8, 4, 4, 4, 8>,
+                           Tier<BSV_CHOLESKY_CHECK_MAX_SIZE, 8, 8, 8, 16>>(a.n, [&](auto layout) {
             using Where = CholeskyCheckPlace<decltype(layout)>;
             return launch(cholesky_check<decltype(layout)>, Where::blocks(a.count), Where::threads,
                           stream, *batch, hermitian_map(a), TileMap(a.n, a.n, a.column_major));

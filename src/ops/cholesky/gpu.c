@@ -16,6 +16,8 @@ static bsv_code run_on_grid(bsv_gpu_context *context, const bsv_batch *items, bs
 }
 
 static bsv_code run_cholesky(bsv_gpu_context *context, const bsv_batch *batch, bsv_error *error) {
+    if (batch->residual && context->problem->operands[0].rows > BSV_CHOLESKY_CHECK_MAX_SIZE)
+        return run_on_grid(context, batch, error);
     const bsv_cholesky_batch items = {
         bsv_small_operand(context->problem, batch, 0), batch->results[BSV_CHOLESKY_L],
         batch->results[BSV_CHOLESKY_LOGDET], bsv_outcomes_of(context->problem, batch)};

@@ -1,12 +1,15 @@
 // Cholesky with its checks in one kernel, for n ≤ 64. With D the diagonal scale that takes A's
 // diagonal near 1, it eliminates in M = D A D. Step k computes
 //
-//     fᵢₖ = mᵢₖ / √mₖₖ for i ≥ k,    and then    mᵢⱼ ← mᵢⱼ − mᵢₖ conj(mⱼₖ) / mₖₖ,
+//     fᵢₖ = mᵢₖ / √mₖₖ for i ≥ k,    and then    mᵢⱼ ← mᵢⱼ − fᵢₖ conj(fⱼₖ),
 //
 // so that D A D = F Fᴴ and L = D⁻¹ F. The factor needs that update only for i, j > k. For the
 // condition it is applied to all entries, and row and column k become mᵢₖ / mₖₖ with −1 / mₖₖ on
 // the diagonal. That is Gauss–Jordan elimination, which ends with M = −(D A D)⁻¹ (Goodnight, "A
 // tutorial on the SWEEP operator", The American Statistician 33, 1979).
+//
+// The factor has the bits of linalg/gpu/cholesky.cuh, as both round alike and D holds powers of
+// two.
 //
 // A thread block serves one item. Its threads form a square grid, which is laid over the matrix
 // again and again. Each place where it lies is a patch, and a thread keeps its entry of each patch
@@ -144,16 +147,15 @@ struct Grid {
                 __syncthreads();
                 const int k = patch * SIDE + within;
                 const T *published = shared.columns[within % 2];
-                const Real pivot = shared.pivots[within % 2], weight = -inverse(pivot);
+                const Real pivot = shared.pivots[within % 2], normalizer = inverse_sqrt(pivot);
                 if (!(pivot >= Limits<Real>::least_normal))
                     return false;
                 for_each_patch(INVERTS ? 0 : patch, [&](int r, int c) {
-                    m[r][c] =
-                        mul_add(published[row(r)] * weight, conj(published[column(c)]), m[r][c]);
+                    m[r][c] = mul_add(published[row(r)] * normalizer,
+                                      -conj(published[column(c)] * normalizer), m[r][c]);
                 });
                 if (own >= k && own < SIZE)
-                    shared.f(own, k) =
-                        (own == k ? make<T>(pivot) : published[own]) * inverse_sqrt(pivot);
+                    shared.f(own, k) = (own == k ? make<T>(pivot) : published[own]) * normalizer;
             }
         __syncthreads();
         return true;

@@ -20,6 +20,10 @@ typedef struct {
 /* Factors each A, for n ≤ 32, and writes L, log det A and the status. A failed item gets NaN. */
 cudaError_t bsv_launch_cholesky(const bsv_cholesky_batch *batch, cudaStream_t stream);
 
+/* Above this size, bsv_launch_grid_cholesky is faster than the factorization and its check apart.
+ */
+enum { BSV_CHOLESKY_CHECK_MAX_SIZE = 16 };
+
 /* Computes the residual and the rcond of each item, from the results of bsv_launch_cholesky. */
 cudaError_t bsv_launch_cholesky_check(const bsv_cholesky_batch *batch, cudaStream_t stream);
 

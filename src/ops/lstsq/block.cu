@@ -90,7 +90,11 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     __syncthreads();
     // The margin covers the rounding in R and its inverse.
     const double least_share = 2 * max(batch.rcond, double(rows) * Limits<RealOf<T>>::epsilon);
-    const double condition = norm * sqrt(inverse_norm2(w, columns));
+    // The diagonal alone often shows that the proof must fail.
+    double condition =
+        norm * reduce_indices(columns, Worst(), [&](int j) { return magnitude(w[j][j]); });
+    if (condition * least_share < 1)
+        condition = norm * sqrt(inverse_norm2(w, columns));
     if (threadIdx.x != 0)
         return;
     batch.has_full_rank[item] = condition * least_share < 1;
