@@ -10,7 +10,14 @@ import pytest
 import scipy.linalg
 from batchsolve import Csr, FailedItemsWarning
 from matrices import TYPES, adjoint, eps, is_double, normal, with_spectrum
-from program import ILL_CONDITIONED, NOT_HERMITIAN, NOT_POSITIVE_DEFINITE, SINGULAR, needs_library
+from program import (
+    ILL_CONDITIONED,
+    NONFINITE,
+    NOT_HERMITIAN,
+    NOT_POSITIVE_DEFINITE,
+    SINGULAR,
+    needs_library,
+)
 
 pytestmark = needs_library
 every_type = pytest.mark.parametrize("dtype", TYPES)
@@ -401,3 +408,32 @@ def test_asymmetry_is_judged_by_its_own_row_and_column(way, operation, dtype):
                 each[rows] = normal(rng, (len(rows), n), dtype) * eps(dtype)
                 each[:, rows] = normal(rng, (n, len(rows)), dtype) * eps(dtype)
             solved("eigh", noisy, **way)
+
+
+@every_type
+@methods("simd lapack", "fused block cusolver")
+def test_a_denormal_diagonal_entry_keeps_its_digits(way, dtype):
+    """Its pivot is 1.56 and 0.08 times the least positive number."""
+    least = float(np.finfo(dtype).smallest_subnormal)
+    for n in sizes(way, 2, 17, 70):
+        a = np.array([np.eye(n)] * 2, dtype)
+        a[:, 0, 1] = a[:, 1, 0] = np.array([1.2, 1.386]) * least**0.5
+        a[:, 1, 1] = [3 * least, 2 * least]
+        pivots = a[:, 1, 1].real / least - (a[:, 0, 1].real.astype(float) / least**0.5) ** 2
+        logdet = np.log(pivots) + np.log(least)
+        factored = solved("cholesky", a, **way)
+        np.testing.assert_allclose(factored.L[:, 1, 1] / least**0.5, pivots**0.5, rtol=1e-4)
+        np.testing.assert_allclose(factored.logdet, logdet, atol=1e-4)
+        for assume in ["spd", "general"]:
+            x = solved("solve", a, a[..., 1], assume=assume, device=way["device"]).x
+            np.testing.assert_allclose(x[:, 1], 1, rtol=1e-4)
+            found = solved("slogdet", a, assume=assume, device=way["device"])
+            np.testing.assert_allclose(found.logabsdet, logdet, atol=1e-4)
+
+
+@every_type
+@methods("simd lapack", "fused block")
+def test_a_graded_item_whose_eigenvalue_overflows_is_not_finite(way, dtype):
+    a = np.array([[0.9, 0.8, 0], [0.8, 0.9, 0], [0, 0, 1e-30]], dtype) * np.finfo(dtype).max
+    for no_check in [False, True]:
+        assert call("eigh", a, no_check=no_check, **way).status == NONFINITE

@@ -59,7 +59,10 @@ bsv_code bsv_replays_queue(bsv_replays *replays, const bsv_replay_key *key, bsv_
         CUDA_TRY(cudaThreadExchangeStreamCaptureMode, &mode);
         const bsv_code code = record(replay, queue, context, error);
         CUDA_TRY(cudaThreadExchangeStreamCaptureMode, &mode);
-        BSV_TRY(code);
+        if (code != BSV_SUCCESS) { /* say for lack of memory; a graph would only have saved time */
+            *replay = (bsv_replay){0};
+            return queue(context, key, error);
+        }
     }
     CUDA_TRY(cudaGraphLaunch, replay->graph, stream);
     return BSV_SUCCESS;

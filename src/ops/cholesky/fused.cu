@@ -24,7 +24,14 @@ __global__ void __launch_bounds__(TilePlace<L>::threads)
     const int n = batch.a.n;
     typename L::Rows a;
     const bsv_status screened = load_hermitian<false>(place, input, batch.a, a).status;
-    const bsv_status factored = factor_cholesky<L>(n, a, tile);
+    int has_denormal_diagonal = 0; // whose pivot may round to zero or below
+    for (int i = L::lane(); i < n; i += L::lanes)
+        has_denormal_diagonal |=
+            real(tile[i][i]) > 0 && real(tile[i][i]) < Limits<Real>::least_normal;
+    group_sync<L::lanes>();
+    bsv_status factored = factor_cholesky<L>(n, a, tile);
+    if (group_reduce<L::lanes>(has_denormal_diagonal, Max()))
+        factored = BSV_INACCURATE;
     const bsv_status status = screened == BSV_OK ? factored : screened;
 
     Real logdet = 0;

@@ -6,7 +6,7 @@
  *
  * No entry of L exceeds the square root of a diagonal entry of A, so the factorization needs no
  * scaling, and only the check is scaled. Scaling A as a whole would flush the small end of a graded
- * diagonal to zero. */
+ * diagonal to zero. Only the retry scales each row and column, which a denormal diagonal needs. */
 #include <string.h>
 
 #include "cpu/implementation.h"
@@ -42,6 +42,16 @@ static bsv_status judge_condition(const bsv_problem *problem, const bsv_batch *i
     return rcond >= bsv_retry_rcond(problem) ? BSV_OK : BSV_INACCURATE;
 }
 
+/* Whether a diagonal entry is so small that its updates would be rounded as denormal numbers. */
+static bool has_denormal_diagonal(int64_t n, const scalar *matrix) {
+    for (int64_t i = 0; i < n; i++) {
+        const real entry = real_part(matrix[i + i * n]);
+        if (entry > 0 && !isnormal(entry))
+            return true;
+    }
+    return false;
+}
+
 static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
                          void *memory, bsv_error *error) {
     (void)variant;
@@ -50,6 +60,8 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
     const workspace space = lay_out(problem, &arena);
     const int64_t n = problem->operands[0].rows;
     bsv_status status = TYPED(bsv_load_hermitian)(problem, item->operands[0], space.matrix, NULL);
+    if (status == BSV_OK && has_denormal_diagonal(n, space.matrix))
+        status = BSV_INACCURATE;
     if (status == BSV_OK) {
         memcpy(space.factor, space.matrix, (size_t)(n * n) * sizeof(scalar));
         status = TYPED(bsv_factor_cholesky)(n, space.factor);

@@ -121,7 +121,8 @@ struct GradedItem {
         if (!__any_sync(ALL_LANES, active))
             return;
         active &= cycle_until_orthogonal<L>(own.tile, nullptr, n, active);
-        normalize<L>(own.tile, n, own.roots);
+        const double largest = abs2(normalize<L>(own.tile, n, own.roots)) / scale;
+        active &= bool(isfinite(Real(largest)));
         for (int k = L::lane(); active && k < n; k += L::lanes)
             store_pair(k);
         if (active && L::lane() == 0)
