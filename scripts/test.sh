@@ -15,7 +15,12 @@ echo "== Building"
 # With no GPU to run on, one architecture without optimization shows that the kernels compile.
 quick=OFF
 nvidia-smi >/dev/null 2>&1 || export CUDAARCHS=${CUDAARCHS:-90} quick=ON
-scripts/build.sh -DBSV_WERROR=ON -DBSV_TESTS=ON -DBSV_QUICK_KERNELS=$quick
+# The tests that build a clone take unchanged objects from this build's cache (see tests/conftest.py).
+launcher=
+if command -v ccache >/dev/null; then
+    launcher="env;CCACHE_DIR=$PWD/build/ccache;CCACHE_BASEDIR=$PWD;CCACHE_DEPEND=1;CCACHE_IGNOREOPTIONS=-Werror;ccache"
+fi
+scripts/build.sh -DBSV_WERROR=ON -DBSV_TESTS=ON -DBSV_QUICK_KERNELS=$quick -DCMAKE_C_COMPILER_LAUNCHER="$launcher"
 BSV_BUILD=build-sanitized scripts/build.sh -DBSV_WERROR=ON -DBSV_TESTS=ON -DBSV_SANITIZE=ON -DBSV_CUDA=OFF
 
 echo "== Linting"

@@ -69,13 +69,19 @@ def prefix(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shared_objects(tmp_path_factory):
     """The environment in which builds of clones compile each file only once among them. They must
-    have their build folder at the same place in the clone."""
+    have their build folder at the same place in the clone. If scripts/test.sh has left a cache of
+    optimized objects they start from that, and otherwise they do not optimize."""
+    cache = program.PROGRAM.with_name("ccache")
+    build_type = "Release" if cache.exists() else "None"
+    settings = {"CMAKE_BUILD_TYPE": build_type, "SKBUILD_CMAKE_BUILD_TYPE": build_type}
     if not shutil.which("ccache"):
-        return {}
-    return {
+        return settings
+    return settings | {
         "CC": "cc",
         "CMAKE_GENERATOR": "Unix Makefiles",
         "CMAKE_C_COMPILER_LAUNCHER": "ccache",
-        "CCACHE_DIR": str(tmp_path_factory.mktemp("ccache")),
+        "CCACHE_DIR": str(cache if cache.exists() else tmp_path_factory.mktemp("ccache")),
         "CCACHE_BASEDIR": tempfile.gettempdir(),
+        "CCACHE_DEPEND": "1",
+        "CCACHE_IGNOREOPTIONS": "-Werror",
     }

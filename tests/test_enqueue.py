@@ -75,7 +75,7 @@ def test_a_graph_outlives_its_plan_and_gives_the_bits_of_a_run_by_cupy(cupy, ope
 @pytest.mark.parametrize(("n", "dtype"), [(6, "float32"), (20, "complex128"), (40, "float64")])
 @pytest.mark.parametrize("operation", OPERATIONS)
 def test_a_loop_over_the_same_cupy_arrays_solves_their_new_numbers(cupy, operation, n, dtype):
-    """The later calls are replays. Two sets of results take turns, and the last call is captured."""
+    """The later calls are replays. Two sets of results take turns, and one call is captured."""
     arrays = {name: cupy.asarray(each) for name, each in operands_of(operation, n, dtype).items()}
     plan, function = CPlan(operation.split()[0]), getattr(batchsolve, operation.split()[0])
     plan.bind(**arrays)

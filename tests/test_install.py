@@ -46,7 +46,7 @@ def test_nothing_installed_points_into_the_checkout(prefix, folder):
 @builds_a_clone
 def test_a_clone_builds_installs_and_runs_the_main_job(folder, shared_objects):
     script = """git clone --quiet "$URL" clone
-        clone/scripts/build.sh -DBSV_CUDA=OFF -DCMAKE_BUILD_TYPE=None
+        clone/scripts/build.sh -DBSV_CUDA=OFF
         cmake --install clone/build --prefix first
         rm -rf clone && mv first 'moved prefix'"""
     shell(folder, script, URL=ROOT.as_uri(), **shared_objects)

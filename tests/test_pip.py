@@ -15,7 +15,7 @@ from program import ROOT, SANITIZED
 
 pytestmark = pytest.mark.skipif(SANITIZED or not (ROOT / ".git").exists(), reason="it needs git")
 
-# Without optimization and CUDA a build takes seconds. It must not look for MPI or HDF5.
+# Without CUDA a build takes seconds. It must not look for MPI or HDF5.
 QUICK = "-DBSV_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON -DCMAKE_DISABLE_FIND_PACKAGE_HDF5=ON"
 CLEAN = {k: v for k, v in os.environ.items() if not k.startswith(("BATCHSOLVE", "PYTHONPATH"))}
 SOLVE = """
@@ -27,7 +27,7 @@ print(json.dumps([batchsolve.__file__, found.device, found.eigenvalues[::7].toli
 def pip(*arguments, cmake="", **settings):
     """It builds with the tests' own scikit-build-core, and so needs no network."""
     command = [sys.executable, "-m", "pip", *map(str, arguments), "--no-deps", "--no-cache-dir"]
-    settings |= {"CMAKE_ARGS": f"{QUICK} {cmake}", "SKBUILD_CMAKE_BUILD_TYPE": "None"}
+    settings["CMAKE_ARGS"] = f"{QUICK} {cmake}"
     return subprocess.run(
         [*command, "--no-build-isolation"],
         env=CLEAN | settings,
