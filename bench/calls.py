@@ -115,7 +115,11 @@ class OnGpu:
 
         show(["Operation", "n", "From C, µs", "From Python, µs"], rows())
 
-    def beside_torch(self, dtype: str = "float32") -> None:
+    def beside_torch(self) -> None:
+        for dtype in ["float32", "float64", "complex128"]:
+            self.type_beside_torch(dtype)
+
+    def type_beside_torch(self, dtype: str) -> None:
         counts = [1, 100, 1000, 100_000]
 
         def cell(operation: str, count: int, n: int) -> str:
@@ -128,7 +132,11 @@ class OnGpu:
             return versus(ours, theirs, 1e-6)
 
         show(
-            [f"{dtype}, µs: batchsolve / PyTorch", "n", *(f"{count:,} items" for count in counts)],
+            [
+                f"{dtype}, µs: batchsolve / PyTorch",
+                "n",
+                *(f"Batch of {count:,}" for count in counts),
+            ],
             (
                 [f"`{operation}`", n, *(cell(operation, count, n) for count in counts)]
                 for operation in OPERATIONS

@@ -148,7 +148,12 @@ BSV_API bsv_code bsv_plan_create(bsv_plan **plan, const char *operation, const c
  * `shape` has the batch's axes, if any, and then those of one item, up to BSV_MAX_AXES in all, with
  * rows before columns whatever the option order. An input's batch axis of length 1 is broadcast. A
  * b has A's batch axes first, or is one vector. `strides` are in elements and may be negative, and
- * in an input 0. NULL stands for a packed array by rows. All inputs have one type. */
+ * in an input 0. NULL stands for a packed array by rows. All inputs have one type.
+ *
+ * A sweep takes the place of "A": its terms "basis" (T, m, n), with either "coefficients" (..., T),
+ * or "lattice" (T, d) and "points" (..., d), both in float64. The option grid gives the points
+ * instead. With a pattern, "basis" is (T, entries). The basis and the lattice are always in host
+ * memory, and each run reads them anew. The parts of eigh's B are "B/basis" and so on. */
 BSV_API bsv_code bsv_plan_bind(bsv_plan *plan, const char *name, const void *data, bsv_type type,
                                int rank, const int64_t *shape, const int64_t *strides,
                                bsv_error *error);

@@ -149,7 +149,8 @@ def test_a_dry_run_and_inspect(folder):
         ({"coefficients": (7, 4)}, ["(3, 2, 2)", "(7, 4)"]),
         ({"lattice": (2, 3), "points": (7, 3)}, ["(3, 2, 2)", "(2, 3)"]),
         ({"lattice": (3, 3), "points": (7, 2)}, ["(3, 3)", "(7, 2)"]),
-        ({"lattice": (3, 3)}, ["lattice and points"]),
+        ({"lattice": (3, 3)}, ["no points", "--grid"]),
+        ({}, ["lattice and points", "neither"]),
     ],
 )
 def test_shapes_that_disagree(folder, shapes, words):

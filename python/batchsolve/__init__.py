@@ -1,12 +1,13 @@
 """Write batchsolve's inputs, read its results, and call its library."""
 
-from .inputs import Sweep, write_input
+from .inputs import write_input
 from .operations import cholesky, eigh, inv, lstsq, slogdet, solve, svd
 from .plans import Plan, clear_cache
 from .results import Results, open_results
 from .solution import FailedItemsWarning, Solution
 from .sparse import Csr
 from .status import Status
+from .sweep import Sweep
 from .version import VERSION
 
 __version__ = VERSION

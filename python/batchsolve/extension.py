@@ -31,7 +31,7 @@ class NativePlan(Protocol):
         wait: bool,
         /,
     ) -> tuple[dict[str, Any], int, float, Any]:
-        """Binds the inputs, and new results from `empty`.
+        """Binds the inputs, and new results from `empty`. A sweep is a dictionary of its parts.
 
         Returns the results, how many of the first are the main ones, a rough count of flops, and
         the workspace or None.

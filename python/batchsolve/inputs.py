@@ -4,28 +4,14 @@ import contextlib
 import os
 import shutil
 import uuid
-from dataclasses import dataclass
 from typing import Any
 
 import h5py
-from numpy.typing import ArrayLike
+import numpy as np
 
 from .conversion import numbers
 from .sparse import Csr, as_csr
-
-
-@dataclass(frozen=True)
-class Sweep:
-    """The matrices Σ c[..., t] · basis[t], which batchsolve builds as it goes.
-
-    Give either the `coefficients`, or a `lattice` (terms, d) and `points` (..., d) for
-    c[t] = exp(2πi point · lattice[t]). Sparse terms may have different patterns.
-    """
-
-    basis: Any
-    coefficients: ArrayLike | None = None
-    lattice: ArrayLike | None = None
-    points: ArrayLike | None = None
+from .sweep import Sweep, grid_lengths
 
 
 def _write_sparse(group: h5py.Group, name: str, batch: Csr, given: Any) -> h5py.Dataset:
@@ -44,15 +30,16 @@ def _write_sweep(group: h5py.Group, sweep: Sweep) -> None:
         if basis.ndim != 3:
             raise ValueError(f"basis has shape {basis.shape}; expected (terms, m, n)")
         terms = len(group.create_dataset("basis", data=basis))
-    given = {"coefficients": sweep.coefficients, "lattice": sweep.lattice, "points": sweep.points}
-    arrays = {name: numbers(name, value) for name, value in given.items() if value is not None}
+    arrays = {name: numbers(name, value) for name, value in sweep.weights().items()}
+    if sweep.grid is not None:
+        axes = (np.arange(length) / length for length in grid_lengths(sweep.grid))
+        arrays["points"] = np.stack(np.meshgrid(*axes, indexing="ij"), -1)
     shapes = {name: array.shape for name, array in arrays.items()}
-    if set(arrays) == {"coefficients"}:
+    if "coefficients" in shapes:
         fits = shapes["coefficients"][-1:] == (terms,)
-    elif set(arrays) == {"lattice", "points"}:
-        fits = shapes["lattice"] == (terms, *shapes["points"][-1:]) and len(shapes["lattice"]) == 2
     else:
-        raise ValueError("a sweep has either coefficients, or lattice and points")
+        coordinates = shapes.get("points", shapes["lattice"])[-1:]
+        fits = shapes["lattice"] == (terms, *coordinates) and len(shapes["lattice"]) == 2
     if not fits:
         raise ValueError(f"the shapes {shapes} do not go with {terms} terms")
     group.update(arrays)

@@ -9,9 +9,10 @@ from .sparse import Csr, as_csr
 
 Shape = tuple[int, ...]
 Pattern = tuple[int, int, bytes, bytes]  # the rows, the columns, indptr and the indices
+Arranged = tuple[Library, tuple[Any, ...], Pattern | None, tuple[bool, ...]]
 
 
-def _pattern(a: Csr, entries: Shape) -> Pattern:
+def pattern_of(a: Csr, entries: Shape) -> Pattern:
     indptr, indices = np.asarray(a.indptr), np.asarray(a.indices)
     for name, given in [("indptr", indptr), ("indices", indices)]:
         if given.ndim != 1 or not np.array_equal(given, given.astype(np.int32)):
@@ -27,7 +28,7 @@ def _pattern(a: Csr, entries: Shape) -> Pattern:
     return rows, columns, indptr.astype(np.int32).tobytes(), indices.astype(np.int32).tobytes()
 
 
-def arrange(a: Any, b: Any) -> tuple[Library, tuple[Any, ...], Pattern | None, tuple[bool, ...]]:
+def arrange(a: Any, b: Any) -> Arranged:
     """Returns the operands' library, the operands in one type, and the pattern of a sparse a.
 
     The last part says for each operand whether it was widened from single precision.
@@ -37,7 +38,7 @@ def arrange(a: Any, b: Any) -> tuple[Library, tuple[Any, ...], Pattern | None, t
         a = sparse.data
         library = library_of(a)
     a = library.take("a", a)
-    pattern = _pattern(sparse, tuple(a.shape[-1:])) if sparse else None
+    pattern = pattern_of(sparse, tuple(a.shape[-1:])) if sparse else None
     if not sparse and a.ndim < 2:
         raise ValueError(f"a has shape {tuple(a.shape)}; expected (..., m, n)")
     a_type = library.type_of(a.dtype)

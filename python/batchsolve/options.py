@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .extension import extension
+from .sweep import grid_lengths
 
 
 @functools.cache
@@ -32,7 +33,9 @@ def _word(keyword: str, value: Any) -> str:
         return ""
     if options[name]:
         return name if flag(keyword, value) else ""
-    if isinstance(value, tuple | list):
+    if name == "grid":
+        value = "x".join(map(str, grid_lengths(value)))
+    elif isinstance(value, tuple | list):
         value = ":".join("" if end is None else str(end) for end in value)
     word = f"{name}={value}"
     if " " in word or "\0" in word:

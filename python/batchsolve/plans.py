@@ -11,6 +11,8 @@ from .extension import NativePlan, extension
 from .operands import Pattern, arrange
 from .options import flag, option_text
 from .solution import Solution, warn_of_failures
+from .sweep import Sweep
+from .sweep_operands import arrange_sweeps, with_grid
 
 # The most that the cache keeps.
 _MOST_PLANS, _MOST_BYTES = 64, 512 << 20
@@ -133,14 +135,20 @@ def solve_operands(
         raise TypeError(f"{operation} takes {'a' if b is None else 'no'} b")
     if type(wait) is not bool:
         wait = wait is None or flag("wait", wait)
-    library, inputs, pattern, were_widened = arrange(a, b)
+    if has_sweep := isinstance(a, Sweep) or isinstance(b, Sweep):
+        if isinstance(b, Sweep) and b_kind != "matrix":
+            raise TypeError(f"the b of {operation} cannot be a Sweep")
+        options = with_grid(options, a, b)
+    library, inputs, pattern, were_widened = (arrange_sweeps if has_sweep else arrange)(a, b)
     # An optional b is a second matrix, and is then the one that is inverted.
     has_b_matrix = b_kind == "matrix" and b is not None
     if were_widened[has_b_matrix]:
         options += " made-in-single"
     # A native plan serves any type and shape, but sets up again when they change.
     key: object = options, pattern
-    if idle is _cache:
+    if idle is _cache and has_sweep:
+        key = operation, options, library, pattern, id(a.basis if isinstance(a, Sweep) else b.basis)
+    elif idle is _cache:
         first = inputs[0]
         of_b = None if b is None else _layout_of_pair(library, *inputs)
         key = operation, options, library, first.dtype, pattern or first.shape[-2:], of_b

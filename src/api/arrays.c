@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/binding.h"
+#include "api/bound_sweep.h"
 
 /* Completes `*array` from a bound array. `own_batch_rank` is how many of its axes are batch axes,
  * which is either 0 or as many as the batch has. */
@@ -56,9 +57,12 @@ static bsv_code add_result(bsv_plan *plan, const bsv_result *result, bsv_run_arr
 static bsv_code check_names(const bsv_plan *plan, bsv_error *error) {
     for (const bsv_bound_array *bound = plan->arrays; bound < plan->arrays + BSV_MOST_ARRAYS;
          bound++) {
-        bool is_known = !*bound->name;
+        if (!*bound->name)
+            continue;
+        bool is_known = false;
         for (int i = 0; i < plan->problem.operand_count; i++)
-            is_known |= strcmp(bound->name, plan->operation->operands[i].name) == 0;
+            is_known |= strcmp(bound->name, plan->operation->operands[i].name) == 0 ||
+                        bsv_names_sweep_part(plan->operation, i, bound->name);
         for (const char *const *name = plan->result_names; *name; name++)
             is_known |= strcmp(bound->name, *name) == 0;
         if (!is_known)
@@ -104,8 +108,14 @@ bsv_code bsv_run_arrays_list(bsv_plan *plan, bsv_run_arrays *list, bsv_error *er
     for (int i = 0; i < problem->operand_count; i++) {
         bsv_run_array *array = &list->arrays[list->count++];
         *array = (bsv_run_array){.is_input = true, .is_shared = problem->operands[i].is_shared};
-        add_array(plan, bsv_plan_find(plan, plan->operation->operands[i].name),
-                  problem->operands[i].batch.rank, array);
+        const bsv_sweep *sweep = problem->operands[i].sweep;
+        array->is_grid = sweep && sweep->axes > 0 && plan->request.grid.axes > 0;
+        if (array->is_grid) {
+            array->view.element_bytes = sizeof(double);
+            array->item_elements = sweep->axes;
+        } else {
+            add_array(plan, bsv_plan_items_of(plan, i), problem->operands[i].batch.rank, array);
+        }
     }
     for (int i = 0; i < problem->result_count; i++)
         BSV_TRY(add_result(plan, &problem->results[i], &list->arrays[list->count++], error));

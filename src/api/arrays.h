@@ -11,6 +11,7 @@ typedef struct {
     int64_t item_elements; /* the elements in one item */
     bool is_input, is_shared;
     bool is_bound;  /* false for a result that is computed and then dropped */
+    bool is_grid;   /* it is not bound either, and its points are written to the buffer */
     bool is_direct; /* it is packed, so the engine can use it without a copy */
 } bsv_run_array;
 

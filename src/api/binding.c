@@ -1,18 +1,14 @@
 #include "api/binding.h"
 
+#include "api/bound_sweep.h"
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
-
-bsv_bound_array *bsv_plan_find(bsv_plan *plan, const char *name) {
-    for (int i = 0; i < BSV_MOST_ARRAYS; i++)
-        if (*plan->arrays[i].name == *name && strcmp(plan->arrays[i].name, name) == 0)
-            return &plan->arrays[i];
-    return NULL;
-}
 
 static bool is_input(const bsv_plan *plan, const char *name) {
     for (int i = 0; i < BSV_MAX_OPERANDS && plan->operation->operands[i].name; i++)
-        if (strcmp(plan->operation->operands[i].name, name) == 0)
+        if (strcmp(plan->operation->operands[i].name, name) == 0 ||
+            bsv_names_sweep_part(plan->operation, i, name))
             return true;
     return false;
 }
@@ -85,25 +81,39 @@ static bsv_code expand_shape(const bsv_plan_pattern *sparse, bsv_shape *shape, b
     return BSV_SUCCESS;
 }
 
-/* Finds the problem's type and operand count, and each input's shape. */
+/* Finds the problem's type and operand count, and each input's shape. `sweeps` receives the sweep
+ * of each input that is one. */
 static bsv_code read_inputs(bsv_plan *plan, bsv_problem *problem, bsv_shape *shapes,
-                            bsv_error *error) {
+                            const bsv_sweep **sweeps, bsv_error *error) {
     const bsv_operation *operation = plan->operation;
+    bool has_lattice = false;
     for (int i = 0; i < BSV_MAX_OPERANDS && operation->operands[i].name; i++) {
         const char *name = operation->operands[i].name;
         const bsv_bound_array *array = bsv_plan_find(plan, name);
-        if (!array && operation->operands[i].is_optional)
+        bsv_type type = BSV_FLOAT32;
+        if (bsv_has_bound_sweep(plan, i)) {
+            BSV_TRY(bsv_bound_sweep_define(plan, i, &type, &shapes[i], error));
+            sweeps[i] = &plan->sweeps[i].sweep;
+            has_lattice |= sweeps[i]->axes > 0;
+        } else if (array) {
+            type = array->type;
+            shapes[i] = array->shape;
+        } else if (operation->operands[i].is_optional) {
             break;
-        if (!array)
+        } else {
             return BSV_FAIL(error, BSV_INVALID, "%s needs the input %s, which is not bound",
                             operation->name, name);
-        if ((int)array->type >= BSV_TYPE_COUNT || (i > 0 && array->type != problem->type))
+        }
+        if ((int)type >= BSV_TYPE_COUNT || (i > 0 && type != problem->type))
             return BSV_FAIL(error, BSV_INVALID,
                             "%s is of type %s; all inputs must have one floating-point type", name,
-                            bsv_type_name(array->type));
-        problem->type = array->type;
-        shapes[problem->operand_count++] = array->shape;
+                            bsv_type_name(type));
+        problem->type = type;
+        problem->operand_count++;
     }
+    if (plan->request.grid.axes > 0 && !has_lattice)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "grid gives the points of a sweep with a lattice, and no input is one");
     return plan->sparse ? expand_shape(plan->sparse, &shapes[0], error) : BSV_SUCCESS;
 }
 
@@ -146,8 +156,7 @@ static bsv_code settle_sharing(bsv_plan *plan, bsv_problem *problem, bsv_error *
         return BSV_SUCCESS;
     bool is_one[2];
     for (int i = 0; i < 2; i++)
-        is_one[i] = is_one_item(bsv_plan_find(plan, plan->operation->operands[i].name),
-                                &problem->operands[i]);
+        is_one[i] = is_one_item(bsv_plan_items_of(plan, i), &problem->operands[i]);
     const bool may_share_a = strcmp(bsv_requested_method(&plan->request), "auto") == 0;
     for (int i = 0; i < 2; i++) {
         if (is_declared[i] && !is_one[i])
@@ -166,7 +175,8 @@ static bool have_same_items(const bsv_problem *a, const bsv_problem *b) {
         return false;
     for (int i = 0; i < a->operand_count; i++) {
         const bsv_operand *x = &a->operands[i], *y = &b->operands[i];
-        if (x->rows != y->rows || x->columns != y->columns || x->is_shared != y->is_shared)
+        if (x->rows != y->rows || x->columns != y->columns || x->is_shared != y->is_shared ||
+            x->sweep != y->sweep)
             return false;
     }
     return true;
@@ -175,7 +185,13 @@ static bool have_same_items(const bsv_problem *a, const bsv_problem *b) {
 static bsv_code define_problem(bsv_plan *plan, bsv_error *error) {
     bsv_problem problem = {plan->operation, .options = plan->request.options};
     bsv_shape shapes[BSV_MAX_OPERANDS] = {{0}};
-    BSV_TRY(read_inputs(plan, &problem, shapes, error));
+    const bsv_sweep *sweeps[BSV_MAX_OPERANDS] = {NULL};
+    BSV_TRY(read_inputs(plan, &problem, shapes, sweeps, error));
+    const int inverted = bsv_inverted_operand(&problem);
+    if (inverted >= 0 && sweeps[inverted])
+        problem.options.matrix_epsilon =
+            BSV_SWEEP_RCOND_EPSILONS *
+            fmax(bsv_type_epsilon(problem.type), problem.options.matrix_epsilon);
     if (plan->sparse && bsv_stays_sparse(plan->operation, &problem.options)) {
         problem.pattern = &plan->sparse->pattern;
         problem.analysis = &plan->sparse->analysis;
@@ -184,10 +200,16 @@ static bsv_code define_problem(bsv_plan *plan, bsv_error *error) {
     BSV_TRY(settle_sharing(plan, &problem, error));
     if (bsv_batch_bytes(&problem, 1) == BSV_TOO_LARGE)
         return BSV_FAIL(error, BSV_INVALID, "one item is too large for 64-bit sizes");
-    if (plan->sparse && plan->sparse->needs_gather)
+    for (int i = 0; i < problem.operand_count; i++) {
+        problem.operands[i].sweep = sweeps[i];
+        problem.operands[i].has_term_sizes = sweeps[i] && i == inverted;
+    }
+    if (plan->sparse && plan->sparse->needs_gather && !sweeps[0])
         problem.operands[0].sweep = &plan->sparse->gathering;
-    if (!have_same_items(&problem, &plan->problem))
+    if (!have_same_items(&problem, &plan->problem)) {
         bsv_plan_drop_engine(plan);
+        bsv_plan_free_sweeps(plan);
+    }
     plan->problem = problem;
     return BSV_SUCCESS;
 }

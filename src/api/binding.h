@@ -3,10 +3,6 @@
 
 #include "api/plan.h"
 
-/* Returns the array that is bound under `name`, or NULL if there is none. The name "" finds a free
- * place. */
-bsv_bound_array *bsv_plan_find(bsv_plan *plan, const char *name);
-
 /* Sets the plan's problem, batch shape and result names from its bound inputs. It does nothing if
  * no input has been bound or unbound since it last succeeded. */
 bsv_code bsv_plan_define(bsv_plan *plan, bsv_error *error);

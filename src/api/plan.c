@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "api/request.h"
+#include "core/sweep_terms.h"
 #include "ops/operations.h"
 
 /* About what a plan keeps for each entry of a pattern: its indices by rows and by columns, and the
@@ -55,6 +56,13 @@ bsv_code bsv_plan_for_job(bsv_plan **plan, const bsv_problem *problem, const bsv
     **plan = (bsv_plan){problem->operation, .is_fixed = true, .problem = *problem, .method = method,
                         .resources = *resources};
     return bsv_engine_create(problem, method, resources, &(*plan)->engine, error);
+}
+
+bsv_bound_array *bsv_plan_find(bsv_plan *plan, const char *name) {
+    for (int i = 0; i < BSV_MOST_ARRAYS; i++)
+        if (*plan->arrays[i].name == *name && strcmp(plan->arrays[i].name, name) == 0)
+            return &plan->arrays[i];
+    return NULL;
 }
 
 static bsv_code clean_pattern(const bsv_plan *plan, int64_t m, int64_t n, const int32_t *indptr,
@@ -129,6 +137,7 @@ static bsv_code bind_pattern(bsv_plan *plan, int64_t m, int64_t n, const int32_t
         return error->code;
     }
     bsv_plan_drop_engine(plan);
+    bsv_plan_free_sweeps(plan);
     plan->sparse = sparse;
     plan->is_defined = false;
     return BSV_SUCCESS;
@@ -169,12 +178,23 @@ int64_t bsv_plan_held_bytes(const bsv_plan *plan) {
     const int64_t pattern = plan->sparse ? plan->sparse->entries * PATTERN_ENTRY_BYTES +
                                                plan->sparse->analysis.program.bytes
                                          : 0;
-    return pattern + plan->buffer.bytes + (plan->engine ? bsv_engine_held_bytes(plan->engine) : 0);
+    const int64_t terms = 2 * (plan->sweeps[0].stored_bytes + plan->sweeps[1].stored_bytes);
+    return pattern + terms + plan->buffer.bytes +
+           (plan->engine ? bsv_engine_held_bytes(plan->engine) : 0);
 }
 
 void bsv_plan_drop_engine(bsv_plan *plan) {
     bsv_engine_destroy(plan->engine);
     plan->engine = NULL;
+}
+
+void bsv_plan_free_sweeps(bsv_plan *plan) {
+    for (bsv_plan_sweep *each = plan->sweeps; each < plan->sweeps + BSV_MOST_SWEEPS; each++) {
+        bsv_sweep_free(&each->sweep);
+        free(each->stored);
+        each->stored = NULL;
+        each->stored_bytes = 0;
+    }
 }
 
 void bsv_plan_free_buffer(bsv_plan_buffer *buffer) {
@@ -190,6 +210,7 @@ void bsv_plan_destroy(bsv_plan *plan) {
         return;
     bsv_plan_drop_engine(plan);
     bsv_plan_free_buffer(&plan->buffer);
+    bsv_plan_free_sweeps(plan);
     free_pattern(plan->sparse);
     free(plan->option_text);
     free(plan);

@@ -28,6 +28,15 @@ typedef struct {
     bsv_analysis analysis;
 } bsv_plan_pattern;
 
+/* An operand that is bound as a sweep. Only A and the B of eigh can be. */
+enum { BSV_MOST_SWEEPS = 2 };
+typedef struct {
+    bsv_sweep sweep;
+    bsv_bound_array weights; /* its coefficients, its points or its grid */
+    void *stored; /* a copy of the bound basis, by which a change is noticed; NULL until loaded */
+    int64_t stored_bytes;
+} bsv_plan_sweep;
+
 /* The memory that holds a packed copy of each array that is not packed, while it is solved. */
 typedef struct {
     void *memory;
@@ -51,6 +60,7 @@ struct bsv_plan {
     bool is_defined; /* the problem and the batch agree with the inputs that are bound */
     bool is_fixed;   /* from bsv_plan_for_job: the problem and the engine never change */
     bsv_problem problem;
+    bsv_plan_sweep sweeps[BSV_MOST_SWEEPS];
     bsv_shape batch;
     const char *result_names[BSV_MAX_RESULTS + 3]; /* then "status", any "residual", and NULL */
 
@@ -76,11 +86,19 @@ static inline bsv_code bsv_report(bsv_code code, const bsv_error *own, bsv_error
 bsv_code bsv_plan_for_job(bsv_plan **plan, const bsv_problem *problem, const bsv_method *method,
                           const bsv_resources *resources, bsv_error *error);
 
+/* Returns the array that is bound under `name`, or NULL if there is none. The name "" finds a free
+ * place. */
+bsv_bound_array *bsv_plan_find(bsv_plan *plan, const char *name);
+
 /* Returns about how many bytes the plan holds between runs, on the host and the GPU together. */
 int64_t bsv_plan_held_bytes(const bsv_plan *plan);
 
 /* Destroys the plan's engine, so that the next run makes a new one. */
 void bsv_plan_drop_engine(bsv_plan *plan);
+
+/* Frees the terms of the plan's sweeps, so that the next run loads them again. The plan must have
+ * no engine. */
+void bsv_plan_free_sweeps(bsv_plan *plan);
 
 /* Frees the memory of a buffer, on the host or the GPU, and leaves the buffer empty. */
 void bsv_plan_free_buffer(bsv_plan_buffer *buffer);

@@ -6,6 +6,7 @@
 #include <assert.h>
 
 #include "api/binding.h"
+#include "api/bound_sweep.h"
 #include "api/preparation.h"
 #include "base/system.h"
 
@@ -60,11 +61,27 @@ static bsv_code reserve_buffer(const bsv_run *self, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+/* Writes the points of a piece of the grid to `points`. */
+static bsv_code write_points(const bsv_run *self, int64_t first, int64_t count, void *points,
+                             void *stream, bsv_error *error) {
+    const bsv_plan *plan = self->plan;
+    bsv_point_span span = {plan->request.grid, plan->request.grid, first, count, points};
+    for (int axis = 0; axis < span.grid.axes; axis++)
+        span.batch.lengths[axis] = plan->batch.dims[axis];
+    if (self->gpu >= 0)
+        return self->backend->write_points(self->gpu, &span, stream, error);
+    bsv_write_points(&span);
+    return BSV_SUCCESS;
+}
+
 /* Copies the inputs of a piece into the buffer, or with `of_results` copies its results out. */
 static bsv_code copy_piece(const bsv_run *self, int64_t first, int64_t count, bool of_results,
                            void *stream, bsv_error *error) {
     for (int i = 0; i < self->list.count; i++) {
         const bsv_run_array *array = &self->list.arrays[i];
+        if (array->is_grid && !of_results)
+            BSV_TRY(write_points(self, first, array->is_shared ? 1 : count, self->buffered[i],
+                                 stream, error));
         if (array->is_direct || !array->is_bound || array->is_input == of_results ||
             (array->is_shared && first > 0))
             continue;
@@ -150,6 +167,7 @@ bsv_code bsv_run_start(bsv_run *run, bsv_plan *plan, int place, bsv_error *error
         BSV_TRY(bsv_find_backend(on_gpu, &run->backend, error));
     if (run->backend && place < BSV_ON_HOST)
         BSV_TRY(bsv_run_arrays_locate(&run->list, run->backend, on_gpu, &run->gpu, error));
+    BSV_TRY(bsv_bound_sweeps_load(plan, run->backend, error));
     run->piece_items = items_of_a_piece(run);
     run->buffer_bytes = lay_out_buffer(run, NULL);
     return BSV_SUCCESS;

@@ -37,14 +37,23 @@ bool bsv_parse_positive(const char *text, double *value) {
     return end != text && !*end && isfinite(*value) && *value > 0;
 }
 
-bool bsv_parse_range(const char *text, bsv_range *range) {
+static bool take_index(const char **text, bool may_be_negative, int64_t *index) {
+    const bool is_negative = may_be_negative && **text == '-';
+    *text += is_negative;
+    if (!bsv_take_integer(text, index))
+        return false;
+    *index *= is_negative ? -1 : 1;
+    return true;
+}
+
+bool bsv_parse_range(const char *text, bool may_be_negative, bsv_range *range) {
     *range = (bsv_range){.given = true, .stop = BSV_TO_END};
-    if (*text != ':' && !bsv_take_integer(&text, &range->start))
+    if (*text != ':' && !take_index(&text, may_be_negative, &range->start))
         return false;
     if (*text != ':')
         return false;
     text++;
-    return !*text || (bsv_take_integer(&text, &range->stop) && !*text);
+    return !*text || (take_index(&text, may_be_negative, &range->stop) && !*text);
 }
 
 bool bsv_parse_choice(const char *const *choices, const char *text, unsigned *choice) {

@@ -20,7 +20,7 @@ double bsv_plain_strtod(const char *text, char **end);
 bool bsv_parse_positive(const char *text, double *value);
 
 /* Reads START:STOP into `*range`. Either end may be left out, as in Python. */
-bool bsv_parse_range(const char *text, bsv_range *range);
+bool bsv_parse_range(const char *text, bool may_be_negative, bsv_range *range);
 
 /* Sets `*choice` to the index of `text` in `choices`, a list that ends with NULL. */
 bool bsv_parse_choice(const char *const *choices, const char *text, unsigned *choice);

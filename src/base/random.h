@@ -9,12 +9,7 @@
 
 #include <stdint.h>
 
-/* BSV_ANYWHERE marks an inline function that both host code and kernels may call. */
-#if defined(__CUDACC__) || defined(__CUDA__)
-#define BSV_ANYWHERE static inline __attribute__((host, device))
-#else
-#define BSV_ANYWHERE static inline
-#endif
+#include "base/anywhere.h"
 
 /* Returns the 64 random bits at `position` in the sequence that `key` selects. */
 BSV_ANYWHERE uint64_t bsv_random_bits(uint64_t key, uint64_t position) {

@@ -63,7 +63,7 @@ const bsv_command bsv_import_command = {
         "  batchsolve import in.h5 --a runs/*/A.mtx --b runs/*/b.mtx\n"
         "  batchsolve import in.h5 --indptr IA.txt --indices JA.txt --values A.txt --b b.txt\n"
         "  batchsolve import in.h5 --a batch.npy\n"
-        "  batchsolve import in.h5 --wannier silicon_hr.dat --grid 40x40x40\n",
+        "  batchsolve import in.h5 --wannier silicon_hr.dat\n",
     .scope = BSV_FOR_IMPORT,
     .run = run_import,
 };

@@ -103,6 +103,8 @@ static bsv_code add_array(void *context, const bsv_surveyed *found, bsv_error *e
                                     "nonfinite unless --unwritten-as-fill is given"));
         if (found->terms)
             array = bsv_json_set(array, "terms", json_integer(found->terms));
+        if (found->lacks_points)
+            array = bsv_json_set(array, "needs_grid", json_true());
         if (code == BSV_SUCCESS && found->pattern)
             code = add_pattern(found->pattern, &array, &faults, error);
         if (found->item)
@@ -140,7 +142,8 @@ static void print_properties(const json_t *array) {
            bsv_shape_text(&batch).text, bsv_json_integer_at(array, "rows"),
            bsv_json_integer_at(array, "columns"), bsv_json_text_at(array, "type"));
     if (json_object_get(array, "terms"))
-        printf("  sweep     of %" PRId64 " terms\n", bsv_json_integer_at(array, "terms"));
+        printf("  sweep     of %" PRId64 " terms%s\n", bsv_json_integer_at(array, "terms"),
+               json_object_get(array, "needs_grid") ? ", whose points --grid must give" : "");
     if (pattern) {
         printf("  sparse    %" PRId64 " entries, counting from %" PRId64
                "; structural rank %" PRId64,

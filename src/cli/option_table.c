@@ -46,8 +46,9 @@ static const bsv_option program_options[] = {
      &bsv_text_value, .scope = BSV_FOR_IMPORT},
     {"wsvec", "FILE|none", "its shifts (default: the _wsvec.dat beside it, if there is one)",
      AT(import.wsvec), &bsv_text_value, .scope = BSV_FOR_IMPORT},
-    {"grid", "AxBxC", "its k-points are (i/A, j/B, k/C)", AT(import.grid), &bsv_grid_value,
-     .scope = BSV_FOR_IMPORT},
+    {"grid", "AxBxC",
+     "store the k-points (i/A, j/B, k/C); with no points, each job gives its own grid",
+     AT(import.grid), &bsv_grid_value, .scope = BSV_FOR_IMPORT},
     {"points", "FILE", "or these, in reduced coordinates, three a line, or a _band.kpt",
      AT(import.points), &bsv_text_value, .scope = BSV_FOR_IMPORT},
     {"decimal", NULL, "the decimal mark, where a text leaves it in doubt", AT(import.text.decimal),
@@ -134,8 +135,9 @@ bsv_code bsv_option_set(const bsv_option *option, const char *value, bsv_setting
     const int index = index_of(option);
     void *filled = index < solver_option_count() ? (void *)&settings->job.solver : settings;
     BSV_TRY(bsv_option_parse(option, value, filled, "--", error));
-    /* --order is one of the solver's options, but the reading of the input needs it. */
+    /* These are among the solver's options, but the reading of the input needs them. */
     settings->job.input.order = settings->job.solver.order;
+    settings->job.input.grid = settings->job.solver.grid;
     settings->given[index] = true;
     return BSV_SUCCESS;
 }

@@ -58,20 +58,7 @@ static bool parse_gpus(const bsv_option *option, const char *text, void *member)
     return false;
 }
 
-static bool parse_grid(const bsv_option *option, const char *text, void *member) {
-    (void)option;
-    bsv_shape *grid = member;
-    for (grid->rank = 0; grid->rank < 3; grid->rank++) {
-        int64_t *length = &grid->dims[grid->rank];
-        if ((grid->rank > 0 && tolower((unsigned char)*text++) != 'x') ||
-            !bsv_take_integer(&text, length) || *length < 1 || *length > 1 << 20)
-            return false;
-    }
-    return !*text;
-}
-
 const bsv_value_kind bsv_duration_value = {parse_duration, "such as 90 or 1:30:00"};
 const bsv_value_kind bsv_bytes_value = {parse_bytes, "such as 512M or 4G"};
 const bsv_value_kind bsv_gpus_value = {parse_gpus, "numbers of GPUs such as 0,2"};
-const bsv_value_kind bsv_grid_value = {parse_grid, "such as 40x40x1"};
 const bsv_value_kind bsv_files_value = {NULL, NULL};

@@ -7,5 +7,4 @@
 extern const bsv_value_kind bsv_duration_value; /* a double, in seconds */
 extern const bsv_value_kind bsv_bytes_value;    /* an int64_t */
 extern const bsv_value_kind bsv_gpus_value;     /* a bsv_gpu_list */
-extern const bsv_value_kind bsv_grid_value;     /* a bsv_shape */
 extern const bsv_value_kind bsv_files_value;    /* a bsv_file_list, filled from several words */

@@ -4,6 +4,7 @@
 
 #include "core/bounds.h"
 #include "core/operation.h"
+#include "core/point_span.h"
 #include "core/view.h"
 
 /* What a solver may use, and where its batches are. */
@@ -91,6 +92,8 @@ typedef struct {
     void (*free)(int gpu, void *memory);
     /* Queues what bsv_view_copy does, for arrays in the memory of a GPU. */
     bsv_code (*copy_view)(int gpu, const bsv_view_copy_job *job, void *stream, bsv_error *error);
+    /* Queues what bsv_write_points does, for points in the memory of a GPU. */
+    bsv_code (*write_points)(int gpu, const bsv_point_span *span, void *stream, bsv_error *error);
 
     /* Returns whether the module has the code of a GPU method. It needs no GPU. */
     bool (*has_method)(const bsv_operation *operation, const bsv_method *method);

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/parse.h"
+#include "core/point_grid.h"
 
 static bool parse_flag(const bsv_option *option, const char *text, void *member) {
     (void)option;
@@ -49,7 +50,17 @@ static bool parse_threshold(const bsv_option *option, const char *text, void *me
 
 static bool parse_range(const bsv_option *option, const char *text, void *member) {
     (void)option;
-    return bsv_parse_range(text, member);
+    return bsv_parse_range(text, false, member);
+}
+
+static bool parse_subset(const bsv_option *option, const char *text, void *member) {
+    (void)option;
+    return bsv_parse_range(text, true, member);
+}
+
+static bool parse_grid(const bsv_option *option, const char *text, void *member) {
+    (void)option;
+    return bsv_parse_point_grid(text, member);
 }
 
 const bsv_value_kind bsv_flag_value = {parse_flag, "true or false"};
@@ -60,6 +71,9 @@ const bsv_value_kind bsv_positive_value = {parse_positive, "a positive number su
 const bsv_value_kind bsv_threshold_value = {parse_threshold,
                                             "0 or a positive number such as 1e-10"};
 const bsv_value_kind bsv_range_value = {parse_range, "whole numbers such as 0:10"};
+const bsv_value_kind bsv_subset_value = {parse_subset, "whole numbers such as 0:10 or -2:"};
+const bsv_value_kind bsv_grid_value = {parse_grid,
+                                       "with a length for each coordinate, such as 40x40x1"};
 
 bool bsv_option_applies(const bsv_option *option, unsigned scope, const bsv_operation *operation) {
     if (option->scope & scope)

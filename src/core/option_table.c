@@ -6,8 +6,9 @@
 
 const bsv_option bsv_solver_options[] = {
     {"values-only", NULL, "compute no vectors", AT(options.values_only), &bsv_flag_value, OWN},
-    {"subset", "LO:HI", "only these eigenpairs, in ascending order from 0; HI is excluded",
-     AT(options.subset), &bsv_range_value, OWN},
+    {"subset", "LO:HI",
+     "only these eigenpairs, from 0 upwards or from -1 downwards; HI is excluded",
+     AT(options.subset), &bsv_subset_value, OWN},
     {"assume", NULL,
      "spd takes Cholesky; lower and upper read only that triangle (default: general)",
      AT(options.assume), &bsv_choice_value, bsv_assumption_names, OWN},
@@ -25,6 +26,8 @@ const bsv_option bsv_solver_options[] = {
     {"phase", NULL, "which component of each vector is real and positive (default: largest)",
      AT(options.phase), &bsv_choice_value, bsv_phase_names, OWN},
 
+    {"grid", "AxBxC", "a lattice sweep's points are (i/A, j/B, k/C), in place of any stored ones",
+     AT(grid), &bsv_grid_value, .scope = BSV_FOR_OPERATIONS | BSV_FOR_INSPECT | LIBRARIES},
     {"order", NULL, "how arrays are stored (default: column for MATLAB, Octave and JLD2 files)",
      AT(order), &bsv_choice_value, bsv_order_names,
      .scope = BSV_FOR_OPERATIONS | BSV_FOR_INSPECT | BSV_FOR_C, .is_recorded = true},

@@ -4,11 +4,13 @@
 #pragma once
 
 #include "core/option_parser.h"
+#include "core/point_grid.h"
 
 /* The values of those options. Zero is the default of every member. */
 typedef struct {
     bsv_options options;
     bsv_order order;
+    bsv_point_grid grid;
     const char *method; /* its name, or NULL for "auto" */
     bsv_device device;
     int64_t threads;

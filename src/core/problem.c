@@ -80,5 +80,7 @@ bool bsv_range_resolve(bsv_range *range, int64_t length) {
         range->start = 0;
     if (!range->given || range->stop == BSV_TO_END)
         range->stop = length;
+    range->start += range->start < 0 ? length : 0;
+    range->stop += range->stop < 0 ? length : 0;
     return range->start >= 0 && range->start <= range->stop && range->stop <= length;
 }

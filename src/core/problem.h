@@ -99,6 +99,6 @@ bsv_batch bsv_batch_lay_out(const bsv_problem *problem, int64_t count, bsv_arena
 bsv_batch bsv_batch_slice(const bsv_problem *problem, const bsv_batch *batch, int64_t first,
                           int64_t count);
 
-/* Fills in the ends of `*range` that were left out, for a sequence of `length` elements. Returns
- * false if the range does not lie within the sequence. */
+/* Fills in the ends of `*range` that were left out or count from the end, for a sequence of
+ * `length` elements. Returns false if the range does not lie within the sequence. */
 bool bsv_range_resolve(bsv_range *range, int64_t length);

@@ -8,15 +8,18 @@ static bsv_code check_request(const bsv_import_request *request, const bsv_outpu
                               bsv_error *error) {
     const int csr_parts =
         (request->indptr != NULL) + (request->indices != NULL) + (request->values.count > 0);
-    const int samplings = (request->points != NULL) + (request->grid.rank > 0);
+    const int samplings = (request->points != NULL) + (request->grid.axes > 0);
     if ((request->a.count > 0) + (csr_parts > 0) + (request->wannier != NULL) != 1 ||
         csr_parts % 3 != 0)
         return BSV_FAIL(error, BSV_INVALID,
                         "import needs one of: --a FILE...; --indptr FILE --indices FILE --values "
                         "FILE...; --wannier FILE");
-    if (samplings != (request->wannier != NULL) || (request->wannier && request->b.count))
+    if (samplings > (request->wannier != NULL) || (request->wannier && request->b.count))
         return BSV_FAIL(error, BSV_INVALID,
-                        "--wannier goes with one of --grid and --points, and without --b");
+                        "--wannier goes with at most one of --grid and --points, and without --b");
+    if (request->grid.axes > 0 && request->grid.axes != 3)
+        return BSV_FAIL(error, BSV_INVALID, "--grid is %s; expected three lengths, such as 40x40x1",
+                        bsv_point_grid_text(&request->grid).text);
     if (request->wsvec && !request->wannier)
         return BSV_FAIL(error, BSV_INVALID, "--wsvec is only for --wannier");
     const bool has_triplets = request->text.kind == BSV_TABLE_TRIPLETS;

@@ -23,7 +23,7 @@ typedef struct {
     bsv_file_order file_order;
     const char *wannier, *points;
     const char *wsvec; /* a file, BSV_NO_OPERAND, or NULL for the one beside the model */
-    bsv_shape grid;
+    bsv_point_grid grid;
     bsv_text_options text; /* its `columns` are also those of a CSR matrix that is not square */
 
     const char *output, *command; /* the file to write, and the command line to record in it */

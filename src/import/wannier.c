@@ -12,15 +12,13 @@
 
 enum { AXES = 3, GRID_BLOCK = 4096 };
 
-static bsv_code write_grid(const bsv_shape *grid, const bsv_output *output, int dataset,
+static bsv_code write_grid(const bsv_point_grid *grid, const bsv_output *output, int dataset,
                            bsv_error *error) {
-    const int64_t count = bsv_shape_count(grid);
+    const int64_t count = grid->lengths[0] * grid->lengths[1] * grid->lengths[2];
     double points[GRID_BLOCK][AXES];
     for (int64_t first = 0; first < count; first += GRID_BLOCK) {
         const int64_t taken = bsv_min(GRID_BLOCK, count - first);
-        for (int64_t i = 0; i < taken; i++)
-            for (int64_t axis = AXES - 1, rest = first + i; axis >= 0; rest /= grid->dims[axis--])
-                points[i][axis] = (double)(rest % grid->dims[axis]) / (double)grid->dims[axis];
+        bsv_write_points(&(bsv_point_span){*grid, *grid, first, taken, points[0]});
         BSV_TRY(bsv_output_write(output, dataset, first, taken, points, error));
     }
     return BSV_SUCCESS;
@@ -37,14 +35,15 @@ static bsv_code check_points(const bsv_import_file *points, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-/* `points` is NULL for a grid. */
+/* `points` is NULL for a grid, and for a model without points. */
 static bsv_code write_all(const bsv_import_request *request, const bsv_wannier *model,
                           const bsv_import_file *points, bsv_layout *layout, bsv_output *output,
                           bsv_error *error) {
     const int64_t n = model->orbitals, terms = model->vectors;
     const bsv_type type = bsv_import_type(request, true, true);
     const bsv_shape none = {0};
-    bsv_shape batch = request->grid;
+    bsv_shape batch = bsv_point_grid_shape(&request->grid);
+    batch.rank--;
     if (points && points->shape.rank == 1)
         batch = (bsv_shape){1, {1}};
     else if (points)
@@ -53,8 +52,10 @@ static bsv_code write_all(const bsv_import_request *request, const bsv_wannier *
         bsv_import_add(layout, "A/basis", BSV_NUMBERS, type, none, (bsv_shape){3, {terms, n, n}});
     const int lattice = bsv_import_add(layout, "A/lattice", BSV_NUMBERS, BSV_FLOAT64, none,
                                        (bsv_shape){2, {terms, AXES}});
-    const int listed =
-        bsv_import_add(layout, "A/points", BSV_NUMBERS, BSV_FLOAT64, batch, (bsv_shape){1, {AXES}});
+    const bool has_points = points || request->grid.axes > 0;
+    const int listed = has_points ? bsv_import_add(layout, "A/points", BSV_NUMBERS, BSV_FLOAT64,
+                                                   batch, (bsv_shape){1, {AXES}})
+                                  : -1;
     BSV_TRY(bsv_import_create(request, layout, output, error));
     BSV_TRY(bsv_import_store(&(bsv_import_target){output, basis, type, model->terms.count, 0}, 0, 1,
                              1, model->terms.values, error));
@@ -62,7 +63,7 @@ static bsv_code write_all(const bsv_import_request *request, const bsv_wannier *
                              1, 1, model->lattice.values, error));
     bsv_import_target target = {output, listed, BSV_FLOAT64, AXES, 0};
     if (!points)
-        return write_grid(&request->grid, output, listed, error);
+        return has_points ? write_grid(&request->grid, output, listed, error) : BSV_SUCCESS;
     return points->is_npy
                ? bsv_import_file_visit(points, points->shape.rank - 1, bsv_import_store, &target,
                                        error)

@@ -40,6 +40,29 @@ static bsv_code open_sources(bsv_input *self, const bsv_input_request *request, 
     return open_source(self, &completed, 1, error);
 }
 
+/* Refuses a lattice without points, and a grid that no lattice takes. */
+static bsv_code check_points(const bsv_input *self, const bsv_input_request *request,
+                             bsv_error *error) {
+    bool has_lattice = false;
+    for (const bsv_source *each = self->sources; each < self->sources + self->problem.operand_count;
+         each++) {
+        has_lattice |= each->sweep.axes > 0;
+        if (!each->lacks_points)
+            continue;
+        bsv_error_set(
+            error, BSV_INVALID,
+            "this sweep has a lattice but no points; give --grid with %d length%s, such as "
+            "--grid 40x40x1 for three",
+            each->sweep.axes, bsv_plural(each->sweep.axes));
+        return bsv_source_blame(each, error);
+    }
+    if (request->grid.axes == 0 || has_lattice)
+        return BSV_SUCCESS;
+    bsv_error_set(error, BSV_INVALID,
+                  "--grid gives the points of a sweep with a lattice, and this is none");
+    return bsv_source_blame(&self->sources[0], error);
+}
+
 /* Settles the problem's order and type from its operands. */
 static void settle_storage(bsv_input *self, const bsv_input_request *request) {
     bsv_problem *problem = &self->problem;
@@ -110,6 +133,7 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
     self->resolver.unwritten_as_fill = request->unwritten_as_fill;
     self->problem = (bsv_problem){.operation = operation, .options = *options};
     BSV_TRY(open_sources(self, request, error));
+    BSV_TRY(check_points(self, request, error));
     BSV_TRY(bsv_refuse_unfinished(&self->resolver.files, error));
     bsv_hdf5_return_memory(); /* HDF5 took some 15 KB for each virtual source */
     settle_storage(self, request);

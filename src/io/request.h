@@ -1,6 +1,7 @@
 /* What the user says about an input. Zero is the default of every member. */
 #pragma once
 
+#include "core/point_grid.h"
 #include "core/problem.h"
 
 /* The precision to solve in, as --precision gives it. */
@@ -20,6 +21,7 @@ typedef struct {
     const char *file;
     const char *operands[BSV_MAX_OPERANDS]; /* PATH, FILE:PATH, or NULL for the default */
     bsv_order order;
+    bsv_point_grid grid; /* the points of every lattice sweep */
     bsv_precision precision;
     bsv_sparse_format sparse_format;
     bool unwritten_as_fill; /* unwritten numbers read as the fill value, and not as NaN */

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/system.h"
-#include "core/sweep_sizes.h"
+#include "core/sweep_terms.h"
 #include "core/sweep_weights.h"
 #include "io/convert.h"
 #include "io/dimensions.h"
@@ -29,7 +29,7 @@ static bsv_code open_dense(bsv_source *source, bsv_resolver *resolver, const bsv
 }
 
 static bsv_code open_group(bsv_source *source, bsv_resolver *resolver, const bsv_object *group,
-                           bsv_sparse_format format, const char *name, bool may_be_sparse,
+                           const bsv_input_request *request, const char *name, bool may_be_sparse,
                            bsv_error *error) {
     source->is_sparse = bsv_is_sparse_group(group->id);
     if (source->is_sparse && !may_be_sparse)
@@ -43,10 +43,11 @@ static bsv_code open_group(bsv_source *source, bsv_resolver *resolver, const bsv
                         may_be_sparse ? ", a group of indptr, indices and data, or a sweep" : "",
                         tolower(*name));
     if (source->is_sparse)
-        BSV_TRY(bsv_sparse_group_open(resolver, group, bsv_stored_part_of(source->uplo), format,
-                                      &source->sparse, &source->array, error));
+        BSV_TRY(bsv_sparse_group_open(resolver, group, bsv_stored_part_of(source->uplo),
+                                      request->sparse_format, &source->sparse, &source->array,
+                                      error));
     if (is_sweep)
-        BSV_TRY(bsv_sweep_source_open(source, resolver, group, error));
+        BSV_TRY(bsv_sweep_source_open(source, resolver, group, &request->grid, error));
     source->column_major = bsv_column_major_writer(group);
     if (!source->is_sparse && source->array.stored.column_major)
         source->column_major = source->array.stored.column_major;
@@ -64,7 +65,7 @@ bsv_code bsv_source_open(bsv_source *source, bsv_resolver *resolver,
     source->is_marked_overlap = H5Aexists(object.id, "batchsolve_overlap") > 0;
     const bsv_code code = H5Iget_type(object.id) == H5I_DATASET
                               ? open_dense(source, resolver, &object, error)
-                              : open_group(source, resolver, &object, request->sparse_format, name,
+                              : open_group(source, resolver, &object, request, name,
                                            !bsv_is_rhs(operation, operand), error);
     return code == BSV_SUCCESS ? code : bsv_source_blame(source, error);
 }
@@ -86,9 +87,7 @@ void bsv_source_close(bsv_source *source) {
     bsv_array_close(&source->array);
     bsv_sparse_group_free(&source->sparse);
     bsv_array_close(&source->weights);
-    free((void *)source->sweep.basis);
-    free((void *)source->sweep.lattice);
-    bsv_sweep_free_sizes(&source->sweep);
+    bsv_sweep_free(&source->sweep);
 }
 
 bsv_type bsv_source_type(const bsv_source *source) {
@@ -117,44 +116,45 @@ bsv_shape bsv_source_shape(const bsv_source *source, bool column_major) {
     return bsv_shape_join(&batch, &matrix);
 }
 
-static int64_t stored_elements(const bsv_source *source, const bsv_problem *problem, int operand) {
+int64_t bsv_source_stored_elements(const bsv_source *source, const bsv_problem *problem,
+                                   int operand) {
     const bsv_shape *shape = &source->array.shape;
     return source->is_sparse ? shape->dims[shape->rank - 1] : problem->operands[operand].elements;
 }
 
 bsv_code bsv_source_bind(bsv_source *source, bsv_problem *problem, int operand, bsv_error *error) {
-    source->gathers = source->is_sparse &&
-                      (!problem->pattern ||
-                       !bsv_gather_is_identity(&source->sparse.gather, &source->sparse.pattern,
-                                               stored_elements(source, problem, operand)));
+    source->gathers =
+        source->is_sparse &&
+        (!problem->pattern ||
+         !bsv_gather_is_identity(&source->sparse.gather, &source->sparse.pattern,
+                                 bsv_source_stored_elements(source, problem, operand)));
     if (source->is_sparse && !problem->pattern)
         bsv_gather_densify(&source->sparse.gather, &source->sparse.pattern,
                            problem->options.column_major);
     if (!source->sweep.terms)
         return BSV_SUCCESS;
-    if (problem->operands[operand].elements > INT32_MAX)
-        bsv_error_set(error, BSV_INVALID, "an item of a sweep may have up to 2^31 entries");
-    else if (bsv_sweep_source_load(source, problem, operand, error) == BSV_SUCCESS)
-        problem->operands[operand].sweep = &source->sweep;
+    if (bsv_sweep_source_load(source, problem, operand, error))
+        return bsv_source_blame(source, error);
+    problem->operands[operand].sweep = &source->sweep;
     problem->operands[operand].has_term_sizes = source->sweep.lines.count > 0;
-    return problem->operands[operand].sweep ? BSV_SUCCESS : bsv_source_blame(source, error);
+    return BSV_SUCCESS;
 }
 
 /* The scratch has two parts: values of the problem's type that are to be gathered, followed by
  * stored values that are to be converted. This is the size of the first part, for one item. */
 static int64_t gather_bytes(const bsv_source *source, const bsv_problem *problem, int operand) {
     return source->gathers
-               ? stored_elements(source, problem, operand) * bsv_type_size(problem->type)
+               ? bsv_source_stored_elements(source, problem, operand) * bsv_type_size(problem->type)
                : 0;
 }
 
-int64_t bsv_source_stored_scratch_bytes(const bsv_source *source, const bsv_problem *problem,
-                                        int operand) {
+static int64_t stored_scratch_bytes(const bsv_source *source, const bsv_problem *problem,
+                                    int operand) {
     const bsv_type stored = source->array.type;
     const int64_t to_convert =
         stored == problem->type
             ? 0
-            : bsv_mul(stored_elements(source, problem, operand), bsv_type_size(stored));
+            : bsv_mul(bsv_source_stored_elements(source, problem, operand), bsv_type_size(stored));
     return bsv_add(bsv_add(to_convert, gather_bytes(source, problem, operand)),
                    source->gathers ? sizeof(double) : 0);
 }
@@ -175,28 +175,33 @@ static void clear_unread_triangle(const bsv_problem *problem, int operand, int64
     }
 }
 
-bsv_code bsv_source_read_stored(const bsv_source *source, const bsv_problem *problem, int operand,
-                                int64_t first, int64_t count, bool times_i, void *items,
-                                void *scratch, bsv_error *error) {
+bsv_code bsv_source_read_typed(const bsv_source *source, const bsv_problem *problem, int operand,
+                               int64_t first, int64_t count, void *typed, void *raw,
+                               bsv_error *error) {
     const bsv_type stored = source->array.type;
-    const int64_t elements = stored_elements(source, problem, operand);
+    const int64_t elements = bsv_source_stored_elements(source, problem, operand);
+    if (stored == problem->type)
+        return bsv_array_read(&source->array, first * elements, count * elements, typed, error);
+    BSV_TRY(bsv_array_read(&source->array, first * elements, count * elements, raw, error));
+    if (!source->is_sparse)
+        clear_unread_triangle(problem, operand, bsv_type_size(stored), raw, count);
+    bsv_convert(stored, raw, problem->type, typed, count, elements);
+    return BSV_SUCCESS;
+}
+
+/* Reads the items of a source that is no sweep. */
+static bsv_code read_stored(const bsv_source *source, const bsv_problem *problem, int operand,
+                            int64_t first, int64_t count, void *items, void *scratch,
+                            bsv_error *error) {
+    const bsv_type stored = source->array.type;
+    const int64_t elements = bsv_source_stored_elements(source, problem, operand);
     const int64_t gathered_bytes = gather_bytes(source, problem, operand);
     char *typed = source->gathers ? scratch : items;
     char *raw = stored == problem->type
                     ? typed
                     : (char *)scratch + bsv_ceil_div(count * gathered_bytes, 8) * 8;
-    if (bsv_array_read(&source->array, first * elements, count * elements, raw, error))
+    if (bsv_source_read_typed(source, problem, operand, first, count, typed, raw, error))
         return bsv_source_blame(source, error);
-    if (stored != problem->type) {
-        if (!source->is_sparse)
-            clear_unread_triangle(problem, operand, bsv_type_size(stored), raw, count);
-        bsv_convert(stored, raw, problem->type, typed, count, elements);
-    }
-    for (int64_t at = 0; times_i && at < 2 * count * elements; at += 2) {
-        const double re = bsv_load_real(problem->type, typed, at);
-        bsv_store_real(problem->type, typed, at, -bsv_load_real(problem->type, typed, at + 1));
-        bsv_store_real(problem->type, typed, at + 1, re);
-    }
     const int64_t item_bytes = bsv_operand_bytes(problem, operand);
     for (int64_t i = 0; source->gathers && i < count; i++) {
         char *item = memset((char *)items + i * item_bytes, 0, (size_t)item_bytes);
@@ -204,7 +209,7 @@ bsv_code bsv_source_read_stored(const bsv_source *source, const bsv_problem *pro
     }
     if (bsv_source_is_narrowed(source, problem) && bsv_is_rhs(problem->operation, operand)) {
         bsv_mark_narrowed_rhs(stored, raw, count * elements, problem->type, items);
-    } else if (bsv_source_is_narrowed(source, problem) && !source->sweep.terms) {
+    } else if (bsv_source_is_narrowed(source, problem)) {
         for (int64_t i = 0; i < count; i++)
             bsv_judge_narrowed_matrix(problem, operand, stored,
                                       raw + i * elements * bsv_type_size(stored), elements,
@@ -218,7 +223,7 @@ int64_t bsv_source_scratch_bytes(const bsv_source *source, const bsv_problem *pr
     const bsv_sweep *sweep = &source->sweep;
     return sweep->terms
                ? (sweep->axes ? sweep->axes : sweep->terms) * bsv_type_size(source->weights.type)
-               : bsv_source_stored_scratch_bytes(source, problem, operand);
+               : stored_scratch_bytes(source, problem, operand);
 }
 
 bsv_code bsv_source_read(const bsv_source *source, const bsv_problem *problem, int operand,
@@ -226,8 +231,7 @@ bsv_code bsv_source_read(const bsv_source *source, const bsv_problem *problem, i
                          bsv_error *error) {
     return source->sweep.terms
                ? bsv_sweep_source_read(source, problem, first, count, items, scratch, error)
-               : bsv_source_read_stored(source, problem, operand, first, count, false, items,
-                                        scratch, error);
+               : read_stored(source, problem, operand, first, count, items, scratch, error);
 }
 
 bsv_code bsv_source_read_item(const bsv_source *source, const bsv_problem *problem, int operand,

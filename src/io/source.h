@@ -3,6 +3,7 @@
 
 #include "core/operation.h"
 #include "io/locate.h"
+#include "io/request.h"
 #include "io/sparse_group.h"
 
 /* An open operand, which is a dense batch, a sparse batch or a sweep. A sweep may have sparse
@@ -15,6 +16,8 @@ typedef struct {
     bsv_text dimensions[BSV_MAX_RANK]; /* the names of a dense batch's axes, or "" */
     bsv_array weights;                 /* of a sweep: its coefficients or points */
     bsv_sweep sweep;                   /* it has no terms unless the operand is a sweep */
+    bsv_point_grid grid;               /* has axes if it takes the place of the points */
+    bool lacks_points;                 /* it has a lattice, but neither points nor a grid */
     /* `gathers` is set if the stored values of a sparse item must be moved to other places. */
     bool is_sparse, gathers;
     bsv_uplo uplo;           /* the triangle of a sparse matrix that stands for the whole matrix */
@@ -71,9 +74,10 @@ bsv_code bsv_source_read_item(const bsv_source *source, const bsv_problem *probl
 
 /* The rest of this header is shared only by source.c and sweep_source.c.
  *
- * Opens the sweep in `group` and checks its shapes. A sparse basis must be open already. */
+ * Opens the sweep in `group`, with any `grid` for its points, and checks its shapes. A sparse basis
+ * must be open already. */
 bsv_code bsv_sweep_source_open(bsv_source *source, bsv_resolver *resolver, const bsv_object *group,
-                               bsv_error *error);
+                               const bsv_point_grid *grid, bsv_error *error);
 
 /* Reads all terms of a sweep into memory, in the problem's type, and measures their sizes. */
 bsv_code bsv_sweep_source_load(bsv_source *source, const bsv_problem *problem, int operand,
@@ -84,13 +88,13 @@ bsv_code bsv_sweep_source_load(bsv_source *source, const bsv_problem *problem, i
 bsv_code bsv_sweep_source_read(const bsv_source *source, const bsv_problem *problem, int64_t first,
                                int64_t count, void *items, void *scratch, bsv_error *error);
 
-/* Returns the bytes of scratch that bsv_source_read_stored needs for each matrix. */
-int64_t bsv_source_stored_scratch_bytes(const bsv_source *source, const bsv_problem *problem,
-                                        int operand);
+/* Returns the number of stored values of one matrix. */
+int64_t bsv_source_stored_elements(const bsv_source *source, const bsv_problem *problem,
+                                   int operand);
 
-/* Reads `count` stored matrices into `items` in the problem's type, starting at the index `first`.
- * They are the items of a batch, or the terms of a sweep. With `times_i`, which needs a complex
- * problem, the stored values are multiplied by the imaginary unit before they are gathered. */
-bsv_code bsv_source_read_stored(const bsv_source *source, const bsv_problem *problem, int operand,
-                                int64_t first, int64_t count, bool times_i, void *items,
-                                void *scratch, bsv_error *error);
+/* Reads the stored values of `count` matrices into `typed` in the problem's type, starting at the
+ * index `first`. They are the items of a batch, or the terms of a sweep. If their type differs,
+ * `raw` receives them as they are stored. */
+bsv_code bsv_source_read_typed(const bsv_source *source, const bsv_problem *problem, int operand,
+                               int64_t first, int64_t count, void *typed, void *raw,
+                               bsv_error *error);

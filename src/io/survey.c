@@ -22,6 +22,7 @@ static void describe(const bsv_survey *survey, const bsv_source *source, bsv_sur
     found->columns = rank < 2 ? 1 : dims[rank - 1 - found->by_columns];
     found->pattern = source->is_sparse ? &source->sparse.pattern : NULL;
     found->terms = source->sweep.terms;
+    found->lacks_points = source->lacks_points;
     found->storage = source->array.stored.layout;
     found->may_be_unwritten = bsv_source_may_be_unwritten(source);
 }

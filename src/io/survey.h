@@ -17,6 +17,7 @@ typedef struct {
     int64_t rows, columns;
     const bsv_pattern *pattern; /* NULL if the array is dense */
     int64_t terms;              /* of a sweep, else 0 */
+    bool lacks_points;          /* it is a sweep that needs --grid */
     const char *storage;        /* how it is stored, such as "chunked" */
     const char *ambiguity;      /* why an operation would refuse it without a flag, or NULL */
     bool may_be_unwritten;

@@ -1,64 +1,58 @@
-/* An operand that is a sweep: a group of basis, and coefficients or lattice and points. */
-#include <inttypes.h>
-#include <math.h>
+/* An operand that is a sweep: a group of basis, and coefficients or lattice and any points. */
 #include <stdlib.h>
 
 #include "base/system.h"
-#include "core/sweep_sizes.h"
+#include "core/sweep_terms.h"
 #include "io/convert.h"
 #include "io/source.h"
 
-enum { MOST_TERMS = 1 << 24 };
-
 static bsv_code read_lattice(bsv_source *source, const bsv_array *lattice, bsv_error *error) {
-    const bsv_shape *shape = &lattice->shape, *points = &source->weights.shape;
-    const int64_t terms = source->sweep.terms;
-    if (shape->rank != 2 || shape->dims[0] != terms || shape->dims[1] < 1 ||
-        shape->dims[1] > 1024 || points->rank < 1 ||
-        points->dims[points->rank - 1] != shape->dims[1])
-        return BSV_FAIL(error, BSV_INVALID,
-                        "basis has shape %s, lattice %s and points %s; expected lattice (%" PRId64
-                        ", d) and points (..., d)",
-                        bsv_shape_text(&source->array.shape).text, bsv_shape_text(shape).text,
-                        bsv_shape_text(points).text, terms);
+    if (source->lacks_points) /* the batch is empty, so that `inspect` can describe the rest */
+        source->weights.shape =
+            (bsv_shape){2, {0, lattice->shape.rank == 2 ? lattice->shape.dims[1] : 0}};
+    BSV_TRY(bsv_sweep_define(&source->sweep, &source->array.shape, source->is_sparse,
+                             &source->weights.shape, &lattice->shape, error));
     if (bsv_type_is_complex(lattice->type) || bsv_type_is_complex(source->weights.type))
         return BSV_FAIL(error, BSV_INVALID, "lattice and points must be real");
-    const int64_t count = bsv_shape_count(shape);
+    const int64_t count = bsv_shape_count(&lattice->shape);
     double *values = NULL;
     BSV_TRY(bsv_allocate(2 * count * (int64_t)sizeof *values, (void **)&values, error));
     source->sweep.lattice = values;
-    source->sweep.axes = (int32_t)shape->dims[1];
     BSV_TRY(bsv_array_read(lattice, 0, count, values + count, error));
     bsv_convert(lattice->type, values + count, BSV_FLOAT64, values, 1, count);
     return BSV_SUCCESS;
 }
 
+/* The points of a grid are described as an array that is never opened. */
+static bsv_code open_points(bsv_source *source, bsv_resolver *resolver, const bsv_object *group,
+                            const bsv_point_grid *grid, bsv_error *error) {
+    if (grid->axes == 0 && bsv_hdf5_exists(group->id, "points"))
+        return bsv_array_open_member(&source->weights, resolver, group, "points", error);
+    source->grid = *grid;
+    source->lacks_points = grid->axes == 0;
+    source->weights.type = BSV_FLOAT64;
+    source->weights.shape = bsv_point_grid_shape(grid);
+    source->weights.stored.chunk_rows = 1;
+    return BSV_SUCCESS;
+}
+
 bsv_code bsv_sweep_source_open(bsv_source *source, bsv_resolver *resolver, const bsv_object *group,
-                               bsv_error *error) {
+                               const bsv_point_grid *grid, bsv_error *error) {
     if (!source->is_sparse)
         BSV_TRY(bsv_array_open_member(&source->array, resolver, group, "basis", error));
-    const bsv_shape *basis = &source->array.shape, *weights = &source->weights.shape;
-    if (basis->rank != (source->is_sparse ? 2 : 3) || basis->dims[0] < 1 ||
-        basis->dims[0] > MOST_TERMS)
-        return BSV_FAIL(error, BSV_INVALID, "basis has shape %s; expected %s, with 1 to 2^24 terms",
-                        bsv_shape_text(basis).text,
-                        source->is_sparse ? "(terms, entries)" : "(terms, m, n)");
-    source->sweep.terms = (int32_t)basis->dims[0];
-    const bool has_points = bsv_hdf5_exists(group->id, "points");
-    if (has_points == bsv_hdf5_exists(group->id, "coefficients"))
+    const bool has_coefficients = bsv_hdf5_exists(group->id, "coefficients");
+    if (has_coefficients
+            ? bsv_hdf5_exists(group->id, "points")
+            : !bsv_hdf5_exists(group->id, "points") && !bsv_hdf5_exists(group->id, "lattice"))
         return BSV_FAIL(error, BSV_INVALID,
                         "a sweep has either coefficients, or lattice and points; found %s",
-                        has_points ? "both" : "neither");
-    BSV_TRY(bsv_array_open_member(&source->weights, resolver, group,
-                                  has_points ? "points" : "coefficients", error));
-    if (weights->rank > BSV_MAX_RANK - 2 ||
-        (!has_points && (weights->rank < 1 || weights->dims[weights->rank - 1] != basis->dims[0])))
-        return BSV_FAIL(
-            error, BSV_INVALID,
-            "basis has shape %s and coefficients %s; expected coefficients (..., %" PRId64 ")",
-            bsv_shape_text(basis).text, bsv_shape_text(weights).text, basis->dims[0]);
-    if (!has_points)
-        return BSV_SUCCESS;
+                        has_coefficients ? "both" : "neither");
+    if (has_coefficients) {
+        BSV_TRY(bsv_array_open_member(&source->weights, resolver, group, "coefficients", error));
+        return bsv_sweep_define(&source->sweep, &source->array.shape, source->is_sparse,
+                                &source->weights.shape, NULL, error);
+    }
+    BSV_TRY(open_points(source, resolver, group, grid, error));
     bsv_array lattice = {0};
     bsv_code code = bsv_array_open_member(&lattice, resolver, group, "lattice", error);
     if (code == BSV_SUCCESS)
@@ -67,34 +61,42 @@ bsv_code bsv_sweep_source_open(bsv_source *source, bsv_resolver *resolver, const
     return code;
 }
 
+typedef struct {
+    const bsv_source *source;
+    const bsv_problem *problem;
+    int operand;
+    void *scratch;
+} term_context;
+
+static bsv_code read_term(void *context, int64_t term, void *values, bsv_error *error) {
+    const term_context *of = context;
+    return bsv_source_read_typed(of->source, of->problem, of->operand, term, 1, values, of->scratch,
+                                 error);
+}
+
 bsv_code bsv_sweep_source_load(bsv_source *source, const bsv_problem *problem, int operand,
                                bsv_error *error) {
     bsv_sweep *sweep = &source->sweep;
     const bool has_complex_weights = sweep->axes > 0 || bsv_type_is_complex(source->weights.type);
     sweep->is_split = source->is_sparse && source->uplo != BSV_UPLO_BOTH && has_complex_weights;
-    const int64_t term_bytes = bsv_operand_bytes(problem, operand),
-                  bytes = bsv_mul(bsv_sweep_weights(sweep), term_bytes);
-    if (bytes > bsv_host_memory() / 2)
-        return BSV_FAIL(error, BSV_INVALID,
-                        "its terms need %s of memory on each rank, which this node lacks",
-                        bsv_bytes_text(bytes).text);
-    void *basis = NULL, *scratch = NULL;
-    BSV_TRY(bsv_allocate(bytes, &basis, error));
-    sweep->basis = basis;
-    bsv_code code =
-        bsv_allocate(bsv_source_stored_scratch_bytes(source, problem, operand), &scratch, error);
-    for (int64_t i = 0; code == BSV_SUCCESS && i < bsv_sweep_weights(sweep); i++)
-        code = bsv_source_read_stored(source, problem, operand, sweep->is_split ? i / 2 : i, 1,
-                                      sweep->is_split && i % 2, (char *)basis + i * term_bytes,
-                                      scratch, error);
-    free(scratch);
-    BSV_TRY(code);
-    return bsv_sweep_measure(problem, operand, sweep, error);
+    term_context context = {source, problem, operand, NULL};
+    const bsv_term_source terms = {read_term, &context,
+                                   bsv_source_stored_elements(source, problem, operand),
+                                   source->gathers ? &source->sparse.gather : NULL};
+    BSV_TRY(bsv_allocate(bsv_mul(terms.stored_elements, bsv_type_size(source->array.type)),
+                         &context.scratch, error));
+    const bsv_code code = bsv_sweep_load(sweep, problem, operand, &terms, error);
+    free(context.scratch);
+    return code;
 }
 
 bsv_code bsv_sweep_source_read(const bsv_source *source, const bsv_problem *problem, int64_t first,
                                int64_t count, void *items, void *scratch, bsv_error *error) {
     const bsv_sweep *sweep = &source->sweep;
+    if (source->grid.axes > 0) {
+        bsv_write_points(&(bsv_point_span){source->grid, source->grid, first, count, items});
+        return BSV_SUCCESS;
+    }
     const int64_t length = sweep->axes ? sweep->axes : sweep->terms;
     const bsv_type stored = source->weights.type,
                    wanted = sweep->axes ? BSV_FLOAT64 : problem->type;

@@ -149,6 +149,12 @@ static bsv_code copy_view(int gpu, const bsv_view_copy_job *job, void *stream, b
     return BSV_SUCCESS;
 }
 
+static bsv_code write_points(int gpu, const bsv_point_span *span, void *stream, bsv_error *error) {
+    CUDA_TRY(cudaSetDevice, gpu);
+    CUDA_TRY(bsv_launch_points, span, stream);
+    return BSV_SUCCESS;
+}
+
 __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .version = BSV_VERSION,
     .count = count_gpus,
@@ -165,6 +171,7 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .allocate = allocate,
     .free = free_on_gpu,
     .copy_view = copy_view,
+    .write_points = write_points,
     .save_context = bsv_driver_save_context,
     .restore_context = bsv_driver_restore_context,
     .forget_factors = bsv_gpu_forget_factors,

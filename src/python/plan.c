@@ -16,6 +16,7 @@ typedef struct {
     bool is_ready;    /* `run` and `call` are set for the bound arrays */
     bsv_run run;
     bsv_gpu_call call;
+    bool has_place; /* an array has set `gpu` */
     int capsule_count;
     PyObject *capsules[BSV_MOST_ARRAYS + 1]; /* of the bound arrays and the workspace */
 } plan_object;
@@ -45,7 +46,7 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywo
 }
 
 static void let_go(plan_object *self) {
-    self->is_ready = false;
+    self->is_ready = self->has_place = false;
     for (int i = 0; self->plan && i < BSV_MOST_ARRAYS; i++)
         *self->plan->arrays[i].name = '\0';
     if (self->plan)
@@ -113,19 +114,43 @@ static bool share(plan_object *self, PyObject *array, bsv_shared_array *shared) 
     self->capsules[self->capsule_count++] = capsule;
     if (!bsv_dlpack_read(capsule, shared))
         return false;
-    if (self->capsule_count > 1 && shared->gpu != self->gpu)
+    if (self->has_place && shared->gpu != self->gpu)
         return PyErr_Format(PyExc_TypeError, "the arrays are not all on one device") != NULL;
     self->gpu = shared->gpu;
+    self->has_place = true;
     return true;
+}
+
+static bool bind_shared(plan_object *self, const char *name, const bsv_shared_array *shared) {
+    bsv_error error;
+    return !bsv_plan_bind(self->plan, name, shared->data, shared->type, shared->rank, shared->shape,
+                          shared->is_packed ? NULL : shared->strides, &error) ||
+           raise_error(&error);
 }
 
 static bool bind_array(plan_object *self, const char *name, PyObject *array) {
     bsv_shared_array shared;
-    bsv_error error;
-    return share(self, array, &shared) &&
-           (!bsv_plan_bind(self->plan, name, shared.data, shared.type, shared.rank, shared.shape,
-                           shared.is_packed ? NULL : shared.strides, &error) ||
-            raise_error(&error));
+    return share(self, array, &shared) && bind_shared(self, name, &shared);
+}
+
+/* Binds the parts of a sweep, from a dictionary of their names. Those that stay on the host,
+ * wherever the others are, come as capsules. */
+static bool bind_sweep(plan_object *self, PyObject *parts) {
+    enum { MOST_PARTS = 3 };
+    if (PyDict_Size(parts) > MOST_PARTS)
+        return PyErr_Format(PyExc_TypeError, "a sweep has too many parts") != NULL;
+    PyObject *key = NULL, *part = NULL;
+    for (Py_ssize_t at = 0; PyDict_Next(parts, &at, &key, &part);) {
+        const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
+        const bool is_table = PyCapsule_CheckExact(part);
+        bsv_shared_array shared;
+        if (is_table)
+            self->capsules[self->capsule_count++] = Py_NewRef(part);
+        if (!name || !(is_table ? bsv_dlpack_read(part, &shared) : share(self, part, &shared)) ||
+            !bind_shared(self, name, &shared))
+            return false;
+    }
+    return true;
 }
 
 /* Returns a new array from the library of the bound arrays. */
@@ -160,7 +185,9 @@ static PyObject *bind_all(plan_object *self, PyObject *given, int *main_count) {
         const char *name = bsv_plan_input(self->plan, i, NULL);
         if (!name)
             return PyErr_Format(PyExc_TypeError, "there are too many operands");
-        if (!bind_array(self, name, PyTuple_GetItem(given, i)))
+        PyObject *operand = PyTuple_GetItem(given, i);
+        if (PyDict_CheckExact(operand) ? !bind_sweep(self, operand)
+                                       : !bind_array(self, name, operand))
             return NULL;
     }
     const char *const *names = NULL;

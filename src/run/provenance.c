@@ -18,7 +18,7 @@ static json_t *value_of(const bsv_option *option, const bsv_solver_request *requ
     const void *member = (const char *)request + option->offset;
     if (option->kind == &bsv_flag_value)
         return json_boolean(*(const bool *)member);
-    if (option->kind == &bsv_range_value)
+    if (option->kind == &bsv_subset_value)
         return range_json(*(const bsv_range *)member);
     if (option->kind == &bsv_integer_value)
         return json_integer(*(const int64_t *)member);
@@ -64,12 +64,14 @@ json_t *bsv_provenance_options(const bsv_run *run) {
         if (option->is_recorded &&
             (!option->is_own || bsv_operation_takes(operation, option->name)))
             all = bsv_json_set(all, option->name, value_of(option, &settled));
-    /* The options uplo, unwritten-as-fill and sparse-format are recorded only if they are in
+    /* The options uplo, unwritten-as-fill, grid and sparse-format are recorded only if they are in
      * use. */
     if (run->job->solver.options.uplo != BSV_UPLO_BOTH)
         all = bsv_json_set(all, "uplo", json_string(bsv_uplo_names[run->job->solver.options.uplo]));
     if (run->request.unwritten_as_fill)
         all = bsv_json_set(all, "unwritten-as-fill", json_true());
+    if (run->request.grid.axes > 0)
+        all = bsv_json_set(all, "grid", json_string(bsv_point_grid_text(&run->request.grid).text));
     if (run->request.sparse_format == BSV_SPARSE_CSC)
         all = bsv_json_set(all, "sparse-format", json_string("csc"));
     return all;

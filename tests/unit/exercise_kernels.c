@@ -282,11 +282,25 @@ static bsv_code copy_through_views(const bsv_gpu_backend *backend, float *memory
     return BSV_SUCCESS;
 }
 
+static bsv_code write_grid_points(const bsv_gpu_backend *backend, double *memory,
+                                  bsv_error *error) {
+    const bsv_point_grid grid = {2, {4, 100}};
+    double last[2] = {0, 0};
+    BSV_TRY(backend->write_points(0, &(bsv_point_span){grid, grid, 51, 300, memory}, NULL, error));
+    BSV_TRY(backend->wait(0, NULL, error));
+    BSV_TRY(backend->copy(last, &memory[598], sizeof last, error));
+    return last[0] == 0.75 && last[1] == 0.5
+               ? BSV_SUCCESS
+               : BSV_FAIL(error, BSV_FAILED, "point 350 of a grid is wrong");
+}
+
 static bsv_code exercise_views(const bsv_gpu_backend *backend, bsv_error *error) {
     float host[VIEW_ROWS * VIEW_COLUMNS];
     void *memory = NULL;
     BSV_TRY(backend->allocate(0, 2 * sizeof host, &memory, error));
-    const bsv_code code = copy_through_views(backend, memory, host, error);
+    bsv_code code = copy_through_views(backend, memory, host, error);
+    if (code == BSV_SUCCESS)
+        code = write_grid_points(backend, memory, error);
     backend->free(0, memory);
     return code;
 }

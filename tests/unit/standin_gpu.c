@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "core/point_grid.h"
 #include "cpu/solver.h"
 
 struct bsv_gpu_solver {
@@ -163,6 +164,12 @@ static bsv_code copy_view(int gpu, const bsv_view_copy_job *job, void *stream, b
     return BSV_SUCCESS;
 }
 
+static bsv_code write_points(int gpu, const bsv_point_span *span, void *stream, bsv_error *error) {
+    (void)gpu, (void)stream, (void)error;
+    bsv_write_points(span);
+    return BSV_SUCCESS;
+}
+
 static bsv_code save_context(void **context, bsv_error *error) {
     (void)error;
     *context = standin_current_context;
@@ -201,6 +208,7 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .allocate = allocate_pinned,
     .free = free_on_gpu,
     .copy_view = copy_view,
+    .write_points = write_points,
     .save_context = save_context,
     .restore_context = restore_context,
     .create = create,

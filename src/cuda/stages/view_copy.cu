@@ -26,7 +26,19 @@ __global__ void copy_view(const __grid_constant__ bsv_view_copy_job job) {
         packed = strided;
 }
 
+__global__ void write_points(const __grid_constant__ bsv_point_span span) {
+    const int64_t at = int64_t(blockIdx.x) * COPY_THREADS + threadIdx.x;
+    if (at < span.count)
+        bsv_write_point(&span, at);
+}
+
 } // namespace bsv
+
+cudaError_t bsv_launch_points(const bsv_point_span *span, cudaStream_t stream) {
+    using namespace bsv;
+    return launch(write_points, (span->count + COPY_THREADS - 1) / COPY_THREADS, COPY_THREADS,
+                  stream, *span);
+}
 
 cudaError_t bsv_launch_view_copy(const bsv_view_copy_job *job, cudaStream_t stream) {
     using namespace bsv;

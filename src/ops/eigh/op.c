@@ -38,7 +38,7 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
     if (!bsv_range_resolve(subset, n) || subset->start == subset->stop)
         return BSV_FAIL(error, BSV_INVALID,
                         "each matrix has %" PRId64 " eigenvalue%s; --subset LO:HI expects "
-                        "0 <= LO < HI <= %" PRId64,
+                        "0 <= LO < HI <= %" PRId64 ", where a negative end counts back from there",
                         n, bsv_plural(n), n);
     const int64_t k = subset->stop - subset->start;
     bsv_define_vector_result(problem, "eigenvalues", bsv_type_real(problem->type), k);

@@ -1,0 +1,105 @@
+"""From operands among which is a sweep to the inputs of a plan."""
+
+import functools
+import operator
+from dataclasses import dataclass, field
+from typing import Any
+
+from .arrays import IS_COMPLEX, IS_DOUBLE, NUMPY, TYPES, Library, library_of
+from .operands import Arranged, Pattern, pattern_of
+from .options import option_text
+from .sparse import as_csr
+from .sweep import Sweep
+
+_FLOAT64 = TYPES.index("float64")
+_ON_HOST, _OF_POINTS = ("basis", "lattice"), ("lattice", "points")
+
+
+@dataclass
+class _Operand:
+    """The arrays of one operand by their names. A stored operand has one, whose name is ""."""
+
+    arrays: dict[str, Any] = field(default_factory=dict)
+    pattern: Pattern | None = None
+
+    def types(self) -> list[int]:
+        """Returns the types of the arrays that decide the precision."""
+        typed = [array for name, array in self.arrays.items() if name not in _OF_POINTS]
+        return [library_of(array).type_of(array.dtype) for array in typed]
+
+
+def _take(name: str, value: Any) -> _Operand:
+    parts = {"basis": value.basis, **value.weights()} if isinstance(value, Sweep) else {"": value}
+    first = next(iter(parts))
+    if sparse := as_csr(parts[first]):
+        if name == "b":
+            raise TypeError("beside a sweep, b and its basis must be dense")
+        parts[first] = sparse.data
+    arrays = {part: library_of(each).take(part or name, each) for part, each in parts.items()}
+    if any(
+        library_of(arrays[part]).type_of(arrays[part].dtype) & IS_COMPLEX
+        for part in arrays
+        if part in _OF_POINTS
+    ):
+        raise ValueError("lattice and points must be real")
+    return _Operand(arrays, sparse and pattern_of(sparse, tuple(arrays[first].shape[-1:])))
+
+
+def _library_of_items(operands: list[_Operand]) -> Library:
+    """That of the arrays with batch axes. A grid has none, and then the basis decides."""
+    arrays = [
+        each
+        for operand in operands
+        for name, each in operand.arrays.items()
+        if name not in _ON_HOST
+    ]
+    first, *others = map(library_of, arrays or [operands[0].arrays["basis"]])
+    for other in others:
+        if other.place != first.place:
+            raise TypeError(
+                f"the operands belong to {first.place} and to {other.place}; move one of them"
+            )
+    return first
+
+
+def _input(operand: _Operand, prefix: str, library: Library, common: int) -> Any:
+    """Returns an array, or the dictionary of a sweep's parts that the extension takes."""
+
+    def convert(name: str, array: Any) -> Any:
+        index = _FLOAT64 if name in _OF_POINTS else common
+        if name not in _ON_HOST:
+            return library.convert(array, index)
+        own = library_of(array)
+        return NUMPY.export(NUMPY.convert(own.to_numpy(own.convert(array, index)), index))
+
+    if "" in operand.arrays:
+        return convert("", operand.arrays[""])
+    return {prefix + name: convert(name, array) for name, array in operand.arrays.items()}
+
+
+def arrange_sweeps(a: Any, b: Any) -> Arranged:
+    """Does what `arrange` does, if a or b is a Sweep."""
+    operands = [_take("a", a), *([] if b is None else [_take("b", b)])]
+    library = _library_of_items(operands)
+    common = functools.reduce(
+        operator.or_, (each for operand in operands for each in operand.types())
+    )
+    common |= IS_COMPLEX * any("lattice" in operand.arrays for operand in operands)
+    inputs = (
+        _input(each, prefix, library, common)
+        for each, prefix in zip(operands, ["", "B/"], strict=False)
+    )
+    widened = (any((common ^ own) & IS_DOUBLE for own in each.types()) for each in operands)
+    return library, tuple(inputs), operands[0].pattern, tuple(widened)
+
+
+def with_grid(options: str, *operands: Any) -> str:
+    """Adds the grid of the sweeps to the options. It gives the points of every lattice."""
+    sweeps = [each for each in operands if isinstance(each, Sweep)]
+    grids = {option_text({"grid": each.grid}) for each in sweeps if each.grid is not None}
+    if not grids:
+        return options
+    grids |= {word for word in options.split() if word.startswith("grid=")}
+    if len(grids) > 1 or any("points" in each.weights() for each in sweeps):
+        raise ValueError("the sweeps of one call must have the same grid")
+    return f"{options} {grids.pop()}"

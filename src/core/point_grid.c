@@ -1,0 +1,40 @@
+#include "core/point_grid.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/parse.h"
+
+enum { LONGEST_AXIS = 1 << 30 };
+
+bool bsv_parse_point_grid(const char *text, bsv_point_grid *grid) {
+    for (grid->axes = 0; grid->axes < BSV_MOST_GRID_AXES; text++) {
+        int64_t *length = &grid->lengths[grid->axes++];
+        if (!bsv_take_integer(&text, length) || *length < 1 || *length > LONGEST_AXIS)
+            return false;
+        if (tolower((unsigned char)*text) != 'x')
+            return !*text;
+    }
+    return false;
+}
+
+bsv_text bsv_point_grid_text(const bsv_point_grid *grid) {
+    bsv_text shown = {""};
+    for (int axis = 0; axis < grid->axes; axis++)
+        bsv_append(shown.text, sizeof shown.text, "%s%" PRId64, axis ? "x" : "",
+                   grid->lengths[axis]);
+    return shown;
+}
+
+bsv_shape bsv_point_grid_shape(const bsv_point_grid *grid) {
+    bsv_shape shape = {.rank = grid->axes + 1};
+    for (int axis = 0; axis < grid->axes; axis++)
+        shape.dims[axis] = grid->lengths[axis];
+    shape.dims[grid->axes] = grid->axes;
+    return shape;
+}
+
+void bsv_write_points(const bsv_point_span *span) {
+    for (int64_t at = 0; at < span->count; at++)
+        bsv_write_point(span, at);
+}
