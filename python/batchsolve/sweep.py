@@ -13,8 +13,8 @@ class Sweep:
     """The matrices Σ c[..., t] · basis[t], which batchsolve builds as it goes.
 
     Give either the `coefficients`, or a `lattice` (terms, d) and `points` (..., d) for
-    c[t] = exp(2πi point · lattice[t]). In place of the points, a `grid` of d lengths (A, B, …) stands
-    for all (i/A, j/B, …). Sparse terms may have different patterns.
+    c[t] = exp(2πi point · lattice[t]). In place of the points, a `grid` of d lengths (A, B, …)
+    stands for all (i/A, j/B, …). Sparse terms may have different patterns.
     """
 
     basis: Any

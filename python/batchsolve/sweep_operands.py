@@ -42,7 +42,8 @@ def _take(name: str, value: Any) -> _Operand:
         if part in _OF_POINTS
     ):
         raise ValueError("lattice and points must be real")
-    return _Operand(arrays, sparse and pattern_of(sparse, tuple(arrays[first].shape[-1:])))
+    pattern = pattern_of(sparse, tuple(arrays[first].shape[-1:])) if sparse else None
+    return _Operand(arrays, pattern)
 
 
 def _library_of_items(operands: list[_Operand]) -> Library:
