@@ -198,8 +198,8 @@ BSV_API bsv_code bsv_plan_workspace(bsv_plan *plan, int64_t *bytes, bsv_error *e
  *
  * `workspace` is `bytes` of the caller's GPU memory. It and the arrays must stay valid until the
  * work is done, or as long as the graph is replayed. The plan may be used again or destroyed at
- * once, and calls that may run at the same time need a workspace each. The tables of a sparse
- * pattern that a graph has captured stay on the GPU until the process ends.
+ * once, and calls that may run at the same time need a workspace each. A sparse pattern or a
+ * sweep's terms that a graph has captured stay on the GPU until the process ends.
  *
  * No item is retried on the CPU. An item that would need that is BSV_INACCURATE or
  * BSV_NO_CONVERGENCE, with NaN as its results. Every other item has the bits of bsv_plan_run. */

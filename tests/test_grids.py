@@ -17,7 +17,7 @@ from program import (
     run,
     solve_file,
 )
-from test_sweeps import CHAIN, every_device, periodic
+from test_sweeps import CHAIN, assert_close, every_device, periodic
 
 
 def model(**parts):
@@ -31,12 +31,14 @@ def points_of(*lengths):
 
 @every_device
 @pytest.mark.parametrize("stored", [{}, {"points": np.zeros((3, 2))}], ids=["none", "other"])
-def test_a_grid_gives_the_bits_of_its_points(folder, stored, device):
+def test_a_grid_gives_the_results_of_its_points(folder, stored, device):
     write_input("points.h5", model(points=points_of(7, 5)), np.ones(5))
     write_input("in.h5", model(**stored), np.ones(5))
-    for operation in ["eigh", "solve"]:
-        expected = solve_file(operation, "points.h5", *device)
-        assert_same_bits(solve_file(operation, "in.h5", "--grid", "7x5", *device), expected)
+    for operation, name in [("eigh", "eigenvectors"), ("solve", "x")]:
+        expected = solve_file(operation, "points.h5", *device)[name]
+        assert_close(
+            solve_file(operation, "in.h5", "--grid", "7x5", *device)[name], expected, "float64"
+        )
 
 
 def test_any_items_on_any_ranks_with_a_b_on_the_same_grid(folder):
@@ -48,7 +50,10 @@ def test_any_items_on_any_ranks_with_a_b_on_the_same_grid(folder):
     assert np.array_equal(stored_points(), points_of(6, 11))
     flags = ["--items", "9:60", "--device", "cpu"]
     found = solve_file("eigh", "in.h5", "--grid", "6X11", "--memory", "100K", *flags, ranks=2)
-    assert_same_bits(found, solve_file("eigh", "points.h5", *flags))
+    assert_same_bits(found, solve_file("eigh", "in.h5", "--grid", "6x11", *flags))
+    assert_close(
+        found["eigenvalues"], solve_file("eigh", "points.h5", *flags)["eigenvalues"], "float64"
+    )
 
 
 def stored_points():
@@ -76,10 +81,10 @@ def test_a_wannier_model_needs_no_points(folder):
     band = 0.5 + ((-2 + 1j) * np.exp(2j * np.pi * np.arange(4) / 4)).real
     assert np.allclose(solve_file("eigh", "in.h5", "--grid", "4x1x1")["eigenvalues"].ravel(), band)
     assert_refused(run("eigh", "in.h5", "no.h5"), "/A", "no points", "--grid with 3 lengths")
-    assert_refused(run("eigh", "in.h5", "no.h5", "--grid", "4x4"), "(3, 3)", "(4, 4, 2)")
+    assert_refused(run("eigh", "in.h5", "no.h5", "--grid", "4x4"), "(3, 3)", "the grid is 4x4")
     huge = "x".join(3 * [str(2**30)])
-    assert_refused(run("eigh", "in.h5", "no.h5", "--grid", huge), "64 bits")
-    for grid, words in [("4x4", "three lengths"), (huge, "no.h5")]:
+    assert_refused(run("eigh", "in.h5", "no.h5", "--grid", huge), "under 2^63")
+    for grid, words in [("4x4", "three lengths"), ("1048576x1048576x1048576", "no.h5")]:
         assert_refused(run("import", "no.h5", "--wannier", "chain_hr.dat", "--grid", grid), words)
 
 

@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse
 from batchsolve import Csr, Sweep, write_input
 from c_plan import CPlan
-from matrices import TYPES
+from matrices import TYPES, eps
 from program import ILL_CONDITIONED, NONFINITE, SINGULAR, needs_library, solve_file
 from test_grids import model, points_of
 from test_scaled import call
@@ -85,6 +85,45 @@ def test_terms_that_cancel_and_points_that_are_not_finite_fail_their_items(devic
 
 
 @every_device
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_an_item_is_ok_only_if_the_grids_exact_fractions_leave_it_regular(dtype, device):
+    """The item is exp(2πi k·R) + exp(2πi k·S), which is zero if k·(R − S) is half a turn."""
+    rng = np.random.default_rng(0)
+    for grid in [(22,), (28,), (998,), (30, 14), (12, 12, 12), (10, 6, 14)]:
+        whole_turn = np.prod(grid)
+        steps = np.moveaxis(np.indices(grid), 0, -1) * (whole_turn // np.array(grid))
+        for reach in [4, 12, 40, 10**9]:
+            lattice = rng.integers(-reach, reach, (2, len(grid)))
+            found = call(
+                "inv", Sweep(np.ones((2, 1, 1), dtype), lattice=lattice, grid=grid), device=device
+            )
+            phases = steps @ lattice.T % whole_turn
+            is_zero = (phases[..., 0] - phases[..., 1]) % whole_turn == whole_turn // 2
+            assert np.array_equal(found.status != 0, is_zero)
+            items = np.exp(2j * np.pi * phases / whole_turn).sum(-1)
+            assert np.abs(1 / found.inverse[~is_zero, 0, 0] - items[~is_zero]).max() < 20 * eps(
+                dtype
+            )
+
+
+def test_the_cache_counts_sparse_terms_as_they_are_expanded():
+    terms = [scipy.sparse.coo_array(([1.0], ([t], [t])), shape=(100, 100)) for t in range(100)]
+    batchsolve.clear_cache()
+    batchsolve.eigh(Sweep(terms, np.ones(100)), values_only=True, device="cpu")
+    ((_, held),) = batchsolve.plans._cache.plans.values()
+    assert held > 8 * 100**3
+
+
+def test_a_result_may_not_overwrite_the_basis():
+    plan, basis = CPlan("inv", "device=cpu"), np.ones((2, 2, 2))
+    plan.bind(basis=basis, coefficients=(_weights := np.eye(2)))
+    _results = plan.bind_new_results(np)
+    plan.bind(inverse=basis)
+    with pytest.raises(ValueError, match="basis and inverse overlap"):
+        plan.run()
+
+
+@every_device
 def test_a_plan_notices_every_change_of_its_terms(device):
     plan, sweep = batchsolve.Plan("inv", device=device), periodic("complex128")
     for step in range(3):
@@ -121,7 +160,7 @@ def test_strided_parts_in_c(order):
         ("", "basis coefficients points", "either"),
         ("", "coefficients", "basis must be bound"),
         ("", "A basis coefficients", "and A not"),
-        ("grid=3", "basis lattice", r"lattice \(5, 2\) and points \(3, 1\)"),
+        ("grid=3", "basis lattice", r"lattice has shape \(5, 2\), and the grid is 3"),
         ("grid=3x3", "basis coefficients", "no input is one"),
         ("", "A B/basis", "inv has no array B/basis"),
     ],

@@ -34,7 +34,8 @@ class Sweep:
 
 
 def grid_lengths(grid: Any) -> tuple[int, ...]:
-    """Takes a sequence of lengths, or their text as the program has it."""
+    """Takes a sequence of lengths, a single length, or their text as the program has it."""
+    grid = [grid] if isinstance(grid, int) else grid
     try:
         each = (
             map(int, grid.lower().split("x"))

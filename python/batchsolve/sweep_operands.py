@@ -102,5 +102,5 @@ def with_grid(options: str, *operands: Any) -> str:
         return options
     grids |= {word for word in options.split() if word.startswith("grid=")}
     if len(grids) > 1 or any("points" in each.weights() for each in sweeps):
-        raise ValueError("the sweeps of one call must have the same grid")
+        raise ValueError("if a sweep has a grid, every lattice of the call must have the same grid")
     return f"{options} {grids.pop()}"

@@ -99,6 +99,28 @@ static bsv_code check_memory(const bsv_run_arrays *list, int64_t items, bsv_erro
     return BSV_SUCCESS;
 }
 
+/* A sweep's basis and lattice are not among the arrays of the run, but the next run reads them. */
+static bsv_code check_terms(const bsv_plan *plan, const bsv_run_arrays *list, bsv_error *error) {
+    if (!plan->problem.operands[0].sweep && !plan->problem.operands[1].sweep)
+        return BSV_SUCCESS;
+    for (const bsv_bound_array *bound = plan->arrays; bound < plan->arrays + BSV_MOST_ARRAYS;
+         bound++) {
+        if (!bsv_names_sweep_part(plan->operation, 0, bound->name) &&
+            !bsv_names_sweep_part(plan->operation, 1, bound->name))
+            continue;
+        bsv_view view = {bound->data, .element_bytes = bsv_type_size(bound->type)};
+        for (int axis = 0; axis < bound->shape.rank; axis++)
+            bsv_view_append(&view, bound->shape.dims[axis], bound->strides[axis]);
+        if (bsv_shape_count(&bound->shape) == 0 || bsv_view_span(&view) == BSV_TOO_LARGE)
+            continue;
+        for (const bsv_run_array *each = list->arrays; each < list->arrays + list->count; each++)
+            if (!each->is_input && has_memory(each) && bsv_views_overlap(&each->view, &view))
+                return BSV_FAIL(error, BSV_INVALID, "the arrays %s and %s overlap", bound->name,
+                                each->name);
+    }
+    return BSV_SUCCESS;
+}
+
 bsv_code bsv_run_arrays_list(bsv_plan *plan, bsv_run_arrays *list, bsv_error *error) {
     static const bsv_result status = {"status", .type = BSV_UINT8};
     static const bsv_result residual = {"residual", BSV_FLOAT32, .is_extra = true};
@@ -109,7 +131,7 @@ bsv_code bsv_run_arrays_list(bsv_plan *plan, bsv_run_arrays *list, bsv_error *er
         bsv_run_array *array = &list->arrays[list->count++];
         *array = (bsv_run_array){.is_input = true, .is_shared = problem->operands[i].is_shared};
         const bsv_sweep *sweep = problem->operands[i].sweep;
-        array->is_grid = sweep && sweep->axes > 0 && plan->request.grid.axes > 0;
+        array->is_grid = sweep && sweep->grid.axes > 0 && !plan->is_fixed;
         if (array->is_grid) {
             array->view.element_bytes = sizeof(double);
             array->item_elements = sweep->axes;
@@ -123,7 +145,10 @@ bsv_code bsv_run_arrays_list(bsv_plan *plan, bsv_run_arrays *list, bsv_error *er
     if (!problem->options.no_check)
         BSV_TRY(add_result(plan, &residual, &list->arrays[list->count++], error));
     const int64_t items = bsv_shape_count(&plan->batch);
-    return items > 0 ? check_memory(list, items, error) : BSV_SUCCESS;
+    if (items == 0)
+        return BSV_SUCCESS;
+    BSV_TRY(check_memory(list, items, error));
+    return check_terms(plan, list, error);
 }
 
 bsv_code bsv_run_arrays_locate(const bsv_run_arrays *list, const bsv_gpu_backend *backend,

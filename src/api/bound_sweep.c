@@ -89,7 +89,7 @@ bsv_code bsv_bound_sweep_define(bsv_plan *plan, int operand, bsv_type *type, bsv
                         "parts of a sweep are bound, so %s must be bound and %s not",
                         part_names[operand][BASIS], name);
     const bool is_sparse = operand == 0 && plan->sparse;
-    bsv_sweep defined = {0};
+    bsv_sweep defined = {.grid = lattice ? plan->request.grid : (bsv_point_grid){0}};
     BSV_TRY(find_weights(plan, operand, &own->weights, error));
     BSV_TRY(check_types(basis, &own->weights, lattice, error));
     BSV_TRY(bsv_sweep_define(&defined, &basis->shape, is_sparse, &own->weights.shape,

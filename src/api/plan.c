@@ -178,7 +178,10 @@ int64_t bsv_plan_held_bytes(const bsv_plan *plan) {
     const int64_t pattern = plan->sparse ? plan->sparse->entries * PATTERN_ENTRY_BYTES +
                                                plan->sparse->analysis.program.bytes
                                          : 0;
-    const int64_t terms = 2 * (plan->sweeps[0].stored_bytes + plan->sweeps[1].stored_bytes);
+    int64_t terms = 0;
+    for (int i = 0; i < BSV_MOST_SWEEPS; i++)
+        if (plan->sweeps[i].stored)
+            terms += plan->sweeps[i].stored_bytes + bsv_sweep_bytes(&plan->problem, i);
     return pattern + terms + plan->buffer.bytes +
            (plan->engine ? bsv_engine_held_bytes(plan->engine) : 0);
 }

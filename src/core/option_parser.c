@@ -72,8 +72,8 @@ const bsv_value_kind bsv_threshold_value = {parse_threshold,
                                             "0 or a positive number such as 1e-10"};
 const bsv_value_kind bsv_range_value = {parse_range, "whole numbers such as 0:10"};
 const bsv_value_kind bsv_subset_value = {parse_subset, "whole numbers such as 0:10 or -2:"};
-const bsv_value_kind bsv_grid_value = {parse_grid,
-                                       "with a length for each coordinate, such as 40x40x1"};
+const bsv_value_kind bsv_grid_value = {
+    parse_grid, "with a length for each coordinate and under 2^63 points, such as 40x40x1"};
 
 bool bsv_option_applies(const bsv_option *option, unsigned scope, const bsv_operation *operation) {
     if (option->scope & scope)

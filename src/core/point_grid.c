@@ -4,16 +4,19 @@
 #include <inttypes.h>
 
 #include "base/parse.h"
+#include "base/size.h"
 
 enum { LONGEST_AXIS = 1 << 30 };
 
 bool bsv_parse_point_grid(const char *text, bsv_point_grid *grid) {
+    int64_t count = 1;
     for (grid->axes = 0; grid->axes < BSV_MOST_GRID_AXES; text++) {
         int64_t *length = &grid->lengths[grid->axes++];
         if (!bsv_take_integer(&text, length) || *length < 1 || *length > LONGEST_AXIS)
             return false;
+        count = bsv_mul(count, *length);
         if (tolower((unsigned char)*text) != 'x')
-            return !*text;
+            return !*text && count != BSV_TOO_LARGE;
     }
     return false;
 }

@@ -41,6 +41,15 @@ int64_t bsv_item_bytes(const bsv_problem *problem) {
     return one == BSV_TOO_LARGE ? one : one - bsv_batch_bytes(problem, 0);
 }
 
+double bsv_building_flops(const bsv_problem *problem) {
+    double flops = 0;
+    for (const bsv_operand *each = problem->operands;
+         each < problem->operands + problem->operand_count; each++)
+        if (each->sweep && !each->sweep->gather)
+            flops += each->sweep->terms * (4 * (double)each->elements + 100);
+    return flops;
+}
+
 double bsv_hermitian_tolerance(const bsv_problem *problem) {
     return sqrt(fmax(bsv_type_epsilon(problem->type), problem->options.input_epsilon));
 }

@@ -81,6 +81,9 @@ int64_t bsv_batch_bytes(const bsv_problem *problem, int64_t count);
  * do not grow. */
 int64_t bsv_item_bytes(const bsv_problem *problem);
 
+/* Returns a rough count of the operations that build one item from the problem's sweeps. */
+double bsv_building_flops(const bsv_problem *problem);
+
 /* Returns the largest accepted |aᵢⱼ − conj(aⱼᵢ)|, as a fraction of the item's largest entry. */
 double bsv_hermitian_tolerance(const bsv_problem *problem);
 

@@ -6,9 +6,11 @@
  * a point from which they follow. This file is plain C, so that the kernels can include it. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "core/point_span.h"
 #include "sparse/gather.h"
 
 /* What is needed to measure how much the terms of an item cancel. A line is a row or a column, and
@@ -33,6 +35,7 @@ typedef struct {
      * batch holds the weights themselves. */
     int32_t axes;
     const double *lattice; /* terms × axes */
+    bsv_point_grid grid;   /* has axes if the points are those of a grid */
     /* Whether each term is split in two, whose weights are the real and the imaginary part of wₜ.
      * That is needed if only one triangle is stored, as its mirror image takes the conjugate
      * weight. */
@@ -56,4 +59,23 @@ enum { BSV_SWEEP_RCOND_EPSILONS = 8 };
 /* Returns the number of weights of an item, which is also the number of items in the basis. */
 static inline int64_t bsv_sweep_weights(const bsv_sweep *sweep) {
     return (int64_t)sweep->terms * (sweep->is_split ? 2 : 1);
+}
+
+/* Returns point·latticeₜ less some whole number. fma drops the whole turns of each product exactly,
+ * so a long lattice vector loses no digits. A grid's coordinate i/A was rounded, which that vector
+ * would magnify, so its product is computed from i and A. */
+BSV_ANYWHERE double bsv_sweep_turns(const bsv_sweep *sweep, const double *point, int64_t term) {
+    double turns = 0;
+    for (int axis = 0; axis < sweep->axes; axis++) {
+        const double k = point[axis], r = sweep->lattice[term * sweep->axes + axis];
+        if (sweep->grid.axes == 0) {
+            turns += fma(k, r, -rint(k * r));
+            continue;
+        }
+        const double length = (double)sweep->grid.lengths[axis];
+        const double index = rint(k * length), reduced = fma(-length, rint(r / length), r);
+        turns += fma(index, reduced, -length * rint(k * reduced)) / length;
+        turns -= rint(turns);
+    }
+    return turns;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "core/point_grid.h"
 #include "core/sweep_sizes.h"
 
 enum { MOST_TERMS = 1 << 24, MOST_COORDINATES = 1024 };
@@ -23,11 +24,16 @@ bsv_code bsv_sweep_define(bsv_sweep *sweep, const bsv_shape *basis, bool is_spar
             error, BSV_INVALID,
             "basis has shape %s and coefficients %s; expected coefficients (..., %" PRId64 ")",
             bsv_shape_text(basis).text, bsv_shape_text(weights).text, terms);
+    if (lattice && sweep->grid.axes > 0 && lattice->rank == 2 && lattice->dims[1] != length)
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "lattice has shape %s, and the grid is %s; expected a length for each coordinate",
+            bsv_shape_text(lattice).text, bsv_point_grid_text(&sweep->grid).text);
     if (lattice && (lattice->rank != 2 || lattice->dims[0] != terms || lattice->dims[1] != length ||
                     length < 1 || length > MOST_COORDINATES))
         return BSV_FAIL(error, BSV_INVALID,
                         "basis has shape %s, lattice %s and points %s; expected lattice (%" PRId64
-                        ", d) and points (..., d), or a grid with d lengths",
+                        ", d) and points (..., d)",
                         bsv_shape_text(basis).text, bsv_shape_text(lattice).text,
                         bsv_shape_text(weights).text, terms);
     sweep->terms = (int32_t)terms;
@@ -81,9 +87,18 @@ bsv_code bsv_sweep_load(bsv_sweep *sweep, const bsv_problem *problem, int operan
     return bsv_sweep_measure(problem, operand, sweep, error);
 }
 
+int64_t bsv_sweep_bytes(const bsv_problem *problem, int operand) {
+    const bsv_sweep *sweep = problem->operands[operand].sweep;
+    const int64_t elements = problem->operands[operand].elements, real = sizeof(double);
+    const int64_t of_lines =
+        sweep->lines.count > 0 ? 3 * elements + sweep->lines.count * sweep->lines.weights : 0;
+    return bsv_sweep_weights(sweep) * elements * bsv_type_size(problem->type) + of_lines * real;
+}
+
 void bsv_sweep_free(bsv_sweep *sweep) {
     free((void *)sweep->basis);
     free((void *)sweep->lattice);
     bsv_sweep_free_sizes(sweep);
-    *sweep = (bsv_sweep){sweep->terms, sweep->axes, .is_split = sweep->is_split};
+    *sweep =
+        (bsv_sweep){sweep->terms, sweep->axes, .grid = sweep->grid, .is_split = sweep->is_split};
 }

@@ -5,7 +5,7 @@
 
 /* Sets the sweep's `terms` and `axes` from the shapes of its arrays, and refuses shapes that do not
  * go together. `weights` is the shape of the coefficients if `lattice` is NULL, and otherwise that
- * of the points. */
+ * of the points or of the sweep's `grid`, which must be set. */
 bsv_code bsv_sweep_define(bsv_sweep *sweep, const bsv_shape *basis, bool is_sparse,
                           const bsv_shape *weights, const bsv_shape *lattice, bsv_error *error);
 
@@ -25,6 +25,9 @@ typedef struct {
  * Call bsv_sweep_free even after a failure. */
 bsv_code bsv_sweep_load(bsv_sweep *sweep, const bsv_problem *problem, int operand,
                         const bsv_term_source *source, bsv_error *error);
+
+/* Returns about how many bytes the loaded terms of an operand's sweep take, with their sizes. */
+int64_t bsv_sweep_bytes(const bsv_problem *problem, int operand);
 
 /* Frees the basis, the lattice and the sizes, and leaves them NULL. */
 void bsv_sweep_free(bsv_sweep *sweep);

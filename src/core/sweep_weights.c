@@ -8,14 +8,7 @@ double complex bsv_sweep_weight(const bsv_sweep *sweep, bsv_type type, const voi
     const int64_t term = sweep->is_split ? index / 2 : index;
     double parts[2] = {0, 0};
     if (sweep->axes > 0) {
-        /* The phase is summed in turns of 2π. fma drops the whole turns of each product exactly, so
-         * a long lattice vector loses no digits. */
-        double turns = 0;
-        for (int axis = 0; axis < sweep->axes; axis++) {
-            const double k = ((const double *)stored)[axis],
-                         r = sweep->lattice[term * sweep->axes + axis];
-            turns += fma(k, r, -rint(k * r));
-        }
+        const double turns = bsv_sweep_turns(sweep, stored, term);
         sincos(2 * M_PI * (turns - rint(turns)), &parts[1], &parts[0]);
     } else {
         const int count = 1 + bsv_type_is_complex(type);

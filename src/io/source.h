@@ -16,7 +16,6 @@ typedef struct {
     bsv_text dimensions[BSV_MAX_RANK]; /* the names of a dense batch's axes, or "" */
     bsv_array weights;                 /* of a sweep: its coefficients or points */
     bsv_sweep sweep;                   /* it has no terms unless the operand is a sweep */
-    bsv_point_grid grid;               /* has axes if it takes the place of the points */
     bool lacks_points;                 /* it has a lattice, but neither points nor a grid */
     /* `gathers` is set if the stored values of a sparse item must be moved to other places. */
     bool is_sparse, gathers;

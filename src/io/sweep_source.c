@@ -28,7 +28,7 @@ static bsv_code open_points(bsv_source *source, bsv_resolver *resolver, const bs
                             const bsv_point_grid *grid, bsv_error *error) {
     if (grid->axes == 0 && bsv_hdf5_exists(group->id, "points"))
         return bsv_array_open_member(&source->weights, resolver, group, "points", error);
-    source->grid = *grid;
+    source->sweep.grid = *grid;
     source->lacks_points = grid->axes == 0;
     source->weights.type = BSV_FLOAT64;
     source->weights.shape = bsv_point_grid_shape(grid);
@@ -93,8 +93,8 @@ bsv_code bsv_sweep_source_load(bsv_source *source, const bsv_problem *problem, i
 bsv_code bsv_sweep_source_read(const bsv_source *source, const bsv_problem *problem, int64_t first,
                                int64_t count, void *items, void *scratch, bsv_error *error) {
     const bsv_sweep *sweep = &source->sweep;
-    if (source->grid.axes > 0) {
-        bsv_write_points(&(bsv_point_span){source->grid, source->grid, first, count, items});
+    if (sweep->grid.axes > 0) {
+        bsv_write_points(&(bsv_point_span){sweep->grid, sweep->grid, first, count, items});
         return BSV_SUCCESS;
     }
     const int64_t length = sweep->axes ? sweep->axes : sweep->terms;

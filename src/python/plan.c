@@ -250,7 +250,8 @@ static PyObject *bind(PyObject *object, PyObject *arguments) {
         return NULL;
     }
     self->is_ready = true;
-    const double flops = self->plan->problem.flops * (double)self->run.items;
+    const bsv_problem *problem = &self->plan->problem;
+    const double flops = (problem->flops + bsv_building_flops(problem)) * (double)self->run.items;
     return Py_BuildValue("NidN", results, main_count, flops, workspace);
 }
 

@@ -68,10 +68,7 @@ static int64_t full_gpu_items(const bsv_problem *problem) {
 /* A rough count of the operations to build and solve one item. */
 static double flops_of(const bsv_problem *problem) {
     const bsv_analysis *sparse = problem->analysis;
-    double building = 0;
-    for (const bsv_operand *each = problem->operands;
-         each < problem->operands + problem->operand_count; each++)
-        building += each->sweep ? each->sweep->terms * (4 * (double)each->elements + 100) : 0;
+    const double building = bsv_building_flops(problem);
     if (!sparse)
         return building + problem->flops;
     /* Sparse arithmetic waits for memory, so each operation counts as several. */

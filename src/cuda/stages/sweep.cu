@@ -26,14 +26,9 @@ __global__ void sweep_weights(const __grid_constant__ bsv_sweep_batch batch) {
         return;
     T weight = {};
     if (sweep.axes > 0) {
-        // Whole turns are dropped exactly, so a far lattice vector loses no digits.
         const double *point = static_cast<const double *>(batch.stored) + item * sweep.axes;
-        double turns = 0, sine = 0, cosine = 0;
-        for (int axis = 0; axis < sweep.axes; axis++) {
-            const double r = sweep.lattice[term * sweep.axes + axis];
-            turns += fma(point[axis], r, -rint(point[axis] * r));
-        }
-        sincospi(2 * turns, &sine, &cosine);
+        double sine = 0, cosine = 0;
+        sincospi(2 * bsv_sweep_turns(&sweep, point, term), &sine, &cosine);
         weight = make<T>(Real(cosine), Real(sine));
     } else {
         weight = static_cast<const T *>(batch.stored)[thread_index()];
