@@ -225,7 +225,8 @@ def test_the_cpu_retries_items_of_a_sweep_in_cupy_memory():
         found = batchsolve.inv(Sweep(cupy.asarray(host.basis), lattice=host.lattice, grid=(6, 6)))
     assert np.argwhere(found.status.get()).tolist() == [[2, 4], [4, 2]]
     plan = CPlan("inv", "grid=6x6")
-    plan.bind(basis=cupy.asarray(host.basis), lattice=np.array(host.lattice, float))
+    basis, lattice = cupy.asarray(host.basis), np.array(host.lattice, float)
+    plan.bind(basis=basis, lattice=lattice)
     _results = plan.bind_new_results(cupy)
     with pytest.raises(ValueError, match="basis must be in host memory"):
         plan.run(0)
