@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from .arrays import IS_COMPLEX, IS_DOUBLE, NUMPY, TYPES, Library, library_of
@@ -19,8 +19,8 @@ _ON_HOST, _OF_POINTS = ("basis", "lattice"), ("lattice", "points")
 class _Operand:
     """The arrays of one operand by their names. A stored operand has one, whose name is ""."""
 
-    arrays: dict[str, Any] = field(default_factory=dict)
-    pattern: Pattern | None = None
+    arrays: dict[str, Any]
+    pattern: Pattern | None
 
     def types(self) -> list[int]:
         """Returns the types of the arrays that decide the precision."""

@@ -108,9 +108,7 @@ static bsv_code check_terms(const bsv_plan *plan, const bsv_run_arrays *list, bs
         if (!bsv_names_sweep_part(plan->operation, 0, bound->name) &&
             !bsv_names_sweep_part(plan->operation, 1, bound->name))
             continue;
-        bsv_view view = {bound->data, .element_bytes = bsv_type_size(bound->type)};
-        for (int axis = 0; axis < bound->shape.rank; axis++)
-            bsv_view_append(&view, bound->shape.dims[axis], bound->strides[axis]);
+        const bsv_view view = bsv_view_of_part(bound, false);
         if (bsv_shape_count(&bound->shape) == 0 || bsv_view_span(&view) == BSV_TOO_LARGE)
             continue;
         for (const bsv_run_array *each = list->arrays; each < list->arrays + list->count; each++)

@@ -1,9 +1,10 @@
 #include "api/binding.h"
 
-#include "api/bound_sweep.h"
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+
+#include "api/bound_sweep.h"
 
 static bool is_input(const bsv_plan *plan, const char *name) {
     for (int i = 0; i < BSV_MAX_OPERANDS && plan->operation->operands[i].name; i++)
@@ -206,10 +207,8 @@ static bsv_code define_problem(bsv_plan *plan, bsv_error *error) {
     }
     if (plan->sparse && plan->sparse->needs_gather && !sweeps[0])
         problem.operands[0].sweep = &plan->sparse->gathering;
-    if (!have_same_items(&problem, &plan->problem)) {
-        bsv_plan_drop_engine(plan);
-        bsv_plan_free_sweeps(plan);
-    }
+    if (!have_same_items(&problem, &plan->problem))
+        bsv_plan_unload(plan);
     plan->problem = problem;
     return BSV_SUCCESS;
 }

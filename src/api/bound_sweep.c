@@ -1,6 +1,5 @@
 #include "api/bound_sweep.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,8 +97,7 @@ bsv_code bsv_bound_sweep_define(bsv_plan *plan, int operand, bsv_type *type, bsv
                        bsv_type_is_complex(basis->type);
     if (defined.terms != own->sweep.terms || defined.axes != own->sweep.axes ||
         defined.is_split != own->sweep.is_split) {
-        bsv_plan_drop_engine(plan);
-        bsv_plan_free_sweeps(plan);
+        bsv_plan_unload(plan);
         own->sweep = defined;
     }
     const bsv_shape batch = bsv_shape_leading(&own->weights.shape, own->weights.shape.rank - 1);
@@ -109,17 +107,21 @@ bsv_code bsv_bound_sweep_define(bsv_plan *plan, int operand, bsv_type *type, bsv
     return BSV_SUCCESS;
 }
 
-/* Sets `*packed` to a new copy of an array in host memory, and `*bytes` to its size. With
- * `by_columns`, the last two of its three axes are swapped. */
+bsv_view bsv_view_of_part(const bsv_bound_array *part, bool by_columns) {
+    bsv_view view = {part->data, .element_bytes = bsv_type_size(part->type)};
+    for (int step = 0; step < part->shape.rank; step++) {
+        const int axis = by_columns && step > 0 ? 3 - step : step;
+        bsv_view_append(&view, part->shape.dims[axis], part->strides[axis]);
+    }
+    return view;
+}
+
+/* Sets `*packed` to a new copy of a part in host memory, and `*bytes` to its size. */
 static bsv_code copy_table(const bsv_bound_array *array, bool by_columns,
                            const bsv_gpu_backend *backend, void **packed, int64_t *bytes,
                            bsv_error *error) {
-    bsv_view_copy_job job = {{array->data, .element_bytes = bsv_type_size(array->type)},
+    bsv_view_copy_job job = {bsv_view_of_part(array, by_columns),
                              .count = bsv_shape_count(&array->shape)};
-    for (int step = 0; step < array->shape.rank; step++) {
-        const int axis = by_columns && step > 0 ? 3 - step : step;
-        bsv_view_append(&job.view, array->shape.dims[axis], array->strides[axis]);
-    }
     bsv_memory_place place = {.host_reaches = true};
     if (backend && array->data)
         BSV_TRY(backend->locate(array->data, &place, error));
@@ -171,7 +173,7 @@ static bsv_code load(bsv_plan *plan, int operand, const bsv_gpu_backend *backend
                                    is_sparse ? &plan->sparse->gather : NULL};
     const bsv_code code = bsv_sweep_load(&own->sweep, &plan->problem, operand, &terms, error);
     if (code != BSV_SUCCESS)
-        bsv_plan_free_sweeps(plan);
+        bsv_plan_unload(plan);
     return code;
 }
 

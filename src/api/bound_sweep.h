@@ -19,6 +19,10 @@ bsv_code bsv_bound_sweep_define(bsv_plan *plan, int operand, bsv_type *type, bsv
  * points. That of a grid has no data. */
 const bsv_bound_array *bsv_plan_items_of(bsv_plan *plan, int operand);
 
+/* Returns the view of a whole part. With `by_columns`, the last two of its three axes are swapped.
+ */
+bsv_view bsv_view_of_part(const bsv_bound_array *part, bool by_columns);
+
 /* Reads the basis and the lattice of each sweep of a defined plan. If they have changed since the
  * last run, it drops the engine. `backend` is NULL if no array can be on a GPU. */
 bsv_code bsv_bound_sweeps_load(bsv_plan *plan, const bsv_gpu_backend *backend, bsv_error *error);

@@ -136,8 +136,7 @@ static bsv_code bind_pattern(bsv_plan *plan, int64_t m, int64_t n, const int32_t
         free_pattern(sparse);
         return error->code;
     }
-    bsv_plan_drop_engine(plan);
-    bsv_plan_free_sweeps(plan);
+    bsv_plan_unload(plan);
     plan->sparse = sparse;
     plan->is_defined = false;
     return BSV_SUCCESS;
@@ -191,7 +190,8 @@ void bsv_plan_drop_engine(bsv_plan *plan) {
     plan->engine = NULL;
 }
 
-void bsv_plan_free_sweeps(bsv_plan *plan) {
+void bsv_plan_unload(bsv_plan *plan) {
+    bsv_plan_drop_engine(plan);
     for (bsv_plan_sweep *each = plan->sweeps; each < plan->sweeps + BSV_MOST_SWEEPS; each++) {
         bsv_sweep_free(&each->sweep);
         free(each->stored);
@@ -211,9 +211,8 @@ void bsv_plan_free_buffer(bsv_plan_buffer *buffer) {
 void bsv_plan_destroy(bsv_plan *plan) {
     if (!plan)
         return;
-    bsv_plan_drop_engine(plan);
+    bsv_plan_unload(plan);
     bsv_plan_free_buffer(&plan->buffer);
-    bsv_plan_free_sweeps(plan);
     free_pattern(plan->sparse);
     free(plan->option_text);
     free(plan);

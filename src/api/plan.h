@@ -96,9 +96,8 @@ int64_t bsv_plan_held_bytes(const bsv_plan *plan);
 /* Destroys the plan's engine, so that the next run makes a new one. */
 void bsv_plan_drop_engine(bsv_plan *plan);
 
-/* Frees the terms of the plan's sweeps, so that the next run loads them again. The plan must have
- * no engine. */
-void bsv_plan_free_sweeps(bsv_plan *plan);
+/* Drops the engine and frees the terms of the plan's sweeps, so that the next run loads them. */
+void bsv_plan_unload(bsv_plan *plan);
 
 /* Frees the memory of a buffer, on the host or the GPU, and leaves the buffer empty. */
 void bsv_plan_free_buffer(bsv_plan_buffer *buffer);

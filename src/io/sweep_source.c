@@ -41,9 +41,8 @@ bsv_code bsv_sweep_source_open(bsv_source *source, bsv_resolver *resolver, const
     if (!source->is_sparse)
         BSV_TRY(bsv_array_open_member(&source->array, resolver, group, "basis", error));
     const bool has_coefficients = bsv_hdf5_exists(group->id, "coefficients");
-    if (has_coefficients
-            ? bsv_hdf5_exists(group->id, "points")
-            : !bsv_hdf5_exists(group->id, "points") && !bsv_hdf5_exists(group->id, "lattice"))
+    const bool has_points = bsv_hdf5_exists(group->id, "points");
+    if (has_coefficients ? has_points : !has_points && !bsv_hdf5_exists(group->id, "lattice"))
         return BSV_FAIL(error, BSV_INVALID,
                         "a sweep has either coefficients, or lattice and points; found %s",
                         has_coefficients ? "both" : "neither");
