@@ -13,6 +13,12 @@
  *     values-only  subset=LO:HI  uplo=lower|upper  phase=largest|first|last
  *     assume=general|spd|lower|upper  rcond=X  keep-ill-conditioned
  *     made-in-single    the matrices were made in single precision, and are judged by its eps
+ *     scale=X  shift=X  solve scale·A + shift·I; X may be complex, such as 1-0.1j
+ *
+ * These options change the shapes of the arrays, so they are for plans with named arrays:
+ *
+ *     grid=AxBxC  gram=rows|columns  rows=3,17,40  diagonal  quadratic  project=basis  derivatives
+ *     mean-over=AXES  sum-over=AXES  histogram=LO:HI:BINS  broadening=W  skip-failed
  *
  * The library never prints or exits. A plan may be used by one thread at a time, and separate plans
  * by separate threads. While items are solved on the CPU, OpenBLAS is held to one thread. */
@@ -35,7 +41,8 @@ typedef enum {
     BSV_COMPLEX64,
     BSV_COMPLEX128,
     BSV_INT32, /* only for results, such as rank */
-    BSV_UINT8  /* only for status */
+    BSV_UINT8, /* only for status */
+    BSV_INT64  /* only for count */
 } bsv_type;
 
 /* The most axes of an array. */
@@ -115,7 +122,7 @@ BSV_API bsv_code bsv_lstsq(void *where, bsv_type type, int64_t count, int64_t m,
                            uint8_t *status, float *residual, const char *options, bsv_error *error);
 
 /* A = U S Vh for m × n matrices. With k = min(m, n), U is m × k, S has k descending values, and Vh
- * is k × n. */
+ * is k × n. With a subset, k is its length. */
 BSV_API bsv_code bsv_svd(void *where, bsv_type type, int64_t count, int64_t m, int64_t n,
                          const void *a, void *u, void *s, void *vh, uint8_t *status,
                          float *residual, const char *options, bsv_error *error);
@@ -153,7 +160,12 @@ BSV_API bsv_code bsv_plan_create(bsv_plan **plan, const char *operation, const c
  * A sweep takes the place of "A": its terms "basis" (T, m, n), with either "coefficients" (..., T),
  * or "lattice" (T, d) and "points" (..., d), both in float64. The option grid gives the points
  * instead. With a pattern, "basis" is (T, entries). The basis and the lattice are always in host
- * memory, and each run reads them anew. The parts of eigh's B are "B/basis" and so on. */
+ * memory, and each run reads them anew. The parts of eigh's B are "B/basis" and so on.
+ *
+ * The further inputs "scale", "shift", "offset", "project" and "weights" mean what the program's
+ * options of those names do. Each may have any floating-point type, but the first three may be
+ * complex only if A is. Their batch axes broadcast as in NumPy. With a sum, a mean or a histogram,
+ * the results have only the batch axes that remain, and "edges" has none. */
 BSV_API bsv_code bsv_plan_bind(bsv_plan *plan, const char *name, const void *data, bsv_type type,
                                int rank, const int64_t *shape, const int64_t *strides,
                                bsv_error *error);
@@ -182,7 +194,8 @@ BSV_API const char *bsv_plan_input(const bsv_plan *plan, int index, int *is_opti
 /* Solves what is bound, and waits. The main results and "status" must be bound, and any other is
  * dropped if it is not. Packed arrays, and an input that is one item, are used where they lie.
  * Other arrays pass through a buffer of at most 32 MiB on the host or 256 MiB on a GPU, or of as
- * many items as there are threads. The arrays stay bound for the next run. */
+ * many items as there are threads. Sums take up to three times that, whatever the number of their
+ * items. The arrays stay bound for the next run. */
 BSV_API bsv_code bsv_plan_run(bsv_plan *plan, void *where, bsv_error *error);
 
 /* Sets `*bytes` to the GPU memory that bsv_plan_enqueue needs for the arrays that are bound, which

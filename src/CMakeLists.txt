@@ -17,6 +17,7 @@ target_compile_definitions(bsv_base PRIVATE ${version})
 
 bsv_add_layer(sparse PUBLIC bsv_base PRIVATE dep::klu dep::btf dep::cxsparse)
 bsv_add_layer(core PUBLIC bsv_sparse)
+bsv_add_layer(stages PUBLIC bsv_core)
 
 # The name of a file in an operation's folder says how it is compiled.
 file(GLOB plain_sources CONFIGURE_DEPENDS cpu/*.c linalg/*.c ops/*.c ops/*/op.c)
@@ -30,7 +31,7 @@ list(REMOVE_ITEM typed_sources ${plain_sources} ${wide_sources} ${simd_sources} 
 # The descriptors, with all code for the CPU.
 set(cpu_libraries dep::openblas dep::lapacke dep::cxsparse)
 add_library(bsv_ops STATIC ${plain_sources})
-target_link_libraries(bsv_ops PUBLIC bsv_core PRIVATE ${cpu_libraries} ${CMAKE_DL_LIBS})
+target_link_libraries(bsv_ops PUBLIC bsv_stages PRIVATE ${cpu_libraries} ${CMAKE_DL_LIBS})
 target_compile_definitions(bsv_ops PRIVATE ${csrqr})
 bsv_add_typed_sources(bsv_ops NAME typed SOURCES ${typed_sources} LINK bsv_core ${cpu_libraries})
 
@@ -57,7 +58,7 @@ if(BSV_WITH_CUDA)
   list(REMOVE_ITEM gpu_sources ${kernels_by_type})
   add_library(bsv_cuda STATIC ${gpu_sources})
   bsv_add_typed_sources(bsv_cuda NAME typed SOURCES ${kernels_by_type} LINK bsv_flags)
-  target_link_libraries(bsv_cuda PUBLIC bsv_core CUDA::cudart_static PRIVATE ${CMAKE_DL_LIBS})
+  target_link_libraries(bsv_cuda PUBLIC bsv_stages CUDA::cudart_static PRIVATE ${CMAKE_DL_LIBS})
   target_compile_definitions(bsv_cuda PUBLIC ${csrqr})
 
   add_library(batchsolve_cuda SHARED module/module.c) # with a name that finds it once it is loaded

@@ -52,9 +52,10 @@ class LongJob:
 
 
 def checkpointed(path="out.h5.partial"):
+    """The items that are done, or the ranges in a job of sums."""
     try:
         with h5py.File(path) as file:
-            return int(np.sum(file["status"][()] != PENDING))
+            return int(np.sum(file.get("progress/done", file["status"])[()] != PENDING))
     except FileNotFoundError:
         return 0
 

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from .conversion import numbers, refuse_derivatives
 
-TYPES = ("float32", "float64", "complex64", "complex128", "int32", "uint8")  # as in bsv_type
+# In the order of bsv_type.
+TYPES = ("float32", "float64", "complex64", "complex128", "int32", "uint8", "int64")
 IS_DOUBLE, IS_COMPLEX = 1, 2  # the bits of an index of one of the first four
 
 

@@ -31,7 +31,8 @@ class NativePlan(Protocol):
         wait: bool,
         /,
     ) -> tuple[dict[str, Any], int, float, Any]:
-        """Binds the inputs, and new results from `empty`. A sweep is a dictionary of its parts.
+        """Binds the inputs, and new results from `empty`. A sweep is a dictionary of its parts,
+        and a last dictionary may hold the options that are arrays.
 
         Returns the results, how many of the first are the main ones, a rough count of flops, and
         the workspace or None.

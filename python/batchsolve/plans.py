@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 from .arrays import Library
 from .extension import NativePlan, extension
 from .operands import Pattern, arrange
-from .options import flag, option_text
+from .options import Options, flag, listed_rows, read_options
 from .solution import Solution, warn_of_failures
 from .sweep import Sweep
-from .sweep_operands import arrange_sweeps, with_grid
+from .named_operands import arrange_named, with_grid
 
 # The most that the cache keeps.
 _MOST_PLANS, _MOST_BYTES = 64, 512 << 20
@@ -127,7 +127,7 @@ def _run(
 
 
 def solve_operands(
-    operation: str, options: str, a: Any, b: Any, wait: Any, idle: _IdlePlans = _cache
+    operation: str, asked: Options, a: Any, b: Any, wait: Any, idle: _IdlePlans = _cache
 ) -> Solution:
     """It is called one call below the user's."""
     b_kind = _b_kinds.get(operation) or _kind_of_b(operation)
@@ -135,11 +135,15 @@ def solve_operands(
         raise TypeError(f"{operation} takes {'a' if b is None else 'no'} b")
     if type(wait) is not bool:
         wait = wait is None or flag("wait", wait)
+    options = asked.text
     if has_sweep := isinstance(a, Sweep) or isinstance(b, Sweep):
         if isinstance(b, Sweep) and b_kind != "matrix":
             raise TypeError(f"the b of {operation} cannot be a Sweep")
         options = with_grid(options, a, b)
-    library, inputs, pattern, were_widened = (arrange_sweeps if has_sweep else arrange)(a, b)
+    if has_sweep or asked.arrays or asked.makes_complex:
+        library, inputs, pattern, were_widened = arrange_named(a, b, asked)
+    else:
+        library, inputs, pattern, were_widened = arrange(a, b)
     # An optional b is a second matrix, and is then the one that is inverted.
     has_b_matrix = b_kind == "matrix" and b is not None
     if were_widened[has_b_matrix]:
@@ -150,16 +154,18 @@ def solve_operands(
         key = operation, options, library, pattern, id(a.basis if isinstance(a, Sweep) else b.basis)
     elif idle is _cache:
         first = inputs[0]
-        of_b = None if b is None else _layout_of_pair(library, *inputs)
+        of_b = None if b is None else _layout_of_pair(library, first, inputs[1])
         key = operation, options, library, first.dtype, pattern or first.shape[-2:], of_b
     kept = idle.plans.pop(key, None)
     native, held = kept or (_make_plan(operation, options, pattern), -1)
     solution, may_have_failed = _run(native, library, inputs, wait)
+    if "rows=" in options:
+        vars(solution)["rows"] = listed_rows(options)
     # Shared sparse pivots come from a plan's first batch, which must not be that of another caller.
     if not (pattern and idle is _cache and solution.method == "lu"):
         idle.keep(key, native, native.release(), held)
     if may_have_failed and wait:
-        warn_of_failures(library.to_numpy(solution.status), has_b_matrix)
+        warn_of_failures(library.to_numpy(solution.status), has_b_matrix, "count" in vars(solution))
     return solution
 
 
@@ -172,8 +178,8 @@ class Plan:
     """
 
     def __init__(self, operation: str, *, wait: bool = True, **options: Any) -> None:
-        self._operation, self._options, self._wait = operation, option_text(options), wait
-        extension().Plan(operation, self._options)  # refuses bad options at once
+        self._operation, self._options, self._wait = operation, read_options(options), wait
+        extension().Plan(operation, self._options.text)  # refuses bad options at once
         self._idle = _IdlePlans(1, float("inf"))
         self._lock = threading.Lock()
 

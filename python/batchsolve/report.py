@@ -1,6 +1,7 @@
 """Draws a one-page picture of an output: residuals, failed items and the spectrum."""
 
 import argparse
+import itertools
 import math
 import os
 from typing import Any
@@ -14,7 +15,7 @@ from .results import Results, open_results
 from .status import Status
 
 _MOST_NUMBERS = 2_000_000  # larger results are sampled evenly
-_STRETCHES = 100
+_STRETCHES, _MOST_LINES = 100, 8
 # The first of these that an output has stands for its spectrum.
 _SPECTRA = {
     "eigenvalues": "Eigenvalue",
@@ -22,6 +23,10 @@ _SPECTRA = {
     "rcond": "Reciprocal condition number",
     "logdet": "log det",
     "rank": "Rank",
+    "eigenvalues_mean": "Mean eigenvalue",
+    "eigenvalues_sum": "Sum of eigenvalues",
+    "S_mean": "Mean singular value",
+    "S_sum": "Sum of singular values",
 }
 
 
@@ -96,7 +101,32 @@ def _draw_failures(axes: Axes, results: Results) -> None:
     axes.legend()
 
 
+def _draw_stored_histogram(axes: Axes, results: Results) -> None:
+    """The first few sums get a line each. A single sum also shows its first few projections."""
+    axes.set_title("Histogram")
+    if results.count == 0 or (results.status == Status.PENDING).all():
+        _say(axes, "nothing to show")
+        return
+    edges = np.asarray(results["edges"])
+    indices = list(itertools.islice(np.ndindex(results.batch_shape), _MOST_LINES))
+    for index in indices:
+        axes.stairs(
+            results["histogram"][index].filled(np.nan),
+            edges,
+            label=f"sum {list(index)}" if index else "all values",
+        )
+    if results.count == 1 and "projections_histogram" in results:
+        for row, line in enumerate(results["projections_histogram"][indices[0]][:_MOST_LINES]):
+            axes.stairs(line.filled(np.nan), edges, linewidth=0.6, label=f"projection {row}")
+    name = "Singular value" if results.operation == "svd" else "Eigenvalue"
+    axes.set(xlabel=name, ylabel="Values in a bin")
+    axes.legend(fontsize="small", ncols=2)
+
+
 def _draw_spectrum(axes: Axes, results: Results) -> None:
+    if "histogram" in results:
+        _draw_stored_histogram(axes, results)
+        return
     name = next((name for name in _SPECTRA if name in results), None)
     values, note = _sample(results, name) if name else (np.zeros(0), "")
     axes.set_title(f"Spectrum{note}" if name in ("eigenvalues", "S") else f"Matrices{note}")
@@ -112,9 +142,10 @@ def draw_report(output: str | os.PathLike[str], picture: str | os.PathLike[str])
     figure = Figure(figsize=(8.3, 10), layout="constrained")
     with open_results(output) as results:
         made, ok = results.attributes, results.status_counts().get("ok", 0)
+        unit = "sums" if "count" in results else "items"
         figure.suptitle(
             f"{os.path.basename(output)}: "
-            f"{results.operation} of {results.count:,} items, {ok:,} ok\n"
+            f"{results.operation} of {results.count:,} {unit}, {ok:,} ok\n"
             f"{made['method']} on the {made['device']}, started {made['started']}",
             parse_math=False,
         )

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from .output_file import check_whole, open_output
 from .status import Status, count_statuses
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LONGEST_LIST = 1000  # h5py reads a longer list of rows slowly
 # Version 0.1.0 did not list its results. These are the axes of an item of each that it could write,
 # or None where that depends on the input. No name is ever added here.
@@ -31,6 +31,12 @@ def _item_ranks(attributes: dict[str, Any]) -> dict[str, int | None]:
     return {each["name"]: len(each["item_shape"]) for each in json.loads(attributes["results"])}
 
 
+def _shared_names(attributes: dict[str, Any]) -> set[str]:
+    """The results that have no batch axes, such as the edges of a histogram."""
+    listed = json.loads(attributes.get("results", "[]"))
+    return {each["name"] for each in listed if each.get("shared")}
+
+
 class _Items:
     """A dataset with the batch's axes first and its matrices by rows, however it is stored."""
 
@@ -44,8 +50,10 @@ class _Items:
         rank = len(stored) if item_rank is None else batch_rank + item_rank
         self._padding = len(stored) - rank  # MATLAB has at least two axes
         shape = stored[self._padding :]
-        self._swaps = by_columns and rank - batch_rank == 2
-        self.shape: tuple[int, ...] = (*shape[:-2], shape[-1], shape[-2]) if self._swaps else shape
+        self.batch_rank = batch_rank
+        self._reversed = list(range(batch_rank - rank, 0)) if by_columns else []  # an item's axes
+        item = shape[batch_rank:]
+        self.shape: tuple[int, ...] = (*shape[:batch_rank], *(item[::-1] if by_columns else item))
 
     def read(self, index: tuple[Any, ...]) -> NDArray[Any]:
         """For an index of batch axes."""
@@ -54,14 +62,17 @@ class _Items:
         data = np.asarray(self._dataset[(0,) * self._padding + index])
         if data.dtype.names:
             data = data.view(np.result_type(data.dtype[0], np.complex64))
-        return np.swapaxes(data, -1, -2) if self._swaps else data
+        return np.moveaxis(data, self._reversed, self._reversed[::-1])
 
 
 class MaskedDataset:
-    """One result. Indexing reads those items, and masks the ones that are not `ok`."""
+    """One result. Indexing reads those items, and masks the ones that are not `ok`.
 
-    def __init__(self, items: _Items, status: _Items) -> None:
-        self._items, self._status = items, status
+    With `has_value_if_failed`, only pending items and NaN are masked.
+    """
+
+    def __init__(self, items: _Items, status: _Items | None, has_value_if_failed: bool) -> None:
+        self._items, self._status, self._has_value_if_failed = items, status, has_value_if_failed
         self.shape = items.shape
 
     def __len__(self) -> int:
@@ -73,13 +84,15 @@ class MaskedDataset:
     def _read(self, rows: tuple[Any, ...]) -> Any:
         """For an index of batch axes."""
         # The statuses come first, as a running job writes them last.
-        status = self._status.read(rows)
+        status = self._status.read(rows) if self._status else np.array(Status.OK)
         data = self._items.read(rows)
         status = np.broadcast_to(
             status.reshape(status.shape + (1,) * (data.ndim - status.ndim)), data.shape
         )
         # The file has zeros there, which would count as data once the mask is dropped.
         np.copyto(data, -1 if data.dtype.kind == "i" else np.nan, where=status == Status.PENDING)
+        if self._has_value_if_failed:
+            return np.ma.MaskedArray(data, (status == Status.PENDING) | np.isnan(data))
         return np.ma.MaskedArray(data, status != Status.OK)
 
     def _pick(self, picks: NDArray[Any], rest: tuple[Any, ...]) -> Any:
@@ -96,7 +109,7 @@ class MaskedDataset:
     def __getitem__(self, index: Any) -> Any:
         """Gives what NumPy would. Only the items that the leading indices name are read."""
         parts: tuple[Any, ...] = index if isinstance(index, tuple) else (index,)
-        rank = len(self._status.shape)
+        rank = self._items.batch_rank
         if rank and parts and isinstance(parts[0], list | np.ndarray):
             picks = np.asarray(parts[0])
             if picks.dtype == bool and picks.ndim and picks.shape == self.shape[: picks.ndim]:
@@ -139,13 +152,11 @@ class Results(Mapping[str, MaskedDataset]):
             self.options["order"] == "column" or "MATLAB_class" in self._file["status"].attrs
         )
         self._items = {}
-        item_ranks = _item_ranks(self.attributes)
+        item_ranks, self._shared = _item_ranks(self.attributes), _shared_names(self.attributes)
         for name in (name for name in self._file if name in item_ranks):
             try:
-                dataset = self._file[name]
-                self._items[name] = _Items(
-                    dataset, int(self.attributes["batch_rank"]), item_ranks[name], by_columns
-                )
+                rank = 0 if name in self._shared else int(self.attributes["batch_rank"])
+                self._items[name] = _Items(self._file[name], rank, item_ranks[name], by_columns)
             except (KeyError, ValueError) as error:
                 self._file.close()
                 raise ValueError(f"{os.fspath(path)}: /{name}: {error}") from None
@@ -166,7 +177,9 @@ class Results(Mapping[str, MaskedDataset]):
         return np.argwhere(~np.isin(self.status, [Status.OK, Status.PENDING]))
 
     def __getitem__(self, name: str) -> MaskedDataset:
-        return MaskedDataset(self._items[name], self._status)
+        status = None if name in self._shared else self._status
+        has_value = name == "count" or "skip-failed" in self.options
+        return MaskedDataset(self._items[name], status, has_value)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._items)

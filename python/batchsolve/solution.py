@@ -43,7 +43,7 @@ class Solution:
         return f"Solution({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 
 
-def warn_of_failures(statuses: NDArray[np.uint8], has_b_matrix: bool) -> None:
+def warn_of_failures(statuses: NDArray[np.uint8], has_b_matrix: bool, are_sums: bool) -> None:
     """It is called two calls below the user's, where the warning points."""
     if not np.count_nonzero(statuses):
         return
@@ -52,6 +52,8 @@ def warn_of_failures(statuses: NDArray[np.uint8], has_b_matrix: bool) -> None:
     )
     counts = ", ".join(f"{count} {name}" for name, count in count_statuses(statuses).items())
     message = f"{counts}; item {list(first) or 0} is {Status(statuses[first]).name.lower()}"
+    if are_sums:
+        message += ", where each item is a sum that has the status of its first failure"
     if has_b_matrix and statuses[first] == Status.NOT_POSITIVE_DEFINITE:
         message += ": its B is singular or indefinite"
     warnings.warn(message, FailedItemsWarning, stacklevel=4)

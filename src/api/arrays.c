@@ -5,20 +5,25 @@
 
 #include "api/binding.h"
 #include "api/bound_sweep.h"
+#include "core/stage_values.h"
 
 /* Completes `*array` from a bound array. `own_batch_rank` is how many of its axes are batch axes,
- * which is either 0 or as many as the batch has. */
+ * which stand for the last of the batch. In an input, the axes that are summed over go last. */
 static void add_array(const bsv_plan *plan, const bsv_bound_array *bound, int own_batch_rank,
                       bsv_run_array *array) {
-    const bsv_shape *shape = &bound->shape;
+    const bsv_shape *shape = &bound->shape,
+                    *batch = array->is_input ? &plan->batch : &plan->result_batch;
+    const uint32_t summed = array->is_input ? plan->problem.stages.summation.axes : 0;
     bsv_view *view = &array->view;
     *view = (bsv_view){bound->data, .element_bytes = bsv_type_size(bound->type)};
-    for (int axis = 0; !array->is_shared && axis < plan->batch.rank; axis++) {
-        const bool is_broadcast = axis >= own_batch_rank || shape->dims[axis] == 1;
-        bsv_view_append(view, plan->batch.dims[axis], is_broadcast ? 0 : bound->strides[axis]);
-    }
-    const bool goes_by_columns =
-        plan->problem.options.column_major && shape->rank - own_batch_rank == 2;
+    for (uint32_t is_summed = 0; !array->is_shared && is_summed <= (summed != 0); is_summed++)
+        for (int axis = 0; axis < batch->rank; axis++) {
+            const int own = axis - (batch->rank - own_batch_rank);
+            const bool is_broadcast = own < 0 || shape->dims[own] == 1;
+            if ((summed >> axis & 1) == is_summed)
+                bsv_view_append(view, batch->dims[axis], is_broadcast ? 0 : bound->strides[own]);
+        }
+    const bool goes_by_columns = plan->problem.options.column_major;
     array->item_elements = 1;
     for (int step = own_batch_rank; step < shape->rank; step++) {
         const int axis = goes_by_columns ? own_batch_rank + shape->rank - 1 - step : step;
@@ -35,7 +40,8 @@ static bsv_code add_result(bsv_plan *plan, const bsv_result *result, bsv_run_arr
     const bsv_bound_array *bound = bsv_plan_find(plan, result->name);
     *array = (bsv_run_array){result->name,
                              {.element_bytes = bsv_type_size(result->type)},
-                             .item_elements = bsv_shape_count(&result->shape)};
+                             .item_elements = bsv_shape_count(&result->shape),
+                             .is_shared = result->derivation == BSV_AS_EDGES};
     if (!bound && result->is_extra)
         return BSV_SUCCESS;
     if (!bound)
@@ -48,20 +54,20 @@ static bsv_code add_result(bsv_plan *plan, const bsv_result *result, bsv_run_arr
                         result->name, bsv_type_name(bound->type),
                         bsv_shape_text(&bound->shape).text, bsv_type_name(type),
                         bsv_shape_text(&shape).text);
-    add_array(plan, bound, plan->batch.rank, array);
+    add_array(plan, bound, array->is_shared ? 0 : plan->result_batch.rank, array);
     return BSV_SUCCESS;
 }
 
 /* Refuses an array with an unknown name, so that a misspelt result is not silently left
  * unwritten. */
 static bsv_code check_names(const bsv_plan *plan, bsv_error *error) {
-    for (const bsv_bound_array *bound = plan->arrays; bound < plan->arrays + BSV_MOST_ARRAYS;
+    for (const bsv_bound_array *bound = plan->arrays; bound < plan->arrays + plan->array_count;
          bound++) {
         if (!*bound->name)
             continue;
         bool is_known = false;
-        for (int i = 0; i < plan->problem.operand_count; i++)
-            is_known |= strcmp(bound->name, plan->operation->operands[i].name) == 0 ||
+        for (BSV_EACH_INPUT(i, &plan->problem))
+            is_known |= strcmp(bound->name, bsv_input_name(plan->operation, i)) == 0 ||
                         bsv_names_sweep_part(plan->operation, i, bound->name);
         for (const char *const *name = plan->result_names; *name; name++)
             is_known |= strcmp(bound->name, *name) == 0;
@@ -103,7 +109,7 @@ static bsv_code check_memory(const bsv_run_arrays *list, int64_t items, bsv_erro
 static bsv_code check_terms(const bsv_plan *plan, const bsv_run_arrays *list, bsv_error *error) {
     if (!plan->problem.operands[0].sweep && !plan->problem.operands[1].sweep)
         return BSV_SUCCESS;
-    for (const bsv_bound_array *bound = plan->arrays; bound < plan->arrays + BSV_MOST_ARRAYS;
+    for (const bsv_bound_array *bound = plan->arrays; bound < plan->arrays + plan->array_count;
          bound++) {
         if (!bsv_names_sweep_part(plan->operation, 0, bound->name) &&
             !bsv_names_sweep_part(plan->operation, 1, bound->name))
@@ -119,13 +125,21 @@ static bsv_code check_terms(const bsv_plan *plan, const bsv_run_arrays *list, bs
     return BSV_SUCCESS;
 }
 
+/* Sums of an empty batch still have results, so such a run goes on with the arrays that it has. */
+static void clear_empty_arrays(const bsv_plan *plan, bsv_run_arrays *list) {
+    const bool has_sums = bsv_shape_count(&plan->result_batch) > 0;
+    for (bsv_run_array *array = list->arrays; array < list->arrays + list->count; array++)
+        if (array->is_input || (!has_sums && !array->is_shared))
+            *array = (bsv_run_array){array->name, .is_input = array->is_input, .is_direct = true};
+}
+
 bsv_code bsv_run_arrays_list(bsv_plan *plan, bsv_run_arrays *list, bsv_error *error) {
     static const bsv_result status = {"status", .type = BSV_UINT8};
     static const bsv_result residual = {"residual", BSV_FLOAT32, .is_extra = true};
     const bsv_problem *problem = &plan->problem;
     BSV_TRY(check_names(plan, error));
     list->count = 0;
-    for (int i = 0; i < problem->operand_count; i++) {
+    for (BSV_EACH_INPUT(i, problem)) {
         bsv_run_array *array = &list->arrays[list->count++];
         *array = (bsv_run_array){.is_input = true, .is_shared = problem->operands[i].is_shared};
         const bsv_sweep *sweep = problem->operands[i].sweep;
@@ -137,14 +151,17 @@ bsv_code bsv_run_arrays_list(bsv_plan *plan, bsv_run_arrays *list, bsv_error *er
             add_array(plan, bsv_plan_items_of(plan, i), problem->operands[i].batch.rank, array);
         }
     }
-    for (int i = 0; i < problem->result_count; i++)
-        BSV_TRY(add_result(plan, &problem->results[i], &list->arrays[list->count++], error));
+    const bsv_problem *outcome = bsv_plan_outcome(plan);
+    for (int i = 0; i < outcome->result_count; i++)
+        BSV_TRY(add_result(plan, &outcome->results[i], &list->arrays[list->count++], error));
     BSV_TRY(add_result(plan, &status, &list->arrays[list->count++], error));
     if (!problem->options.no_check)
         BSV_TRY(add_result(plan, &residual, &list->arrays[list->count++], error));
     const int64_t items = bsv_shape_count(&plan->batch);
-    if (items == 0)
+    if (items == 0 && !problem->stages.sums)
         return BSV_SUCCESS;
+    if (items == 0)
+        clear_empty_arrays(plan, list);
     BSV_TRY(check_memory(list, items, error));
     return check_terms(plan, list, error);
 }

@@ -15,7 +15,7 @@ typedef struct {
     bool is_direct; /* it is packed, so the engine can use it without a copy */
 } bsv_run_array;
 
-/* All arrays of a run in the order of bsv_batch: the operands, the results, the status and any
+/* All arrays of a run in the order of bsv_batch: the inputs, the results, the status and any
  * residual. */
 typedef struct {
     int count;

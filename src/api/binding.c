@@ -5,12 +5,18 @@
 #include <string.h>
 
 #include "api/bound_sweep.h"
+#include "core/kept_results.h"
+#include "core/stage_values.h"
+#include "core/stages.h"
+#include "core/summation.h"
 
-static bool is_input(const bsv_plan *plan, const char *name) {
-    for (int i = 0; i < BSV_MAX_OPERANDS && plan->operation->operands[i].name; i++)
-        if (strcmp(plan->operation->operands[i].name, name) == 0 ||
-            bsv_names_sweep_part(plan->operation, i, name))
+bool bsv_names_input(const bsv_operation *operation, const char *name) {
+    for (int i = 0; i < BSV_MAX_INPUTS; i++) {
+        const char *own = bsv_input_name(operation, i);
+        if (own &&
+            ((*own == *name && strcmp(own, name) == 0) || bsv_names_sweep_part(operation, i, name)))
             return true;
+    }
     return false;
 }
 
@@ -19,7 +25,7 @@ static bsv_code bind(bsv_plan *plan, const char *name, bsv_bound_array *array, c
     const int rank = array->shape.rank;
     if (!plan || !name || !*name || strlen(name) >= sizeof array->name)
         return BSV_FAIL(error, BSV_INVALID, "the plan is NULL, or the name is that of no array");
-    if ((unsigned)array->type > BSV_UINT8)
+    if ((unsigned)array->type > BSV_INT64)
         return BSV_FAIL(error, BSV_INVALID, "the type of %s is %d; expected one of bsv_type", name,
                         (int)array->type);
     if (rank > 0 && !shape)
@@ -38,11 +44,13 @@ static bsv_code bind(bsv_plan *plan, const char *name, bsv_bound_array *array, c
     bsv_bound_array *place = bsv_plan_find(plan, name);
     if (!place)
         place = bsv_plan_find(plan, "");
+    if (!place && plan->array_count < BSV_MOST_ARRAYS)
+        place = &plan->arrays[plan->array_count++];
     if (!place)
         return BSV_FAIL(error, BSV_INVALID, "more arrays are bound than an operation has");
     memcpy(array->name, name, strlen(name) + 1);
     *place = *array;
-    if (is_input(plan, name))
+    if (bsv_names_input(plan->operation, name))
         plan->is_defined = false;
     return BSV_SUCCESS;
 }
@@ -58,25 +66,19 @@ void bsv_plan_unbind(bsv_plan *plan, const char *name) {
     bsv_bound_array *array = plan && name ? bsv_plan_find(plan, name) : NULL;
     if (!array)
         return;
-    if (is_input(plan, name))
+    if (bsv_names_input(plan->operation, name))
         plan->is_defined = false;
     *array->name = '\0';
-}
-
-bsv_shape bsv_turned_item(const bsv_options *options, bsv_shape item) {
-    if (!options->column_major || item.rank != 2)
-        return item;
-    return (bsv_shape){2, {item.dims[1], item.dims[0]}};
 }
 
 /* Changes `*shape` from that of a sparse A's values to that of the matrices that they stand for. */
 static bsv_code expand_shape(const bsv_plan_pattern *sparse, bsv_shape *shape, bsv_error *error) {
     const int rank = shape->rank;
-    if (rank < 1 || rank == BSV_MAX_AXES || shape->dims[rank - 1] != sparse->entries)
+    if (rank < 1 || rank == BSV_MAX_AXES || shape->dims[rank - 1] != sparse->stored.indices_length)
         return BSV_FAIL(error, BSV_INVALID,
                         "A has shape %s; expected the pattern's %" PRId64
                         " values in its last axis",
-                        bsv_shape_text(shape).text, sparse->entries);
+                        bsv_shape_text(shape).text, sparse->stored.indices_length);
     shape->dims[rank - 1] = sparse->pattern.rows;
     shape->dims[shape->rank++] = sparse->pattern.columns;
     return BSV_SUCCESS;
@@ -118,6 +120,45 @@ static bsv_code read_inputs(bsv_plan *plan, bsv_problem *problem, bsv_shape *sha
     return plan->sparse ? expand_shape(plan->sparse, &shapes[0], error) : BSV_SUCCESS;
 }
 
+/* Describes the arrays that are bound for the stages, and writes their shapes. */
+static bsv_code read_stage_inputs(bsv_plan *plan, bsv_problem *problem, bsv_shape *shapes,
+                                  bsv_error *error) {
+    const bsv_stage_options *asked = &problem->stages.asked;
+    const char *const as_option[BSV_MAX_INPUTS] = {[BSV_SCALE] = asked->scale.text,
+                                                   [BSV_SHIFT] = asked->shift.text,
+                                                   [BSV_PROJECT] = asked->project};
+    for (int i = BSV_FIRST_STAGE_INPUT; i < BSV_MAX_INPUTS; i++) {
+        const char *name = bsv_stage_input_name(i);
+        const bsv_bound_array *array = bsv_plan_find(plan, name);
+        if (!array)
+            continue;
+        if (as_option[i])
+            return BSV_FAIL(error, BSV_INVALID, "%s is both an option and an array", name);
+        if (i == BSV_PROJECT && !bsv_operation_takes(plan->operation, name))
+            return BSV_FAIL(error, BSV_INVALID, "%s takes no %s", plan->operation->name, name);
+        if ((int)array->type >= BSV_TYPE_COUNT)
+            return BSV_FAIL(error, BSV_INVALID, "%s is of type %s; expected a floating-point type",
+                            name, bsv_type_name(array->type));
+        problem->operands[i] = (bsv_operand){.is_given = true, .type = array->type};
+        shapes[i] = array->shape;
+    }
+    return BSV_SUCCESS;
+}
+
+/* Gives the problem any pattern, in the form that it needs. */
+static bsv_code take_pattern(bsv_plan *plan, bsv_problem *problem, bsv_error *error) {
+    bsv_plan_pattern *sparse = plan->sparse;
+    if (sparse && sparse->form != bsv_pattern_form_of(problem)) {
+        bsv_plan_unload(plan);
+        BSV_TRY(bsv_plan_pattern_reform(sparse, problem, error));
+    }
+    if (sparse && sparse->form != BSV_EXPANDED) {
+        problem->pattern = &sparse->pattern;
+        problem->analysis = &sparse->analysis;
+    }
+    return BSV_SUCCESS;
+}
+
 /* Defines the problem from `shapes`, which have rows before columns. bsv_problem_define expects the
  * shapes that a packed batch stores, so for column-major order the axes of each matrix are swapped
  * first. Whether the last two axes of b are a matrix is found by a trial definition in row-major
@@ -127,15 +168,16 @@ static bsv_code define_in_order(bsv_problem *problem, bsv_shape *shapes, bsv_sha
     if (problem->options.column_major) {
         bsv_problem by_rows = *problem;
         by_rows.options.column_major = false;
-        BSV_TRY(bsv_problem_define(&by_rows, shapes, batch, error));
-        for (int i = 0; i < problem->operand_count; i++) {
+        BSV_TRY(bsv_staged_problem_define(&by_rows, shapes, batch, error));
+        for (BSV_EACH_INPUT(i, problem)) {
             const bsv_shape *own = &by_rows.operands[i].batch;
-            const bsv_shape item = bsv_turned_item(
-                &problem->options, bsv_shape_trailing(&shapes[i], shapes[i].rank - own->rank));
+            bsv_shape item = bsv_shape_trailing(&shapes[i], shapes[i].rank - own->rank);
+            item = bsv_shape_reversed(&item);
             shapes[i] = bsv_shape_join(own, &item);
+            problem->operands[i].column_major = true;
         }
     }
-    return bsv_problem_define(problem, shapes, batch, error);
+    return bsv_staged_problem_define(problem, shapes, batch, error);
 }
 
 static bool is_one_item(const bsv_bound_array *array, const bsv_operand *operand) {
@@ -174,52 +216,58 @@ static bsv_code settle_sharing(bsv_plan *plan, bsv_problem *problem, bsv_error *
 static bool have_same_items(const bsv_problem *a, const bsv_problem *b) {
     if (a->type != b->type || a->operand_count != b->operand_count)
         return false;
-    for (int i = 0; i < a->operand_count; i++) {
+    for (int i = 0; i < BSV_MAX_INPUTS; i++) {
         const bsv_operand *x = &a->operands[i], *y = &b->operands[i];
         if (x->rows != y->rows || x->columns != y->columns || x->is_shared != y->is_shared ||
-            x->sweep != y->sweep)
+            x->sweep != y->sweep || x->is_given != y->is_given || x->type != y->type)
             return false;
     }
     return true;
 }
 
 static bsv_code define_problem(bsv_plan *plan, bsv_error *error) {
-    bsv_problem problem = {plan->operation, .options = plan->request.options};
-    bsv_shape shapes[BSV_MAX_OPERANDS] = {{0}};
+    bsv_problem problem = {
+        plan->operation, .options = plan->request.options,
+        .stages = {plan->request.stages, plan->rows, .row_count = plan->row_count}};
+    bsv_shape shapes[BSV_MAX_INPUTS] = {{0}};
     const bsv_sweep *sweeps[BSV_MAX_OPERANDS] = {NULL};
     BSV_TRY(read_inputs(plan, &problem, shapes, sweeps, error));
+    BSV_TRY(read_stage_inputs(plan, &problem, shapes, error));
+    BSV_TRY(take_pattern(plan, &problem, error));
+    problem.stages.coordinates = sweeps[0] ? sweeps[0]->axes : 0;
     const int inverted = bsv_inverted_operand(&problem);
+    if (inverted == 0 && problem.stages.asked.gram) /* the product is not rounded as X was */
+        problem.options.matrix_epsilon = 0;
     if (inverted >= 0 && sweeps[inverted])
         problem.options.matrix_epsilon =
             BSV_SWEEP_RCOND_EPSILONS *
             fmax(bsv_type_epsilon(problem.type), problem.options.matrix_epsilon);
-    if (plan->sparse && bsv_stays_sparse(plan->operation, &problem.options)) {
-        problem.pattern = &plan->sparse->pattern;
-        problem.analysis = &plan->sparse->analysis;
-    }
     BSV_TRY(define_in_order(&problem, shapes, &plan->batch, error));
     BSV_TRY(settle_sharing(plan, &problem, error));
     if (bsv_batch_bytes(&problem, 1) == BSV_TOO_LARGE)
         return BSV_FAIL(error, BSV_INVALID, "one item is too large for 64-bit sizes");
     for (int i = 0; i < problem.operand_count; i++) {
         problem.operands[i].sweep = sweeps[i];
-        problem.operands[i].has_term_sizes = sweeps[i] && i == inverted;
+        problem.operands[i].has_term_sizes =
+            sweeps[i] && i == inverted && !(i == 0 && problem.stages.builds);
     }
     if (plan->sparse && plan->sparse->needs_gather && !sweeps[0])
         problem.operands[0].sweep = &plan->sparse->gathering;
     if (!have_same_items(&problem, &plan->problem))
         bsv_plan_unload(plan);
     plan->problem = problem;
+    if (problem.stages.sums)
+        plan->summed = bsv_as_summed(&problem);
     return BSV_SUCCESS;
 }
 
 /* Sets the batch shape of the program's plan. Its problem is already defined, and each of its
  * operands has one batch axis. */
 static void take_fixed_batch(bsv_plan *plan) {
-    for (int i = 0; i < plan->problem.operand_count; i++) {
+    for (BSV_EACH_INPUT(i, &plan->problem)) {
         bsv_operand *operand = &plan->problem.operands[i];
         operand->batch =
-            bsv_shape_leading(&bsv_plan_find(plan, plan->operation->operands[i].name)->shape, 1);
+            bsv_shape_leading(&bsv_plan_find(plan, bsv_input_name(plan->operation, i))->shape, 1);
         if (!operand->is_shared)
             plan->batch = operand->batch;
     }
@@ -234,7 +282,8 @@ bsv_code bsv_plan_define(bsv_plan *plan, bsv_error *error) {
         take_fixed_batch(plan);
     else
         BSV_TRY(define_problem(plan, error));
-    const bsv_problem *problem = &plan->problem;
+    plan->result_batch = bsv_shape_of_sums(&plan->problem.stages.summation, &plan->batch);
+    const bsv_problem *problem = bsv_plan_outcome(plan);
     for (int i = 0; i < problem->result_count; i++)
         plan->result_names[problem->results[i].place] = problem->results[i].name;
     const char **last = plan->result_names + problem->result_count;
@@ -254,7 +303,7 @@ static bool find_result(const bsv_problem *problem, const char *name, bsv_result
             return true;
         }
     const bool is_status = strcmp(name, "status") == 0;
-    *result = (bsv_result){name, .type = is_status ? BSV_UINT8 : BSV_FLOAT32};
+    *result = (bsv_result){.type = is_status ? BSV_UINT8 : BSV_FLOAT32};
     return is_status || (strcmp(name, "residual") == 0 && !problem->options.no_check);
 }
 
@@ -264,13 +313,14 @@ static bsv_code describe(bsv_plan *plan, const char *name, bsv_type *type, int *
         return BSV_FAIL(error, BSV_INVALID, "the name, or a place for the description, is NULL");
     BSV_TRY(bsv_plan_define(plan, error));
     bsv_result result;
-    if (!find_result(&plan->problem, name, &result))
+    if (!find_result(bsv_plan_outcome(plan), name, &result))
         return BSV_FAIL(error, BSV_INVALID, "%s has no result %s with these options",
                         plan->operation->name, name);
-    const bsv_shape item = bsv_turned_item(&plan->problem.options, result.shape);
-    if (plan->batch.rank + item.rank > BSV_MAX_AXES)
+    const bsv_shape item = bsv_shape_by_rows(&plan->problem, &result);
+    if (plan->result_batch.rank + item.rank > BSV_MAX_AXES)
         return BSV_FAIL(error, BSV_INVALID, "%s would have more than %d axes", name, BSV_MAX_AXES);
-    const bsv_shape whole = bsv_shape_join(&plan->batch, &item);
+    const bsv_shape whole =
+        result.derivation == BSV_AS_EDGES ? item : bsv_shape_join(&plan->result_batch, &item);
     *type = result.type;
     *rank = whole.rank;
     memcpy(shape, whole.dims, (size_t)whole.rank * sizeof *shape);
@@ -290,8 +340,8 @@ static bsv_code list_results(bsv_plan *plan, const char *const **names, int *mai
     BSV_TRY(bsv_plan_define(plan, error));
     *names = plan->result_names;
     *main_count = 0;
-    for (int i = 0; i < plan->problem.result_count; i++)
-        *main_count += !plan->problem.results[i].is_extra;
+    for (int i = 0; i < bsv_plan_outcome(plan)->result_count; i++)
+        *main_count += !bsv_plan_outcome(plan)->results[i].is_extra;
     return BSV_SUCCESS;
 }
 

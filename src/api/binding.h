@@ -7,7 +7,6 @@
  * no input has been bound or unbound since it last succeeded. */
 bsv_code bsv_plan_define(bsv_plan *plan, bsv_error *error);
 
-/* Returns the shape `item` with its two axes swapped if it is a matrix stored by columns, and
- * unchanged otherwise. This converts between the shape that a packed batch stores and (rows,
- * columns), in either direction. */
-bsv_shape bsv_turned_item(const bsv_options *options, bsv_shape item);
+/* Returns whether `name` is that of one of the operation's inputs, of a part of a sweep, or of an
+ * array that a stage takes. */
+bool bsv_names_input(const bsv_operation *operation, const char *name);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "core/stage_values.h"
 #include "core/sweep_terms.h"
 
 enum { BASIS, COEFFICIENTS, LATTICE, POINTS, PARTS };
@@ -28,7 +29,7 @@ bool bsv_names_sweep_part(const bsv_operation *operation, int operand, const cha
 }
 
 bool bsv_has_bound_sweep(bsv_plan *plan, int operand) {
-    for (int i = 0; i < BSV_MOST_ARRAYS; i++)
+    for (int i = 0; i < plan->array_count; i++)
         if (*plan->arrays[i].name &&
             bsv_names_sweep_part(plan->operation, operand, plan->arrays[i].name))
             return true;
@@ -36,7 +37,7 @@ bool bsv_has_bound_sweep(bsv_plan *plan, int operand) {
 }
 
 const bsv_bound_array *bsv_plan_items_of(bsv_plan *plan, int operand) {
-    const bsv_bound_array *items = bsv_plan_find(plan, plan->operation->operands[operand].name);
+    const bsv_bound_array *items = bsv_plan_find(plan, bsv_input_name(plan->operation, operand));
     return items ? items : &plan->sweeps[operand].weights;
 }
 

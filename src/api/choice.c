@@ -62,7 +62,10 @@ static bsv_code check_serves(const bsv_method *method, const bsv_problem *proble
 }
 
 bool bsv_method_suits(const bsv_method *method, const bsv_problem *problem) {
-    return !method->suits || method->suits(problem);
+    if (!method->suits)
+        return true;
+    const bsv_problem solved = bsv_as_solved(problem);
+    return method->suits(&solved);
 }
 
 bsv_code bsv_method_choose(const bsv_problem *problem, const char *name, bsv_device device,
@@ -74,6 +77,7 @@ bsv_code bsv_method_choose_within(const bsv_problem *problem, const char *name, 
                                   int64_t shared_memory, const bsv_method **method,
                                   bsv_error *error) {
     *method = NULL;
+    const bsv_problem solved = bsv_as_solved(problem);
     bsv_text reasons = {""};
     bsv_error_set(error, BSV_INVALID, "%s has no method%s%s for %s matrices on the %s",
                   problem->operation->name, strcmp(name, "auto") ? " " : "",
@@ -83,7 +87,7 @@ bsv_code bsv_method_choose_within(const bsv_problem *problem, const char *name, 
         if (entry->device != device || entry->is_sparse != (problem->pattern != NULL) ||
             !is_named(entry, name))
             continue;
-        if (check_serves(entry, problem, shared_memory, error)) {
+        if (check_serves(entry, &solved, shared_memory, error)) {
             bsv_append(reasons.text, sizeof reasons.text, "%s%s", *reasons.text ? "; " : "",
                        error->message);
             continue;

@@ -5,6 +5,7 @@
 #include "api/gpu.h"
 #include "base/system.h"
 #include "cpu/solver.h"
+#include "stages/keep.h"
 
 /* The most items that are listed for the retry at a time. */
 enum { MOST_LISTED = 1 << 16 };
@@ -32,11 +33,13 @@ int64_t bsv_engine_thread_bytes(const bsv_problem *problem, const bsv_method *me
 }
 
 int64_t bsv_engine_gpu_bytes(const bsv_problem *problem, const bsv_method *method, int64_t count) {
-    const bsv_problem built = bsv_without_sweeps(problem);
-    const int64_t items = bsv_max(bsv_batch_bytes(problem, count), bsv_batch_bytes(&built, count));
+    const bsv_problem solved = bsv_as_solved(problem);
+    const int64_t items =
+        bsv_add(bsv_max(bsv_batch_bytes(problem, count), bsv_batch_bytes(&solved, count)),
+                bsv_stage_bytes(problem, count));
     if (!method->gpu_bytes)
         return items;
-    return bsv_add(items, method->gpu_bytes(problem, problem->operands[0].is_shared ? 1 : count));
+    return bsv_add(items, method->gpu_bytes(&solved, solved.operands[0].is_shared ? 1 : count));
 }
 
 /* Replaces the GPU solver by one for half as many items, and goes on halving until the GPU has
@@ -105,6 +108,8 @@ bsv_code bsv_engine_create(const bsv_problem *problem, const bsv_method *method,
         return BSV_OUT_OF_MEMORY(error);
     **engine = (bsv_engine){.problem = *problem, .resources = *resources};
     (*engine)->resources.max_items = bsv_max(resources->max_items, 1);
+    /* The items of a sum stay on the GPU, so there they are always resident (see api/summer.h). */
+    (*engine)->resources.is_resident |= problem->stages.sums && method->device == BSV_DEVICE_GPU;
     (*engine)->host_bytes = bsv_mul(resources->threads, bsv_engine_thread_bytes(problem, method));
     const bsv_code code = build(*engine, method, error);
     if (code != BSV_SUCCESS) {
@@ -167,7 +172,7 @@ static bsv_code finish_stretch_on_host(bsv_engine *engine, const bsv_batch *resi
         has_work |= is_for_retry(host->status[i]);
     if (!has_work)
         return BSV_SUCCESS;
-    for (int i = 0; i < problem->operand_count; i++)
+    for (BSV_EACH_INPUT(i, problem))
         BSV_TRY(engine->gpu->copy(host->operands[i], resident->operands[i],
                                   bsv_operand_span(problem, i, host->count), error));
     BSV_TRY(copy_outcome(engine, host, resident, error));
@@ -236,6 +241,12 @@ bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, const bs
         any_status |= batch->status[item];
     tally->may_have_failed |= any_status != BSV_OK;
     return BSV_SUCCESS;
+}
+
+bsv_site bsv_engine_site(const bsv_engine *engine) {
+    const bsv_resources *resources = &engine->resources;
+    return (bsv_site){resources->is_resident ? engine->gpu : NULL, resources->gpu,
+                      .threads = resources->threads};
 }
 
 bool bsv_engine_can_enqueue(const bsv_engine *engine) {

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "api/choice.h"
+#include "api/site.h"
 
 typedef struct bsv_engine bsv_engine;
 
@@ -43,6 +44,9 @@ typedef struct {
  * GPU memory. If it does not wait, no item is retried on the CPU. */
 bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, const bsv_gpu_call *call,
                             bsv_engine_tally *tally, bsv_error *error);
+
+/* Returns where the batches of the engine must lie. */
+bsv_site bsv_engine_site(const bsv_engine *engine);
 
 /* Returns whether the engine can take a call that does not wait, or that lends a workspace. */
 bool bsv_engine_can_enqueue(const bsv_engine *engine);

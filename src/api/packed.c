@@ -3,16 +3,21 @@
 #include <inttypes.h>
 
 #include "api/binding.h"
+#include "core/stage_values.h"
+#include "core/stages.h"
 
 /* Binds an array whose items follow each other. With `by_columns`, its matrices are
  * column-major. */
 static bsv_code bind_packed(bsv_plan *plan, const char *name, const void *data, bsv_type type,
                             const bsv_shape *shape, bool by_columns, bsv_error *error) {
-    const bool turns = by_columns && shape->rank == 3;
-    const int64_t column_strides[] = {turns ? bsv_mul(shape->dims[1], shape->dims[2]) : 0, 1,
-                                      shape->dims[1]};
+    int64_t strides[BSV_MAX_AXES], stride = 1;
+    for (int axis = 1; by_columns && axis < shape->rank; axis++) {
+        strides[axis] = stride;
+        stride = bsv_mul(stride, shape->dims[axis]);
+    }
+    strides[0] = stride;
     return bsv_plan_bind(plan, name, data, type, shape->rank, shape->dims,
-                         turns ? column_strides : NULL, error);
+                         by_columns ? strides : NULL, error);
 }
 
 static bsv_code bind_result(bsv_plan *plan, const char *name, void *data, bsv_error *error) {
@@ -31,10 +36,10 @@ static bsv_code bind_outcome(bsv_plan *plan, uint8_t *status, float *residual, b
 /* The program's operands may be a sweep's coefficients or points, so they are bound as bytes. */
 bsv_code bsv_plan_run_batch(bsv_plan *plan, const bsv_batch *batch, bsv_error *error) {
     const bsv_problem *problem = &plan->problem;
-    for (int i = 0; i < problem->operand_count; i++) {
+    for (BSV_EACH_INPUT(i, problem)) {
         const bsv_shape shape = {
             2, {problem->operands[i].is_shared ? 1 : batch->count, bsv_operand_bytes(problem, i)}};
-        BSV_TRY(bind_packed(plan, plan->operation->operands[i].name, batch->operands[i], BSV_UINT8,
+        BSV_TRY(bind_packed(plan, bsv_input_name(plan->operation, i), batch->operands[i], BSV_UINT8,
                             &shape, false, error));
     }
     for (int i = 0; i < problem->result_count; i++)
@@ -52,7 +57,7 @@ static bsv_code bind_inputs(bsv_plan *plan, int64_t count, const void *const dat
         bsv_shape shape = {3,
                            {items, plan->packed.m, i == 0 ? plan->packed.n : plan->packed.sides}};
         if (i == 0 && plan->sparse)
-            shape = (bsv_shape){2, {items, plan->sparse->entries}};
+            shape = (bsv_shape){2, {items, plan->sparse->stored.indices_length}};
         BSV_TRY(bind_packed(plan, operand->name, data[i], plan->packed.type, &shape,
                             plan->request.options.column_major, error));
         bsv_plan_find(plan, operand->name)->label = operand->option; /* the C parameter's name */
@@ -75,6 +80,12 @@ static bsv_code check_sizes(const bsv_plan *plan, bsv_error *error) {
         return BSV_FAIL(error, BSV_INVALID,
                         "the matrices are %" PRId64 " x %" PRId64 "; %s expects square ones", m, n,
                         operation->name);
+    const bsv_problem asked = {operation, .options = plan->request.options,
+                               .stages.asked = plan->request.stages};
+    if (bsv_changes_shapes(&asked))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "these options change the shapes of the results, so they need a plan from "
+                        "bsv_plan_create, with its arrays bound by name");
     const char *expected = sides == 0 ? NULL : "0";
     if (operation->operands[1].is_rhs)
         expected = sides >= 1 ? NULL : "at least 1";
@@ -153,8 +164,7 @@ static bsv_code bind_call(bsv_plan *plan, int64_t count, const void *const input
                         "this plan has no sizes; bind its arrays and use bsv_plan_run");
     if (inputs[1] && plan->packed.sides == 0)
         return BSV_FAIL(error, BSV_INVALID, "b is given, and the plan was made with no sides");
-    for (int i = 0; i < BSV_MOST_ARRAYS; i++)
-        *plan->arrays[i].name = '\0';
+    plan->array_count = 0;
     BSV_TRY(bind_inputs(plan, count, inputs, error));
     const char *name = NULL;
     for (int i = 0; (name = bsv_plan_result(plan, i, NULL)); i++)

@@ -6,12 +6,9 @@
 #include <string.h>
 
 #include "api/request.h"
+#include "core/stage_values.h"
 #include "core/sweep_terms.h"
 #include "ops/operations.h"
-
-/* About what a plan keeps for each entry of a pattern: its indices by rows and by columns, and the
- * move that gathers it. */
-enum { PATTERN_ENTRY_BYTES = 32 };
 
 static bsv_code refuse_operation(bsv_error *error) {
     bsv_text names = {""};
@@ -31,7 +28,9 @@ static bsv_code start_plan(bsv_plan **plan, const char *operation, const char *o
     self->option_text = strdup(options ? options : "");
     if (!self->option_text)
         return BSV_OUT_OF_MEMORY(error);
-    return bsv_request_parse(self->operation, self->option_text, &self->request, error);
+    BSV_TRY(bsv_request_parse(self->operation, self->option_text, &self->request, error));
+    const char *rows = self->request.stages.rows;
+    return rows ? bsv_read_row_list(rows, &self->rows, &self->row_count, error) : BSV_SUCCESS;
 }
 
 bsv_code bsv_plan_create(bsv_plan **plan, const char *operation, const char *options,
@@ -59,61 +58,10 @@ bsv_code bsv_plan_for_job(bsv_plan **plan, const bsv_problem *problem, const bsv
 }
 
 bsv_bound_array *bsv_plan_find(bsv_plan *plan, const char *name) {
-    for (int i = 0; i < BSV_MOST_ARRAYS; i++)
+    for (int i = 0; i < plan->array_count; i++)
         if (*plan->arrays[i].name == *name && strcmp(plan->arrays[i].name, name) == 0)
             return &plan->arrays[i];
     return NULL;
-}
-
-static bsv_code clean_pattern(const bsv_plan *plan, int64_t m, int64_t n, const int32_t *indptr,
-                              const int32_t *indices, bsv_plan_pattern *sparse, bsv_error *error) {
-    /* If indptr is malformed, its last entry does not tell how many indices there are. So no index
-     * is read then, and bsv_pattern_clean reports the fault. */
-    bool rises = indptr[0] == 0 || indptr[0] == 1;
-    for (int64_t i = 0; i < m; i++)
-        rises &= indptr[i] <= indptr[i + 1];
-    sparse->entries = rises ? indptr[m] - indptr[0] : 0;
-    int64_t *wide = calloc((size_t)(m + 1 + sparse->entries), sizeof *wide);
-    if (!wide)
-        return BSV_OUT_OF_MEMORY(error);
-    /* `wide` holds indptr and then the indices, in 64 bits. */
-    for (int64_t i = 0; i <= m + sparse->entries; i++)
-        wide[i] = i <= m ? indptr[i] : indices[i - m - 1];
-    const bsv_stored_pattern stored = {m,     n,
-                                       false, bsv_stored_part_of(plan->request.options.uplo),
-                                       m + 1, sparse->entries,
-                                       wide,  wide + m + 1};
-    const bsv_code code = bsv_pattern_clean(&stored, &sparse->pattern, &sparse->gather, error);
-    free(wide);
-    return code;
-}
-
-/* Prepares a cleaned pattern for solving. If the operation has no sparse method with these options,
- * the gather is made to expand each item to a dense matrix, and no analysis is needed. */
-static bsv_code analyze_pattern(const bsv_plan *plan, bsv_plan_pattern *sparse, bsv_error *error) {
-    const bsv_operation *operation = plan->operation;
-    const bsv_options *options = &plan->request.options;
-    if (operation->needs_square && sparse->pattern.rows != sparse->pattern.columns)
-        return BSV_FAIL(error, BSV_INVALID, "the pattern is %d x %d; %s expects square matrices",
-                        sparse->pattern.rows, sparse->pattern.columns, operation->name);
-    sparse->gathering = (bsv_sweep){.terms = (int32_t)sparse->entries, .gather = &sparse->gather};
-    if (!bsv_stays_sparse(operation, options)) {
-        sparse->needs_gather = true;
-        bsv_gather_densify(&sparse->gather, &sparse->pattern, options->column_major);
-        return BSV_SUCCESS;
-    }
-    sparse->needs_gather =
-        !bsv_gather_is_identity(&sparse->gather, &sparse->pattern, sparse->entries);
-    return bsv_analyze(&sparse->pattern, operation->factorization, &sparse->analysis, error);
-}
-
-static void free_pattern(bsv_plan_pattern *sparse) {
-    if (!sparse)
-        return;
-    bsv_analysis_free(&sparse->analysis);
-    bsv_pattern_free(&sparse->pattern);
-    free(sparse->gather.moves);
-    free(sparse);
 }
 
 static bsv_code bind_pattern(bsv_plan *plan, int64_t m, int64_t n, const int32_t *indptr,
@@ -128,12 +76,11 @@ static bsv_code bind_pattern(bsv_plan *plan, int64_t m, int64_t n, const int32_t
         return BSV_FAIL(error, BSV_INVALID,
                         "the pattern is %" PRId64 " x %" PRId64 "; expected sizes from 1 to 2^31",
                         m, n);
-    bsv_plan_pattern *sparse = calloc(1, sizeof *sparse);
-    if (!sparse)
-        return BSV_OUT_OF_MEMORY(error);
-    if (clean_pattern(plan, m, n, indptr, indices, sparse, error) ||
-        analyze_pattern(plan, sparse, error)) {
-        free_pattern(sparse);
+    const bsv_problem asked = {plan->operation, .options = plan->request.options,
+                               .stages.asked = plan->request.stages};
+    bsv_plan_pattern *sparse = NULL;
+    if (bsv_plan_pattern_create(&asked, m, n, indptr, indices, &sparse, error)) {
+        bsv_plan_pattern_destroy(sparse);
         return error->code;
     }
     bsv_plan_unload(plan);
@@ -174,15 +121,12 @@ void bsv_plan_interrupt(bsv_plan *plan) {
 }
 
 int64_t bsv_plan_held_bytes(const bsv_plan *plan) {
-    const int64_t pattern = plan->sparse ? plan->sparse->entries * PATTERN_ENTRY_BYTES +
-                                               plan->sparse->analysis.program.bytes
-                                         : 0;
     int64_t terms = 0;
     for (int i = 0; i < BSV_MOST_SWEEPS; i++)
         if (plan->sweeps[i].stored)
             terms += plan->sweeps[i].stored_bytes + bsv_sweep_bytes(&plan->problem, i);
-    return pattern + terms + plan->buffer.bytes +
-           (plan->engine ? bsv_engine_held_bytes(plan->engine) : 0);
+    return bsv_plan_pattern_bytes(plan->sparse) + terms + plan->buffer.bytes +
+           plan->summer_buffer.bytes + (plan->engine ? bsv_engine_held_bytes(plan->engine) : 0);
 }
 
 void bsv_plan_drop_engine(bsv_plan *plan) {
@@ -200,20 +144,14 @@ void bsv_plan_unload(bsv_plan *plan) {
     }
 }
 
-void bsv_plan_free_buffer(bsv_plan_buffer *buffer) {
-    if (buffer->backend && buffer->memory)
-        buffer->backend->free(buffer->gpu, buffer->memory);
-    else
-        free(buffer->memory);
-    *buffer = (bsv_plan_buffer){0};
-}
-
 void bsv_plan_destroy(bsv_plan *plan) {
     if (!plan)
         return;
     bsv_plan_unload(plan);
-    bsv_plan_free_buffer(&plan->buffer);
-    free_pattern(plan->sparse);
+    bsv_buffer_free(&plan->buffer);
+    bsv_buffer_free(&plan->summer_buffer);
+    bsv_plan_pattern_destroy(plan->sparse);
+    free(plan->rows);
     free(plan->option_text);
     free(plan);
 }

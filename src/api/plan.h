@@ -3,10 +3,12 @@
 #pragma once
 
 #include "api/engine.h"
+#include "api/plan_pattern.h"
 #include "core/option_table.h"
 
-/* The most arrays of a plan: the operands, the results, the status and the residual. */
-enum { BSV_MOST_ARRAYS = BSV_MAX_OPERANDS + BSV_MAX_RESULTS + 2 };
+/* The most arrays of a plan: the inputs, two further parts of sweeps, the results, the status and
+ * the residual. */
+enum { BSV_MOST_ARRAYS = BSV_MAX_INPUTS + 2 + BSV_MAX_RESULTS + 2 };
 
 /* An array as the caller has described it. */
 typedef struct {
@@ -18,16 +20,6 @@ typedef struct {
     int64_t strides[BSV_MAX_AXES]; /* in elements */
 } bsv_bound_array;
 
-/* The pattern of a sparse A, and what has been worked out from it. */
-typedef struct {
-    bsv_pattern pattern; /* sorted and without duplicates */
-    int64_t entries;     /* of the pattern as the caller gave it */
-    bool needs_gather;   /* the caller's values must be moved before they can be solved */
-    bsv_gather gather;   /* moves those values to their places */
-    bsv_sweep gathering; /* the gather as a sweep, which is the form that engines take */
-    bsv_analysis analysis;
-} bsv_plan_pattern;
-
 /* An operand that is bound as a sweep. Only A and the B of eigh can be. */
 enum { BSV_MOST_SWEEPS = 2 };
 typedef struct {
@@ -37,18 +29,12 @@ typedef struct {
     int64_t stored_bytes;
 } bsv_plan_sweep;
 
-/* The memory that holds a packed copy of each array that is not packed, while it is solved. */
-typedef struct {
-    void *memory;
-    int64_t bytes;
-    const bsv_gpu_backend *backend; /* NULL for host memory */
-    int gpu;
-} bsv_plan_buffer;
-
 struct bsv_plan {
     const bsv_operation *operation;
     char *option_text; /* a copy of the caller's options, which `request` points into */
     bsv_solver_request request;
+    int64_t *rows, row_count; /* what the option `rows` lists */
+    int array_count;          /* the places of `arrays` that have been used */
     bsv_bound_array arrays[BSV_MOST_ARRAYS];
     bsv_plan_pattern *sparse; /* NULL for a dense A */
     struct {
@@ -62,13 +48,16 @@ struct bsv_plan {
     bsv_problem problem;
     bsv_plan_sweep sweeps[BSV_MOST_SWEEPS];
     bsv_shape batch;
+    bsv_problem summed;     /* if the problem has sums, bsv_as_summed of it */
+    bsv_shape result_batch; /* the batch axes of the results */
     const char *result_names[BSV_MAX_RESULTS + 3]; /* then "status", any "residual", and NULL */
 
     bsv_engine *engine; /* NULL until a run needs one */
     const bsv_method *method;
     bsv_resources resources;
-    bsv_plan_buffer buffer;
-    bsv_engine_tally tally; /* the retries of all runs, and whether the last may have failures */
+    bsv_buffer buffer; /* holds a piece of each array that is not packed, while it is solved */
+    bsv_buffer summer_buffer; /* for the sums of arrays on the host */
+    bsv_engine_tally tally;   /* the retries of all runs, and whether the last may have failures */
     atomic_bool is_interrupted;
 };
 
@@ -86,8 +75,13 @@ static inline bsv_code bsv_report(bsv_code code, const bsv_error *own, bsv_error
 bsv_code bsv_plan_for_job(bsv_plan **plan, const bsv_problem *problem, const bsv_method *method,
                           const bsv_resources *resources, bsv_error *error);
 
-/* Returns the array that is bound under `name`, or NULL if there is none. The name "" finds a free
- * place. */
+/* Returns the problem whose results a defined plan gives. */
+static inline const bsv_problem *bsv_plan_outcome(const bsv_plan *plan) {
+    return plan->problem.stages.sums ? &plan->summed : &plan->problem;
+}
+
+/* Returns the array that is bound under `name`, or NULL if there is none. The name "" finds a place
+ * that has become free. */
 bsv_bound_array *bsv_plan_find(bsv_plan *plan, const char *name);
 
 /* Returns about how many bytes the plan holds between runs, on the host and the GPU together. */
@@ -98,6 +92,3 @@ void bsv_plan_drop_engine(bsv_plan *plan);
 
 /* Drops the engine and frees the terms of the plan's sweeps, so that the next run loads them. */
 void bsv_plan_unload(bsv_plan *plan);
-
-/* Frees the memory of a buffer, on the host or the GPU, and leaves the buffer empty. */
-void bsv_plan_free_buffer(bsv_plan_buffer *buffer);

@@ -5,7 +5,7 @@
 
 #include "api/gpu.h"
 #include "base/system.h"
-#include "core/sweep_weights.h"
+#include "cpu/builder.h"
 
 /* A batch in host memory goes through a GPU in parts of at most about this size. */
 #define STAGED_BYTES (256 * BSV_MIB)
@@ -87,29 +87,36 @@ static bsv_code read_sample(void *context, int64_t index, double complex *values
                             bsv_error *error) {
     const sampler *from = context;
     const bsv_problem *problem = &from->plan->problem;
-    const int64_t bytes = bsv_operand_bytes(problem, 0);
     const bsv_first_piece *piece = from->piece;
     if (!piece->batch)
         return BSV_FAIL(error, BSV_INVALID,
                         "this sparse plan has no pivots yet; call bsv_plan_run once first");
     const bsv_batch item = bsv_batch_slice(problem, piece->batch, index, 1);
     const bsv_gpu_backend *backend = NULL;
-    void *stored = NULL;
     BSV_TRY(bsv_gpu_backend_load(&backend, error));
-    if (piece->gpu >= 0)
-        BSV_TRY(backend->wait(piece->gpu, piece->stream, error));
-    BSV_TRY(bsv_allocate(bytes, &stored, error));
-    const bsv_code code = backend->copy(stored, item.operands[0], bytes, error);
+    const bsv_site site = {piece->gpu >= 0 ? backend : NULL, piece->gpu, .stream = piece->stream};
+    bsv_batch copy = {.count = 1};
+    bsv_arena needed = {0};
+    void *memory = NULL;
+    bsv_inputs_lay_out(problem, 1, &copy, &needed);
+    BSV_TRY(bsv_allocate(needed.used, &memory, error));
+    bsv_inputs_lay_out(problem, 1, &copy, &(bsv_arena){.base = memory});
+    bsv_code code = BSV_SUCCESS;
+    for (BSV_EACH_INPUT(i, problem))
+        if (code == BSV_SUCCESS)
+            code = bsv_site_copy(&site, copy.operands[i], item.operands[i],
+                                 bsv_operand_bytes(problem, i), error);
     if (code == BSV_SUCCESS)
-        bsv_widen_item(problem, 0, stored, values);
-    free(stored);
+        code = bsv_build_one_matrix(problem, &copy, 0, values, error);
+    free(memory);
     return code;
 }
 
 static bsv_code build_engine(bsv_plan *plan, const bsv_first_piece *piece, bsv_error *error) {
     BSV_TRY(choose_method(plan, error));
     if (plan->problem.pattern) {
-        const int64_t items = plan->problem.operands[0].is_shared ? 1 : piece->count;
+        const int64_t items =
+            bsv_as_solved(&plan->problem).operands[0].is_shared ? 1 : piece->count;
         const bsv_analysis_input input = {items, read_sample, &(sampler){plan, piece},
                                           bsv_host_memory() / 2};
         BSV_TRY(bsv_method_complete_analysis(plan->method, &plan->sparse->analysis, &input, error));
@@ -121,13 +128,16 @@ static bsv_code build_engine(bsv_plan *plan, const bsv_first_piece *piece, bsv_e
 }
 
 static int64_t staged_items(const bsv_problem *problem, int64_t count) {
-    const bsv_problem built = bsv_without_sweeps(problem);
-    return bsv_clamp(STAGED_BYTES / bsv_item_bytes(&built), 1, count);
+    const bsv_problem solved = bsv_as_solved(problem);
+    return bsv_clamp(STAGED_BYTES / bsv_max(bsv_item_bytes(&solved), bsv_item_bytes(problem)), 1,
+                     count);
 }
 
 bsv_code bsv_plan_prepare_engine(bsv_plan *plan, const bsv_first_piece *piece, bsv_error *error) {
     const bool is_resident = piece->gpu >= 0;
-    const int64_t items = is_resident ? piece->count : staged_items(&plan->problem, piece->count);
+    const int64_t items = is_resident || plan->problem.stages.sums
+                              ? piece->count
+                              : staged_items(&plan->problem, piece->count);
     bsv_resources *resources = &plan->resources;
     const int gpu = is_resident ? piece->gpu : (int)plan->request.gpu;
     if (plan->engine && resources->is_resident == is_resident && resources->gpu == gpu &&

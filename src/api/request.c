@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/choice.h"
+#include "core/stage_values.h"
 
 const char *bsv_option_name(int index, int *is_flag) {
     for (const bsv_option *option = bsv_solver_options; option->name; option++)
@@ -46,6 +47,12 @@ bsv_code bsv_request_parse(const bsv_operation *operation, char *text, bsv_solve
     char *rest = NULL;
     for (char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
         BSV_TRY(parse_word(operation, word, request, error));
+    for (int i = BSV_FIRST_STAGE_INPUT; i < BSV_MAX_INPUTS; i++)
+        if (bsv_stage_input_path(&request->stages, i))
+            return BSV_FAIL(error, BSV_INVALID,
+                            "%s got '%.200s'; expected %s, or an array that is bound by that name",
+                            bsv_stage_input_name(i), bsv_stage_input_path(&request->stages, i),
+                            i == BSV_PROJECT ? "basis" : "a finite number");
     request->options.column_major = request->order == BSV_ORDER_COLUMN;
     if (request->was_made_in_single)
         request->options.input_epsilon = request->options.matrix_epsilon = FLT_EPSILON;

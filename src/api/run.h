@@ -2,22 +2,11 @@
  * api/entry.c, and the Python extension, which allocates the workspace between two of them. */
 #pragma once
 
-#include "api/arrays.h"
+#include "api/pieces.h"
 
 /* For bsv_run_start: the arrays are said to be in host memory or on some GPU, and that is to be
  * checked. A GPU's number, or BSV_ON_HOST, is taken on trust. */
 enum { BSV_ON_HOST = -1, BSV_SAID_ON_HOST = -2, BSV_SAID_ON_GPU = -3 };
-
-/* The state of one run. */
-typedef struct {
-    bsv_plan *plan;
-    bsv_run_arrays list;
-    const bsv_gpu_backend *backend; /* NULL if the run has no need of the CUDA module */
-    int gpu;                        /* that holds the arrays, or BSV_ON_HOST */
-    int64_t items, piece_items;     /* in the whole run, and in one piece */
-    int64_t buffer_bytes;
-    char *buffered[BSV_MOST_ARRAYS]; /* the place in the buffer of each array that is not direct */
-} bsv_run;
 
 /* Checks the bound arrays, which lie at `place`, and sets up `*run`. */
 bsv_code bsv_run_start(bsv_run *run, bsv_plan *plan, int place, bsv_error *error);

@@ -44,3 +44,30 @@ bsv_shape bsv_shape_trailing(const bsv_shape *shape, int rank) {
         last.dims[axis] = shape->dims[shape->rank - rank + axis];
     return last;
 }
+
+bsv_shape bsv_shape_reversed(const bsv_shape *shape) {
+    bsv_shape reversed = {.rank = shape->rank};
+    for (int axis = 0; axis < shape->rank; axis++)
+        reversed.dims[axis] = shape->dims[shape->rank - 1 - axis];
+    return reversed;
+}
+
+bsv_shape bsv_shape_padded(const bsv_shape *shape, int rank) {
+    bsv_shape ones = {0};
+    while (ones.rank + shape->rank < rank)
+        ones.dims[ones.rank++] = 1;
+    return bsv_shape_join(&ones, shape);
+}
+
+bool bsv_shape_broadcast(bsv_shape *shape, const bsv_shape *other) {
+    bsv_shape both = bsv_shape_padded(shape, other->rank);
+    const bsv_shape padded = bsv_shape_padded(other, both.rank);
+    for (int axis = 0; axis < both.rank; axis++) {
+        if (both.dims[axis] == 1)
+            both.dims[axis] = padded.dims[axis];
+        else if (padded.dims[axis] != 1 && padded.dims[axis] != both.dims[axis])
+            return false;
+    }
+    *shape = both;
+    return true;
+}

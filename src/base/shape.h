@@ -32,5 +32,15 @@ bsv_shape bsv_shape_trailing(const bsv_shape *shape, int rank);
  * BSV_MAX_RANK axes. */
 bsv_shape bsv_shape_join(const bsv_shape *outer, const bsv_shape *inner);
 
+/* Returns the axes of `shape` from the last to the first. */
+bsv_shape bsv_shape_reversed(const bsv_shape *shape);
+
+/* Returns `shape` with axes of length 1 put before it, until it has at least `rank` axes. */
+bsv_shape bsv_shape_padded(const bsv_shape *shape, int rank);
+
+/* Broadcasts `other` into `*shape` as NumPy does, matching axes from the last. Returns false, and
+ * leaves `*shape` alone, if they do not match. */
+bool bsv_shape_broadcast(bsv_shape *shape, const bsv_shape *other);
+
 /* Returns the shape as NumPy prints it: "()", "(3,)" or "(3, 4)". */
 bsv_text bsv_shape_text(const bsv_shape *shape);

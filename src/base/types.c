@@ -24,14 +24,13 @@ bsv_type bsv_type_real(bsv_type type) {
 }
 
 int64_t bsv_type_size(bsv_type type) {
-    static const int64_t sizes[] = {4, 8, 8, 16, 4, 1};
+    static const int64_t sizes[] = {4, 8, 8, 16, 4, 1, 8};
     return sizes[type];
 }
 
 const char *bsv_type_name(bsv_type type) {
-    if (type == BSV_INT32)
-        return "int32";
-    return type == BSV_UINT8 ? "uint8" : bsv_type_names[type];
+    static const char *const integers[] = {"int32", "uint8", "int64"};
+    return type < BSV_INT32 ? bsv_type_names[type] : integers[type - BSV_INT32];
 }
 
 void bsv_fill(bsv_type type, void *array, int64_t count, double real, double imaginary) {

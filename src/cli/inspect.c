@@ -51,6 +51,13 @@ void bsv_print_number(const json_t *number, const char *type) {
 }
 
 void bsv_print_numbers(const json_t *numbers, int rank, const char *type) {
+    if (rank > 2) {
+        for (size_t i = 0; i < json_array_size(numbers); i++) {
+            printf("        [%zu]\n", i);
+            bsv_print_numbers(json_array_get(numbers, i), rank - 1, type);
+        }
+        return;
+    }
     for (size_t i = 0; i < (rank == 2 ? json_array_size(numbers) : 1); i++) {
         const json_t *row = rank == 2 ? json_array_get(numbers, i) : numbers;
         fputs("        ", stdout);

@@ -92,9 +92,8 @@ static json_t *provenance_json(const bsv_record *record) {
 /* Adds the numbers of one item to `*entry`. A matrix is listed row by row, however it is stored. */
 static bsv_code add_values(const bsv_result_file *file, const bsv_result_dataset *dataset,
                            int64_t item, json_t **entry, bsv_error *error) {
-    bsv_shape shape = dataset->item;
-    if (shape.rank == 2 && dataset->by_columns)
-        shape = (bsv_shape){2, {shape.dims[1], shape.dims[0]}};
+    const bsv_shape shape =
+        dataset->by_columns ? bsv_shape_reversed(&dataset->item) : dataset->item;
     double complex *values = NULL;
     bsv_code code =
         bsv_allocate(bsv_mul(bsv_shape_count(&shape), sizeof *values), (void **)&values, error);
@@ -124,7 +123,7 @@ static bsv_code add_datasets(const bsv_result_file *file, int64_t item, json_t *
             "{s:s, s:o, s:i}", "type", each->is_integer ? "integer" : bsv_type_names[each->type],
             "shape", bsv_json_shape(&each->shape), "item_axes", each->item.rank);
         if (status != BSV_PENDING && i > 0)
-            code = add_values(file, each, item, &entry, error);
+            code = add_values(file, each, each->is_shared ? 0 : item, &entry, error);
         datasets = bsv_json_set(datasets, each->name, entry);
     }
     *report = bsv_json_set(*report, "datasets", datasets);
@@ -151,6 +150,9 @@ static bsv_code examine(const char *name, const bsv_result_file *file, int64_t i
                         "residual_histogram", histogram_json(&seen), "provenance",
                         provenance_json(bsv_result_file_record(file)));
     BSV_TRY(code);
+    json_t *terms = json_loads(bsv_record_text(bsv_result_file_record(file), "tally"), 0, NULL);
+    if (terms)
+        *report = bsv_json_set(*report, "terms", terms);
     return add_datasets(file, item, report, error);
 }
 
@@ -182,6 +184,23 @@ static void print_statuses(const json_t *report) {
             puts(strcmp(name, "pending") == 0 ? "; --resume solves them" : "");
         label = "";
     }
+}
+
+/* The items of a finished job of sums have no statuses of their own, but the file has their tally.
+ */
+static void print_terms(const json_t *terms) {
+    json_t *counts = json_object_get(terms, "status_counts");
+    const json_t *failures = json_object_get(terms, "first_failures");
+    printf("terms     %" PRId64 " ok", bsv_json_integer_at(counts, "ok"));
+    for (unsigned status = BSV_OK + 1; status < BSV_FINAL_STATUS_COUNT; status++)
+        if (bsv_json_integer_at(counts, bsv_status_name(status)) > 0)
+            printf(", %" PRId64 " %s", bsv_json_integer_at(counts, bsv_status_name(status)),
+                   bsv_status_name(status));
+    putchar('\n');
+    for (size_t i = 0; i < json_array_size(failures); i++)
+        printf("          item %" PRId64 " of the input is %s\n",
+               bsv_json_integer_at(json_array_get(failures, i), "item"),
+               bsv_json_text_at(json_array_get(failures, i), "status"));
 }
 
 static void print_histogram(const json_t *report) {
@@ -223,8 +242,9 @@ void bsv_print_output_report(const json_t *report) {
         printf("item %" PRId64 " is %s\n", bsv_json_integer_at(item, "index"),
                bsv_json_text_at(item, "status"));
     else
-        printf("job       %s of %" PRId64 " items\n", bsv_json_text_at(provenance, "operation"),
-               bsv_json_integer_at(report, "items"));
+        printf("job       %s of %" PRId64 " items%s\n", bsv_json_text_at(provenance, "operation"),
+               bsv_json_integer_at(report, "items"),
+               json_object_get(datasets, "count") ? ", each a sum over items of the input" : "");
     for (void *at = json_object_iter(datasets); at; at = json_object_iter_next(datasets, at)) {
         const json_t *dataset = json_object_iter_value(at),
                      *values = json_object_get(dataset, "values");
@@ -241,6 +261,8 @@ void bsv_print_output_report(const json_t *report) {
     if (item)
         return;
     print_statuses(report);
+    if (json_object_get(report, "terms"))
+        print_terms(json_object_get(report, "terms"));
     print_histogram(report);
     print_provenance(provenance);
 }

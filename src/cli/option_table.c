@@ -138,6 +138,7 @@ bsv_code bsv_option_set(const bsv_option *option, const char *value, bsv_setting
     /* These are among the solver's options, but the reading of the input needs them. */
     settings->job.input.order = settings->job.solver.order;
     settings->job.input.grid = settings->job.solver.grid;
+    settings->job.input.stages = settings->job.solver.stages;
     settings->given[index] = true;
     return BSV_SUCCESS;
 }

@@ -58,7 +58,7 @@ static bool parse_gpus(const bsv_option *option, const char *text, void *member)
     return false;
 }
 
-const bsv_value_kind bsv_duration_value = {parse_duration, "such as 90 or 1:30:00"};
-const bsv_value_kind bsv_bytes_value = {parse_bytes, "such as 512M or 4G"};
-const bsv_value_kind bsv_gpus_value = {parse_gpus, "numbers of GPUs such as 0,2"};
-const bsv_value_kind bsv_files_value = {NULL, NULL};
+const bsv_value_kind bsv_duration_value = {parse_duration, .hint = "such as 90 or 1:30:00"};
+const bsv_value_kind bsv_bytes_value = {parse_bytes, .hint = "such as 512M or 4G"};
+const bsv_value_kind bsv_gpus_value = {parse_gpus, .hint = "numbers of GPUs such as 0,2"};
+const bsv_value_kind bsv_files_value = {0};

@@ -1,12 +1,13 @@
 /* The plan and the summary of a run, as JSON. */
 #include "cli/report.h"
+#include "core/stage_values.h"
 #include "run/json.h"
 
 static json_t *inputs_json(const bsv_run *run) {
     json_t *inputs = json_object();
-    for (int i = 0; i < run->problem.operand_count; i++) {
+    for (BSV_EACH_INPUT(i, &run->problem)) {
         const bsv_operand_source source = bsv_input_source(run->input, i);
-        inputs = bsv_json_set(inputs, run->problem.operation->operands[i].name,
+        inputs = bsv_json_set(inputs, bsv_input_name(run->problem.operation, i),
                               json_pack("{s:o, s:o, s:s, s:o}", "file", bsv_json_text(source.file),
                                         "path", bsv_json_text(source.path), "type",
                                         bsv_type_names[source.type], "shape",
@@ -29,6 +30,8 @@ static json_t *job_json(const bsv_run *run) {
     if (problem->analysis)
         job = bsv_json_set(job, "pattern", bsv_json_pattern(problem->analysis));
     job = bsv_json_set(job, "items", json_integer(bsv_run_items(run)));
+    if (problem->stages.sums)
+        job = bsv_json_set(job, "sums", json_integer(run->ranges.geometry.summation.sums));
     job = bsv_json_set(job, "pending", json_integer(bsv_run_pending_items(run)));
     job = bsv_json_set(job, "type", json_string(bsv_type_names[problem->type]));
     job = bsv_json_set(job, "tolerance", json_real(problem->options.tolerance));
@@ -68,14 +71,16 @@ json_t *bsv_summary_json(const bsv_run *run) {
     if (bsv_run_pending_items(run) > 0)
         counts = bsv_json_set(counts, bsv_status_name(BSV_PENDING),
                               json_integer(bsv_run_pending_items(run)));
-    summary = bsv_json_set(summary, "solved",
-                           json_integer(run->pending.items - bsv_run_pending_items(run)));
+    summary =
+        bsv_json_set(summary, "solved", json_integer(run->unsolved - bsv_run_pending_items(run)));
     summary = bsv_json_set(summary, "write", json_string(run->gathers ? "gather" : "direct"));
     summary = bsv_json_set(
         summary, "limit",
         json_string((const char *[]){"read", "solve", "write", "start"}[bsv_run_limit(run)]));
     summary = bsv_json_set(summary, "status_counts", counts);
     summary = bsv_json_set(summary, "first_failures", failures);
+    if (run->is_folded)
+        summary = bsv_json_set(summary, "failed_sums", json_integer(run->failed_sums));
     if (bsv_has_rank(&run->problem))
         summary = bsv_json_set(summary, "rank_deficient", json_integer(tally->rank_deficient));
     summary = bsv_json_set(summary, "retries", json_integer(tally->retries));

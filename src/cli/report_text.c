@@ -4,17 +4,23 @@
 
 #include "api/engine.h"
 #include "cli/report.h"
+#include "core/stage_values.h"
 
 static void print_inputs(FILE *stream, const char *label, const bsv_run *run) {
     const bsv_problem *problem = &run->problem;
-    for (int i = 0; i < problem->operand_count; i++) {
+    for (BSV_EACH_INPUT(i, problem)) {
         const bsv_operand_source source = bsv_input_source(run->input, i);
         fprintf(stream, "%s%s:%s%s, %s %s", label, source.file, source.path,
                 source.guessed ? " (the file's only matrix)" : "", bsv_type_names[source.type],
                 bsv_shape_text(&source.shape).text);
-        if (!source.pattern)
-            fprintf(stream, ", %s-major", problem->options.column_major ? "column" : "row");
-        if (source.column_major && run->job->input.order == BSV_ORDER_AUTO)
+        const bsv_operand *own = &problem->operands[i];
+        const bool has_order = !own->is_given || own->columns > 1;
+        const bool by_columns = own->is_given ? own->column_major : problem->options.column_major;
+        if (own->is_given)
+            fprintf(stream, ", for --%s", bsv_stage_input_name(i));
+        if (!source.pattern && has_order)
+            fprintf(stream, ", %s-major", by_columns ? "column" : "row");
+        if (source.column_major && has_order && run->job->input.order == BSV_ORDER_AUTO)
             fprintf(stream, " as %s writes", source.column_major);
         if (problem->operands[i].sweep)
             fprintf(stream, ", a sweep of %d terms", problem->operands[i].sweep->terms);
@@ -26,7 +32,7 @@ static void print_inputs(FILE *stream, const char *label, const bsv_run *run) {
 }
 
 static void print_work(FILE *stream, const char *label, const bsv_run *run) {
-    const bsv_problem *problem = &run->problem;
+    const bsv_problem solved = bsv_as_solved(&run->problem), *problem = &solved;
     fprintf(stream, "%s%s of %" PRId64 " item%s, %" PRId64 " x %" PRId64 " %s, method %s\n", label,
             problem->operation->name, bsv_run_items(run), bsv_plural(bsv_run_items(run)),
             problem->operands[0].rows, problem->operands[0].columns, bsv_type_names[problem->type],
@@ -51,7 +57,7 @@ void bsv_report_warnings(const bsv_run *run) {
 static void print_resumption(FILE *stream, const char *label, const bsv_run *run) {
     if (run->found == BSV_FOUND_PARTIAL)
         fprintf(stream, "%s%s, with %" PRId64 " of %" PRId64 " items pending\n", label,
-                run->output.partial, run->pending.items, bsv_run_items(run));
+                run->output.partial, run->unsolved, bsv_run_items(run));
 }
 
 void bsv_report_start(const bsv_run *run) {
@@ -62,6 +68,22 @@ void bsv_report_start(const bsv_run *run) {
 
 static void print_output(const bsv_run *run) {
     printf("output    %s, %s\n", run->job->output, bsv_bytes_text(bsv_run_output_bytes(run)).text);
+}
+
+static void print_sums(const bsv_run *run) {
+    const bsv_summation *summation = &run->ranges.geometry.summation;
+    if (!run->problem.stages.sums)
+        return;
+    printf("sums      %" PRId64 " %s%s of %" PRId64 " item%s", summation->sums,
+           summation->is_mean ? "mean" : "sum", bsv_plural(summation->sums), summation->terms,
+           bsv_plural(summation->terms));
+    const bool has_failed_items = run->tally.counts[BSV_OK] < bsv_tally_items(&run->tally);
+    const char *fate = run->problem.stages.asked.skip_failed ? "failed items are left out"
+                                                             : "NaN, unless --skip-failed is given";
+    if (run->failed_sums > 0)
+        printf("; %" PRId64 " not ok: %s", run->failed_sums,
+               has_failed_items ? fate : "NaN, as a sum overflows or its weights add up to 0");
+    putchar('\n');
 }
 
 static void print_fill(const bsv_run *run) {
@@ -80,6 +102,7 @@ void bsv_report_plan(const bsv_run *run) {
     const int64_t block = run->budget.resources.max_items;
     print_inputs(stdout, "input     ", run);
     print_work(stdout, "job       ", run);
+    print_sums(run);
     print_resumption(stdout, "resume    ", run);
     print_fill(run);
     print_device(stdout, "device    ", run);
@@ -134,10 +157,12 @@ void bsv_report_summary(const bsv_run *run) {
     for (int i = 0; i < tally->failure_count; i++)
         print_failure(run, &tally->failures[i], run->causes[i].text);
     if (bsv_tally_items(tally) - tally->counts[BSV_OK] > tally->failure_count)
-        puts("          /status has the others");
+        puts(run->problem.stages.sums ? "          /status has the first failure of each sum"
+                                      : "          /status has the others");
+    print_sums(run);
     if (tally->rank_deficient > 0)
-        printf("rank      %" PRId64 " rank-deficient, with the x of least norm; see /rank\n",
-               tally->rank_deficient);
+        printf("rank      %" PRId64 " rank-deficient, with the x of least norm%s\n",
+               tally->rank_deficient, run->problem.stages.sums ? "" : "; see /rank");
     if (run->problem.options.no_check)
         puts("residual  not checked");
     else if (bsv_tally_has_results(tally, &run->problem))

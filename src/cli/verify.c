@@ -30,7 +30,7 @@ static bsv_code recall(const char *key, const json_t *value, bsv_settings *setti
                    json_integer_value(json_array_get(value, 1)));
     else
         bsv_append(text.text, sizeof text.text, "%.17g", json_number_value(value));
-    if (option->kind == &bsv_text_value && !json_is_string(value))
+    if (option->kind->keeps_text && !json_is_string(value))
         return BSV_FAIL(error, BSV_INVALID, "its option '%s' is damaged", key);
     if (json_is_true(value))
         return bsv_option_set(option, NULL, settings, error);
@@ -55,6 +55,46 @@ static bsv_code recall_job(const bsv_record *record, json_t **options, bsv_setti
     return BSV_SUCCESS;
 }
 
+/* What recomputing has not checked. */
+typedef struct {
+    char text[512];
+} omissions;
+
+static omissions unchecked_text(const bsv_verification *found) {
+    omissions said = {"the residuals and conditions, as the whole results are not stored"};
+    const int64_t without_value =
+        found->items - bsv_tally_items(&found->checked) - found->unaffordable;
+    if (found->skips_vectors)
+        bsv_append(said.text, sizeof said.text,
+                   "; the vectors, which the output's device or method may choose otherwise");
+    if (found->unaffordable > 0)
+        bsv_append(said.text, sizeof said.text,
+                   "; %" PRId64 " sum%s too long to compute again, of which only the count and any "
+                   "histogram's total were checked (more ranks afford more)",
+                   found->unaffordable, bsv_plural(found->unaffordable));
+    if (without_value > 0)
+        bsv_append(said.text, sizeof said.text, "; %" PRId64 " that failed or are pending",
+                   without_value);
+    return said;
+}
+
+static void report_recomputation(const bsv_verification *found) {
+    const bsv_tally *tally = &found->checked;
+    const int64_t right = tally->counts[BSV_OK], checked = bsv_tally_items(tally);
+    const char *unit = found->has_sums ? "sum" : "item";
+    printf("checked   %" PRId64 " of %" PRId64 " %ss, by computing them again\n", checked,
+           found->items, unit);
+    if (right > 0)
+        printf("right     %" PRId64
+               ", with relative differences of at most %.2g; the limit is %.2g\n",
+               right, tally->max_residual, found->tolerance);
+    printf("wrong     %" PRId64 "\n", checked - right);
+    for (int i = 0; i < tally->failure_count; i++)
+        printf("          %s %" PRId64 " differs by %.3g of its size\n", unit,
+               tally->failures[i].item, tally->failures[i].residual);
+    printf("unchecked %s\n", unchecked_text(found).text);
+}
+
 static bsv_code report(const bsv_settings *settings, const bsv_verification *found,
                        bsv_error *error) {
     const bsv_tally *tally = &found->checked;
@@ -66,13 +106,18 @@ static bsv_code report(const bsv_settings *settings, const bsv_verification *fou
                 listed, json_pack("{s:I, s:s, s:o}", "item", (json_int_t)tally->failures[i].item,
                                   "status", bsv_status_name(tally->failures[i].status), "residual",
                                   bsv_json_real(tally->failures[i].residual)));
-        return bsv_print_json(json_pack("{s:I, s:I, s:I, s:o, s:o, s:f}", "items",
-                                        (json_int_t)found->items, "checked",
-                                        (json_int_t)right + wrong, "wrong", (json_int_t)wrong,
-                                        "first_wrong", listed, "max_residual",
-                                        right ? bsv_json_real(tally->max_residual) : json_null(),
-                                        "tolerance", found->tolerance),
-                              error);
+        json_t *all = json_pack("{s:I, s:I, s:I, s:o, s:o, s:f}", "items", (json_int_t)found->items,
+                                "checked", (json_int_t)right + wrong, "wrong", (json_int_t)wrong,
+                                "first_wrong", listed, "max_residual",
+                                right ? bsv_json_real(tally->max_residual) : json_null(),
+                                "tolerance", found->tolerance);
+        if (found->is_recomputed)
+            all = bsv_json_set(all, "not_checked", json_string(unchecked_text(found).text));
+        return bsv_print_json(all, error);
+    }
+    if (found->is_recomputed) {
+        report_recomputation(found);
+        return BSV_SUCCESS;
     }
     printf("checked   %" PRId64 " of %" PRId64 " items, which are those marked ok\n", right + wrong,
            found->items);
@@ -111,7 +156,8 @@ static bsv_code run_verify(bsv_invocation *invocation, bsv_error *error) {
         code = bsv_verify(invocation->world, job, results, &found, error);
     if (code == BSV_SUCCESS && invocation->world->rank == 0)
         code = report(settings, &found, error);
-    const bool checked_nothing = found.items > 0 && bsv_tally_items(&found.checked) == 0;
+    const bool checked_nothing =
+        found.items > 0 && bsv_tally_items(&found.checked) + found.unaffordable == 0;
     if (checked_nothing || found.checked.failure_count > 0)
         invocation->exit_code = BSV_EXIT_BAD_ITEMS;
     json_decref(options);
@@ -121,8 +167,7 @@ static bsv_code run_verify(bsv_invocation *invocation, bsv_error *error) {
 
 const bsv_command bsv_verify_command = {
     .name = "verify",
-    .summary = "recompute an output's residuals and conditions on the CPU; 3 if one is wrong "
-               "or none ok",
+    .summary = "check an output's results again on the CPU; 3 if one is wrong or none ok",
     .arguments = "INPUT OUTPUT",
     .argument_count = 2,
     .examples = "  batchsolve verify in.h5 out.h5\n"

@@ -47,6 +47,8 @@ typedef struct {
 /* A GPU method together with its stream and its GPU memory. */
 typedef struct bsv_gpu_solver bsv_gpu_solver;
 
+struct bsv_step;
+
 /* The one symbol that the CUDA module exports. */
 #define BSV_GPU_MODULE_SYMBOL "bsv_gpu_module"
 
@@ -94,6 +96,8 @@ typedef struct {
     bsv_code (*copy_view)(int gpu, const bsv_view_copy_job *job, void *stream, bsv_error *error);
     /* Queues what bsv_write_points does, for points in the memory of a GPU. */
     bsv_code (*write_points)(int gpu, const bsv_point_span *span, void *stream, bsv_error *error);
+    /* Queues a step of a stage (stages/step.h), for arrays in the memory of a GPU. */
+    bsv_code (*run_step)(int gpu, const struct bsv_step *step, void *stream, bsv_error *error);
 
     /* Returns whether the module has the code of a GPU method. It needs no GPU. */
     bool (*has_method)(const bsv_operation *operation, const bsv_method *method);

@@ -27,5 +27,5 @@ enum {
  * pivot of its Cholesky factorization, lᵢᵢ², is below this many eps. */
 enum { BSV_LEAST_PIVOT_EPSILONS = 8 };
 
-/* The most operands and results of an operation. */
-enum { BSV_MAX_OPERANDS = 8, BSV_MAX_RESULTS = 8 };
+/* The most operands that an operation has, and the most results that its methods compute. */
+enum { BSV_MAX_OPERANDS = 4, BSV_MAX_SOLVED_RESULTS = 8 };

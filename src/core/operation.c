@@ -77,7 +77,7 @@ bsv_code bsv_problem_define(bsv_problem *problem, const bsv_shape *stored, bsv_s
 }
 
 bool bsv_is_rhs(const bsv_operation *operation, int operand) {
-    return operation->operands[operand].is_rhs;
+    return operand < BSV_MAX_OPERANDS && operation->operands[operand].is_rhs;
 }
 
 bsv_uplo bsv_triangle_read(const bsv_problem *problem, int operand) {
@@ -165,7 +165,9 @@ void bsv_define_work(bsv_problem *problem, double per_cube) {
 bsv_result *bsv_define_scalar_result(bsv_problem *problem, const char *name, bsv_type type) {
     assert(problem->result_count < BSV_MAX_RESULTS);
     const int index = problem->result_count++;
-    problem->results[index] = (bsv_result){name, type, .place = index};
+    problem->results[index] = (bsv_result){.type = type, .place = index};
+    assert(strlen(name) < BSV_NAME_BYTES);
+    memcpy(problem->results[index].name, name, strlen(name));
     return &problem->results[index];
 }
 

@@ -20,8 +20,9 @@ struct bsv_operation {
     const char *const *own_options;
     /* The matrix A comes first, and optional operands come last. Unused places have no name. */
     bsv_operand_description operands[BSV_MAX_OPERANDS];
-    bool needs_square; /* A must be square */
-    bool is_hermitian; /* its matrices must be Hermitian, whatever the options */
+    bool needs_square;   /* A must be square */
+    bool is_hermitian;   /* its matrices must be Hermitian, whatever the options */
+    bool solves_subsets; /* its methods apply --subset; otherwise the keeping stage does */
     /* How a sparse A is factored. With BSV_NO_FACTORIZATION it is expanded to a dense matrix. */
     bsv_factorization factorization;
     /* The name of the operand whose condition or rank decides the results, or NULL. */
@@ -119,7 +120,7 @@ bsv_code bsv_define_condition(bsv_problem *problem, bsv_error *error);
  * and additions on an n×n matrix. */
 void bsv_define_work(bsv_problem *problem, double per_cube);
 
-/* Adds a result that has one number for each item, and returns it. */
+/* Adds a result that has one number for each item, and returns it. `name` is copied. */
 bsv_result *bsv_define_scalar_result(bsv_problem *problem, const char *name, bsv_type type);
 
 /* Adds a result that has a vector of `length` numbers for each item, and returns it. */

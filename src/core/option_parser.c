@@ -63,17 +63,18 @@ static bool parse_grid(const bsv_option *option, const char *text, void *member)
     return bsv_parse_point_grid(text, member);
 }
 
-const bsv_value_kind bsv_flag_value = {parse_flag, "true or false"};
-const bsv_value_kind bsv_text_value = {parse_text, NULL};
-const bsv_value_kind bsv_choice_value = {parse_choice, NULL};
-const bsv_value_kind bsv_integer_value = {parse_integer, NULL};
-const bsv_value_kind bsv_positive_value = {parse_positive, "a positive number such as 1e-10"};
+const bsv_value_kind bsv_flag_value = {parse_flag, .hint = "true or false"};
+const bsv_value_kind bsv_text_value = {parse_text, .keeps_text = true};
+const bsv_value_kind bsv_choice_value = {parse_choice, .hint = NULL};
+const bsv_value_kind bsv_integer_value = {parse_integer, .hint = NULL};
+const bsv_value_kind bsv_positive_value = {parse_positive,
+                                           .hint = "a positive number such as 1e-10"};
 const bsv_value_kind bsv_threshold_value = {parse_threshold,
-                                            "0 or a positive number such as 1e-10"};
-const bsv_value_kind bsv_range_value = {parse_range, "whole numbers such as 0:10"};
-const bsv_value_kind bsv_subset_value = {parse_subset, "whole numbers such as 0:10 or -2:"};
+                                            .hint = "0 or a positive number such as 1e-10"};
+const bsv_value_kind bsv_range_value = {parse_range, .hint = "whole numbers such as 0:10"};
+const bsv_value_kind bsv_subset_value = {parse_subset, .hint = "whole numbers such as 0:10 or -2:"};
 const bsv_value_kind bsv_grid_value = {
-    parse_grid, "with a length for each coordinate and under 2^63 points, such as 40x40x1"};
+    parse_grid, .hint = "with a length for each coordinate and under 2^63 points, such as 40x40x1"};
 
 bool bsv_option_applies(const bsv_option *option, unsigned scope, const bsv_operation *operation) {
     if (option->scope & scope)

@@ -13,6 +13,7 @@ typedef struct {
     /* Stores the value of `text` in `member`. Returns false if the text is not such a value. */
     bool (*parse)(const bsv_option *option, const char *text, void *member);
     const char *hint; /* for messages, such as "whole numbers such as 0:10"; may be NULL */
+    bool keeps_text;  /* the member starts with a pointer to the text, which is not copied */
 } bsv_value_kind;
 
 /* The kinds of value, each with the C type of the member that it fills.
@@ -59,6 +60,7 @@ struct bsv_option {
     bool is_required;
     bool is_recorded;  /* it affects the results, so an output records it */
     bool zero_is_none; /* its default is recorded as null */
+    bool is_of_stage;  /* it fills a bsv_stage_options, and is recorded only if it is given */
 };
 
 /* Returns whether any command or interface in `scope` takes the option. `operation` is NULL for a

@@ -1,13 +1,19 @@
 #include "core/option_table.h"
 
+#include "core/stage_values.h"
+
 #define AT(member) .offset = offsetof(bsv_solver_request, member)
 #define LIBRARIES (BSV_FOR_C | BSV_FOR_BINDINGS)
 #define OWN .is_own = true, .is_recorded = true
+#define STAGE .is_of_stage = true, .scope = BSV_FOR_OPERATIONS | LIBRARIES
+#define OWN_STAGE .is_of_stage = true, .is_own = true
+/* The library takes these as arrays. */
+#define STAGE_PATH .is_of_stage = true, .scope = BSV_FOR_OPERATIONS
 
 const bsv_option bsv_solver_options[] = {
     {"values-only", NULL, "compute no vectors", AT(options.values_only), &bsv_flag_value, OWN},
     {"subset", "LO:HI",
-     "only these eigenpairs, from 0 upwards or from -1 downwards; HI is excluded",
+     "only these values and their vectors, counted from 0, or back from -1; HI is excluded",
      AT(options.subset), &bsv_subset_value, OWN},
     {"assume", NULL,
      "spd takes Cholesky; lower and upper read only that triangle (default: general)",
@@ -28,6 +34,38 @@ const bsv_option bsv_solver_options[] = {
 
     {"grid", "AxBxC", "a lattice sweep's points are (i/A, j/B, k/C), in place of any stored ones",
      AT(grid), &bsv_grid_value, .scope = BSV_FOR_OPERATIONS | BSV_FOR_INSPECT | LIBRARIES},
+    {"gram", NULL, "an item is data X, and A is X X^H for rows, or X^H X for columns",
+     AT(stages.gram), &bsv_choice_value, bsv_gram_names, STAGE},
+    {"scale", "X|PATH", "solve scale A + shift I + offset; an array broadcasts over the batch",
+     AT(stages.scale), &bsv_number_or_path_value, STAGE},
+    {"shift", "X|PATH", "what is added to the diagonal; X may be complex, such as -0.1j",
+     AT(stages.shift), &bsv_number_or_path_value, STAGE},
+    {"offset", "PATH", "the matrices that are added", AT(stages.offset), &bsv_text_value,
+     STAGE_PATH},
+
+    {"rows", "LIST|PATH", "keep only these rows of the result, from 0, such as 3,17,40",
+     AT(stages.rows), &bsv_text_value, OWN_STAGE},
+    {"diagonal", NULL, "keep only the diagonal of a square result", AT(stages.diagonal),
+     &bsv_flag_value, STAGE},
+    {"quadratic", NULL, "keep b^H x in place of x; with --assume spd, log det A too",
+     AT(stages.quadratic), &bsv_flag_value, OWN_STAGE},
+    {"project", "basis|PATH", "add |u^H v|^2 for each coordinate vector u, or each column of PATH",
+     AT(stages.project), &bsv_text_value, OWN_STAGE},
+    {"derivatives", NULL, "add the gradient and Berry's curvature of a lattice sweep",
+     AT(stages.derivatives), &bsv_flag_value, OWN_STAGE},
+
+    {"mean-over", "AXES", "store only each result's mean over these batch axes, such as 1,2 or all",
+     AT(stages.mean_over), &bsv_axes_value, STAGE},
+    {"sum-over", "AXES", "or its sum", AT(stages.sum_over), &bsv_axes_value, STAGE},
+    {"weights", "PATH", "the weight of each item in its sum", AT(stages.weights), &bsv_text_value,
+     STAGE_PATH},
+    {"histogram", "LO:HI:BINS", "count the values in equal bins (default: the mean over all axes)",
+     AT(stages.histogram), &bsv_bins_value, OWN_STAGE},
+    {"broadening", "W", "spread each value over the bins as a Gaussian of this standard deviation",
+     AT(stages.broadening), &bsv_positive_value, OWN_STAGE},
+    {"skip-failed", NULL, "leave items that are not ok out of their sums, which are otherwise NaN",
+     AT(stages.skip_failed), &bsv_flag_value, STAGE},
+
     {"order", NULL, "how arrays are stored (default: column for MATLAB, Octave and JLD2 files)",
      AT(order), &bsv_choice_value, bsv_order_names,
      .scope = BSV_FOR_OPERATIONS | BSV_FOR_INSPECT | BSV_FOR_C, .is_recorded = true},

@@ -9,6 +9,7 @@
 /* The values of those options. Zero is the default of every member. */
 typedef struct {
     bsv_options options;
+    bsv_stage_options stages;
     bsv_order order;
     bsv_point_grid grid;
     const char *method; /* its name, or NULL for "auto" */

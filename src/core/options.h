@@ -50,6 +50,7 @@ typedef struct {
     bsv_assumption assume;
     bool keep_ill_conditioned; /* an ill-conditioned item stores its results, and not NaN */
     bool without_rcond;        /* the condition is judged, but rcond is not a result */
+    bool with_logdet;          /* solve also gives log det A, from its Cholesky factor */
     double tolerance;          /* the largest accepted residual */
     /* An item whose rcond is below this is ill-conditioned. For lstsq, singular values up to this
      * fraction of the largest count as zero. */

@@ -37,7 +37,26 @@ bsv_shape bsv_point_grid_shape(const bsv_point_grid *grid) {
     return shape;
 }
 
+bsv_point_span bsv_span_of_grid(const bsv_point_grid *grid, int64_t first, int64_t count,
+                                double *points) {
+    bsv_point_span span = {*grid, .first = first, .count = count, .points = points};
+    int64_t period = 1;
+    for (int axis = grid->axes - 1; axis >= 0; period *= grid->lengths[axis--])
+        span.periods[axis] = period;
+    return span;
+}
+
+/* The indices are counted up, because a division for each would take longer than a GPU needs to
+ * solve the item. */
 void bsv_write_points(const bsv_point_span *span) {
-    for (int64_t at = 0; at < span->count; at++)
-        bsv_write_point(span, at);
+    for (int axis = 0; axis < span->grid.axes; axis++) {
+        const int64_t length = span->grid.lengths[axis], period = span->periods[axis];
+        int64_t index = span->first / period % length, stop = period - span->first % period;
+        for (int64_t at = 0; at < span->count; stop += period) {
+            const double coordinate = (double)index / (double)length;
+            for (; at < bsv_min(stop, span->count); at++)
+                span->points[at * span->grid.axes + axis] = coordinate;
+            index = index + 1 == length ? 0 : index + 1;
+        }
+    }
 }

@@ -14,5 +14,9 @@ bsv_text bsv_point_grid_text(const bsv_point_grid *grid);
 /* Returns the shape that the points would have if they were stored, which is (A, B, …, axes). */
 bsv_shape bsv_point_grid_shape(const bsv_point_grid *grid);
 
+/* Returns the span of `count` of the grid's own points, from the index `first` on. */
+bsv_point_span bsv_span_of_grid(const bsv_point_grid *grid, int64_t first, int64_t count,
+                                double *points);
+
 /* Writes all points of a span, in host memory. */
 void bsv_write_points(const bsv_point_span *span);

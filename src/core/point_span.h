@@ -15,20 +15,20 @@ typedef struct {
     int64_t lengths[BSV_MOST_GRID_AXES];
 } bsv_point_grid;
 
-/* Consecutive points of a batch, whose axes are those of `grid`, except that the batch may repeat
- * an axis of length 1. */
+/* The points of consecutive items. The index along the axis a of the item with the number t is
+ * (t / periods[a]) mod lengths[a], so the items may have further axes, in any order. */
 typedef struct {
-    bsv_point_grid grid, batch;
+    bsv_point_grid grid;
+    int64_t periods[BSV_MOST_GRID_AXES];
     int64_t first, count;
     double *points; /* receives count × axes coordinates */
 } bsv_point_span;
 
 /* Writes the point with the index `at` within the span. */
 BSV_ANYWHERE void bsv_write_point(const bsv_point_span *span, int64_t at) {
-    int64_t rest = span->first + at;
-    for (int axis = span->grid.axes - 1; axis >= 0; rest /= span->batch.lengths[axis--]) {
+    for (int axis = 0; axis < span->grid.axes; axis++) {
         const int64_t length = span->grid.lengths[axis];
         span->points[at * span->grid.axes + axis] =
-            (double)(rest % span->batch.lengths[axis] % length) / (double)length;
+            (double)((span->first + at) / span->periods[axis] % length) / (double)length;
     }
 }

@@ -1,12 +1,45 @@
 #include "core/problem.h"
 
 #include <math.h>
+#include <string.h>
 
-bsv_problem bsv_without_sweeps(const bsv_problem *problem) {
-    bsv_problem built = *problem;
+bool bsv_adds_to_a(const bsv_problem *problem) {
+    return problem->stages.asked.shift.is_number || problem->operands[BSV_SHIFT].is_given ||
+           problem->operands[BSV_OFFSET].is_given;
+}
+
+/* Returns the description of A after the building stage. */
+static bsv_operand built_a(const bsv_problem *problem) {
+    bsv_operand a = problem->operands[0];
+    a.rows = problem->stages.solved.rows;
+    a.columns = problem->stages.solved.columns;
+    if (!problem->pattern)
+        a.elements = bsv_mul(a.rows, a.columns);
+    for (int i = BSV_SCALE; i <= BSV_OFFSET; i++)
+        a.is_shared &= !problem->operands[i].is_given || problem->operands[i].is_shared;
+    a.has_term_sizes =
+        problem->stages.inverts_a && (bsv_adds_to_a(problem) || (a.sweep && !a.sweep->gather));
+    return a;
+}
+
+bsv_problem bsv_as_solved(const bsv_problem *problem) {
+    bsv_problem solved = *problem;
+    const bsv_stages *stages = &problem->stages;
+    if (stages->builds)
+        solved.operands[0] = built_a(problem);
     for (int i = 0; i < BSV_MAX_OPERANDS; i++)
-        built.operands[i].sweep = NULL;
-    return built;
+        solved.operands[i].sweep = NULL;
+    if (!bsv_has_stages(problem))
+        return solved;
+    for (int i = BSV_FIRST_STAGE_INPUT; i < BSV_MAX_INPUTS; i++)
+        solved.operands[i] = (bsv_operand){0};
+    solved.options = stages->solved.options;
+    solved.result_count = stages->solved.result_count;
+    solved.rcond_result = stages->solved.rcond_result;
+    solved.rank_result = stages->solved.rank_result;
+    memcpy(solved.results, stages->solved.results, sizeof stages->solved.results);
+    solved.stages = (bsv_stages){0};
+    return solved;
 }
 
 int64_t bsv_operand_bytes(const bsv_problem *problem, int operand) {
@@ -14,7 +47,9 @@ int64_t bsv_operand_bytes(const bsv_problem *problem, int operand) {
     if (sweep)
         return sweep->axes ? sweep->axes * (int64_t)sizeof(double)
                            : sweep->terms * bsv_type_size(problem->type);
-    return bsv_mul(problem->operands[operand].elements, bsv_type_size(problem->type));
+    const bsv_type type =
+        operand < BSV_FIRST_STAGE_INPUT ? problem->type : problem->operands[operand].type;
+    return bsv_mul(problem->operands[operand].elements, bsv_type_size(type));
 }
 
 int64_t bsv_result_bytes(const bsv_problem *problem, int result) {
@@ -29,7 +64,7 @@ int64_t bsv_operand_span(const bsv_problem *problem, int operand, int64_t count)
 
 int64_t bsv_batch_bytes(const bsv_problem *problem, int64_t count) {
     int64_t bytes = bsv_mul(count, sizeof(uint8_t) + sizeof(float));
-    for (int i = 0; i < problem->operand_count; i++)
+    for (BSV_EACH_INPUT(i, problem))
         bytes = bsv_add(bytes, bsv_operand_span(problem, i, count));
     for (int i = 0; i < problem->result_count; i++)
         bytes = bsv_add(bytes, bsv_mul(count, bsv_result_bytes(problem, i)));
@@ -47,7 +82,19 @@ double bsv_building_flops(const bsv_problem *problem) {
          each < problem->operands + problem->operand_count; each++)
         if (each->sweep && !each->sweep->gather)
             flops += each->sweep->terms * (4 * (double)each->elements + 100);
-    return flops;
+    /* Each derivative of a sweep is as much work as the sweep. */
+    return problem->stages.asked.derivatives ? flops * (1 + problem->stages.coordinates) : flops;
+}
+
+double bsv_item_flops(const bsv_problem *problem) {
+    const bsv_analysis *sparse = problem->analysis;
+    const double building = bsv_building_flops(problem);
+    if (!sparse)
+        return building + problem->flops;
+    /* Sparse arithmetic waits for memory, so each operation counts as several. */
+    const double solving = (sparse->factor_entries + sparse->pattern->count + 100) *
+                           (double)(problem->operands[1].columns + 3);
+    return building + 8 * (sparse->multiply_adds + solving);
 }
 
 double bsv_hermitian_tolerance(const bsv_problem *problem) {
@@ -58,27 +105,38 @@ void *bsv_batch_rcond(const bsv_problem *problem, const bsv_batch *batch) {
     return problem->rcond_result ? batch->results[problem->rcond_result] : NULL;
 }
 
+void bsv_inputs_lay_out(const bsv_problem *problem, int64_t count, bsv_batch *batch,
+                        bsv_arena *arena) {
+    for (BSV_EACH_INPUT(i, problem))
+        batch->operands[i] = bsv_arena_take(arena, bsv_operand_span(problem, i, count), 1);
+}
+
+void bsv_outcome_lay_out(const bsv_problem *problem, int64_t count, bsv_batch *batch,
+                         bsv_arena *arena) {
+    for (int i = 0; i < problem->result_count; i++)
+        batch->results[i] = bsv_arena_take(arena, count, bsv_result_bytes(problem, i));
+    batch->status = bsv_arena_take(arena, count, sizeof *batch->status);
+    if (!problem->options.no_check)
+        batch->residual = bsv_arena_take(arena, count, sizeof *batch->residual);
+}
+
 bsv_batch bsv_batch_lay_out(const bsv_problem *problem, int64_t count, bsv_arena *arena) {
     bsv_batch batch = {.count = count};
-    for (int i = 0; i < problem->operand_count; i++)
-        batch.operands[i] = bsv_arena_take(arena, bsv_operand_span(problem, i, count), 1);
-    for (int i = 0; i < problem->result_count; i++)
-        batch.results[i] = bsv_arena_take(arena, count, bsv_result_bytes(problem, i));
-    batch.status = bsv_arena_take(arena, count, sizeof *batch.status);
-    if (!problem->options.no_check)
-        batch.residual = bsv_arena_take(arena, count, sizeof *batch.residual);
+    bsv_inputs_lay_out(problem, count, &batch, arena);
+    bsv_outcome_lay_out(problem, count, &batch, arena);
     return batch;
 }
 
 bsv_batch bsv_batch_slice(const bsv_problem *problem, const bsv_batch *batch, int64_t first,
                           int64_t count) {
-    bsv_batch slice = {.count = count, .status = batch->status + first};
-    for (int i = 0; i < problem->operand_count; i++)
+    bsv_batch slice = {.count = count, .status = batch->status ? batch->status + first : NULL};
+    for (BSV_EACH_INPUT(i, problem))
         slice.operands[i] =
             (char *)batch->operands[i] +
             (problem->operands[i].is_shared ? 0 : first * bsv_operand_bytes(problem, i));
     for (int i = 0; i < problem->result_count; i++)
-        slice.results[i] = (char *)batch->results[i] + first * bsv_result_bytes(problem, i);
+        if (batch->results[i])
+            slice.results[i] = (char *)batch->results[i] + first * bsv_result_bytes(problem, i);
     if (batch->residual)
         slice.residual = batch->residual + first;
     return slice;

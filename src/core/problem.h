@@ -8,10 +8,26 @@
 #include "base/types.h"
 #include "core/bounds.h"
 #include "core/options.h"
+#include "core/stage_options.h"
 #include "core/sweep.h"
 #include "sparse/analysis.h"
 
 typedef struct bsv_operation bsv_operation;
+
+/* The inputs of a problem are its operation's operands, from index 0, and the arrays that its
+ * stages take, which have these indices. */
+enum {
+    BSV_FIRST_STAGE_INPUT = BSV_MAX_OPERANDS,
+    BSV_SCALE = BSV_FIRST_STAGE_INPUT,
+    BSV_SHIFT,
+    BSV_OFFSET,
+    BSV_PROJECT,
+    BSV_WEIGHTS,
+    BSV_MAX_INPUTS
+};
+
+/* The most results of a problem, with those that its stages make. */
+enum { BSV_MAX_RESULTS = 16 };
 
 /* The description of one input. Its sizes are those of one item. */
 typedef struct {
@@ -24,18 +40,94 @@ typedef struct {
     /* Whether its condition is judged against the size of its terms (see core/sweep_sizes.h). That
      * holds for an inverted operand that is a sweep, or whose items were built from one. */
     bool has_term_sizes;
+    /* An operand has the type and the order of its problem. The input of a stage has these. */
+    bool is_given, column_major;
+    bsv_type type;
 } bsv_operand;
+
+/* How a result is made. */
+typedef enum {
+    BSV_BY_METHOD,
+    /* By the keeping stage, from the method's results. */
+    BSV_AS_SELECTION, /* of rows, and of values or vectors */
+    BSV_AS_DIAGONAL,
+    BSV_AS_QUADRATIC,
+    BSV_AS_PROJECTIONS,
+    BSV_AS_GRADIENT,
+    BSV_AS_CURVATURE,
+    /* By the summing stage, from the kept results. */
+    BSV_AS_TOTAL,
+    BSV_AS_BINS,
+    BSV_AS_BELOW,
+    BSV_AS_ABOVE,
+    BSV_AS_EDGES,
+    BSV_AS_COUNT,
+    BSV_AS_LEAST_RCOND
+} bsv_derivation;
+
+/* What a result is in a decomposition into values and vectors. */
+typedef enum {
+    BSV_NO_ROLE,
+    BSV_VALUES,
+    BSV_VECTORS_IN_COLUMNS,
+    BSV_VECTORS_IN_ROWS
+} bsv_result_role;
+
+enum { BSV_NAME_BYTES = 32 };
 
 /* The description of one result. */
 typedef struct {
-    const char *name;
+    char name[BSV_NAME_BYTES];
     bsv_type type;   /* a failed item has NaN, or −1 in BSV_INT32 */
     bsv_shape shape; /* of one item, as stored */
     int place;       /* its index in the order that callers see; the main results come first */
     bool is_extra;   /* it describes the answer, as rcond does, and is not part of it */
+
+    /* What a descriptor tells the stages. */
+    bsv_result_role role;
+    bool has_rows;        /* --rows selects from it */
+    bool may_be_infinite; /* in an item that is ok */
+
+    bsv_derivation derivation;
+    int source; /* the index of the result that it is made from, in the stage before */
 } bsv_result;
 
-/* A problem, as bsv_problem_define completes it. */
+/* Returns whether a result holds eigenvectors or singular vectors, or parts or sums of them. */
+static inline bool bsv_holds_vectors(const bsv_result *result) {
+    return result->role == BSV_VECTORS_IN_COLUMNS || result->role == BSV_VECTORS_IN_ROWS;
+}
+
+/* How the items of a batch form sums. The items of one sum are its *terms*, in the batch's
+ * order. */
+typedef struct {
+    uint32_t axes;       /* has a bit for each batch axis that is summed over */
+    bool is_mean;        /* a sum is divided by the weights of its terms */
+    bool ends_in_terms;  /* neighbouring items of the batch are terms of the same sum */
+    int64_t sums, terms; /* the number of sums, and of terms in each */
+} bsv_summation;
+
+/* The stages of a problem. The caller of bsv_staged_problem_define sets the first four members. */
+typedef struct {
+    bsv_stage_options asked;
+    const int64_t *rows; /* what --rows lists; it must outlive the problem */
+    int64_t row_count;
+    int coordinates; /* of a point, if A is a sweep with a lattice */
+
+    bool builds, keeps, sums; /* which stages there are */
+    bool inverts_a;           /* the condition of the built A is judged */
+    bsv_range subset;         /* the method's values that are kept */
+    bsv_summation summation;
+    /* If there is any stage, how the problem of the method differs. See bsv_as_solved. */
+    struct {
+        bsv_options options;
+        int64_t rows, columns; /* of A */
+        int result_count, rcond_result, rank_result;
+        bsv_result results[BSV_MAX_SOLVED_RESULTS];
+    } solved;
+} bsv_stages;
+
+/* A problem, as bsv_problem_define completes it. Its inputs are described as they are stored, and
+ * its results as they are kept for each item. */
 typedef struct {
     const bsv_operation *operation;
     bsv_type type;
@@ -43,16 +135,32 @@ typedef struct {
     const bsv_pattern *pattern;   /* if A is sparse: an item of A holds this pattern's values */
     const bsv_analysis *analysis; /* of that pattern; needed to solve, but not to define */
     int operand_count, result_count;
-    bsv_operand operands[BSV_MAX_OPERANDS];
+    bsv_operand operands[BSV_MAX_INPUTS];
     bsv_result results[BSV_MAX_RESULTS];
     int rcond_result, rank_result; /* indices into `results`; 0 if there is no such result */
     double flops;                  /* a rough count for one item, used to size the blocks */
+    bsv_stages stages;
 } bsv_problem;
+
+/* Returns the index of the problem's next input after `input`, or BSV_MAX_INPUTS after the last. */
+static inline int bsv_next_input(const bsv_problem *problem, int input) {
+    do
+        input++;
+    while (input < BSV_MAX_INPUTS && input >= problem->operand_count &&
+           !problem->operands[input].is_given);
+    return input;
+}
+
+/* The head of a loop in which `i` is the index of each input of a problem in turn. */
+#define BSV_EACH_INPUT(i, problem)                                                                 \
+    int i = 0;                                                                                     \
+    (i) < BSV_MAX_INPUTS;                                                                          \
+    (i) = bsv_next_input(problem, i)
 
 /* The arrays of `count` consecutive items, all on the host or all on one GPU. */
 typedef struct {
     int64_t count;
-    void *operands[BSV_MAX_OPERANDS]; /* solvers only read them */
+    void *operands[BSV_MAX_INPUTS]; /* solvers only read them */
     void *results[BSV_MAX_RESULTS];
     uint8_t *status; /* a bsv_status for each item */
     float *residual; /* NULL with no_check */
@@ -60,8 +168,17 @@ typedef struct {
     const void *term_sizes;
 } bsv_batch;
 
-/* Returns the problem as it is once the items of its sweeps have been built. */
-bsv_problem bsv_without_sweeps(const bsv_problem *problem);
+/* Returns whether the problem has any of the three stages. */
+static inline bool bsv_has_stages(const bsv_problem *problem) {
+    return problem->stages.builds || problem->stages.keeps || problem->stages.sums;
+}
+
+/* Returns whether the building stage adds a shift or an offset to A. */
+bool bsv_adds_to_a(const bsv_problem *problem);
+
+/* Returns the problem as its method sees it. Its items have been built, it has all the results
+ * that the method computes, and it has neither sweeps nor stages. */
+bsv_problem bsv_as_solved(const bsv_problem *problem);
 
 /* Returns the bytes that a batch holds for one item of an operand. For a sweep, those are the bytes
  * of the item's coefficients or point. */
@@ -84,6 +201,9 @@ int64_t bsv_item_bytes(const bsv_problem *problem);
 /* Returns a rough count of the operations that build one item from the problem's sweeps. */
 double bsv_building_flops(const bsv_problem *problem);
 
+/* Returns a rough count of the operations that build and solve one item. */
+double bsv_item_flops(const bsv_problem *problem);
+
 /* Returns the largest accepted |aᵢⱼ − conj(aⱼᵢ)|, as a fraction of the item's largest entry. */
 double bsv_hermitian_tolerance(const bsv_problem *problem);
 
@@ -97,6 +217,12 @@ static inline bool bsv_has_rank(const bsv_problem *problem) {
 
 /* Lays out the arrays of `count` items in the arena, and returns them as a batch. */
 bsv_batch bsv_batch_lay_out(const bsv_problem *problem, int64_t count, bsv_arena *arena);
+
+/* The two halves of that: the inputs, and the results with the statuses and residuals. */
+void bsv_inputs_lay_out(const bsv_problem *problem, int64_t count, bsv_batch *batch,
+                        bsv_arena *arena);
+void bsv_outcome_lay_out(const bsv_problem *problem, int64_t count, bsv_batch *batch,
+                         bsv_arena *arena);
 
 /* Returns the `count` items of `batch` from the index `first` on. Nothing is copied. */
 bsv_batch bsv_batch_slice(const bsv_problem *problem, const bsv_batch *batch, int64_t first,

@@ -43,6 +43,8 @@ typedef struct {
     const void *basis;   /* one item for each term, or two if the terms are split */
     const double *sizes; /* of each term if the sum must be Hermitian, and otherwise NULL */
     bsv_sweep_lines lines;
+    /* For a lattice whose problem has stages, Σₜ |basisₜ| for each entry. Otherwise NULL. */
+    const double *entry_sizes;
     /* If this is not NULL, there is no basis. The batch holds the stored values of sparse matrices,
      * and the gather moves them to their places in an item. */
     const bsv_gather *gather;
@@ -55,6 +57,9 @@ enum { BSV_SWEEP_NOISE_EPSILONS = 16 };
 
 /* The weights and the sum are rounded, so by default a sweep's rcond must reach this many eps. */
 enum { BSV_SWEEP_RCOND_EPSILONS = 8 };
+
+/* Stands for the item itself, where a builder takes the coordinate to differentiate it by. */
+enum { BSV_NO_DERIVATIVE = -1 };
 
 /* Returns the number of weights of an item, which is also the number of items in the basis. */
 static inline int64_t bsv_sweep_weights(const bsv_sweep *sweep) {

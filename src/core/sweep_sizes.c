@@ -179,20 +179,35 @@ static bsv_code measure_terms(const terms *self, bsv_sweep *sweep, bsv_error *er
     return BSV_SUCCESS;
 }
 
+static bsv_code measure_entries(const terms *self, bsv_sweep *sweep, bsv_error *error) {
+    double *sizes = calloc((size_t)self->elements + 1, sizeof *sizes);
+    sweep->entry_sizes = sizes;
+    if (!sizes)
+        return BSV_OUT_OF_MEMORY(error);
+    for (int64_t term = 0; term < bsv_sweep_weights(sweep); term++)
+        for (int64_t at = 0; at < self->elements; at++)
+            sizes[at] += term_entry(self, term, at);
+    return BSV_SUCCESS;
+}
+
 bsv_code bsv_sweep_measure(const bsv_problem *problem, int operand, bsv_sweep *sweep,
                            bsv_error *error) {
     const bsv_operand *size = &problem->operands[operand];
     const terms self = {problem,    sweep,         operand == 0 ? problem->pattern : NULL,
                         size->rows, size->columns, size->elements};
-    if (bsv_screens_hermitian(problem))
+    const bool is_built_further = operand == 0 && problem->stages.builds;
+    if (bsv_screens_hermitian(problem) && !(is_built_further && problem->stages.asked.gram))
         BSV_TRY(measure_terms(&self, sweep, error));
-    if (operand == bsv_inverted_operand(problem))
+    if (operand == 0 && sweep->axes > 0 && bsv_has_stages(problem))
+        BSV_TRY(measure_entries(&self, sweep, error));
+    if (operand == bsv_inverted_operand(problem) && !is_built_further)
         BSV_TRY(measure_lines(&self, &sweep->lines, error));
     return BSV_SUCCESS;
 }
 
 void bsv_sweep_free_sizes(bsv_sweep *sweep) {
     free((void *)sweep->sizes);
+    free((void *)sweep->entry_sizes);
     free((void *)sweep->lines.start);
     free((void *)sweep->lines.place);
     free((void *)sweep->lines.share);

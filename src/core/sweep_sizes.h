@@ -8,8 +8,8 @@
 
 #include "core/problem.h"
 
-/* Sets the `sizes` and `lines` of `sweep`, which is that of the given operand, as far as the
- * problem needs them. Call bsv_sweep_free_sizes even after a failure. */
+/* Sets the `sizes`, `entry_sizes` and `lines` of `sweep`, which is that of the given operand, as
+ * far as the problem needs them. Call bsv_sweep_free_sizes even after a failure. */
 bsv_code bsv_sweep_measure(const bsv_problem *problem, int operand, bsv_sweep *sweep,
                            bsv_error *error);
 

@@ -22,6 +22,18 @@ double complex bsv_sweep_weight(const bsv_sweep *sweep, bsv_type type, const voi
     return weight;
 }
 
+double complex bsv_sweep_weight_derivative(const bsv_sweep *sweep, const double *point,
+                                           int64_t index, int axis) {
+    const int64_t term = sweep->is_split ? index / 2 : index;
+    const double turns = bsv_sweep_turns(sweep, point, term),
+                 rate = 2 * M_PI * sweep->lattice[term * sweep->axes + axis];
+    double sine = 0, cosine = 0;
+    sincos(2 * M_PI * (turns - rint(turns)), &sine, &cosine);
+    if (sweep->is_split)
+        return index % 2 ? rate * cosine : -rate * sine;
+    return -rate * sine + I * (rate * cosine);
+}
+
 void bsv_widen_item(const bsv_problem *problem, int operand, const void *stored,
                     double complex *values) {
     const bsv_sweep *sweep = problem->operands[operand].sweep;

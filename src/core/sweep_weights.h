@@ -10,6 +10,10 @@
 double complex bsv_sweep_weight(const bsv_sweep *sweep, bsv_type type, const void *stored,
                                 int64_t index);
 
+/* Returns the derivative of that weight by the coordinate `axis` of the item's `point`. */
+double complex bsv_sweep_weight_derivative(const bsv_sweep *sweep, const double *point,
+                                           int64_t index, int axis);
+
 /* Writes one item of an operand to `values`, as double complex numbers. `stored` is what a batch
  * holds for that item. If the operand is a sweep, the item is built from it. */
 void bsv_widen_item(const bsv_problem *problem, int operand, const void *stored,

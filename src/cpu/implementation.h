@@ -18,8 +18,10 @@ struct bsv_cpu_implementation {
     int64_t (*heap_bytes)(const bsv_problem *problem);
     /* Frees what that library has allocated for a workspace. */
     void (*release)(void *workspace);
-    /* Is called with each item as it is stored, before the item of a sweep is built. */
-    void (*preview)(const bsv_problem *problem, const bsv_batch *item, void *workspace);
+    /* Is called with each item as it is stored, before it is built. `solved` is the problem that
+     * `solve` gets. */
+    void (*preview)(const bsv_problem *problem, const bsv_problem *solved, const bsv_batch *item,
+                    void *workspace);
     bool needs_no_blas;    /* or it calls bsv_blas_enter itself, for the few items that need BLAS */
     bool takes_term_sizes; /* it judges by itself how much the terms of a sweep cancel */
     bool is_verifier;      /* it is given only items whose status is ok */
@@ -62,8 +64,9 @@ static inline int64_t bsv_group_of(const bsv_cpu_implementation *method) {
     }
 
 /* Builds one item of an operand that is a sweep, from the coefficients or point in `stored`, and
- * writes it to `item`. It leaves the item's weights in `workspace`. */
-typedef void bsv_cpu_builder(const bsv_problem *problem, int operand, const void *stored,
+ * writes it to `item`. It leaves the item's weights in `workspace`. Unless `axis` is
+ * BSV_NO_DERIVATIVE, it builds the item's derivative by that coordinate of the point. */
+typedef void bsv_cpu_builder(const bsv_problem *problem, int operand, const void *stored, int axis,
                              void *workspace, void *item);
 bsv_cpu_builder BSV_EACH_TYPE(bsv_cpu_build_item);
 

@@ -16,11 +16,11 @@
 
 struct bsv_cpu_solver {
     const bsv_problem *problem;
-    bsv_problem built; /* the problem without its sweeps, as the method sees it */
+    bsv_problem solved; /* the problem as the method sees it */
     const bsv_cpu_implementation *method;
     int threads;
-    /* A thread's workspace starts with `method_bytes` for the method. The rest is for building the
-     * items of sweeps. */
+    /* A thread's workspace starts with `method_bytes` for the method. The rest is its build space.
+     */
     int64_t method_bytes, workspace_bytes;
     void *workspaces;
     const atomic_bool *interruption;
@@ -33,18 +33,19 @@ typedef struct {
     const int64_t *items; /* the indices of the items to solve, or NULL for all */
 } call;
 
-static int64_t build_space_bytes(const bsv_problem *problem, const bsv_cpu_implementation *method) {
+static int64_t build_space_bytes(const bsv_problem *problem, const bsv_problem *solved,
+                                 const bsv_cpu_implementation *method) {
     bsv_arena arena = {0};
-    bsv_build_space_lay_out(problem, method, &arena);
+    bsv_build_space_lay_out(problem, solved, method, &arena);
     return arena.used;
 }
 
 int64_t bsv_cpu_workspace_bytes(const bsv_problem *problem, bsv_cpu_picker *pick) {
-    const bsv_cpu_implementation *chosen = pick(problem);
-    const bsv_problem built = bsv_without_sweeps(problem);
-    return bsv_add(bsv_add(chosen->workspace_bytes(&built, chosen->variant),
-                           build_space_bytes(problem, chosen)),
-                   chosen->heap_bytes ? chosen->heap_bytes(&built) : 0);
+    const bsv_problem solved = bsv_as_solved(problem);
+    const bsv_cpu_implementation *chosen = pick(&solved);
+    return bsv_add(bsv_add(chosen->workspace_bytes(&solved, chosen->variant),
+                           build_space_bytes(problem, &solved, chosen)),
+                   chosen->heap_bytes ? chosen->heap_bytes(&solved) : 0);
 }
 
 static void *workspace_of(const bsv_cpu_solver *solver, int thread) {
@@ -57,11 +58,12 @@ bsv_code bsv_cpu_solver_create(const bsv_problem *problem, bsv_cpu_picker *pick,
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
     self->problem = problem;
-    self->method = pick(problem);
+    self->solved = bsv_as_solved(problem);
+    self->method = pick(&self->solved);
     self->threads = threads;
-    self->built = bsv_without_sweeps(problem);
-    self->method_bytes = self->method->workspace_bytes(&self->built, self->method->variant);
-    self->workspace_bytes = bsv_add(self->method_bytes, build_space_bytes(problem, self->method));
+    self->method_bytes = self->method->workspace_bytes(&self->solved, self->method->variant);
+    self->workspace_bytes =
+        bsv_add(self->method_bytes, build_space_bytes(problem, &self->solved, self->method));
     BSV_TRY(bsv_allocate(bsv_mul(threads, self->workspace_bytes), &self->workspaces, error));
     for (int thread = 0; thread < threads; thread++)
         memset(workspace_of(self, thread), 0, BSV_ALIGNMENT);
@@ -84,21 +86,26 @@ void bsv_cpu_solver_destroy(bsv_cpu_solver *solver) {
     free(solver);
 }
 
-/* Builds the items of the problem's sweeps, solves them, and judges how much their terms cancel. */
-static bsv_code solve_built(const bsv_cpu_solver *solver, int thread, bsv_batch *items,
-                            bsv_error *error) {
+/* Builds a group of items, solves them, and keeps what is asked for. A method that needs no BLAS
+ * enters it by itself for a few items, so the thread must then be outside of it. */
+static bsv_code solve_built(const bsv_cpu_solver *solver, bsv_build_space *build_space,
+                            void *workspace, const bsv_batch *items, bsv_error *error) {
     const bsv_cpu_implementation *method = solver->method;
-    void *workspace = workspace_of(solver, thread);
-    bsv_arena arena = bsv_arena_at((char *)workspace + solver->method_bytes);
-    const bsv_build_space build_space = bsv_build_space_lay_out(solver->problem, method, &arena);
-    if (method->needs_no_blas) /* then the thread has not entered BLAS, which building needs */
+    bsv_batch solved;
+    if (method->needs_no_blas)
         BSV_TRY(bsv_blas_enter(error));
-    bsv_build_items(&build_space, items);
+    bsv_code code = bsv_build_items(build_space, items, &solved, error);
     if (method->needs_no_blas)
         bsv_blas_leave();
-    BSV_TRY(method->solve(&solver->built, items, method->variant, workspace, error));
-    bsv_judge_built_items(&build_space, items);
-    return BSV_SUCCESS;
+    BSV_TRY(code);
+    BSV_TRY(method->solve(&solver->solved, &solved, method->variant, workspace, error));
+    const bool enters_blas = method->needs_no_blas && build_space->keeping.product;
+    if (enters_blas)
+        BSV_TRY(bsv_blas_enter(error));
+    code = bsv_conclude_built_items(build_space, items, &solved, error);
+    if (enters_blas)
+        bsv_blas_leave();
+    return code;
 }
 
 /* Solves the part [first, last) of a call. With a list of items these are places in the list, and
@@ -107,6 +114,13 @@ static bsv_code solve_items(const call *work, int thread, int64_t first, int64_t
                             bsv_error *error) {
     const bsv_cpu_solver *solver = work->solver;
     const int64_t group = work->items ? 1 : bsv_group_of(solver->method);
+    const bool builds = solver->workspace_bytes > solver->method_bytes;
+    void *workspace = workspace_of(solver, thread);
+    bsv_build_space build_space;
+    if (builds)
+        build_space =
+            bsv_build_space_lay_out(solver->problem, &solver->solved, solver->method,
+                                    &(bsv_arena){.base = (char *)workspace + solver->method_bytes});
     for (int64_t i = first; i < last; i++) {
         if (solver->interruption && *solver->interruption)
             return BSV_FAIL(error, BSV_FAILED, "the call was interrupted");
@@ -118,12 +132,12 @@ static bsv_code solve_items(const call *work, int thread, int64_t first, int64_t
             continue;
         }
         if (solver->method->preview)
-            solver->method->preview(solver->problem, &items, workspace_of(solver, thread));
-        if (solver->workspace_bytes > solver->method_bytes)
-            BSV_TRY(solve_built(solver, thread, &items, error));
+            solver->method->preview(solver->problem, &solver->solved, &items, workspace);
+        if (builds)
+            BSV_TRY(solve_built(solver, &build_space, workspace, &items, error));
         else
-            BSV_TRY(solver->method->solve(&solver->built, &items, solver->method->variant,
-                                          workspace_of(solver, thread), error));
+            BSV_TRY(solver->method->solve(&solver->solved, &items, solver->method->variant,
+                                          workspace, error));
     }
     return BSV_SUCCESS;
 }

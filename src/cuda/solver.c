@@ -4,6 +4,7 @@
 
 #include "cuda/driver.h"
 #include "cuda/staging.h"
+#include "cuda/vendor/vendor.h"
 #include "cuda/workspace.h"
 
 static bsv_code open_streams(bsv_gpu_solver *solver, bsv_error *error) {
@@ -24,24 +25,23 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, const bsv_gpu_method_
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
     self->problem = problem;
-    self->built = bsv_without_sweeps(problem);
+    self->solved = bsv_as_solved(problem);
     self->resources = *resources;
     self->method = method->implementation;
     self->context = calloc(1, self->method->state_size);
     if (!self->context)
         return BSV_OUT_OF_MEMORY(error);
-    *self->context = (bsv_gpu_context){.problem = problem,
+    *self->context = (bsv_gpu_context){.problem = &self->solved,
                                        .variant = method->variant,
                                        .gpu = resources->gpu,
                                        .tables = &self->tables,
                                        .max_items = bsv_max(resources->max_items, 1)};
     CUDA_TRY(cudaSetDevice, resources->gpu);
     BSV_TRY(open_streams(self, error));
-    BSV_TRY(bsv_builder_open(&self->builder, self->context, error));
-    self->context->problem = &self->built;
+    self->builder = (bsv_builder){problem, .context = self->context};
     if (self->method->open)
         BSV_TRY(self->method->open(self->context, error));
-    BSV_TRY(bsv_gpu_retry_open(&self->retry, method->retry, &self->built, resources->gpu, error));
+    BSV_TRY(bsv_gpu_retry_open(&self->retry, method->retry, &self->solved, resources->gpu, error));
     BSV_TRY(bsv_workspace_fill_tables(self, error));
     return bsv_follows_caller(self) ? BSV_SUCCESS : bsv_workspace_use_own(self, error);
 }
@@ -51,7 +51,6 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, const bsv_gpu_method_
 static void release(bsv_gpu_solver *solver) {
     if (solver->method->close)
         solver->method->close(solver->context);
-    bsv_routines_close(&solver->builder.routines.context);
     if (solver->memory)
         cudaFree(solver->memory);
     if (solver->tables.arena.base && !solver->is_captured)
@@ -106,14 +105,11 @@ int64_t bsv_gpu_held_bytes(const bsv_gpu_solver *solver) {
 
 /* Makes the method and the builder queue their work on `stream`. */
 static bsv_code redirect(bsv_gpu_solver *solver, cudaStream_t stream, bsv_error *error) {
-    bsv_gpu_context *contexts[] = {solver->context, &solver->builder.routines.context};
-    for (int i = 0; i < 2; i++) {
-        contexts[i]->stream = stream;
-        if (contexts[i]->vendor)
-            BSV_TRY(bsv_vendor_redirect(contexts[i]->vendor, stream, solver->blas_workspace,
-                                        BSV_BLAS_WORKSPACE_BYTES, error));
-    }
-    return BSV_SUCCESS;
+    solver->context->stream = stream;
+    if (!solver->context->vendor)
+        return BSV_SUCCESS;
+    return bsv_vendor_redirect(solver->context->vendor, stream, solver->blas_workspace,
+                               BSV_BLAS_WORKSPACE_BYTES, error);
 }
 
 /* Gives the solver the stream and the workspace for `count` items in GPU memory. */
@@ -146,7 +142,8 @@ static bsv_code queue_call(void *solver, const bsv_replay_key *key, bsv_error *e
     return solve_in_runs(solver, &key->batch, key->summary, error);
 }
 
-/* The builder of a sweep or a gather queues more than kernels. */
+/* The builder of a gather queues more than kernels. A sweep has the same limit, as it takes far
+ * longer than its launches. */
 static bool can_replay(const bsv_gpu_solver *solver) {
     bool builds = false;
     for (int i = 0; i < solver->problem->operand_count; i++)
@@ -186,6 +183,7 @@ bsv_code bsv_gpu_solve(bsv_gpu_solver *solver, const bsv_batch *batch, const bsv
     if (call->waits) {
         CUDA_TRY(cudaStreamSynchronize, solver->context->stream);
         *summary = *solver->summary;
+        summary->has_failures |= solver->problem->stages.keeps; /* that stage comes after it */
     }
     return BSV_SUCCESS;
 }

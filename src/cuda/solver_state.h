@@ -9,7 +9,7 @@
 
 struct bsv_gpu_solver {
     const bsv_problem *problem;
-    bsv_problem built; /* the problem as the method sees it, with its sweeps already built */
+    bsv_problem solved; /* the problem as the method sees it */
     const bsv_gpu_implementation *method;
     bsv_gpu_context *context;
     bsv_builder builder;
@@ -47,8 +47,10 @@ static inline bool bsv_follows_caller(const bsv_gpu_solver *solver) {
  * for bsv_gpu_retry_run. */
 static inline bsv_code bsv_queue_batch(bsv_gpu_solver *solver, bsv_batch batch,
                                        bsv_status_summary *summary, bsv_error *error) {
-    BSV_TRY(bsv_builder_run(&solver->builder, &batch, error));
-    BSV_TRY(solver->method->run(solver->context, &batch, error));
-    BSV_TRY(bsv_builder_judge(&solver->builder, &batch, error));
-    return bsv_gpu_retry_run(&solver->retry, solver->context, &batch, summary, error);
+    bsv_batch solved;
+    BSV_TRY(bsv_builder_run(&solver->builder, &batch, &solved, error));
+    BSV_TRY(solver->method->run(solver->context, &solved, error));
+    BSV_TRY(bsv_builder_judge(&solver->builder, &solved, error));
+    BSV_TRY(bsv_gpu_retry_run(&solver->retry, solver->context, &solved, summary, error));
+    return bsv_builder_keep(&solver->builder, &batch, &solved, error);
 }

@@ -25,7 +25,7 @@ static bsv_code run_part(bsv_gpu_solver *solver, const bsv_batch *whole, int64_t
     const bsv_problem *problem = solver->problem;
     const bsv_batch host = bsv_batch_slice(problem, whole, first, count);
     const bsv_batch device = bsv_batch_slice(problem, &solver->staging, first, count);
-    for (int i = 0; i < problem->operand_count; i++)
+    for (BSV_EACH_INPUT(i, problem))
         if (first == 0 || !problem->operands[i].is_shared)
             BSV_TRY(copy(solver->inward, device.operands[i], host.operands[i],
                          bsv_operand_span(problem, i, count), error));

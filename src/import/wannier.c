@@ -18,7 +18,8 @@ static bsv_code write_grid(const bsv_point_grid *grid, const bsv_output *output,
     double points[GRID_BLOCK][AXES];
     for (int64_t first = 0; first < count; first += GRID_BLOCK) {
         const int64_t taken = bsv_min(GRID_BLOCK, count - first);
-        bsv_write_points(&(bsv_point_span){*grid, *grid, first, taken, points[0]});
+        const bsv_point_span span = bsv_span_of_grid(grid, first, taken, points[0]);
+        bsv_write_points(&span);
         BSV_TRY(bsv_output_write(output, dataset, first, taken, points, error));
     }
     return BSV_SUCCESS;

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/view.h"
+
 void bsv_convert(bsv_type from, const void *source, bsv_type to, void *target, int64_t count,
                  int64_t elements) {
     const bool from_double = bsv_type_is_double(from), to_double = bsv_type_is_double(to);
@@ -23,15 +25,15 @@ void bsv_convert(bsv_type from, const void *source, bsv_type to, void *target, i
     }
 }
 
-void bsv_transpose_items(void *items, int64_t count, int64_t rows, int64_t columns, int64_t size,
-                         void *scratch) {
-    const int64_t bytes = rows * columns * size, words = size / 4;
-    for (char *item = items; item < (char *)items + count * bytes; item += bytes) {
-        memcpy(scratch, item, (size_t)bytes);
-        for (int64_t i = 0; i < rows; i++)
-            for (int64_t j = 0; j < columns; j++)
-                for (int64_t word = 0; word < words; word++)
-                    memcpy(item + (j * rows + i) * size + 4 * word,
-                           (char *)scratch + (i * columns + j) * size + 4 * word, 4);
+void bsv_reverse_axes(void *items, int64_t count, const bsv_shape *shape, int64_t size,
+                      void *scratch) {
+    bsv_view_copy_job job = {{scratch, .element_bytes = size}, .count = bsv_shape_count(shape)};
+    int64_t stride = 1;
+    for (int axis = shape->rank - 1; axis >= 0; stride *= shape->dims[axis--])
+        bsv_view_append(&job.view, shape->dims[axis], stride);
+    for (int64_t item = 0; item < count; item++) {
+        job.packed = (char *)items + item * job.count * size;
+        memcpy(scratch, job.packed, (size_t)(job.count * size));
+        bsv_view_copy(&job);
     }
 }

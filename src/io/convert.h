@@ -1,6 +1,7 @@
 /* Changes the type or the order of items in memory. */
 #pragma once
 
+#include "base/shape.h"
 #include "base/types.h"
 
 /* Converts `count` items of `elements` numbers each from `source` to `target`. The type `to` must
@@ -9,7 +10,7 @@
 void bsv_convert(bsv_type from, const void *source, bsv_type to, void *target, int64_t count,
                  int64_t elements);
 
-/* Transposes each of `count` items in place, from rows × columns to columns × rows. `size` is the
- * bytes of one number, and `scratch` has room for one item. */
-void bsv_transpose_items(void *items, int64_t count, int64_t rows, int64_t columns, int64_t size,
-                         void *scratch);
+/* Reverses the axes of `count` items of the given `shape` in place, which transposes a matrix. An
+ * element has `size` bytes, and `scratch` has room for one item. */
+void bsv_reverse_axes(void *items, int64_t count, const bsv_shape *shape, int64_t size,
+                      void *scratch);

@@ -47,14 +47,17 @@ static bsv_code mix_files(const bsv_files *files, uint64_t *hash, bsv_error *err
 }
 
 static void mix_structure(const bsv_input *input, uint64_t *hash) {
-    for (int i = 0; i < bsv_input_problem(input)->operand_count; i++) {
+    const bsv_problem *problem = bsv_input_problem(input);
+    mix(hash, problem->stages.rows, problem->stages.row_count * (int64_t)sizeof(int64_t));
+    for (BSV_EACH_INPUT(i, problem)) {
         const bsv_operand_source source = bsv_input_source(input, i);
         mix(hash, &(int64_t){source.type}, sizeof(int64_t));
         mix(hash, source.shape.dims, source.shape.rank * (int64_t)sizeof(int64_t));
-        const bsv_problem *problem = bsv_input_problem(input), built = bsv_without_sweeps(problem);
         const bsv_sweep *sweep = problem->operands[i].sweep;
         if (sweep) {
-            mix(hash, sweep->basis, bsv_sweep_weights(sweep) * bsv_operand_bytes(&built, i));
+            mix(hash, sweep->basis,
+                bsv_sweep_weights(sweep) * problem->operands[i].elements *
+                    bsv_type_size(problem->type));
             mix(hash, sweep->lattice, (int64_t)sizeof(double) * sweep->terms * sweep->axes);
         }
         if (!source.pattern)
@@ -68,7 +71,7 @@ static bsv_code mix_items(const bsv_input *input, bsv_range items, uint64_t *has
                           bsv_error *error) {
     const bsv_problem *problem = bsv_input_problem(input);
     int64_t item_bytes = 0;
-    for (int i = 0; i < problem->operand_count; i++)
+    for (BSV_EACH_INPUT(i, problem))
         item_bytes = bsv_add(item_bytes, bsv_operand_bytes(problem, i));
     /* Reading one item of a chunked file costs a whole chunk, so large chunks get fewer samples. */
     const int64_t most = bsv_mul(bsv_input_granule(input), item_bytes) > SAMPLED_BYTES
@@ -77,20 +80,16 @@ static bsv_code mix_items(const bsv_input *input, bsv_range items, uint64_t *has
                   count = items.stop - items.start;
     const int64_t samples =
         bsv_min(count, bsv_clamp(SAMPLED_BYTES / bsv_max(item_bytes, 1), 1, most));
-    bsv_batch item = {.count = 1};
-    void *scratch = NULL;
-    bsv_code code = bsv_allocate(bsv_input_scratch_bytes(input, 1), &scratch, error);
-    for (int i = 0; code == BSV_SUCCESS && i < problem->operand_count; i++)
-        code = bsv_allocate(bsv_operand_bytes(problem, i), &item.operands[i], error);
+    bsv_item_room room;
+    bsv_code code = bsv_item_room_make(input, &room, error);
     for (int64_t k = 0; code == BSV_SUCCESS && k < samples; k++) {
         const int64_t index = k == samples - 1 ? count - 1 : count / samples * k;
-        code = bsv_input_read(input, items.start + index, &item, scratch, error);
-        for (int i = 0; code == BSV_SUCCESS && i < problem->operand_count; i++)
-            mix(hash, item.operands[i], bsv_operand_bytes(problem, i));
+        code = bsv_input_read(input, items.start + index, &room.item, room.scratch, error);
+        for (BSV_EACH_INPUT(i, problem))
+            if (code == BSV_SUCCESS)
+                mix(hash, room.item.operands[i], bsv_operand_bytes(problem, i));
     }
-    free(scratch);
-    for (int i = 0; i < problem->operand_count; i++)
-        free(item.operands[i]);
+    free(room.scratch);
     return code;
 }
 

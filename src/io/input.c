@@ -5,13 +5,17 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "core/stage_values.h"
+#include "core/stages.h"
 #include "io/ambiguity.h"
 #include "io/narrowing.h"
 #include "io/source.h"
+#include "io/stage_source.h"
 
 struct bsv_input {
     bsv_resolver resolver;
-    bsv_source sources[BSV_MAX_OPERANDS];
+    bsv_source sources[BSV_MAX_INPUTS];
+    int64_t *rows; /* what --rows lists */
     bsv_problem problem;
     bsv_shape batch;
 };
@@ -40,6 +44,21 @@ static bsv_code open_sources(bsv_input *self, const bsv_input_request *request, 
     return open_source(self, &completed, 1, error);
 }
 
+static bsv_code open_stage_inputs(bsv_input *self, const bsv_input_request *request,
+                                  bsv_error *error) {
+    bsv_stages *stages = &self->problem.stages;
+    stages->asked = request->stages;
+    stages->coordinates = self->sources[0].sweep.axes;
+    for (int i = BSV_FIRST_STAGE_INPUT; i < BSV_MAX_INPUTS; i++)
+        if (bsv_stage_input_path(&request->stages, i))
+            BSV_TRY(bsv_stage_source_open(&self->sources[i], &self->resolver, request, i,
+                                          &self->problem, error));
+    if (request->stages.rows)
+        BSV_TRY(bsv_read_rows(&self->resolver, request, &self->rows, &stages->row_count, error));
+    stages->rows = self->rows;
+    return BSV_SUCCESS;
+}
+
 /* Refuses a lattice without points, and a grid that no lattice takes. */
 static bsv_code check_points(const bsv_input *self, const bsv_input_request *request,
                              bsv_error *error) {
@@ -66,7 +85,12 @@ static bsv_code check_points(const bsv_input *self, const bsv_input_request *req
 /* Settles the problem's order and type from its operands. */
 static void settle_storage(bsv_input *self, const bsv_input_request *request) {
     bsv_problem *problem = &self->problem;
-    bool is_complex = false, is_double = false;
+    bool is_complex = bsv_builds_complex(problem), is_double = false;
+    for (int i = BSV_SCALE; i <= BSV_OFFSET; i++)
+        is_double |= problem->operands[i].is_given && bsv_type_is_double(problem->operands[i].type);
+    if (problem->operands[BSV_OFFSET].is_given)
+        problem->options.input_epsilon = fmax(problem->options.input_epsilon,
+                                              bsv_type_epsilon(problem->operands[BSV_OFFSET].type));
     for (int i = 0; i < problem->operand_count; i++) {
         const bsv_source *source = &self->sources[i];
         const bool by_columns = request->order == BSV_ORDER_AUTO
@@ -87,7 +111,8 @@ static void settle_storage(bsv_input *self, const bsv_input_request *request) {
 }
 
 /* Sets the epsilon of the matrix whose condition is judged. A matrix that was stored in single
- * precision is no more accurate for being solved in double. */
+ * precision is no more accurate for being solved in double. A Gram matrix is, because it is formed
+ * in double precision and is that of the data as they are. */
 static void settle_matrix_epsilon(bsv_input *self) {
     bsv_problem *problem = &self->problem;
     const int operand = bsv_inverted_operand(problem);
@@ -95,9 +120,13 @@ static void settle_matrix_epsilon(bsv_input *self) {
         return;
     const bsv_source *source = &self->sources[operand];
     double epsilon = fmax(bsv_type_epsilon(problem->type), problem->options.matrix_epsilon);
-    epsilon = fmax(epsilon, bsv_type_epsilon(source->array.type));
-    if (source->sweep.terms && !source->sweep.axes)
-        epsilon = fmax(epsilon, bsv_type_epsilon(source->weights.type));
+    if (operand > 0 || !problem->stages.asked.gram) {
+        epsilon = fmax(epsilon, bsv_type_epsilon(source->array.type));
+        if (source->sweep.terms && !source->sweep.axes)
+            epsilon = fmax(epsilon, bsv_type_epsilon(source->weights.type));
+    }
+    if (operand == 0 && problem->operands[BSV_OFFSET].is_given)
+        epsilon = fmax(epsilon, bsv_type_epsilon(problem->operands[BSV_OFFSET].type));
     problem->options.matrix_epsilon =
         epsilon * (source->sweep.terms ? BSV_SWEEP_RCOND_EPSILONS : 1);
 }
@@ -113,16 +142,19 @@ static bsv_code define_problem(bsv_input *self, bsv_error *error) {
                             operation->name);
         problem->options.uplo = BSV_UPLO_BOTH;
     }
-    bsv_shape shapes[BSV_MAX_OPERANDS] = {{0}};
-    for (int i = 0; i < problem->operand_count; i++)
+    bsv_shape shapes[BSV_MAX_INPUTS] = {{0}};
+    for (BSV_EACH_INPUT(i, problem))
         shapes[i] = bsv_source_shape(&self->sources[i], problem->options.column_major);
     /* MATLAB drops a last axis of length 1, so that b(n, 1) can lack some of A's batch axes. */
     if (self->sources[1].column_major && bsv_is_rhs(operation, 1) && shapes[1].rank == 2 &&
         shapes[1].dims[0] == 1 && shapes[0].rank > 3)
         shapes[1] = bsv_shape_trailing(&shapes[1], 1);
-    if (a->is_sparse && bsv_stays_sparse(operation, &problem->options))
+    if (a->is_sparse && bsv_keeps_pattern(problem)) {
         problem->pattern = &a->sparse.pattern;
-    return bsv_problem_define(problem, shapes, &self->batch, error);
+        if (bsv_adds_to_a(problem))
+            BSV_TRY(bsv_pattern_add_diagonal(&a->sparse.pattern, &a->sparse.gather, error));
+    }
+    return bsv_staged_problem_define(problem, shapes, &self->batch, error);
 }
 
 bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *operation,
@@ -134,6 +166,7 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
     self->problem = (bsv_problem){.operation = operation, .options = *options};
     BSV_TRY(open_sources(self, request, error));
     BSV_TRY(check_points(self, request, error));
+    BSV_TRY(open_stage_inputs(self, request, error));
     BSV_TRY(bsv_refuse_unfinished(&self->resolver.files, error));
     bsv_hdf5_return_memory(); /* HDF5 took some 15 KB for each virtual source */
     settle_storage(self, request);
@@ -145,6 +178,9 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
             return bsv_source_blame(&self->sources[i], error);
     BSV_TRY(bsv_refuse_ambiguous_pair(&self->sources[0], &self->sources[1], request, &self->problem,
                                       error));
+    for (int i = BSV_FIRST_STAGE_INPUT; i < BSV_MAX_INPUTS; i++)
+        BSV_TRY(bsv_refuse_misplaced_axes(&self->sources[i], &self->sources[0], &self->problem, i,
+                                          error));
     for (int i = 0; i < self->problem.operand_count; i++)
         BSV_TRY(bsv_source_bind(&self->sources[i], &self->problem, i, error));
     /* Shapes, attributes and links were read without a check after each. */
@@ -154,8 +190,9 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
 void bsv_input_close(bsv_input *input) {
     if (!input)
         return;
-    for (int i = 0; i < BSV_MAX_OPERANDS; i++)
+    for (int i = 0; i < BSV_MAX_INPUTS; i++)
         bsv_source_close(&input->sources[i]);
+    free(input->rows);
     bsv_files_free(&input->resolver.files);
     free(input);
 }
@@ -188,10 +225,13 @@ const bsv_files *bsv_input_files(const bsv_input *input) {
 int64_t bsv_input_granule(const bsv_input *input) {
     const int operand = input->problem.operands[0].is_shared;
     const bsv_source *source = &input->sources[operand];
+    const bsv_shape *own = &input->problem.operands[operand].batch;
     const int64_t rows =
                       (source->sweep.terms ? &source->weights : &source->array)->stored.chunk_rows,
                   count = bsv_shape_count(&input->batch);
-    return rows == 1 || count <= 1 ? 1 : bsv_mul(rows, count / input->batch.dims[0]);
+    if (rows == 1 || count <= 1 || own->rank == 0)
+        return 1;
+    return bsv_mul(rows, bsv_shape_count(own) / own->dims[0]);
 }
 
 int64_t bsv_input_scratch_bytes(const bsv_input *input, int64_t count) {
@@ -203,34 +243,51 @@ int64_t bsv_input_scratch_bytes(const bsv_input *input, int64_t count) {
     return bytes;
 }
 
-/* Returns the index, in an operand's `own` batch, that broadcasting gives to `item` of the whole
- * batch. */
-static int64_t own_index(const bsv_shape *batch, const bsv_shape *own, int64_t item) {
-    int64_t index = 0, stride = 1;
-    for (int axis = own->rank - 1; axis >= 0; item /= batch->dims[axis--]) {
-        index += stride * (item % batch->dims[axis] % own->dims[axis]);
-        stride *= own->dims[axis];
+/* Consecutive items of the whole batch, as broadcasting takes them from an input's own items. */
+typedef struct {
+    int64_t index, count; /* the first of the input's own items, and how many of the batch follow */
+    bool repeats;         /* they are all that one item, and not consecutive ones */
+} broadcast_run;
+
+/* Returns the longest run that starts at `item`. `own` stands for the last axes of `batch`. */
+static broadcast_run run_at(const bsv_shape *batch, const bsv_shape *own, int64_t item) {
+    const bsv_shape padded = bsv_shape_padded(own, batch->rank);
+    broadcast_run run = {0};
+    int64_t stride = 1, span = 1;
+    bool has_ended = false;
+    for (int64_t axis = batch->rank - 1, rest = item; axis >= 0; rest /= batch->dims[axis--]) {
+        const bool repeats = padded.dims[axis] == 1;
+        run.index += repeats ? 0 : stride * (rest % batch->dims[axis]);
+        stride *= padded.dims[axis];
+        if (span == 1)
+            run.repeats = repeats;
+        has_ended |= batch->dims[axis] > 1 && repeats != run.repeats;
+        span *= has_ended ? 1 : batch->dims[axis];
     }
-    return index;
+    run.count = span - item % span;
+    return run;
 }
 
-/* An operand that is shared along some axes only is read in runs, and repeated in memory. */
+/* An input that is shared along some axes only is read in runs, and repeated in memory. */
 static bsv_code read_broadcast(const bsv_input *input, int operand, int64_t first, int64_t count,
                                char *items, void *scratch, bsv_error *error) {
-    const bsv_shape *own = &input->problem.operands[operand].batch;
     const int64_t bytes = bsv_operand_bytes(&input->problem, operand);
-    for (int64_t done = 0, run = 1; done < count; done += run) {
-        const int64_t index = own_index(&input->batch, own, first + done);
-        run = 1;
-        if (done > 0 && index == own_index(&input->batch, own, first + done - 1)) {
-            memcpy(items + done * bytes, items + (done - 1) * bytes, (size_t)bytes);
-            continue;
-        }
-        while (done + run < count &&
-               own_index(&input->batch, own, first + done + run) == index + run)
-            run++;
-        BSV_TRY(bsv_source_read(&input->sources[operand], &input->problem, operand, index, run,
-                                items + done * bytes, scratch, error));
+    broadcast_run last = {0};
+    for (int64_t done = 0; done < count; done += last.count) {
+        broadcast_run run =
+            run_at(&input->batch, &input->problem.operands[operand].batch, first + done);
+        run.count = bsv_min(run.count, count - done);
+        char *place = items + done * bytes;
+        int64_t filled = run.repeats ? 1 : run.count;
+        if (run.index == last.index && filled <= last.count)
+            memcpy(place, place - last.count * bytes, (size_t)(filled * bytes));
+        else
+            BSV_TRY(bsv_source_read(&input->sources[operand], &input->problem, operand, run.index,
+                                    filled, place, scratch, error));
+        for (; filled < run.count; filled *= 2)
+            memcpy(place + filled * bytes, place,
+                   (size_t)(bsv_min(filled, run.count - filled) * bytes));
+        last = run;
     }
     return BSV_SUCCESS;
 }
@@ -248,7 +305,7 @@ static bsv_code read_operand(const bsv_input *input, int operand, int64_t first,
 
 bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *batch,
                         void *scratch, bsv_error *error) {
-    for (int i = 0; i < input->problem.operand_count; i++)
+    for (BSV_EACH_INPUT(i, &input->problem))
         BSV_TRY(read_operand(input, i, first, batch->count, batch->operands[i], scratch, error));
     const bsv_problem *problem = &input->problem;
     if (problem->operand_count > 1 && bsv_is_rhs(problem->operation, 1) &&
@@ -257,9 +314,24 @@ bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *
     return BSV_SUCCESS;
 }
 
+static void lay_out_room(const bsv_input *input, bsv_item_room *room, bsv_arena *arena) {
+    room->scratch = bsv_arena_take(arena, bsv_input_scratch_bytes(input, 1), 1);
+    bsv_inputs_lay_out(&input->problem, 1, &room->item, arena);
+}
+
+bsv_code bsv_item_room_make(const bsv_input *input, bsv_item_room *room, bsv_error *error) {
+    bsv_arena arena = {0};
+    *room = (bsv_item_room){.item.count = 1};
+    lay_out_room(input, room, &arena);
+    BSV_TRY(bsv_allocate(arena.used, &room->scratch, error));
+    lay_out_room(input, room, &(bsv_arena){.base = room->scratch});
+    return BSV_SUCCESS;
+}
+
 bsv_code bsv_input_read_matrix(const bsv_input *input, int operand, int64_t item, void *values,
                                bsv_error *error) {
-    const int64_t index = own_index(&input->batch, &input->problem.operands[operand].batch, item);
+    const int64_t index =
+        run_at(&input->batch, &input->problem.operands[operand].batch, item).index;
     return bsv_source_read_item(&input->sources[operand], &input->problem, operand, index, values,
                                 error);
 }

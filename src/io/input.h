@@ -33,7 +33,7 @@ const bsv_problem *bsv_input_problem(const bsv_input *input);
 /* Returns the shape of the batch, after the operands are broadcast against each other. */
 const bsv_shape *bsv_input_batch_shape(const bsv_input *input);
 
-/* Describes the operand with the index `operand`, where A is 0. */
+/* Describes the input with the index `operand`, where A is 0. */
 bsv_operand_source bsv_input_source(const bsv_input *input, int operand);
 
 /* Returns every file that the input depends on: those that hold its numbers, and those whose links
@@ -54,6 +54,16 @@ int64_t bsv_input_scratch_bytes(const bsv_input *input, int64_t count);
 bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *batch,
                         void *scratch, bsv_error *error);
 
-/* Reads one operand of the item with the index `item` into `values`, as complex128. */
+/* The memory into which bsv_input_read can read one item. */
+typedef struct {
+    void *scratch; /* the start of all of it, to be released with free */
+    bsv_batch item;
+} bsv_item_room;
+
+/* Allocates that memory. Release it even after a failure. */
+bsv_code bsv_item_room_make(const bsv_input *input, bsv_item_room *room, bsv_error *error);
+
+/* Reads one operand of the item with the index `item` into `values`, as complex128. No stage is
+ * applied to it. */
 bsv_code bsv_input_read_matrix(const bsv_input *input, int operand, int64_t item, void *values,
                                bsv_error *error);

@@ -18,13 +18,13 @@ bsv_shape bsv_dataset_shape(const bsv_layout *layout, const bsv_dataset *dataset
 }
 
 const char *bsv_dataset_type_name(const bsv_dataset *dataset) {
-    const char *const names[] = {bsv_type_names[dataset->type], "int32", "uint8", "text"};
+    const char *const names[] = {bsv_type_name(dataset->type), "int32", "uint8", "text", "int64"};
     return names[dataset->content];
 }
 
 static int64_t bytes_of(const bsv_dataset *dataset, const bsv_shape *shape) {
     const int64_t sizes[] = {bsv_type_size(dataset->type), sizeof(int32_t), sizeof(uint8_t),
-                             dataset->text_bytes};
+                             dataset->text_bytes, sizeof(int64_t)};
     return bsv_mul(bsv_shape_count(shape), sizes[dataset->content]);
 }
 
@@ -116,6 +116,8 @@ static hid_t type_of(const bsv_layout *layout, const bsv_dataset *dataset) {
                              layout->for_matlab ? "imag" : "i");
     if (dataset->content == BSV_TEXTS)
         return text_type((size_t)dataset->text_bytes, H5T_STR_NULLPAD);
+    if (dataset->content == BSV_COUNTS)
+        return H5Tcopy(H5T_NATIVE_INT64);
     return H5Tcopy(dataset->content == BSV_STATUSES ? H5T_NATIVE_UINT8 : H5T_NATIVE_INT32);
 }
 
@@ -233,8 +235,11 @@ bsv_code bsv_layout_write(const char *file, const bsv_layout *layout, bsv_extent
 bsv_code bsv_layout_locate(const char *file, const bsv_layout *layout, bsv_extents *extents,
                            bsv_error *error) {
     BSV_SCOPED const hid_t opened = H5Fopen(file, H5F_ACC_RDONLY, H5P_DEFAULT);
-    for (int i = 0; bsv_shape_count(&layout->batch) > 0 && i < layout->dataset_count; i++) {
+    for (int i = 0; i < layout->dataset_count; i++) {
         const bsv_dataset *wanted = &layout->datasets[i];
+        const bsv_shape shape = bsv_dataset_shape(layout, wanted);
+        if (bsv_shape_count(&shape) == 0)
+            continue;
         BSV_SCOPED const hid_t dataset = H5Dopen2(opened, wanted->name, H5P_DEFAULT);
         BSV_SCOPED const hid_t type = H5Dget_type(dataset);
         BSV_SCOPED const hid_t space = H5Dget_space(dataset);
@@ -242,12 +247,10 @@ bsv_code bsv_layout_locate(const char *file, const bsv_layout *layout, bsv_exten
         BSV_SCOPED const hid_t wanted_space = space_of(layout, wanted);
         extents->item_bytes[i] = item_bytes(wanted);
         if (H5Tequal(type, wanted_type) <= 0 || H5Sextent_equal(space, wanted_space) <= 0 ||
-            !find_offset(dataset, space, &extents->offset[i])) {
-            const bsv_shape shape = bsv_dataset_shape(layout, wanted);
+            !find_offset(dataset, space, &extents->offset[i]))
             return BSV_FAIL(error, BSV_INVALID, "it has no contiguous dataset /%s of %s %s",
                             wanted->name, bsv_dataset_type_name(wanted),
                             bsv_shape_text(&shape).text);
-        }
     }
     return BSV_SUCCESS;
 }

@@ -7,10 +7,13 @@
 #include "base/shape.h"
 #include "base/types.h"
 
-enum { BSV_FORMAT_VERSION = 1, BSV_MAX_DATASETS = 16 };
+/* The newest format. It adds the results of the stages, so an output without them has format 1. */
+enum { BSV_FORMAT_VERSION = 2 };
 
-/* What a dataset holds: numbers of its `type`, int32, uint8 statuses, or strings. */
-typedef enum { BSV_NUMBERS, BSV_INTEGERS, BSV_STATUSES, BSV_TEXTS } bsv_content;
+enum { BSV_MAX_DATASETS = 24 };
+
+/* What a dataset holds: numbers of its `type`, int32, uint8 statuses, strings, or int64. */
+typedef enum { BSV_NUMBERS, BSV_INTEGERS, BSV_STATUSES, BSV_TEXTS, BSV_COUNTS } bsv_content;
 
 /* One dataset of the file. */
 typedef struct {

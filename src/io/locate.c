@@ -159,6 +159,8 @@ static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess,
         location->guessed = true;
         return BSV_SUCCESS;
     }
+    if (!name)
+        return BSV_FAIL(error, BSV_INVALID, "%s has no dataset %s", location->file, location->path);
     if (bsv_hdf5_exists(file, location->path))
         return BSV_FAIL(error, BSV_INVALID,
                         "%s: %s is a coordinate, and so is not taken as data; name the data, or "

@@ -11,9 +11,10 @@ typedef struct {
 } bsv_location;
 
 /* Finds an operand, fills `*location`, and opens `*object`. `given` is a PATH in the file `input`,
- * or FILE:PATH, or NULL for the default `name` in upper or lower case. With `may_guess`, a file
- * that lacks the default name but has exactly one matrix supplies that matrix. The files on the way
- * are added to `files`. Close `object` even after a failure. */
+ * or FILE:PATH, or NULL for the default `name` in upper or lower case. `name` is NULL if there is
+ * no default. With `may_guess`, a file that lacks the default name but has exactly one matrix
+ * supplies that matrix. The files on the way are added to `files`. Close `object` even after a
+ * failure. */
 bsv_code bsv_locate(bsv_files *files, const char *input, const char *given, const char *name,
                     bool may_guess, bsv_location *location, bsv_object *object, bsv_error *error);
 

@@ -218,8 +218,6 @@ static bsv_code remove_stale_staging(const bsv_output *output, bsv_error *error)
 /* `old` is the file that this one is to replace, or NULL. */
 static bsv_code build(bsv_output *output, const bsv_layout *layout, const char *old,
                       bsv_error *error) {
-    /* The names are checked again under the lock, as another job may have started meanwhile. */
-    BSV_TRY(check_names(output, error));
     if (old)
         BSV_TRY(bsv_inherit_access(output->descriptor, old, S_IRUSR | S_IWUSR, error));
     if (bsv_layout_write(output->staging, layout, &output->extents, error))
@@ -234,10 +232,8 @@ static bsv_code build(bsv_output *output, const bsv_layout *layout, const char *
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_output_create(bsv_output *output, const bsv_layout *layout, bsv_error *error) {
-    const char *old = NULL;
-    if (bsv_output_exists(output))
-        old = access(output->final, F_OK) == 0 ? output->final : output->partial;
+/* Creates and locks the file under its staging name. `old` is as for `build`. */
+static bsv_code open_staging(bsv_output *output, const char *old, bsv_error *error) {
     BSV_TRY(remove_stale_staging(output, error));
     output->descriptor =
         open(output->staging, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
@@ -249,10 +245,32 @@ bsv_code bsv_output_create(bsv_output *output, const bsv_layout *layout, bsv_err
         bsv_output_close(output);
         return refuse_busy(output, error);
     }
-    const bsv_code code = build(output, layout, old, error);
-    if (code != BSV_SUCCESS)
-        bsv_output_discard(output);
-    return code;
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_output_create(bsv_output *output, const bsv_layout *layout, bsv_error *error) {
+    const char *old = NULL;
+    if (bsv_output_exists(output))
+        old = access(output->final, F_OK) == 0 ? output->final : output->partial;
+    BSV_TRY(open_staging(output, old, error));
+    /* The names are checked again under the lock, as another job may have started meanwhile. */
+    if (check_names(output, error) == BSV_SUCCESS &&
+        build(output, layout, old, error) == BSV_SUCCESS)
+        return BSV_SUCCESS;
+    bsv_output_discard(output);
+    return error->code;
+}
+
+bsv_code bsv_output_create_successor(const bsv_output *output, const bsv_layout *layout,
+                                     bsv_output *successor, bsv_error *error) {
+    *successor = *output;
+    successor->descriptor = -1;
+    BSV_TRY(bsv_output_promote(output, error));
+    if (!is_named(output->descriptor, output->partial))
+        return BSV_FAIL(error, BSV_FAILED, "%s was removed or replaced while the job ran",
+                        output->partial);
+    BSV_TRY(open_staging(successor, output->partial, error));
+    return build(successor, layout, output->partial, error);
 }
 
 bool bsv_output_exists(const bsv_output *output) {

@@ -35,6 +35,11 @@ bsv_code bsv_output_check(const bsv_output *output, int64_t bytes, bsv_error *er
  * it. */
 bsv_code bsv_output_create(bsv_output *output, const bsv_layout *layout, bsv_error *error);
 
+/* Creates a file that takes the place of the open `output` when it is promoted. The holder of the
+ * lock calls it. After a failure, discard `*successor` and close it. */
+bsv_code bsv_output_create_successor(const bsv_output *output, const bsv_layout *layout,
+                                     bsv_output *successor, bsv_error *error);
+
 /* Whether the open file still has its staging name. */
 bool bsv_output_is_staged(const bsv_output *output);
 

@@ -22,6 +22,7 @@ typedef struct {
     const char *operands[BSV_MAX_OPERANDS]; /* PATH, FILE:PATH, or NULL for the default */
     bsv_order order;
     bsv_point_grid grid; /* the points of every lattice sweep */
+    bsv_stage_options stages;
     bsv_precision precision;
     bsv_sparse_format sparse_format;
     bool unwritten_as_fill; /* unwritten numbers read as the fill value, and not as NaN */

@@ -48,9 +48,10 @@ static bsv_code add_dataset(bsv_result_file *self, bsv_file *file, const bsv_lis
         self->batch = bsv_shape_trailing(&shape, (int)bsv_clamp(batch_rank, 0, shape.rank));
     }
     /* MATLAB's files put axes of length 1 before a dataset that would have fewer than two. */
+    const bsv_shape batch = listed->is_shared ? (bsv_shape){0} : self->batch;
     const bool is_padded = for_matlab && shape.rank == 2 && listed->item_rank >= 0 &&
-                           self->batch.rank + listed->item_rank < 2;
-    const int item_rank = is_padded ? listed->item_rank : shape.rank - self->batch.rank;
+                           batch.rank + listed->item_rank < 2;
+    const int item_rank = is_padded ? listed->item_rank : shape.rank - batch.rank;
     const bool options_say = bsv_options_say_column(bsv_record_text(&self->record, "options"));
     *dataset =
         (bsv_result_dataset){name,
@@ -58,10 +59,11 @@ static bsv_code add_dataset(bsv_result_file *self, bsv_file *file, const bsv_lis
                              listed->is_integer,
                              shape,
                              bsv_shape_trailing(&shape, (int)bsv_clamp(item_rank, 0, shape.rank)),
-                             for_matlab || options_say};
-    if (item_rank < 0 || item_rank > 2 || (dataset->is_integer && array->type != BSV_FLOAT64) ||
+                             for_matlab || options_say,
+                             listed->is_shared};
+    if (item_rank < 0 || item_rank > 3 || (dataset->is_integer && array->type != BSV_FLOAT64) ||
         bsv_shape_count(&shape) !=
-            bsv_mul(bsv_shape_count(&self->batch), bsv_shape_count(&dataset->item)))
+            bsv_mul(bsv_shape_count(&batch), bsv_shape_count(&dataset->item)))
         return BSV_FAIL(error, BSV_INVALID, "its shape %s or its type does not go with /status",
                         bsv_shape_text(&shape).text);
     return BSV_SUCCESS;
@@ -136,9 +138,8 @@ bsv_code bsv_result_file_read(const bsv_result_file *file, const bsv_result_data
         code = bsv_error_prefix(error, "%s: /%s", file->name, dataset->name);
     if (code == BSV_SUCCESS)
         bsv_convert(dataset->type, stored, type, items, count, elements);
-    if (code == BSV_SUCCESS && dataset->item.rank == 2 && dataset->by_columns != by_columns)
-        bsv_transpose_items(items, count, dataset->item.dims[0], dataset->item.dims[1], size,
-                            stored);
+    if (code == BSV_SUCCESS && dataset->item.rank >= 2 && dataset->by_columns != by_columns)
+        bsv_reverse_axes(items, count, &dataset->item, size, stored);
     free(stored);
     return code;
 }

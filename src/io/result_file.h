@@ -27,7 +27,8 @@ typedef struct {
     bsv_type type; /* double if the dataset holds integers */
     bool is_integer;
     bsv_shape shape, item; /* all its axes, and those after the batch's */
-    bool by_columns;       /* a matrix item has its axes swapped */
+    bool by_columns;       /* an item has its axes reversed, as a matrix by columns has */
+    bool is_shared;        /* it is one item, whatever the batch */
 } bsv_result_dataset;
 
 /* Returns the dataset with this index, or NULL after the last. Index 0 is /status. */

@@ -6,19 +6,19 @@
 /* The results that version 0.1.0 could write, as its outputs have no list. Never add a name
  * here. */
 static const bsv_result_list of_first_release = {13,
-                                                 {{"status", 0, true},
-                                                  {"residual", 0, false},
-                                                  {"eigenvalues", 1, false},
-                                                  {"eigenvectors", 2, false},
-                                                  {"x", -1, false},
-                                                  {"inverse", 2, false},
-                                                  {"rcond", 0, false},
-                                                  {"L", 2, false},
-                                                  {"logdet", 0, false},
-                                                  {"rank", 0, true},
-                                                  {"U", 2, false},
-                                                  {"S", 1, false},
-                                                  {"Vh", 2, false}}};
+                                                 {{"status", 0, .is_integer = true},
+                                                  {"residual", 0, .is_integer = false},
+                                                  {"eigenvalues", 1, .is_integer = false},
+                                                  {"eigenvectors", 2, .is_integer = false},
+                                                  {"x", -1, .is_integer = false},
+                                                  {"inverse", 2, .is_integer = false},
+                                                  {"rcond", 0, .is_integer = false},
+                                                  {"L", 2, .is_integer = false},
+                                                  {"logdet", 0, .is_integer = false},
+                                                  {"rank", 0, .is_integer = true},
+                                                  {"U", 2, .is_integer = false},
+                                                  {"S", 1, .is_integer = false},
+                                                  {"Vh", 2, .is_integer = false}}};
 
 /* False if the entry is damaged. */
 static bool add_entry(json_t *entry, bsv_result_list *list) {
@@ -32,7 +32,8 @@ static bool add_entry(json_t *entry, bsv_result_list *list) {
         return true;
     bsv_listed_result *result = &list->results[list->count++];
     *result = (bsv_listed_result){.item_rank = (int)json_array_size(shape),
-                                  .is_integer = strstr(type, "int") != NULL};
+                                  .is_integer = strstr(type, "int") != NULL,
+                                  .is_shared = json_is_true(json_object_get(entry, "shared"))};
     bsv_append(result->name, sizeof result->name, "%s", name);
     return true;
 }

@@ -70,6 +70,18 @@ bsv_code bsv_source_open(bsv_source *source, bsv_resolver *resolver,
     return code == BSV_SUCCESS ? code : bsv_source_blame(source, error);
 }
 
+bsv_code bsv_source_open_array(bsv_source *source, bsv_resolver *resolver, const char *file,
+                               const char *path, bsv_error *error) {
+    BSV_SCOPED_OBJECT bsv_object object;
+    BSV_TRY(
+        bsv_locate(&resolver->files, file, path, NULL, false, &source->location, &object, error));
+    const bsv_code code =
+        H5Iget_type(object.id) == H5I_DATASET
+            ? open_dense(source, resolver, &object, error)
+            : BSV_FAIL(error, BSV_INVALID, "found a group; expected a dense array");
+    return code == BSV_SUCCESS ? code : bsv_source_blame(source, error);
+}
+
 bool bsv_source_may_be_unwritten(const bsv_source *source) {
     return source->array.stored.may_be_unwritten || source->weights.stored.may_be_unwritten;
 }
@@ -221,6 +233,8 @@ static bsv_code read_stored(const bsv_source *source, const bsv_problem *problem
 int64_t bsv_source_scratch_bytes(const bsv_source *source, const bsv_problem *problem,
                                  int operand) {
     const bsv_sweep *sweep = &source->sweep;
+    if (problem->operands[operand].is_given)
+        return 0;
     return sweep->terms
                ? (sweep->axes ? sweep->axes : sweep->terms) * bsv_type_size(source->weights.type)
                : stored_scratch_bytes(source, problem, operand);
@@ -229,6 +243,11 @@ int64_t bsv_source_scratch_bytes(const bsv_source *source, const bsv_problem *pr
 bsv_code bsv_source_read(const bsv_source *source, const bsv_problem *problem, int operand,
                          int64_t first, int64_t count, void *items, void *scratch,
                          bsv_error *error) {
+    const int64_t elements = problem->operands[operand].elements;
+    if (problem->operands[operand].is_given) /* a stage takes its arrays in their own types */
+        return bsv_array_read(&source->array, first * elements, count * elements, items, error)
+                   ? bsv_source_blame(source, error)
+                   : BSV_SUCCESS;
     return source->sweep.terms
                ? bsv_sweep_source_read(source, problem, first, count, items, scratch, error)
                : read_stored(source, problem, operand, first, count, items, scratch, error);

@@ -30,6 +30,10 @@ bsv_code bsv_source_open(bsv_source *source, bsv_resolver *resolver,
                          const bsv_input_request *request, const bsv_operation *operation,
                          int operand, bsv_uplo uplo, bsv_error *error);
 
+/* Does the same for the plain array at `path`, which is a PATH in `file` or a FILE:PATH. */
+bsv_code bsv_source_open_array(bsv_source *source, bsv_resolver *resolver, const char *file,
+                               const char *path, bsv_error *error);
+
 /* Releases all that the source holds. A source of zeros may be closed. */
 void bsv_source_close(bsv_source *source);
 

@@ -74,7 +74,8 @@ static bsv_code read_item(bsv_source *source, const bsv_surveyed *found, int64_t
     BSV_TRY(bsv_allocate(2 * bytes, (void **)values, error));
     BSV_TRY(bsv_source_read_item(source, &problem, 0, item, *values, error));
     if (found->by_columns && !found->pattern)
-        bsv_transpose_items(*values, 1, columns, rows, sizeof **values, *values + rows * columns);
+        bsv_reverse_axes(*values, 1, &(bsv_shape){2, {columns, rows}}, sizeof **values,
+                         *values + rows * columns);
     return BSV_SUCCESS;
 }
 

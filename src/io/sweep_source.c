@@ -93,7 +93,8 @@ bsv_code bsv_sweep_source_read(const bsv_source *source, const bsv_problem *prob
                                int64_t count, void *items, void *scratch, bsv_error *error) {
     const bsv_sweep *sweep = &source->sweep;
     if (sweep->grid.axes > 0) {
-        bsv_write_points(&(bsv_point_span){sweep->grid, sweep->grid, first, count, items});
+        const bsv_point_span span = bsv_span_of_grid(&sweep->grid, first, count, items);
+        bsv_write_points(&span);
         return BSV_SUCCESS;
     }
     const int64_t length = sweep->axes ? sweep->axes : sweep->terms;

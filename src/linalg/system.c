@@ -46,9 +46,9 @@ bsv_code bsv_define_system(bsv_problem *problem, const bsv_shape *stored, bsv_sh
         !bsv_broadcast(&a->batch, &b->batch, batch))
         return refuse_rhs(problem, stored, error);
     if (is_vector)
-        bsv_define_vector_result(problem, "x", problem->type, a->columns);
+        bsv_define_vector_result(problem, "x", problem->type, a->columns)->has_rows = true;
     else
-        bsv_define_matrix_result(problem, "x", a->columns, b->columns);
+        bsv_define_matrix_result(problem, "x", a->columns, b->columns)->has_rows = true;
     return BSV_SUCCESS;
 }
 

@@ -4,8 +4,8 @@
 #include "core/operation.h"
 #include "core/refinement.h"
 
-/* The index of the result x. */
-enum { BSV_SYSTEM_X };
+/* The indices of the results. Only the option with_logdet gives the second. */
+enum { BSV_SYSTEM_X, BSV_SYSTEM_LOGDET };
 
 /* Defines the operand b of a problem whose A is defined, adds the result x, and writes the shape of
  * the batch to `*batch`. `stored` holds the shapes of A and b. The number of b's axes, beyond the

@@ -8,6 +8,7 @@
 #include "cuda/device/probe.h"
 #include "cuda/driver.h"
 #include "cuda/solver.h"
+#include "cuda/stages/steps.h"
 #include "cuda/stages/view_copy.h"
 #include "cuda/vendor/vendor.h"
 #include "module/methods.h"
@@ -155,6 +156,12 @@ static bsv_code write_points(int gpu, const bsv_point_span *span, void *stream, 
     return BSV_SUCCESS;
 }
 
+static bsv_code run_step(int gpu, const bsv_step *step, void *stream, bsv_error *error) {
+    CUDA_TRY(cudaSetDevice, gpu);
+    CUDA_TRY(bsv_launch_step, step, stream);
+    return BSV_SUCCESS;
+}
+
 __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .version = BSV_VERSION,
     .count = count_gpus,
@@ -172,6 +179,7 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .free = free_on_gpu,
     .copy_view = copy_view,
     .write_points = write_points,
+    .run_step = run_step,
     .save_context = bsv_driver_save_context,
     .restore_context = bsv_driver_restore_context,
     .forget_factors = bsv_gpu_forget_factors,

@@ -18,8 +18,9 @@ enum { SIGNED = 0, UNSIGNED = 1, REAL = 2, COMPLEX = 5 };
 static bool find_type(const tensor *given, bsv_type *type) {
     static const uint8_t kinds[] = {
         [BSV_FLOAT32] = REAL,       [BSV_FLOAT64] = REAL, [BSV_COMPLEX64] = COMPLEX,
-        [BSV_COMPLEX128] = COMPLEX, [BSV_INT32] = SIGNED, [BSV_UINT8] = UNSIGNED};
-    for (*type = BSV_FLOAT32; *type <= BSV_UINT8; (*type)++)
+        [BSV_COMPLEX128] = COMPLEX, [BSV_INT32] = SIGNED, [BSV_UINT8] = UNSIGNED,
+        [BSV_INT64] = SIGNED};
+    for (*type = BSV_FLOAT32; *type <= BSV_INT64; (*type)++)
         if (given->type_kind == kinds[*type] && given->bits == 8 * bsv_type_size(*type))
             return given->lanes == 1;
     return false;

@@ -47,10 +47,10 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywo
 
 static void let_go(plan_object *self) {
     self->is_ready = self->has_place = false;
-    for (int i = 0; self->plan && i < BSV_MOST_ARRAYS; i++)
-        *self->plan->arrays[i].name = '\0';
-    if (self->plan)
+    if (self->plan) {
+        self->plan->array_count = 0;
         self->plan->is_defined = false;
+    }
     while (self->capsule_count > 0)
         Py_DECREF(self->capsules[--self->capsule_count]);
     Py_CLEAR(self->export);
@@ -133,12 +133,11 @@ static bool bind_array(plan_object *self, const char *name, PyObject *array) {
     return share(self, array, &shared) && bind_shared(self, name, &shared);
 }
 
-/* Binds the parts of a sweep, from a dictionary of their names. Those that stay on the host,
- * wherever the others are, come as capsules. */
-static bool bind_sweep(plan_object *self, PyObject *parts) {
-    enum { MOST_PARTS = 3 };
-    if (PyDict_Size(parts) > MOST_PARTS)
-        return PyErr_Format(PyExc_TypeError, "a sweep has too many parts") != NULL;
+/* Binds the parts of a sweep or the arrays of the stages, from a dictionary of their names. Those
+ * that stay on the host, wherever the others are, come as capsules. */
+static bool bind_named(plan_object *self, PyObject *parts) {
+    if (self->capsule_count + PyDict_Size(parts) > BSV_MOST_ARRAYS - BSV_MAX_RESULTS - 2)
+        return PyErr_Format(PyExc_TypeError, "there are too many arrays") != NULL;
     PyObject *key = NULL, *part = NULL;
     for (Py_ssize_t at = 0; PyDict_Next(parts, &at, &key, &part);) {
         const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
@@ -183,11 +182,11 @@ static bool add_result(plan_object *self, const char *name, PyObject *results) {
 static PyObject *bind_all(plan_object *self, PyObject *given, int *main_count) {
     for (int i = 0; i < PyTuple_Size(given); i++) {
         const char *name = bsv_plan_input(self->plan, i, NULL);
-        if (!name)
-            return PyErr_Format(PyExc_TypeError, "there are too many operands");
         PyObject *operand = PyTuple_GetItem(given, i);
-        if (PyDict_CheckExact(operand) ? !bind_sweep(self, operand)
-                                       : !bind_array(self, name, operand))
+        const bool is_named = PyDict_CheckExact(operand);
+        if (i >= BSV_MAX_OPERANDS || (!name && !is_named))
+            return PyErr_Format(PyExc_TypeError, "there are too many operands");
+        if (is_named ? !bind_named(self, operand) : !bind_array(self, name, operand))
             return NULL;
     }
     const char *const *names = NULL;

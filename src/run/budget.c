@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "api/engine.h"
+#include "api/summer.h"
 #include "io/matlab.h"
 #include "run/checkpoint.h"
 #include "run/results.h"
@@ -26,7 +27,7 @@ enum { FULL_GPU_DENSE_ITEMS = 256, FULL_GPU_SPARSE_ITEMS = 4096 };
  * memory and wait for the file. */
 enum { MIN_WORKERS = 3, WORKERS_A_GPU = 12 };
 /* The most bytes that alignment can add to the arrays of a block. */
-enum { BLOCK_PADDING = (BSV_MAX_OPERANDS + BSV_MAX_RESULTS + 3) * BSV_ALIGNMENT };
+enum { BLOCK_PADDING = (BSV_MAX_INPUTS + BSV_MAX_SOLVED_RESULTS + 3) * BSV_ALIGNMENT };
 
 /* Bytes of host memory: for each solver thread, for each item of a block, for each worker apart
  * from its items, and once for the sparse analysis and for the journal. */
@@ -65,35 +66,46 @@ static int64_t full_gpu_items(const bsv_problem *problem) {
     return problem->pattern ? FULL_GPU_SPARSE_ITEMS : FULL_GPU_DENSE_ITEMS;
 }
 
-/* A rough count of the operations to build and solve one item. */
-static double flops_of(const bsv_problem *problem) {
-    const bsv_analysis *sparse = problem->analysis;
-    const double building = bsv_building_flops(problem);
-    if (!sparse)
-        return building + problem->flops;
-    /* Sparse arithmetic waits for memory, so each operation counts as several. */
-    const double solving = (sparse->factor_entries + sparse->pattern->count + 100) *
-                           (double)(problem->operands[1].columns + 3);
-    return building + 8 * (sparse->multiply_adds + solving);
-}
-
 /* The number of items in a block, before the cap on memory is applied. */
 static int64_t preferred_block(const bsv_problem *problem, const bsv_method *method,
                                int64_t item_bytes, int64_t threads) {
     const int64_t by_bytes = BLOCK_BYTES / item_bytes;
     /* The items of a sweep take few bytes to read, but are as large as any others once built. */
-    const bsv_problem built = bsv_without_sweeps(problem);
-    const int64_t as_built = 2 * LARGE_BLOCK_BYTES / bsv_item_bytes(&built);
+    const bsv_problem solved = bsv_as_solved(problem);
+    const int64_t as_built = 2 * LARGE_BLOCK_BYTES / bsv_item_bytes(&solved);
     if (method->device == BSV_DEVICE_GPU)
         return bsv_max(bsv_min(by_bytes, as_built),
                        bsv_clamp(bsv_min(LARGE_BLOCK_BYTES / item_bytes, 4 * as_built), 1,
                                  full_gpu_items(problem)));
-    const int64_t per_thread = (int64_t)(THREAD_FLOPS_PER_BLOCK / flops_of(problem));
+    const int64_t per_thread = (int64_t)(THREAD_FLOPS_PER_BLOCK / bsv_item_flops(problem));
     return threads * bsv_max(1, bsv_min(per_thread, by_bytes / threads));
 }
 
 int64_t bsv_budget_cap(const bsv_job *job, const bsv_placement *placement) {
     return bsv_min(job->memory ? job->memory : DEFAULT_CAP, placement->host_memory);
+}
+
+/* Returns the bytes of a summer for each item of a box. The sums of a box may take as much again as
+ * its items do. */
+static int64_t summer_item_bytes(const bsv_problem *problem) {
+    return bsv_mul(2, bsv_summer_item_bytes(problem));
+}
+
+/* In a job of sums, a worker has the records of a box and the items' inputs on the host. Its summer
+ * is there too, unless it is on a GPU. */
+static void count_sums(const bsv_problem *problem, const bsv_method *method, costs *cost) {
+    for (int i = 0; i < problem->result_count; i++)
+        cost->item -= i > 0 && i == problem->rank_result ? 0 : bsv_result_bytes(problem, i);
+    const int64_t record = bsv_mul(bsv_record_width(problem), sizeof(double));
+    /* The record of a sum is at most a fifth of what the summer needs for it. */
+    const int64_t sums_an_item = bsv_ceil_div(bsv_summer_item_bytes(problem), 5);
+    const bool has_one_sum = problem->stages.summation.sums == 1;
+    cost->item = bsv_add(cost->item, has_one_sum ? 0 : sums_an_item);
+    cost->worker = bsv_add(cost->worker, bsv_add(record, BLOCK_PADDING));
+    if (method->device == BSV_DEVICE_GPU)
+        return;
+    cost->item = bsv_add(cost->item, summer_item_bytes(problem));
+    cost->worker = bsv_add(cost->worker, bsv_sum_bytes(problem));
 }
 
 static costs costs_of(const bsv_input *input, const bsv_problem *problem, const bsv_method *method,
@@ -103,20 +115,36 @@ static costs costs_of(const bsv_input *input, const bsv_problem *problem, const 
     const int64_t shared_scratch = bsv_input_scratch_bytes(input, 0),
                   scratch = bsv_input_scratch_bytes(input, 1);
     const bool scratch_grows = bsv_input_scratch_bytes(input, INT32_MAX) > shared_scratch;
-    return (costs){.thread = bsv_engine_thread_bytes(problem, method),
-                   .item = bsv_add(bsv_item_bytes(problem),
-                                   bsv_add(scratch_grows ? scratch : 0, BSV_ENGINE_ITEM_BYTES)),
-                   .worker = bsv_add(bsv_add(shared, shared_scratch), BLOCK_PADDING),
-                   .analysis = problem->analysis ? problem->analysis->bytes : 0,
-                   .journal = bsv_clamp(cap / 64, BSV_MIN_JOURNAL_BYTES, LARGEST_JOURNAL)};
+    costs cost = {.thread = bsv_engine_thread_bytes(problem, method),
+                  .item = bsv_add(bsv_item_bytes(problem),
+                                  bsv_add(scratch_grows ? scratch : 0, BSV_ENGINE_ITEM_BYTES)),
+                  .worker = bsv_add(bsv_add(shared, shared_scratch), BLOCK_PADDING),
+                  .analysis = problem->analysis ? problem->analysis->bytes : 0,
+                  .journal = bsv_clamp(cap / 64, BSV_MIN_JOURNAL_BYTES, LARGEST_JOURNAL)};
+    if (problem->stages.sums && cost.item != BSV_TOO_LARGE)
+        count_sums(problem, method, &cost);
+    return cost;
+}
+
+/* Makes the workers' summers fit in half of the GPU's memory, and leaves the rest to the engine. */
+static void fit_summers(const bsv_problem *problem, bsv_budget *budget) {
+    bsv_resources *resources = &budget->resources;
+    const int64_t room = resources->gpu_memory / 2;
+    const int64_t fixed = bsv_add(bsv_sum_bytes(problem), bsv_batch_bytes(problem, 0));
+    const int64_t item = bsv_add(summer_item_bytes(problem), bsv_item_bytes(problem));
+    const int64_t whole = bsv_add(fixed, bsv_mul(item, resources->max_items));
+    budget->workers = (int)bsv_clamp(room / whole, 1, budget->workers);
+    resources->max_items = bsv_clamp((room - fixed) / item, 1, resources->max_items);
+    resources->gpu_memory -= room;
 }
 
 bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_problem *problem,
                          const bsv_method *method, const bsv_placement *placement,
                          int64_t own_items, bsv_budget *budget, bsv_error *error) {
     const int64_t cap = bsv_budget_cap(job, placement);
-    const int64_t turning_bytes =
-        bsv_results_turning_bytes(problem, bsv_names_matlab_file(job->output));
+    const int64_t turning_bytes = /* sums are turned only once they are finished */
+        bsv_results_turning_bytes(problem,
+                                  !problem->stages.sums && bsv_names_matlab_file(job->output));
     costs cost = costs_of(input, problem, method, cap);
     cost.worker = bsv_add(cost.worker, turning_bytes);
     const int64_t least_bytes = total(cost, 1, 1, 1);
@@ -158,5 +186,9 @@ bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_p
         .journal_bytes = cost.journal,
         .turning_bytes = turning_bytes,
         .host_bytes = total(cost, threads, workers, block)};
+    if (problem->stages.sums && on_gpu)
+        fit_summers(problem, budget);
+    if (problem->stages.sums)
+        budget->sum_bytes = bsv_mul(budget->resources.max_items, bsv_summer_item_bytes(problem));
     return BSV_SUCCESS;
 }

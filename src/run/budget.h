@@ -10,6 +10,7 @@ typedef struct {
     int workers;             /* threads of the pipeline, each with the buffers of one block */
     int64_t journal_bytes;   /* for statuses that wait for a sync (checkpoint.h) */
     int64_t turning_bytes;   /* each worker's scratch to transpose results for MATLAB */
+    int64_t sum_bytes;       /* the most that each worker may take for the sums of a box */
     int64_t host_bytes;      /* the total of host memory */
 } bsv_budget;
 

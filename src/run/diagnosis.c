@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "run/built_matrix.h"
 #include "sparse/diagnose.h"
 
 /* A larger dense item is not read again for a diagnosis, to stay within the cap on memory. */
@@ -34,10 +35,10 @@ static triangles compare_triangles(const bsv_problem *problem, const double comp
  * so it is suggested only for a matrix with an empty triangle. */
 static bsv_code explain_asymmetry(const bsv_run *run, int64_t item, double complex *values,
                                   bsv_text *cause, bsv_error *error) {
-    const bsv_problem *problem = &run->problem;
+    const bsv_problem solved = bsv_as_solved(&run->problem), *problem = &solved;
     double worst = -1;
     for (int i = 0; i < problem->operand_count && !bsv_is_rhs(problem->operation, i); i++) {
-        BSV_TRY(bsv_input_read_matrix(run->input, i, item, values, error));
+        BSV_TRY(bsv_read_built_matrix(run->input, i, item, values, error));
         const triangles found = compare_triangles(problem, values);
         const double share = found.largest > 0 ? found.asymmetry / found.largest : 0;
         if (share <= worst)
@@ -59,7 +60,7 @@ static bsv_code explain_asymmetry(const bsv_run *run, int64_t item, double compl
 }
 
 static bool may_be_unwritten(const bsv_run *run) {
-    for (int i = 0; i < run->problem.operand_count; i++)
+    for (BSV_EACH_INPUT(i, &run->problem))
         if (bsv_input_source(run->input, i).may_be_unwritten)
             return true;
     return false;
@@ -73,13 +74,16 @@ static bsv_code explain(const bsv_run *run, const bsv_failure *failure, double c
     if (status == BSV_NONFINITE && may_be_unwritten(run)) {
         *cause = (bsv_text){"some of it was never written or equals the fill value, or it has NaN "
                             "or Inf; --unwritten-as-fill takes the fill value as data"};
+    } else if (status == BSV_NONFINITE && problem->stages.keeps && !problem->pattern) {
+        *cause = (bsv_text){"NaN or Inf in it or in an array that an option names, or it or a "
+                            "result is outside the type's range"};
     } else if (status == BSV_NOT_POSITIVE_DEFINITE && problem->operand_count > 1 &&
                !bsv_is_rhs(problem->operation, 1)) {
         *cause = (bsv_text){"B is singular or indefinite"};
     } else if (status == BSV_NOT_HERMITIAN && values) {
         BSV_TRY(explain_asymmetry(run, failure->item, values, cause, error));
     } else if (problem->pattern && (status == BSV_SINGULAR || status == BSV_NONFINITE)) {
-        BSV_TRY(bsv_input_read_matrix(run->input, 0, failure->item, values, error));
+        BSV_TRY(bsv_read_built_matrix(run->input, 0, failure->item, values, error));
         BSV_TRY(bsv_diagnose(&run->analysis, values, status, cause, error));
         if (status == BSV_NONFINITE && !*cause->text)
             *cause = (bsv_text){"NaN or Inf in b, or an x that overflows"};
@@ -89,7 +93,8 @@ static bsv_code explain(const bsv_run *run, const bsv_failure *failure, double c
 
 bsv_code bsv_run_diagnose(bsv_run *run, bsv_error *error) {
     const bsv_tally *tally = &run->tally;
-    const int64_t bytes = bsv_mul(run->problem.operands[0].elements, sizeof(double complex));
+    const int64_t bytes =
+        bsv_mul(bsv_as_solved(&run->problem).operands[0].elements, sizeof(double complex));
     const bool reads_matrices =
         run->problem.pattern ? tally->failure_count > 0
                              : tally->counts[BSV_NOT_HERMITIAN] > 0 && bytes <= LARGEST_DENSE_BYTES;

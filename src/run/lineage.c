@@ -126,8 +126,9 @@ bsv_code bsv_lineage_check_results(const bsv_run *run, const char *file, bsv_err
     bsv_result_file_close(results);
     if (code == BSV_SUCCESS && found.checked.failure_count > 0)
         return BSV_FAIL(error, BSV_INVALID,
-                        "the input %s has changed: the numbers of item %" PRId64
+                        "the input %s has changed: the numbers of %s %" PRId64
                         " are not those that were solved, or are singular",
-                        job.input.file, found.checked.failures[0].item);
+                        job.input.file, problem->stages.sums ? "sum" : "item",
+                        found.checked.failures[0].item);
     return code;
 }

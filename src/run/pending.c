@@ -28,6 +28,8 @@ bsv_code bsv_pending_share(const bsv_world *world, bsv_pending *pending, bsv_err
     int64_t sizes[] = {pending->items, pending->run_count};
     bsv_world_broadcast(world, sizes, sizeof sizes);
     const int64_t bytes = sizes[1] * (int64_t)sizeof *pending->runs;
+    if (bytes == 0)
+        return BSV_SUCCESS;
     bsv_code code = BSV_SUCCESS;
     if (world->rank != 0) {
         *pending = (bsv_pending){sizes[0], sizes[1], .capacity = sizes[1]};

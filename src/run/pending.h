@@ -1,6 +1,6 @@
 /* The items that remain to be solved, stored as ranges of consecutive items. The schedule counts
  * only pending items, and gives them *numbers* from 0 with no gaps. This file maps those numbers to
- * items of the output. */
+ * items of the output. In a job of sums, the ranges of run/ranges.h take the place of the items. */
 #pragma once
 
 #include <stdint.h>

@@ -36,6 +36,7 @@ bsv_progress bsv_progress_start(int64_t total, bool enabled) {
     return (bsv_progress){.enabled = enabled && total > 0,
                           .on_terminal = on_terminal,
                           .total = total,
+                          .units = total,
                           .start = bsv_seconds(),
                           .next_report = on_terminal ? REDRAW_SECONDS : FIRST_LINE_SECONDS};
 }
@@ -57,7 +58,9 @@ void bsv_progress_update(bsv_progress *progress, int64_t finished) {
     const double elapsed = bsv_seconds() - progress->start;
     if (!progress->enabled || elapsed < progress->next_report)
         return;
-    const double share = (double)finished / (double)progress->total;
+    const double share = (double)finished / (double)progress->units;
+    if (progress->units != progress->total)
+        finished = (int64_t)(share * (double)progress->total);
     const bsv_text speed = pace(finished, progress->total, elapsed);
     if (progress->on_terminal) {
         char bar[BAR_WIDTH + 1] = "";

@@ -19,15 +19,18 @@ static json_t *value_of(const bsv_option *option, const bsv_solver_request *requ
     if (option->kind == &bsv_flag_value)
         return json_boolean(*(const bool *)member);
     if (option->kind == &bsv_subset_value)
-        return range_json(*(const bsv_range *)member);
+        return ((const bsv_range *)member)->stop > 0 ? range_json(*(const bsv_range *)member)
+                                                     : json_null();
     if (option->kind == &bsv_integer_value)
         return json_integer(*(const int64_t *)member);
-    if (option->kind == &bsv_text_value)
-        return bsv_json_text(*(const char *const *)member);
+    if (option->kind->keeps_text)
+        return *(const char *const *)member ? bsv_json_text(*(const char *const *)member)
+                                            : json_null();
     if (option->kind == &bsv_choice_value) {
         const unsigned choice = *(const unsigned *)member;
-        return choice == 0 && option->zero_is_none ? json_null()
-                                                   : json_string(option->choices[choice]);
+        return choice == 0 && (option->zero_is_none || option->is_of_stage)
+                   ? json_null()
+                   : json_string(option->choices[choice]);
     }
     const double number = *(const double *)member;
     if (number == 0)
@@ -50,9 +53,9 @@ static json_t *place_of(const bsv_run *run, int operand) {
 json_t *bsv_provenance_options(const bsv_run *run) {
     const bsv_problem *problem = &run->problem;
     const bsv_operation *operation = problem->operation;
-    bsv_solver_request settled = {problem->options, .order = problem->options.column_major
-                                                                 ? BSV_ORDER_COLUMN
-                                                                 : BSV_ORDER_ROW};
+    bsv_solver_request settled = {problem->options, problem->stages.asked,
+                                  .order = problem->options.column_major ? BSV_ORDER_COLUMN
+                                                                         : BSV_ORDER_ROW};
     if (settled.options.no_check && !bsv_has_rank(problem))
         settled.options.rcond = 0; /* no condition is estimated, so it has no limit */
     json_t *all = json_pack("{s:s, s:o}", "precision",
@@ -64,6 +67,11 @@ json_t *bsv_provenance_options(const bsv_run *run) {
         if (option->is_recorded &&
             (!option->is_own || bsv_operation_takes(operation, option->name)))
             all = bsv_json_set(all, option->name, value_of(option, &settled));
+    for (const bsv_option *option = bsv_solver_options; option->name; option++) {
+        json_t *value = option->is_of_stage ? value_of(option, &settled) : json_null();
+        if (!json_is_null(value) && !json_is_false(value))
+            all = bsv_json_set(all, option->name, value);
+    }
     /* The options uplo, unwritten-as-fill, grid and sparse-format are recorded only if they are in
      * use. */
     if (run->job->solver.options.uplo != BSV_UPLO_BOTH)
@@ -175,9 +183,10 @@ static json_t *describe_results(const bsv_layout *layout) {
     json_t *all = json_array();
     for (int i = 0; i < layout->dataset_count; i++) {
         const bsv_dataset *dataset = &layout->datasets[i];
-        all = bsv_json_append(all, json_pack("{s:s, s:s, s:o}", "name", dataset->name, "type",
+        all = bsv_json_append(all, json_pack("{s:s, s:s, s:o, s:o*}", "name", dataset->name, "type",
                                              bsv_dataset_type_name(dataset), "item_shape",
-                                             bsv_json_shape(&dataset->item)));
+                                             bsv_json_shape(&dataset->item), "shared",
+                                             dataset->is_shared ? json_true() : NULL));
     }
     return all;
 }
@@ -204,7 +213,7 @@ bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv
                bsv_cpu_library_versions().text, *gpu_versions ? "; " : "", gpu_versions);
 
     const bsv_attribute opening[] = {
-        {"format_version", .is_integer = true, .integer = BSV_FORMAT_VERSION},
+        {"format_version", .is_integer = true, .integer = bsv_has_stages(&run->problem) ? 2 : 1},
         {"operation", .text = run->problem.operation->name},
         {"version", .text = bsv_version()},
         {"command", .text = run->job->command},
@@ -222,10 +231,17 @@ bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv
         {"started", .text = provenance->started},
     };
     enum { OPENING = sizeof opening / sizeof *opening };
-    _Static_assert(OPENING + BSV_CHANGING_ATTRIBUTES <= BSV_MAX_ATTRIBUTES, "too many attributes");
+    _Static_assert(OPENING + BSV_CHANGING_ATTRIBUTES + 2 <= BSV_MAX_ATTRIBUTES,
+                   "too many attributes");
     memcpy(provenance->attributes, opening, sizeof opening);
     bsv_provenance_changing(run, provenance->attributes + OPENING);
     provenance->count = OPENING + BSV_CHANGING_ATTRIBUTES;
+    if (!run->problem.stages.sums)
+        return BSV_SUCCESS;
+    provenance->attributes[provenance->count++] =
+        (bsv_attribute){"part_terms", .is_integer = true, .integer = run->ranges.part_terms};
+    provenance->attributes[provenance->count++] =
+        (bsv_attribute){"tile_sums", .is_integer = true, .integer = run->ranges.tile_sums};
     return BSV_SUCCESS;
 }
 

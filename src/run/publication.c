@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "run/diagnosis.h"
+#include "run/folding.h"
 #include "run/lineage.h"
 #include "run/provenance.h"
 #include "run/results.h"
@@ -13,6 +14,8 @@ static bsv_code create_output(bsv_run *run, bsv_error *error) {
     bsv_code code = bsv_provenance_make(run, &provenance, error);
     if (code == BSV_SUCCESS) {
         bsv_layout layout = run->layout;
+        if (run->problem.stages.sums)
+            bsv_ranges_lay_out(&run->ranges, &run->problem, &layout);
         layout.attributes = provenance.attributes;
         layout.attribute_count = provenance.count;
         code = bsv_output_create(&run->output, &layout, error);
@@ -31,6 +34,7 @@ static bsv_code record(const bsv_run *run, bsv_error *error) {
 static bsv_code take_output(bsv_run *run, bsv_error *error) {
     if (run->found == BSV_FOUND_NOTHING)
         BSV_TRY(create_output(run, error));
+    BSV_TRY(bsv_results_write_rows(&run->output, &run->outcome, error));
     run->output_bytes = bsv_output_bytes(&run->output);
     BSV_TRY(bsv_lineage_new_id(run, &run->id, error));
     return record(run, error);
@@ -72,6 +76,7 @@ bsv_code bsv_run_open_output(bsv_run *run, bsv_error *error) {
     bsv_provenance_begin(run);
     BSV_TRY(bsv_world_agree(world, is_root ? take_output(run, error) : BSV_SUCCESS, error));
     bsv_world_broadcast(world, &run->output.extents, sizeof run->output.extents);
+    bsv_world_broadcast(world, &run->ranges.first_dataset, sizeof run->ranges.first_dataset);
     bsv_world_broadcast(world, &run->id, sizeof run->id);
     run->gathers = run->job->write == BSV_WRITE_GATHER;
     if (run->gathers || world->size == 1 || try_direct(run, error) == BSV_SUCCESS)
@@ -87,25 +92,41 @@ bsv_code bsv_run_open_output(bsv_run *run, bsv_error *error) {
     return error->code;
 }
 
+static bsv_code refuse_gap(const bsv_run *run, const char *unit, int64_t index, bsv_error *error) {
+    return BSV_FAIL(error, BSV_FAILED,
+                    "%s lacks %s %" PRId64 ", which was written to it; the nodes do not share "
+                    "a coherent file system there, so start again with --write gather",
+                    run->output.partial, unit, index);
+}
+
 /* Fails if an item is pending in the file although the ranks have reported every item as
  * written. */
 static bsv_code confirm(void *context, int64_t first, const bsv_batch *batch, bsv_error *error) {
-    const bsv_run *run = context;
     for (int64_t i = 0; i < batch->count; i++)
         if (batch->status[i] == BSV_PENDING)
-            return BSV_FAIL(error, BSV_FAILED,
-                            "%s lacks item %" PRId64
-                            ", which was written to it; the nodes do not share "
-                            "a coherent file system there, so start again with --write gather",
-                            run->output.partial, first + i);
+            return refuse_gap(context, "item", first + i, error);
     return BSV_SUCCESS;
+}
+
+/* Does the same for the ranges of a job of sums, and then folds them. */
+static bsv_code confirm_and_fold(bsv_run *run, bsv_error *error) {
+    for (int64_t index = 0; index < bsv_range_count(&run->ranges); index++) {
+        uint8_t mark = BSV_PENDING;
+        BSV_TRY(bsv_output_read(&run->output, run->ranges.first_dataset + BSV_PROGRESS_DONE, index,
+                                1, &mark, error));
+        if (mark != BSV_OK)
+            return refuse_gap(run, "range", index, error);
+    }
+    return bsv_fold(run, error);
 }
 
 bsv_code bsv_run_conclude_output(bsv_run *run, bsv_error *error) {
     const bool is_complete = bsv_run_pending_items(run) == 0;
-    if (is_complete)
+    if (is_complete && !run->problem.stages.sums)
         BSV_TRY(bsv_results_scan(&run->output, &run->problem, bsv_run_items(run), false, confirm,
                                  run, error));
+    else if (is_complete && !run->is_folded)
+        BSV_TRY(confirm_and_fold(run, error));
     BSV_TRY(bsv_run_diagnose(run, error));
     run->seconds += bsv_seconds() - run->start;
     BSV_TRY(record(run, error));

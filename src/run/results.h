@@ -1,4 +1,5 @@
-/* The datasets of a job's output: the operation's results, then /status, then /residual. */
+/* The datasets of a job's output: the operation's results, then /status, then /residual, then any
+ * /rows. For a job of sums, `problem` is here the one from bsv_as_summed. */
 #pragma once
 
 #include "core/problem.h"
@@ -12,11 +13,15 @@ bsv_layout bsv_results_layout(const bsv_problem *problem, const bsv_shape *batch
  * A file for MATLAB stores its matrices by columns, whatever the order of the input. */
 int64_t bsv_results_turning_bytes(const bsv_problem *problem, bool for_matlab);
 
-/* Transposes every matrix among the results of `batch`, in place. */
+/* Reverses the axes of every result of `batch`, in place. */
 void bsv_results_turn(const bsv_problem *problem, const bsv_batch *batch, void *scratch);
 
 /* Returns the index of /status among the datasets. */
 int bsv_results_status_dataset(const bsv_problem *problem);
+
+/* Writes /rows, if the output has it. */
+bsv_code bsv_results_write_rows(const bsv_output *output, const bsv_problem *problem,
+                                bsv_error *error);
 
 /* Called for consecutive items of the output, from `first` on. `batch` holds their statuses, and
  * only the other arrays that bsv_results_scan was asked for. */

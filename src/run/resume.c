@@ -3,9 +3,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/stage_values.h"
 #include "io/result_file.h"
+#include "run/folding.h"
 #include "run/lineage.h"
 #include "run/provenance.h"
+#include "run/range_recovery.h"
 #include "run/results.h"
 
 #define START_AGAIN "use --force instead of --resume to start again"
@@ -17,9 +20,12 @@ static bool same_option(const char *key, const json_t *before, const json_t *now
         const json_t *one = before ? before : now;
         return json_is_null(one) || json_is_false(one);
     }
-    if (strlen(key) > 1 || !json_is_string(before) || !json_is_string(now))
+    bool names_input = strlen(key) == 1 || strcmp(key, "rows") == 0;
+    for (int i = BSV_FIRST_STAGE_INPUT; i < BSV_MAX_INPUTS; i++)
+        names_input |= strcmp(key, bsv_stage_input_name(i)) == 0;
+    if (!names_input || !json_is_string(before) || !json_is_string(now))
         return json_equal(before, now);
-    /* A key of one letter names an operand. Only its path within the file is compared, because the
+    /* Of an input, only the path within the file is compared, because the
      * file is identified by its stamp and sample, and may have moved. */
     const char *paths[] = {json_string_value(before), json_string_value(now)};
     for (int i = 0; i < 2; i++)
@@ -127,6 +133,28 @@ static bsv_code take_stretch(void *context, int64_t first, const bsv_batch *batc
     return BSV_SUCCESS;
 }
 
+static bsv_code recover_items(bsv_run *run, const char *file, bsv_error *error) {
+    BSV_TRY(bsv_layout_locate(file, &run->layout, &run->output.extents, error));
+    BSV_TRY(bsv_results_scan(&run->output, &run->problem, bsv_run_items(run), true, take_stretch,
+                             run, error));
+    if (bsv_tally_items(&run->tally) + run->pending.items != bsv_run_items(run))
+        return BSV_FAIL(error, BSV_INVALID, "its /status is damaged; " START_AGAIN);
+    return BSV_SUCCESS;
+}
+
+static bsv_code recover_sums(bsv_run *run, const char *file, bool checks_input, bsv_error *error) {
+    if (bsv_recover_ranges(run, file, checks_input, error)) {
+        bsv_append(error->message, sizeof error->message, "; " START_AGAIN);
+        return error->code;
+    }
+    if (run->is_folded && bsv_run_pending_items(run) != 0)
+        return BSV_FAIL(error, BSV_INVALID, "its attribute `tally` is damaged; " START_AGAIN);
+    if (!run->is_folded && run->found == BSV_FOUND_FINISHED)
+        return BSV_FAIL(error, BSV_INVALID, "its sums are not finished; rename it to %s",
+                        run->output.partial);
+    return run->is_folded ? bsv_count_failed_sums(run, error) : BSV_SUCCESS;
+}
+
 static bsv_code examine(bsv_run *run, const char *file, bsv_error *error) {
     BSV_TRY(bsv_record_read(file, &run->earlier, error));
     BSV_TRY(bsv_record_check_format(&run->earlier, error));
@@ -135,23 +163,22 @@ static bsv_code examine(bsv_run *run, const char *file, bsv_error *error) {
     BSV_TRY(bsv_input_match_stamp(run->input, &run->identity, stamp, start_of(&run->earlier),
                                   &match, error));
     BSV_TRY(check_same_job(run, match != BSV_STAMP_DIFFERS, error));
-    BSV_TRY(bsv_layout_locate(file, &run->layout, &run->output.extents, error));
+    /* What is stored is checked against the input, unless that is the one that the last run saw.
+     * The recorded stamp is that of the first run, so the id of the last run decides. An output
+     * with a short stamp has no such id, and there the stamp decides. */
+    const bool checks_input = !bsv_lineage_has_same_input(run) && !run->job->dry_run &&
+                              !(match == BSV_STAMP_SAME && bsv_is_short_stamp(stamp));
     run->output_bytes = bsv_output_bytes(&run->output);
-    BSV_TRY(bsv_results_scan(&run->output, &run->problem, bsv_run_items(run), true, take_stretch,
-                             run, error));
-    if (bsv_tally_items(&run->tally) + run->pending.items != bsv_run_items(run))
-        return BSV_FAIL(error, BSV_INVALID, "its /status is damaged; " START_AGAIN);
+    BSV_TRY(run->problem.stages.sums ? recover_sums(run, file, checks_input, error)
+                                     : recover_items(run, file, error));
     if (run->found == BSV_FOUND_FINISHED && run->pending.items > 0)
         return BSV_FAIL(error, BSV_INVALID, "it has pending items; rename it to %s",
                         run->output.partial);
     if (run->found == BSV_FOUND_PARTIAL)
         BSV_TRY(bsv_output_continue(&run->output, bsv_record_number(&run->earlier, "forced") != 0,
                                     error));
-    /* The stored results are verified unless the input is the one that the last run saw. The
-     * recorded stamp is that of the first run, so the id of the last run decides. An output with a
-     * short stamp has no such id, and there the stamp decides. */
-    if (bsv_lineage_has_same_input(run) || (match == BSV_STAMP_SAME && bsv_is_short_stamp(stamp)) ||
-        run->job->dry_run || bsv_lineage_check_results(run, file, error) == BSV_SUCCESS)
+    if (!checks_input || (run->problem.stages.sums && !run->is_folded) ||
+        bsv_lineage_check_results(run, file, error) == BSV_SUCCESS)
         return BSV_SUCCESS;
     bsv_append(error->message, sizeof error->message, "; " START_AGAIN);
     return error->code;

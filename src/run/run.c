@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "core/summation.h"
 #include "io/matlab.h"
 #include "run/diagnosis.h"
 #include "run/pipeline.h"
@@ -23,9 +24,15 @@ static bsv_code select_items(bsv_run *run, bsv_error *error) {
                         "0 <= START <= STOP <= %" PRId64,
                         a.file, a.path, count, bsv_plural(count), count);
     }
-    const bsv_shape selected = {1, {bsv_run_items(run)}};
-    run->layout = bsv_results_layout(&run->problem, run->items.given ? &selected : batch,
-                                     bsv_names_matlab_file(run->job->output));
+    bsv_shape of_results = run->items.given ? (bsv_shape){1, {bsv_run_items(run)}} : *batch;
+    bsv_sum_geometry *geometry = &run->ranges.geometry;
+    if (run->problem.stages.sums) {
+        BSV_TRY(bsv_sum_geometry_of(run->input, run->items, geometry, error));
+        of_results = bsv_shape_of_sums(&geometry->summation, &geometry->batch);
+    }
+    run->outcome = bsv_as_summed(&run->problem);
+    run->layout =
+        bsv_results_layout(&run->outcome, &of_results, bsv_names_matlab_file(run->job->output));
     return BSV_SUCCESS;
 }
 
@@ -36,20 +43,28 @@ static bsv_code check_distinct(const bsv_run *run, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+/* While the sums of a job are folded, both its partial file and the new one exist. */
 static bsv_code check_room(bsv_run *run, bsv_error *error) {
-    const bsv_code code = bsv_output_check(&run->output, bsv_layout_bytes(&run->layout),
-                                           run->job->dry_run ? &run->output_refusal : error);
+    int64_t bytes = bsv_layout_bytes(&run->layout);
+    if (run->problem.stages.sums) {
+        bsv_layout partial = run->layout;
+        bsv_ranges_lay_out(&run->ranges, &run->problem, &partial);
+        bytes = bsv_add(bytes, bsv_layout_bytes(&partial));
+    }
+    const bsv_code code =
+        bsv_output_check(&run->output, bytes, run->job->dry_run ? &run->output_refusal : error);
     return run->job->dry_run ? BSV_SUCCESS : code;
 }
 
-/* On rank 0: sets `run->pending` to all selected items, or to those that an earlier run left. */
+/* On rank 0: sets `run->pending` to all selected items, or to those that an earlier run left. New
+ * ranges of sums have to wait for the budget. */
 static bsv_code find_work(bsv_run *run, bsv_error *error) {
     BSV_TRY(check_distinct(run, error));
     if (bsv_output_exists(&run->output) && run->job->resume) {
         BSV_TRY(bsv_input_identify(run->input, run->items, &run->identity, error));
         BSV_TRY(bsv_resume_examine(run, error));
     }
-    if (run->found != BSV_FOUND_NOTHING)
+    if (run->found != BSV_FOUND_NOTHING || run->problem.stages.sums)
         return BSV_SUCCESS;
     return bsv_pending_add(&run->pending, (bsv_block){0, bsv_run_items(run)}, error);
 }
@@ -59,6 +74,9 @@ static bsv_code share_work(bsv_run *run, bsv_error *error) {
     BSV_TRY(bsv_world_agree(world, world->rank == 0 ? find_work(run, error) : BSV_SUCCESS, error));
     bsv_world_broadcast(world, &run->found, sizeof run->found);
     bsv_world_broadcast(world, &run->tally, sizeof run->tally);
+    bsv_world_broadcast(world, &run->is_folded, sizeof run->is_folded);
+    bsv_world_broadcast(world, &run->failed_sums, sizeof run->failed_sums);
+    run->unsolved = bsv_run_pending_items(run);
     return bsv_pending_share(world, &run->pending, error);
 }
 
@@ -149,7 +167,7 @@ static bsv_code check_same_input(const bsv_run *run, bsv_error *error) {
 }
 
 static bsv_code make_budget(bsv_run *run, bsv_error *error) {
-    const int64_t own_items = bsv_ceil_div(run->pending.items, run->world->size);
+    const int64_t own_items = bsv_ceil_div(run->unsolved, run->world->size);
     return bsv_budget_make(run->job, run->input, &run->problem, run->method, &run->placement,
                            own_items, &run->budget, error);
 }
@@ -163,6 +181,8 @@ static bsv_code size_work(bsv_run *run, bsv_error *error) {
     BSV_TRY(make_budget(run, error));
     BSV_TRY(bsv_run_complete_analysis(run, error));
     BSV_TRY(make_budget(run, error));
+    if (run->problem.stages.sums && run->ranges.part_terms == 0)
+        bsv_ranges_choose(&run->ranges, &run->problem, run->budget.resources.max_items);
     if (run->world->rank == 0 && run->found == BSV_FOUND_NOTHING)
         BSV_TRY(check_room(run, error));
     /* Identifying the input reads some items, so it waits until an item is known to fit in
@@ -170,6 +190,16 @@ static bsv_code size_work(bsv_run *run, bsv_error *error) {
     return run->job->dry_run || *run->identity.sample
                ? BSV_SUCCESS
                : bsv_input_identify(run->input, run->items, &run->identity, error);
+}
+
+/* Collective: gives all ranks the ranges of rank 0, which are all pending in a new job. */
+static bsv_code share_ranges(bsv_run *run, bsv_error *error) {
+    bsv_world_broadcast(run->world, &run->ranges, sizeof run->ranges);
+    const bsv_block all = {0, bsv_range_count(&run->ranges)};
+    return bsv_world_agree(
+        run->world,
+        run->found == BSV_FOUND_NOTHING ? bsv_pending_add(&run->pending, all, error) : BSV_SUCCESS,
+        error);
 }
 
 bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *job, double start,
@@ -188,6 +218,8 @@ bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *jo
                                error);
     BSV_TRY(bsv_place(world, job, &wish, &run->placement, error));
     BSV_TRY(bsv_world_agree(world, size_work(run, error), error));
+    if (run->problem.stages.sums)
+        BSV_TRY(share_ranges(run, error));
     return check_same_input(run, error);
 }
 
@@ -208,6 +240,7 @@ static bsv_code solve_items(bsv_run *run, bsv_pipeline *pipeline, bsv_error *err
     const bsv_assignment assignment = {world,
                                        &run->output,
                                        &run->pending,
+                                       run->unsolved,
                                        run->items.start,
                                        job->time_limit > 0 ? run->start + job->time_limit : 0,
                                        run->gathers,
@@ -238,11 +271,12 @@ static bsv_code solve_items(bsv_run *run, bsv_pipeline *pipeline, bsv_error *err
 
 bsv_code bsv_run_execute(bsv_run *run, bsv_error *error) {
     const bsv_world *world = run->world;
+    const bsv_ranges *ranges = run->problem.stages.sums ? &run->ranges : NULL;
     bsv_pipeline *pipeline = NULL;
-    bsv_code code = bsv_world_agree(
-        world,
-        bsv_pipeline_create(run->input, &run->problem, run->method, &run->budget, &pipeline, error),
-        error);
+    bsv_code code = bsv_world_agree(world,
+                                    bsv_pipeline_create(run->input, &run->problem, run->method,
+                                                        &run->budget, ranges, &pipeline, error),
+                                    error);
     if (code == BSV_SUCCESS)
         code = bsv_run_open_output(run, error);
     if (code == BSV_SUCCESS)

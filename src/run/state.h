@@ -8,6 +8,7 @@
 #include "io/record.h"
 #include "run/budget.h"
 #include "run/pending.h"
+#include "run/ranges.h"
 #include "run/tally.h"
 
 /* One rank's state. bsv_run_prepare fills it, and bsv_run_execute updates it. */
@@ -20,6 +21,8 @@ typedef struct {
     bsv_options options;       /* the job's options, completed from any earlier output */
     bsv_input *input;
     bsv_problem problem;
+    bsv_problem outcome;   /* bsv_as_summed of that, whose results are those of the output */
+    bsv_ranges ranges;     /* of a job of sums */
     bsv_analysis analysis; /* of a sparse problem's pattern */
     bsv_range items;       /* the selected items of the input's flattened batch */
     bsv_layout layout;
@@ -32,7 +35,10 @@ typedef struct {
     bsv_identity identity; /* of the input */
     bsv_found found;       /* what --resume found */
     bsv_record earlier;    /* on rank 0: the attributes of what was found */
-    bsv_pending pending;   /* the items that were unsolved when this run began */
+    bsv_pending pending;   /* the items or ranges that were unsolved when this run began */
+    int64_t unsolved;      /* how many items those were */
+    bool is_folded;        /* the output holds the finished sums, and no /progress (folding.h) */
+    int64_t failed_sums;   /* then how many of them are not ok */
     int64_t id;            /* see lineage.h */
     int64_t output_bytes;  /* of the file, once there is one */
     int ranks;
@@ -46,7 +52,7 @@ typedef struct {
     double seconds;
 } bsv_run;
 
-/* Returns the number of items in the output. */
+/* Returns the number of items that the job solves. */
 static inline int64_t bsv_run_items(const bsv_run *run) {
     return run->items.stop - run->items.start;
 }

@@ -18,7 +18,9 @@ static void list_failure(bsv_tally *tally, bsv_failure failure) {
 void bsv_tally_add(bsv_tally *tally, const bsv_problem *problem, int64_t first,
                    const bsv_batch *batch) {
     const int32_t *ranks = bsv_has_rank(problem) ? batch->results[problem->rank_result] : NULL;
-    const int64_t full_rank = bsv_min(problem->operands[0].rows, problem->operands[0].columns);
+    const int64_t full_rank = problem->stages.asked.gram ? problem->stages.solved.rows
+                                                         : bsv_min(problem->operands[0].rows,
+                                                                   problem->operands[0].columns);
     for (int64_t i = 0; ranks && i < batch->count; i++)
         tally->rank_deficient += batch->status[i] == BSV_OK && ranks[i] < full_rank;
     for (int64_t i = 0; i < batch->count; i++) {

@@ -7,6 +7,7 @@
 #include "cpu/solver.h"
 #include "run/placement.h"
 #include "run/progress.h"
+#include "run/recomputation.h"
 
 #define BLOCK_BYTES (32 * BSV_MIB)
 
@@ -46,6 +47,11 @@ static bsv_code match_results(verifier *self, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+/* A residual needs the whole results of each item. */
+static bool is_recomputed(const verifier *self) {
+    return self->problem.stages.keeps || self->problem.stages.sums;
+}
+
 static bsv_code prepare(verifier *self, int threads, bsv_error *error) {
     const bsv_job *job = self->job;
     bsv_input_request request = job->input;
@@ -58,6 +64,8 @@ static bsv_code prepare(verifier *self, int threads, bsv_error *error) {
     BSV_TRY(bsv_input_open(&request, job->operation, &options, &self->input, error));
     self->problem = *bsv_input_problem(self->input);
     self->problem.options.no_check = false;
+    if (is_recomputed(self))
+        return BSV_SUCCESS;
     BSV_TRY(match_results(self, error));
     const int64_t item_bytes =
         bsv_add(bsv_batch_bytes(&self->problem, 1), bsv_input_scratch_bytes(self->input, 1));
@@ -122,6 +130,9 @@ static bsv_code run(verifier *self, bsv_verification *verification, bsv_error *e
     BSV_TRY(bsv_place(world, self->job, &(bsv_device_wish){.device = BSV_DEVICE_CPU}, &placement,
                       error));
     BSV_TRY(bsv_world_agree(world, prepare(self, placement.threads, error), error));
+    if (is_recomputed(self))
+        return bsv_recompute(world, self->job, self->results, placement.threads, verification,
+                             error);
     BSV_TRY(bsv_world_agree(world, check_share(self, error), error));
     *verification = (bsv_verification){.items = self->items.stop - self->items.start,
                                        .tolerance = self->problem.options.tolerance};

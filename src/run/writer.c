@@ -7,7 +7,7 @@
 
 static bsv_code write_piece(const bsv_writer *writer, bsv_piece piece, const void *data,
                             bsv_error *error) {
-    if (piece.dataset == bsv_results_status_dataset(writer->problem))
+    if (piece.dataset == writer->marks)
         return bsv_checkpoint_add(writer->checkpoint, piece.offset, piece.bytes, data, error);
     return bsv_output_write_bytes(writer->output, (int)piece.dataset, piece.offset, piece.bytes,
                                   data, error);
@@ -27,12 +27,12 @@ bsv_code bsv_writer_start(bsv_writer *writer, bool gathers, int64_t journal_byte
         return BSV_SUCCESS;
     if (gathers)
         BSV_TRY(bsv_allocate(BSV_LARGEST_PIECE, &writer->receiver.buffer, error));
-    return bsv_checkpoint_start(writer->output, bsv_results_status_dataset(writer->problem),
-                                journal_bytes, &writer->checkpoint, error);
+    return bsv_checkpoint_start(writer->output, writer->marks, journal_bytes, &writer->checkpoint,
+                                error);
 }
 
-static bsv_code put_dataset(const bsv_writer *writer, int dataset, int64_t first, int64_t count,
-                            const void *data, bsv_error *error) {
+bsv_code bsv_writer_put_dataset(const bsv_writer *writer, int dataset, int64_t first, int64_t count,
+                                const void *data, bsv_error *error) {
     const int64_t item_bytes = writer->output->extents.item_bytes[dataset];
     const bsv_piece whole = {first * item_bytes, count * item_bytes, dataset};
     if (writer->checkpoint)
@@ -49,10 +49,11 @@ bsv_code bsv_writer_put(const bsv_writer *writer, int64_t first, const bsv_batch
                         bsv_error *error) {
     const int status = bsv_results_status_dataset(writer->problem);
     for (int i = 0; i < writer->problem->result_count; i++)
-        BSV_TRY(put_dataset(writer, i, first, batch->count, batch->results[i], error));
+        BSV_TRY(bsv_writer_put_dataset(writer, i, first, batch->count, batch->results[i], error));
     if (batch->residual)
-        BSV_TRY(put_dataset(writer, status + 1, first, batch->count, batch->residual, error));
-    return put_dataset(writer, status, first, batch->count, batch->status, error);
+        BSV_TRY(bsv_writer_put_dataset(writer, status + 1, first, batch->count, batch->residual,
+                                       error));
+    return bsv_writer_put_dataset(writer, status, first, batch->count, batch->status, error);
 }
 
 bsv_code bsv_writer_finish(bsv_writer *writer, bsv_error *error) {

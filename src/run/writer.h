@@ -5,11 +5,12 @@
 #include "run/checkpoint.h"
 #include "run/schedule.h"
 
-/* The caller sets `problem`, `output` and `schedule`, and zeroes the rest. */
+/* The caller sets the members up to `marks`, and zeroes the rest. */
 typedef struct {
     const bsv_problem *problem;
     const bsv_output *output;
     bsv_schedule *schedule;
+    int marks;                  /* the dataset that is the checkpoint */
     bsv_checkpoint *checkpoint; /* NULL on a rank that forwards */
     bsv_receiver receiver;      /* on rank 0, writes the pieces that other ranks forward */
     bsv_error failure;          /* the receiver's first failure */
@@ -20,6 +21,11 @@ typedef struct {
  * after a failure. */
 bsv_code bsv_writer_start(bsv_writer *writer, bool gathers, int64_t journal_bytes,
                           bsv_error *error);
+
+/* Writes or forwards `count` items of one dataset, from the item `first` on. Several threads may
+ * call it at once. */
+bsv_code bsv_writer_put_dataset(const bsv_writer *writer, int dataset, int64_t first, int64_t count,
+                                const void *data, bsv_error *error);
 
 /* Writes or forwards the results of `batch`, as the output's items from `first` on. The statuses go
  * last. Several threads may call it at once. */

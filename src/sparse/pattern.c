@@ -145,6 +145,30 @@ bsv_code bsv_pattern_clean(const bsv_stored_pattern *stored, bsv_pattern *patter
     return build(gather, pattern, error);
 }
 
+/* The pattern is built again, with a move from nowhere to each diagonal entry. */
+bsv_code bsv_pattern_add_diagonal(bsv_pattern *pattern, bsv_gather *gather, bsv_error *error) {
+    enum { NOWHERE = -1 };
+    const int64_t n = bsv_min(pattern->rows, pattern->columns);
+    if (pattern->count + n > INT32_MAX)
+        return BSV_FAIL(error, BSV_INVALID, "with its diagonal, the pattern has over 2^31 entries");
+    bsv_move *moves = reallocarray(gather->moves, (size_t)(gather->count + n), sizeof *moves);
+    if (!moves)
+        return BSV_OUT_OF_MEMORY(error);
+    gather->moves = moves;
+    bsv_gather_densify(gather, pattern, false);
+    for (int64_t i = 0; i < n; i++)
+        moves[gather->count++] = (bsv_move){i * pattern->columns + i, .from = NOWHERE};
+    bsv_pattern_free(pattern);
+    *pattern = (bsv_pattern){pattern->rows, pattern->columns, .base = pattern->base};
+    BSV_TRY(build(gather, pattern, error));
+    const int64_t count = gather->count;
+    gather->count = 0;
+    for (int64_t i = 0; i < count; i++)
+        if (moves[i].from != NOWHERE)
+            moves[gather->count++] = moves[i];
+    return BSV_SUCCESS;
+}
+
 void bsv_pattern_free(bsv_pattern *pattern) {
     free(pattern->row_start);
     free(pattern->column);

@@ -36,6 +36,9 @@ typedef struct {
 bsv_code bsv_pattern_clean(const bsv_stored_pattern *stored, bsv_pattern *pattern,
                            bsv_gather *gather, bsv_error *error);
 
+/* Adds the diagonal entries that a square pattern lacks, which `gather` then leaves as zeros. */
+bsv_code bsv_pattern_add_diagonal(bsv_pattern *pattern, bsv_gather *gather, bsv_error *error);
+
 /* Frees the arrays of a pattern. */
 void bsv_pattern_free(bsv_pattern *pattern);
 

@@ -10,7 +10,7 @@ list(FILTER kernels INCLUDE REGEX "\\.cu$")
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
 
 add_library(emulator_flags INTERFACE)
-target_link_libraries(emulator_flags INTERFACE bsv_core)
+target_link_libraries(emulator_flags INTERFACE bsv_stages)
 target_include_directories(emulator_flags INTERFACE $<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_include_directories(emulator_flags SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_options(emulator_flags INTERFACE

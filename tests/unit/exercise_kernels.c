@@ -8,6 +8,7 @@
 #include "api/engine.h"
 #include "api/gpu.h"
 #include "base/system.h"
+#include "core/point_grid.h"
 #include "core/sample_grid.h"
 #include "core/sweep_sizes.h"
 #include "ops/operations.h"
@@ -286,7 +287,8 @@ static bsv_code write_grid_points(const bsv_gpu_backend *backend, double *memory
                                   bsv_error *error) {
     const bsv_point_grid grid = {2, {4, 100}};
     double last[2] = {0, 0};
-    BSV_TRY(backend->write_points(0, &(bsv_point_span){grid, grid, 51, 300, memory}, NULL, error));
+    const bsv_point_span span = bsv_span_of_grid(&grid, 51, 300, memory);
+    BSV_TRY(backend->write_points(0, &span, NULL, error));
     BSV_TRY(backend->wait(0, NULL, error));
     BSV_TRY(backend->copy(last, &memory[598], sizeof last, error));
     return last[0] == 0.75 && last[1] == 0.5

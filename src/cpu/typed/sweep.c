@@ -24,7 +24,7 @@ static void match_mirrors(const bsv_problem *problem, double noise, scalar *item
 }
 
 void TYPED(bsv_cpu_build_item)(const bsv_problem *problem, int operand, const void *stored,
-                               void *workspace, void *item) {
+                               int axis, void *workspace, void *item) {
     const bsv_sweep *sweep = problem->operands[operand].sweep;
     if (sweep->gather) {
         memset(item, 0, (size_t)problem->operands[operand].elements * sizeof(scalar));
@@ -36,7 +36,9 @@ void TYPED(bsv_cpu_build_item)(const bsv_problem *problem, int operand, const vo
     scalar *weights = workspace;
     double size = 0;
     for (int t = 0; t < count; t++) {
-        weights[t] = (scalar)bsv_sweep_weight(sweep, problem->type, stored, t);
+        weights[t] = (scalar)(axis == BSV_NO_DERIVATIVE
+                                  ? bsv_sweep_weight(sweep, problem->type, stored, t)
+                                  : bsv_sweep_weight_derivative(sweep, stored, t, axis));
         size += sweep->sizes ? largest_part(weights[t]) * sweep->sizes[t] : 0;
     }
     /* The item is cleared here, because BLAS might clear it by multiplying by 0, which keeps a NaN.
@@ -48,6 +50,6 @@ void TYPED(bsv_cpu_build_item)(const bsv_problem *problem, int operand, const vo
         BLAS(gemv)
     (CblasColMajor, CblasNoTrans, elements, count, BLAS_FACTOR(1), sweep->basis, elements, weights,
      1, BLAS_FACTOR(1), item, 1);
-    if (sweep->sizes)
+    if (sweep->sizes && axis == BSV_NO_DERIVATIVE)
         match_mirrors(problem, BSV_SWEEP_NOISE_EPSILONS * REAL_EPSILON * size, item);
 }

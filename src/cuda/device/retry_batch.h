@@ -16,8 +16,8 @@ typedef struct {
     bsv_options options;
     bsv_outcomes outcomes;
     int result_count;
-    void *results[BSV_MAX_RESULTS];
-    int64_t result_bytes[BSV_MAX_RESULTS]; /* of one item; multiples of 4 */
+    void *results[BSV_MAX_SOLVED_RESULTS];
+    int64_t result_bytes[BSV_MAX_SOLVED_RESULTS]; /* of one item; multiples of 4 */
 
     /* Each is NULL, or a flag in pinned memory that the kernel sets but never clears. */
     bool *has_failures, *needs_retry;

@@ -13,12 +13,12 @@ enum { RESIDENT_BLOCKS = 16, RESIDENT_THREADS = 512 };
 #define MOST_SCRATCH_BYTES (256 * BSV_MIB)
 
 /* Only the CPU knows the sizes of a sweep's terms, against which a condition is judged, and only
- * the CPU retries a sparse or a generalized problem. */
+ * the CPU retries a sparse or a generalized problem, or a system with its logdet. */
 static bool can_solve(const bsv_problem *problem) {
     const bsv_operand *a = &problem->operands[0];
     const bool has_b_matrix = problem->operand_count > 1 && !bsv_is_rhs(problem->operation, 1);
     return !problem->pattern && !a->has_term_sizes && !has_b_matrix &&
-           bsv_min(a->rows, a->columns) <= LARGEST_RETRIED_SIZE &&
+           !problem->options.with_logdet && bsv_min(a->rows, a->columns) <= LARGEST_RETRIED_SIZE &&
            a->elements <= MOST_RETRIED_ENTRIES;
 }
 

@@ -51,7 +51,7 @@ bsv_code bsv_retry_fetch(bsv_retry_transfer *transfer, const bsv_problem *proble
     }
     *host = lay_out(transfer, problem, (int64_t)found, &(bsv_arena){.base = transfer->pinned});
     BSV_TRY(list_retries(transfer, resident, transfer->items, stream, error));
-    for (int i = 0; i < problem->operand_count; i++) {
+    for (BSV_EACH_INPUT(i, problem)) {
         const int64_t bytes = bsv_operand_bytes(problem, i);
         if (problem->operands[i].is_shared)
             CUDA_TRY(cudaMemcpyAsync, host->operands[i], resident->operands[i], (size_t)bytes,

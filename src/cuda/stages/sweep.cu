@@ -1,8 +1,9 @@
-// The kernels before and after the matrix product that builds a sweep's items,
+// The kernels that build a sweep's items,
 //
 //     item = Σₜ wₜ·basisₜ,
 //
-// where the weight wₜ is either stored or is exp(2πi point·latticeₜ).
+// where the weight wₜ is either stored or is exp(2πi point·latticeₜ). Every sum has a fixed
+// order, so the bits of an item do not depend on the items around it.
 #include "cuda/device/block.cuh"
 #include "cuda/stages/sweep.h"
 
@@ -18,7 +19,7 @@ inline int64_t blocks_for(int64_t threads) {
 
 // Each thread computes the weight of one term for one item.
 template <class T>
-__global__ void sweep_weights(const __grid_constant__ bsv_sweep_batch batch) {
+__global__ void sweep_weights(const __grid_constant__ bsv_sweep_batch batch, int axis) {
     using Real = RealOf<T>;
     const bsv_sweep &sweep = batch.sweep;
     const int64_t item = thread_index() / sweep.terms, term = thread_index() % sweep.terms;
@@ -30,6 +31,10 @@ __global__ void sweep_weights(const __grid_constant__ bsv_sweep_batch batch) {
         double sine = 0, cosine = 0;
         sincospi(2 * bsv_sweep_turns(&sweep, point, term), &sine, &cosine);
         weight = make<T>(Real(cosine), Real(sine));
+        if (axis != BSV_NO_DERIVATIVE) {
+            const double rate = 2 * M_PI * sweep.lattice[term * sweep.axes + axis];
+            weight = make<T>(Real(-rate * sine), Real(rate * cosine));
+        }
     } else {
         weight = static_cast<const T *>(batch.stored)[thread_index()];
     }
@@ -40,6 +45,48 @@ __global__ void sweep_weights(const __grid_constant__ bsv_sweep_batch batch) {
     }
     weights[2 * thread_index()] = make<T>(real(weight));
     weights[2 * thread_index() + 1] = make<T>(imag(weight));
+}
+
+// Each thread sums one entry of several items, so that each entry of the basis that it loads serves
+// all of them.
+constexpr int ITEMS_A_THREAD = 8;
+
+template <class T>
+__global__ void sum_terms(const __grid_constant__ bsv_sweep_batch batch) {
+    const int64_t elements = int64_t(batch.items.rows) * batch.items.columns;
+    const int64_t first = thread_index() / elements * ITEMS_A_THREAD,
+                  at = thread_index() % elements;
+    if (first >= batch.items.count)
+        return;
+    const int terms = batch.weights.rows;
+    const int items = int(min(int64_t(ITEMS_A_THREAD), batch.items.count - first));
+    const T *basis = static_cast<const T *>(batch.sweep.basis) + at;
+    const T *weights = static_cast<const T *>(batch.weights.data) + first * terms;
+    T sums[ITEMS_A_THREAD] = {};
+    for (int term = 0; term < terms; term++) {
+        const T entry = basis[term * elements];
+#pragma unroll
+        for (int k = 0; k < ITEMS_A_THREAD; k++)
+            if (k < items)
+                sums[k] = mul_add(entry, weights[k * terms + term], sums[k]);
+    }
+#pragma unroll
+    for (int k = 0; k < ITEMS_A_THREAD; k++)
+        if (k < items)
+            static_cast<T *>(batch.items.data)[(first + k) * elements + at] = sums[k];
+}
+
+template <class Real>
+BSV_INLINE void divide_rcond(const bsv_outcomes &outcomes, int64_t item, double cancellation) {
+    const Real rcond = outcomes.rcond ? static_cast<Real *>(outcomes.rcond)[item] : 1;
+    record_condition(outcomes, item, Real(rcond / cancellation));
+}
+
+template <class Real>
+__global__ void apply_cancellations(const double *cancellations, bool is_shared,
+                                    bsv_outcomes outcomes, int64_t count) {
+    if (thread_index() < count)
+        divide_rcond<Real>(outcomes, thread_index(), cancellations[is_shared ? 0 : thread_index()]);
 }
 
 template <class T>
@@ -68,8 +115,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     });
 }
 
-// The GPU's version of bsv_judge_built_items. A thread block serves one item, and finds the row or
-// column whose terms are largest in relation to its built entries.
+// The GPU's version of what cpu/builder.c judges. A thread block serves one item, and finds the row
+// or column whose terms are largest in relation to its built entries.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     judge_cancellation(const __grid_constant__ bsv_sweep_batch batch, bsv_outcomes outcomes) {
@@ -95,34 +142,54 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     });
     most = block_reduce(most, Max());
     if (threadIdx.x == 0)
-        record_condition(
-            outcomes, item,
-            Real((outcomes.rcond ? static_cast<Real *>(outcomes.rcond)[item] : 1) / most));
+        divide_rcond<Real>(outcomes, item, most);
 }
 
-// Each thread does one move for one item. Several moves may have the same target.
+// Each thread has one move of one item. Moves to the same place follow each other, and the thread
+// of the first does them all, in their order.
 template <class T>
 __global__ void gather(const __grid_constant__ bsv_sweep_batch batch) {
-    using Real = RealOf<T>;
-    const int64_t item = thread_index() / batch.move_count;
-    if (item >= batch.items.count)
+    const int64_t item = thread_index() / batch.move_count,
+                  first = thread_index() % batch.move_count;
+    const int64_t to = batch.moves[first].to;
+    if (item >= batch.items.count || (first > 0 && batch.moves[first - 1].to == to))
         return;
-    const bsv_move move = batch.moves[thread_index() % batch.move_count];
-    const T value = static_cast<const T *>(batch.stored)[item * batch.sweep.terms + move.from];
-    Real *target = reinterpret_cast<Real *>(matrix_of<T>(batch.items, item).first + move.to);
-    atomicAdd(target, real(value));
-    if constexpr (Scalar<T>::is_complex)
-        atomicAdd(target + 1, imag(value) * Real(move.imaginary));
+    T sum = {};
+    for (int64_t k = first; k < batch.move_count && batch.moves[k].to == to; k++) {
+        const bsv_move move = batch.moves[k];
+        const T value = static_cast<const T *>(batch.stored)[item * batch.sweep.terms + move.from];
+        sum = sum + make<T>(real(value), imag(value) * RealOf<T>(move.imaginary));
+    }
+    matrix_of<T>(batch.items, item).first[to] = sum;
 }
 
 } // namespace bsv
 
 using namespace bsv;
 
-cudaError_t bsv_launch_sweep_weights(const bsv_sweep_batch *batch, cudaStream_t stream) {
+cudaError_t bsv_launch_sweep_weights(const bsv_sweep_batch *batch, int axis, cudaStream_t stream) {
     return with_type(batch->items.type, [&](auto zero) {
         return launch(sweep_weights<decltype(zero)>,
-                      blocks_for(batch->items.count * batch->sweep.terms), THREADS, stream, *batch);
+                      blocks_for(batch->items.count * batch->sweep.terms), THREADS, stream, *batch,
+                      axis);
+    });
+}
+
+cudaError_t bsv_launch_sum_terms(const bsv_sweep_batch *batch, cudaStream_t stream) {
+    const int64_t groups = (batch->items.count + ITEMS_A_THREAD - 1) / ITEMS_A_THREAD;
+    return with_type(batch->items.type, [&](auto zero) {
+        return launch(sum_terms<decltype(zero)>,
+                      blocks_for(groups * batch->items.rows * batch->items.columns), THREADS,
+                      stream, *batch);
+    });
+}
+
+cudaError_t bsv_launch_apply_cancellations(bsv_type type, const double *cancellations,
+                                           bool is_shared, const bsv_outcomes *outcomes,
+                                           int64_t count, cudaStream_t stream) {
+    return with_type(type, [&](auto zero) {
+        return launch(apply_cancellations<RealOf<decltype(zero)>>, blocks_for(count), THREADS,
+                      stream, cancellations, is_shared, *outcomes, count);
     });
 }
 

@@ -20,8 +20,12 @@ typedef struct {
     bsv_matrices weights, items;
 } bsv_sweep_batch;
 
-/* Computes `weights` from the stored coefficients or points. */
-cudaError_t bsv_launch_sweep_weights(const bsv_sweep_batch *batch, cudaStream_t stream);
+/* Computes `weights` from the stored coefficients or points. Unless `axis` is BSV_NO_DERIVATIVE, it
+ * computes their derivatives by that coordinate of the points. */
+cudaError_t bsv_launch_sweep_weights(const bsv_sweep_batch *batch, int axis, cudaStream_t stream);
+
+/* Computes `items` from the weights and the basis. */
+cudaError_t bsv_launch_sum_terms(const bsv_sweep_batch *batch, cudaStream_t stream);
 
 /* Makes each pair of entries aᵢⱼ and aⱼᵢ exact conjugates if they differ only by the rounding of
  * the sum (see BSV_SWEEP_NOISE_EPSILONS). The sweep must have `sizes`. */
@@ -33,6 +37,12 @@ cudaError_t bsv_launch_match_mirrors(const bsv_sweep_batch *batch, cudaStream_t 
 cudaError_t bsv_launch_judge_cancellation(const bsv_sweep_batch *batch,
                                           const bsv_outcomes *outcomes, int64_t count,
                                           cudaStream_t stream);
+
+/* Does the same with known `cancellations`, of which there is one for each item, or with
+ * `is_shared` one for all. `type` is the problem's. */
+cudaError_t bsv_launch_apply_cancellations(bsv_type type, const double *cancellations,
+                                           bool is_shared, const bsv_outcomes *outcomes,
+                                           int64_t count, cudaStream_t stream);
 
 /* Adds each stored value to the entries that `moves` name. The items must hold zeros before. */
 cudaError_t bsv_launch_gather(const bsv_sweep_batch *batch, cudaStream_t stream);

@@ -229,6 +229,14 @@ static void load_rhs(const bsv_dense_system *space, const bsv_batch *item) {
                 (inverts ? (real)(i == j) : space->b[i + j * n]) * space->row_scale[i];
 }
 
+/* Returns log det A from the factor F of R A R = F Fᴴ. */
+static double logdet_of(const bsv_dense_system *space) {
+    double sum = 0;
+    for (int64_t i = 0; i < space->n; i++)
+        sum += 2 * log((double)real_part(space->factors[i + i * space->n]) / space->row_scale[i]);
+    return sum;
+}
+
 static int64_t rhs_of(const bsv_problem *problem) {
     return problem->operands[problem->operand_count - 1].columns;
 }
@@ -253,6 +261,8 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
         load_rhs(&space, item);
         substitute(&space);
         store_matrix(problem, space.n, space.rhs_count, space.x, item->results[BSV_SYSTEM_X]);
+        if (problem->options.with_logdet)
+            *(real *)item->results[BSV_SYSTEM_LOGDET] = (real)logdet_of(&space);
         residual = item->residual ? backward_error(&space, item) : 0;
         /* Pivot growth can also cause an overflow, so only the retry calls x non-finite. */
         if (!isfinite(largest_of(space.x, space.n * space.rhs_count)))

@@ -120,6 +120,7 @@ static bsv_code solve_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
     if (problem->operand_count > 1)
         batch->b = bsv_stored_operand(problem, items, 1, false).matrices;
     batch->x = bsv_stored_result(problem, items, BSV_SYSTEM_X, batch->y.rows, batch->y.columns);
+    batch->logdet = problem->options.with_logdet ? items->results[BSV_SYSTEM_LOGDET] : NULL;
     batch->outcomes = bsv_outcomes_of(problem, items);
     if (!context->is_factored)
         BSV_TRY(bsv_staged_system_factor(state, items, error));

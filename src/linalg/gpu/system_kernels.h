@@ -38,6 +38,7 @@ typedef struct {
     bsv_assumption assume;
     int32_t *places;          /* the position of each row after pivoting; NULL without pivoting */
     bsv_matrices b, x;        /* as stored; a `b` without data is the identity */
+    void *logdet;             /* receives log det A of a Cholesky factorization, or is NULL */
     bsv_matrices y, products; /* workspace for Y and for (R A C) Y */
     bsv_outcomes outcomes;
 } bsv_staged_solve;

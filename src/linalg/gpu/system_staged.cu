@@ -94,6 +94,17 @@ BSV_INLINE int diagnose(const StagedSystem<T> &system) {
     return status_of_trusted(batch.outcomes, steps < n, properties.rcond);
 }
 
+// Stores log det A from the factor F of R A R = F Fᴴ.
+template <class T>
+BSV_INLINE void store_logdet(const StagedSystem<T> &system, int64_t item, bool is_solved) {
+    const Stored<T> factor = matrix_of<T>(system.batch.a.matrices, system.owner);
+    const double logdet = reduce_indices(system.n, Sum(), [&](int i) {
+        return 2 * log(double(real(factor(i, i))) / system.row_scale[i]);
+    });
+    if (threadIdx.x == 0)
+        static_cast<RealOf<T> *>(system.batch.logdet)[item] = RealOf<T>(is_solved ? logdet : NAN);
+}
+
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     store_solutions(const __grid_constant__ bsv_staged_solve batch) {
@@ -133,6 +144,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
         status = diagnose(system);
     if (status != BSV_OK)
         fill_with_nan<T>(batch.x, item);
+    if (batch.logdet)
+        store_logdet(system, item, status == BSV_OK);
     if (threadIdx.x != 0)
         return;
     batch.outcomes.status[item] = status;

@@ -191,6 +191,15 @@ static double residual_of(const workspace *space, const bsv_batch *item) {
     return residual;
 }
 
+/* Returns log det A from the factor F of R A R = F Fᴴ. */
+static double logdet_of(const bsv_system *system) {
+    const int64_t n = system->columns.n;
+    double sum = 0;
+    for (int64_t i = 0; i < n; i++)
+        sum += 2 * log(ldexp(real_part(system->factors[i + i * n]), -system->row_power[i]));
+    return sum;
+}
+
 static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
                          void *memory, bsv_error *error) {
     (void)variant;
@@ -202,6 +211,8 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
         status = BSV_NONFINITE;
     if (bsv_keeps_results(problem, status) && !solve_rhs(&space, item))
         status = BSV_NONFINITE;
+    if (bsv_keeps_results(problem, status) && problem->options.with_logdet)
+        store_real_at(problem, item->results[BSV_SYSTEM_LOGDET], 0, logdet_of(&space.system));
     const bool checks = bsv_keeps_results(problem, status) && (item->residual || problem->pattern);
     bsv_store_rcond(problem, item, space.system.properties->rcond);
     bsv_conclude(problem, item, status, checks ? residual_of(&space, item) : 0);

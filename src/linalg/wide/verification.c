@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/sweep_weights.h"
+#include "stages/queue.h"
 
 static bool has_condition(const bsv_problem *problem) {
     return bsv_inverted_operand(problem) >= 0 && !bsv_has_rank(problem);
@@ -39,12 +40,28 @@ int64_t TYPED(bsv_verifier_bytes)(const bsv_problem *problem, int variant) {
     return arena.used;
 }
 
+/* Returns the size of the first term of the built A, which is its source times the scale. `size` is
+ * that of the terms of a sweep, or 0. A stored source needs a size only if other terms may cancel
+ * it. */
+static double size_once_built(const bsv_problem *problem, const bsv_batch *item, double size) {
+    const bsv_stage_options *asked = &problem->stages.asked;
+    const bsv_operand *a = &problem->operands[0];
+    if (!a->sweep && bsv_adds_to_a(problem) && bsv_triangle_read(problem, 0) == BSV_UPLO_BOTH)
+        size = largest_of(item->operands[0], a->elements);
+    if (asked->gram)
+        size *= size * (double)(asked->gram == BSV_GRAM_ROWS ? a->columns : a->rows);
+    const bsv_factor scale = {
+        bsv_input_items(problem, item, BSV_SCALE),
+        {asked->scale.is_number ? asked->scale.real : 1, asked->scale.imaginary}};
+    return size * bsv_size(bsv_factor_of(&scale, 0));
+}
+
 /* The rounding error of a sweep's sum is about eps·Σ |wₜ| max|basisₜ|, however much its terms
  * cancel. */
-void TYPED(bsv_verifier_weigh_terms)(const bsv_problem *problem, const bsv_batch *item,
-                                     void *memory) {
+void TYPED(bsv_verifier_weigh_terms)(const bsv_problem *problem, const bsv_problem *solved,
+                                     const bsv_batch *item, void *memory) {
     bsv_arena arena = bsv_arena_at(memory);
-    double *sizes = TYPED(bsv_verifier_lay_out)(problem, item, &arena).term_sizes;
+    double *sizes = TYPED(bsv_verifier_lay_out)(solved, item, &arena).term_sizes;
     for (int i = 0; i < problem->operand_count; i++) {
         const bsv_sweep *sweep = problem->operands[i].sweep;
         const int64_t count = problem->operands[i].elements;
@@ -54,6 +71,8 @@ void TYPED(bsv_verifier_weigh_terms)(const bsv_problem *problem, const bsv_batch
                 largest_part((scalar)bsv_sweep_weight(sweep, problem->type, item->operands[i], t)) *
                 largest_of((const scalar *)sweep->basis + t * count, count);
     }
+    if (problem->stages.builds)
+        sizes[0] = size_once_built(problem, item, sizes[0]);
 }
 
 double TYPED(bsv_verifier_cancellation_of)(const bsv_verifier *space, int operand) {

@@ -10,7 +10,7 @@ typedef struct {
     const bsv_problem *problem;
     const bsv_batch *item;
     int64_t m, n;
-    double *term_sizes; /* for each operand: Σ |wₜ| max|basisₜ| if it is a sweep, else 0 */
+    double *term_sizes; /* for each operand: the size of the terms that it sums, or 0 */
     scalar *a;          /* the scaled A, or its stored values if it is sparse */
     /* Scratch. Each has room for a matrix of A's size, or for only one vector if the operation
      * takes right-hand sides. A vector has max(m, n) numbers. */
@@ -30,8 +30,8 @@ int64_t TYPED(bsv_verifier_bytes)(const bsv_problem *problem, int variant);
 
 /* Sets `term_sizes` in the workspace `memory` from the item's coefficients. It is called before the
  * item is built from its terms. */
-void TYPED(bsv_verifier_weigh_terms)(const bsv_problem *problem, const bsv_batch *item,
-                                     void *memory);
+void TYPED(bsv_verifier_weigh_terms)(const bsv_problem *problem, const bsv_problem *solved,
+                                     const bsv_batch *item, void *memory);
 
 /* Records `residual` in the item, which becomes inaccurate if that is above the tolerance.
  * Otherwise any rcond is computed again as in the retry, and the item becomes ill-conditioned if

@@ -41,9 +41,13 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
                         "0 <= LO < HI <= %" PRId64 ", where a negative end counts back from there",
                         n, bsv_plural(n), n);
     const int64_t k = subset->stop - subset->start;
-    bsv_define_vector_result(problem, "eigenvalues", bsv_type_real(problem->type), k);
-    if (!problem->options.values_only)
-        bsv_define_matrix_result(problem, "eigenvectors", n, k);
+    bsv_define_vector_result(problem, "eigenvalues", bsv_type_real(problem->type), k)->role =
+        BSV_VALUES;
+    if (!problem->options.values_only) {
+        bsv_result *vectors = bsv_define_matrix_result(problem, "eigenvectors", n, k);
+        vectors->role = BSV_VECTORS_IN_COLUMNS;
+        vectors->has_rows = true;
+    }
     bsv_define_least_rcond(problem);
     bsv_define_work(problem, problem->options.values_only ? 2 : 10);
     return BSV_SUCCESS;
@@ -78,14 +82,18 @@ static const bsv_method methods[] = {
 const bsv_operation bsv_eigh_operation = {
     .name = "eigh",
     .summary = "eigenvalues and eigenvectors of Hermitian or real symmetric matrices",
-    .examples = "  batchsolve eigh in.h5 out.h5\n"
-                "  mpirun -n 4 batchsolve eigh in.h5 out.h5 --a /hamiltonian --subset 0:4\n"
-                "  batchsolve eigh in.h5 out.h5 --a /H --b /overlap\n"
-                "  batchsolve eigh in.h5 bands.h5 --values-only --precision single --json\n",
-    .own_options = (const char *const[]){"values-only", "subset", "uplo", "phase", "b", NULL},
+    .examples =
+        "  batchsolve eigh in.h5 out.h5\n"
+        "  mpirun -n 4 batchsolve eigh in.h5 out.h5 --a /hamiltonian --subset 0:4\n"
+        "  batchsolve eigh in.h5 out.h5 --a /H --b /overlap\n"
+        "  batchsolve eigh in.h5 bands.h5 --values-only --precision single --json\n"
+        "  batchsolve eigh si.h5 dos.h5 --grid 64x64x64 --project basis --histogram -7:17:1200\n",
+    .own_options = (const char *const[]){"values-only", "subset", "uplo", "phase", "b", "rows",
+                                         "project", "derivatives", "histogram", "broadening", NULL},
     .operands = {{"A", .option = "a"}, {"B", .option = "b", .is_optional = true}},
     .needs_square = true,
     .is_hermitian = true,
+    .solves_subsets = true,
     .inverted = "B",
     .define = define,
     .methods = methods,

@@ -14,7 +14,8 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
                        bsv_error *error) {
     BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     bsv_define_matrix_result(problem, "inverse", problem->operands[0].rows,
-                             problem->operands[0].rows);
+                             problem->operands[0].rows)
+        ->has_rows = true;
     return bsv_define_square_system(problem, error);
 }
 
@@ -35,7 +36,8 @@ const bsv_operation bsv_inv_operation = {
     .summary = "the inverse of square matrices",
     .examples = "  batchsolve inv in.h5 out.h5\n"
                 "  batchsolve inv in.h5 out.h5 --assume spd --uplo lower\n",
-    .own_options = (const char *const[]){"assume", "uplo", "rcond", "keep-ill-conditioned", NULL},
+    .own_options =
+        (const char *const[]){"assume", "uplo", "rcond", "keep-ill-conditioned", "rows", NULL},
     .operands = {{"A", .option = "a"}},
     .needs_square = true,
     .inverted = "A",

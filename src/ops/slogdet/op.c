@@ -26,7 +26,8 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
                        bsv_error *error) {
     BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     bsv_define_scalar_result(problem, "sign", problem->type);
-    bsv_define_scalar_result(problem, "logabsdet", bsv_type_real(problem->type));
+    bsv_define_scalar_result(problem, "logabsdet", bsv_type_real(problem->type))->may_be_infinite =
+        true;
     BSV_TRY(bsv_define_square_system(problem, error));
     bsv_define_work(problem, 1);
     return BSV_SUCCESS;

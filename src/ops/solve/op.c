@@ -16,6 +16,8 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
                        bsv_error *error) {
     BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     BSV_TRY(bsv_define_system(problem, stored, batch, error));
+    if (problem->options.with_logdet)
+        bsv_define_scalar_result(problem, "logdet", bsv_type_real(problem->type));
     return bsv_define_square_system(problem, error);
 }
 
@@ -52,6 +54,10 @@ static bsv_code choose_pivots(bsv_analysis *analysis, const bsv_analysis_input *
                              error);
 }
 
+static const char *why_not_fused(const bsv_problem *problem) {
+    return problem->options.with_logdet ? "gives no logdet" : bsv_why_not_shared(problem);
+}
+
 static const bsv_method methods[] = {
     {"dense", "expanded, for cuBLAS's pivoted LU", BSV_DEVICE_GPU, .is_sparse = true,
      .max_size = LARGEST_EXPANDED_SIZE, .suits = fills_in, .gpu_bytes = expanded_bytes},
@@ -65,7 +71,7 @@ static const bsv_method methods[] = {
     {"klu", "SuiteSparse's KLU, threaded over items", BSV_DEVICE_CPU, .is_sparse = true,
      .cpu = klu},
     {"fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
-     .max_size = BSV_FUSED_MAX_SIZE, .why_not = bsv_why_not_shared},
+     .max_size = BSV_FUSED_MAX_SIZE, .why_not = why_not_fused},
     {"block", "our own kernels, a block of threads for each dense matrix", BSV_DEVICE_GPU,
      .max_size = BSV_BLOCK_MAX_SIZE},
     {"cusolver", "cuSOLVER and cuBLAS, for dense matrices", BSV_DEVICE_GPU,
@@ -82,8 +88,8 @@ const bsv_operation bsv_solve_operation = {
     .examples = "  batchsolve solve in.h5 out.h5\n"
                 "  mpirun -n 4 batchsolve solve in.h5 out.h5 --a /K --b loads.h5:/f --uplo lower\n"
                 "  batchsolve solve in.h5 out.h5 --assume spd --dry-run\n",
-    .own_options =
-        (const char *const[]){"b", "assume", "uplo", "rcond", "keep-ill-conditioned", NULL},
+    .own_options = (const char *const[]){"b", "assume", "uplo", "rcond", "keep-ill-conditioned",
+                                         "rows", "quadratic", NULL},
     .operands = {{"A", .option = "a"}, {"b", .option = "b", .is_rhs = true}},
     .needs_square = true,
     .factorization = BSV_SPARSE_LU,

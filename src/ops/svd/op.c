@@ -16,11 +16,13 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
     const int64_t m = problem->operands[0].rows, n = problem->operands[0].columns,
                   k = bsv_min(m, n);
     bsv_result *values = bsv_define_vector_result(problem, "S", bsv_type_real(problem->type), k);
+    values->role = BSV_VALUES;
     if (!problem->options.values_only) {
-        /* Callers get U first, as from NumPy. */
-        bsv_define_matrix_result(problem, "U", m, k)->place = 0;
+        bsv_result *left = bsv_define_matrix_result(problem, "U", m, k);
+        left->role = BSV_VECTORS_IN_COLUMNS;
+        left->place = 0; /* callers get U first, as from NumPy */
         values->place = 1;
-        bsv_define_matrix_result(problem, "Vh", k, n);
+        bsv_define_matrix_result(problem, "Vh", k, n)->role = BSV_VECTORS_IN_ROWS;
     }
     bsv_define_work(problem, problem->options.values_only ? 4 : 20);
     return BSV_SUCCESS;
@@ -43,7 +45,8 @@ const bsv_operation bsv_svd_operation = {
     .summary = "the thin singular value decomposition, A = U S Vh",
     .examples = "  batchsolve svd in.h5 out.h5\n"
                 "  batchsolve svd in.h5 out.h5 --values-only\n",
-    .own_options = (const char *const[]){"values-only", "phase", NULL},
+    .own_options =
+        (const char *const[]){"values-only", "subset", "phase", "histogram", "broadening", NULL},
     .operands = {{"A", .option = "a"}},
     .define = define,
     .methods = methods,

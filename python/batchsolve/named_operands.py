@@ -1,18 +1,21 @@
-"""From operands among which is a sweep to the inputs of a plan."""
+"""From a call with a sweep, or with options that are arrays, to the inputs of a plan."""
 
 import functools
 import operator
 from dataclasses import dataclass
 from typing import Any
 
+import scipy.sparse
+
 from .arrays import IS_COMPLEX, IS_DOUBLE, NUMPY, TYPES, Library, library_of
 from .operands import Arranged, Pattern, pattern_of
-from .options import option_text
+from .options import Options, option_text
 from .sparse import as_csr
 from .sweep import Sweep
 
 _FLOAT64 = TYPES.index("float64")
 _ON_HOST, _OF_POINTS = ("basis", "lattice"), ("lattice", "points")
+_BUILD_A = ("scale", "shift", "offset")
 
 
 @dataclass
@@ -31,9 +34,10 @@ class _Operand:
 def _take(name: str, value: Any) -> _Operand:
     parts = {"basis": value.basis, **value.weights()} if isinstance(value, Sweep) else {"": value}
     first = next(iter(parts))
-    if sparse := as_csr(parts[first]):
+    is_one_sparse_b = name == "b" and scipy.sparse.issparse(value)  # which `take` makes dense
+    if sparse := None if is_one_sparse_b else as_csr(parts[first]):
         if name == "b":
-            raise TypeError("beside a sweep, b and its basis must be dense")
+            raise TypeError("b and its basis must be dense, or b one sparse matrix")
         parts[first] = sparse.data
     arrays = {part: library_of(each).take(part or name, each) for part, each in parts.items()}
     if any(
@@ -78,18 +82,27 @@ def _input(operand: _Operand, prefix: str, library: Library, common: int) -> Any
     return {prefix + name: convert(name, array) for name, array in operand.arrays.items()}
 
 
-def arrange_sweeps(a: Any, b: Any) -> Arranged:
-    """Does what `arrange` does, if a or b is a Sweep."""
+def arrange_named(a: Any, b: Any, options: Options) -> Arranged:
+    """Does what `arrange` does. The arrays of the options follow the operands, and keep their own
+    types. Those from which A is built count towards the common type."""
     operands = [_take("a", a), *([] if b is None else [_take("b", b)])]
-    library = _library_of_items(operands)
+    named = {name: library_of(each).take(name, each) for name, each in options.arrays.items()}
+    library = _library_of_items([*operands, _Operand(named, None)])
+    types = {name: library.type_of(array.dtype) for name, array in named.items()}
     common = functools.reduce(
-        operator.or_, (each for operand in operands for each in operand.types())
+        operator.or_,
+        [each for operand in operands for each in operand.types()],
     )
-    common |= IS_COMPLEX * any("lattice" in operand.arrays for operand in operands)
-    inputs = (
+    for name in _BUILD_A:
+        common |= types.get(name, 0)
+    if options.makes_complex or any("lattice" in operand.arrays for operand in operands):
+        common |= IS_COMPLEX
+    inputs = [
         _input(each, prefix, library, common)
         for each, prefix in zip(operands, ["", "B/"], strict=False)
-    )
+    ]
+    if named:
+        inputs.append({name: library.convert(array, types[name]) for name, array in named.items()})
     widened = (any((common ^ own) & IS_DOUBLE for own in each.types()) for each in operands)
     return library, tuple(inputs), operands[0].pattern, tuple(widened)
 

@@ -1,0 +1,217 @@
+#include "stages/build.h"
+
+#include "core/operation.h"
+
+bsv_stage_tables bsv_host_tables(const bsv_problem *problem) {
+    const bsv_pattern *pattern = problem->pattern;
+    const bsv_sweep *sweep = problem->operands[0].sweep;
+    bsv_stage_tables tables = {.rows = problem->stages.rows};
+    if (pattern)
+        tables.pattern = (bsv_entry_lists){pattern->row_start, pattern->column,
+                                           pattern->column_start, pattern->row, pattern->position};
+    if (sweep) {
+        tables.basis = sweep->basis;
+        tables.entry_sizes = sweep->entry_sizes;
+    }
+    return tables;
+}
+
+static bsv_type wide_type(const bsv_problem *problem) {
+    return bsv_type_of(bsv_type_is_complex(problem->type), true);
+}
+
+/* Whether A is a sum of terms. The gather of a sparse matrix only has the form of a sweep. */
+static bool is_sweep(const bsv_problem *problem) {
+    return problem->operands[0].sweep && !problem->operands[0].sweep->gather;
+}
+
+/* Whether anything reads the sizes of the terms of A. The groups of eigenvalues do. */
+static bool needs_sizes(const bsv_build_stage *stage) {
+    const bsv_stages *stages = &stage->problem->stages;
+    return stages->builds || stages->asked.project || stages->asked.derivatives ||
+           stage->problem->operands[BSV_PROJECT].is_given;
+}
+
+/* Whether the stage makes an operand other than A whole from one of its triangles. */
+static bool completes(const bsv_build_stage *stage, int operand) {
+    return stage->problem->options.uplo != stage->solved->options.uplo &&
+           !bsv_is_rhs(stage->problem->operation, operand);
+}
+
+bsv_build_stage bsv_build_stage_lay_out(const bsv_problem *problem, const bsv_problem *solved,
+                                        int64_t capacity, bool for_term_sizes, bsv_arena *arena) {
+    bsv_build_stage stage = {problem, .solved = solved};
+    const bsv_operand *stored = &problem->operands[0], *a = &solved->operands[0];
+    const int64_t sources = stored->is_shared ? 1 : capacity, count = a->is_shared ? 1 : capacity;
+    const int64_t real = sizeof(double), wide = bsv_type_size(wide_type(problem));
+    if (!needs_sizes(&stage))
+        return stage;
+    if (is_sweep(problem) && stored->sweep->axes == 0)
+        stage.sweep_sizes = bsv_arena_take(arena, bsv_mul(sources, stored->elements), real);
+    stage.row_sizes = bsv_arena_take(arena, bsv_mul(count, a->rows), real);
+    if (!problem->stages.builds)
+        return stage;
+    for (int i = 0; i < solved->operand_count; i++)
+        if (i == 0 || completes(&stage, i))
+            stage.built[i] = bsv_arena_take(arena, bsv_operand_span(solved, i, capacity), 1);
+    if (problem->stages.asked.gram) {
+        stage.wide_data = bsv_arena_take(arena, bsv_mul(sources, stored->elements), wide);
+        stage.gram = bsv_arena_take(arena, bsv_mul(sources, a->elements), wide);
+        if (is_sweep(problem))
+            stage.gram_sizes = bsv_arena_take(arena, bsv_mul(sources, a->elements), real);
+    }
+    if (a->has_term_sizes && for_term_sizes) {
+        stage.term_sizes = bsv_arena_take(arena, bsv_operand_span(solved, 0, capacity), 1);
+    } else if (a->has_term_sizes) {
+        stage.cancellations = bsv_arena_take(arena, count, real);
+        stage.ratios = bsv_arena_take(arena, bsv_mul(count, a->rows + a->columns), real);
+    }
+    return stage;
+}
+
+/* Returns the sizes of the terms of each entry of a sweep. Those of a lattice serve every item. */
+static bsv_items size_sweep(const bsv_build_stage *stage, const bsv_batch *given,
+                            bsv_queue *queue) {
+    const bsv_problem *problem = stage->problem;
+    const bsv_operand *a = &problem->operands[0];
+    bsv_items sizes = bsv_input_like(problem, 0, stage->sweep_sizes, BSV_FLOAT64);
+    if (a->sweep->axes > 0) {
+        sizes.data = (void *)stage->tables.entry_sizes;
+        sizes.item_step = 0;
+        return sizes;
+    }
+    const bsv_size_sweep_job job = {
+        bsv_packed_items(given->operands[0], problem->type, 1, a->sweep->terms, false),
+        bsv_packed_items(stage->tables.basis, problem->type, 1, a->elements, false),
+        bsv_packed_items(stage->sweep_sizes, BSV_FLOAT64, 1, a->elements, false), a->sweep->terms,
+        1 + a->sweep->is_split};
+    BSV_QUEUE(queue, size_sweep, bsv_distinct(&sizes, given->count), 1, a->elements,
+              .size_sweep = job);
+    return sizes;
+}
+
+/* Replaces the source X of the job's recipe by its Gram matrix. */
+static void multiply_data(const bsv_build_stage *stage, int64_t count, bsv_build_job *job,
+                          bsv_queue *queue) {
+    const bsv_problem *problem = stage->problem;
+    const bsv_operand *x = &problem->operands[0];
+    const bool of_rows = problem->stages.asked.gram == BSV_GRAM_ROWS;
+    bsv_recipe *recipe = &job->recipe;
+    const int64_t n = recipe->rows;
+    count = bsv_distinct(&recipe->source, count);
+    const bsv_items data =
+        bsv_for_product(queue, recipe->source, count, (bsv_matrix_size){x->rows, x->columns},
+                        BSV_UPLO_BOTH, wide_type(problem), stage->wide_data);
+    job->data = of_rows ? data : bsv_transposed(data);
+    job->data_length = of_rows ? x->columns : x->rows;
+    recipe->source = bsv_packed_items(stage->gram, data.type, n, n, false);
+    if (x->is_shared)
+        recipe->source.item_step = 0;
+    recipe->mirrored = BSV_UPLO_LOWER; /* which makes the matrix exactly Hermitian */
+    BSV_QUEUE(queue, multiply, count, n, n,
+              .multiply = {data, data, recipe->source, !of_rows, of_rows, job->data_length});
+    if (!recipe->source_sizes.data)
+        return;
+    const bsv_items data_sizes =
+        of_rows ? recipe->source_sizes : bsv_transposed(recipe->source_sizes);
+    recipe->source_sizes = recipe->source;
+    recipe->source_sizes.data = stage->gram_sizes;
+    recipe->source_sizes.type = BSV_FLOAT64;
+    BSV_QUEUE(queue, size_gram, count, n, n,
+              .size_gram = {job->data, data_sizes, recipe->source_sizes, job->data_length});
+}
+
+static bsv_factor factor_of(const bsv_problem *problem, const bsv_batch *given, int input,
+                            const bsv_number_or_path *asked, double otherwise) {
+    return (bsv_factor){bsv_input_items(problem, given, input),
+                        {asked->is_number ? asked->real : otherwise, asked->imaginary}};
+}
+
+static bsv_recipe recipe_of(const bsv_build_stage *stage, const bsv_batch *given,
+                            const bsv_batch *solved) {
+    const bsv_problem *problem = stage->problem;
+    const bsv_stage_options *asked = &problem->stages.asked;
+    const bool is_triangular = problem->options.assume >= BSV_ASSUME_LOWER;
+    /* A sparse triangle was completed as it was gathered. */
+    return (bsv_recipe){.rows = stage->solved->operands[0].rows,
+                        .columns = stage->solved->operands[0].columns,
+                        .pattern = stage->tables.pattern,
+                        .source = bsv_input_items(problem, solved, 0),
+                        .mirrored = problem->pattern ? BSV_UPLO_BOTH : problem->options.uplo,
+                        .triangle = is_triangular ? bsv_triangle_read(problem, 0) : BSV_UPLO_BOTH,
+                        .scale = factor_of(problem, given, BSV_SCALE, &asked->scale, 1),
+                        .shift = factor_of(problem, given, BSV_SHIFT, &asked->shift, 0),
+                        .offset = bsv_input_items(problem, given, BSV_OFFSET)};
+}
+
+static bool is_scaled(const bsv_problem *problem) {
+    return problem->stages.asked.scale.is_number || problem->operands[BSV_SCALE].is_given;
+}
+
+static void build_entries(const bsv_problem *problem, const bsv_build_job *job, int64_t count,
+                          bsv_queue *queue) {
+    const bsv_recipe *recipe = &job->recipe;
+    const bool only_shifts = !is_scaled(problem) && !recipe->offset.data &&
+                             !recipe->source_sizes.data && recipe->mirrored == BSV_UPLO_BOTH &&
+                             !job->sizes.data;
+    if (problem->pattern) {
+        BSV_QUEUE(queue, build_sparse, count, 1, recipe->rows, .build = *job);
+    } else if (only_shifts) {
+        BSV_QUEUE(queue, copy, count, recipe->rows, recipe->columns,
+                  .copy = {recipe->source, .to = job->built});
+        BSV_QUEUE(queue, build_diagonal, count, 1, recipe->rows, .build = *job);
+    } else {
+        BSV_QUEUE(queue, build_dense, count, recipe->rows, recipe->columns, .build = *job);
+    }
+    if (is_scaled(problem) || job->data.data)
+        BSV_QUEUE(queue, catch_underflow, count, 1, recipe->rows + recipe->columns, .build = *job);
+}
+
+static void build_a(const bsv_build_stage *stage, int64_t items, bsv_build_job *job,
+                    bsv_queue *queue) {
+    job->built = bsv_input_like(stage->solved, 0, stage->built[0], stage->solved->type);
+    job->sizes = bsv_input_like(stage->solved, 0, stage->term_sizes, stage->solved->type);
+    job->cancellations = stage->cancellations;
+    job->row_sizes = stage->row_sizes;
+    job->ratios = stage->ratios;
+    const int64_t count = bsv_distinct(&job->built, items);
+    if (job->cancellations)
+        BSV_QUEUE(queue, fill, count, 1, 1,
+                  .fill = {bsv_packed_items(job->cancellations, BSV_FLOAT64, 1, 1, false), 1});
+    build_entries(stage->problem, job, count, queue);
+    if (!job->cancellations)
+        return;
+    BSV_QUEUE(queue, measure_row, count, 1, job->recipe.rows, .build = *job);
+    BSV_QUEUE(queue, measure_column, count, 1, job->recipe.columns, .build = *job);
+    BSV_QUEUE(queue, find_cancellation, count, 1, 1, .build = *job);
+}
+
+bsv_code bsv_build(bsv_build_stage *stage, const bsv_batch *given, bsv_batch *solved,
+                   bsv_queue *queue) {
+    const bsv_problem *problem = stage->problem;
+    if (!needs_sizes(stage))
+        return BSV_SUCCESS;
+    bsv_build_job job = {.recipe = recipe_of(stage, given, solved)};
+    if (is_sweep(problem))
+        job.recipe.source_sizes = size_sweep(stage, given, queue);
+    if (problem->stages.asked.gram)
+        multiply_data(stage, given->count, &job, queue);
+    stage->recipe = job.recipe;
+    if (!problem->stages.builds)
+        return queue->code;
+    build_a(stage, given->count, &job, queue);
+    solved->operands[0] = stage->built[0];
+    if (stage->term_sizes)
+        solved->term_sizes = stage->term_sizes;
+    for (int i = 1; i < problem->operand_count; i++) {
+        if (!completes(stage, i))
+            continue;
+        const bsv_items triangle = bsv_input_items(problem, solved, i);
+        solved->operands[i] = stage->built[i];
+        BSV_QUEUE(
+            queue, copy, bsv_distinct(&triangle, given->count), problem->operands[i].rows,
+            problem->operands[i].columns,
+            .copy = {triangle, bsv_input_items(problem, solved, i), .uplo = problem->options.uplo});
+    }
+    return queue->code;
+}

@@ -1,0 +1,260 @@
+/* The steps of the building stage. It makes the matrix
+ *
+ *     A = scale·source + shift·I + offset,
+ *
+ * where the source is a stored matrix, an item of a sweep, or the Gram matrix of one of those. A is
+ * known only to within eps times the sizes of its terms,
+ *
+ *     S = |scale|·|source| + |shift|·I + |offset|,
+ *
+ * so its condition is judged against S, as that of a sweep is (core/sweep_sizes.h). This file is
+ * plain C, so that the kernels can include it. */
+#pragma once
+
+#include <float.h>
+
+#include "stages/items.h"
+
+/* A number for each item, or `value` for all of them if there is no array. */
+typedef struct {
+    bsv_items items;
+    bsv_number value;
+} bsv_factor;
+
+BSV_ANYWHERE bsv_number bsv_factor_of(const bsv_factor *factor, int64_t item) {
+    return factor->items.data ? bsv_load(&factor->items, item, 0, 0) : factor->value;
+}
+
+/* The lists of a bsv_pattern, or NULL for a dense matrix. */
+typedef struct {
+    const int32_t *row_start, *column, *column_start, *row, *position;
+} bsv_entry_lists;
+
+/* All that A is made of. The values of a sparse matrix count as one row, whose row_step is 0. */
+typedef struct {
+    int64_t rows, columns;
+    bsv_entry_lists pattern;
+    bsv_items source;
+    bsv_items source_sizes; /* if the source is itself a sum; otherwise it has no data */
+    bsv_uplo mirrored;      /* the triangle of the source that stands for a Hermitian matrix */
+    bsv_uplo triangle;      /* the triangle of A outside of which it is zero */
+    bsv_factor scale, shift;
+    bsv_items offset;
+} bsv_recipe;
+
+/* An entry of A. `stored_column` is `column` if A is dense, and else the index of its value. */
+typedef struct {
+    int64_t row, column, stored_column;
+} bsv_entry;
+
+/* A line is a row or a column. The lines from 0 are the rows, and the columns follow. */
+typedef struct {
+    bool is_row;
+    int64_t index, first, stop; /* its entries have the numbers from `first` up to `stop` */
+} bsv_line;
+
+BSV_ANYWHERE bsv_line bsv_line_of(const bsv_recipe *recipe, int64_t number) {
+    const bool is_row = number < recipe->rows;
+    bsv_line line = {is_row, is_row ? number : number - recipe->rows, 0,
+                     is_row ? recipe->columns : recipe->rows};
+    const int32_t *start = is_row ? recipe->pattern.row_start : recipe->pattern.column_start;
+    if (start) {
+        line.first = start[line.index];
+        line.stop = start[line.index + 1];
+    }
+    return line;
+}
+
+BSV_ANYWHERE bsv_entry bsv_entry_of(const bsv_recipe *recipe, bsv_line line, int64_t k) {
+    bsv_entry entry = {line.is_row ? line.index : k, line.is_row ? k : line.index, 0};
+    entry.stored_column = entry.column;
+    if (recipe->pattern.row_start && line.is_row) {
+        entry.column = recipe->pattern.column[k];
+    } else if (recipe->pattern.row_start) {
+        entry.row = recipe->pattern.row[k];
+        entry.stored_column = recipe->pattern.position[k];
+    }
+    return entry;
+}
+
+BSV_ANYWHERE bool bsv_is_outside(const bsv_recipe *recipe, bsv_entry entry) {
+    return recipe->triangle != BSV_UPLO_BOTH && entry.row != entry.column &&
+           (entry.row > entry.column) != (recipe->triangle == BSV_UPLO_LOWER);
+}
+
+/* An entry of A, and that of S. */
+typedef struct {
+    bsv_number value;
+    double size;
+} bsv_built_entry;
+
+BSV_ANYWHERE bsv_built_entry bsv_build_entry(const bsv_recipe *recipe, int64_t item,
+                                             bsv_entry entry) {
+    bsv_built_entry built = {{0, 0}, 0};
+    if (bsv_is_outside(recipe, entry))
+        return built;
+    const bsv_number scale = bsv_factor_of(&recipe->scale, item);
+    built.value = bsv_times(scale, bsv_load_mirrored(&recipe->source, recipe->mirrored, item,
+                                                     entry.row, entry.stored_column));
+    built.size = bsv_size(built.value);
+    if (recipe->source_sizes.data)
+        built.size = bsv_size(scale) * bsv_load_mirrored(&recipe->source_sizes, recipe->mirrored,
+                                                         item, entry.row, entry.stored_column)
+                                           .re;
+    if (recipe->offset.data) {
+        const bsv_number offset = bsv_load(&recipe->offset, item, entry.row, entry.column);
+        built.value = bsv_plus(built.value, offset);
+        built.size += bsv_size(offset);
+    }
+    if (entry.row == entry.column) {
+        const bsv_number shift = bsv_factor_of(&recipe->shift, item);
+        built.value = bsv_plus(built.value, shift);
+        built.size += bsv_size(shift);
+    }
+    return built;
+}
+
+/* Sets Σₜ |coefficientₜ|·|basisₜ| for an entry of a sweep. The items of `basis` are the terms. */
+typedef struct {
+    bsv_items coefficients, basis, to;
+    int64_t terms;
+    int parts; /* of a term in the basis: 2 if the terms are split, and otherwise 1 */
+} bsv_size_sweep_job;
+
+BSV_ANYWHERE void bsv_size_sweep_step(const bsv_size_sweep_job *job, bsv_position at) {
+    double sum = 0;
+    for (int64_t term = 0; term < job->terms; term++)
+        sum += bsv_size(bsv_load(&job->coefficients, at.item, 0, term)) *
+               bsv_size(bsv_load(&job->basis, term * job->parts, at.row, at.column));
+    bsv_store_at(&job->to, at, sum);
+}
+
+/* Sets the size of an entry of X·Xᴴ, where X is an item of a sweep and has the sizes T. To first
+ * order, an error of eps·T in X changes the product by eps·(T·|X|ᵀ + |X|·Tᵀ). */
+typedef struct {
+    bsv_items data, data_sizes, to;
+    int64_t length; /* of a row of X */
+} bsv_size_gram_job;
+
+BSV_ANYWHERE void bsv_size_gram_step(const bsv_size_gram_job *job, bsv_position at) {
+    double sum = 0;
+    for (int64_t k = 0; k < job->length; k++)
+        sum += bsv_larger(bsv_load(&job->data_sizes, at.item, at.row, k).re *
+                              bsv_size(bsv_load(&job->data, at.item, at.column, k)),
+                          bsv_load(&job->data_sizes, at.item, at.column, k).re *
+                              bsv_size(bsv_load(&job->data, at.item, at.row, k)));
+    bsv_store_at(&job->to, at, sum);
+}
+
+/* What the remaining steps share. */
+typedef struct {
+    bsv_recipe recipe;
+    bsv_items built;
+    bsv_items sizes; /* receives S, unless it has no data */
+    /* For each item, the largest ratio of S to A in any line, or NULL if that is not wanted. It
+     * starts as 1, and stays so for an item in which no entry loses more than a bit. */
+    double *cancellations;
+    double *row_sizes; /* the largest entry of S in each row */
+    double *ratios;    /* of S to A in each line */
+    bsv_items data;    /* with --gram, the X of the source X·Xᴴ; otherwise it has no data */
+    int64_t data_length;
+} bsv_build_job;
+
+BSV_ANYWHERE void bsv_store_built(const bsv_build_job *job, int64_t item, bsv_entry entry) {
+    const bsv_built_entry built = bsv_build_entry(&job->recipe, item, entry);
+    bsv_store(&job->built, item, entry.row, entry.stored_column, built.value);
+    if (job->sizes.data)
+        bsv_store(&job->sizes, item, entry.row, entry.stored_column, bsv_number_of(built.size, 0));
+    if (job->cancellations && built.size > 2 * bsv_size(built.value))
+        job->cancellations[item] = 2;
+}
+
+/* Builds one entry of a dense A. */
+BSV_ANYWHERE void bsv_build_dense_step(const bsv_build_job *job, bsv_position at) {
+    const bsv_entry entry = {at.row, at.column, at.column};
+    bsv_store_built(job, at.item, entry);
+}
+
+/* Builds the row `at.column` of a sparse A. */
+BSV_ANYWHERE void bsv_build_sparse_step(const bsv_build_job *job, bsv_position at) {
+    const bsv_line row = bsv_line_of(&job->recipe, at.column);
+    for (int64_t k = row.first; k < row.stop; k++)
+        bsv_store_built(job, at.item, bsv_entry_of(&job->recipe, row, k));
+}
+
+/* Builds one diagonal entry of a dense A whose other entries are copies of the source's. */
+BSV_ANYWHERE void bsv_build_diagonal_step(const bsv_build_job *job, bsv_position at) {
+    const bsv_entry entry = {at.column, at.column, at.column};
+    bsv_store_built(job, at.item, entry);
+}
+
+/* Puts NaN into the line `at.column` of A if the scale or the Gram product has taken all of it
+ * below the range of the type. The item would otherwise be solved with zeros or with few digits. */
+BSV_ANYWHERE void bsv_catch_underflow_step(const bsv_build_job *job, bsv_position at) {
+    const bsv_recipe *recipe = &job->recipe;
+    const bsv_line line = bsv_line_of(recipe, at.column);
+    const double least = bsv_is_single(&job->built) ? FLT_MIN : DBL_MIN;
+    const double scale = bsv_size(bsv_factor_of(&recipe->scale, at.item));
+    if (scale == 0 || (scale >= 1 && !job->data.data))
+        return;
+    bool was_nonzero = false;
+    for (int64_t k = line.first; k < line.stop; k++) {
+        const bsv_entry entry = bsv_entry_of(recipe, line, k);
+        if (bsv_build_entry(recipe, at.item, entry).size >= least)
+            return;
+        was_nonzero |= !bsv_is_outside(recipe, entry) &&
+                       bsv_size(bsv_load_mirrored(&recipe->source, recipe->mirrored, at.item,
+                                                  entry.row, entry.stored_column)) > 0;
+    }
+    for (int64_t k = 0; k < job->data_length; k++)
+        was_nonzero |= bsv_size(bsv_load(&job->data, at.item, line.index, k)) > 0;
+    for (int64_t k = line.first; was_nonzero && k < line.stop; k++) {
+        const bsv_entry entry = bsv_entry_of(recipe, line, k);
+        bsv_store(&job->built, at.item, entry.row, entry.stored_column, bsv_number_of(NAN, 0));
+    }
+}
+
+/* Sets the ratio of S to A in one line. In a column, each entry is first divided by the size of its
+ * row, because a large row would otherwise hide what cancels in the rest of the column. */
+BSV_ANYWHERE void bsv_measure_line(const bsv_build_job *job, int64_t item, int64_t number) {
+    const bsv_recipe *recipe = &job->recipe;
+    const bsv_line line = bsv_line_of(recipe, number);
+    double terms = 0, sum = 0;
+    if (job->cancellations && job->cancellations[item] == 1)
+        return;
+    for (int64_t k = line.first; k < line.stop; k++) {
+        const bsv_entry entry = bsv_entry_of(recipe, line, k);
+        const bsv_built_entry built = bsv_build_entry(recipe, item, entry);
+        const double unit = line.is_row ? 1 : job->row_sizes[item * recipe->rows + entry.row];
+        if (unit > 0) {
+            terms = bsv_larger(built.size / unit, terms);
+            sum = bsv_larger(bsv_size(built.value) / unit, sum);
+        }
+    }
+    if (line.is_row)
+        job->row_sizes[item * recipe->rows + number] = terms;
+    if (job->cancellations)
+        job->ratios[item * (recipe->rows + recipe->columns) + number] =
+            terms > sum ? terms / sum : 1;
+}
+
+/* Measures the row `at.column`. Without `cancellations`, it only sets the row's size. */
+BSV_ANYWHERE void bsv_measure_row_step(const bsv_build_job *job, bsv_position at) {
+    bsv_measure_line(job, at.item, at.column);
+}
+
+/* Measures the column `at.column`, once all rows have been measured. */
+BSV_ANYWHERE void bsv_measure_column_step(const bsv_build_job *job, bsv_position at) {
+    bsv_measure_line(job, at.item, job->recipe.rows + at.column);
+}
+
+/* Sets the cancellation of an item from the ratios of its lines. */
+BSV_ANYWHERE void bsv_find_cancellation_step(const bsv_build_job *job, bsv_position at) {
+    const int64_t lines = job->recipe.rows + job->recipe.columns;
+    if (job->cancellations[at.item] == 1)
+        return;
+    double most = 1;
+    for (int64_t line = 0; line < lines; line++)
+        most = bsv_larger(job->ratios[at.item * lines + line], most);
+    job->cancellations[at.item] = most;
+}
