@@ -183,7 +183,7 @@ def test_a_copied_input_needs_trust_and_another_is_refused(folder):
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda file: file.attrs.modify("format_version", 2), ["format 2"]),
+        (lambda file: file.attrs.modify("format_version", 3), ["format 3"]),
         (lambda file: file.__delitem__("eigenvectors"), ["/eigenvectors"]),
         (
             lambda file: file["status"].write_direct(np.full(101, 99, "uint8")),
