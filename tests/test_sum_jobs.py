@@ -171,7 +171,7 @@ def test_memory_and_disk_do_not_grow_with_the_grid(folder):
     flags = ["eigh", "in.h5", "out.h5", *HISTOGRAM[:4], "--device", "cpu", "--threads", 2]
     flags += ["--force", "--grid"]  # The smaller grid is enough to fill every worker's buffers.
     assert peak_memory(*flags, "2000x2000") < peak_memory(*flags, "700x700") + 4e6
-    small, huge = (summary_of(*flags[3:], grid, "--dry-run") for grid in ["400x400", "92682x92682"])
+    small, huge = (summary_of(*flags[3:], grid, "--dry-run") for grid in ["700x700", "92682x92682"])
     assert huge["items"] > 2048**3
     assert (huge["host_bytes"], huge["output_bytes"]) == (
         small["host_bytes"],

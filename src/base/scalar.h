@@ -145,6 +145,11 @@ static inline real unit_scale(double largest) {
     return (real)number.value;
 }
 
+/* Returns the larger of two numbers that are not NaN. Unlike fmax, it is one instruction. */
+static inline double max_of(double a, double b) {
+    return a > b ? a : b;
+}
+
 /* Returns the larger of two errors. NaN counts as larger than any number. */
 static inline double worse(double a, double b) {
     return a > b || isnan(a) ? a : b;

@@ -17,19 +17,34 @@ static inline strides strides_of(const bsv_problem *problem, int64_t rows, int64
 }
 
 /* Returns the largest magnitude of any real or imaginary part of `count` values, or NaN if one is
- * not finite. It compares bits: without their signs, these have the order of the numbers, with NaN
- * above infinity. */
+ * not finite. The parts are dealt out to lanes that do not depend on each other, so that the
+ * compiler can put them in vector registers. */
 static inline double largest_of(const scalar *values, int64_t count) {
-    typedef union {
-        real value;
-        real_bits bits;
-    } number;
-    number largest = {0};
-    for (int64_t i = 0; i < count * (1 + BSV_COMPLEX); i++) {
-        const number part = {(real)fabs((double)((const real *)values)[i])};
-        largest.bits = part.bits > largest.bits ? part.bits : largest.bits;
+    enum { AT_ONCE = 64 / sizeof(real) };
+    const real *parts = (const real *)values;
+    const int64_t stop = count * (1 + BSV_COMPLEX);
+    double largest = 0, zero = 0; /* 0·x is NaN unless x is finite */
+    int64_t at = 0;
+    if (stop >= 4 * AT_ONCE) {
+        real lane_largest[AT_ONCE] = {0}, lane_zero[AT_ONCE] = {0};
+        for (; at + AT_ONCE <= stop; at += AT_ONCE)
+#pragma GCC unroll 1
+            for (int lane = 0; lane < AT_ONCE; lane++) {
+                const real size = (real)fabs((double)parts[at + lane]);
+                lane_largest[lane] = lane_largest[lane] > size ? lane_largest[lane] : size;
+                lane_zero[lane] += 0 * size;
+            }
+        for (int lane = 0; lane < AT_ONCE; lane++) {
+            largest = max_of(largest, lane_largest[lane]);
+            zero += lane_zero[lane];
+        }
     }
-    return isfinite(largest.value) ? (double)largest.value : (double)NAN;
+    bool are_finite = zero == 0;
+    for (; at < stop; at++) {
+        largest = max_of(largest, fabs((double)parts[at]));
+        are_finite &= isfinite(parts[at]) != 0;
+    }
+    return are_finite ? largest : (double)NAN;
 }
 
 /* Returns whether the right-hand sides of `item` are all finite, which is also true for an

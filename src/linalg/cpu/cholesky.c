@@ -7,8 +7,11 @@ bsv_status TYPED(bsv_factor_cholesky)(int64_t n, scalar *matrix) {
     const lapack_int info =
         LAPACK(potrf)(LAPACK_COL_MAJOR, 'L', (lapack_int)n, matrix, (lapack_int)n);
     clear_triangle(n, true, matrix);
-    /* Some builds of LAPACK take the NaN of an overflow for a positive pivot. */
-    return info == 0 && isfinite(largest_of(matrix, n * n)) ? BSV_OK : BSV_NOT_POSITIVE_DEFINITE;
+    /* An overflow in a row reaches its pivot, and some builds of LAPACK take NaN for positive. */
+    bool are_finite = true;
+    for (int64_t i = 0; i < n; i++)
+        are_finite &= is_finite(matrix[i + i * n]) != 0;
+    return info == 0 && are_finite ? BSV_OK : BSV_NOT_POSITIVE_DEFINITE;
 }
 
 typedef struct {

@@ -21,51 +21,93 @@ bsv_dense_system TYPED(bsv_dense_system_lay_out)(const bsv_problem *problem, int
     space.x = bsv_arena_take(arena, bsv_mul(n, rhs_count), sizeof(scalar));
     space.pivots = bsv_arena_take(arena, n, sizeof(lapack_int));
     space.vector = bsv_arena_take(arena, n, sizeof(scalar));
-    space.bounds = bsv_arena_take(arena, n, sizeof(double));
+    space.row_sizes = bsv_arena_take(arena, n, sizeof(double));
     return space;
 }
 
+/* Screens A, and puts it where its factors will be. */
 static bsv_status load(const bsv_dense_system *space, const scalar *a) {
     const int64_t n = space->n;
     if (space->assume == BSV_ASSUME_SPD || space->problem->options.uplo != BSV_UPLO_BOTH)
-        return TYPED(bsv_load_hermitian)(space->problem, a, space->matrix, NULL);
-    load_matrix(space->problem, n, n, a, 1, space->matrix);
+        return TYPED(bsv_load_hermitian)(space->problem, a, space->factors, NULL);
+    load_matrix(space->problem, n, n, a, 1, space->factors);
     if (space->assume != BSV_ASSUME_GENERAL)
-        clear_triangle(n, space->assume == BSV_ASSUME_LOWER, space->matrix);
-    return isfinite(largest_of(space->matrix, n * n)) ? BSV_OK : BSV_NONFINITE;
+        clear_triangle(n, space->assume == BSV_ASSUME_LOWER, space->factors);
+    return isfinite(largest_of(space->factors, n * n)) ? BSV_OK : BSV_NONFINITE;
 }
 
-/* Returns ‖R A C‖₁. For Cholesky, C = R keeps the symmetry. */
-static real equilibrate(const bsv_dense_system *space) {
+/* Sets R, and the scale of A as a whole. The largest entry of a positive definite matrix is on its
+ * diagonal. All loops over A go down its columns, in the order of its memory. */
+static void choose_row_scales(const bsv_dense_system *space) {
     const int64_t n = space->n;
     const bool symmetric = space->assume == BSV_ASSUME_SPD;
-    bsv_dense_properties *properties = space->properties;
-    memcpy(space->factors, space->matrix, (size_t)(n * n) * sizeof(scalar));
-    properties->least_scale = unit_scale(largest_of(space->matrix, n * n));
+    const scalar *a = space->factors;
+    double *largest = space->row_sizes, of_all = 0;
+    for (int64_t i = 0; i < n; i++)
+        largest[i] = largest_part(a[i + i * n]);
+    for (int64_t j = 0; !symmetric && j < n; j++)
+        for (int64_t i = 0; i < n; i++)
+            largest[i] = max_of(largest[i], largest_part(a[i + j * n]));
     for (int64_t i = 0; i < n; i++) {
-        double largest = 0, sum = 0;
-        for (int64_t j = 0; j < n; j++)
-            largest = worse(largest, largest_part(space->matrix[i + j * n]));
-        const real scale = space->row_scale[i] =
-            symmetric ? root_scale(space->matrix[i + i * n]) : unit_scale(largest);
-        for (int64_t j = 0; j < n; j++)
-            sum += magnitude(space->matrix[i + j * n] *= scale);
-        properties->scaled_norm = worse(properties->scaled_norm, sum);
+        space->row_scale[i] = symmetric ? root_scale(a[i + i * n]) : unit_scale(largest[i]);
+        of_all = max_of(of_all, largest[i]);
+    }
+    space->properties->least_scale = unit_scale(of_all);
+}
+
+/* Sets the matrix to R A, with its norms. */
+static void scale_rows(const bsv_dense_system *space) {
+    const int64_t n = space->n;
+    bsv_dense_properties *properties = space->properties;
+    const real *restrict scales = space->row_scale;
+    const scalar *restrict a = space->factors;
+    scalar *restrict scaled = space->matrix;
+    double *restrict sums = memset(space->row_sizes, 0, (size_t)n * sizeof(double));
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = 0; i < n; i++)
+            sums[i] += magnitude(scaled[i + j * n] = a[i + j * n] * scales[i]);
+    for (int64_t i = 0; i < n; i++) {
+        properties->scaled_norm = worse(properties->scaled_norm, sums[i]);
         properties->plain_norm =
-            worse(properties->plain_norm, sum * (properties->least_scale / scale));
+            worse(properties->plain_norm, sums[i] * (properties->least_scale / scales[i]));
+    }
+}
+
+/* Returns Σ|entry|, from several partial sums so that an addition need not wait for the last. */
+static double sum_of_magnitudes(int64_t count, const scalar *entries) {
+    double sums[4] = {0};
+    int64_t at = 0;
+    for (; at + 4 <= count; at += 4)
+        for (int lane = 0; lane < 4; lane++)
+            sums[lane] += magnitude(entries[at + lane]);
+    for (; at < count; at++)
+        sums[0] += magnitude(entries[at]);
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+/* Sets C, and turns the A in the factors into R A C. It starts from A, as R A may have lost digits
+ * to underflow. For Cholesky, C = R keeps the symmetry. Returns ‖R A C‖₁. */
+static real scale_columns(const bsv_dense_system *space) {
+    const int64_t n = space->n;
+    const real *restrict rows = space->row_scale;
+    real least = rows[0], most = rows[0];
+    for (int64_t i = 1; i < n; i++) {
+        least = rows[i] < least ? rows[i] : least;
+        most = rows[i] > most ? rows[i] : most;
     }
     double norm1 = 0;
     for (int64_t j = 0; j < n; j++) {
-        const scalar *column = space->matrix + j * n;
-        space->column_scale[j] =
-            symmetric ? space->row_scale[j] : unit_scale(largest_of(column, n));
-        double sum = 0;
-        scalar *both =
-            space->factors + j * n; /* from A, as R A may have lost digits to underflow */
-        for (int64_t i = 0; i < n; i++)
-            sum += magnitude(both[i] =
-                                 scaled_by(both[i], space->row_scale[i], space->column_scale[j]));
-        norm1 = worse(norm1, sum);
+        const real own = space->column_scale[j] =
+            space->assume == BSV_ASSUME_SPD ? rows[j]
+                                            : unit_scale(largest_of(space->matrix + j * n, n));
+        scalar *restrict column = space->factors + j * n;
+        if (isnormal(least * own) && isnormal(most * own))
+            for (int64_t i = 0; i < n; i++)
+                column[i] *= rows[i] * own;
+        else
+            for (int64_t i = 0; i < n; i++)
+                column[i] = scaled_by(column[i], rows[i], own);
+        norm1 = worse(norm1, sum_of_magnitudes(n, column));
     }
     return (real)norm1;
 }
@@ -116,8 +158,10 @@ void TYPED(bsv_dense_system_factor)(const bsv_dense_system *space, const scalar 
     if (properties->status != BSV_OK)
         return;
     properties->is_hermitian =
-        problem->operand_count == 1 && is_exactly_hermitian(n, space->matrix);
-    const real norm1 = equilibrate(space);
+        problem->operand_count == 1 && is_exactly_hermitian(n, space->factors);
+    choose_row_scales(space);
+    scale_rows(space);
+    const real norm1 = scale_columns(space);
     const bool pivots = space->assume == BSV_ASSUME_GENERAL;
     properties->is_uneven = pivots && (differ_by(BSV_UNEVEN_BITS, n, space->row_scale) ||
                                        differ_by(BSV_UNEVEN_BITS, n, space->column_scale));
@@ -175,15 +219,15 @@ static column_size size_of(const bsv_dense_system *space, const scalar *column) 
     return size;
 }
 
-/* Sets the bounds to R (|A| |x| + |b|). */
+/* Sets the sizes of the rows to the bounds of their misfits, R (|A| |x| + |b|). */
 static void bound_misfits(const bsv_dense_system *space, const scalar *b, const scalar *x) {
     const int64_t n = space->n;
     for (int64_t i = 0; i < n; i++)
-        space->bounds[i] = magnitude(b[i]) + REAL_MIN;
+        space->row_sizes[i] = magnitude(b[i]) + REAL_MIN;
     for (int64_t j = 0; j < n; j++) {
         const double size = magnitude(x[j]);
         for (int64_t i = 0; i < n; i++)
-            space->bounds[i] += largest_part(space->matrix[i + j * n]) * size;
+            space->row_sizes[i] += largest_part(space->matrix[i + j * n]) * size;
     }
 }
 
@@ -191,7 +235,7 @@ static bool is_within_bounds(const bsv_dense_system *space, const scalar *misfit
     const double share = bsv_componentwise_epsilons((int)space->n) * REAL_EPSILON;
     bool is_so = true;
     for (int64_t i = 0; i < space->n; i++)
-        is_so &= magnitude(misfit[i]) <= share * space->bounds[i];
+        is_so &= magnitude(misfit[i]) <= share * space->row_sizes[i];
     return is_so;
 }
 
@@ -205,7 +249,9 @@ static double backward_error(const bsv_dense_system *space, const bsv_batch *ite
         const column_size given = size_of(space, b);
         if (space->properties->is_uneven)
             bound_misfits(space, b, x);
-        multiply(CblasNoTrans, CblasNoTrans, n, 1, n, space->matrix, x, 1, b);
+        BLAS(gemv)
+        (CblasColMajor, CblasNoTrans, (int)n, (int)n, BLAS_FACTOR(1), space->matrix, (int)n, x, 1,
+         BLAS_FACTOR(-1), b, 1);
         if (space->properties->is_uneven && !is_within_bounds(space, b))
             return INFINITY;
         const column_size misfit = size_of(space, b);

@@ -30,7 +30,7 @@ typedef struct {
     scalar *b, *x;   /* R B, and X */
     lapack_int *pivots;
     scalar *vector;
-    double *bounds; /* of each row's misfit */
+    double *row_sizes; /* room for a number for each row */
 } bsv_dense_system;
 
 /* The method `lapack` of solve and inv. */

@@ -24,7 +24,7 @@ static double check_factors(const bsv_dense_system *space) {
             space->matrix[i + j * n] *= space->column_scale[j];
     load_probe(n, space->x);
     divide_by_factors(space->assume, (int)n, space->factors, space->pivots, false, 1, space->x);
-    return probe_residual(n, space->matrix, space->x, space->b, space->bounds);
+    return probe_residual(n, space->matrix, space->x, space->b, space->row_sizes);
 }
 
 static bsv_dense_system lay_out(const bsv_problem *problem, bsv_arena *arena) {
