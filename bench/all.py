@@ -11,11 +11,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import sum_jobs
 from cpu_jobs import CpuJobs
 from gpu_jobs import GpuJobs
 from measure import Comparison, words
 
-PARTS = ["eigh", "svd", "sparse", "small", "sweep", "resonances", "simd", "scaling", "kernels"]
+PARTS = ["eigh", "svd", "sparse", "small", "sweep", "resonances", "simd", "scaling"]
+PARTS += ["sums", "kernels"]
 SIZES = [3, 4, 6, 8, 12, 16, 24, 32, 33, 48, 64, 128, 256, 512]
 
 
@@ -56,11 +58,13 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--disk", default=".", help="where the GPU jobs' files go")
     parser.add_argument("--memory", default="/dev/shm", help="where the CPU jobs' files go")
-    parser.add_argument("--wannier", type=Path, help="silicon_hr.dat, for the part `sweep`")
+    parser.add_argument(
+        "--wannier", type=Path, help="silicon_hr.dat, for the parts `sweep` and `sums`"
+    )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
-    if "sweep" in arguments.only and not arguments.wannier:
-        parser.error("give --wannier, or leave `sweep` out with --only")
+    if {"sweep", "sums"} & set(arguments.only) and not arguments.wannier:
+        parser.error("give --wannier, or leave `sweep` and `sums` out with --only")
     arguments.reports.mkdir(parents=True, exist_ok=True)
     build, rows = arguments.build.resolve(), list[Comparison]()
     with (
@@ -78,6 +82,7 @@ def main() -> None:
             "resonances": gpu.resonances,
             "simd": cpu.simd,
             "scaling": cpu.scaling,
+            "sums": partial(sum_jobs.silicon, build / "batchsolve", Path(disk), arguments.wannier),
         }
         for name in filter(parts.__contains__, arguments.only):
             rows += parts[name]()

@@ -18,6 +18,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the part `cpu` compares one core wit
 
 import batchsolve
 import numpy as np
+import scipy.linalg
 
 Call = Callable[[], object]
 OPERATIONS = ["eigh", "cholesky", "inv", "svd"]
@@ -72,6 +73,39 @@ def on_cpu() -> None:
     )
     one = batches[1][0] + batches[1][0].T
     show(["One 4×4", "µs: batchsolve / NumPy"], [["`eigh`", compare("eigh", one, 1e-6)]])
+
+
+def likelihoods() -> None:
+    random, n = np.random.default_rng(0), 150
+    times, y = np.sort(random.uniform(0, 10, n)), random.normal(size=n)
+    kernels = np.exp(-(((times[:, None] - times) / np.geomspace(0.2, 3, 640)[:, None, None]) ** 2))
+    noises = random.uniform(0.01, 0.1, len(kernels))
+
+    def ours() -> Any:
+        options: dict[str, Any] = {"assume": "spd", "quadratic": True, "device": "cpu"}
+        return batchsolve.solve(kernels, y, shift=noises, threads=1, **options)
+
+    def plain(kernel: Any, noise: float) -> Any:
+        factor = scipy.linalg.cho_factor(kernel + noise * np.eye(n))
+        return y @ scipy.linalg.cho_solve(factor, y), 2 * np.log(factor[0].diagonal()).sum()
+
+    def unchecked(kernel: Any, noise: float) -> Any:
+        a = kernel.copy()
+        a.flat[:: n + 1] += noise
+        factor = scipy.linalg.cholesky(a.T, lower=True, overwrite_a=True, check_finite=False)
+        z = scipy.linalg.solve_triangular(factor, y, lower=True, check_finite=False)
+        return z @ z, 2 * np.log(factor.diagonal()).sum()
+
+    def loop_over(function: Callable[[Any, float], Any]) -> Any:
+        return list(map(function, kernels, noises))
+
+    calls: list[Call] = [ours]
+    calls += [partial(loop_over, each) for each in (plain, unchecked)]
+    rounds = [[seconds(call) for call in calls] for _ in range(5)]
+    show(
+        ["ms for 640 likelihoods, n = 150", "batchsolve", "SciPy", "SciPy, tuned"],
+        [["`solve`", *(figure(1e3 * min(own)) for own in zip(*rounds, strict=True))]],
+    )
 
 
 class OnGpu:
@@ -197,6 +231,7 @@ def main() -> None:
     for part in arguments.only:
         if part == "cpu":
             on_cpu()
+            likelihoods()
         else:
             getattr(OnGpu(arguments.build), part)()
 

@@ -1,6 +1,7 @@
 """The frequency response of a damped tower, as a sparse sweep: building.py [BATCHSOLVE]
 
-It solves (K − ω² M + iω C) x = f, and writes building.png and its data to the current folder.
+It solves (K − ω² M + iω C) x = f and keeps two rows of x. It writes building.png and its data to
+the current folder.
 """
 
 import subprocess
@@ -24,13 +25,14 @@ hertz = np.linspace(0, 6, 3000)
 omega = 2 * np.pi * hertz
 coefficients = np.stack([np.ones_like(omega), -(omega**2), 1j * omega], axis=-1)
 write_input("building_in.h5", Sweep([stiffness, mass, damping], coefficients), force)
-subprocess.run([PROGRAM, "solve", "building_in.h5", "building.h5", "--force"], check=True)
+job = "solve building_in.h5 building.h5 --rows 39,19 --force"  # the floors that have sensors
+subprocess.run([PROGRAM, *job.split()], check=True)
 
 figure = Figure(figsize=(7, 3.2), layout="constrained")
 axes = figure.subplots()
 with open_results("building.h5") as results:
-    for floor in (FLOORS, FLOORS // 2):
-        axes.semilogy(hertz, abs(results["x"][:, floor - 1]), label=f"Floor {floor}")
+    for row, sway in zip(results["rows"][()], results["x"][()].T, strict=True):
+        axes.semilogy(hertz, abs(sway), label=f"Floor {row + 1}")
 axes.set(xlabel="Frequency, Hz", ylabel="Sway, m/N", title="A tower that is shaken at its roof")
 axes.legend()
 figure.savefig("building.png", dpi=100)

@@ -5,12 +5,10 @@ It writes graphene.png, and its inputs and results, to the current folder.
 
 import subprocess
 import sys
-from typing import Any
 
 import numpy as np
 from batchsolve import Sweep, open_results, write_input
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
 PROGRAM = sys.argv[1] if len(sys.argv) > 1 else "batchsolve"
 HOPPING = -2.7  # eV
@@ -21,18 +19,20 @@ lattice = [[0, 0], [1, 0], [0, 1], [-1, 0], [0, -1]]
 basis = np.zeros((5, 2, 2))
 basis[[0, 1, 2], 0, 1] = basis[[0, 3, 4], 1, 0] = HOPPING
 
-
-def energies(name: str, points: NDArray[Any]) -> Any:
-    write_input(f"{name}_in.h5", Sweep(basis, lattice=lattice, points=points))
-    job = ["eigh", f"{name}_in.h5", f"{name}.h5", "--values-only", "--force"]
-    subprocess.run([PROGRAM, *job], check=True)
-    with open_results(f"{name}.h5") as results:
-        return results["eigenvalues"][()]
-
-
 corners = np.array([[0, 0], [1 / 3, 2 / 3], [1 / 2, 1 / 2], [0, 0]])
-bands = energies("bands", np.linspace(corners[:-1], corners[1:], STEPS + 1, axis=1))
-states = energies("states", np.moveaxis(np.mgrid[:GRID, :GRID], 0, -1) / GRID).compressed()
+path = np.linspace(corners[:-1], corners[1:], STEPS + 1, axis=1)
+write_input("graphene_in.h5", Sweep(basis, lattice=lattice, points=path))
+for job in (
+    "eigh graphene_in.h5 bands.h5 --values-only --force",
+    f"eigh graphene_in.h5 states.h5 --grid {GRID}x{GRID} --histogram -8.25:8.25:165 --force",
+):
+    subprocess.run([PROGRAM, *job.split()], check=True)
+with open_results("bands.h5") as on_path, open_results("states.h5") as on_grid:
+    bands, states, edges = (
+        on_path["eigenvalues"][()],
+        on_grid["histogram"][()],
+        on_grid["edges"][()],
+    )
 
 figure = Figure(figsize=(7, 3.2), layout="constrained")
 left, right = figure.subplots(1, 2, sharey=True, width_ratios=[2, 1])
@@ -41,6 +41,6 @@ left.plot(np.linspace(ticks[:-1], ticks[1:], STEPS + 1, axis=1).ravel(), bands.r
 left.set_xticks(ticks, ["Γ", "K", "M", "Γ"])
 left.set(xlim=(0, ticks[-1]), ylabel="Energy, eV", title="Bands of graphene")
 left.grid(axis="x")
-right.hist(states, bins=161, density=True, orientation="horizontal", histtype="stepfilled")
-right.set(xlabel="Share of states per eV", title=f"{GRID**2:,} k-points")
+right.stairs(states / np.diff(edges), edges, orientation="horizontal", fill=True)
+right.set(xlabel="States per cell and eV", title=f"{GRID**2:,} k-points")
 figure.savefig("graphene.png", dpi=100)

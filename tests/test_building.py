@@ -1,10 +1,13 @@
 """--gram, --scale, --shift and --offset, against NumPy on matrices that are built by hand."""
 
+from ctypes import byref, c_int64, c_void_p
+
 import h5py
 import numpy as np
 import pytest
 import scipy.sparse
 from batchsolve import Csr, Sweep, write_input
+from c_plan import HOST, Error, library
 from matrices import TYPES, adjoint, hermitian
 from program import (
     ILL_CONDITIONED,
@@ -12,6 +15,7 @@ from program import (
     NOT_HERMITIAN,
     SINGULAR,
     assert_refused,
+    needs_library,
     run,
     solve_file,
     write,
@@ -234,3 +238,26 @@ def test_named_axes_in_another_order_are_refused(folder):
             file["A"].dims[axis].attach_scale(file[name])
         file["shift"].dims[0].attach_scale(file["time"])
     assert_refused(run("inv", "in.h5", "out.h5", "--shift", "/shift"), "dimension time")
+
+
+@needs_library
+def test_a_packed_call_takes_the_options_that_keep_its_shapes():
+    a, values, error = random((4, 3, 3)), np.zeros((4, 2)), Error()
+    status, residual = np.ones(4, "uint8"), np.zeros(4, "float32")
+
+    def svd(options):
+        arrays = [a, None, values, None, status, residual]
+        return library().bsv_svd(
+            c_void_p(HOST),
+            1,  # BSV_FLOAT64
+            *map(c_int64, a.shape),
+            *(each if each is None else c_void_p(each.ctypes.data) for each in arrays),
+            b"values-only " + options,
+            byref(error),
+        )
+
+    assert svd(b"scale=2 shift=-1 subset=-2:") == 0, error.message
+    assert_near(values, np.linalg.svd(2 * a - np.eye(3), compute_uv=False)[:, 1:])
+    assert not status.any()
+    for options in (b"gram=rows", b"mean-over=all", b"histogram=0:1:99", b"shift=1j"):
+        assert svd(options) == 2, options

@@ -222,3 +222,34 @@ def test_threads_and_torch_streams_at_once(torch):
 
     with ThreadPoolExecutor(len(cases)) as pool:
         assert all(pool.map(work, cases))
+
+
+STAGED_CALLS = {
+    "eigh": {"project": "basis", "histogram": (0, 40, 50), "broadening": 0.5},
+    "inv": {"scale": -1, "diagonal": True, "mean_over": [0]},
+    "solve": {"assume": "spd", "quadratic": True},
+}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("package", ["cupy", "torch"])
+@pytest.mark.parametrize("operation", STAGED_CALLS)
+def test_stages_on_arrays_of_cupy_and_torch_with_and_without_waiting(request, package, operation):
+    xp = request.getfixturevalue(package)
+
+    def to_gpu(array):
+        return xp.asarray(array, **({"device": "cuda"} if package == "torch" else {}))
+
+    operands = [definite(600, 6, "float64"), *[np.ones(6)] * (operation == "solve")]
+    shift, options = np.array([[100.0], [200.0]]), STAGED_CALLS[operation]
+    function = getattr(batchsolve, operation)
+    if operation == "eigh":
+        shift = shift / 100
+    expected = vars(function(*operands, shift=shift, device="cpu", **options))
+    on_gpu, options = list(map(to_gpu, operands)), options | {"shift": to_gpu(shift)}
+    waited, queued = (vars(function(*on_gpu, wait=wait, **options)) for wait in (True, False))
+    for name, values in expected.items():
+        if isinstance(values, np.ndarray):
+            assert waited[name].tolist() == queued[name].tolist(), name
+            if name not in ("residual", "rcond"):
+                assert np.allclose(waited[name].tolist(), values, rtol=1e-9, atol=1e-12), name

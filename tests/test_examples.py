@@ -4,15 +4,18 @@ import json
 import os
 import pickle
 import re
+import shlex
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import scipy.stats
 from installed import needs_prefix, shell
 from plots import has_color
 from program import read, why_no_gpu
+from public import public_file
 
 pytestmark = needs_prefix
 
@@ -22,14 +25,15 @@ def run_script(prefix, name, *arguments):
     return shell(prefix, script, PYTHON=sys.executable)
 
 
-def draw(prefix, name):
+def draw(prefix, name, *arguments):
     """Runs it, and returns the axes of its picture."""
     keep = (
         "import pickle, runpy, sys; del sys.argv[0]; "
         "figure = runpy.run_path(sys.argv[0], run_name='__main__')['figure']; "
         "pickle.dump(figure, file := open('figure', 'wb')); file.close()"
     )
-    script = f'"$PYTHON" -c "$KEEP" "$SHARE/examples/{name}.py" batchsolve'
+    script = f'"$PYTHON" -c "$KEEP" "$SHARE/examples/{name}.py" batchsolve '
+    script += shlex.join(map(str, arguments))
     shell(prefix, script, PYTHON=sys.executable, KEEP=keep)
     panels = pickle.loads(Path("figure").read_bytes()).axes
     assert {has_color(f"{name}.png", axes) for axes in panels} == {True}
@@ -50,20 +54,93 @@ def test_graphene(prefix, folder):
     left, right = draw(prefix, "graphene")
     bands = read("bands.h5")[0]["eigenvalues"]
     assert np.allclose(bands[:, 0], [[-8.1, 8.1], [0, 0], [-2.7, 2.7]])
-    assert np.isclose(np.mean(read("states.h5")[0]["eigenvalues"] ** 2), 3 * 2.7**2)
     assert np.array_equal([line.get_ydata() for line in left.lines], bands.reshape(-1, 2).T)
-    share, energy = right.patches[0].get_xy().T
-    assert np.allclose([energy.min(), energy.max()], [-8.1, 8.1])
-    assert abs(abs(energy[share.argmax()]) - 2.7) < 0.15  # the Van Hove peaks
+    density, edges, _ = right.patches[0].get_data()
+    energy = (edges[1:] + edges[:-1]) / 2
+    assert np.isclose(density @ np.diff(edges), 2)
+    assert np.isclose(np.average(energy**2, weights=density), 3 * 2.7**2, rtol=1e-3)
+    assert abs(abs(energy[density.argmax()]) - 2.7) < 0.15  # the Van Hove peaks
 
 
 def test_building(prefix, folder):
     (axes,) = draw(prefix, "building")
-    roof, middle = np.abs(read("building.h5")[0]["x"][:, [-1, 19]]).T
-    assert np.array_equal([line.get_ydata() for line in axes.lines], [roof, middle])
-    assert np.isclose(roof[0] * 2e9, 40)
+    drift = np.eye(40) - np.eye(40, k=-1)
+    stiffness, mass = 2e9 * drift.T @ drift, 5e5 * np.eye(40)
+    omega = 2 * np.pi * np.linspace(0, 6, 3000)[:, None, None]
+    matrices = stiffness - omega**2 * mass + 1j * omega * (0.05 * mass + 0.001 * stiffness)
+    expected = np.linalg.inv(matrices)[:, [39, 19], -1]
+    assert np.allclose(read("building.h5")[0]["x"], expected, rtol=1e-8, atol=0)
+    roof, middle = (line.get_ydata() for line in axes.lines)
+    assert np.allclose([roof, middle], abs(expected.T), rtol=1e-8, atol=0)
     first_mode = np.sqrt(2e9 / 5e5) * np.sin(np.pi / (2 * 81)) / np.pi
     assert abs(np.linspace(0, 6, 3000)[roof.argmax()] - first_mode) < 0.002
+
+
+def silicon_on_grid(length):
+    """H(k) of the model that an example has imported."""
+    with h5py.File("silicon.h5") as file:
+        points = np.indices(3 * [length]).reshape(3, -1).T / length
+        weights = np.exp(2j * np.pi * points @ file["A/lattice"][()].T)
+        return np.tensordot(weights, file["A/basis"][()], 1)
+
+
+def test_silicon_dos(prefix, folder):
+    (axes,) = draw(prefix, "silicon_dos", public_file("batches/wannier/silicon_hr.dat"), 12)
+    values, vectors = np.linalg.eigh(silicon_on_grid(12))
+    edges = np.linspace(-7, 17, 241)
+    for patch, orbitals in zip(axes.patches, [8, 4], strict=True):
+        weights = (abs(vectors[:, :orbitals]) ** 2).sum(axis=1)
+        expected = np.histogram(values, edges, weights=weights)[0] / 12**3 / 0.1
+        assert np.allclose(patch.get_data()[0], expected, rtol=0, atol=1e-9)
+
+
+def test_silicon_green(prefix, folder):
+    (axes,) = draw(prefix, "silicon_green", public_file("batches/wannier/silicon_hr.dat"), 5)
+    z = np.linspace(-8, 18, 200).reshape(-1, 1, 1, 1) + 0.3j
+    expected = np.linalg.inv(z * np.eye(8) - silicon_on_grid(5)).mean(axis=1)
+    assert np.allclose(read("silicon_green.h5")[0]["inverse_mean"], expected, rtol=0, atol=1e-12)
+    assert np.allclose(axes.lines[0].get_ydata(), -np.einsum("zii->z", expected).imag / np.pi)
+
+
+def test_chern(prefix, folder):
+    """The lower band of d·σ has the curvature d·(∂ₓd × ∂ᵧd) / 2|d|³, and the upper its negative."""
+    left, right = draw(prefix, "chern")
+    kx, ky = 2 * np.pi * np.indices((400, 400)) / 400
+    d = np.stack([np.sin(kx), np.sin(ky), 1.2 + np.cos(kx) + np.cos(ky)], -1)
+    along_x = 2 * np.pi * np.stack([np.cos(kx), 0 * kx, -np.sin(kx)], -1)
+    along_y = 2 * np.pi * np.stack([0 * ky, np.cos(ky), -np.sin(ky)], -1)
+    size = np.linalg.norm(d, axis=-1)
+    lower = (d * np.cross(along_x, along_y)).sum(-1) / (2 * size**3) / 400**2
+    found, edges, _ = left.patches[0].get_data()
+    expected = np.histogram([-size, size], edges, weights=[lower, -lower])[0]
+    # A few points have energies on an edge, and rounding decides their bin.
+    assert np.allclose(found * np.diff(edges), expected, rtol=0, atol=4 * abs(lower).max())
+    assert abs(abs(right.lines[0].get_ydata()[80]) - 1) < 1e-6
+
+
+def test_likelihood(prefix, folder):
+    draw(prefix, "likelihood")
+    with h5py.File("kernels.h5") as file:
+        kernels, y, variances = file["A"][()], file["b"][()], file["variances"][()]
+    found = read("likelihood.h5")[0]
+    likelihood = -(found["quadratic"] + found["logdet"] + 150 * np.log(2 * np.pi)) / 2
+    for i, j in [(0, 0), (31, 0), (17, 9), (31, 19)]:
+        covariance = kernels[i, 0] + variances[j] * np.eye(150)
+        expected = scipy.stats.multivariate_normal.logpdf(y, cov=covariance)
+        assert np.isclose(likelihood[i, j], expected, rtol=1e-10)
+    assert abs(np.sqrt(variances[likelihood.argmax() % 20]) - 0.2) < 0.03
+
+
+def test_music(prefix, folder):
+    (axes,) = draw(prefix, "music")
+    with h5py.File("snapshots.h5") as file:
+        x, steering = file["A"][()], file["steering"][()]
+    noise_space = np.linalg.svd(x, full_matrices=False)[0][..., 2:]
+    expected = -10 * np.log10((abs(steering.conj().T @ noise_space) ** 2).sum(axis=-1))
+    spectrum = axes.collections[0].get_array().reshape(expected.shape)
+    assert np.allclose(spectrum, expected, rtol=0, atol=1e-8)
+    peaks = np.stack([spectrum[:, :180].argmax(1) / 2 - 90, spectrum[:, 180:].argmax(1) / 2], -1)
+    assert abs(peaks - np.linspace([-40, 10], [-10, 50], 100)).max() < 1
 
 
 def test_sparse_plan(prefix, folder):

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from program import PENDING, ROOT, read, refusal, run, write
+from staged import assert_near, on_grid
 from stored import growing, numbered
 from systems import Batch
 
@@ -49,6 +50,61 @@ def test_format_version_1(folder, name, output):
     after = read(final)[0]
     assert np.allclose(after[result], expected, equal_nan=True)
     assert all(after[key][done].tobytes() == before[key][done].tobytes() for key in before)
+
+
+def histogram_of_model():
+    given = read("histogram.h5")[0]
+    h, _ = on_grid(batchsolve.Sweep(given["A/basis"], lattice=given["A/lattice"]), 50, 60)
+    values, vectors = np.linalg.eigh(h)
+    weights = abs(vectors) ** 2 * given["weights"][:, None, None] / (50 * given["weights"].sum())
+    return [np.histogram(values, 12, (-9, 9), weights=weights[:, :, i])[0] for i in range(3)]
+
+
+def shifted_inverses():
+    given = read("shifted.h5")[0]
+    return np.linalg.inv(given["A"] + given["shift"][..., None, None] * np.eye(3))
+
+
+STAGED_JOBS = {
+    "histogram": (
+        "eigh histogram.h5 --grid 50x60 --project basis --histogram -9:9:12 --weights /weights",
+        "projections_histogram",
+        histogram_of_model,
+    ),
+    "mean": (
+        "inv shifted.h5 --shift /shift --diagonal --mean-over 0",
+        "inverse_diagonal_mean",
+        lambda: np.einsum("zkii->ki", shifted_inverses()) / 600,
+    ),
+    "rows": (
+        "inv shifted.h5 --shift /shift --rows 2,0 --items 0:12",
+        "inverse",
+        lambda: shifted_inverses()[:6, :, [2, 0]].reshape(12, 2, 3),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STAGED_JOBS)
+@pytest.mark.parametrize("output", ["finished.h5", "stopped.h5.partial"])
+def test_format_version_2(folder, name, output):
+    shutil.copytree(ROOT / "tests" / "fixtures" / "v2", folder, dirs_exist_ok=True)
+    command, result, expected = STAGED_JOBS[name]
+    operation, source, *flags = command.split()
+    kept, is_partial = f"{name}_{output}", "partial" in output
+    assert read(kept)[1]["format_version"] == 2
+    assert run("inspect", kept).returncode == 0
+    with batchsolve.open_results(kept) as results:
+        assert (results.status == PENDING).any() == is_partial
+
+    final = kept.removesuffix(".partial")
+    resumed = run(operation, source, final, *flags, "--resume", "--trust-input", "--json")
+    assert resumed.returncode == 0, resumed.stderr
+    summary = json.loads(resumed.stdout)
+    assert (summary["solved"] > 0) == is_partial
+    assert summary["solved"] < summary["items"] == summary["status_counts"]["ok"]
+    assert run("verify", source, final).returncode == 0
+    with batchsolve.open_results(final) as results:
+        assert_near(results[result][()], expected())
 
 
 @pytest.mark.parametrize("stored", [4, 0, 9], ids=["right", "zeros", "wrong"])

@@ -173,10 +173,8 @@ def test_memory_and_disk_do_not_grow_with_the_grid(folder):
     assert peak_memory(*flags, "2000x2000") < peak_memory(*flags, "700x700") + 4e6
     small, huge = (summary_of(*flags[3:], grid, "--dry-run") for grid in ["700x700", "92682x92682"])
     assert huge["items"] > 2048**3
-    assert (huge["host_bytes"], huge["output_bytes"]) == (
-        small["host_bytes"],
-        small["output_bytes"],
-    )
+    assert huge["host_bytes"] < 1.01 * small["host_bytes"]
+    assert huge["output_bytes"] == small["output_bytes"]
 
 
 def spoil(name, index, factor):
@@ -246,3 +244,14 @@ def test_the_summary_inspect_and_the_report_show_a_failed_item(folder):
         assert results["edges"][-1] == 9
     draw_report("out.h5", "report.png")
     assert os.path.getsize("report.png") > 10_000
+
+
+def test_the_trace_of_a_result_keeps_its_imaginary_part_and_its_mask(folder):
+    a = random((3, 2, 4, 4), "complex128")
+    a[1, 0] = np.nan
+    write("in.h5", A=a)
+    summary_of("--mean-over", 1, operation="inv", code=3)
+    with batchsolve.open_results("out.h5") as results:
+        trace = np.trace(results["inverse_mean"][()], axis1=1, axis2=2)
+    assert trace.mask.tolist() == [False, True, False]
+    assert_near(trace.data[::2], np.einsum("skii->s", np.linalg.inv(a[::2])) / 2)

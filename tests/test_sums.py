@@ -16,6 +16,7 @@ from program import (
     NOT_HERMITIAN,
     assert_refused,
     needs_library,
+    read,
     run,
     write,
 )
@@ -30,6 +31,7 @@ from staged import (
     on_grid,
     random,
 )
+from test_sweeps import every_device
 
 
 @every_way
@@ -76,6 +78,26 @@ def test_the_program_and_the_library_agree_in_every_bit(batch, data):
     values = np.linalg.eigvalsh(a) + options["shift"][..., None]
     weights = np.asarray(weights)[..., None]
     assert_near(stored["eigenvalues_mean"], (weights * values).sum(axes) / weights.sum(axes))
+
+
+def tree_sum(leaves):
+    """The left subtree has the largest power of two of leaves that leaves some for the right."""
+    if len(leaves) == 1:
+        return leaves[0]
+    left = 1 << (len(leaves) - 1).bit_length() - 1
+    return tree_sum(leaves[:left]) + tree_sum(leaves[left:])
+
+
+@every_device
+@pytest.mark.parametrize("memory", ["2G", "3M"])
+def test_the_order_of_the_additions_is_that_of_the_file_format(folder, device, memory):
+    values = random((2, 150 * 256 + 7)) * 10.0 ** np.round(random((2, 150 * 256 + 7), seed=1))
+    write("in.h5", A=values[..., None, None])
+    flags = ["--values-only", "--sum-over", 1, "--memory", memory, *device]
+    assert run("eigh", "in.h5", "out.h5", *flags).returncode == 0
+    found = read("out.h5")[0]["eigenvalues_sum"][:, 0]
+    leaves = [np.cumsum(values[:, at : at + 256], axis=1)[:, -1] for at in range(0, 38407, 256)]
+    assert found.tolist() == tree_sum(leaves).tolist()
 
 
 @in_memory

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from .arrays import Library
 from .extension import NativePlan, extension
+from .named_operands import arrange_named, with_grid
 from .operands import Pattern, arrange
 from .options import Options, flag, listed_rows, read_options
 from .solution import Solution, warn_of_failures
 from .sweep import Sweep
-from .named_operands import arrange_named, with_grid
 
 # The most that the cache keeps.
 _MOST_PLANS, _MOST_BYTES = 64, 512 << 20

@@ -65,6 +65,15 @@ class _Items:
         return np.moveaxis(data, self._reversed, self._reversed[::-1])
 
 
+class _MaskedArray(np.ma.MaskedArray):
+    """NumPy's trace of a masked array drops the imaginary part, and takes masked entries for 0."""
+
+    def trace(  # type: ignore[override]
+        self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None
+    ) -> Any:
+        return self.diagonal(offset, axis1, axis2).sum(axis=-1, dtype=dtype, out=out)
+
+
 class MaskedDataset:
     """One result. Indexing reads those items, and masks the ones that are not `ok`.
 
@@ -92,8 +101,8 @@ class MaskedDataset:
         # The file has zeros there, which would count as data once the mask is dropped.
         np.copyto(data, -1 if data.dtype.kind == "i" else np.nan, where=status == Status.PENDING)
         if self._has_value_if_failed:
-            return np.ma.MaskedArray(data, (status == Status.PENDING) | np.isnan(data))
-        return np.ma.MaskedArray(data, status != Status.OK)
+            return _MaskedArray(data, (status == Status.PENDING) | np.isnan(data))
+        return _MaskedArray(data, status != Status.OK)
 
     def _pick(self, picks: NDArray[Any], rest: tuple[Any, ...]) -> Any:
         """For an array of positions on the first axis."""

@@ -28,6 +28,22 @@ typedef struct {
     const double *sizes;  /* of each term in each line: lines × weights */
 } bsv_sweep_lines;
 
+/* On a grid the weight of a term is a product over the axes, so the sum can be formed in two steps.
+ * A *string* is the points that differ only along one `axis`, and a *plane* is the terms whose
+ * lattice vectors agree along that axis. With k and r for the coordinates along the axis,
+ *
+ *     item = Σₚ exp(2πi k·rₚ)·partₚ,    partₚ = Σₜ exp(2πi (point·latticeₜ − k·rₚ))·basisₜ,
+ *
+ * where p runs over the planes, and t over the terms of one. The parts serve a whole string. They
+ * are the same wherever a string is entered, so the bits of an item depend on its point alone. */
+typedef struct {
+    int32_t count; /* of planes; 0 if the sum is formed in one step */
+    int32_t axis;
+    const int32_t *start; /* where each plane starts in `terms`, and their end */
+    const int32_t *terms; /* the indices of the terms, plane by plane */
+    double size;          /* of all terms together, if the sweep has `sizes` */
+} bsv_sweep_planes;
+
 /* The terms of a sweep, and how their weights are found. */
 typedef struct {
     int32_t terms;
@@ -36,6 +52,7 @@ typedef struct {
     int32_t axes;
     const double *lattice; /* terms × axes */
     bsv_point_grid grid;   /* has axes if the points are those of a grid */
+    bsv_sweep_planes planes;
     /* Whether each term is split in two, whose weights are the real and the imaginary part of wₜ.
      * That is needed if only one triangle is stored, as its mirror image takes the conjugate
      * weight. */
@@ -66,21 +83,50 @@ static inline int64_t bsv_sweep_weights(const bsv_sweep *sweep) {
     return (int64_t)sweep->terms * (sweep->is_split ? 2 : 1);
 }
 
-/* Returns point·latticeₜ less some whole number. fma drops the whole turns of each product exactly,
- * so a long lattice vector loses no digits. A grid's coordinate i/A was rounded, which that vector
- * would magnify, so its product is computed from i and A. */
-BSV_ANYWHERE double bsv_sweep_turns(const bsv_sweep *sweep, const double *point, int64_t term) {
-    double turns = 0;
+/* Returns the product of a point's coordinate and a term's along one axis, less some whole number.
+ * fma drops the whole turns exactly, so a long lattice vector loses no digits. A grid's coordinate
+ * i/A was rounded, which that vector would magnify, so its product is computed from i and A. */
+BSV_ANYWHERE double bsv_turns_along(const bsv_sweep *sweep, const double *point, int64_t term,
+                                    int axis) {
+    const double k = point[axis], r = sweep->lattice[term * sweep->axes + axis];
+    if (sweep->grid.axes == 0)
+        return fma(k, r, -rint(k * r));
+    const double length = (double)sweep->grid.lengths[axis];
+    const double index = rint(k * length), reduced = fma(-length, rint(r / length), r);
+    return fma(index, reduced, -length * rint(k * reduced)) / length;
+}
+
+/* The axes that a weight covers: all, that of the planes, or all the others. */
+typedef enum { BSV_WHOLE_WEIGHT, BSV_PLANE_WEIGHT, BSV_STRING_WEIGHT } bsv_weight_kind;
+
+/* The weight exp(2πi·turns), or its derivative, which is i·rate times that. */
+typedef struct {
+    double turns, rate;
+    bool is_derivative;
+} bsv_lattice_weight;
+
+/* Returns a weight of a term. If it covers the axis `derivative`, it is differentiated by that. */
+BSV_ANYWHERE bsv_lattice_weight bsv_lattice_weight_of(const bsv_sweep *sweep, const double *point,
+                                                      int64_t term, bsv_weight_kind kind,
+                                                      int derivative) {
+    bsv_lattice_weight weight = {0, 0, false};
     for (int axis = 0; axis < sweep->axes; axis++) {
-        const double k = point[axis], r = sweep->lattice[term * sweep->axes + axis];
-        if (sweep->grid.axes == 0) {
-            turns += fma(k, r, -rint(k * r));
+        if (kind != BSV_WHOLE_WEIGHT && (axis == sweep->planes.axis) != (kind == BSV_PLANE_WEIGHT))
             continue;
+        weight.turns += bsv_turns_along(sweep, point, term, axis);
+        weight.turns -= rint(weight.turns);
+        if (axis == derivative) {
+            weight.rate = 2 * M_PI * sweep->lattice[term * sweep->axes + axis];
+            weight.is_derivative = true;
         }
-        const double length = (double)sweep->grid.lengths[axis];
-        const double index = rint(k * length), reduced = fma(-length, rint(r / length), r);
-        turns += fma(index, reduced, -length * rint(k * reduced)) / length;
-        turns -= rint(turns);
     }
-    return turns;
+    return weight;
+}
+
+/* Returns whether two points of the grid are on one string. */
+BSV_ANYWHERE bool bsv_share_string(const bsv_sweep *sweep, const double *one, const double *other) {
+    bool is_so = true;
+    for (int axis = 0; axis < sweep->axes; axis++)
+        is_so &= axis == sweep->planes.axis || one[axis] == other[axis];
+    return is_so;
 }

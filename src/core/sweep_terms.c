@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "core/point_grid.h"
+#include "core/sweep_planes.h"
 #include "core/sweep_sizes.h"
 
 enum { MOST_TERMS = 1 << 24, MOST_COORDINATES = 1024 };
@@ -84,7 +85,8 @@ bsv_code bsv_sweep_load(bsv_sweep *sweep, const bsv_problem *problem, int operan
     const bsv_code code = read_terms(sweep, problem->type, elements * size, source, stored, error);
     free(stored);
     BSV_TRY(code);
-    return bsv_sweep_measure(problem, operand, sweep, error);
+    BSV_TRY(bsv_sweep_measure(problem, operand, sweep, error));
+    return bsv_sweep_find_planes(sweep, error);
 }
 
 int64_t bsv_sweep_bytes(const bsv_problem *problem, int operand) {
@@ -98,6 +100,8 @@ int64_t bsv_sweep_bytes(const bsv_problem *problem, int operand) {
 void bsv_sweep_free(bsv_sweep *sweep) {
     free((void *)sweep->basis);
     free((void *)sweep->lattice);
+    free((void *)sweep->planes.start);
+    free((void *)sweep->planes.terms);
     bsv_sweep_free_sizes(sweep);
     *sweep =
         (bsv_sweep){sweep->terms, sweep->axes, .grid = sweep->grid, .is_split = sweep->is_split};

@@ -29,5 +29,5 @@ bsv_code bsv_sweep_load(bsv_sweep *sweep, const bsv_problem *problem, int operan
 /* Returns about how many bytes the loaded terms of an operand's sweep take, with their sizes. */
 int64_t bsv_sweep_bytes(const bsv_problem *problem, int operand);
 
-/* Frees the basis, the lattice and the sizes, and leaves them NULL. */
+/* Frees the basis, the lattice, the planes and the sizes, and leaves them NULL. */
 void bsv_sweep_free(bsv_sweep *sweep);

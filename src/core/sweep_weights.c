@@ -3,35 +3,37 @@
 #include <math.h>
 #include <string.h>
 
-double complex bsv_sweep_weight(const bsv_sweep *sweep, bsv_type type, const void *stored,
-                                int64_t index) {
-    const int64_t term = sweep->is_split ? index / 2 : index;
-    double parts[2] = {0, 0};
-    if (sweep->axes > 0) {
-        const double turns = bsv_sweep_turns(sweep, stored, term);
-        sincos(2 * M_PI * (turns - rint(turns)), &parts[1], &parts[0]);
-    } else {
-        const int count = 1 + bsv_type_is_complex(type);
-        for (int part = 0; part < count; part++)
-            parts[part] = bsv_load_real(type, stored, count * term + part);
-    }
-    if (sweep->is_split)
-        return parts[index % 2];
-    double complex weight = 0;
-    memcpy(&weight, parts, sizeof weight);
-    return weight;
+static double complex complex_of(double re, double im) {
+    double complex number = 0;
+    return *(double complex *)memcpy(&number, (double[]){re, im}, sizeof number);
+}
+
+double complex bsv_lattice_weight_value(bsv_lattice_weight weight) {
+    double sine = 0, cosine = 0;
+    sincos(2 * M_PI * weight.turns, &sine, &cosine);
+    return weight.is_derivative ? complex_of(-weight.rate * sine, weight.rate * cosine)
+                                : complex_of(cosine, sine);
 }
 
 double complex bsv_sweep_weight_derivative(const bsv_sweep *sweep, const double *point,
                                            int64_t index, int axis) {
-    const int64_t term = sweep->is_split ? index / 2 : index;
-    const double turns = bsv_sweep_turns(sweep, point, term),
-                 rate = 2 * M_PI * sweep->lattice[term * sweep->axes + axis];
-    double sine = 0, cosine = 0;
-    sincos(2 * M_PI * (turns - rint(turns)), &sine, &cosine);
+    const double complex weight = bsv_lattice_weight_value(bsv_lattice_weight_of(
+        sweep, point, sweep->is_split ? index / 2 : index, BSV_WHOLE_WEIGHT, axis));
     if (sweep->is_split)
-        return index % 2 ? rate * cosine : -rate * sine;
-    return -rate * sine + I * (rate * cosine);
+        return index % 2 ? cimag(weight) : creal(weight);
+    return weight;
+}
+
+double complex bsv_sweep_weight(const bsv_sweep *sweep, bsv_type type, const void *stored,
+                                int64_t index) {
+    if (sweep->axes > 0)
+        return bsv_sweep_weight_derivative(sweep, stored, index, BSV_NO_DERIVATIVE);
+    const int64_t term = sweep->is_split ? index / 2 : index;
+    const int count = 1 + bsv_type_is_complex(type);
+    double parts[2] = {0, 0};
+    for (int part = 0; part < count; part++)
+        parts[part] = bsv_load_real(type, stored, count * term + part);
+    return sweep->is_split ? parts[index % 2] : complex_of(parts[0], parts[1]);
 }
 
 void bsv_widen_item(const bsv_problem *problem, int operand, const void *stored,

@@ -10,9 +10,13 @@
 double complex bsv_sweep_weight(const bsv_sweep *sweep, bsv_type type, const void *stored,
                                 int64_t index);
 
-/* Returns the derivative of that weight by the coordinate `axis` of the item's `point`. */
+/* Returns the derivative of that weight by the coordinate `axis` of the item's `point`, or for
+ * BSV_NO_DERIVATIVE the weight itself. */
 double complex bsv_sweep_weight_derivative(const bsv_sweep *sweep, const double *point,
                                            int64_t index, int axis);
+
+/* Returns the complex number that `weight` stands for. */
+double complex bsv_lattice_weight_value(bsv_lattice_weight weight);
 
 /* Writes one item of an operand to `values`, as double complex numbers. `stored` is what a batch
  * holds for that item. If the operand is a sweep, the item is built from it. */

@@ -11,24 +11,36 @@
 #include "cpu/conclude.h"
 #include "cpu/steps.h"
 
+static void lay_out_sweep(const bsv_problem *problem, const bsv_operand *operand,
+                          bsv_sweep_space *space, bsv_arena *arena) {
+    const bsv_sweep *sweep = operand->sweep;
+    const int64_t size = bsv_type_size(problem->type);
+    space->weights = bsv_arena_take(arena, bsv_sweep_weights(sweep), size);
+    for (int axis = 0; sweep->planes.count > 0 && axis < sweep->axes; axis++) {
+        if (axis != sweep->planes.axis && !problem->stages.asked.derivatives)
+            continue;
+        space->strings[axis].point = bsv_arena_take(arena, sweep->axes, sizeof(double));
+        space->strings[axis].parts =
+            bsv_arena_take(arena, bsv_mul(sweep->planes.count, operand->elements), size);
+    }
+}
+
 bsv_build_space bsv_build_space_lay_out(const bsv_problem *problem, const bsv_problem *solved,
                                         const bsv_cpu_implementation *method, bsv_arena *arena) {
     const int64_t items = bsv_group_of(method), size = bsv_type_size(problem->type);
     bsv_build_space build_space = {problem, .solved = solved};
-    int64_t weights = 0;
     for (int i = 0; i < problem->operand_count; i++) {
         const bsv_operand *operand = &problem->operands[i];
         if (!operand->sweep)
             continue;
         build_space.items[i] = bsv_arena_take(arena, bsv_mul(items, operand->elements), size);
-        weights = bsv_max(weights, bsv_sweep_weights(operand->sweep));
+        lay_out_sweep(problem, operand, &build_space.sweeps[i], arena);
         if (operand->has_term_sizes && method->takes_term_sizes)
             build_space.term_sizes = bsv_arena_take(arena, operand->elements, size);
         else if (operand->has_term_sizes)
             build_space.cancellations =
                 bsv_arena_take(arena, items, sizeof *build_space.cancellations);
     }
-    build_space.weights = bsv_arena_take(arena, weights, size);
     build_space.building =
         bsv_build_stage_lay_out(problem, solved, items, method->takes_term_sizes, arena);
     build_space.building.tables = bsv_host_tables(problem);
@@ -40,7 +52,7 @@ bsv_build_space bsv_build_space_lay_out(const bsv_problem *problem, const bsv_pr
 
 static bsv_cpu_builder *const builders[] = {BSV_EACH_TYPE(bsv_cpu_build_item)};
 
-static void build_operand(const bsv_build_space *build_space, int index, bsv_batch *items) {
+static void build_operand(bsv_build_space *build_space, int index, bsv_batch *items) {
     static bsv_cpu_canceller *const cancellers[] = {BSV_EACH_TYPE(bsv_cpu_cancellation)};
     const bsv_problem *problem = build_space->problem;
     const bsv_operand *operand = &problem->operands[index];
@@ -49,11 +61,11 @@ static void build_operand(const bsv_build_space *build_space, int index, bsv_bat
     for (int64_t k = 0; k < (operand->is_shared ? 1 : items->count); k++) {
         const void *stored = (char *)items->operands[index] + k * stored_bytes;
         void *item = (char *)build_space->items[index] + k * built_bytes;
-        builders[problem->type](problem, index, stored, BSV_NO_DERIVATIVE, build_space->weights,
-                                item);
+        builders[problem->type](problem, index, stored, BSV_NO_DERIVATIVE,
+                                &build_space->sweeps[index], item);
         if (operand->has_term_sizes && build_space->cancellations)
             build_space->cancellations[k] =
-                cancellers[problem->type](operand->sweep, build_space->weights, item);
+                cancellers[problem->type](operand->sweep, build_space->sweeps[index].weights, item);
         if (operand->has_term_sizes && build_space->term_sizes)
             bsv_sweep_term_sizes(problem, index, stored, build_space->term_sizes);
     }
@@ -95,20 +107,21 @@ static void judge_cancellation(const bsv_build_space *build_space, const bsv_bat
 static bsv_code differentiate(void *device, const double *points, int64_t count, int axis,
                               void *items, bsv_error *error) {
     (void)error;
-    const bsv_build_space *build_space = device;
+    bsv_build_space *build_space = device;
     const bsv_problem *problem = build_space->problem;
     const bsv_operand *a = &problem->operands[0];
     for (int64_t k = 0; k < count; k++)
-        builders[problem->type](problem, 0, points + k * a->sweep->axes, axis, build_space->weights,
+        builders[problem->type](problem, 0, points + k * a->sweep->axes, axis,
+                                &build_space->sweeps[0],
                                 (char *)items + k * a->elements * bsv_type_size(problem->type));
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_conclude_built_items(const bsv_build_space *build_space, const bsv_batch *given,
+bsv_code bsv_conclude_built_items(bsv_build_space *build_space, const bsv_batch *given,
                                   const bsv_batch *solved, bsv_error *error) {
     if (build_space->cancellations)
         judge_cancellation(build_space, solved);
-    bsv_queue queue = {bsv_cpu_run_step, differentiate, (void *)build_space, .error = error};
+    bsv_queue queue = {bsv_cpu_run_step, differentiate, build_space, .error = error};
     return bsv_keep_results(&build_space->keeping, &build_space->building, given, solved, &queue);
 }
 

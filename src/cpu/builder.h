@@ -10,7 +10,7 @@
 /* The memory in which one thread builds one group of items. */
 typedef struct {
     const bsv_problem *problem, *solved;
-    void *weights;                 /* of the item that is being built */
+    bsv_sweep_space sweeps[BSV_MAX_OPERANDS];
     void *items[BSV_MAX_OPERANDS]; /* the built items of each operand that is a sweep */
     /* The matrix from bsv_sweep_term_sizes, if the inverted operand is a sweep and the method takes
      * its term sizes. Otherwise NULL. */
@@ -35,7 +35,7 @@ bsv_code bsv_build_items(bsv_build_space *build_space, const bsv_batch *given, b
 /* Follows the method. It divides the rcond of each item by how much its terms cancel, and leaves
  * the item to the retry if the quotient is too small. Then it writes the kept results to `given`.
  * It calls BLAS. */
-bsv_code bsv_conclude_built_items(const bsv_build_space *build_space, const bsv_batch *given,
+bsv_code bsv_conclude_built_items(bsv_build_space *build_space, const bsv_batch *given,
                                   const bsv_batch *solved, bsv_error *error);
 
 /* Writes an operand of the first item of `given` to `values`, as the method would get it. */

@@ -63,11 +63,26 @@ static inline int64_t bsv_group_of(const bsv_cpu_implementation *method) {
         return bsv_type_is_complex(problem->type) ? &name##_z : &name##_d;                         \
     }
 
+/* The parts of one string of a grid (core/sweep.h), which are kept from item to item. */
+typedef struct {
+    bool is_known;
+    double *point; /* any one of the string */
+    void *parts;   /* a matrix for each plane */
+} bsv_string_parts;
+
+/* What a thread needs to build the items of one operand. */
+typedef struct {
+    void *weights; /* of the last item */
+    /* For a sweep with planes, the parts of the derivative by each coordinate. The parts of the
+     * item itself are also those of its derivative along the string. */
+    bsv_string_parts strings[BSV_MOST_GRID_AXES];
+} bsv_sweep_space;
+
 /* Builds one item of an operand that is a sweep, from the coefficients or point in `stored`, and
- * writes it to `item`. It leaves the item's weights in `workspace`. Unless `axis` is
- * BSV_NO_DERIVATIVE, it builds the item's derivative by that coordinate of the point. */
+ * writes it to `item`. Unless `axis` is BSV_NO_DERIVATIVE, it builds the item's derivative by that
+ * coordinate of the point. */
 typedef void bsv_cpu_builder(const bsv_problem *problem, int operand, const void *stored, int axis,
-                             void *workspace, void *item);
+                             bsv_sweep_space *space, void *item);
 bsv_cpu_builder BSV_EACH_TYPE(bsv_cpu_build_item);
 
 /* Returns how many times larger the terms of a built `item` are than the item itself, in the row or

@@ -101,10 +101,15 @@ static double work_of_call(const bsv_step *step) {
     case BSV_STEP_add_number:
         return (double)bsv_min(job->leaf_terms, job->terms);
     case BSV_STEP_add_histogram:
+    case BSV_STEP_add_broadened:
         return (double)(bsv_min(job->leaf_terms, job->terms) * job->value_count) *
-               (job->bins.broadening > 0 ? 200 : 5);
+               (job->bins.broadening > 0 ? 200 : 2);
+    case BSV_STEP_find_slot:
+        return 5;
+    case BSV_STEP_fold_bough:
+        return BSV_BOUGH_LEAVES;
     case BSV_STEP_fold:
-        return (double)job->leaf_count;
+        return (double)bsv_min(job->leaf_count, BSV_BOUGH_LEAVES);
     default:
         return 1;
     }

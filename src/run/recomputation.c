@@ -203,6 +203,20 @@ static void record(recomputer *self, int64_t index, double difference) {
                   self->problem.stages.sums ? index : self->items.start + index, &verdict);
 }
 
+/* Returns the size by which the rounding errors of a kept result are judged. A derivative may be 0
+ * everywhere by symmetry, so it is judged by what the lattice would let it be. */
+static double usual_size(const recomputer *self, int result) {
+    const bsv_derivation derivation = self->problem.results[result].derivation;
+    if (self->is_repeatable || (derivation != BSV_AS_GRADIENT && derivation != BSV_AS_CURVATURE))
+        return self->largest[result];
+    const bsv_sweep *sweep = self->problem.operands[0].sweep;
+    double rate = 0;
+    for (int64_t at = 0; at < (int64_t)sweep->terms * sweep->axes; at++)
+        rate = fmax(rate, 2 * M_PI * fabs(sweep->lattice[at]));
+    return fmax(self->largest[result],
+                rate * (derivation == BSV_AS_GRADIENT ? self->largest[0] : rate));
+}
+
 static bsv_leeway leeway_of(const recomputer *self) {
     const bsv_summation *summation = &self->geometry.summation;
     const bool has_sums = self->problem.stages.sums;
@@ -212,14 +226,14 @@ static bsv_leeway leeway_of(const recomputer *self) {
         if (!has_sums || self->outcome.results[i].derivation == BSV_AS_TOTAL ||
             self->outcome.results[i].source > 0) /* a count of values has no unit */
             leeway.floors[i] = self->problem.options.tolerance * terms *
-                               self->largest[has_sums ? self->outcome.results[i].source : i];
+                               usual_size(self, has_sums ? self->outcome.results[i].source : i);
     return leeway;
 }
 
 /* Judges the item `at` of the block that starts at `first`. */
-static bsv_code judge(recomputer *self, int64_t first, int64_t at, bsv_error *error) {
+static bsv_code judge(recomputer *self, int64_t first, int64_t at, bsv_leeway leeway,
+                      bsv_error *error) {
     const bsv_batch again = bsv_batch_slice(&self->outcome, &self->attempts[0].results, at, 1);
-    bsv_leeway leeway = leeway_of(self);
     double difference = bsv_largest_difference(&self->outcome, &self->kept, at, &again, &leeway);
     attempt *second = &self->attempts[1];
     if (difference > self->limit && second->engine) {
@@ -250,9 +264,10 @@ static bsv_code check_block(recomputer *self, int64_t first, bsv_error *error) {
     }
     if (has_any)
         BSV_TRY(compute(self, &self->attempts[0], first, self->kept.count, error));
+    const bsv_leeway leeway = leeway_of(self);
     for (int64_t at = 0; has_any && at < self->kept.count; at++)
         if (has_value(self, at))
-            BSV_TRY(judge(self, first, at, error));
+            BSV_TRY(judge(self, first, at, leeway, error));
     return BSV_SUCCESS;
 }
 

@@ -163,7 +163,7 @@ static void build_entries(const bsv_problem *problem, const bsv_build_job *job, 
     } else {
         BSV_QUEUE(queue, build_dense, count, recipe->rows, recipe->columns, .build = *job);
     }
-    if (is_scaled(problem) || job->data.data)
+    if (recipe->scale.items.data || bsv_size(recipe->scale.value) < 1 || job->data.data)
         BSV_QUEUE(queue, catch_underflow, count, 1, recipe->rows + recipe->columns, .build = *job);
 }
 

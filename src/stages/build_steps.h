@@ -47,16 +47,14 @@ typedef struct {
     int64_t row, column, stored_column;
 } bsv_entry;
 
-/* A line is a row or a column. The lines from 0 are the rows, and the columns follow. */
+/* A line is a row or a column. Where lines are numbered, the columns follow the rows. */
 typedef struct {
     bool is_row;
     int64_t index, first, stop; /* its entries have the numbers from `first` up to `stop` */
 } bsv_line;
 
-BSV_ANYWHERE bsv_line bsv_line_of(const bsv_recipe *recipe, int64_t number) {
-    const bool is_row = number < recipe->rows;
-    bsv_line line = {is_row, is_row ? number : number - recipe->rows, 0,
-                     is_row ? recipe->columns : recipe->rows};
+BSV_ANYWHERE bsv_line bsv_line_of(const bsv_recipe *recipe, bool is_row, int64_t index) {
+    bsv_line line = {is_row, index, 0, is_row ? recipe->columns : recipe->rows};
     const int32_t *start = is_row ? recipe->pattern.row_start : recipe->pattern.column_start;
     if (start) {
         line.first = start[line.index];
@@ -96,11 +94,11 @@ BSV_ANYWHERE bsv_built_entry bsv_build_entry(const bsv_recipe *recipe, int64_t i
     const bsv_number scale = bsv_factor_of(&recipe->scale, item);
     built.value = bsv_times(scale, bsv_load_mirrored(&recipe->source, recipe->mirrored, item,
                                                      entry.row, entry.stored_column));
-    built.size = bsv_size(built.value);
-    if (recipe->source_sizes.data)
-        built.size = bsv_size(scale) * bsv_load_mirrored(&recipe->source_sizes, recipe->mirrored,
-                                                         item, entry.row, entry.stored_column)
-                                           .re;
+    built.size = !recipe->source_sizes.data
+                     ? bsv_size(built.value)
+                     : bsv_size(scale) * bsv_load_mirrored(&recipe->source_sizes, recipe->mirrored,
+                                                           item, entry.row, entry.stored_column)
+                                             .re;
     if (recipe->offset.data) {
         const bsv_number offset = bsv_load(&recipe->offset, item, entry.row, entry.column);
         built.value = bsv_plus(built.value, offset);
@@ -177,7 +175,7 @@ BSV_ANYWHERE void bsv_build_dense_step(const bsv_build_job *job, bsv_position at
 
 /* Builds the row `at.column` of a sparse A. */
 BSV_ANYWHERE void bsv_build_sparse_step(const bsv_build_job *job, bsv_position at) {
-    const bsv_line row = bsv_line_of(&job->recipe, at.column);
+    const bsv_line row = bsv_line_of(&job->recipe, true, at.column);
     for (int64_t k = row.first; k < row.stop; k++)
         bsv_store_built(job, at.item, bsv_entry_of(&job->recipe, row, k));
 }
@@ -192,7 +190,8 @@ BSV_ANYWHERE void bsv_build_diagonal_step(const bsv_build_job *job, bsv_position
  * below the range of the type. The item would otherwise be solved with zeros or with few digits. */
 BSV_ANYWHERE void bsv_catch_underflow_step(const bsv_build_job *job, bsv_position at) {
     const bsv_recipe *recipe = &job->recipe;
-    const bsv_line line = bsv_line_of(recipe, at.column);
+    const bool is_row = at.column < recipe->rows;
+    const bsv_line line = bsv_line_of(recipe, is_row, at.column - (is_row ? 0 : recipe->rows));
     const double least = bsv_is_single(&job->built) ? FLT_MIN : DBL_MIN;
     const double scale = bsv_size(bsv_factor_of(&recipe->scale, at.item));
     if (scale == 0 || (scale >= 1 && !job->data.data))
@@ -216,36 +215,37 @@ BSV_ANYWHERE void bsv_catch_underflow_step(const bsv_build_job *job, bsv_positio
 
 /* Sets the ratio of S to A in one line. In a column, each entry is first divided by the size of its
  * row, because a large row would otherwise hide what cancels in the rest of the column. */
-BSV_ANYWHERE void bsv_measure_line(const bsv_build_job *job, int64_t item, int64_t number) {
+BSV_ANYWHERE void bsv_measure_line(const bsv_build_job *job, int64_t item, bool is_row,
+                                   int64_t index) {
     const bsv_recipe *recipe = &job->recipe;
-    const bsv_line line = bsv_line_of(recipe, number);
+    const bsv_line line = bsv_line_of(recipe, is_row, index);
+    double *row_sizes = job->row_sizes + item * recipe->rows;
     double terms = 0, sum = 0;
     if (job->cancellations && job->cancellations[item] == 1)
         return;
     for (int64_t k = line.first; k < line.stop; k++) {
         const bsv_entry entry = bsv_entry_of(recipe, line, k);
-        const bsv_built_entry built = bsv_build_entry(recipe, item, entry);
-        const double unit = line.is_row ? 1 : job->row_sizes[item * recipe->rows + entry.row];
-        if (unit > 0) {
-            terms = bsv_larger(built.size / unit, terms);
-            sum = bsv_larger(bsv_size(built.value) / unit, sum);
-        }
+        const double share = is_row ? 1 : 1 / bsv_larger(row_sizes[entry.row], DBL_MIN);
+        terms = bsv_larger(share * bsv_build_entry(recipe, item, entry).size, terms);
+        if (job->cancellations)
+            sum = bsv_larger(
+                share * bsv_size(bsv_load(&job->built, item, entry.row, entry.stored_column)), sum);
     }
-    if (line.is_row)
-        job->row_sizes[item * recipe->rows + number] = terms;
+    if (is_row)
+        row_sizes[index] = terms;
     if (job->cancellations)
-        job->ratios[item * (recipe->rows + recipe->columns) + number] =
+        job->ratios[item * (recipe->rows + recipe->columns) + (is_row ? 0 : recipe->rows) + index] =
             terms > sum ? terms / sum : 1;
 }
 
 /* Measures the row `at.column`. Without `cancellations`, it only sets the row's size. */
 BSV_ANYWHERE void bsv_measure_row_step(const bsv_build_job *job, bsv_position at) {
-    bsv_measure_line(job, at.item, at.column);
+    bsv_measure_line(job, at.item, true, at.column);
 }
 
 /* Measures the column `at.column`, once all rows have been measured. */
 BSV_ANYWHERE void bsv_measure_column_step(const bsv_build_job *job, bsv_position at) {
-    bsv_measure_line(job, at.item, job->recipe.rows + at.column);
+    bsv_measure_line(job, at.item, false, at.column);
 }
 
 /* Sets the cancellation of an item from the ratios of its lines. */

@@ -130,6 +130,13 @@ static bsv_items eigenvectors(const keeper *self) {
     return bsv_result_items(self->solved_problem, self->solved, 1);
 }
 
+/* Whether the terms of all items have the same sizes, as those of a lattice do. */
+static bool has_shared_sizes(const bsv_recipe *recipe) {
+    return recipe->source_sizes.data && recipe->source_sizes.item_step == 0 &&
+           recipe->scale.items.item_step == 0 && recipe->shift.items.item_step == 0 &&
+           recipe->offset.item_step == 0;
+}
+
 /* Finds the groups of eigenvalues, and returns a job that has all but its matrices. */
 static bsv_property_job find_groups(const keeper *self) {
     const bsv_build_stage *building = self->building;
@@ -141,7 +148,7 @@ static bsv_property_job find_groups(const keeper *self) {
                          bsv_packed_items(building->row_sizes, BSV_FLOAT64, 1, n, false),
                          self->stage->value_sizes,
                          self->stage->groups};
-    if (self->solved_problem->operands[0].is_shared)
+    if (self->solved_problem->operands[0].is_shared || has_shared_sizes(&building->recipe))
         job.row_sizes.item_step = 0;
     BSV_QUEUE(self->queue, measure_row, bsv_distinct(&job.row_sizes, count), 1, n,
               .build = {building->recipe, .row_sizes = building->row_sizes});

@@ -8,19 +8,20 @@
 #include "stages/sum_steps.h"
 
 /* Lists each step's function bsv_NAME_step, with the member of bsv_step that is its argument. */
+// clang-format off
 #define BSV_EACH_STEP(STEP)                                                                        \
-    STEP(fill, fill)                                                                               \
-    STEP(copy, copy)                                                                               \
-    STEP(multiply, multiply)                                                                       \
-    STEP(size_sweep, size_sweep) STEP(size_gram, size_gram) STEP(build_dense, build)               \
-        STEP(build_sparse, build) STEP(build_diagonal, build) STEP(catch_underflow, build)         \
-            STEP(measure_row, build) STEP(measure_column, build) STEP(find_cancellation, build)    \
-                STEP(quadratic, quadratic) STEP(size_value, group) STEP(find_groups, group)        \
-                    STEP(project, property) STEP(gradient, property) STEP(curvature, property)     \
-                        STEP(settle, settle) STEP(start_leaf, sum) STEP(add_head, sum)             \
-                            STEP(add_number, sum) STEP(add_histogram, sum) STEP(fold, sum)         \
-                                STEP(judge_sum, finish) STEP(store_sum, finish)                    \
-                                    STEP(store_edge, finish)
+    STEP(fill, fill) STEP(copy, copy) STEP(multiply, multiply)                                     \
+    STEP(size_sweep, size_sweep) STEP(size_gram, size_gram)                                        \
+    STEP(build_dense, build) STEP(build_sparse, build) STEP(build_diagonal, build)                 \
+    STEP(catch_underflow, build) STEP(measure_row, build) STEP(measure_column, build)              \
+    STEP(find_cancellation, build)                                                                 \
+    STEP(quadratic, quadratic) STEP(size_value, group) STEP(find_groups, group)                    \
+    STEP(project, property) STEP(gradient, property) STEP(curvature, property)                     \
+    STEP(settle, settle)                                                                           \
+    STEP(start_leaf, sum) STEP(add_head, sum) STEP(add_number, sum) STEP(find_slot, sum)           \
+    STEP(add_histogram, sum) STEP(add_broadened, sum) STEP(fold_bough, sum) STEP(fold, sum)        \
+    STEP(judge_sum, finish) STEP(store_sum, finish) STEP(store_edge, finish)
+// clang-format on
 
 #define BSV_STEP_ENUMERATOR(name, job) BSV_STEP_##name,
 typedef enum { BSV_EACH_STEP(BSV_STEP_ENUMERATOR) } bsv_step_kind;

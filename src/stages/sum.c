@@ -64,11 +64,20 @@ static bsv_sum_stage lay_out(const bsv_problem *problem, int64_t leaf_terms, int
     return stage;
 }
 
+/* Returns the bytes of the slots of an item's values. */
+static int64_t slot_bytes(const bsv_problem *problem) {
+    return bin_count(problem) > 0 ? bsv_result_size(problem, 0).columns * (int64_t)sizeof(int32_t)
+                                  : 0;
+}
+
 bsv_sum_stage bsv_sum_stage_lay_out(const bsv_problem *problem, bsv_box_size most,
                                     int64_t part_terms, bsv_arena *arena) {
     const int64_t terms = bsv_leaf_terms(problem), part_leaves = bsv_ceil_div(part_terms, terms);
-    return lay_out(problem, terms, most.sums,
-                   bsv_min(bsv_ceil_div(most.terms, terms) + 1, part_leaves), part_leaves, arena);
+    bsv_sum_stage stage =
+        lay_out(problem, terms, most.sums,
+                bsv_min(bsv_ceil_div(most.terms, terms) + 1, part_leaves), part_leaves, arena);
+    stage.slots = bsv_arena_take(arena, bsv_mul(most.sums, most.terms), slot_bytes(problem));
+    return stage;
 }
 
 bsv_sum_stage bsv_part_stage_lay_out(const bsv_problem *problem, int64_t sums, int64_t parts,
@@ -83,8 +92,8 @@ int64_t bsv_sum_bytes(const bsv_problem *problem) {
 }
 
 int64_t bsv_leaf_bytes(const bsv_problem *problem) {
-    return bsv_ceil_div(bsv_mul(bsv_record_width(problem), sizeof(double)),
-                        bsv_leaf_terms(problem));
+    const int64_t record = bsv_mul(bsv_record_width(problem), sizeof(double));
+    return bsv_add(bsv_ceil_div(record, bsv_leaf_terms(problem)), slot_bytes(problem));
 }
 
 bsv_box_size bsv_largest_box(const bsv_problem *problem, bsv_box_size whole, bool by_sums,
@@ -104,22 +113,35 @@ static bsv_items real_numbers(const bsv_problem *problem, const bsv_batch *batch
                             bsv_shape_count(&own->shape) * (1 + is_complex), false);
 }
 
-static void add_result(const bsv_problem *problem, int result, const bsv_batch *batch, int64_t sums,
-                       bsv_sum_job job, bsv_queue *queue) {
-    job.start = start_of(problem, result);
-    if (bin_count(problem) == 0) {
-        job.amounts = real_numbers(problem, batch, result);
-        BSV_QUEUE(queue, add_number, sums, job.leaf_count, numbers_of(problem, result), .sum = job);
-        return;
+static void add_numbers(const bsv_problem *problem, const bsv_batch *batch, int64_t sums,
+                        bsv_sum_job job, bsv_queue *queue) {
+    for (int i = 0; i < problem->result_count; i++) {
+        job.start = start_of(problem, i);
+        job.amounts[0] = real_numbers(problem, batch, i);
+        BSV_QUEUE(queue, add_number, sums, job.leaf_count, numbers_of(problem, i), .sum = job);
     }
+}
+
+static void add_histograms(const bsv_problem *problem, const bsv_batch *batch, int64_t sums,
+                           bsv_sum_job job, bsv_queue *queue) {
     assert(problem->results[0].role == BSV_VALUES);
+    assert(problem->result_count <= BSV_MOST_BINNED_RESULTS);
     job.values = bsv_result_items(problem, batch, 0);
     job.value_count = bsv_result_size(problem, 0).columns;
     job.bins = histogram_of(problem);
-    if (result > 0)
-        job.amounts = bsv_result_items(problem, batch, result);
-    BSV_QUEUE(queue, add_histogram, sums, job.leaf_count, bsv_result_size(problem, result).rows,
-              .sum = job);
+    int64_t quantities = 0;
+    for (int i = 0; i < problem->result_count; i++) {
+        if (i > 0)
+            job.amounts[i] = bsv_result_items(problem, batch, i);
+        job.quantities[i] = numbers_of(problem, i) / (job.bins.count + 2);
+        quantities += job.quantities[i];
+    }
+    if (job.bins.broadening > 0) {
+        BSV_QUEUE(queue, add_broadened, sums, job.leaf_count, quantities, .sum = job);
+        return;
+    }
+    BSV_QUEUE(queue, find_slot, batch->count, 1, job.value_count, .sum = job);
+    BSV_QUEUE(queue, add_histogram, sums, job.leaf_count, quantities, .sum = job);
 }
 
 static bsv_sum_job job_of(const bsv_sum_stage *stage, int64_t first_term, int64_t terms,
@@ -140,15 +162,19 @@ bsv_code bsv_add_box(const bsv_sum_stage *stage, const bsv_box *box, const bsv_b
     job.sum_step = box->by_sums ? box->size.terms : 1;
     job.term_step = box->by_sums ? 1 : sums;
     job.status = batch->status;
+    job.slots = stage->slots;
     job.skips_failed = problem->stages.asked.skip_failed;
     job.residual = bsv_packed_items(batch->residual, BSV_FLOAT32, 1, 1, false);
     if (problem->rcond_result)
         job.rcond = bsv_result_items(problem, batch, problem->rcond_result);
     job.weights = bsv_input_items(problem, batch, BSV_WEIGHTS);
     BSV_QUEUE(queue, start_leaf, sums, job.leaf_count, job.width, .sum = job);
-    BSV_QUEUE(queue, add_head, sums, job.leaf_count, BSV_RECORD_HEAD, .sum = job);
-    for (int i = 0; i < problem->result_count; i++)
-        add_result(problem, i, batch, sums, job, queue);
+    BSV_QUEUE(queue, add_head, sums, job.leaf_count, 1, .sum = job);
+    if (bin_count(problem) > 0)
+        add_histograms(problem, batch, sums, job, queue);
+    else
+        add_numbers(problem, batch, sums, job, queue);
+    BSV_QUEUE(queue, fold_bough, sums, bsv_boughs_of(&job).count, job.width, .sum = job);
     BSV_QUEUE(queue, fold, sums, 1, job.width, .sum = job);
     return queue->code;
 }

@@ -23,6 +23,7 @@ typedef struct {
     int64_t width, leaf_terms;
     int levels;
     double *leaves, *stacks;
+    int32_t *slots;
     double *totals; /* the record of each sum of a box that ends its part */
 } bsv_sum_stage;
 
@@ -33,7 +34,7 @@ bsv_sum_stage bsv_sum_stage_lay_out(const bsv_problem *problem, bsv_box_size mos
 /* Returns the bytes that the stage needs for each sum of a box, apart from its leaves. */
 int64_t bsv_sum_bytes(const bsv_problem *problem);
 
-/* Returns the bytes of leaves that the stage needs for each item of a box. */
+/* Returns the bytes of leaves and slots that the stage needs for each item of a box. */
 int64_t bsv_leaf_bytes(const bsv_problem *problem);
 
 /* Returns the largest box within `whole` that has at most `most_items` items, and whose sums need

@@ -25,6 +25,33 @@ enum {
 /* A binary counter of leaves has at most this many digits. */
 enum { BSV_MOST_LEVELS = 63 };
 
+/* The leaves of a *bough*, a subtree of this level, are folded apart from those of other boughs. */
+enum { BSV_BOUGH_LEVEL = 5, BSV_BOUGH_LEAVES = 1 << BSV_BOUGH_LEVEL };
+
+/* A step that goes through the terms of a leaf loads this many before it uses the first, so that a
+ * GPU's thread waits for memory only once for them all. */
+enum { BSV_LOADS_AHEAD = 8 };
+
+/* Adds to a number that belongs to this call of a step. On a GPU an atomic addition needs no answer
+ * from memory, and those of one thread to one address happen in their order. */
+BSV_ANYWHERE void bsv_add_to(double *number, double amount) {
+#ifdef __CUDA_ARCH__
+    atomicAdd(number, amount);
+#else
+    *number += amount;
+#endif
+}
+
+/* Returns a·b + c. Where a compiler could fuse these at some places and not at others, this fuses
+ * them at all. */
+BSV_ANYWHERE double bsv_multiply_add(double a, double b, double c) {
+#if defined(__CUDA_ARCH__) || defined(FP_FAST_FMA)
+    return fma(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
 /* Returns the `entry` of the record of two neighbouring subtrees. */
 BSV_ANYWHERE double bsv_combine(int64_t entry, double left, double right) {
     if (entry >= BSV_RECORD_HEAD || entry < BSV_RECORD_STATUS)
@@ -75,12 +102,15 @@ BSV_ANYWHERE void bsv_spread(const bsv_histogram *bins, double value, double amo
             slot == last ? INFINITY : (bsv_edge(bins, slot) - value) / bins->broadening;
         const double right_tail = erfc(fabs(right) * M_SQRT1_2) / 2;
         const bool holds_centre = left < 0 && right >= 0;
-        slots[slot] +=
-            amount * (holds_centre ? 1 - left_tail - right_tail : fabs(right_tail - left_tail));
+        bsv_add_to(&slots[slot], amount * (holds_centre ? 1 - left_tail - right_tail
+                                                        : fabs(right_tail - left_tail)));
         left = right;
         left_tail = right_tail;
     }
 }
+
+/* A histogram counts the values, and may add projections, gradients and curvatures. */
+enum { BSV_MOST_BINNED_RESULTS = 4 };
 
 /* What the steps that add the items of a box to leaves share. At a place, the item is a sum of the
  * box and the row is one of its leaves. */
@@ -96,14 +126,18 @@ typedef struct {
     bool skips_failed;
     bsv_items residual, rcond, weights; /* any of them may have no data */
 
-    /* For the steps that add one result. */
-    int64_t start;     /* of its numbers in a record */
-    bsv_items amounts; /* what is added; a histogram has a row for each quantity, or no data */
-    bsv_items values;  /* by which a histogram bins, as one row */
+    /* For the step that adds the numbers of one result, which are the row of `amounts[0]`. */
+    int64_t start; /* of its numbers in a record */
+    /* For a histogram, each row of these is a quantity that is added to the bins. The first has no
+     * data, and stands for one row of ones. */
+    bsv_items amounts[BSV_MOST_BINNED_RESULTS];
+    int64_t quantities[BSV_MOST_BINNED_RESULTS]; /* the rows of each */
+    bsv_items values;                            /* by which it bins, as one row */
     int64_t value_count;
+    int32_t *slots; /* of each value of each item, or −1 for an item that failed */
     bsv_histogram bins;
 
-    /* For the step that folds the leaves. */
+    /* For the steps that fold the leaves. */
     bool ends;      /* no terms follow */
     double *totals; /* then receives the record of each sum */
 } bsv_sum_job;
@@ -140,70 +174,153 @@ BSV_ANYWHERE void bsv_start_leaf_step(const bsv_sum_job *job, bsv_position at) {
         *entry = at.column == BSV_RECORD_RESIDUAL || at.column == BSV_RECORD_RCOND ? NAN : 0;
 }
 
-/* Adds to one of the first BSV_RECORD_HEAD entries of a leaf. */
+/* Adds to the first BSV_RECORD_HEAD entries of a leaf. */
 BSV_ANYWHERE void bsv_add_head_step(const bsv_sum_job *job, bsv_position at) {
     const bsv_leaf leaf = bsv_leaf_at(job, at);
-    const bsv_items *measure = at.column == BSV_RECORD_RCOND ? &job->rcond : &job->residual;
-    double entry = leaf.record[at.column];
+    double head[BSV_RECORD_HEAD];
+    for (int entry = 0; entry < BSV_RECORD_HEAD; entry++)
+        head[entry] = leaf.record[entry];
     for (int64_t item = leaf.first; item < leaf.stop; item += job->term_step) {
-        double own = NAN;
-        if (at.column == BSV_RECORD_STATUS)
-            own = job->status[item];
-        else if (job->skips_failed && job->status[item] != BSV_OK)
-            continue;
-        else if (at.column == BSV_RECORD_COUNT)
-            own = 1;
-        else if (at.column == BSV_RECORD_WEIGHT)
-            own = bsv_weight_of(job, item);
-        else if (measure->data)
-            own = bsv_load(measure, item, 0, 0).re;
-        entry = bsv_combine(at.column, entry, own);
+        const double own[BSV_RECORD_HEAD] = {
+            1, bsv_weight_of(job, item), (double)job->status[item],
+            job->residual.data ? bsv_load(&job->residual, item, 0, 0).re : NAN,
+            job->rcond.data ? bsv_load(&job->rcond, item, 0, 0).re : NAN};
+        const bool counts = !job->skips_failed || job->status[item] == BSV_OK;
+        for (int entry = 0; entry < BSV_RECORD_HEAD; entry++)
+            if (counts || entry == BSV_RECORD_STATUS)
+                head[entry] = bsv_combine(entry, head[entry], own[entry]);
     }
-    leaf.record[at.column] = entry;
+    for (int entry = 0; entry < BSV_RECORD_HEAD; entry++)
+        leaf.record[entry] = head[entry];
 }
 
 /* Adds to one real number of a result. */
 BSV_ANYWHERE void bsv_add_number_step(const bsv_sum_job *job, bsv_position at) {
     const bsv_leaf leaf = bsv_leaf_at(job, at);
+    const int64_t step = job->term_step;
     double sum = leaf.record[job->start + at.column];
-    for (int64_t item = leaf.first; item < leaf.stop; item += job->term_step)
-        if (job->status[item] == BSV_OK)
-            sum =
-                fma(bsv_weight_of(job, item), bsv_load(&job->amounts, item, 0, at.column).re, sum);
+    for (int64_t first = leaf.first; first < leaf.stop; first += BSV_LOADS_AHEAD * step) {
+        double amounts[BSV_LOADS_AHEAD];
+        for (int64_t k = 0, item = first; k < BSV_LOADS_AHEAD; k++, item += step)
+            amounts[k] = item < leaf.stop ? bsv_load(job->amounts, item, 0, at.column).re : 0;
+        for (int64_t k = 0, item = first; k < BSV_LOADS_AHEAD; k++, item += step)
+            if (item < leaf.stop && job->status[item] == BSV_OK)
+                sum = bsv_multiply_add(bsv_weight_of(job, item), amounts[k], sum);
+    }
     leaf.record[job->start + at.column] = sum;
+}
+
+/* Sets the slot of the value `at.column`. Here `at.item` is an item of the batch. */
+BSV_ANYWHERE void bsv_find_slot_step(const bsv_sum_job *job, bsv_position at) {
+    job->slots[at.item * job->value_count + at.column] =
+        job->status[at.item] == BSV_OK
+            ? (int32_t)bsv_slot_of(&job->bins, bsv_load(&job->values, at.item, 0, at.column).re)
+            : -1;
+}
+
+/* The row of a result that is one quantity of a histogram, and its slots in a leaf's record. */
+typedef struct {
+    bsv_items amounts;
+    int64_t row;
+    double *slots;
+} bsv_quantity;
+
+BSV_ANYWHERE bsv_quantity bsv_quantity_of(const bsv_sum_job *job, bsv_leaf leaf, int64_t index) {
+    int result = 0;
+    int64_t row = index;
+    while (row >= job->quantities[result])
+        row -= job->quantities[result++];
+    const bsv_quantity quantity = {job->amounts[result], row,
+                                   leaf.record + BSV_RECORD_HEAD + index * (job->bins.count + 2)};
+    return quantity;
+}
+
+BSV_ANYWHERE double bsv_amount_of(const bsv_quantity *quantity, int64_t item, int64_t value) {
+    return quantity->amounts.data ? bsv_load(&quantity->amounts, item, quantity->row, value).re : 1;
 }
 
 /* Adds to the histogram of the quantity `at.column`. */
 BSV_ANYWHERE void bsv_add_histogram_step(const bsv_sum_job *job, bsv_position at) {
     const bsv_leaf leaf = bsv_leaf_at(job, at);
-    double *slots = leaf.record + job->start + at.column * (job->bins.count + 2);
-    for (int64_t item = leaf.first; item < leaf.stop; item += job->term_step)
-        for (int64_t j = 0; job->status[item] == BSV_OK && j < job->value_count; j++) {
-            const double value = bsv_load(&job->values, item, 0, j).re;
-            const double amount =
-                bsv_weight_of(job, item) *
-                (job->amounts.data ? bsv_load(&job->amounts, item, at.column, j).re : 1);
-            if (job->bins.broadening > 0)
-                bsv_spread(&job->bins, value, amount, slots);
-            else
-                slots[bsv_slot_of(&job->bins, value)] += amount;
+    const bsv_quantity quantity = bsv_quantity_of(job, leaf, at.column);
+    for (int64_t item = leaf.first; item < leaf.stop; item += job->term_step) {
+        const double weight = bsv_weight_of(job, item);
+        for (int64_t first = 0; first < job->value_count; first += BSV_LOADS_AHEAD) {
+            int32_t slots[BSV_LOADS_AHEAD];
+            double amounts[BSV_LOADS_AHEAD];
+            for (int k = 0; k < BSV_LOADS_AHEAD; k++) {
+                const bool exists = first + k < job->value_count;
+                slots[k] = exists ? job->slots[item * job->value_count + first + k] : -1;
+                amounts[k] = exists ? bsv_amount_of(&quantity, item, first + k) : 0;
+            }
+            for (int k = 0; k < BSV_LOADS_AHEAD; k++)
+                if (slots[k] >= 0)
+                    bsv_add_to(&quantity.slots[slots[k]], weight * amounts[k]);
         }
+    }
 }
 
-/* Pushes one entry of a sum's leaves onto its stack. If the terms end, it adds up the stack. */
+/* Does the same with broadening. */
+BSV_ANYWHERE void bsv_add_broadened_step(const bsv_sum_job *job, bsv_position at) {
+    const bsv_leaf leaf = bsv_leaf_at(job, at);
+    const bsv_quantity quantity = bsv_quantity_of(job, leaf, at.column);
+    for (int64_t item = leaf.first; item < leaf.stop; item += job->term_step)
+        for (int64_t j = 0; job->status[item] == BSV_OK && j < job->value_count; j++)
+            bsv_spread(&job->bins, bsv_load(&job->values, item, 0, j).re,
+                       bsv_weight_of(job, item) * bsv_amount_of(&quantity, item, j),
+                       quantity.slots);
+}
+
+/* Returns whether the last leaf of a box waits for further terms. */
+BSV_ANYWHERE bool bsv_leaves_one_open(const bsv_sum_job *job) {
+    return !job->ends && (job->first_term + job->terms) % job->leaf_terms > 0;
+}
+
+/* The boughs that lie in a box as a whole. `first` is the box's leaf with which they start. */
+typedef struct {
+    int64_t first, count;
+} bsv_boughs;
+
+BSV_ANYWHERE bsv_boughs bsv_boughs_of(const bsv_sum_job *job) {
+    const int64_t first = -(job->first_term / job->leaf_terms) & (BSV_BOUGH_LEAVES - 1);
+    const int64_t leaves = job->leaf_count - bsv_leaves_one_open(job) - first;
+    const bsv_boughs boughs = {first, leaves > 0 ? leaves / BSV_BOUGH_LEAVES : 0};
+    return boughs;
+}
+
+/* Adds up one entry of the bough `at.row`, and leaves the sum in its first leaf. */
+BSV_ANYWHERE void bsv_fold_bough_step(const bsv_sum_job *job, bsv_position at) {
+    const int64_t first = bsv_boughs_of(job).first + at.row * BSV_BOUGH_LEAVES;
+    double *leaf = job->leaves + (at.item * job->leaf_count + first) * job->width + at.column;
+    double subtrees[BSV_BOUGH_LEAVES];
+    for (int i = 0; i < BSV_BOUGH_LEAVES; i++)
+        subtrees[i] = leaf[i * job->width];
+    for (int level = 0; level < BSV_BOUGH_LEVEL; level++)
+        for (int i = 0; i < BSV_BOUGH_LEAVES; i += 2 << level)
+            subtrees[i] = bsv_combine(at.column, subtrees[i], subtrees[i + (1 << level)]);
+    *leaf = subtrees[0];
+}
+
+/* Pushes one entry of a sum's leaves and folded boughs onto its stack. If the terms end, it adds up
+ * the stack. */
 BSV_ANYWHERE void bsv_fold_step(const bsv_sum_job *job, bsv_position at) {
     double stack[BSV_MOST_LEVELS];
     int64_t counter = job->first_term / job->leaf_terms;
     for (int level = 0; level < job->levels; level++)
         stack[level] = counter >> level & 1 ? *bsv_stack_entry(job, at, level) : 0;
-    const bool leaves_one_open = !job->ends && (job->first_term + job->terms) % job->leaf_terms > 0;
+    const bool leaves_one_open = bsv_leaves_one_open(job);
     const double *leaf = job->leaves + at.item * job->leaf_count * job->width + at.column;
-    for (int64_t i = leaves_one_open; i < job->leaf_count; i++, counter++, leaf += job->width) {
+    for (int64_t left = job->leaf_count - leaves_one_open; left > 0;) {
+        const bool is_bough = counter % BSV_BOUGH_LEAVES == 0 && left >= BSV_BOUGH_LEAVES;
+        const int64_t leaves = is_bough ? BSV_BOUGH_LEAVES : 1;
         double subtree = *leaf;
-        int level = 0;
+        int level = is_bough ? BSV_BOUGH_LEVEL : 0;
         for (; level + 1 < job->levels && counter >> level & 1; level++)
             subtree = bsv_combine(at.column, stack[level], subtree);
         stack[level] = subtree;
+        left -= leaves;
+        counter += leaves;
+        leaf += leaves * job->width;
     }
     if (leaves_one_open)
         *bsv_stack_entry(job, at, job->levels) = *leaf;

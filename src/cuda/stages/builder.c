@@ -15,6 +15,14 @@ static bsv_code upload_lines(const bsv_gpu_context *context, const bsv_sweep_lin
                           &device->sizes, error);
 }
 
+static bsv_code upload_planes(const bsv_gpu_context *context, const bsv_sweep *host,
+                              bsv_sweep_planes *device, bsv_error *error) {
+    const int64_t index = sizeof(int32_t);
+    BSV_TRY(bsv_gpu_upload(context, host->planes.start, (host->planes.count + 1) * index,
+                           &device->start, error));
+    return bsv_gpu_upload(context, host->planes.terms, host->terms * index, &device->terms, error);
+}
+
 static bsv_code lay_out_sweep(bsv_builder *builder, int operand, int64_t capacity, bsv_arena *arena,
                               bsv_error *error) {
     const bsv_gpu_context *context = builder->context;
@@ -33,7 +41,10 @@ static bsv_code lay_out_sweep(bsv_builder *builder, int operand, int64_t capacit
         return bsv_gpu_upload(context, host->gather->moves,
                               batch->move_count * (int64_t)sizeof(bsv_move), &batch->moves, error);
     }
-    batch->weights = bsv_take_matrices(problem->type, bsv_sweep_weights(host), count, 1, arena);
+    if (bsv_can_sum_planes(host, problem->type))
+        BSV_TRY(upload_planes(context, host, &batch->sweep.planes, error));
+    else
+        batch->weights = bsv_take_matrices(problem->type, bsv_sweep_weights(host), count, 1, arena);
     BSV_TRY(bsv_gpu_upload(context, host->lattice, real * host->terms * host->axes,
                            &batch->sweep.lattice, error));
     if (host->sizes)
@@ -96,6 +107,10 @@ static bsv_code build(const bsv_sweep_batch *batch, int axis, cudaStream_t strea
                  (size_t)(batch->items.count * elements * bsv_type_size(batch->items.type)),
                  stream);
         CUDA_TRY(bsv_launch_gather, batch, stream);
+        return BSV_SUCCESS;
+    }
+    if (bsv_can_sum_planes(&batch->sweep, batch->items.type)) {
+        CUDA_TRY(bsv_launch_sum_planes, batch, axis, stream);
         return BSV_SUCCESS;
     }
     CUDA_TRY(bsv_launch_sweep_weights, batch, axis, stream);

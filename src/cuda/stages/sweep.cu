@@ -4,8 +4,7 @@
 //
 // where the weight wₜ is either stored or is exp(2πi point·latticeₜ). Every sum has a fixed
 // order, so the bits of an item do not depend on the items around it.
-#include "cuda/device/block.cuh"
-#include "cuda/stages/sweep.h"
+#include "cuda/stages/sweep.cuh"
 
 namespace bsv {
 
@@ -20,24 +19,15 @@ inline int64_t blocks_for(int64_t threads) {
 // Each thread computes the weight of one term for one item.
 template <class T>
 __global__ void sweep_weights(const __grid_constant__ bsv_sweep_batch batch, int axis) {
-    using Real = RealOf<T>;
     const bsv_sweep &sweep = batch.sweep;
     const int64_t item = thread_index() / sweep.terms, term = thread_index() % sweep.terms;
     if (item >= batch.items.count)
         return;
-    T weight = {};
-    if (sweep.axes > 0) {
-        const double *point = static_cast<const double *>(batch.stored) + item * sweep.axes;
-        double sine = 0, cosine = 0;
-        sincospi(2 * bsv_sweep_turns(&sweep, point, term), &sine, &cosine);
-        weight = make<T>(Real(cosine), Real(sine));
-        if (axis != BSV_NO_DERIVATIVE) {
-            const double rate = 2 * M_PI * sweep.lattice[term * sweep.axes + axis];
-            weight = make<T>(Real(-rate * sine), Real(rate * cosine));
-        }
-    } else {
-        weight = static_cast<const T *>(batch.stored)[thread_index()];
-    }
+    const T weight = sweep.axes > 0
+                         ? lattice_weight<T>(
+                               sweep, static_cast<const double *>(batch.stored) + item * sweep.axes,
+                               term, BSV_WHOLE_WEIGHT, axis)
+                         : static_cast<const T *>(batch.stored)[thread_index()];
     T *weights = static_cast<T *>(batch.weights.data);
     if (!sweep.is_split) {
         weights[thread_index()] = weight;
@@ -89,11 +79,6 @@ __global__ void apply_cancellations(const double *cancellations, bool is_shared,
         divide_rcond<Real>(outcomes, thread_index(), cancellations[is_shared ? 0 : thread_index()]);
 }
 
-template <class T>
-BSV_INLINE double largest_part(T x) {
-    return worse(double(fabs(real(x))), double(fabs(imag(x))));
-}
-
 // A thread block serves one item. Where a pair of entries is made to match, the lower one is kept.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
@@ -109,8 +94,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
         if (i < j)
             return;
         const T lower = a(i, j);
-        const double gap = largest_part(lower - conj(a(j, i)));
-        if (gap > 0 && gap <= noise && isfinite(gap))
+        if (differ_by_noise(lower, conj(a(j, i)), noise))
             a(j, i) = i == j ? make<T>(real(lower)) : conj(lower);
     });
 }

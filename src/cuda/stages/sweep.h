@@ -31,6 +31,12 @@ cudaError_t bsv_launch_sum_terms(const bsv_sweep_batch *batch, cudaStream_t stre
  * the sum (see BSV_SWEEP_NOISE_EPSILONS). The sweep must have `sizes`. */
 cudaError_t bsv_launch_match_mirrors(const bsv_sweep_batch *batch, cudaStream_t stream);
 
+/* Returns whether a sweep has planes, and few enough terms for the next launcher. */
+bool bsv_can_sum_planes(const bsv_sweep *sweep, bsv_type type);
+
+/* Does the work of the three launchers above for such a sweep, and needs no `weights`. */
+cudaError_t bsv_launch_sum_planes(const bsv_sweep_batch *batch, int axis, cudaStream_t stream);
+
 /* Divides the rcond of each of `count` solved items by the factor by which its terms cancel, and
  * leaves the item to the retry if the quotient is below `least_rcond`. The sweep must have
  * `lines`. */
