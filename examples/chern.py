@@ -1,4 +1,4 @@
-"""Berry's curvature by energy, and the Hall conductivity of a Chern insulator: chern.py [BATCHSOLVE]
+"""Berry's curvature by energy, and a quantized Hall conductivity: chern.py [BATCHSOLVE]
 
 The model is H(k) = sin(kx) σx + sin(ky) σy + (m + cos(kx) + cos(ky)) σz. The script writes
 chern.png and its data to the current folder.

@@ -1,4 +1,4 @@
-"""Jobs of sums: their bits under ranks, memory and kills, their files, and `verify` and `inspect`."""
+"""Jobs of sums: their bits under ranks, memory and kills, their files, and their checks."""
 
 import json
 import os

@@ -19,7 +19,7 @@ def eigh(a: Any, b: Any = None, *, wait: bool = True, **options: Any) -> Solutio
 
     Its own options are `values_only=True`, `subset=(lo, hi)`, `uplo="lower"` or "upper", and
     `phase="largest"`, "first" or "last". It can keep `rows` of the vectors, their `project`ions
-    and `derivatives`, or a `histogram=(lo, hi, bins)` with a `broadening`. For the others see `Plan`.
+    and `derivatives`, or a `histogram=(lo, hi, bins)` with a `broadening`. `Plan` has the others.
     """
     return solve_operands("eigh", read_options(options), a, b, wait)
 

@@ -96,7 +96,7 @@ BSV_ANYWHERE int64_t bsv_slot_of(const bsv_histogram *bins, double value) {
 BSV_ANYWHERE void bsv_spread(const bsv_histogram *bins, double value, double amount,
                              double *slots) {
     const int64_t last = bsv_slot_of(bins, value + 9 * bins->broadening);
-    double left = -INFINITY, left_tail = 0;
+    double left = -HUGE_VAL, left_tail = 0;
     for (int64_t slot = bsv_slot_of(bins, value - 9 * bins->broadening); slot <= last; slot++) {
         const double right =
             slot == last ? INFINITY : (bsv_edge(bins, slot) - value) / bins->broadening;

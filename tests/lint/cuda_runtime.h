@@ -52,6 +52,9 @@ __device__ double __hiloint2double(int high, int low);
     __device__ R fma(R, R, R);                                                                     \
     __device__ R fabs(R);                                                                          \
     __device__ R rint(R);                                                                          \
+    __device__ R fmax(R, R);                                                                       \
+    __device__ R fmin(R, R);                                                                       \
+    __device__ R erfc(R);                                                                          \
     __device__ R log(R);                                                                           \
     __device__ R logb(R);                                                                          \
     __device__ R sqrt(R);                                                                          \

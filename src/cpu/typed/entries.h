@@ -25,7 +25,7 @@ static inline double largest_of(const scalar *values, int64_t count) {
     const int64_t stop = count * (1 + BSV_COMPLEX);
     double largest = 0, zero = 0; /* 0·x is NaN unless x is finite */
     int64_t at = 0;
-    if (stop >= 4 * AT_ONCE) {
+    if (stop / AT_ONCE >= 4) {
         real lane_largest[AT_ONCE] = {0}, lane_zero[AT_ONCE] = {0};
         for (; at + AT_ONCE <= stop; at += AT_ONCE)
 #pragma GCC unroll 1
