@@ -94,7 +94,7 @@ def by_c_in_column_order(operation, a, b, options):
     factors = [options[name] for name in ARRAYS[:3] if name in options]
     dtype = np.result_type(*operands.values(), *factors, *[1j] * ("lattice" in arrays))
     arrays |= {name: each.astype(dtype) for name, each in operands.items()}
-    plan.bind(**arrays)
+    plan.bind(**{name.replace("_", "-"): array for name, array in arrays.items()})
     results = plan.bind_new_results(np)
     plan.run()
     return results | ({"rows": np.array(options["rows"])} if "rows" in options else {})

@@ -27,7 +27,7 @@ def _write_sweep(group: h5py.Group, sweep: Sweep) -> None:
         terms = len(_write_sparse(group, "basis", sparse, sweep.basis))
     else:
         basis = numbers("basis", sweep.basis)
-        if basis.ndim != 3:
+        if basis.ndim not in (2, 3):  # the terms of two axes are for --packed
             raise ValueError(f"basis has shape {basis.shape}; expected (terms, m, n)")
         terms = len(group.create_dataset("basis", data=basis))
     arrays = {name: numbers(name, value) for name, value in sweep.weights().items()}

@@ -39,8 +39,6 @@ def arrange(a: Any, b: Any) -> Arranged:
         library = library_of(a)
     a = library.take("a", a)
     pattern = pattern_of(sparse, tuple(a.shape[-1:])) if sparse else None
-    if not sparse and a.ndim < 2:
-        raise ValueError(f"a has shape {tuple(a.shape)}; expected (..., m, n)")
     a_type = library.type_of(a.dtype)
     if b is None:
         return library, (library.convert(a, a_type),), pattern, (False,)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .extension import extension
 from .sweep import grid_lengths
 
-_TAKE_ARRAYS = ("scale", "shift", "offset", "project", "weights")
+_TAKE_ARRAYS = ("scale", "shift", "offset", "project", "weights", "row_weights", "mask", "sizes")
 _TAKE_LISTS = ("rows", "mean-over", "sum-over")
 
 
@@ -59,8 +59,8 @@ def _value_text(keyword: str, name: str, value: Any) -> str:
 def _word(keyword: str, value: Any) -> str:
     """One keyword as the library's text has it, or "" if it leaves the default."""
     name, options = keyword.replace("_", "-"), _known_options()
-    if name not in options and name not in _TAKE_ARRAYS:
-        names = ", ".join(dict.fromkeys([*options, *_TAKE_ARRAYS]))
+    if name not in options and keyword not in _TAKE_ARRAYS:
+        names = ", ".join(dict.fromkeys(each.replace("-", "_") for each in [*options, *_TAKE_ARRAYS]))
         raise TypeError(f"{name} is not an option; those are wait, {names}".replace("-", "_"))
     if value is None or value is False or value is np.False_:
         return ""
@@ -95,8 +95,8 @@ def read_options(keywords: Mapping[str, Any]) -> Options:
         return _NONE
     if keywords.keys().isdisjoint(_TAKE_ARRAYS):
         return Options(option_text(keywords))
-    arrays = {name: value for name, value in keywords.items() if _is_array(name, value)}
-    others = {name: value for name, value in keywords.items() if name not in arrays}
+    others = {name: value for name, value in keywords.items() if not _is_array(name, value)}
+    arrays = {name.replace("_", "-"): keywords[name] for name in keywords if name not in others}
     factors = [str(others.get(name, "")) for name in ("scale", "shift")]
     makes_complex = any(each.rstrip(")").endswith(("j", "J", "i")) for each in factors)
     return Options(option_text(others), arrays, makes_complex)

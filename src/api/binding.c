@@ -117,6 +117,9 @@ static bsv_code read_inputs(bsv_plan *plan, bsv_problem *problem, bsv_shape *sha
     if (plan->request.grid.axes > 0 && !has_lattice)
         return BSV_FAIL(error, BSV_INVALID,
                         "grid gives the points of a sweep with a lattice, and no input is one");
+    if (plan->sparse && plan->request.stages.packed)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "packed is for a dense triangle; for a sparse one, give uplo");
     return plan->sparse ? expand_shape(plan->sparse, &shapes[0], error) : BSV_SUCCESS;
 }
 
@@ -134,7 +137,8 @@ static bsv_code read_stage_inputs(bsv_plan *plan, bsv_problem *problem, bsv_shap
             continue;
         if (as_option[i])
             return BSV_FAIL(error, BSV_INVALID, "%s is both an option and an array", name);
-        if (i == BSV_PROJECT && !bsv_operation_takes(plan->operation, name))
+        if ((i == BSV_PROJECT || i == BSV_ROW_WEIGHTS) &&
+            !bsv_operation_takes(plan->operation, name))
             return BSV_FAIL(error, BSV_INVALID, "%s takes no %s", plan->operation->name, name);
         if ((int)array->type >= BSV_TYPE_COUNT)
             return BSV_FAIL(error, BSV_INVALID, "%s is of type %s; expected a floating-point type",

@@ -92,8 +92,9 @@ bsv_code bsv_bound_sweep_define(bsv_plan *plan, int operand, bsv_type *type, bsv
     bsv_sweep defined = {.grid = lattice ? plan->request.grid : (bsv_point_grid){0}};
     BSV_TRY(find_weights(plan, operand, &own->weights, error));
     BSV_TRY(check_types(basis, &own->weights, lattice, error));
-    BSV_TRY(bsv_sweep_define(&defined, &basis->shape, is_sparse, &own->weights.shape,
-                             lattice ? &lattice->shape : NULL, error));
+    BSV_TRY(bsv_sweep_define(&defined, &basis->shape,
+                             is_sparse || (operand == 0 && plan->request.stages.packed),
+                             &own->weights.shape, lattice ? &lattice->shape : NULL, error));
     defined.is_split = is_sparse && plan->request.options.uplo != BSV_UPLO_BOTH &&
                        bsv_type_is_complex(basis->type);
     if (defined.terms != own->sweep.terms || defined.axes != own->sweep.axes ||

@@ -134,6 +134,14 @@ static void define_vector_properties(bsv_problem *problem) {
     }
 }
 
+/* Adds the sum of squares of each right-hand side. The first result of a fit is its x. */
+static void define_rss(bsv_problem *problem) {
+    const bsv_shape x = bsv_shape_by_rows(problem, &problem->stages.solved.results[0]);
+    bsv_define_derived_result(problem, "rss", "", bsv_type_real(problem->type),
+                              bsv_shape_trailing(&x, x.rank - 1), BSV_AS_RSS)
+        ->is_extra = true;
+}
+
 static bsv_code refuse_diagonal(const bsv_problem *problem, bsv_error *error) {
     bsv_error_set(error, BSV_INVALID, "--diagonal needs a square result, and each item has");
     for (int i = 0; i < problem->result_count; i++) {
@@ -158,6 +166,8 @@ bsv_code bsv_define_kept_results(bsv_problem *problem, bsv_error *error) {
         BSV_TRY(keep_result(problem, i, error));
     }
     define_vector_properties(problem);
+    if (stages->asked.rss)
+        define_rss(problem);
     /* This stage also fails an item whose weight is not finite. */
     stages->keeps = problem->operands[BSV_WEIGHTS].is_given;
     bool has_diagonal = false;

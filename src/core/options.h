@@ -18,6 +18,9 @@ typedef enum {
     BSV_ASSUME_UPPER
 } bsv_assumption;
 
+/* Whether b has A's batch axes first, or its last axis or last two are one item (--b-items). */
+typedef enum { BSV_B_FOLLOWS_A, BSV_B_VECTORS, BSV_B_MATRICES } bsv_b_items;
+
 /* Where the items are solved (--device). */
 typedef enum { BSV_DEVICE_AUTO, BSV_DEVICE_CPU, BSV_DEVICE_GPU } bsv_device;
 
@@ -28,6 +31,7 @@ typedef enum { BSV_ORDER_AUTO, BSV_ORDER_ROW, BSV_ORDER_COLUMN } bsv_order;
 extern const char *const bsv_uplo_names[];
 extern const char *const bsv_phase_names[];
 extern const char *const bsv_assumption_names[];
+extern const char *const bsv_b_items_names[];
 extern const char *const bsv_device_names[];
 extern const char *const bsv_order_names[];
 
@@ -48,6 +52,7 @@ typedef struct {
     bsv_uplo uplo;
     bsv_phase phase;
     bsv_assumption assume;
+    bsv_b_items b_items;
     bool keep_ill_conditioned; /* an ill-conditioned item stores its results, and not NaN */
     bool without_rcond;        /* the condition is judged, but rcond is not a result */
     bool with_logdet;          /* solve also gives log det A, from its Cholesky factor */

@@ -15,8 +15,8 @@ static bsv_operand built_a(const bsv_problem *problem) {
     a.columns = problem->stages.solved.columns;
     if (!problem->pattern)
         a.elements = bsv_mul(a.rows, a.columns);
-    for (int i = BSV_SCALE; i <= BSV_OFFSET; i++)
-        a.is_shared &= !problem->operands[i].is_given || problem->operands[i].is_shared;
+    for (BSV_EACH_INPUT(i, problem))
+        a.is_shared &= !bsv_goes_into_a(i) || problem->operands[i].is_shared;
     a.has_term_sizes =
         problem->stages.inverts_a && (bsv_adds_to_a(problem) || (a.sweep && !a.sweep->gather));
     return a;
@@ -27,6 +27,8 @@ bsv_problem bsv_as_solved(const bsv_problem *problem) {
     const bsv_stages *stages = &problem->stages;
     if (stages->builds)
         solved.operands[0] = built_a(problem);
+    if (problem->operands[BSV_ROW_WEIGHTS].is_given)
+        solved.operands[1].is_shared &= problem->operands[BSV_ROW_WEIGHTS].is_shared;
     for (int i = 0; i < BSV_MAX_OPERANDS; i++)
         solved.operands[i].sweep = NULL;
     if (!bsv_has_stages(problem))

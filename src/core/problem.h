@@ -23,8 +23,16 @@ enum {
     BSV_OFFSET,
     BSV_PROJECT,
     BSV_WEIGHTS,
+    BSV_ROW_WEIGHTS,
+    BSV_MASK,
+    BSV_SIZES,
     BSV_MAX_INPUTS
 };
+
+/* Returns whether A is built from this input of a stage. Only such an input may add batch axes. */
+static inline bool bsv_goes_into_a(int input) {
+    return (input >= BSV_SCALE && input <= BSV_OFFSET) || input == BSV_ROW_WEIGHTS;
+}
 
 /* The most results of a problem, with those that its stages make. */
 enum { BSV_MAX_RESULTS = 16 };
@@ -55,6 +63,7 @@ typedef enum {
     BSV_AS_PROJECTIONS,
     BSV_AS_GRADIENT,
     BSV_AS_CURVATURE,
+    BSV_AS_RSS,
     /* By the summing stage, from the kept results. */
     BSV_AS_TOTAL,
     BSV_AS_BINS,
@@ -114,6 +123,7 @@ typedef struct {
     int coordinates; /* of a point, if A is a sweep with a lattice */
 
     bool builds, keeps, sums; /* which stages there are */
+    int64_t packed_size;      /* with --packed, the n of the matrix whose triangle is stored */
     bool inverts_a;           /* the condition of the built A is judged */
     bsv_range subset;         /* the method's values that are kept */
     bsv_summation summation;

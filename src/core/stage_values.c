@@ -9,6 +9,7 @@
 enum { MOST_BINS = 1 << 24 };
 
 const char *const bsv_gram_names[] = {"", "rows", "columns", NULL};
+const char *const bsv_packing_names[] = {"", "lower-by-rows", "upper-by-rows", NULL};
 
 /* Reads a finite number at `*text`, and moves `*text` past it. */
 static bool take_real(const char **text, double *value) {
@@ -104,7 +105,8 @@ const bsv_value_kind bsv_axes_value = {parse_axes, "batch axes from 0 such as 1,
                                        .keeps_text = true};
 
 const char *bsv_stage_input_name(int input) {
-    static const char *const names[] = {"scale", "shift", "offset", "project", "weights"};
+    static const char *const names[] = {"scale",   "shift",       "offset", "project",
+                                        "weights", "row-weights", "mask",   "sizes"};
     return names[input - BSV_FIRST_STAGE_INPUT];
 }
 
@@ -122,7 +124,13 @@ const char *bsv_stage_input_path(const bsv_stage_options *options, int input) {
         return options->offset;
     case BSV_PROJECT:
         return options->project && strcmp(options->project, "basis") == 0 ? NULL : options->project;
-    default:
+    case BSV_WEIGHTS:
         return options->weights;
+    case BSV_ROW_WEIGHTS:
+        return options->row_weights;
+    case BSV_MASK:
+        return options->mask;
+    default:
+        return options->sizes;
     }
 }

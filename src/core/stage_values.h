@@ -8,8 +8,8 @@ extern const bsv_value_kind bsv_number_or_path_value; /* a bsv_number_or_path */
 extern const bsv_value_kind bsv_bins_value;           /* a bsv_bins */
 extern const bsv_value_kind bsv_axes_value;           /* a const char *: "all" or a list */
 
-/* The names of the values of bsv_gram, followed by NULL. */
-extern const char *const bsv_gram_names[];
+/* The names of the values of bsv_gram and bsv_packing, followed by NULL. */
+extern const char *const bsv_gram_names[], *const bsv_packing_names[];
 
 /* Returns how many whole numbers the list `text` has, such as "3,17,40", or 0 if it is no such
  * list. The first `room` of them are written to `numbers`. */

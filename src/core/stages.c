@@ -1,6 +1,7 @@
 #include "core/stages.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "core/kept_results.h"
@@ -8,8 +9,10 @@
 #include "core/summation.h"
 
 bool bsv_will_build(const bsv_problem *problem) {
-    return problem->stages.asked.gram || problem->stages.asked.scale.is_number ||
-           problem->operands[BSV_SCALE].is_given || bsv_adds_to_a(problem);
+    const bsv_stage_options *asked = &problem->stages.asked;
+    return asked->packed || asked->gram || asked->scale.is_number ||
+           problem->operands[BSV_SCALE].is_given || bsv_adds_to_a(problem) ||
+           problem->operands[BSV_ROW_WEIGHTS].is_given;
 }
 
 bool bsv_keeps_pattern(const bsv_problem *problem) {
@@ -34,7 +37,7 @@ static bool needs_all_pairs(const bsv_problem *problem) {
 bool bsv_changes_shapes(const bsv_problem *problem) {
     const bsv_stage_options *asked = &problem->stages.asked;
     return asked->gram || needs_all_pairs(problem) || asked->rows || asked->diagonal ||
-           asked->quadratic || bsv_mentions_sums(problem);
+           asked->quadratic || asked->packed || asked->rss || bsv_mentions_sums(problem);
 }
 
 static bool asks_for_stages(const bsv_problem *problem) {
@@ -57,6 +60,25 @@ static bsv_options solved_options(const bsv_problem *problem) {
     return options;
 }
 
+/* Changes `*shape` from that of the stored triangles to that of their matrices. */
+static bsv_code define_packed(bsv_problem *problem, bsv_shape *shape, bsv_error *error) {
+    if (problem->options.uplo != BSV_UPLO_BOTH || problem->options.assume >= BSV_ASSUME_LOWER ||
+        problem->stages.asked.gram)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "--packed makes a whole Hermitian matrix, so it does not go with --uplo, "
+                        "--gram or a triangular --assume");
+    const int64_t length = shape->rank > 0 ? shape->dims[shape->rank - 1] : 0;
+    const int64_t n = (int64_t)sqrt(2 * (double)length);
+    if (n < 1 || n > INT32_MAX || n * (n + 1) / 2 != length || shape->rank == BSV_MAX_RANK)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "found shape %s; --packed expects the n (n + 1) / 2 numbers of a triangle "
+                        "in the last axis, such as 3, 6 or 10",
+                        bsv_shape_text(shape).text);
+    problem->stages.packed_size = shape->dims[shape->rank - 1] = n;
+    shape->dims[shape->rank++] = n;
+    return BSV_SUCCESS;
+}
+
 /* Changes `*shape` from that of the data X to that of their product. */
 static bsv_code define_gram(const bsv_problem *problem, bsv_shape *shape, bsv_error *error) {
     if (problem->options.uplo != BSV_UPLO_BOTH || problem->options.assume >= BSV_ASSUME_LOWER)
@@ -75,11 +97,16 @@ static bsv_code define_gram(const bsv_problem *problem, bsv_shape *shape, bsv_er
     return BSV_SUCCESS;
 }
 
-/* Sets the sizes and the batch axes of a stage's input. An item is one number, except that those of
- * `offset` and `project` are matrices. `project` may also be a single vector. */
-static void define_input(bsv_operand *input, int index, const bsv_shape *stored) {
-    const bool holds_matrices = index == BSV_OFFSET || index == BSV_PROJECT;
-    const int item_rank = holds_matrices ? (int)bsv_min(stored->rank, 2) : 0;
+/* Returns the axes of one item of a stage's input. `project` may also be a single vector. */
+static int item_rank_of(int input) {
+    if (input == BSV_OFFSET || input == BSV_PROJECT)
+        return 2;
+    return input == BSV_ROW_WEIGHTS;
+}
+
+/* Sets the sizes and the batch axes of a stage's input, whose items have up to `item_rank` axes. */
+static void define_input(bsv_operand *input, int item_rank, const bsv_shape *stored) {
+    item_rank = (int)bsv_min(item_rank, stored->rank);
     bsv_shape item = bsv_shape_trailing(stored, item_rank);
     if (input->column_major)
         item = bsv_shape_reversed(&item);
@@ -93,8 +120,8 @@ static void define_input(bsv_operand *input, int index, const bsv_shape *stored)
 /* Broadcasts `*batch` with the batch axes of the arrays from which A is built. */
 static bsv_code widen_batch(const bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                             bsv_error *error) {
-    for (int i = BSV_SCALE; i <= BSV_OFFSET; i++)
-        if (problem->operands[i].is_given &&
+    for (int i = BSV_FIRST_STAGE_INPUT; i < BSV_MAX_INPUTS; i++)
+        if (problem->operands[i].is_given && bsv_goes_into_a(i) &&
             !bsv_shape_broadcast(batch, &problem->operands[i].batch))
             return BSV_FAIL(error, BSV_INVALID,
                             "%s has shape %s, which does not broadcast against the batch's %s; "
@@ -123,10 +150,11 @@ static bsv_code define_either_way(const bsv_problem *problem, bsv_shape *shapes,
                                   bsv_problem *solved, bsv_shape *batch, bsv_error *error) {
     const bsv_code code = define_solved(problem, shapes, solved, batch, error);
     int rank = 0;
-    for (int i = BSV_SCALE; i <= BSV_OFFSET; i++)
-        rank = (int)bsv_max(rank, problem->operands[i].batch.rank + 2);
-    if (problem->operand_count < 2 || shapes[0].rank < 2 || rank <= shapes[0].rank ||
-        rank > BSV_MAX_RANK)
+    for (int i = BSV_FIRST_STAGE_INPUT; i < BSV_MAX_INPUTS; i++)
+        if (bsv_goes_into_a(i))
+            rank = (int)bsv_max(rank, problem->operands[i].batch.rank + 2);
+    if (problem->operand_count < 2 || problem->options.b_items || shapes[0].rank < 2 ||
+        rank <= shapes[0].rank || rank > BSV_MAX_RANK)
         return code;
     bsv_problem other;
     bsv_shape other_batch;
@@ -137,7 +165,7 @@ static bsv_code define_either_way(const bsv_problem *problem, bsv_shape *shapes,
     if (code == BSV_SUCCESS && other.operands[1].batch.rank != solved->operands[1].batch.rank)
         return BSV_FAIL(error, BSV_INVALID,
                         "b has shape %s, which could be vectors for the batch %s or matrices; give "
-                        "it all of the batch's axes, and then those of a matrix",
+                        "--b-items vectors or matrices",
                         bsv_shape_text(&shapes[1]).text, bsv_shape_text(&other_batch).text);
     *solved = other;
     *batch = other_batch;
@@ -160,6 +188,14 @@ static bsv_code check_building(const bsv_problem *problem, const bsv_shape *stor
                         "--shift adds to the diagonal of a square matrix, and A is %" PRId64
                         " x %" PRId64,
                         m, n);
+    const bsv_operand *weights = &problem->operands[BSV_ROW_WEIGHTS];
+    if (weights->is_given && (stored[BSV_ROW_WEIGHTS].rank < 1 || weights->rows != m ||
+                              bsv_type_is_complex(weights->type)))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "row-weights is %s of shape %s, and A has shape %s; expected %" PRId64
+                        " real numbers in its last axis",
+                        bsv_type_name(weights->type), bsv_shape_text(&stored[BSV_ROW_WEIGHTS]).text,
+                        bsv_shape_text(&stored[0]).text, m);
     if (stages->asked.shift.imaginary != 0 &&
         (problem->operation->is_hermitian || problem->options.assume == BSV_ASSUME_SPD))
         return BSV_FAIL(error, BSV_INVALID,
@@ -221,6 +257,8 @@ static void adopt(bsv_problem *problem, const bsv_problem *solved, const bsv_sha
     problem->operands[0] = bsv_matrix_operand(problem, stored);
     if (problem->pattern)
         problem->operands[0].elements = problem->pattern->count;
+    if (stages->asked.packed)
+        problem->operands[0].elements = stages->packed_size * (stages->packed_size + 1) / 2;
     for (bsv_operand *each = problem->operands; each < problem->operands + problem->operand_count;
          each++)
         each->is_shared = bsv_shape_count(&each->batch) == 1 && bsv_shape_count(batch) > 1;
@@ -235,14 +273,17 @@ bsv_code bsv_staged_problem_define(bsv_problem *problem, const bsv_shape *stored
         return bsv_problem_define(problem, stored, batch, error);
     bsv_shape shapes[BSV_MAX_INPUTS];
     memcpy(shapes, stored, sizeof shapes);
+    if (problem->stages.asked.packed)
+        BSV_TRY(define_packed(problem, &shapes[0], error));
+    const bsv_shape of_source = shapes[0];
     if (problem->stages.asked.gram)
         BSV_TRY(define_gram(problem, &shapes[0], error));
     for (int i = BSV_FIRST_STAGE_INPUT; i < BSV_MAX_INPUTS; i++)
         if (problem->operands[i].is_given)
-            define_input(&problem->operands[i], i, &stored[i]);
+            define_input(&problem->operands[i], item_rank_of(i), &stored[i]);
     bsv_problem solved;
     BSV_TRY(define_either_way(problem, shapes, &solved, batch, error));
-    adopt(problem, &solved, stored, batch);
+    adopt(problem, &solved, &of_source, batch);
     BSV_TRY(check_building(problem, stored, error));
     BSV_TRY(check_later_inputs(problem, stored, batch, error));
     BSV_TRY(bsv_define_kept_results(problem, error));

@@ -195,8 +195,9 @@ bsv_code bsv_sweep_measure(const bsv_problem *problem, int operand, bsv_sweep *s
     const bsv_operand *size = &problem->operands[operand];
     const terms self = {problem,    sweep,         operand == 0 ? problem->pattern : NULL,
                         size->rows, size->columns, size->elements};
+    const bsv_stage_options *asked = &problem->stages.asked;
     const bool is_built_further = operand == 0 && problem->stages.builds;
-    if (bsv_screens_hermitian(problem) && !(is_built_further && problem->stages.asked.gram))
+    if (bsv_screens_hermitian(problem) && !(is_built_further && (asked->gram || asked->packed)))
         BSV_TRY(measure_terms(&self, sweep, error));
     if (operand == 0 && sweep->axes > 0 && bsv_has_stages(problem))
         BSV_TRY(measure_entries(&self, sweep, error));

@@ -75,8 +75,9 @@ static bool dimensions_agree(const bsv_source *a, const bsv_source *b, const bsv
     const int b_rank = b->array.shape.rank, b_batch = problem->operands[1].batch.rank;
     for (int axis = 0; axis < b_rank; axis++) {
         const char *name = b->dimensions[axis].text;
+        const int of_a = axis + a_batch - b_batch;
         const bool is_in_place = axis < b_batch
-                                     ? axis < a_batch && has_dimension(a, axis, axis + 1, name)
+                                     ? of_a >= 0 && has_dimension(a, of_a, of_a + 1, name)
                                      : has_dimension(a, a_batch, a_rank, name);
         if (!is_in_place && has_dimension(a, 0, a_rank, name))
             return false;

@@ -11,8 +11,14 @@ static bool is_real(hid_t type) {
     return kind == H5T_FLOAT || kind == H5T_INTEGER;
 }
 
+/* This is how h5py stores NumPy's booleans. HDF5 converts them to 0 and 1. */
+static bool is_boolean(hid_t type) {
+    return H5Tget_class(type) == H5T_ENUM && H5Tget_nmembers(type) == 2 &&
+           H5Tget_member_index(type, "FALSE") >= 0 && H5Tget_member_index(type, "TRUE") >= 0;
+}
+
 static bool needs_double(hid_t real) {
-    return H5Tget_class(real) == H5T_INTEGER || H5Tget_size(real) > sizeof(float);
+    return H5Tget_class(real) != H5T_FLOAT || H5Tget_size(real) > sizeof(float);
 }
 
 static const char *kind_name(hid_t type) {
@@ -20,7 +26,7 @@ static const char *kind_name(hid_t type) {
     case H5T_STRING:
         return "strings";
     case H5T_ENUM:
-        return "booleans or an enumeration";
+        return "an enumeration";
     case H5T_REFERENCE:
         return "references";
     case H5T_VLEN:
@@ -88,7 +94,7 @@ bsv_code bsv_element_of(hid_t stored, const bsv_type *wanted, bsv_element *eleme
         const bool is_double = bsv_type_is_double(element->type);
         element->memory_type = H5Tcomplex_create(is_double ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT);
 #endif
-    } else if (is_real(stored)) {
+    } else if (is_real(stored) || is_boolean(stored)) {
         element->type = type_to_read(wanted, false, needs_double(stored));
         element->memory_type = bsv_hdf5_type(element->type, NULL, NULL);
     } else {

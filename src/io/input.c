@@ -142,12 +142,15 @@ static bsv_code define_problem(bsv_input *self, bsv_error *error) {
                             operation->name);
         problem->options.uplo = BSV_UPLO_BOTH;
     }
+    if (a->is_sparse && problem->stages.asked.packed)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "--packed is for a dense triangle; for a sparse one, give --uplo");
     bsv_shape shapes[BSV_MAX_INPUTS] = {{0}};
     for (BSV_EACH_INPUT(i, problem))
         shapes[i] = bsv_source_shape(&self->sources[i], problem->options.column_major);
     /* MATLAB drops a last axis of length 1, so that b(n, 1) can lack some of A's batch axes. */
     if (self->sources[1].column_major && bsv_is_rhs(operation, 1) && shapes[1].rank == 2 &&
-        shapes[1].dims[0] == 1 && shapes[0].rank > 3)
+        shapes[1].dims[0] == 1 && shapes[0].rank > 3 && !problem->options.b_items)
         shapes[1] = bsv_shape_trailing(&shapes[1], 1);
     if (a->is_sparse && bsv_keeps_pattern(problem)) {
         problem->pattern = &a->sparse.pattern;

@@ -33,6 +33,7 @@ typedef struct {
     int64_t lines, length;      /* the rows and columns of a dense matrix as it is stored */
     bsv_type type;
     const void *values;
+    bsv_packing packing;
 } matrix;
 
 static double line_size(const matrix *a, bool is_row, int64_t line) {
@@ -47,6 +48,8 @@ static double line_size(const matrix *a, bool is_row, int64_t line) {
         int64_t at = is_row ? line * a->length + k : k * a->length + line;
         if (pattern)
             at = is_row ? k : pattern->position[k];
+        else if (a->packing)
+            at = bsv_place_in_list(a->packing, a->lines, line, k);
         for (int64_t part = 0; part < parts_of(a->type); part++)
             size =
                 fmax(size, fabs(bsv_load_real(a->type, a->values, at * parts_of(a->type) + part)));
@@ -60,8 +63,12 @@ static line_sizes measure(const bsv_problem *problem, int operand, bsv_type type
                           const void *values) {
     const bsv_operand *size = &problem->operands[operand];
     const bool swaps = problem->options.column_major && !problem->pattern;
-    const matrix a = {problem->pattern, swaps ? size->columns : size->rows,
-                      swaps ? size->rows : size->columns, type, values};
+    const matrix a = {problem->pattern,
+                      swaps ? size->columns : size->rows,
+                      swaps ? size->rows : size->columns,
+                      type,
+                      values,
+                      operand == 0 ? problem->stages.asked.packed : BSV_NOT_PACKED};
     line_sizes found = {INFINITY, INFINITY, 0, false};
     for (int64_t line = 0; line < a.lines + a.length; line++) {
         const bool is_row = line < a.lines;

@@ -62,6 +62,7 @@ bsv_code bsv_source_open(bsv_source *source, bsv_resolver *resolver,
     BSV_TRY(bsv_locate(&resolver->files, request->file, request->operands[operand], name,
                        operand == 0, &source->location, &object, error));
     source->uplo = uplo;
+    source->is_packed = operand == 0 && request->stages.packed;
     source->is_marked_overlap = H5Aexists(object.id, "batchsolve_overlap") > 0;
     const bsv_code code = H5Iget_type(object.id) == H5I_DATASET
                               ? open_dense(source, resolver, &object, error)
@@ -124,7 +125,7 @@ bsv_shape bsv_source_shape(const bsv_source *source, bool column_major) {
     const bsv_shape matrix =
         source->is_sparse
             ? (bsv_shape){2, {column_major ? columns : rows, column_major ? rows : columns}}
-            : bsv_shape_trailing(&source->array.shape, 2);
+            : bsv_shape_trailing(&source->array.shape, source->array.shape.rank - 1);
     return bsv_shape_join(&batch, &matrix);
 }
 

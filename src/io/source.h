@@ -19,6 +19,7 @@ typedef struct {
     bool lacks_points;                 /* it has a lattice, but neither points nor a grid */
     /* `gathers` is set if the stored values of a sparse item must be moved to other places. */
     bool is_sparse, gathers;
+    bool is_packed;          /* an item, or a term of a sweep, is the list of one triangle */
     bsv_uplo uplo;           /* the triangle of a sparse matrix that stands for the whole matrix */
     bsv_sparse_group sparse; /* the pattern, if `is_sparse` */
 } bsv_source;

@@ -10,8 +10,9 @@ static bsv_code read_lattice(bsv_source *source, const bsv_array *lattice, bsv_e
     if (source->lacks_points) /* the batch is empty, so that `inspect` can describe the rest */
         source->weights.shape =
             (bsv_shape){2, {0, lattice->shape.rank == 2 ? lattice->shape.dims[1] : 0}};
-    BSV_TRY(bsv_sweep_define(&source->sweep, &source->array.shape, source->is_sparse,
-                             &source->weights.shape, &lattice->shape, error));
+    BSV_TRY(bsv_sweep_define(&source->sweep, &source->array.shape,
+                             source->is_sparse || source->is_packed, &source->weights.shape,
+                             &lattice->shape, error));
     if (bsv_type_is_complex(lattice->type) || bsv_type_is_complex(source->weights.type))
         return BSV_FAIL(error, BSV_INVALID, "lattice and points must be real");
     const int64_t count = bsv_shape_count(&lattice->shape);
@@ -48,8 +49,9 @@ bsv_code bsv_sweep_source_open(bsv_source *source, bsv_resolver *resolver, const
                         has_coefficients ? "both" : "neither");
     if (has_coefficients) {
         BSV_TRY(bsv_array_open_member(&source->weights, resolver, group, "coefficients", error));
-        return bsv_sweep_define(&source->sweep, &source->array.shape, source->is_sparse,
-                                &source->weights.shape, NULL, error);
+        return bsv_sweep_define(&source->sweep, &source->array.shape,
+                                source->is_sparse || source->is_packed, &source->weights.shape,
+                                NULL, error);
     }
     BSV_TRY(open_points(source, resolver, group, grid, error));
     bsv_array lattice = {0};

@@ -9,6 +9,12 @@
 static bsv_code refuse_rhs(const bsv_problem *problem, const bsv_shape *stored, bsv_error *error) {
     const bsv_shape *batch = &problem->operands[0].batch;
     const int64_t m = problem->operands[0].rows;
+    if (problem->options.b_items)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "A has shape %s and b has shape %s; with --b-items %s, an item of b must "
+                        "have %" PRId64 " rows, and its other axes must broadcast against %s",
+                        bsv_shape_text(&stored[0]).text, bsv_shape_text(&stored[1]).text,
+                        bsv_b_items_names[problem->options.b_items], m, bsv_shape_text(batch).text);
     bsv_text axes = {""}, matrix = {""};
     for (int axis = 0; axis < batch->rank; axis++)
         bsv_append(axes.text, sizeof axes.text, "%" PRId64 ", ", batch->dims[axis]);
@@ -26,6 +32,8 @@ static bsv_code refuse_rhs(const bsv_problem *problem, const bsv_shape *stored, 
         bsv_append(error->message, sizeof error->message,
                    "(%s%" PRId64 ") or (%s%s), and a batch axis of length 1 is shared", axes.text,
                    m, axes.text, matrix.text);
+    bsv_append(error->message, sizeof error->message,
+               "; for other batch axes, give --b-items vectors or matrices");
     return BSV_INVALID;
 }
 
@@ -34,16 +42,22 @@ bsv_code bsv_define_system(bsv_problem *problem, const bsv_shape *stored, bsv_sh
     const bsv_operand *a = &problem->operands[0];
     bsv_operand *b = &problem->operands[1];
     const int rank = stored[1].rank;
-    const bool is_vector = rank == 1 || rank == a->batch.rank + 1;
+    const bsv_b_items said = problem->options.b_items;
+    const bool is_vector =
+        said ? said == BSV_B_VECTORS && rank > 0 : rank == 1 || rank == a->batch.rank + 1;
+    const bool is_matrix =
+        said ? rank > 1 : rank == a->batch.rank + 2 || (a->batch.rank == 0 && rank == 3);
     if (is_vector)
         *b = (bsv_operand){.rows = stored[1].dims[rank - 1],
                            .columns = 1,
                            .elements = stored[1].dims[rank - 1],
                            .batch = bsv_shape_leading(&stored[1], rank - 1)};
-    else if (rank == a->batch.rank + 2 || (a->batch.rank == 0 && rank == 3))
+    else if (is_matrix)
         *b = bsv_matrix_operand(problem, &stored[1]);
     if (b->rows != a->rows || b->columns < 1 || b->columns > INT32_MAX ||
-        !bsv_broadcast(&a->batch, &b->batch, batch))
+        !(said ? bsv_shape_broadcast(batch, &b->batch)
+               : bsv_broadcast(&a->batch, &b->batch, batch)) ||
+        batch->rank + 2 > BSV_MAX_RANK)
         return refuse_rhs(problem, stored, error);
     if (is_vector)
         bsv_define_vector_result(problem, "x", problem->type, a->columns)->has_rows = true;

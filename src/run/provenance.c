@@ -213,7 +213,8 @@ bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv
                bsv_cpu_library_versions().text, *gpu_versions ? "; " : "", gpu_versions);
 
     const bsv_attribute opening[] = {
-        {"format_version", .is_integer = true, .integer = bsv_has_stages(&run->problem) ? 2 : 1},
+        {"format_version", .is_integer = true,
+         .integer = bsv_has_stages(&run->problem) || run->problem.options.b_items ? 2 : 1},
         {"operation", .text = run->problem.operation->name},
         {"version", .text = bsv_version()},
         {"command", .text = run->job->command},

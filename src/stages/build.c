@@ -25,11 +25,11 @@ static bool is_sweep(const bsv_problem *problem) {
     return problem->operands[0].sweep && !problem->operands[0].sweep->gather;
 }
 
-/* Whether anything reads the sizes of the terms of A. The groups of eigenvalues do. */
-static bool needs_sizes(const bsv_build_stage *stage) {
+/* Whether anything reads the recipe of A. The groups of eigenvalues and the sum of squares do. */
+static bool needs_recipe(const bsv_build_stage *stage) {
     const bsv_stages *stages = &stage->problem->stages;
     return stages->builds || stages->asked.project || stages->asked.derivatives ||
-           stage->problem->operands[BSV_PROJECT].is_given;
+           stage->problem->operands[BSV_PROJECT].is_given || stages->asked.rss;
 }
 
 /* Whether the stage makes an operand other than A whole from one of its triangles. */
@@ -44,15 +44,20 @@ bsv_build_stage bsv_build_stage_lay_out(const bsv_problem *problem, const bsv_pr
     const bsv_operand *stored = &problem->operands[0], *a = &solved->operands[0];
     const int64_t sources = stored->is_shared ? 1 : capacity, count = a->is_shared ? 1 : capacity;
     const int64_t real = sizeof(double), wide = bsv_type_size(wide_type(problem));
-    if (!needs_sizes(&stage))
+    if (!needs_recipe(&stage))
         return stage;
     if (is_sweep(problem) && stored->sweep->axes == 0)
         stage.sweep_sizes = bsv_arena_take(arena, bsv_mul(sources, stored->elements), real);
     stage.row_sizes = bsv_arena_take(arena, bsv_mul(count, a->rows), real);
     if (!problem->stages.builds)
         return stage;
+    const bsv_operand *weights = &problem->operands[BSV_ROW_WEIGHTS];
+    if (weights->is_given) {
+        stage.largest_weights = bsv_arena_take(arena, weights->is_shared ? 1 : capacity, real);
+        stage.roots = bsv_arena_take(arena, weights->is_shared ? 1 : capacity, a->rows * real);
+    }
     for (int i = 0; i < solved->operand_count; i++)
-        if (i == 0 || completes(&stage, i))
+        if (i == 0 || completes(&stage, i) || weights->is_given)
             stage.built[i] = bsv_arena_take(arena, bsv_operand_span(solved, i, capacity), 1);
     if (problem->stages.asked.gram) {
         stage.wide_data = bsv_arena_take(arena, bsv_mul(sources, stored->elements), wide);
@@ -141,7 +146,30 @@ static bsv_recipe recipe_of(const bsv_build_stage *stage, const bsv_batch *given
                         .triangle = is_triangular ? bsv_triangle_read(problem, 0) : BSV_UPLO_BOTH,
                         .scale = factor_of(problem, given, BSV_SCALE, &asked->scale, 1),
                         .shift = factor_of(problem, given, BSV_SHIFT, &asked->shift, 0),
-                        .offset = bsv_input_items(problem, given, BSV_OFFSET)};
+                        .offset = bsv_input_items(problem, given, BSV_OFFSET),
+                        .packing = asked->packed,
+                        .packed_size = problem->stages.packed_size};
+}
+
+/* Points the right-hand sides of `solved` at weighted ones, and returns the factors of the rows. */
+static bsv_items weigh_rows(const bsv_build_stage *stage, const bsv_batch *given, bsv_batch *solved,
+                            bsv_queue *queue) {
+    const bsv_operand *b = &stage->solved->operands[1];
+    bsv_weigh_job job = {b->rows,
+                         bsv_input_items(stage->problem, given, BSV_ROW_WEIGHTS),
+                         bsv_packed_items(stage->roots, BSV_FLOAT64, b->rows, 1, false),
+                         bsv_packed_items(stage->largest_weights, BSV_FLOAT64, 1, 1, false),
+                         bsv_input_items(stage->problem, given, 1),
+                         bsv_input_like(stage->solved, 1, stage->built[1], stage->solved->type)};
+    if (job.weights.item_step == 0)
+        job.roots.item_step = 0;
+    const int64_t count = bsv_distinct(&job.weights, given->count);
+    BSV_QUEUE(queue, find_largest_weight, count, 1, 1, .weigh = job);
+    BSV_QUEUE(queue, root_weight, count, b->rows, 1, .weigh = job);
+    BSV_QUEUE(queue, weigh_rhs, bsv_distinct(&job.weighted_b, given->count), b->rows, b->columns,
+              .weigh = job);
+    solved->operands[1] = stage->built[1];
+    return job.roots;
 }
 
 static bool is_scaled(const bsv_problem *problem) {
@@ -153,7 +181,7 @@ static void build_entries(const bsv_problem *problem, const bsv_build_job *job, 
     const bsv_recipe *recipe = &job->recipe;
     const bool only_shifts = !is_scaled(problem) && !recipe->offset.data &&
                              !recipe->source_sizes.data && recipe->mirrored == BSV_UPLO_BOTH &&
-                             !job->sizes.data;
+                             !job->sizes.data && !recipe->packing && !recipe->roots.data;
     if (problem->pattern) {
         BSV_QUEUE(queue, build_sparse, count, 1, recipe->rows, .build = *job);
     } else if (only_shifts) {
@@ -189,7 +217,7 @@ static void build_a(const bsv_build_stage *stage, int64_t items, bsv_build_job *
 bsv_code bsv_build(bsv_build_stage *stage, const bsv_batch *given, bsv_batch *solved,
                    bsv_queue *queue) {
     const bsv_problem *problem = stage->problem;
-    if (!needs_sizes(stage))
+    if (!needs_recipe(stage))
         return BSV_SUCCESS;
     bsv_build_job job = {.recipe = recipe_of(stage, given, solved)};
     if (is_sweep(problem))
@@ -199,6 +227,8 @@ bsv_code bsv_build(bsv_build_stage *stage, const bsv_batch *given, bsv_batch *so
     stage->recipe = job.recipe;
     if (!problem->stages.builds)
         return queue->code;
+    if (stage->roots)
+        job.recipe.roots = weigh_rows(stage, given, solved, queue);
     build_a(stage, given->count, &job, queue);
     solved->operands[0] = stage->built[0];
     if (stage->term_sizes)

@@ -20,7 +20,7 @@ typedef struct {
     bsv_stage_tables tables;
     void *built[BSV_MAX_OPERANDS];
     void *wide_data, *gram;
-    double *sweep_sizes, *gram_sizes, *row_sizes, *ratios;
+    double *sweep_sizes, *gram_sizes, *row_sizes, *ratios, *largest_weights, *roots;
     /* If the condition of A is judged against its terms, one of these is not NULL. */
     double *cancellations; /* how many times larger the terms of each A are than A */
     void *term_sizes;      /* the matrix S of each A, in the problem's type */

@@ -7,12 +7,14 @@
  *
  *     S = |scale|·|source| + |shift|·I + |offset|,
  *
- * so its condition is judged against S, as that of a sweep is (core/sweep_sizes.h). This file is
- * plain C, so that the kernels can include it. */
+ * so its condition is judged against S, as that of a sweep is (core/sweep_sizes.h). In a weighted
+ * fit, each row of A, S and b is then multiplied by the root of its weight. This file is plain C,
+ * so that the kernels can include it. */
 #pragma once
 
 #include <float.h>
 
+#include "core/packing.h"
 #include "stages/items.h"
 
 /* A number for each item, or `value` for all of them if there is no array. */
@@ -40,6 +42,9 @@ typedef struct {
     bsv_uplo triangle;      /* the triangle of A outside of which it is zero */
     bsv_factor scale, shift;
     bsv_items offset;
+    bsv_packing packing; /* if the source is the list of a triangle, it counts as one row too */
+    int64_t packed_size; /* the n of that triangle */
+    bsv_items roots;     /* the factor of each row, as one column; it may have no data */
 } bsv_recipe;
 
 /* An entry of A. `stored_column` is `column` if A is dense, and else the index of its value. */
@@ -80,6 +85,29 @@ BSV_ANYWHERE bool bsv_is_outside(const bsv_recipe *recipe, bsv_entry entry) {
            (entry.row > entry.column) != (recipe->triangle == BSV_UPLO_LOWER);
 }
 
+/* Loads an entry of the source, or of an array that is stored as it is. */
+BSV_ANYWHERE bsv_number bsv_load_source(const bsv_recipe *recipe, const bsv_items *source,
+                                        int64_t item, bsv_entry entry) {
+    if (!recipe->packing)
+        return bsv_load_mirrored(source, recipe->mirrored, item, entry.row, entry.stored_column);
+    const bsv_number stored =
+        bsv_load(source, item, 0,
+                 bsv_place_in_list(recipe->packing, recipe->packed_size, entry.row, entry.column));
+    if (entry.row == entry.column)
+        return bsv_number_of(stored.re, isfinite(stored.im) ? 0 : stored.im);
+    return bsv_is_mirrored_in_list(recipe->packing, entry.row, entry.column) ? bsv_conjugate(stored)
+                                                                             : stored;
+}
+
+/* Multiplies an entry of A or b by the factor of its row. A row of no weight may hold anything. */
+BSV_ANYWHERE bsv_number bsv_weigh(const bsv_items *roots, int64_t item, int64_t row,
+                                  bsv_number entry) {
+    if (!roots->data)
+        return entry;
+    const double root = bsv_load(roots, item, row, 0).re;
+    return root == 0 ? bsv_number_of(0, 0) : bsv_number_of(root * entry.re, root * entry.im);
+}
+
 /* An entry of A, and that of S. */
 typedef struct {
     bsv_number value;
@@ -92,13 +120,11 @@ BSV_ANYWHERE bsv_built_entry bsv_build_entry(const bsv_recipe *recipe, int64_t i
     if (bsv_is_outside(recipe, entry))
         return built;
     const bsv_number scale = bsv_factor_of(&recipe->scale, item);
-    built.value = bsv_times(scale, bsv_load_mirrored(&recipe->source, recipe->mirrored, item,
-                                                     entry.row, entry.stored_column));
-    built.size = !recipe->source_sizes.data
-                     ? bsv_size(built.value)
-                     : bsv_size(scale) * bsv_load_mirrored(&recipe->source_sizes, recipe->mirrored,
-                                                           item, entry.row, entry.stored_column)
-                                             .re;
+    built.value = bsv_times(scale, bsv_load_source(recipe, &recipe->source, item, entry));
+    built.size =
+        recipe->source_sizes.data
+            ? bsv_size(scale) * bsv_load_source(recipe, &recipe->source_sizes, item, entry).re
+            : bsv_size(built.value);
     if (recipe->offset.data) {
         const bsv_number offset = bsv_load(&recipe->offset, item, entry.row, entry.column);
         built.value = bsv_plus(built.value, offset);
@@ -109,6 +135,8 @@ BSV_ANYWHERE bsv_built_entry bsv_build_entry(const bsv_recipe *recipe, int64_t i
         built.value = bsv_plus(built.value, shift);
         built.size += bsv_size(shift);
     }
+    built.value = bsv_weigh(&recipe->roots, item, entry.row, built.value);
+    built.size = bsv_weigh(&recipe->roots, item, entry.row, bsv_number_of(built.size, 0)).re;
     return built;
 }
 
@@ -142,6 +170,41 @@ BSV_ANYWHERE void bsv_size_gram_step(const bsv_size_gram_job *job, bsv_position 
                           bsv_load(&job->data_sizes, at.item, at.column, k).re *
                               bsv_size(bsv_load(&job->data, at.item, at.row, k)));
     bsv_store_at(&job->to, at, sum);
+}
+
+/* What the steps of a weighted fit share. A fit does not change if all its weights are scaled, so
+ * they are divided by the largest, and their roots cannot take A out of the range of its type. */
+typedef struct {
+    int64_t rows;
+    bsv_items weights, roots; /* each is one column */
+    bsv_items largest;        /* weight of each item, or NaN if one is negative or not finite */
+    bsv_items b, weighted_b;
+} bsv_weigh_job;
+
+BSV_ANYWHERE void bsv_find_largest_weight_step(const bsv_weigh_job *job, bsv_position at) {
+    double largest = 0;
+    bool are_valid = true;
+    for (int64_t row = 0; row < job->rows; row++) {
+        const double weight = bsv_load(&job->weights, at.item, row, 0).re;
+        are_valid &= weight >= 0 && weight <= DBL_MAX;
+        largest = bsv_larger(weight, largest);
+    }
+    bsv_store_at(&job->largest, at, are_valid ? largest : NAN);
+}
+
+/* Sets the factor of the row `at.row`. One that would leave the row with few digits is 0. */
+BSV_ANYWHERE void bsv_root_weight_step(const bsv_weigh_job *job, bsv_position at) {
+    const double largest = bsv_load(&job->largest, at.item, 0, 0).re;
+    const double root =
+        largest == 0 ? 0 : sqrt(bsv_load(&job->weights, at.item, at.row, 0).re) / sqrt(largest);
+    const double least = bsv_is_single(&job->weighted_b) ? 0x1p-64 : 0x1p-512;
+    bsv_store_at(&job->roots, at, root < least ? 0 : root);
+}
+
+BSV_ANYWHERE void bsv_weigh_rhs_step(const bsv_weigh_job *job, bsv_position at) {
+    bsv_store(
+        &job->weighted_b, at.item, at.row, at.column,
+        bsv_weigh(&job->roots, at.item, at.row, bsv_load(&job->b, at.item, at.row, at.column)));
 }
 
 /* What the remaining steps share. */
@@ -201,9 +264,10 @@ BSV_ANYWHERE void bsv_catch_underflow_step(const bsv_build_job *job, bsv_positio
         const bsv_entry entry = bsv_entry_of(recipe, line, k);
         if (bsv_build_entry(recipe, at.item, entry).size >= least)
             return;
-        was_nonzero |= !bsv_is_outside(recipe, entry) &&
-                       bsv_size(bsv_load_mirrored(&recipe->source, recipe->mirrored, at.item,
-                                                  entry.row, entry.stored_column)) > 0;
+        was_nonzero |=
+            !bsv_is_outside(recipe, entry) &&
+            bsv_size(bsv_weigh(&recipe->roots, at.item, entry.row,
+                               bsv_load_source(recipe, &recipe->source, at.item, entry))) > 0;
     }
     for (int64_t k = 0; k < job->data_length; k++)
         was_nonzero |= bsv_size(bsv_load(&job->data, at.item, line.index, k)) > 0;

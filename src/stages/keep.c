@@ -60,6 +60,9 @@ bsv_keep_stage bsv_keep_stage_lay_out(const bsv_problem *problem, const bsv_prob
         if (find_result(problem, BSV_BY_METHOD, i) < 0)
             stage.results[i] = bsv_arena_take(arena, capacity, bsv_result_bytes(solved, i));
     stage.is_spoiled = bsv_arena_take(arena, capacity, sizeof *stage.is_spoiled);
+    if (has_result(problem, BSV_AS_RSS))
+        stage.squares = bsv_arena_take(arena, bsv_mul(capacity, problem->operands[1].elements),
+                                       sizeof *stage.squares);
     if (!has_result(problem, BSV_AS_PROJECTIONS) && !has_result(problem, BSV_AS_GRADIENT))
         return stage;
     const int64_t values = bsv_mul(capacity, solved->operands[0].rows);
@@ -122,6 +125,20 @@ static void keep_quadratic(const keeper *self, int index) {
     BSV_QUEUE(self->queue, quadratic, self->given->count, 1, size.columns,
               .quadratic = {bsv_input_items(self->solved_problem, self->solved, 1), x, size.rows,
                             kept_result(self, index)});
+}
+
+static void keep_rss(const keeper *self, int index) {
+    const bsv_operand *b = &self->problem->operands[1];
+    bsv_matrix_size size;
+    const bsv_rss_job job = {
+        self->building->recipe,
+        bsv_input_items(self->problem, self->given, 1),
+        by_first_axis(self->solved_problem, self->solved, 0, &size),
+        bsv_input_items(self->problem, self->given, BSV_ROW_WEIGHTS),
+        bsv_packed_items(self->stage->squares, BSV_FLOAT64, b->rows, b->columns, false),
+        kept_result(self, index)};
+    BSV_QUEUE(self->queue, square_misfit, self->given->count, b->rows, b->columns, .rss = job);
+    BSV_QUEUE(self->queue, add_squares, self->given->count, 1, b->columns, .rss = job);
 }
 
 /* The results of an eigendecomposition are its values, and then its vectors. */
@@ -214,7 +231,8 @@ static bsv_items differentiate(const keeper *self, int axis) {
     if (!self->problem->stages.builds && whole->mirrored == BSV_UPLO_BOTH)
         return derivative;
     const bsv_build_job job = {
-        {n, n, .source = derivative, .mirrored = whole->mirrored, .scale = whole->scale},
+        {n, n, .source = derivative, .mirrored = whole->mirrored, .scale = whole->scale,
+         .packing = whole->packing, .packed_size = whole->packed_size},
         .built = bsv_packed_items(self->stage->factor, BSV_COMPLEX128, n, n, false)};
     BSV_QUEUE(queue, build_dense, count, n, n, .build = job);
     return job.built;
@@ -282,6 +300,8 @@ bsv_code bsv_keep_results(const bsv_keep_stage *stage, const bsv_build_stage *bu
             keep_part(&self, i);
         else if (derivation == BSV_AS_QUADRATIC)
             keep_quadratic(&self, i);
+        else if (derivation == BSV_AS_RSS)
+            keep_rss(&self, i);
     }
     if (stage->groups)
         keep_vector_properties(&self);

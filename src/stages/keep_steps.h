@@ -6,7 +6,7 @@
 
 #include "core/bounds.h"
 #include "core/retry_limits.h"
-#include "stages/items.h"
+#include "stages/build_steps.h"
 
 /* A result of this stage, and a flag for each item, which is set if the result is not finite. */
 typedef struct {
@@ -34,6 +34,37 @@ BSV_ANYWHERE void bsv_quadratic_step(const bsv_quadratic_job *job, bsv_position 
         sum = bsv_plus(sum, bsv_times(bsv_conjugate(bsv_load(&job->b, at.item, i, at.column)),
                                       bsv_load(&job->x, at.item, i, at.column)));
     bsv_keep(&job->to, at, sum);
+}
+
+/* What the steps for the residual sum of squares share. It is Σ w·|A x − b|², from the entries of A
+ * before they were rounded. */
+typedef struct {
+    bsv_recipe recipe; /* of A without its weights */
+    bsv_items b, x;
+    bsv_items weights; /* one column; it may have no data */
+    bsv_items squares; /* the terms of the sum, with the shape of b */
+    bsv_kept to;
+} bsv_rss_job;
+
+BSV_ANYWHERE void bsv_square_misfit_step(const bsv_rss_job *job, bsv_position at) {
+    const double weight = job->weights.data ? bsv_load(&job->weights, at.item, at.row, 0).re : 1;
+    const bsv_line row = bsv_line_of(&job->recipe, true, at.row);
+    const bsv_number b = bsv_load(&job->b, at.item, at.row, at.column);
+    bsv_number misfit = {-b.re, -b.im};
+    for (int64_t k = row.first; k < row.stop; k++) {
+        const bsv_entry entry = bsv_entry_of(&job->recipe, row, k);
+        misfit = bsv_plus(misfit, bsv_times(bsv_build_entry(&job->recipe, at.item, entry).value,
+                                            bsv_load(&job->x, at.item, entry.column, at.column)));
+    }
+    bsv_store_at(&job->squares, at,
+                 weight == 0 ? 0 : weight * misfit.re * misfit.re + weight * misfit.im * misfit.im);
+}
+
+BSV_ANYWHERE void bsv_add_squares_step(const bsv_rss_job *job, bsv_position at) {
+    double sum = 0;
+    for (int64_t row = 0; row < job->recipe.rows; row++)
+        sum += bsv_load(&job->squares, at.item, row, at.column).re;
+    bsv_keep(&job->to, at, bsv_number_of(sum, 0));
 }
 
 /* ---- Groups of eigenvalues that are equal to rounding.

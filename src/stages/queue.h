@@ -40,7 +40,7 @@ static inline bsv_items bsv_input_like(const bsv_problem *problem, int input, co
     bsv_items items =
         bsv_packed_items(data, type, own->rows, own->columns,
                          own->is_given ? own->column_major : problem->options.column_major);
-    if (input == 0 && problem->pattern)
+    if (input == 0 && (problem->pattern || problem->stages.asked.packed))
         items = (bsv_items){(void *)data, type, own->elements, 0, 1};
     if (own->is_shared)
         items.item_step = 0;

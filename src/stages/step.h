@@ -12,12 +12,13 @@
 #define BSV_EACH_STEP(STEP)                                                                        \
     STEP(fill, fill) STEP(copy, copy) STEP(multiply, multiply)                                     \
     STEP(size_sweep, size_sweep) STEP(size_gram, size_gram)                                        \
+    STEP(find_largest_weight, weigh) STEP(root_weight, weigh) STEP(weigh_rhs, weigh)               \
     STEP(build_dense, build) STEP(build_sparse, build) STEP(build_diagonal, build)                 \
     STEP(catch_underflow, build) STEP(measure_row, build) STEP(measure_column, build)              \
     STEP(find_cancellation, build)                                                                 \
     STEP(quadratic, quadratic) STEP(size_value, group) STEP(find_groups, group)                    \
     STEP(project, property) STEP(gradient, property) STEP(curvature, property)                     \
-    STEP(settle, settle)                                                                           \
+    STEP(square_misfit, rss) STEP(add_squares, rss) STEP(settle, settle)                           \
     STEP(start_leaf, sum) STEP(add_head, sum) STEP(add_number, sum) STEP(find_slot, sum)           \
     STEP(add_histogram, sum) STEP(add_broadened, sum) STEP(fold_bough, sum) STEP(fold, sum)        \
     STEP(judge_sum, finish) STEP(store_sum, finish) STEP(store_edge, finish)
@@ -36,7 +37,9 @@ typedef struct bsv_step {
         bsv_multiply_job multiply;
         bsv_size_sweep_job size_sweep;
         bsv_size_gram_job size_gram;
+        bsv_weigh_job weigh;
         bsv_build_job build;
+        bsv_rss_job rss;
         bsv_quadratic_job quadratic;
         bsv_group_job group;
         bsv_property_job property;

@@ -31,7 +31,7 @@ static bsv_code lay_out_sweep(bsv_builder *builder, int operand, int64_t capacit
     const bsv_operand *size = &problem->operands[operand];
     const bsv_sweep *host = size->sweep;
     const int64_t count = bsv_matrices_among(problem, operand, capacity), real = sizeof(double);
-    const bool is_list = operand == 0 && problem->pattern;
+    const bool is_list = operand == 0 && (problem->pattern || problem->stages.asked.packed);
     *batch = (bsv_sweep_batch){
         *host, .items = bsv_take_matrices(problem->type, is_list ? size->elements : size->rows,
                                           is_list ? 1 : size->columns, count, arena)};
@@ -80,7 +80,7 @@ static bsv_code lay_out_stages(bsv_builder *builder, int64_t capacity, bsv_arena
     bsv_stage_tables *tables = &builder->building.tables;
     tables->basis = builder->sweeps[0].sweep.basis;
     tables->entry_sizes = builder->sweeps[0].sweep.entry_sizes;
-    if (problem->pattern && problem->stages.builds)
+    if (problem->pattern && (problem->stages.builds || problem->stages.asked.rss))
         BSV_TRY(upload_pattern(builder->context, problem->pattern, &tables->pattern, error));
     if (!problem->stages.rows)
         return BSV_SUCCESS;

@@ -116,7 +116,8 @@ const bsv_operation bsv_lstsq_operation = {
     .summary = "least squares, of minimum norm, for dense or sparse matrices",
     .examples = "  batchsolve lstsq in.h5 out.h5\n"
                 "  batchsolve lstsq in.h5 out.h5 --b /measured --rcond 1e-8\n",
-    .own_options = (const char *const[]){"b", "rcond", "rows", NULL},
+    .own_options =
+        (const char *const[]){"b", "b-items", "rcond", "row-weights", "rss", "rows", NULL},
     .operands = {{"A", .option = "a"}, {"b", .option = "b", .is_rhs = true}},
     .factorization = BSV_SPARSE_QR,
     .inverted = "A",

@@ -88,8 +88,8 @@ const bsv_operation bsv_solve_operation = {
     .examples = "  batchsolve solve in.h5 out.h5\n"
                 "  mpirun -n 4 batchsolve solve in.h5 out.h5 --a /K --b loads.h5:/f --uplo lower\n"
                 "  batchsolve solve in.h5 out.h5 --assume spd --dry-run\n",
-    .own_options = (const char *const[]){"b", "assume", "uplo", "rcond", "keep-ill-conditioned",
-                                         "rows", "quadratic", NULL},
+    .own_options = (const char *const[]){"b", "b-items", "assume", "uplo", "rcond",
+                                         "keep-ill-conditioned", "rows", "quadratic", NULL},
     .operands = {{"A", .option = "a"}, {"b", .option = "b", .is_rhs = true}},
     .needs_square = true,
     .factorization = BSV_SPARSE_LU,
