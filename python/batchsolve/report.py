@@ -142,7 +142,7 @@ def draw_report(output: str | os.PathLike[str], picture: str | os.PathLike[str])
     figure = Figure(figsize=(8.3, 10), layout="constrained")
     with open_results(output) as results:
         made, ok = results.attributes, results.status_counts().get("ok", 0)
-        unit = "sums" if "count" in results else "items"
+        unit = ("sum" if "count" in results else "item") + "s" * (results.count != 1)
         figure.suptitle(
             f"{os.path.basename(output)}: "
             f"{results.operation} of {results.count:,} {unit}, {ok:,} ok\n"

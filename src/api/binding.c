@@ -1,5 +1,6 @@
 #include "api/binding.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -229,6 +230,24 @@ static bool have_same_items(const bsv_problem *a, const bsv_problem *b) {
     return true;
 }
 
+/* Sets how well the matrices are known, from the way that they are made. */
+static void settle_epsilons(bsv_problem *problem, const bsv_sweep *const *sweeps) {
+    const int inverted = bsv_inverted_operand(problem);
+    if (inverted == 0 && problem->stages.asked.gram) /* the product is not rounded as X was */
+        problem->options.matrix_epsilon = 0;
+    const bsv_operand *offset = &problem->operands[BSV_OFFSET];
+    if (offset->is_given && !bsv_type_is_double(offset->type)) {
+        problem->options.input_epsilon = FLT_EPSILON;
+        if (inverted == 0)
+            problem->options.matrix_epsilon = FLT_EPSILON;
+    }
+    problem->options.is_rounded = sweeps[0] != NULL;
+    if (inverted >= 0 && sweeps[inverted])
+        problem->options.matrix_epsilon =
+            BSV_SWEEP_RCOND_EPSILONS *
+            fmax(bsv_type_epsilon(problem->type), problem->options.matrix_epsilon);
+}
+
 static bsv_code define_problem(bsv_plan *plan, bsv_error *error) {
     bsv_problem problem = {
         plan->operation, .options = plan->request.options,
@@ -239,13 +258,7 @@ static bsv_code define_problem(bsv_plan *plan, bsv_error *error) {
     BSV_TRY(read_stage_inputs(plan, &problem, shapes, error));
     BSV_TRY(take_pattern(plan, &problem, error));
     problem.stages.coordinates = sweeps[0] ? sweeps[0]->axes : 0;
-    const int inverted = bsv_inverted_operand(&problem);
-    if (inverted == 0 && problem.stages.asked.gram) /* the product is not rounded as X was */
-        problem.options.matrix_epsilon = 0;
-    if (inverted >= 0 && sweeps[inverted])
-        problem.options.matrix_epsilon =
-            BSV_SWEEP_RCOND_EPSILONS *
-            fmax(bsv_type_epsilon(problem.type), problem.options.matrix_epsilon);
+    settle_epsilons(&problem, sweeps);
     BSV_TRY(define_in_order(&problem, shapes, &plan->batch, error));
     BSV_TRY(settle_sharing(plan, &problem, error));
     if (bsv_batch_bytes(&problem, 1) == BSV_TOO_LARGE)
@@ -253,7 +266,7 @@ static bsv_code define_problem(bsv_plan *plan, bsv_error *error) {
     for (int i = 0; i < problem.operand_count; i++) {
         problem.operands[i].sweep = sweeps[i];
         problem.operands[i].has_term_sizes =
-            sweeps[i] && i == inverted && !(i == 0 && problem.stages.builds);
+            sweeps[i] && i == bsv_inverted_operand(&problem) && !(i == 0 && problem.stages.builds);
     }
     if (plan->sparse && plan->sparse->needs_gather && !sweeps[0])
         problem.operands[0].sweep = &plan->sparse->gathering;

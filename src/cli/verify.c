@@ -61,7 +61,8 @@ typedef struct {
 } omissions;
 
 static omissions unchecked_text(const bsv_verification *found) {
-    omissions said = {"the residuals and conditions, as the whole results are not stored"};
+    omissions said = {"the residuals and conditions, as the whole results are not stored; the "
+                      "digits of numbers far below the largest of their result"};
     const int64_t without_value =
         found->items - bsv_tally_items(&found->checked) - found->unaffordable;
     if (found->skips_vectors)

@@ -30,7 +30,9 @@ static bsv_code check_options(const bsv_problem *problem, bsv_error *error) {
     if ((asked->rows || asked->diagonal) && asked->quadratic)
         return BSV_FAIL(error, BSV_INVALID, "--%s keeps a part of x, and --quadratic keeps none",
                         part);
-    if (asked->derivatives && (stages->coordinates == 0 || asked->gram))
+    if (asked->derivatives && asked->gram)
+        return BSV_FAIL(error, BSV_INVALID, "--derivatives does not go with --gram");
+    if (asked->derivatives && stages->coordinates == 0)
         return BSV_FAIL(error, BSV_INVALID,
                         "--derivatives are taken by the points of a sweep with a lattice, and A is "
                         "no such sweep");

@@ -63,6 +63,8 @@ typedef struct {
     /* Whether lstsq finds the rank from the equilibrated matrix, as it does with the default
      * rcond. */
     bool scales_for_rank;
+    /* Whether A is the rounded result of arithmetic, so that a zero pivot proves nothing. */
+    bool is_rounded;
     /* The eps of the input, if that was made in a coarser precision than it is solved in. */
     double input_epsilon;
     /* The eps of the matrix that is inverted, if that was made in a coarser precision. The default

@@ -15,7 +15,7 @@ bool bsv_parse_point_grid(const char *text, bsv_point_grid *grid) {
         if (!bsv_take_integer(&text, length) || *length < 1 || *length > LONGEST_AXIS)
             return false;
         count = bsv_mul(count, *length);
-        if (tolower((unsigned char)*text) != 'x')
+        if (tolower((unsigned char)*text) != 'x' && *text != ',') /* as in a list of YAML */
             return !*text && count != BSV_TOO_LARGE;
     }
     return false;

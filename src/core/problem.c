@@ -3,6 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+bool bsv_scales_a(const bsv_problem *problem) {
+    return problem->stages.asked.scale.is_number || problem->operands[BSV_SCALE].is_given;
+}
+
 bool bsv_adds_to_a(const bsv_problem *problem) {
     return problem->stages.asked.shift.is_number || problem->operands[BSV_SHIFT].is_given ||
            problem->operands[BSV_OFFSET].is_given;

@@ -183,6 +183,9 @@ static inline bool bsv_has_stages(const bsv_problem *problem) {
     return problem->stages.builds || problem->stages.keeps || problem->stages.sums;
 }
 
+/* Returns whether the building stage multiplies A by a scale. */
+bool bsv_scales_a(const bsv_problem *problem);
+
 /* Returns whether the building stage adds a shift or an offset to A. */
 bool bsv_adds_to_a(const bsv_problem *problem);
 

@@ -10,8 +10,7 @@
 
 bool bsv_will_build(const bsv_problem *problem) {
     const bsv_stage_options *asked = &problem->stages.asked;
-    return asked->packed || asked->gram || asked->scale.is_number ||
-           problem->operands[BSV_SCALE].is_given || bsv_adds_to_a(problem) ||
+    return asked->packed || asked->gram || bsv_scales_a(problem) || bsv_adds_to_a(problem) ||
            problem->operands[BSV_ROW_WEIGHTS].is_given;
 }
 
@@ -56,6 +55,7 @@ static bsv_options solved_options(const bsv_problem *problem) {
         options.subset = (bsv_range){0};
     if (bsv_will_build(problem) && options.assume < BSV_ASSUME_LOWER)
         options.uplo = BSV_UPLO_BOTH;
+    options.is_rounded |= asked->gram || bsv_scales_a(problem) || bsv_adds_to_a(problem);
     options.with_logdet = asked->quadratic && options.assume == BSV_ASSUME_SPD;
     return options;
 }

@@ -127,6 +127,7 @@ static void settle_matrix_epsilon(bsv_input *self) {
     }
     if (operand == 0 && problem->operands[BSV_OFFSET].is_given)
         epsilon = fmax(epsilon, bsv_type_epsilon(problem->operands[BSV_OFFSET].type));
+    problem->options.is_rounded = source->sweep.terms || bsv_source_is_narrowed(source, problem);
     problem->options.matrix_epsilon =
         epsilon * (source->sweep.terms ? BSV_SWEEP_RCOND_EPSILONS : 1);
 }

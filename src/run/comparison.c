@@ -1,12 +1,33 @@
 #include "run/comparison.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "base/system.h"
 #include "stages/queue.h"
 
 /* Two algorithms show the size of the rounding errors only roughly, so a third may be off by this
  * many times their difference. */
 #define NOISE_MARGIN 1000.0
+
+static bsv_code check_rows(const bsv_stored_results *stored, bsv_error *error) {
+    const bsv_stages *stages = &stored->outcome->stages;
+    const bsv_result_dataset *dataset = bsv_result_file_find(stored->file, "rows");
+    if (!stages->rows)
+        return BSV_SUCCESS;
+    bool are_same = dataset && bsv_shape_count(&dataset->item) == stages->row_count;
+    double *rows = NULL;
+    BSV_TRY(bsv_allocate(stages->row_count * (int64_t)sizeof *rows, (void **)&rows, error));
+    const bsv_code code = are_same ? bsv_result_file_read(stored->file, dataset, 0, 1, BSV_FLOAT64,
+                                                          false, rows, error)
+                                   : BSV_SUCCESS;
+    for (int64_t i = 0; code == BSV_SUCCESS && are_same && i < stages->row_count; i++)
+        are_same = rows[i] == (double)stages->rows[i];
+    free(rows);
+    BSV_TRY(code);
+    return are_same ? BSV_SUCCESS
+                    : BSV_FAIL(error, BSV_INVALID, "its /rows are not those of its option --rows");
+}
 
 bsv_code bsv_find_stored_results(bsv_stored_results *stored, int64_t count, bsv_error *error) {
     const int64_t found = bsv_shape_count(bsv_result_file_batch(stored->file));
@@ -22,7 +43,7 @@ bsv_code bsv_find_stored_results(bsv_stored_results *stored, int64_t count, bsv_
                             result->name, bsv_shape_text(&result->shape).text);
         stored->datasets[i] = dataset;
     }
-    return BSV_SUCCESS;
+    return check_rows(stored, error);
 }
 
 static bsv_type double_type(const bsv_result *result) {
@@ -94,7 +115,8 @@ static double difference_in(const bsv_problem *outcome, int result, const bsv_ba
         noise = fmax(noise, distance(bsv_load(&other, 0, 0, k), expected));
         size = isfinite(bsv_size(expected)) ? fmax(size, bsv_size(expected)) : size;
     }
-    const bool is_noise = difference <= fmax(NOISE_MARGIN * noise, leeway->floors[result]);
+    const bool is_noise = difference <= fmax(NOISE_MARGIN * noise,
+                                             fmax(leeway->floors[result], leeway->share * size));
     return is_noise && isfinite(difference) ? 0 : difference / size;
 }
 

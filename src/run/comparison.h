@@ -30,6 +30,7 @@ typedef struct {
     /* For each result, a difference that does not count, whatever the result's own size. A number
      * that should be 0 consists of the rounding errors of its neighbours or its terms. */
     double floors[BSV_MAX_RESULTS];
+    double share; /* of a result's largest number, which does not count either */
     /* The same item from a further algorithm, or NULL. A difference counts only if it is far larger
      * than that between the two algorithms. */
     const bsv_batch *second;

@@ -21,6 +21,9 @@
  * minute. */
 #define AFFORDABLE_FLOPS 3e11
 
+/* A solution is promised to about eps / rcond. It may differ by this many times that. */
+#define CONDITION_MARGIN 8
+
 /* One way to compute the results again, and what it gave last. */
 typedef struct {
     bsv_engine *engine;
@@ -38,6 +41,9 @@ typedef struct {
     bool is_repeatable;
     double limit;                    /* on a relative difference */
     double largest[BSV_MAX_RESULTS]; /* of each kept result, among the items of a block or a sum */
+    /* What rounding may move from one bin of a histogram to the next, for each kept result, and the
+     * weight of the items that were looked at. */
+    double on_edges[BSV_MAX_RESULTS], weight;
 
     int64_t count, block; /* of the output's items: all of them, and those in a block */
     bsv_sum_geometry geometry;
@@ -157,6 +163,35 @@ static void note_sizes(recomputer *self, const attempt *way, bsv_batch items, in
         self->largest[i] = fmax(self->largest[i], bsv_largest_of_result(&self->problem, &items, i));
 }
 
+/* Adds what the values of the last box that are within rounding of an edge put into their bins. */
+static void note_edges(recomputer *self, int64_t count) {
+    const bsv_problem *problem = &self->problem;
+    const bsv_bins *bins = &problem->stages.asked.histogram;
+    const bsv_batch *items = &self->summer.items;
+    const bsv_items values = bsv_result_items(problem, items, 0),
+                    weights = bsv_input_items(problem, &self->inputs, BSV_WEIGHTS);
+    const double width = (bins->high - bins->low) / (double)bins->count;
+    const double rounding =
+        problem->options.tolerance * fmax(self->largest[0], fmax(-bins->low, bins->high));
+    for (int64_t item = 0; item < count; item++) {
+        if (items->status[item] != BSV_OK)
+            continue;
+        const double weight = weights.data ? bsv_load(&weights, item, 0, 0).re : 1;
+        self->weight += weight;
+        for (int64_t j = 0; j < bsv_result_size(problem, 0).columns; j++) {
+            if (!(fabs(remainder(bsv_load(&values, item, 0, j).re - bins->low, width)) <= rounding))
+                continue;
+            self->on_edges[0] += fabs(weight);
+            for (int i = 1; i < problem->result_count; i++) {
+                const bsv_items amounts = bsv_result_items(problem, items, i);
+                self->on_edges[i] +=
+                    fabs(weight) *
+                    bsv_column_size(&amounts, item, bsv_result_size(problem, i).rows, j);
+            }
+        }
+    }
+}
+
 static bsv_code compute_sum(recomputer *self, attempt *way, int64_t sum, bsv_error *error) {
     const int64_t terms = self->geometry.summation.terms;
     bsv_box_walk walk = {&self->geometry, {sum, 0, {1, terms}}, .most = self->box};
@@ -167,6 +202,9 @@ static bsv_code compute_sum(recomputer *self, attempt *way, int64_t sum, bsv_err
         BSV_TRY(bsv_solve_box(&self->summer, way->engine, &walk, &self->inputs, self->totals,
                               &(bsv_engine_tally){0}, error));
         note_sizes(self, way, self->summer.items, walk.box.size.terms);
+        if (way == self->attempts && !self->is_repeatable &&
+            self->problem.stages.asked.histogram.count > 0)
+            note_edges(self, walk.box.size.terms);
     }
     if (terms == 0)
         BSV_TRY(bsv_add_part(&self->summer.stage, 1, 0, 0, &queue));
@@ -227,6 +265,11 @@ static bsv_leeway leeway_of(const recomputer *self) {
             self->outcome.results[i].source > 0) /* a count of values has no unit */
             leeway.floors[i] = self->problem.options.tolerance * terms *
                                usual_size(self, has_sums ? self->outcome.results[i].source : i);
+    for (int i = 0; self->weight != 0 && i < self->outcome.result_count; i++)
+        if (self->outcome.results[i].derivation != BSV_AS_EDGES)
+            leeway.floors[i] += (1 + self->limit) *
+                                self->on_edges[self->outcome.results[i].source] /
+                                (summation->is_mean ? fabs(self->weight) : 1);
     return leeway;
 }
 
@@ -234,6 +277,10 @@ static bsv_leeway leeway_of(const recomputer *self) {
 static bsv_code judge(recomputer *self, int64_t first, int64_t at, bsv_leeway leeway,
                       bsv_error *error) {
     const bsv_batch again = bsv_batch_slice(&self->outcome, &self->attempts[0].results, at, 1);
+    const void *rcond = bsv_batch_rcond(&self->outcome, &again);
+    if (rcond && !self->is_repeatable)
+        leeway.share = CONDITION_MARGIN * bsv_type_epsilon(self->problem.type) /
+                       bsv_load_real(self->problem.type, rcond, 0);
     double difference = bsv_largest_difference(&self->outcome, &self->kept, at, &again, &leeway);
     attempt *second = &self->attempts[1];
     if (difference > self->limit && second->engine) {
@@ -249,6 +296,8 @@ static bsv_code check_block(recomputer *self, int64_t first, bsv_error *error) {
     self->kept.count = bsv_min(self->block, self->count - first);
     BSV_TRY(bsv_read_stored_results(&self->stored, first, &self->kept, error));
     memset(self->largest, 0, sizeof self->largest);
+    memset(self->on_edges, 0, sizeof self->on_edges);
+    self->weight = 0;
     bool has_any = false;
     for (int64_t at = 0; at < self->kept.count; at++)
         has_any |= has_value(self, at);

@@ -172,14 +172,10 @@ static bsv_items weigh_rows(const bsv_build_stage *stage, const bsv_batch *given
     return job.roots;
 }
 
-static bool is_scaled(const bsv_problem *problem) {
-    return problem->stages.asked.scale.is_number || problem->operands[BSV_SCALE].is_given;
-}
-
 static void build_entries(const bsv_problem *problem, const bsv_build_job *job, int64_t count,
                           bsv_queue *queue) {
     const bsv_recipe *recipe = &job->recipe;
-    const bool only_shifts = !is_scaled(problem) && !recipe->offset.data &&
+    const bool only_shifts = !bsv_scales_a(problem) && !recipe->offset.data &&
                              !recipe->source_sizes.data && recipe->mirrored == BSV_UPLO_BOTH &&
                              !job->sizes.data && !recipe->packing && !recipe->roots.data;
     if (problem->pattern) {

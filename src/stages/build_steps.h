@@ -255,8 +255,10 @@ BSV_ANYWHERE void bsv_catch_underflow_step(const bsv_build_job *job, bsv_positio
     const bsv_recipe *recipe = &job->recipe;
     const bool is_row = at.column < recipe->rows;
     const bsv_line line = bsv_line_of(recipe, is_row, at.column - (is_row ? 0 : recipe->rows));
-    const double least = bsv_is_single(&job->built) ? FLT_MIN : DBL_MIN;
     const double scale = bsv_size(bsv_factor_of(&recipe->scale, at.item));
+    /* A Gram product is in double precision, and a large scale cannot bring back what it lost. */
+    const double least = bsv_larger(bsv_is_single(&job->built) ? FLT_MIN : DBL_MIN,
+                                    job->data.data ? scale * DBL_MIN : 0);
     if (scale == 0 || (scale >= 1 && !job->data.data))
         return;
     bool was_nonzero = false;

@@ -67,6 +67,7 @@ bsv_keep_stage bsv_keep_stage_lay_out(const bsv_problem *problem, const bsv_prob
         return stage;
     const int64_t values = bsv_mul(capacity, solved->operands[0].rows);
     stage.value_sizes = bsv_arena_take(arena, values, sizeof *stage.value_sizes);
+    stage.quotients = bsv_arena_take(arena, values, sizeof *stage.quotients);
     stage.groups = bsv_arena_take(arena, values, sizeof *stage.groups);
     lay_out_products(problem, capacity, &stage, arena);
     return stage;
@@ -158,18 +159,23 @@ static bool has_shared_sizes(const bsv_recipe *recipe) {
 static bsv_property_job find_groups(const keeper *self) {
     const bsv_build_stage *building = self->building;
     const int64_t n = building->recipe.rows, count = self->given->count;
+    const bsv_uplo uplo = self->solved_problem->options.uplo;
     bsv_group_job job = {n,
                          bsv_result_items(self->solved_problem, self->solved, 0),
                          eigenvectors(self),
+                         bsv_input_items(self->solved_problem, self->solved, 0),
                          bsv_input_items(self->solved_problem, self->solved, 1),
+                         uplo == BSV_UPLO_BOTH ? BSV_UPLO_LOWER : uplo,
                          bsv_packed_items(building->row_sizes, BSV_FLOAT64, 1, n, false),
                          self->stage->value_sizes,
+                         self->stage->quotients,
                          self->stage->groups};
     if (self->solved_problem->operands[0].is_shared || has_shared_sizes(&building->recipe))
         job.row_sizes.item_step = 0;
     BSV_QUEUE(self->queue, measure_row, bsv_distinct(&job.row_sizes, count), 1, n,
               .build = {building->recipe, .row_sizes = building->row_sizes});
     BSV_QUEUE(self->queue, size_value, count, 1, n, .group = job);
+    BSV_QUEUE(self->queue, find_quotient, count, 1, n, .group = job);
     BSV_QUEUE(self->queue, find_groups, count, 1, 1, .group = job);
     return (bsv_property_job){n,
                               self->problem->stages.subset.start,
@@ -207,10 +213,10 @@ static void keep_property(const keeper *self, bsv_step_kind kind, bsv_derivation
 static void keep_projections(const keeper *self, bsv_property_job job, bsv_items vectors) {
     const bsv_operand *given = &self->problem->operands[BSV_PROJECT];
     job.left = job.right = vectors;
+    job.onto = bsv_input_items(self->problem, self->given, BSV_PROJECT);
     if (given->is_given)
         job.left = job.right =
-            multiply_vectors(self, bsv_input_items(self->problem, self->given, BSV_PROJECT),
-                             given->columns, BSV_UPLO_BOTH, vectors);
+            multiply_vectors(self, job.onto, given->columns, BSV_UPLO_BOTH, vectors);
     else if (self->problem->operand_count > 1)
         job.right = multiply_vectors(self, bsv_input_items(self->solved_problem, self->solved, 1),
                                      job.n, self->solved_problem->options.uplo, vectors);

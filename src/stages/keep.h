@@ -8,7 +8,7 @@ typedef struct {
     /* The method's results that the batch has no place for, and NULL for those that it has. */
     void *results[BSV_MAX_SOLVED_RESULTS];
     int32_t *is_spoiled;
-    double *squares, *value_sizes;
+    double *squares, *value_sizes, *quotients;
     bsv_group *groups;
     /* Matrices in double precision: the eigenvectors V, what they are multiplied by, the product,
      * and the products Vᴴ (∂A/∂pₐ) V. */

@@ -21,6 +21,26 @@ BSV_ANYWHERE void bsv_keep(const bsv_kept *kept, bsv_position at, bsv_number val
         kept->is_spoiled[at.item] = 1;
 }
 
+/* Returns the size of the largest of the `rows` entries in one column. */
+BSV_ANYWHERE double bsv_column_size(const bsv_items *items, int64_t item, int64_t rows,
+                                    int64_t column) {
+    double size = 0;
+    for (int64_t i = 0; i < rows; i++)
+        size = bsv_larger(bsv_size(bsv_load(items, item, i, column)), size);
+    return size;
+}
+
+/* Returns the smallest normal number of a result's type. */
+BSV_ANYWHERE double bsv_least_kept(const bsv_kept *kept) {
+    return bsv_is_single(&kept->items) ? FLT_MIN : DBL_MIN;
+}
+
+/* Spoils an item whose result is a product of factors with these sizes, if that underflows. */
+BSV_ANYWHERE void bsv_judge_product(const bsv_kept *kept, int64_t item, double one, double other) {
+    if (one > 0 && other > 0 && one * other < bsv_least_kept(kept))
+        kept->is_spoiled[item] = 1;
+}
+
 /* Keeps bᴴx for the right-hand side `at.column`. */
 typedef struct {
     bsv_items b, x;
@@ -34,6 +54,9 @@ BSV_ANYWHERE void bsv_quadratic_step(const bsv_quadratic_job *job, bsv_position 
         sum = bsv_plus(sum, bsv_times(bsv_conjugate(bsv_load(&job->b, at.item, i, at.column)),
                                       bsv_load(&job->x, at.item, i, at.column)));
     bsv_keep(&job->to, at, sum);
+    if (bsv_size(sum) < bsv_least_kept(&job->to))
+        bsv_judge_product(&job->to, at.item, bsv_column_size(&job->b, at.item, job->n, at.column),
+                          bsv_column_size(&job->x, at.item, job->n, at.column));
 }
 
 /* What the steps for the residual sum of squares share. It is Σ w·|A x − b|², from the entries of A
@@ -46,8 +69,12 @@ typedef struct {
     bsv_kept to;
 } bsv_rss_job;
 
+BSV_ANYWHERE double bsv_row_weight(const bsv_rss_job *job, int64_t item, int64_t row) {
+    return job->weights.data ? bsv_load(&job->weights, item, row, 0).re : 1;
+}
+
 BSV_ANYWHERE void bsv_square_misfit_step(const bsv_rss_job *job, bsv_position at) {
-    const double weight = job->weights.data ? bsv_load(&job->weights, at.item, at.row, 0).re : 1;
+    const double weight = bsv_row_weight(job, at.item, at.row);
     const bsv_line row = bsv_line_of(&job->recipe, true, at.row);
     const bsv_number b = bsv_load(&job->b, at.item, at.row, at.column);
     bsv_number misfit = {-b.re, -b.im};
@@ -65,18 +92,31 @@ BSV_ANYWHERE void bsv_add_squares_step(const bsv_rss_job *job, bsv_position at) 
     for (int64_t row = 0; row < job->recipe.rows; row++)
         sum += bsv_load(&job->squares, at.item, row, at.column).re;
     bsv_keep(&job->to, at, bsv_number_of(sum, 0));
+    if (sum >= bsv_least_kept(&job->to))
+        return;
+    /* A perfect fit has a small sum too, but its b is in range. */
+    double size = 0;
+    for (int64_t row = 0; row < job->recipe.rows; row++) {
+        const double weight = bsv_row_weight(job, at.item, row);
+        if (weight > 0)
+            size = bsv_larger(sqrt(weight) * bsv_size(bsv_load(&job->b, at.item, row, at.column)),
+                              size);
+    }
+    bsv_judge_product(&job->to, at.item, size, size);
 }
 
 /* ---- Groups of eigenvalues that are equal to rounding.
  *
  * The eigenvectors of a group are any basis of their space, so only the group's mean of a property
- * has a meaning. An eigenvalue's rounding error is about eps times the size of the terms of A. But
- * a graded matrix has its small eigenvalues to better than that (core/retry_limits.h), and those
- * must stay apart. So each value also has a size of its own,
+ * has a meaning. The rounding of the terms of A moves an eigenvalue by about eps times its *size*,
  *
  *     uⱼ = Σᵢ |vᵢⱼ|² (sᵢ + |λⱼ|·bᵢᵢ),
  *
- * where sᵢ is the largest term in row i of A, and B is the identity if there is none. */
+ * where sᵢ is the largest term in row i of A, and B is the identity if there is none. Neighbours
+ * are in one group if they differ by no more than that. A method's own error can be larger, up to
+ * eps times the largest value (core/retry_limits.h). Where that leaves the answer open, the
+ * Rayleigh quotients vᴴA v / vᴴB v are compared, whose errors are of second order (Parlett, "The
+ * Symmetric Eigenvalue Problem", chapter 4). */
 
 /* The members of a group are the eigenvalues from `first` up to `stop`. */
 typedef struct {
@@ -85,10 +125,12 @@ typedef struct {
 
 typedef struct {
     int64_t n;
-    bsv_items values, vectors, b; /* `values` is one row, and `b` may have no data */
-    bsv_items row_sizes;          /* one row */
-    double *value_sizes;          /* uⱼ */
-    bsv_group *groups;            /* of each eigenvalue */
+    bsv_items values, vectors, a, b; /* `values` is one row, and `b` may have no data */
+    bsv_uplo uplo;                   /* the triangle of `a` and `b` that the method has read */
+    bsv_items row_sizes;             /* one row */
+    double *value_sizes;             /* uⱼ */
+    double *quotients;               /* of the eigenvalues that need one */
+    bsv_group *groups;               /* of each eigenvalue */
 } bsv_group_job;
 
 /* Sets the size of the eigenvalue `at.column`. */
@@ -105,25 +147,62 @@ BSV_ANYWHERE void bsv_size_value_step(const bsv_group_job *job, bsv_position at)
     job->value_sizes[at.item * job->n + at.column] = size;
 }
 
-/* Sets the groups of an item. Neighbours are in one group if they differ by rounding. */
-BSV_ANYWHERE void bsv_find_groups_step(const bsv_group_job *job, bsv_position at) {
+/* How an eigenvalue relates to the one below it. `limit` is the largest gap within a group. */
+typedef struct {
+    double gap, limit;
+    bool is_open; /* the gap is above the limit, but may be the method's error */
+} bsv_neighbours;
+
+BSV_ANYWHERE bsv_neighbours bsv_neighbours_at(const bsv_group_job *job, int64_t item, int64_t j) {
     const bool is_double = !bsv_is_single(&job->vectors);
-    const double *sizes = job->value_sizes + at.item * job->n;
     const double rounding =
         (is_double ? DBL_EPSILON : FLT_EPSILON) * (16 + 2 * sqrt((double)job->n));
-    const double grading = (double)(1 << bsv_graded_bits(is_double));
+    const double *sizes = job->value_sizes + item * job->n;
+    const double size = bsv_larger(sizes[j - 1], sizes[j]);
+    const double value = bsv_load(&job->values, item, 0, j).re;
+    const double gap = value - bsv_load(&job->values, item, 0, j - 1).re;
+    const double largest = bsv_larger(fabs(bsv_load(&job->values, item, 0, 0).re),
+                                      fabs(bsv_load(&job->values, item, 0, job->n - 1).re));
+    /* An item with a value that is smaller than this in both ways has been retried. */
+    const double unretried = bsv_larger((double)(1 << bsv_graded_bits(is_double)) * size,
+                                        fabs(value) / bsv_small_value(is_double));
+    const bsv_neighbours found = {gap, rounding * size,
+                                  gap > rounding * size && gap <= rounding * largest &&
+                                      gap <= rounding * unretried};
+    return found;
+}
+
+/* Returns vᴴM v for the eigenvector `at.column`, or vᴴv if M has no data. */
+BSV_ANYWHERE double bsv_quadratic_form(const bsv_group_job *job, const bsv_items *m, bsv_position at) {
+    double sum = 0;
+    for (int64_t i = 0; i < job->n; i++) {
+        const bsv_number own = bsv_load(&job->vectors, at.item, i, at.column);
+        bsv_number product = m->data ? bsv_number_of(0, 0) : own;
+        for (int64_t k = 0; m->data && k < job->n; k++)
+            product = bsv_plus(product, bsv_times(bsv_load_mirrored(m, job->uplo, at.item, i, k),
+                                                  bsv_load(&job->vectors, at.item, k, at.column)));
+        sum += bsv_times(bsv_conjugate(own), product).re;
+    }
+    return sum;
+}
+
+/* Sets the Rayleigh quotient of the eigenvector `at.column`, if it needs one. */
+BSV_ANYWHERE void bsv_find_quotient_step(const bsv_group_job *job, bsv_position at) {
+    if ((at.column > 0 && bsv_neighbours_at(job, at.item, at.column).is_open) ||
+        (at.column + 1 < job->n && bsv_neighbours_at(job, at.item, at.column + 1).is_open))
+        job->quotients[at.item * job->n + at.column] =
+            bsv_quadratic_form(job, &job->a, at) / bsv_quadratic_form(job, &job->b, at);
+}
+
+/* Sets the groups of an item. */
+BSV_ANYWHERE void bsv_find_groups_step(const bsv_group_job *job, bsv_position at) {
+    const double *quotients = job->quotients + at.item * job->n;
     bsv_group *groups = job->groups + at.item * job->n;
-    double largest = 0;
-    for (int64_t j = 0; j < job->n; j++)
-        largest = bsv_larger(sizes[j], largest);
     groups[0].first = 0;
     for (int64_t j = 1; j < job->n; j++) {
-        const double below = bsv_load(&job->values, at.item, 0, j - 1).re,
-                     value = bsv_load(&job->values, at.item, 0, j).re;
-        const double own = bsv_larger(grading * bsv_larger(sizes[j - 1], sizes[j]),
-                                      fabs(value) / bsv_small_value(is_double));
-        const bool joins = value - below <= rounding * (own < largest ? own : largest);
-        groups[j].first = joins ? groups[j - 1].first : (int32_t)j;
+        const bsv_neighbours pair = bsv_neighbours_at(job, at.item, j);
+        const double gap = pair.is_open ? fabs(quotients[j] - quotients[j - 1]) : pair.gap;
+        groups[j].first = gap <= pair.limit ? groups[j - 1].first : (int32_t)j;
     }
     groups[job->n - 1].stop = (int32_t)job->n;
     for (int64_t j = job->n - 2; j >= 0; j--)
@@ -139,6 +218,7 @@ typedef struct {
     bsv_items values;
     /* A projection is Re(conj(left)·right), entry by entry. */
     bsv_items left, right;
+    bsv_items onto; /* the columns that are projected on, if they are given */
     /* Mₐ = Vᴴ (∂A/∂pₐ) V for each coordinate a, one after the other, `velocity_step` items apart.
      */
     bsv_items velocities;
@@ -165,6 +245,10 @@ BSV_ANYWHERE void bsv_project_step(const bsv_property_job *job, bsv_position at)
                          bsv_load(&job->right, at.item, at.row, j))
                    .re;
     bsv_keep_mean(job, at, sum);
+    if (job->onto.data && sum < bsv_least_kept(&job->to)) {
+        const double size = bsv_column_size(&job->onto, at.item, job->n, at.row);
+        bsv_judge_product(&job->to, at.item, size, size);
+    }
 }
 
 /* ∂λⱼ/∂pₐ = Mₐ(j, j), by the Hellmann-Feynman theorem. The row is a. */

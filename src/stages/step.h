@@ -16,7 +16,8 @@
     STEP(build_dense, build) STEP(build_sparse, build) STEP(build_diagonal, build)                 \
     STEP(catch_underflow, build) STEP(measure_row, build) STEP(measure_column, build)              \
     STEP(find_cancellation, build)                                                                 \
-    STEP(quadratic, quadratic) STEP(size_value, group) STEP(find_groups, group)                    \
+    STEP(quadratic, quadratic) STEP(size_value, group) STEP(find_quotient, group)                  \
+    STEP(find_groups, group)                                                                       \
     STEP(project, property) STEP(gradient, property) STEP(curvature, property)                     \
     STEP(square_misfit, rss) STEP(add_squares, rss) STEP(settle, settle)                           \
     STEP(start_leaf, sum) STEP(add_head, sum) STEP(add_number, sum) STEP(find_slot, sum)           \

@@ -221,11 +221,13 @@ static void store_result(const bsv_problem *problem, const bsv_problem *summed, 
 
 bsv_code bsv_finish_sums(const bsv_problem *problem, const bsv_problem *summed, double *totals,
                          const bsv_batch *sums, bsv_queue *queue) {
+    const bsv_operand *weights = &problem->operands[BSV_WEIGHTS];
     bsv_finish_job job = {totals,
                           bsv_record_width(problem),
                           problem->stages.summation.is_mean,
                           problem->stages.asked.skip_failed,
                           sums->status,
+                          bsv_type_epsilon(weights->is_given ? weights->type : BSV_FLOAT64),
                           .row_step = bin_count(problem) + 2,
                           .bins = histogram_of(problem)};
     for (int i = 0; i < problem->result_count; i++)

@@ -11,14 +11,17 @@
  * result. This file is plain C, so that the kernels can include it. */
 #pragma once
 
+#include <float.h>
+
 #include "stages/items.h"
 
 enum {
-    BSV_RECORD_COUNT,    /* of the terms that count */
-    BSV_RECORD_WEIGHT,   /* of those terms */
-    BSV_RECORD_STATUS,   /* of the first term that failed */
-    BSV_RECORD_RESIDUAL, /* the largest, or NaN if there is none */
-    BSV_RECORD_RCOND,    /* the least, or NaN if there is none */
+    BSV_RECORD_COUNT,     /* of the terms that count */
+    BSV_RECORD_WEIGHT,    /* of those terms */
+    BSV_RECORD_MAGNITUDE, /* the sum of their weights without signs */
+    BSV_RECORD_STATUS,    /* of the first term that failed */
+    BSV_RECORD_RESIDUAL,  /* the largest, or NaN if there is none */
+    BSV_RECORD_RCOND,     /* the least, or NaN if there is none */
     BSV_RECORD_HEAD
 };
 
@@ -181,8 +184,12 @@ BSV_ANYWHERE void bsv_add_head_step(const bsv_sum_job *job, bsv_position at) {
     for (int entry = 0; entry < BSV_RECORD_HEAD; entry++)
         head[entry] = leaf.record[entry];
     for (int64_t item = leaf.first; item < leaf.stop; item += job->term_step) {
+        const double weight = bsv_weight_of(job, item);
         const double own[BSV_RECORD_HEAD] = {
-            1, bsv_weight_of(job, item), (double)job->status[item],
+            1,
+            weight,
+            fabs(weight),
+            (double)job->status[item],
             job->residual.data ? bsv_load(&job->residual, item, 0, 0).re : NAN,
             job->rcond.data ? bsv_load(&job->rcond, item, 0, 0).re : NAN};
         const bool counts = !job->skips_failed || job->status[item] == BSV_OK;
@@ -343,6 +350,7 @@ typedef struct {
     int64_t width;
     bool is_mean, skips_failed;
     uint8_t *status;
+    double weight_epsilon;                 /* of the type of the weights */
     int64_t first_infinite, stop_infinite; /* the entries of a record that may be infinite */
 
     /* For the step that stores one result, whose entry (i, j) is at start + i·row_step + j. */
@@ -351,16 +359,31 @@ typedef struct {
     bsv_histogram bins;
 } bsv_finish_job;
 
+/* Returns whether a record gives numbers with correct digits. It does not if they overflow, or for
+ * a mean if its weights cancel to rounding, or are so small that all their products underflow. */
+BSV_ANYWHERE bool bsv_has_value(const bsv_finish_job *job, const double *record, double divisor) {
+    /* Only an item with a zero pivot has an infinite result. */
+    const bool may_have_infinite_term = !(record[BSV_RECORD_RCOND] > 0);
+    bool is_finite = isfinite(divisor);
+    double largest = 0;
+    for (int64_t entry = BSV_RECORD_HEAD; entry < job->width; entry++) {
+        const bool may_be_infinite =
+            may_have_infinite_term && entry >= job->first_infinite && entry < job->stop_infinite;
+        is_finite &= may_be_infinite ? !isnan(record[entry]) : isfinite(record[entry] / divisor);
+        largest = bsv_larger(fabs(record[entry]), largest);
+    }
+    const bool has_cancelled =
+        fabs(divisor) <= 4 * job->weight_epsilon * record[BSV_RECORD_MAGNITUDE];
+    const bool has_underflowed = fabs(divisor) < DBL_EPSILON && largest < DBL_MIN / DBL_EPSILON;
+    return is_finite && !(job->is_mean && (has_cancelled || has_underflowed));
+}
+
 /* Sets the status of a sum, and replaces its weight by the divisor of its numbers. That is NaN for
- * a sum that has no value. A sum that overflows, or a mean of no weight, is nonfinite. */
+ * a sum that has no value. */
 BSV_ANYWHERE void bsv_judge_sum_step(const bsv_finish_job *job, bsv_position at) {
     double *record = job->totals + at.item * job->width;
     const double divisor = job->is_mean ? record[BSV_RECORD_WEIGHT] : 1;
-    bool is_finite = isfinite(divisor) && divisor != 0;
-    for (int64_t entry = BSV_RECORD_HEAD; entry < job->width; entry++) {
-        const bool may_be_infinite = entry >= job->first_infinite && entry < job->stop_infinite;
-        is_finite &= may_be_infinite ? !isnan(record[entry]) : isfinite(record[entry] / divisor);
-    }
+    const bool is_finite = bsv_has_value(job, record, divisor);
     const bool has_failed = record[BSV_RECORD_STATUS] != BSV_OK;
     job->status[at.item] = (uint8_t)record[BSV_RECORD_STATUS];
     if (!has_failed && !is_finite)

@@ -53,7 +53,9 @@ struct DeterminantRetry {
         if (system.status == BSV_SINGULAR) {
             store(item, make<W>(0), -INFINITY);
             // In another scaling, the pivot of an uneven matrix may not be zero.
-            return system.is_uneven ? Verdict{} : Verdict{BSV_OK};
+            if (system.is_uneven)
+                return {};
+            return {batch.options.is_rounded ? BSV_ILL_CONDITIONED : BSV_OK};
         }
         if (!keeps_results(batch, system.status))
             return {system.status};

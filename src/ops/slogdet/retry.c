@@ -1,6 +1,6 @@
 /* The retry of slogdet. linalg/wide/system.h scales and factors A in double precision, and finds
  * its condition. A pivot that is exactly zero gives the determinant zero, which is a result and not
- * a failure. */
+ * a failure, unless the rounding of A may have made it so. */
 #include "ops/slogdet/op.h"
 #include "ops/slogdet/wide_determinant.h"
 
@@ -39,7 +39,9 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
     double residual = 0;
     if (bsv_keeps_results(problem, properties->status) && item->residual)
         BSV_TRY(check_or_refactor(&system, &residual, error));
-    const bsv_status status = properties->status == BSV_SINGULAR ? BSV_OK : properties->status;
+    bsv_status status = properties->status;
+    if (status == BSV_SINGULAR)
+        status = problem->options.is_rounded ? BSV_ILL_CONDITIONED : BSV_OK;
     if (bsv_keeps_results(problem, status)) {
         const determinant product = determinant_of_system(&system);
         store_at(problem, item->results[BSV_SLOGDET_SIGN], 0, (scalar)sign_of(product));
