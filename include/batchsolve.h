@@ -40,9 +40,10 @@ typedef enum {
     BSV_FLOAT64,
     BSV_COMPLEX64,
     BSV_COMPLEX128,
-    BSV_INT32, /* only for results, such as rank */
-    BSV_UINT8, /* only for status */
-    BSV_INT64  /* only for count */
+    /* These are for rank, status and count, and any of them may serve a mask or sizes. */
+    BSV_INT32,
+    BSV_UINT8,
+    BSV_INT64
 } bsv_type;
 
 /* The most axes of an array. */
@@ -72,6 +73,7 @@ typedef enum {
     BSV_ILL_CONDITIONED = 5, /* its rcond is kept */
     BSV_NO_CONVERGENCE = 6,
     BSV_INACCURATE = 7,
+    BSV_SKIPPED = 8, /* by the mask; this is no failure */
     BSV_PENDING = 255
 } bsv_status;
 

@@ -34,7 +34,7 @@ ENVIRONMENT = os.environ | {
 }
 
 NONFINITE, NOT_HERMITIAN, NOT_POSITIVE_DEFINITE, SINGULAR, ILL_CONDITIONED = range(1, 6)
-INACCURATE, PENDING = 7, 255
+INACCURATE, SKIPPED, PENDING = 7, 8, 255
 ALL = slice(None)
 
 
@@ -131,7 +131,7 @@ def solve_file(operation, source, *flags, ranks=1, code=0, **options):
         output = Output(json.loads(done.stdout), *read(target), done.stderr)
     status = np.ravel(output["status"])
     assert output.summary["items"] == status.size
-    assert list(output.summary["status_counts"].values()) == list(np.bincount(status, minlength=8))
+    assert list(output.summary["status_counts"].values()) == list(np.bincount(status, minlength=9))
     assert output.summary["ranks"] == ranks
     return output
 

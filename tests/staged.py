@@ -11,7 +11,7 @@ import pytest
 from batchsolve import Sweep, write_input
 from c_plan import CPlan
 from matrices import adjoint, eps, normal
-from program import SANITIZED, run
+from program import SANITIZED, SKIPPED, run
 
 ARRAYS = ("scale", "shift", "offset", "project", "weights")
 
@@ -41,6 +41,10 @@ def write_job(path, operation, a, b, options):
                 file[name] = value
 
 
+def has_failures(status):
+    return not np.isin(status, [0, SKIPPED]).all()
+
+
 def by_program(operation, a, b, options, output="out.h5"):
     """It also verifies the output, and checks the exit code."""
     with tempfile.TemporaryDirectory() as folder:
@@ -53,7 +57,7 @@ def by_program(operation, a, b, options, output="out.h5"):
         with batchsolve.open_results(target) as stored:
             results = {name: np.asarray(stored[name]) for name in stored}
             results["status"] = stored.status
-        assert done.returncode == 3 * results["status"].any()
+        assert done.returncode == 3 * has_failures(results["status"])
         if (results["status"] == 0).any():
             verified = run("verify", source, target)
             assert verified.returncode == 0, verified.stdout + verified.stderr
@@ -69,7 +73,7 @@ def by_python(operation, a, b, options):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         found = getattr(batchsolve, operation)(a, *([] if b is None else [b]), **options)
-    assert bool(caught) == found.status.any()
+    assert bool(caught) == has_failures(found.status)
     return {name: each for name, each in vars(found).items() if isinstance(each, np.ndarray)}
 
 
@@ -94,6 +98,7 @@ def by_c_in_column_order(operation, a, b, options):
     factors = [options[name] for name in ARRAYS[:3] if name in options]
     dtype = np.result_type(*operands.values(), *factors, *[1j] * ("lattice" in arrays))
     arrays |= {name: each.astype(dtype) for name, each in operands.items()}
+    arrays = {name: each.view("uint8") if each.dtype == bool else each for name, each in arrays.items()}
     plan.bind(**{name.replace("_", "-"): array for name, array in arrays.items()})
     results = plan.bind_new_results(np)
     plan.run()

@@ -261,3 +261,30 @@ def test_a_packed_call_takes_the_options_that_keep_its_shapes():
     assert not status.any()
     for options in (b"gram=rows", b"mean-over=all", b"histogram=0:1:99", b"shift=1j"):
         assert svd(options) == 2, options
+
+
+@every_way
+def test_a_determinant_that_rounding_has_made_zero_is_not_ok(call):
+    ones, identity = np.ones((2, 2), "float32"), np.eye(2, dtype="float32")
+    for a, options in [
+        (np.float32([[1, 1], [1e-4, 0], [0, 1e-4]]), {"gram": "columns"}),
+        (ones, {"shift": 1e-8}),
+        (np.diag(np.float32([1, 0])), {"shift": 1e-50}),
+        (Sweep(np.stack([ones, identity]), np.float32([1, 1e-8])), {}),
+    ]:
+        assert call("slogdet", a, **options)["status"] == ILL_CONDITIONED
+    assert call("slogdet", ones)["logabsdet"] == -np.inf
+
+
+def test_a_determinant_that_narrowing_has_made_zero_is_not_ok(folder):
+    write("in.h5", A=[[1, 1], [1, 1 + 1e-10]])
+    found = solve_file("slogdet", "in.h5", "--precision", "single", code=3)
+    assert found["status"] == ILL_CONDITIONED
+
+
+@every_way
+def test_terms_that_have_lost_digits_are_judged_by_that(call):
+    offset = np.outer([0.1, 0.7], [0.3, 0.9]).astype("float32")
+    assert call("inv", np.zeros((2, 2)), offset=offset)["status"] == ILL_CONDITIONED
+    tiny = np.array([[2, 1], [1, 2]]) * 1e-162
+    assert call("eigh", tiny, gram="rows", scale=1e300)["status"] == NONFINITE

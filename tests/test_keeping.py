@@ -193,6 +193,28 @@ def test_the_small_values_of_a_graded_matrix_are_no_group(call):
     assert_near(found[1:, :2], np.linalg.eigh(a[1:, 1:])[1] ** 2)
 
 
+@every_way
+@pytest.mark.parametrize("large", [50, 1e3, 1e8, 1e20])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_large_entry_joins_no_values_and_parts_none(call, dtype, large):
+    """A ring has pairs of equal values, and its neighbouring pairs are 0.1% apart."""
+    ring = 20 * np.eye(40) - np.roll(np.eye(40), 1, 0) - np.roll(np.eye(40), -1, 0)
+    a = scipy.linalg.block_diag(ring, 20 * large).astype(dtype)
+    chain = a - np.triu(a, 30) - np.tril(a, -30)
+    found = call("eigh", np.stack([a, chain]), project="basis", values_only=True)["projections"]
+    assert np.allclose(found[0, :40, :40], 1 / 40, atol=2e-3)
+    expected = np.linalg.eigh(chain[:40, :40].astype(float))[1] ** 2
+    assert np.allclose(found[1, :40, :40], expected, atol=2e-3)
+
+
+@every_way
+def test_kept_results_that_underflow_fail(call):
+    a, b = np.float32([[[2, 1], [1, 2]]] * 3), np.float32([[1e-24, 2e-24], [0, 0], [1, 1e-24]])
+    assert call("solve", a, b, quadratic=True)["status"].tolist() == [NONFINITE, 0, 0]
+    assert call("eigh", a, project=b[..., None])["status"].tolist() == [NONFINITE, 0, 0]
+    assert call("lstsq", a, b, rss=True)["status"].tolist() == [NONFINITE, 0, 0]
+
+
 def graphene():
     basis = np.zeros((5, 2, 2), complex)
     basis[:3, 0, 1] = basis[[0, 3, 4], 1, 0] = 1

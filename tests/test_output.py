@@ -40,6 +40,7 @@ def test_layout_and_provenance(folder):
             5: "ill_conditioned",
             6: "no_convergence",
             7: "inaccurate",
+            8: "skipped",
             255: "pending",
         }
         assert file.id.get_create_plist().get_version()[0] == 0  # a superblock that 1.8 reads

@@ -65,6 +65,14 @@ def shifted_inverses():
     return np.linalg.inv(given["A"] + given["shift"][..., None, None] * np.eye(3))
 
 
+def mean_of_blocks():
+    given = read("shifted.h5")[0]
+    shifts = given["shift"][given["mask"]][:, None, None]
+    small, large = (np.linalg.inv(a[:n, :n] + shifts * np.eye(n)) for a, n in zip(given["A"], [2, 3], strict=True))
+    both = np.einsum("zii->i", np.concatenate([small, large[:, :2, :2]])) / (2 * len(shifts))
+    return [*both, large[:, 2, 2].mean()]
+
+
 STAGED_JOBS = {
     "histogram": (
         "eigh histogram.h5 --grid 50x60 --project basis --histogram -9:9:12 --weights /weights",
@@ -75,6 +83,11 @@ STAGED_JOBS = {
         "inv shifted.h5 --shift /shift --diagonal --mean-over 0",
         "inverse_diagonal_mean",
         lambda: np.einsum("zkii->ki", shifted_inverses()) / 600,
+    ),
+    "padded": (
+        "inv shifted.h5 --shift /shift --mask /mask --sizes /sizes --diagonal --mean-over all",
+        "inverse_diagonal_mean",
+        mean_of_blocks,
     ),
     "rows": (
         "inv shifted.h5 --shift /shift --rows 2,0 --items 0:12",
@@ -101,7 +114,7 @@ def test_format_version_2(folder, name, output):
     assert resumed.returncode == 0, resumed.stderr
     summary = json.loads(resumed.stdout)
     assert (summary["solved"] > 0) == is_partial
-    assert summary["solved"] < summary["items"] == summary["status_counts"]["ok"]
+    assert summary["solved"] < summary["items"] == sum(summary["status_counts"].values())
     assert run("verify", source, final).returncode == 0
     with batchsolve.open_results(final) as results:
         assert_near(results[result][()], expected())

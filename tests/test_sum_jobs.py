@@ -255,3 +255,29 @@ def test_the_trace_of_a_result_keeps_its_imaginary_part_and_its_mask(folder):
         trace = np.trace(results["inverse_mean"][()], axis1=1, axis2=2)
     assert trace.mask.tolist() == [False, True, False]
     assert_near(trace.data[::2], np.einsum("skii->s", np.linalg.inv(a[::2])) / 2)
+
+
+def pretend_another_method(path):
+    with h5py.File(path, "a") as file:
+        file.attrs.modify("device", b"gpu")
+
+
+def test_verify_lets_another_device_put_a_value_on_either_side_of_an_edge(folder):
+    write("in.h5", A=np.diag([-1, 0.5, 1.5]))
+    summary_of("--histogram", "-2:2:4")
+    pretend_another_method("out.h5")
+    for histogram, code in [([1, 0, 1, 1], 0), ([0, 1, 1, 1], 0), ([0, 0, 0, 3], 3)]:
+        with h5py.File("out.h5", "a") as file:
+            file["histogram"][:] = histogram
+        assert run("verify", "in.h5", "out.h5").returncode == code
+
+
+def test_verify_allows_what_the_condition_does_and_checks_the_rows(folder):
+    q = np.linalg.qr(random((6, 6)))[0]
+    write("in.h5", A=q * np.geomspace(1, 1e-12, 6) @ q.T, b=np.ones(6))
+    summary_of("--rows", "1,2", operation="solve")
+    pretend_another_method("out.h5")
+    for name, factor, code in [("x", 1 + 1e-4, 0), ("x", 2, 3), ("rows", 2, 2)]:
+        with h5py.File("out.h5", "a") as file:
+            file[name][:] *= factor
+        assert run("verify", "in.h5", "out.h5").returncode == code

@@ -267,3 +267,13 @@ def test_refusals(folder, arguments, words):
     operation, *flags = arguments.split()
     assert_refused(run(operation, "in.h5", "out.h5", *flags), *words)
     assert [each.name for each in folder.iterdir()] == ["in.h5"]
+
+
+@in_memory
+def test_a_mean_whose_weights_cancel_or_underflow_is_not_ok(call):
+    a = np.tile(np.diag([1e-30, 2e-30]), (4, 3, 1, 1))
+    weights = np.array([np.exp([-740, -741, -742]), 3 * [1e-300], [0.1, 0.2, -0.3], 3 * [1e-200]])
+    found = call("eigh", a, values_only=True, weights=weights, mean_over=[1])
+    assert found["status"].tolist() == 3 * [NONFINITE] + [0]
+    assert_near(found["eigenvalues_mean"][3], [1e-30, 2e-30])
+    assert call("slogdet", a, weights=np.array(1e307), sum_over="all")["status"] == NONFINITE

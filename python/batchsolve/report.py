@@ -15,6 +15,7 @@ from .results import Results, open_results
 from .status import Status
 
 _MOST_NUMBERS = 2_000_000  # larger results are sampled evenly
+_GRAYS = {Status.SKIPPED: "darkgray", Status.PENDING: "lightgray"}
 _STRETCHES, _MOST_LINES = 100, 8
 # The first of these that an output has stands for its spectrum.
 _SPECTRA = {
@@ -68,9 +69,11 @@ def _draw_residuals(axes: Axes, results: Results) -> None:
         return
     _histogram(axes, residuals, logarithmic=True)
     tolerance = results.options["tolerance"]
-    axes.axvline(tolerance, color="firebrick", linestyle="--", label=f"tolerance, {tolerance:.2g}")
     axes.set(title=f"Residuals{note}", xlabel="Backward error", ylabel="Items")
-    axes.legend()
+    if tolerance:  # each size has its own
+        label = f"tolerance, {tolerance:.2g}"
+        axes.axvline(tolerance, color="firebrick", linestyle="--", label=label)
+        axes.legend()
 
 
 def _draw_failures(axes: Axes, results: Results) -> None:
@@ -84,7 +87,7 @@ def _draw_failures(axes: Axes, results: Results) -> None:
     for kind in list(Status)[1:]:
         counts = np.add.reduceat(status == kind, edges[:-1], dtype=np.int64)
         if counts.any():
-            color = "lightgray" if kind == Status.PENDING else f"C{kind.value}"
+            color = _GRAYS.get(kind, f"C{kind.value}")
             label = f"{kind.name.lower()}: {counts.sum():,}"
             axes.bar(
                 edges[:-1],

@@ -102,7 +102,7 @@ class MaskedDataset:
         np.copyto(data, -1 if data.dtype.kind == "i" else np.nan, where=status == Status.PENDING)
         if self._has_value_if_failed:
             return _MaskedArray(data, (status == Status.PENDING) | np.isnan(data))
-        return _MaskedArray(data, status != Status.OK)
+        return _MaskedArray(data, (status != Status.OK) | np.isnan(data))  # NaN is padding
 
     def _pick(self, picks: NDArray[Any], rest: tuple[Any, ...]) -> Any:
         """For an array of positions on the first axis."""
@@ -182,8 +182,8 @@ class Results(Mapping[str, MaskedDataset]):
         return count_statuses(self.status)
 
     def failed(self) -> NDArray[np.intp]:
-        """The indices, one row each, of the items that are neither ok nor pending."""
-        return np.argwhere(~np.isin(self.status, [Status.OK, Status.PENDING]))
+        """The indices, one row each, of the items that are not ok, skipped or pending."""
+        return np.argwhere(~np.isin(self.status, [Status.OK, Status.SKIPPED, Status.PENDING]))
 
     def __getitem__(self, name: str) -> MaskedDataset:
         status = None if name in self._shared else self._status

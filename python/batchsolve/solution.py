@@ -47,9 +47,10 @@ def warn_of_failures(statuses: NDArray[np.uint8], has_b_matrix: bool, are_sums: 
     """It is called two calls below the user's, where the warning points."""
     if not np.count_nonzero(statuses):
         return
-    first = tuple(
-        map(int, np.unravel_index(np.argmax(statuses != Status.OK.value), statuses.shape))
-    )
+    failed = (statuses != Status.OK.value) & (statuses != Status.SKIPPED.value)
+    if not failed.any():
+        return
+    first = tuple(map(int, np.unravel_index(np.argmax(failed), statuses.shape)))
     counts = ", ".join(f"{count} {name}" for name, count in count_statuses(statuses).items())
     message = f"{counts}; item {list(first) or 0} is {Status(statuses[first]).name.lower()}"
     if are_sums:

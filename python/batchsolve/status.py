@@ -15,6 +15,7 @@ class Status(enum.IntEnum):
     ILL_CONDITIONED = 5
     NO_CONVERGENCE = 6
     INACCURATE = 7
+    SKIPPED = 8
     PENDING = 255
 
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "api/bound_sweep.h"
+#include "core/groups.h"
 #include "core/kept_results.h"
 #include "core/stage_values.h"
 #include "core/stages.h"
@@ -141,7 +142,7 @@ static bsv_code read_stage_inputs(bsv_plan *plan, bsv_problem *problem, bsv_shap
         if ((i == BSV_PROJECT || i == BSV_ROW_WEIGHTS) &&
             !bsv_operation_takes(plan->operation, name))
             return BSV_FAIL(error, BSV_INVALID, "%s takes no %s", plan->operation->name, name);
-        if ((int)array->type >= BSV_TYPE_COUNT)
+        if ((int)array->type >= BSV_TYPE_COUNT && i != BSV_MASK && i != BSV_SIZES)
             return BSV_FAIL(error, BSV_INVALID, "%s is of type %s; expected a floating-point type",
                             name, bsv_type_name(array->type));
         problem->operands[i] = (bsv_operand){.is_given = true, .type = array->type};
@@ -256,6 +257,7 @@ static bsv_code define_problem(bsv_plan *plan, bsv_error *error) {
     const bsv_sweep *sweeps[BSV_MAX_OPERANDS] = {NULL};
     BSV_TRY(read_inputs(plan, &problem, shapes, sweeps, error));
     BSV_TRY(read_stage_inputs(plan, &problem, shapes, error));
+    BSV_TRY(bsv_check_padded_source(&problem, !plan->sparse && !sweeps[0] && !sweeps[1], error));
     BSV_TRY(take_pattern(plan, &problem, error));
     problem.stages.coordinates = sweeps[0] ? sweeps[0]->axes : 0;
     settle_epsilons(&problem, sweeps);

@@ -153,10 +153,10 @@ static bsv_code load(bsv_plan *plan, int operand, const bsv_gpu_backend *backend
     bsv_plan_sweep *own = &plan->sweeps[operand];
     const bsv_bound_array *basis = part_of(plan, operand, BASIS),
                           *lattice = part_of(plan, operand, LATTICE);
-    const bool is_sparse = basis->shape.rank == 2;
+    const bool is_sparse = operand == 0 && plan->sparse, has_matrices = basis->shape.rank == 3;
     int64_t bytes[2] = {0};
-    BSV_TRY(copy_table(basis, !is_sparse && plan->problem.options.column_major, backend, &copies[0],
-                       &bytes[0], error));
+    BSV_TRY(copy_table(basis, has_matrices && plan->problem.options.column_major, backend,
+                       &copies[0], &bytes[0], error));
     if (lattice)
         BSV_TRY(copy_table(lattice, false, backend, &copies[1], &bytes[1], error));
     if (own->stored && own->stored_bytes == bytes[0] &&

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "api/gpu.h"
+#include "api/grouper.h"
 #include "base/system.h"
 #include "cpu/solver.h"
 #include "stages/keep.h"
@@ -12,6 +13,14 @@ enum { MOST_LISTED = 1 << 16 };
 
 /* A batch in GPU memory is copied to the host in stretches of about this size. */
 #define STRETCH_BYTES (16 * BSV_MIB)
+
+/* The most bytes of a group's items that are copied at a time, on the host and on a GPU. */
+#define HOST_GROUP_BYTES (16 * BSV_MIB)
+#define GPU_GROUP_BYTES (256 * BSV_MIB)
+
+/* The most members that an engine on a GPU keeps. One on the CPU makes them anew, which is quick.
+ */
+enum { MOST_MEMBERS = 256 };
 
 struct bsv_engine {
     bsv_problem problem;
@@ -24,6 +33,13 @@ struct bsv_engine {
     bsv_cpu_solver *cpu_solver, *retry_solver;
     int64_t host_bytes; /* of the threads' workspaces */
     int64_t *retried;   /* indices of items to retry */
+
+    /* With a mask or sizes, the engine has no solvers, and hands each group to a *member*. */
+    bsv_method method;
+    bsv_grouper grouper;
+    bsv_engine *members; /* the first of a list, from the most recently used on */
+    bsv_engine *next;    /* in that list */
+    const atomic_bool *interruption;
 };
 
 int64_t bsv_engine_thread_bytes(const bsv_problem *problem, const bsv_method *method) {
@@ -76,8 +92,16 @@ static bsv_code solve_on_gpu(bsv_engine *engine, const bsv_batch *batch, const b
 static bsv_code build(bsv_engine *engine, const bsv_method *method, bsv_error *error) {
     const bsv_problem *problem = &engine->problem;
     const bsv_resources *resources = &engine->resources;
-    if (resources->is_resident)
+    if (resources->is_resident || method->device == BSV_DEVICE_GPU)
         BSV_TRY(bsv_gpu_backend_load(&engine->gpu, error));
+    if (problem->stages.groups) {
+        engine->method = *method;
+        engine->grouper = (bsv_grouper){
+            problem, .most_bytes = resources->is_resident
+                                       ? bsv_min(GPU_GROUP_BYTES, resources->gpu_memory / 4)
+                                       : HOST_GROUP_BYTES};
+        return BSV_SUCCESS;
+    }
     if (method->device == BSV_DEVICE_GPU && problem->pattern &&
         !bsv_has_full_column_rank(problem->analysis)) {
         /* There is nothing to factor, and every item would go to the retry. */
@@ -85,7 +109,6 @@ static bsv_code build(bsv_engine *engine, const bsv_method *method, bsv_error *e
                                      &engine->cpu_solver, error);
     }
     if (method->device == BSV_DEVICE_GPU) {
-        BSV_TRY(bsv_gpu_backend_load(&engine->gpu, error));
         engine->gpu_method = method;
         engine->gpu_items = resources->max_items;
         const bsv_code code =
@@ -122,6 +145,9 @@ bsv_code bsv_engine_create(const bsv_problem *problem, const bsv_method *method,
 void bsv_engine_destroy(bsv_engine *engine) {
     if (!engine)
         return;
+    bsv_engine_destroy(engine->members);
+    bsv_engine_destroy(engine->next);
+    bsv_grouper_free(&engine->grouper);
     if (engine->gpu_solver)
         engine->gpu->destroy(engine->gpu_solver);
     bsv_cpu_solver_destroy(engine->cpu_solver);
@@ -226,8 +252,9 @@ static bsv_code execute_resident(bsv_engine *engine, const bsv_batch *batch,
                : BSV_SUCCESS;
 }
 
-bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, const bsv_gpu_call *call,
-                            bsv_engine_tally *tally, bsv_error *error) {
+static bsv_code execute_uniform(bsv_engine *engine, const bsv_batch *batch,
+                                const bsv_gpu_call *call, bsv_engine_tally *tally,
+                                bsv_error *error) {
     if (engine->resources.is_resident)
         return execute_resident(engine, batch, call, tally, error);
     bsv_status_summary unknown;
@@ -240,6 +267,94 @@ bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, const bs
     for (int64_t item = 0; item < batch->count; item++)
         any_status |= batch->status[item];
     tally->may_have_failed |= any_status != BSV_OK;
+    return BSV_SUCCESS;
+}
+
+/* Takes the member for the picked items out of the list. Returns NULL if it has none, or only one
+ * that was made for far fewer items. */
+static bsv_engine *take_member(bsv_engine *engine) {
+    const bsv_operand *a = &engine->grouper.group.operands[0];
+    for (bsv_engine **link = &engine->members; *link; link = &(*link)->next) {
+        bsv_engine *member = *link;
+        const bsv_operand *own = &member->problem.operands[0];
+        if (own->rows != a->rows || own->columns != a->columns)
+            continue;
+        *link = member->next;
+        member->next = NULL;
+        if (2 * member->resources.max_items >= engine->grouper.picked.count)
+            return member;
+        bsv_engine_destroy(member);
+        break;
+    }
+    return NULL;
+}
+
+/* Frees the members that were used longest ago, to make room for another. */
+static void trim_members(bsv_engine *engine) {
+    int64_t room = engine->method.device == BSV_DEVICE_GPU ? engine->resources.gpu_memory / 4 : 0;
+    bsv_engine **link = &engine->members;
+    for (int kept = 0; *link && kept < MOST_MEMBERS; link = &(*link)->next, kept++) {
+        room -= (*link)->gpu_solver ? engine->gpu->held_bytes((*link)->gpu_solver) : 0;
+        if (room <= 0)
+            break;
+    }
+    bsv_engine_destroy(*link);
+    *link = NULL;
+}
+
+/* Puts the member for the picked items at the head of the list. */
+static bsv_code call_up_member(bsv_engine *engine, bsv_error *error) {
+    const bsv_problem *group = &engine->grouper.group;
+    bsv_engine *member = take_member(engine);
+    if (!member) {
+        const bsv_method *method = &engine->method;
+        bsv_resources resources = engine->resources;
+        resources.max_items =
+            bsv_min(resources.max_items, engine->grouper.picked.count / 4 * 5 + 16);
+        resources.gpu_memory /= 2;
+        if (resources.chooses_by_size && bsv_has_padding(&engine->problem))
+            BSV_TRY(bsv_method_choose_within(group, "auto", method->device, resources.shared_memory,
+                                             &method, error));
+        trim_members(engine);
+        BSV_TRY(bsv_engine_create(group, method, &resources, &member, error));
+        bsv_engine_watch(member, engine->interruption);
+    }
+    member->next = engine->members;
+    engine->members = member;
+    return BSV_SUCCESS;
+}
+
+static bsv_code execute_groups(bsv_engine *engine, const bsv_batch *batch, const bsv_gpu_call *call,
+                               bsv_engine_tally *tally, bsv_error *error) {
+    bsv_grouper *grouper = &engine->grouper;
+    bsv_site site = bsv_engine_site(engine);
+    site.stream = site.backend ? call->stream : NULL;
+    BSV_TRY(bsv_grouper_start(grouper, &site, batch, error));
+    if (bsv_has_padding(&engine->problem) && bsv_grouper_check_sizes(grouper, error)) {
+        tally->refused += grouper->refused;
+        tally->has_refused = true;
+        return error->code;
+    }
+    BSV_TRY(bsv_grouper_pick(grouper, error));
+    while (grouper->picked.count > 0) {
+        BSV_TRY(call_up_member(engine, error));
+        BSV_TRY(execute_uniform(engine->members, &grouper->picked, call, tally, error));
+        BSV_TRY(bsv_grouper_put_back(grouper, error));
+        BSV_TRY(bsv_grouper_pick(grouper, error));
+    }
+    return site.backend ? site.backend->wait(site.gpu, site.stream, error) : BSV_SUCCESS;
+}
+
+bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, const bsv_gpu_call *call,
+                            bsv_engine_tally *tally, bsv_error *error) {
+    if (!engine->problem.stages.groups)
+        return execute_uniform(engine, batch, call, tally, error);
+    for (int64_t first = 0; first < batch->count; first += BSV_MOST_GROUPED) {
+        const bsv_batch stretch = bsv_batch_slice(&engine->problem, batch, first,
+                                                  bsv_min(BSV_MOST_GROUPED, batch->count - first));
+        tally->refused = first;
+        BSV_TRY(execute_groups(engine, &stretch, call, tally, error));
+    }
     return BSV_SUCCESS;
 }
 
@@ -258,20 +373,26 @@ bsv_code bsv_engine_measure(bsv_engine *engine, int64_t count, int64_t *bytes, b
 }
 
 int64_t bsv_engine_held_bytes(const bsv_engine *engine) {
-    return engine->host_bytes +
-           (engine->gpu_solver ? engine->gpu->held_bytes(engine->gpu_solver) : 0);
+    int64_t bytes = engine->host_bytes + bsv_grouper_held_bytes(&engine->grouper);
+    for (const bsv_engine *each = engine->members ? engine->members : engine; each;
+         each = each->next)
+        bytes += each->gpu_solver ? engine->gpu->held_bytes(each->gpu_solver) : 0;
+    return bytes;
 }
 
 void bsv_engine_watch(bsv_engine *engine, const atomic_bool *interruption) {
+    engine->interruption = interruption;
     bsv_cpu_watch(engine->cpu_solver, interruption);
     bsv_cpu_watch(engine->retry_solver, interruption);
 }
 
 void bsv_engine_forget_factors(bsv_engine *engine) {
-    if (engine->gpu_solver)
-        engine->gpu->forget_factors(engine->gpu_solver);
-    bsv_cpu_forget_factors(engine->cpu_solver);
-    bsv_cpu_forget_factors(engine->retry_solver);
+    for (bsv_engine *each = engine->members ? engine->members : engine; each; each = each->next) {
+        if (each->gpu_solver)
+            each->gpu->forget_factors(each->gpu_solver);
+        bsv_cpu_forget_factors(each->cpu_solver);
+        bsv_cpu_forget_factors(each->retry_solver);
+    }
 }
 
 bsv_code bsv_engine_allocate(const bsv_engine *engine, int64_t bytes, void **memory,

@@ -37,7 +37,9 @@ void bsv_engine_forget_factors(bsv_engine *engine);
 /* What became of the batches that an engine was given. */
 typedef struct {
     int64_t retries;      /* the items that the CPU solved again */
-    bool may_have_failed; /* false if every item is known to be ok */
+    bool may_have_failed; /* false if every item is known to be ok or skipped */
+    bool has_refused;     /* the size of an item of the last batch cannot be solved */
+    int64_t refused;      /* then the index of that item in its batch */
 } bsv_engine_tally;
 
 /* Solves a batch, retries the items that need it, and adds to `*tally`. `call` is for a batch in

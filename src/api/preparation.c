@@ -33,9 +33,9 @@ bsv_code bsv_find_backend(bool on_gpu, const bsv_gpu_backend **backend, bsv_erro
                   : BSV_SUCCESS;
 }
 
-/* Starts the GPU of `resources`, sets how much of its memory a solver may use, and writes the most
- * shared memory of a thread block to `*shared_memory`. */
-static bsv_code start_gpu(bsv_resources *resources, int64_t *shared_memory, bsv_error *error) {
+/* Starts the GPU of `resources`, and sets how much of its memory and shared memory a solver may
+ * use. */
+static bsv_code start_gpu(bsv_resources *resources, bsv_error *error) {
     const bsv_gpu_backend *backend = NULL;
     bsv_gpu_info info;
     int count = 0;
@@ -47,7 +47,7 @@ static bsv_code start_gpu(bsv_resources *resources, int64_t *shared_memory, bsv_
                         resources->gpu, count);
     BSV_TRY(backend->identify(resources->gpu, &info, error));
     BSV_TRY(backend->start(resources->gpu, &info, error));
-    *shared_memory = info.shared_memory;
+    resources->shared_memory = info.shared_memory;
     resources->gpu_memory = info.free_memory / 10 * 9;
     return BSV_SUCCESS;
 }
@@ -57,6 +57,7 @@ static bsv_code start_gpu(bsv_resources *resources, int64_t *shared_memory, bsv_
 static bsv_code choose_method(bsv_plan *plan, bsv_error *error) {
     const bsv_solver_request *request = &plan->request;
     const char *name = bsv_requested_method(request);
+    plan->resources.chooses_by_size = strcmp(name, "auto") == 0;
     const bsv_device device = plan->resources.is_resident ? BSV_DEVICE_GPU : request->device;
     if (plan->resources.is_resident && request->device == BSV_DEVICE_CPU)
         return BSV_FAIL(error, BSV_INVALID,
@@ -64,12 +65,11 @@ static bsv_code choose_method(bsv_plan *plan, bsv_error *error) {
     if (device != BSV_DEVICE_CPU) {
         bsv_code code =
             bsv_method_choose(&plan->problem, name, BSV_DEVICE_GPU, &plan->method, error);
-        int64_t shared_memory = 0;
         if (code == BSV_SUCCESS)
-            code = start_gpu(&plan->resources, &shared_memory, error);
+            code = start_gpu(&plan->resources, error);
         if (code == BSV_SUCCESS) /* choose again, now that the GPU's shared memory is known */
-            code = bsv_method_choose_within(&plan->problem, name, BSV_DEVICE_GPU, shared_memory,
-                                            &plan->method, error);
+            code = bsv_method_choose_within(&plan->problem, name, BSV_DEVICE_GPU,
+                                            plan->resources.shared_memory, &plan->method, error);
         if (device == BSV_DEVICE_GPU ||
             (code == BSV_SUCCESS && bsv_method_suits(plan->method, &plan->problem)))
             return code;

@@ -2,10 +2,12 @@
 #include "api/run.h"
 
 #include <assert.h>
+#include <inttypes.h>
 
 #include "api/binding.h"
 #include "api/bound_sweep.h"
 #include "api/preparation.h"
+#include "core/summation.h"
 
 /* Whether a run has anything to write. Even the sums of no items have a value. */
 static bool has_work(const bsv_run *run) {
@@ -23,12 +25,28 @@ static bsv_code start_piece(const bsv_run *run, int64_t first, int64_t count,
                                    &(bsv_first_piece){count, run->gpu, batch, call->stream}, error);
 }
 
+/* Adds the item to the message if the engine has refused its size. `first` counts the items before
+ * the piece, sum by sum if there are sums. */
+static bsv_code name_refused(const bsv_run *run, int64_t first, bsv_error *error) {
+    const bsv_plan *plan = run->plan;
+    if (!plan->tally.has_refused)
+        return error->code;
+    const bsv_summation *summation = &plan->problem.stages.summation;
+    int64_t item = first + plan->tally.refused, unused = 0;
+    if (plan->problem.stages.sums)
+        item = bsv_item_of_term(summation, &plan->batch, item / summation->terms,
+                                item % summation->terms, &unused);
+    return bsv_error_prefix(error, "sizes: item %" PRId64 " of the flattened batch", item);
+}
+
 static bsv_code solve_items(const bsv_run *run, int64_t first, int64_t count,
                             const bsv_gpu_call *call, bsv_error *error) {
     bsv_batch batch = {0};
     bsv_point_at_results(run, first, &batch);
     BSV_TRY(start_piece(run, first, count, call, &batch, error));
-    return bsv_engine_execute(run->plan->engine, &batch, call, &run->plan->tally, error);
+    return bsv_engine_execute(run->plan->engine, &batch, call, &run->plan->tally, error)
+               ? name_refused(run, first, error)
+               : BSV_SUCCESS;
 }
 
 /* Adds all terms of `count` sums, and leaves their records in the run's `totals`. */
@@ -48,8 +66,9 @@ static bsv_code add_terms(bsv_run *run, int64_t first, int64_t count, const bsv_
         if (on_host && first == 0 && term == 0)
             BSV_TRY(bsv_summer_reserve(&run->summer, &plan->problem, plan->engine, run->piece,
                                        terms, &plan->summer_buffer, error));
-        BSV_TRY(bsv_summer_add(&run->summer, plan->engine, &box, &batch, on_host ? NULL : call,
-                               &plan->tally, error));
+        if (bsv_summer_add(&run->summer, plan->engine, &box, &batch, on_host ? NULL : call,
+                           &plan->tally, error))
+            return name_refused(run, first * terms + term, error);
     }
     if (!on_host)
         return BSV_SUCCESS;
@@ -106,7 +125,7 @@ bsv_code bsv_run_start(bsv_run *run, bsv_plan *plan, int place, bsv_error *error
     BSV_TRY(bsv_plan_define(plan, error));
     if (plan->is_interrupted)
         return BSV_FAIL(error, BSV_FAILED, "the call was interrupted");
-    plan->tally.may_have_failed = false;
+    plan->tally.may_have_failed = plan->tally.has_refused = false;
     run->plan = plan;
     run->backend = NULL;
     run->gpu = place >= 0 ? place : BSV_ON_HOST;
@@ -176,6 +195,9 @@ bsv_code bsv_run_measure(bsv_run *run, int64_t *bytes, bsv_error *error) {
 
 bsv_code bsv_run_refuse_to_enqueue(const bsv_run *run, bsv_error *error) {
     const bsv_plan *plan = run->plan;
+    if (plan->problem.stages.groups)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "the call must wait, because the host sorts the items by mask and sizes");
     if (plan->problem.pattern && !bsv_has_full_column_rank(plan->problem.analysis))
         return BSV_FAIL(error, BSV_INVALID,
                         "the call must wait, because this pattern is singular whatever its values, "

@@ -49,7 +49,8 @@ double bsv_type_epsilon(bsv_type type) {
 const char *bsv_status_name(unsigned status) {
     static const char *const names[BSV_FINAL_STATUS_COUNT] = {
         "ok",       "nonfinite",       "not_hermitian",  "not_positive_definite",
-        "singular", "ill_conditioned", "no_convergence", "inaccurate"};
+        "singular", "ill_conditioned", "no_convergence", "inaccurate",
+        "skipped"};
     if (status < BSV_FINAL_STATUS_COUNT)
         return names[status];
     return status == BSV_PENDING ? "pending" : "unknown";

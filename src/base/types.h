@@ -8,7 +8,12 @@
 #include "batchsolve.h"
 
 /* How many types a matrix may have, and how many statuses a finished item may have. */
-enum { BSV_TYPE_COUNT = 4, BSV_FINAL_STATUS_COUNT = BSV_INACCURATE + 1 };
+enum { BSV_TYPE_COUNT = 4, BSV_FINAL_STATUS_COUNT = BSV_SKIPPED + 1 };
+
+/* Returns whether an item with this status was solved, and is not ok. */
+static inline bool bsv_is_failure(unsigned status) {
+    return status != BSV_OK && status != BSV_SKIPPED && status != BSV_PENDING;
+}
 
 /* The names of the four types that a matrix may have, indexed by bsv_type and followed by NULL. */
 extern const char *const bsv_type_names[];

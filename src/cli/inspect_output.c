@@ -28,7 +28,7 @@ typedef struct {
 
 static void count_item(census *seen, int64_t item, uint8_t status, double residual) {
     const char *name = bsv_status_name(status);
-    if (++seen->counts[status] <= LISTED_FAILURES && status != BSV_OK && status != BSV_PENDING) {
+    if (++seen->counts[status] <= LISTED_FAILURES && bsv_is_failure(status)) {
         json_t *list = json_incref(json_object_get(seen->failures, name));
         seen->failures = bsv_json_set(
             seen->failures, name, bsv_json_append(list ? list : json_array(), json_integer(item)));

@@ -19,7 +19,8 @@ static bsv_code prepare_and_run(bsv_invocation *invocation, bsv_run *run, bsv_er
             bsv_report_start(run);
         BSV_TRY(bsv_run_execute(run, error));
     }
-    if (!job->dry_run && (run->tally.counts[BSV_OK] != bsv_run_items(run) || run->failed_sums > 0))
+    if (!job->dry_run && (bsv_run_pending_items(run) > 0 || bsv_tally_failures(&run->tally) > 0 ||
+                          run->failed_sums > 0))
         invocation->exit_code =
             bsv_run_pending_items(run) > 0 ? BSV_EXIT_STOPPED : BSV_EXIT_BAD_ITEMS;
     if (prints && settings->json)

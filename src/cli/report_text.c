@@ -77,12 +77,13 @@ static void print_sums(const bsv_run *run) {
     printf("sums      %" PRId64 " %s%s of %" PRId64 " item%s", summation->sums,
            summation->is_mean ? "mean" : "sum", bsv_plural(summation->sums), summation->terms,
            bsv_plural(summation->terms));
-    const bool has_failed_items = run->tally.counts[BSV_OK] < bsv_tally_items(&run->tally);
+    const bool has_failed_items = bsv_tally_failures(&run->tally) > 0;
     const char *fate = run->problem.stages.asked.skip_failed ? "failed items are left out"
                                                              : "NaN, unless --skip-failed is given";
     if (run->failed_sums > 0)
         printf("; %" PRId64 " not ok: %s", run->failed_sums,
-               has_failed_items ? fate : "NaN, as a sum overflows or its weights add up to 0");
+               has_failed_items ? fate
+                                : "NaN, as a sum overflows or its weights cancel or underflow");
     putchar('\n');
 }
 
@@ -156,7 +157,7 @@ void bsv_report_summary(const bsv_run *run) {
     printf("; %" PRId64 " retried\n", tally->retries);
     for (int i = 0; i < tally->failure_count; i++)
         print_failure(run, &tally->failures[i], run->causes[i].text);
-    if (bsv_tally_items(tally) - tally->counts[BSV_OK] > tally->failure_count)
+    if (bsv_tally_failures(tally) > tally->failure_count)
         puts(run->problem.stages.sums ? "          /status has the first failure of each sum"
                                       : "          /status has the others");
     print_sums(run);

@@ -74,8 +74,8 @@ static omissions unchecked_text(const bsv_verification *found) {
                    "histogram's total were checked (more ranks afford more)",
                    found->unaffordable, bsv_plural(found->unaffordable));
     if (without_value > 0)
-        bsv_append(said.text, sizeof said.text, "; %" PRId64 " that failed or are pending",
-                   without_value);
+        bsv_append(said.text, sizeof said.text,
+                   "; %" PRId64 " that failed, were skipped or are pending", without_value);
     return said;
 }
 

@@ -14,6 +14,10 @@ typedef struct {
     int64_t gpu_memory; /* the most bytes that a solver may allocate on that GPU */
     int64_t max_items;  /* buffers are sized for this many items; a larger batch is split */
     bool is_resident;   /* the batches are in that GPU's memory, and not on the host */
+    /* With sizes, whether each size gets the method that `auto` gives it on a GPU with this much
+     * shared memory. */
+    bool chooses_by_size;
+    int64_t shared_memory;
 } bsv_resources;
 
 /* Where a caller's array lies. */

@@ -37,6 +37,10 @@ static inline bool bsv_goes_into_a(int input) {
 /* The most results of a problem, with those that its stages make. */
 enum { BSV_MAX_RESULTS = 16 };
 
+typedef struct {
+    int64_t rows, columns;
+} bsv_matrix_size;
+
 /* The description of one input. Its sizes are those of one item. */
 typedef struct {
     int64_t rows, columns; /* as the user sees them, whatever the storage order */
@@ -122,11 +126,12 @@ typedef struct {
     int64_t row_count;
     int coordinates; /* of a point, if A is a sweep with a lattice */
 
-    bool builds, keeps, sums; /* which stages there are */
-    int64_t packed_size;      /* with --packed, the n of the matrix whose triangle is stored */
-    bool inverts_a;           /* the condition of the built A is judged */
-    bsv_range subset;         /* the method's values that are kept */
+    bool groups, builds, keeps, sums; /* which stages there are */
+    int64_t packed_size; /* with --packed, the n of the matrix whose triangle is stored */
+    bool inverts_a;      /* the condition of the built A is judged */
+    bsv_range subset;    /* the method's values that are kept */
     bsv_summation summation;
+    bsv_options given_options; /* without the defaults, which may depend on the size */
     /* If there is any stage, how the problem of the method differs. See bsv_as_solved. */
     struct {
         bsv_options options;
@@ -178,9 +183,15 @@ typedef struct {
     const void *term_sizes;
 } bsv_batch;
 
-/* Returns whether the problem has any of the three stages. */
+/* Returns whether the problem has any of the stages. */
 static inline bool bsv_has_stages(const bsv_problem *problem) {
-    return problem->stages.builds || problem->stages.keeps || problem->stages.sums;
+    return problem->stages.groups || problem->stages.builds || problem->stages.keeps ||
+           problem->stages.sums;
+}
+
+/* Returns whether the items are blocks of different sizes, with padding around them. */
+static inline bool bsv_has_padding(const bsv_problem *problem) {
+    return problem->operands[BSV_SIZES].is_given;
 }
 
 /* Returns whether the building stage multiplies A by a scale. */

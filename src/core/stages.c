@@ -40,7 +40,7 @@ bool bsv_changes_shapes(const bsv_problem *problem) {
 }
 
 static bool asks_for_stages(const bsv_problem *problem) {
-    return bsv_will_build(problem) || bsv_changes_shapes(problem) ||
+    return problem->stages.groups || bsv_will_build(problem) || bsv_changes_shapes(problem) ||
            (problem->options.subset.given && !problem->operation->solves_subsets);
 }
 
@@ -206,7 +206,20 @@ static bsv_code check_building(const bsv_problem *problem, const bsv_shape *stor
     return BSV_SUCCESS;
 }
 
-/* The arrays of the later stages broadcast to the batch, but add nothing to it. */
+/* Sizes with one axis more than the batch are pairs of rows and columns. */
+static bsv_code define_grouping(bsv_problem *problem, const bsv_shape *stored,
+                                const bsv_shape *batch, bsv_error *error) {
+    for (int i = BSV_MASK; i <= BSV_SIZES; i++)
+        if (problem->operands[i].is_given && bsv_type_is_complex(problem->operands[i].type))
+            return BSV_FAIL(error, BSV_INVALID, "%s is complex; expected real numbers",
+                            bsv_stage_input_name(i));
+    const bsv_shape *shape = &stored[BSV_SIZES];
+    if (bsv_has_padding(problem) && shape->rank == batch->rank + 1 && shape->dims[batch->rank] == 2)
+        define_input(&problem->operands[BSV_SIZES], 1, shape);
+    return BSV_SUCCESS;
+}
+
+/* The arrays of the other stages broadcast to the batch, but add nothing to it. */
 static bsv_code check_later_inputs(const bsv_problem *problem, const bsv_shape *stored,
                                    const bsv_shape *batch, bsv_error *error) {
     for (int i = BSV_PROJECT; i < BSV_MAX_INPUTS; i++) {
@@ -216,9 +229,11 @@ static bsv_code check_later_inputs(const bsv_problem *problem, const bsv_shape *
               bsv_shape_equal(&both, batch)))
             return BSV_FAIL(error, BSV_INVALID,
                             "%s has shape %s, which does not broadcast to the batch's %s; axes are "
-                            "matched from the last, and one of length 1 is shared",
+                            "matched from the last, and one of length 1 is shared%s",
                             bsv_stage_input_name(i), bsv_shape_text(&stored[i]).text,
-                            bsv_shape_text(batch).text);
+                            bsv_shape_text(batch).text,
+                            i == BSV_SIZES ? "; pairs of rows and columns follow all those axes"
+                                           : "");
     }
     const bsv_operand *vectors = &problem->operands[BSV_PROJECT];
     const int64_t n = problem->stages.solved.rows;
@@ -269,6 +284,8 @@ static void adopt(bsv_problem *problem, const bsv_problem *solved, const bsv_sha
 
 bsv_code bsv_staged_problem_define(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                                    bsv_error *error) {
+    problem->stages.groups = problem->operands[BSV_MASK].is_given || bsv_has_padding(problem);
+    problem->stages.given_options = problem->options;
     if (!asks_for_stages(problem))
         return bsv_problem_define(problem, stored, batch, error);
     bsv_shape shapes[BSV_MAX_INPUTS];
@@ -285,6 +302,7 @@ bsv_code bsv_staged_problem_define(bsv_problem *problem, const bsv_shape *stored
     BSV_TRY(define_either_way(problem, shapes, &solved, batch, error));
     adopt(problem, &solved, &of_source, batch);
     BSV_TRY(check_building(problem, stored, error));
+    BSV_TRY(define_grouping(problem, stored, batch, error));
     BSV_TRY(check_later_inputs(problem, stored, batch, error));
     BSV_TRY(bsv_define_kept_results(problem, error));
     return bsv_define_summation(problem, batch, error);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "core/groups.h"
 #include "core/operation.h"
 #include "core/sweep_sizes.h"
 #include "core/sweep_weights.h"
@@ -127,6 +128,10 @@ bsv_code bsv_conclude_built_items(bsv_build_space *build_space, const bsv_batch 
 
 bsv_code bsv_build_one_matrix(const bsv_problem *problem, const bsv_batch *given, int operand,
                               double complex *values, bsv_error *error) {
+    if (bsv_is_masked(problem, given, 0)) {
+        bsv_fill(BSV_COMPLEX128, values, problem->operands[operand].elements, NAN, NAN);
+        return BSV_SUCCESS;
+    }
     if (!problem->stages.builds) {
         bsv_widen_item(problem, operand, given->operands[operand], values);
         return BSV_SUCCESS;

@@ -38,6 +38,7 @@ bsv_code bsv_build_items(bsv_build_space *build_space, const bsv_batch *given, b
 bsv_code bsv_conclude_built_items(bsv_build_space *build_space, const bsv_batch *given,
                                   const bsv_batch *solved, bsv_error *error);
 
-/* Writes an operand of the first item of `given` to `values`, as the method would get it. */
+/* Writes an operand of the first item of `given` to `values`, as the method would get it. That of
+ * a masked item is NaN. */
 bsv_code bsv_build_one_matrix(const bsv_problem *problem, const bsv_batch *given, int operand,
                               double complex *values, bsv_error *error);

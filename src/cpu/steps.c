@@ -5,8 +5,9 @@
 
 #include "base/parallel.h"
 
-/* The threads divide a step in *strips*, which are parts of one row of this many columns. */
-enum { STRIP_COLUMNS = 512 };
+/* The threads divide a step by its items if each gets this many. Otherwise they divide it in
+ * *strips*, which are parts of one row. */
+enum { ITEMS_A_THREAD = 16, STRIP_COLUMNS = 512 };
 
 /* A further thread is started only for about this many additions. */
 #define LEAST_THREAD_WORK 2e5
@@ -26,6 +27,23 @@ BSV_EACH_STEP(DEFINE_LOOP)
 #define LIST_LOOP(name, job) loop_of_##name,
 static void (*const loops[])(const bsv_step *, bsv_position,
                              bsv_position) = {BSV_EACH_STEP(LIST_LOOP)};
+
+/* Runs a part of a step. The two that move bytes take whole lines at once, at any alignment. */
+static void run_part(const bsv_step *step, bsv_position first, bsv_position stop) {
+    if (step->kind == BSV_STEP_clear) {
+        const bsv_clear_job *job = &step->clear;
+        memset(job->to + first.column * job->unit, job->value,
+               (size_t)((stop.column - first.column) * job->unit));
+    } else if (step->kind == BSV_STEP_move) {
+        const bsv_move_job job = step->move;
+        for (bsv_position at = first; at.item < stop.item; at.item++)
+            for (at.row = first.row; at.row < stop.row; at.row++)
+                memcpy(bsv_unit_at(&job, at, job.puts_back), bsv_unit_at(&job, at, !job.puts_back),
+                       (size_t)((stop.column - first.column) * job.unit));
+    } else {
+        loops[step->kind](step, first, stop);
+    }
+}
 
 static void *address_of(const bsv_items *items, int64_t item) {
     return (char *)items->data + item * items->item_step * bsv_type_size(items->type);
@@ -72,8 +90,7 @@ bsv_code bsv_cpu_run_step(void *unused, const bsv_step *step, bsv_error *error) 
             memcpy(address_of(&step->copy.to, item), address_of(&step->copy.from, item),
                    (size_t)(step->rows * step->columns * bsv_type_size(step->copy.to.type)));
     else
-        loops[step->kind](step, (bsv_position){0},
-                          (bsv_position){step->items, step->rows, step->columns});
+        run_part(step, (bsv_position){0}, (bsv_position){step->items, step->rows, step->columns});
     return BSV_SUCCESS;
 }
 
@@ -86,10 +103,19 @@ static bsv_code run_strips(void *context, int thread, int64_t first, int64_t las
     for (int64_t strip = first; strip < last; strip++) {
         const bsv_position at = {strip / strips / step->rows, strip / strips % step->rows,
                                  strip % strips * STRIP_COLUMNS};
-        loops[step->kind](step, at,
-                          (bsv_position){at.item + 1, at.row + 1,
-                                         bsv_min(at.column + STRIP_COLUMNS, step->columns)});
+        run_part(step, at,
+                 (bsv_position){at.item + 1, at.row + 1,
+                                bsv_min(at.column + STRIP_COLUMNS, step->columns)});
     }
+    return BSV_SUCCESS;
+}
+
+static bsv_code run_items(void *context, int thread, int64_t first, int64_t last,
+                          bsv_error *error) {
+    (void)thread;
+    (void)error;
+    const bsv_step *step = context;
+    run_part(step, (bsv_position){.item = first}, (bsv_position){last, step->rows, step->columns});
     return BSV_SUCCESS;
 }
 
@@ -104,6 +130,9 @@ static double work_of_call(const bsv_step *step) {
     case BSV_STEP_add_broadened:
         return (double)(bsv_min(job->leaf_terms, job->terms) * job->value_count) *
                (job->bins.broadening > 0 ? 200 : 2);
+    case BSV_STEP_clear:
+    case BSV_STEP_move:
+        return 0.2;
     case BSV_STEP_find_slot:
         return 5;
     case BSV_STEP_fold_bough:
@@ -120,6 +149,8 @@ static bsv_code run_threaded(void *threads, const bsv_step *step, bsv_error *err
     const int useful = (int)fmin(*(const int *)threads, work / LEAST_THREAD_WORK);
     if (useful <= 1)
         return bsv_cpu_run_step(NULL, step, error);
+    if (step->items >= (int64_t)ITEMS_A_THREAD * useful)
+        return bsv_parallel_for(useful, step->items, run_items, (void *)step, error);
     return bsv_parallel_for(useful,
                             step->items * step->rows * bsv_ceil_div(step->columns, STRIP_COLUMNS),
                             run_strips, (void *)step, error);

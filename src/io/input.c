@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "core/groups.h"
 #include "core/stage_values.h"
 #include "core/stages.h"
 #include "io/ambiguity.h"
@@ -132,6 +133,21 @@ static void settle_matrix_epsilon(bsv_input *self) {
         epsilon * (source->sweep.terms ? BSV_SWEEP_RCOND_EPSILONS : 1);
 }
 
+/* Whether narrowing spoils an item is judged as the item is read, when its padding would count. */
+static bsv_code check_padded_operands(const bsv_input *self, bsv_error *error) {
+    const bsv_problem *problem = &self->problem;
+    for (int i = 0; i < problem->operand_count; i++) {
+        const bsv_source *source = &self->sources[i];
+        BSV_TRY(
+            bsv_check_padded_source(problem, !source->is_sparse && !source->sweep.terms, error));
+        if (bsv_has_padding(problem) && bsv_source_is_narrowed(source, problem))
+            return BSV_FAIL(error, BSV_INVALID,
+                            "--sizes does not go with --precision single for data in double "
+                            "precision; store the data in single precision");
+    }
+    return BSV_SUCCESS;
+}
+
 static bsv_code define_problem(bsv_input *self, bsv_error *error) {
     bsv_problem *problem = &self->problem;
     const bsv_operation *operation = problem->operation;
@@ -143,6 +159,7 @@ static bsv_code define_problem(bsv_input *self, bsv_error *error) {
                             operation->name);
         problem->options.uplo = BSV_UPLO_BOTH;
     }
+    BSV_TRY(check_padded_operands(self, error));
     if (a->is_sparse && problem->stages.asked.packed)
         return BSV_FAIL(error, BSV_INVALID,
                         "--packed is for a dense triangle; for a sparse one, give --uplo");
@@ -315,6 +332,20 @@ bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *
     if (problem->operand_count > 1 && bsv_is_rhs(problem->operation, 1) &&
         bsv_source_is_narrowed(&input->sources[1], problem))
         return bsv_judge_narrowed_rhs(problem, batch, error);
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_input_read_grouping(const bsv_input *input, int64_t first, bsv_batch *batch,
+                                 void **memory, bsv_error *error) {
+    const bsv_problem *problem = &input->problem;
+    const int64_t of_mask = bsv_ceil_div(bsv_operand_span(problem, BSV_MASK, batch->count), 8) * 8;
+    BSV_TRY(
+        bsv_allocate(of_mask + bsv_operand_span(problem, BSV_SIZES, batch->count), memory, error));
+    batch->operands[BSV_MASK] = *memory;
+    batch->operands[BSV_SIZES] = (char *)*memory + of_mask;
+    for (int i = BSV_MASK; i <= BSV_SIZES; i++)
+        if (problem->operands[i].is_given)
+            BSV_TRY(read_operand(input, i, first, batch->count, batch->operands[i], NULL, error));
     return BSV_SUCCESS;
 }
 

@@ -54,6 +54,11 @@ int64_t bsv_input_scratch_bytes(const bsv_input *input, int64_t count);
 bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *batch,
                         void *scratch, bsv_error *error);
 
+/* Gives `batch` only the mask and the sizes of those items, in new `*memory`, which the caller
+ * frees even after a failure. */
+bsv_code bsv_input_read_grouping(const bsv_input *input, int64_t first, bsv_batch *batch,
+                                 void **memory, bsv_error *error);
+
 /* The memory into which bsv_input_read can read one item. */
 typedef struct {
     void *scratch; /* the start of all of it, to be released with free */

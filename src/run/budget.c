@@ -1,8 +1,10 @@
 #include "run/budget.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "api/engine.h"
+#include "api/grouper.h"
 #include "api/summer.h"
 #include "io/matlab.h"
 #include "run/checkpoint.h"
@@ -69,7 +71,9 @@ static int64_t full_gpu_items(const bsv_problem *problem) {
 /* The number of items in a block, before the cap on memory is applied. */
 static int64_t preferred_block(const bsv_problem *problem, const bsv_method *method,
                                int64_t item_bytes, int64_t threads) {
-    const int64_t by_bytes = BLOCK_BYTES / item_bytes;
+    /* Each size in a block is a call of its own, which a GPU needs enough items for. */
+    const bool is_split = bsv_has_padding(problem) && method->device == BSV_DEVICE_GPU;
+    const int64_t by_bytes = (is_split ? LARGE_BLOCK_BYTES : BLOCK_BYTES) / item_bytes;
     /* The items of a sweep take few bytes to read, but are as large as any others once built. */
     const bsv_problem solved = bsv_as_solved(problem);
     const int64_t as_built = 2 * LARGE_BLOCK_BYTES / bsv_item_bytes(&solved);
@@ -121,6 +125,7 @@ static costs costs_of(const bsv_input *input, const bsv_problem *problem, const 
                   .worker = bsv_add(bsv_add(shared, shared_scratch), BLOCK_PADDING),
                   .analysis = problem->analysis ? problem->analysis->bytes : 0,
                   .journal = bsv_clamp(cap / 64, BSV_MIN_JOURNAL_BYTES, LARGEST_JOURNAL)};
+    cost.item = bsv_add(cost.item, bsv_grouper_item_bytes(problem));
     if (problem->stages.sums && cost.item != BSV_TOO_LARGE)
         count_sums(problem, method, &cost);
     return cost;
@@ -181,7 +186,9 @@ bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_p
                       .gpu = placement->gpu,
                       .gpu_memory = job->memory ? bsv_min(job->memory, placement->gpu_memory)
                                                 : placement->gpu_memory,
-                      .max_items = block},
+                      .max_items = block,
+                      .chooses_by_size = strcmp(bsv_requested_method(&job->solver), "auto") == 0,
+                      .shared_memory = placement->gpu_shared_memory},
         .workers = (int)workers,
         .journal_bytes = cost.journal,
         .turning_bytes = turning_bytes,

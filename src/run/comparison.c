@@ -111,7 +111,10 @@ static double difference_in(const bsv_problem *outcome, int result, const bsv_ba
     double difference = 0, noise = 0, size = 0;
     for (int64_t k = 0; k < bsv_shape_count(&own->shape); k++) {
         const bsv_number expected = bsv_load(&first, 0, 0, k);
-        difference = fmax(difference, distance(bsv_load(&old, index, 0, k), expected));
+        const bsv_number found = bsv_load(&old, index, 0, k);
+        if (leeway->has_padding && isnan(expected.re) && isnan(found.re))
+            continue;
+        difference = fmax(difference, distance(found, expected));
         noise = fmax(noise, distance(bsv_load(&other, 0, 0, k), expected));
         size = isfinite(bsv_size(expected)) ? fmax(size, bsv_size(expected)) : size;
     }
@@ -145,15 +148,21 @@ bool bsv_is_consistent(const bsv_problem *problem, const bsv_problem *outcome,
                                    result->derivation <= BSV_AS_ABOVE;
         for (int64_t k = 0; k < bsv_shape_count(&result->shape); k++) {
             const bsv_number number = bsv_load(&numbers, index, 0, k);
-            if ((isnan(number.re + number.im) && result->derivation != BSV_AS_LEAST_RCOND) ||
-                (result->derivation == BSV_AS_COUNT && number.re != (double)terms))
+            const bool may_be_nan =
+                result->derivation == BSV_AS_LEAST_RCOND || bsv_has_padding(problem);
+            const bool is_miscounted = problem->operands[BSV_MASK].is_given
+                                           ? number.re > (double)terms
+                                           : number.re != (double)terms;
+            if ((isnan(number.re + number.im) && !may_be_nan) ||
+                (result->derivation == BSV_AS_COUNT && is_miscounted))
                 return false;
             values += counts_values ? number.re : 0;
             size += counts_values ? fabs(number.re) : 0;
         }
     }
-    /* Weights may cancel, and nothing stored tells their total. */
-    if (problem->stages.asked.histogram.count == 0 || problem->operands[BSV_WEIGHTS].is_given)
+    /* Nothing stored tells the total of the weights, or of the sizes of the items that count. */
+    if (problem->stages.asked.histogram.count == 0 || problem->stages.groups ||
+        problem->operands[BSV_WEIGHTS].is_given)
         return true;
     const double expected = (double)bsv_result_size(problem, 0).columns *
                             (problem->stages.summation.is_mean ? 1 : (double)terms);

@@ -27,6 +27,7 @@ bsv_problem bsv_in_double(const bsv_problem *outcome);
 typedef struct {
     /* Equal values have no unique vectors, and nothing that is stored shows whether they are. */
     bool skips_vectors;
+    bool has_padding; /* so that NaN equals NaN, whatever the device */
     /* For each result, a difference that does not count, whatever the result's own size. A number
      * that should be 0 consists of the rounding errors of its neighbours or its terms. */
     double floors[BSV_MAX_RESULTS];

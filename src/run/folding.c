@@ -183,7 +183,7 @@ static bsv_code count_failed(void *context, int64_t first, const bsv_batch *batc
     (void)first;
     (void)error;
     for (int64_t i = 0; i < batch->count; i++)
-        *(int64_t *)context += batch->status[i] != BSV_OK;
+        *(int64_t *)context += bsv_is_failure(batch->status[i]);
     return BSV_SUCCESS;
 }
 

@@ -113,7 +113,8 @@ bsv_code bsv_lineage_check_results(const bsv_run *run, const char *file, bsv_err
     job.input = run->request;
     job.input.precision =
         bsv_type_is_double(problem->type) ? BSV_PRECISION_DOUBLE : BSV_PRECISION_SINGLE;
-    job.solver.options.rcond = problem->options.no_check ? 0 : problem->options.rcond;
+    if (!bsv_has_padding(problem)) /* where the default depends on the size */
+        job.solver.options.rcond = problem->options.no_check ? 0 : problem->options.rcond;
     /* The verifier's rounding errors differ from those of the solver's own check. */
     job.solver.options.tolerance = 2 * problem->options.tolerance;
     job.output = file;

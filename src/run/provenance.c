@@ -19,8 +19,8 @@ static json_t *value_of(const bsv_option *option, const bsv_solver_request *requ
     if (option->kind == &bsv_flag_value)
         return json_boolean(*(const bool *)member);
     if (option->kind == &bsv_subset_value)
-        return ((const bsv_range *)member)->stop > 0 ? range_json(*(const bsv_range *)member)
-                                                     : json_null();
+        return ((const bsv_range *)member)->stop != 0 ? range_json(*(const bsv_range *)member)
+                                                      : json_null();
     if (option->kind == &bsv_integer_value)
         return json_integer(*(const int64_t *)member);
     if (option->kind->keeps_text)
@@ -56,6 +56,12 @@ json_t *bsv_provenance_options(const bsv_run *run) {
     bsv_solver_request settled = {problem->options, problem->stages.asked,
                                   .order = problem->options.column_major ? BSV_ORDER_COLUMN
                                                                          : BSV_ORDER_ROW};
+    if (bsv_has_padding(problem)) { /* each size has its own defaults, and its own last value */
+        const bsv_options *given = &problem->stages.given_options;
+        settled.options.tolerance = given->tolerance;
+        settled.options.rcond = given->rcond;
+        settled.options.subset = given->subset;
+    }
     if (settled.options.no_check && !bsv_has_rank(problem))
         settled.options.rcond = 0; /* no condition is estimated, so it has no limit */
     json_t *all = json_pack("{s:s, s:o}", "precision",

@@ -80,6 +80,7 @@ static bsv_code make_engines(recomputer *self, int threads, bsv_error *error) {
     bsv_append(way.text, sizeof way.text, "%s", bsv_record_text(record, "method"));
     const char *later = bsv_record_text(record, "resumed_with");
     self->is_repeatable =
+        !bsv_has_padding(&self->problem) && /* as the method of each size is not recorded */
         strcmp(bsv_record_text(record, "device"), "cpu") == 0 &&
         (!*later || strcmp(later, way.text) == 0) &&
         strcmp(bsv_record_text(record, "version"), bsv_version()) == 0 &&
@@ -229,8 +230,8 @@ static bsv_code compute(recomputer *self, attempt *way, int64_t first, int64_t c
 /* With --skip-failed, a sum has a value even if its status is not ok. */
 static bool has_value(const recomputer *self, int64_t index) {
     const uint8_t status = self->kept.status[index];
-    if (!self->problem.stages.asked.skip_failed || status == BSV_PENDING)
-        return status == BSV_OK;
+    if (!self->problem.stages.asked.skip_failed || !bsv_is_failure(status))
+        return status == BSV_OK || status == BSV_SKIPPED;
     return !isnan(*(const double *)self->kept.results[0]);
 }
 
@@ -259,7 +260,8 @@ static bsv_leeway leeway_of(const recomputer *self) {
     const bsv_summation *summation = &self->geometry.summation;
     const bool has_sums = self->problem.stages.sums;
     const double terms = has_sums && !summation->is_mean ? (double)summation->terms : 1;
-    bsv_leeway leeway = {.skips_vectors = !self->is_repeatable};
+    bsv_leeway leeway = {.skips_vectors = !self->is_repeatable,
+                         .has_padding = bsv_has_padding(&self->problem)};
     for (int i = 0; i < self->outcome.result_count; i++)
         if (!has_sums || self->outcome.results[i].derivation == BSV_AS_TOTAL ||
             self->outcome.results[i].source > 0) /* a count of values has no unit */
@@ -277,6 +279,14 @@ static bsv_leeway leeway_of(const recomputer *self) {
 static bsv_code judge(recomputer *self, int64_t first, int64_t at, bsv_leeway leeway,
                       bsv_error *error) {
     const bsv_batch again = bsv_batch_slice(&self->outcome, &self->attempts[0].results, at, 1);
+    const bool was_skipped = self->kept.status[at] == BSV_SKIPPED;
+    if (was_skipped != (*again.status == BSV_SKIPPED) ||
+        (self->kept.status[at] == BSV_OK && leeway.has_padding && *again.status != BSV_OK)) {
+        record(self, first + at, INFINITY);
+        return BSV_SUCCESS;
+    }
+    if (was_skipped)
+        return BSV_SUCCESS;
     const void *rcond = bsv_batch_rcond(&self->outcome, &again);
     if (rcond && !self->is_repeatable)
         leeway.share = CONDITION_MARGIN * bsv_type_epsilon(self->problem.type) /

@@ -126,7 +126,14 @@ static bsv_code take_stretch(void *context, int64_t first, const bsv_batch *batc
     bsv_run *run = context;
     if (run->found == BSV_FOUND_PARTIAL && !bsv_lineage_has_same_file(run))
         BSV_TRY(bsv_lineage_unmark_gaps(run, first, batch->count, batch->status, error));
-    bsv_tally_add(&run->tally, &run->problem, run->items.start + first, batch);
+    bsv_batch with_sizes = *batch;
+    void *memory = NULL;
+    const bsv_code code =
+        bsv_input_read_grouping(run->input, run->items.start + first, &with_sizes, &memory, error);
+    if (code == BSV_SUCCESS)
+        bsv_tally_add(&run->tally, &run->problem, run->items.start + first, &with_sizes);
+    free(memory);
+    BSV_TRY(code);
     for (int64_t i = 0; i < batch->count; i++)
         if (batch->status[i] == BSV_PENDING)
             BSV_TRY(bsv_pending_add(&run->pending, (bsv_block){first + i, 1}, error));

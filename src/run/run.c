@@ -11,6 +11,7 @@
 #include "run/publication.h"
 #include "run/results.h"
 #include "run/resume.h"
+#include "run/size_check.h"
 #include "run/sparse_work.h"
 
 static bsv_code select_items(bsv_run *run, bsv_error *error) {
@@ -212,6 +213,7 @@ bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *jo
     if (job->resume)
         bsv_resume_recall_reading(run);
     BSV_TRY(bsv_world_agree(world, open_input(run, &wish, error), error));
+    BSV_TRY(bsv_run_check_sizes(run, error));
     BSV_TRY(share_work(run, error));
     if (run->found == BSV_FOUND_FINISHED)
         return bsv_world_agree(world, world->rank == 0 ? bsv_run_diagnose(run, error) : BSV_SUCCESS,

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/groups.h"
+
 /* Inserts `failure` into the sorted list, which keeps only the lowest indices. */
 static void list_failure(bsv_tally *tally, bsv_failure failure) {
     int at = tally->failure_count;
@@ -15,21 +17,24 @@ static void list_failure(bsv_tally *tally, bsv_failure failure) {
         tally->failure_count++;
 }
 
+static int64_t full_rank(const bsv_problem *problem, const bsv_batch *batch, int64_t item) {
+    const bsv_matrix_size size = bsv_built_size(problem, bsv_size_of_item(problem, batch, item));
+    return bsv_min(size.rows, size.columns);
+}
+
 void bsv_tally_add(bsv_tally *tally, const bsv_problem *problem, int64_t first,
                    const bsv_batch *batch) {
     const int32_t *ranks = bsv_has_rank(problem) ? batch->results[problem->rank_result] : NULL;
-    const int64_t full_rank = problem->stages.asked.gram ? problem->stages.solved.rows
-                                                         : bsv_min(problem->operands[0].rows,
-                                                                   problem->operands[0].columns);
     for (int64_t i = 0; ranks && i < batch->count; i++)
-        tally->rank_deficient += batch->status[i] == BSV_OK && ranks[i] < full_rank;
+        tally->rank_deficient +=
+            batch->status[i] == BSV_OK && ranks[i] < full_rank(problem, batch, i);
     for (int64_t i = 0; i < batch->count; i++) {
         const bsv_status status = batch->status[i];
         const float residual = batch->residual ? batch->residual[i] : NAN;
         /* A damaged status is not counted, which --resume notices from the total. */
         if (status < (unsigned)BSV_FINAL_STATUS_COUNT)
             tally->counts[status]++;
-        if (status != BSV_OK && status != BSV_PENDING)
+        if (bsv_is_failure(status))
             list_failure(tally, (bsv_failure){first + i, status, residual});
         if ((status == BSV_OK || status == BSV_ILL_CONDITIONED) && residual > tally->max_residual)
             tally->max_residual = residual;
@@ -63,6 +68,10 @@ int64_t bsv_tally_items(const bsv_tally *tally) {
     for (int status = 0; status < BSV_FINAL_STATUS_COUNT; status++)
         items += tally->counts[status];
     return items;
+}
+
+int64_t bsv_tally_failures(const bsv_tally *tally) {
+    return bsv_tally_items(tally) - tally->counts[BSV_OK] - tally->counts[BSV_SKIPPED];
 }
 
 bool bsv_tally_has_results(const bsv_tally *tally, const bsv_problem *problem) {

@@ -28,7 +28,7 @@ typedef struct {
 } bsv_tally;
 
 /* Adds the items of `batch` to `tally`, except those that are pending. `first` is the index in the
- * input of the first item of `batch`. */
+ * input of the first item of `batch`. Of its inputs, only any sizes are read. */
 void bsv_tally_add(bsv_tally *tally, const bsv_problem *problem, int64_t first,
                    const bsv_batch *batch);
 
@@ -42,6 +42,9 @@ bsv_code bsv_tally_gather(const bsv_world *world, const bsv_tally *own, bsv_tall
 
 /* Returns how many items have a final status. */
 int64_t bsv_tally_items(const bsv_tally *tally);
+
+/* Returns how many of those are neither ok nor skipped. */
+int64_t bsv_tally_failures(const bsv_tally *tally);
 
 /* Whether any item's results are kept. If not, `max_residual` means nothing. */
 bool bsv_tally_has_results(const bsv_tally *tally, const bsv_problem *problem);

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "api/grouper.h"
 #include "base/system.h"
+#include "core/groups.h"
 #include "cpu/solver.h"
 #include "run/placement.h"
 #include "run/progress.h"
@@ -21,6 +23,8 @@ typedef struct {
     bsv_range items;
     const bsv_result_dataset *datasets[BSV_MAX_RESULTS]; /* NULL for those that are not checked */
     bsv_cpu_solver *solver;
+    int threads;
+    bsv_grouper grouper; /* for items of different sizes */
     void *memory, *scratch;
     bsv_batch buffers;
     bsv_tally tally;
@@ -63,7 +67,7 @@ static bsv_code prepare(verifier *self, int threads, bsv_error *error) {
     request.precision = BSV_PRECISION_DOUBLE;
     BSV_TRY(bsv_input_open(&request, job->operation, &options, &self->input, error));
     self->problem = *bsv_input_problem(self->input);
-    self->problem.options.no_check = false;
+    self->problem.options.no_check = self->problem.stages.given_options.no_check = false;
     if (is_recomputed(self))
         return BSV_SUCCESS;
     BSV_TRY(match_results(self, error));
@@ -81,8 +85,37 @@ static bsv_code prepare(verifier *self, int threads, bsv_error *error) {
         BSV_TRY(bsv_analyze(self->problem.pattern, BSV_SPARSE_LU, &self->analysis, error));
     }
     BSV_TRY(bsv_allocate(bsv_input_scratch_bytes(self->input, block), &self->scratch, error));
-    return bsv_cpu_solver_create(&self->problem, job->operation->verifier,
-                                 (int)bsv_min(threads, block), &self->solver, error);
+    self->threads = (int)bsv_min(threads, block);
+    self->grouper = (bsv_grouper){&self->problem, bytes, .checks = true};
+    return bsv_cpu_solver_create(&self->problem, job->operation->verifier, self->threads,
+                                 &self->solver, error);
+}
+
+/* Leaves the items that are ok to be checked, and makes the others pending. An item is wrong if it
+ * is skipped and not masked, or ok and masked. */
+static void compare_with_mask(const bsv_problem *problem, const bsv_batch *batch) {
+    for (int64_t i = 0; i < batch->count; i++) {
+        const bool is_masked = bsv_is_masked(problem, batch, i);
+        if (batch->status[i] == (is_masked ? BSV_OK : BSV_SKIPPED))
+            batch->status[i] = BSV_INACCURATE;
+        else if (batch->status[i] != BSV_OK)
+            batch->status[i] = BSV_PENDING;
+    }
+}
+
+static bsv_code check_groups(verifier *self, const bsv_batch *batch, bsv_error *error) {
+    bsv_grouper *grouper = &self->grouper;
+    BSV_TRY(bsv_grouper_start(grouper, &(bsv_site){.threads = 1}, batch, error));
+    BSV_TRY(bsv_grouper_pick(grouper, error));
+    while (grouper->picked.count > 0) {
+        bsv_cpu_solver_destroy(self->solver);
+        BSV_TRY(bsv_cpu_solver_create(&grouper->group, self->job->operation->verifier,
+                                      self->threads, &self->solver, error));
+        BSV_TRY(bsv_cpu_solve(self->solver, &grouper->picked, error));
+        BSV_TRY(bsv_grouper_put_back(grouper, error));
+        BSV_TRY(bsv_grouper_pick(grouper, error));
+    }
+    return BSV_SUCCESS;
 }
 
 static bsv_code check_block(verifier *self, int64_t first, const bsv_batch *batch,
@@ -93,8 +126,8 @@ static bsv_code check_block(verifier *self, int64_t first, const bsv_batch *batc
     BSV_TRY(bsv_result_file_statuses(self->results, first, batch->count, batch->status, error));
     bool has_any = false;
     for (int64_t i = 0; i < batch->count; i++) {
-        has_any |= batch->status[i] == BSV_OK;
-        batch->status[i] = batch->status[i] == BSV_OK ? BSV_OK : BSV_PENDING;
+        has_any |= batch->status[i] == BSV_OK || batch->status[i] == BSV_SKIPPED;
+        batch->residual[i] = NAN;
     }
     if (!has_any)
         return BSV_SUCCESS;
@@ -104,7 +137,9 @@ static bsv_code check_block(verifier *self, int64_t first, const bsv_batch *batc
             BSV_TRY(bsv_result_file_read(self->results, self->datasets[i], first, batch->count,
                                          problem->results[i].type, problem->options.column_major,
                                          batch->results[i], error));
-    BSV_TRY(bsv_cpu_solve(self->solver, batch, error));
+    compare_with_mask(problem, batch);
+    BSV_TRY(bsv_has_padding(problem) ? check_groups(self, batch, error)
+                                     : bsv_cpu_solve(self->solver, batch, error));
     bsv_tally_add(&self->tally, problem, self->items.start + first, batch);
     return BSV_SUCCESS;
 }
@@ -144,6 +179,7 @@ bsv_code bsv_verify(const bsv_world *world, const bsv_job *job, const bsv_result
     verifier self = {world, job, .results = results};
     const bsv_code code = run(&self, verification, error);
     bsv_cpu_solver_destroy(self.solver);
+    bsv_grouper_free(&self.grouper);
     bsv_analysis_free(&self.analysis);
     free(self.memory);
     free(self.scratch);

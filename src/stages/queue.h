@@ -57,11 +57,8 @@ static inline bsv_items bsv_input_items(const bsv_problem *problem, const bsv_ba
                           own->is_given ? own->type : problem->type);
 }
 
-/* The sizes of a result as a matrix. Its last axis gives the columns, and any others the rows. */
-typedef struct {
-    int64_t rows, columns;
-} bsv_matrix_size;
-
+/* Returns the sizes of a result as a matrix. Its last axis gives the columns, and any others the
+ * rows. */
 static inline bsv_matrix_size bsv_result_size(const bsv_problem *problem, int result) {
     const bsv_shape *shape = &problem->results[result].shape;
     const int last = problem->options.column_major ? 0 : shape->rank - 1;

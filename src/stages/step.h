@@ -4,6 +4,7 @@
 #pragma once
 
 #include "stages/build_steps.h"
+#include "stages/group_steps.h"
 #include "stages/keep_steps.h"
 #include "stages/sum_steps.h"
 
@@ -11,6 +12,7 @@
 // clang-format off
 #define BSV_EACH_STEP(STEP)                                                                        \
     STEP(fill, fill) STEP(copy, copy) STEP(multiply, multiply)                                     \
+    STEP(clear, clear) STEP(move, move)                                                            \
     STEP(size_sweep, size_sweep) STEP(size_gram, size_gram)                                        \
     STEP(find_largest_weight, weigh) STEP(root_weight, weigh) STEP(weigh_rhs, weigh)               \
     STEP(build_dense, build) STEP(build_sparse, build) STEP(build_diagonal, build)                 \
@@ -36,6 +38,8 @@ typedef struct bsv_step {
         bsv_fill_job fill;
         bsv_copy_job copy;
         bsv_multiply_job multiply;
+        bsv_clear_job clear;
+        bsv_move_job move;
         bsv_size_sweep_job size_sweep;
         bsv_size_gram_job size_gram;
         bsv_weigh_job weigh;

@@ -26,11 +26,16 @@ static int64_t numbers_of(const bsv_problem *problem, int result) {
     return bsv_mul(bsv_shape_count(&kept->shape), 1 + bsv_type_is_complex(kept->type));
 }
 
+/* Whether the numbers of each result are followed by as many marks, which show their padding. */
+static bool has_marks(const bsv_problem *problem) {
+    return bsv_has_padding(problem) && bin_count(problem) == 0;
+}
+
 /* Returns where the numbers of a result start in a record. */
 static int64_t start_of(const bsv_problem *problem, int result) {
     int64_t start = BSV_RECORD_HEAD;
     for (int i = 0; i < result; i++)
-        start = bsv_add(start, numbers_of(problem, i));
+        start = bsv_add(start, bsv_mul(numbers_of(problem, i), 1 + has_marks(problem)));
     return start;
 }
 
@@ -119,6 +124,14 @@ static void add_numbers(const bsv_problem *problem, const bsv_batch *batch, int6
         job.start = start_of(problem, i);
         job.amounts[0] = real_numbers(problem, batch, i);
         BSV_QUEUE(queue, add_number, sums, job.leaf_count, numbers_of(problem, i), .sum = job);
+        if (!has_marks(problem))
+            continue;
+        bsv_sum_job marking = job;
+        marking.start += numbers_of(problem, i);
+        marking.marks = true;
+        if (!problem->stages.summation.is_mean)
+            marking.weights.data = NULL;
+        BSV_QUEUE(queue, add_number, sums, job.leaf_count, numbers_of(problem, i), .sum = marking);
     }
 }
 
@@ -214,7 +227,7 @@ static void store_result(const bsv_problem *problem, const bsv_problem *summed, 
         size = (bsv_matrix_size){size.columns, 1};
         break;
     default:
-        break;
+        job.marks_offset = has_marks(problem) ? numbers_of(problem, result->source) : 0;
     }
     BSV_QUEUE(queue, store_sum, sums->count, size.rows, size.columns, .finish = job);
 }
@@ -226,6 +239,7 @@ bsv_code bsv_finish_sums(const bsv_problem *problem, const bsv_problem *summed, 
                           bsv_record_width(problem),
                           problem->stages.summation.is_mean,
                           problem->stages.asked.skip_failed,
+                          problem->operands[BSV_MASK].is_given,
                           sums->status,
                           bsv_type_epsilon(weights->is_given ? weights->type : BSV_FLOAT64),
                           .row_step = bin_count(problem) + 2,

@@ -131,13 +131,14 @@ typedef struct {
 
     /* For the step that adds the numbers of one result, which are the row of `amounts[0]`. */
     int64_t start; /* of its numbers in a record */
+    bool marks;    /* it adds 1 in place of each number that is no padding */
     /* For a histogram, each row of these is a quantity that is added to the bins. The first has no
      * data, and stands for one row of ones. */
     bsv_items amounts[BSV_MOST_BINNED_RESULTS];
     int64_t quantities[BSV_MOST_BINNED_RESULTS]; /* the rows of each */
     bsv_items values;                            /* by which it bins, as one row */
     int64_t value_count;
-    int32_t *slots; /* of each value of each item, or −1 for an item that failed */
+    int32_t *slots; /* of each value of each item, or −1 for one that does not count */
     bsv_histogram bins;
 
     /* For the steps that fold the leaves. */
@@ -184,6 +185,8 @@ BSV_ANYWHERE void bsv_add_head_step(const bsv_sum_job *job, bsv_position at) {
     for (int entry = 0; entry < BSV_RECORD_HEAD; entry++)
         head[entry] = leaf.record[entry];
     for (int64_t item = leaf.first; item < leaf.stop; item += job->term_step) {
+        if (job->status[item] == BSV_SKIPPED)
+            continue;
         const double weight = bsv_weight_of(job, item);
         const double own[BSV_RECORD_HEAD] = {
             1,
@@ -201,7 +204,7 @@ BSV_ANYWHERE void bsv_add_head_step(const bsv_sum_job *job, bsv_position at) {
         leaf.record[entry] = head[entry];
 }
 
-/* Adds to one real number of a result. */
+/* Adds to one real number of a result. In an item that is ok, only padding is NaN. */
 BSV_ANYWHERE void bsv_add_number_step(const bsv_sum_job *job, bsv_position at) {
     const bsv_leaf leaf = bsv_leaf_at(job, at);
     const int64_t step = job->term_step;
@@ -211,18 +214,18 @@ BSV_ANYWHERE void bsv_add_number_step(const bsv_sum_job *job, bsv_position at) {
         for (int64_t k = 0, item = first; k < BSV_LOADS_AHEAD; k++, item += step)
             amounts[k] = item < leaf.stop ? bsv_load(job->amounts, item, 0, at.column).re : 0;
         for (int64_t k = 0, item = first; k < BSV_LOADS_AHEAD; k++, item += step)
-            if (item < leaf.stop && job->status[item] == BSV_OK)
-                sum = bsv_multiply_add(bsv_weight_of(job, item), amounts[k], sum);
+            if (item < leaf.stop && job->status[item] == BSV_OK && !isnan(amounts[k]))
+                sum = bsv_multiply_add(bsv_weight_of(job, item), job->marks ? 1 : amounts[k], sum);
     }
     leaf.record[job->start + at.column] = sum;
 }
 
 /* Sets the slot of the value `at.column`. Here `at.item` is an item of the batch. */
 BSV_ANYWHERE void bsv_find_slot_step(const bsv_sum_job *job, bsv_position at) {
+    const double value = bsv_load(&job->values, at.item, 0, at.column).re;
     job->slots[at.item * job->value_count + at.column] =
-        job->status[at.item] == BSV_OK
-            ? (int32_t)bsv_slot_of(&job->bins, bsv_load(&job->values, at.item, 0, at.column).re)
-            : -1;
+        job->status[at.item] == BSV_OK && !isnan(value) ? (int32_t)bsv_slot_of(&job->bins, value)
+                                                        : -1;
 }
 
 /* The row of a result that is one quantity of a histogram, and its slots in a leaf's record. */
@@ -261,7 +264,7 @@ BSV_ANYWHERE void bsv_add_histogram_step(const bsv_sum_job *job, bsv_position at
                 amounts[k] = exists ? bsv_amount_of(&quantity, item, first + k) : 0;
             }
             for (int k = 0; k < BSV_LOADS_AHEAD; k++)
-                if (slots[k] >= 0)
+                if (slots[k] >= 0 && !isnan(amounts[k]))
                     bsv_add_to(&quantity.slots[slots[k]], weight * amounts[k]);
         }
     }
@@ -272,10 +275,12 @@ BSV_ANYWHERE void bsv_add_broadened_step(const bsv_sum_job *job, bsv_position at
     const bsv_leaf leaf = bsv_leaf_at(job, at);
     const bsv_quantity quantity = bsv_quantity_of(job, leaf, at.column);
     for (int64_t item = leaf.first; item < leaf.stop; item += job->term_step)
-        for (int64_t j = 0; job->status[item] == BSV_OK && j < job->value_count; j++)
-            bsv_spread(&job->bins, bsv_load(&job->values, item, 0, j).re,
-                       bsv_weight_of(job, item) * bsv_amount_of(&quantity, item, j),
-                       quantity.slots);
+        for (int64_t j = 0; job->status[item] == BSV_OK && j < job->value_count; j++) {
+            const double value = bsv_load(&job->values, item, 0, j).re,
+                         amount = bsv_amount_of(&quantity, item, j);
+            if (!isnan(value) && !isnan(amount))
+                bsv_spread(&job->bins, value, bsv_weight_of(job, item) * amount, quantity.slots);
+        }
 }
 
 /* Returns whether the last leaf of a box waits for further terms. */
@@ -348,13 +353,16 @@ BSV_ANYWHERE void bsv_fold_step(const bsv_sum_job *job, bsv_position at) {
 typedef struct {
     double *totals;
     int64_t width;
-    bool is_mean, skips_failed;
+    bool is_mean, skips_failed, is_masked;
     uint8_t *status;
     double weight_epsilon;                 /* of the type of the weights */
     int64_t first_infinite, stop_infinite; /* the entries of a record that may be infinite */
 
     /* For the step that stores one result, whose entry (i, j) is at start + i·row_step + j. */
     int64_t start, row_step;
+    /* With padding, each number has the total of its own terms' weights this much further on. In a
+     * sum that is no mean, those weights are 1. */
+    int64_t marks_offset;
     bsv_items to;
     bsv_histogram bins;
 } bsv_finish_job;
@@ -387,16 +395,21 @@ BSV_ANYWHERE void bsv_judge_sum_step(const bsv_finish_job *job, bsv_position at)
     const bool has_failed = record[BSV_RECORD_STATUS] != BSV_OK;
     job->status[at.item] = (uint8_t)record[BSV_RECORD_STATUS];
     if (!has_failed && !is_finite)
-        job->status[at.item] = BSV_NONFINITE;
+        job->status[at.item] =
+            job->is_masked && record[BSV_RECORD_COUNT] == 0 ? BSV_SKIPPED : BSV_NONFINITE;
     record[BSV_RECORD_WEIGHT] = is_finite && (!has_failed || job->skips_failed) ? divisor : NAN;
 }
 
 /* Stores one real number of a result. */
 BSV_ANYWHERE void bsv_store_sum_step(const bsv_finish_job *job, bsv_position at) {
     const double *record = job->totals + at.item * job->width;
-    const double number = record[job->start + at.row * job->row_step + at.column];
-    bsv_store_at(&job->to, at,
-                 job->start < BSV_RECORD_HEAD ? number : number / record[BSV_RECORD_WEIGHT]);
+    const double *number = &record[job->start + at.row * job->row_step + at.column];
+    double divisor = job->start < BSV_RECORD_HEAD ? 1 : record[BSV_RECORD_WEIGHT];
+    if (job->marks_offset > 0 && !isnan(divisor)) {
+        const double marks = number[job->marks_offset];
+        divisor = marks == 0 ? NAN : job->is_mean ? marks : 1;
+    }
+    bsv_store_at(&job->to, at, *number / divisor);
 }
 
 BSV_ANYWHERE void bsv_store_edge_step(const bsv_finish_job *job, bsv_position at) {

@@ -1,0 +1,61 @@
+/* The steps of the grouping stage (core/groups.h). They move bytes and compute nothing. This file
+ * is plain C, so that the kernels can include it. */
+#pragma once
+
+#include "stages/items.h"
+
+/* Copies one *unit*, which has 1, 4 or 8 bytes. On a GPU both places are aligned to that. */
+BSV_ANYWHERE void bsv_copy_unit(void *to, const void *from, int unit) {
+    if (unit == 8)
+        *(uint64_t *)to = *(const uint64_t *)from;
+    else if (unit == 4)
+        *(uint32_t *)to = *(const uint32_t *)from;
+    else
+        *(uint8_t *)to = *(const uint8_t *)from;
+}
+
+/* Sets each byte of the unit `at.column` to `value`. */
+typedef struct {
+    char *to;
+    int unit;
+    uint8_t value;
+} bsv_clear_job;
+
+BSV_ANYWHERE void bsv_clear_step(const bsv_clear_job *job, bsv_position at) {
+    char *to = job->to + at.column * job->unit;
+    const uint64_t bytes = job->value * UINT64_C(0x0101010101010101);
+    if (job->unit == 8)
+        *(uint64_t *)to = bytes;
+    else if (job->unit == 4)
+        *(uint32_t *)to = (uint32_t)bytes;
+    else
+        *(uint8_t *)to = job->value;
+}
+
+/* An array of items, each of which is stored as lines. The steps count bytes. */
+typedef struct {
+    char *data;
+    int64_t item_step, line_step;
+} bsv_lines;
+
+/* Moves the unit `at.column` of the line `at.row` between an item of a group and its place in the
+ * whole batch. */
+typedef struct {
+    bsv_lines whole, group;
+    const int32_t *places; /* the index in the batch of each item of the group; NULL if shared */
+    int unit;
+    bool puts_back; /* it moves from the group to the batch */
+} bsv_move_job;
+
+/* Returns the address of a unit in the whole batch, or in the group. */
+BSV_ANYWHERE char *bsv_unit_at(const bsv_move_job *job, bsv_position at, bool in_whole) {
+    const bsv_lines *lines = in_whole ? &job->whole : &job->group;
+    const int64_t item = in_whole && job->places ? job->places[at.item] : at.item;
+    return lines->data + item * lines->item_step + at.row * lines->line_step +
+           at.column * job->unit;
+}
+
+BSV_ANYWHERE void bsv_move_step(const bsv_move_job *job, bsv_position at) {
+    bsv_copy_unit(bsv_unit_at(job, at, job->puts_back), bsv_unit_at(job, at, !job->puts_back),
+                  job->unit);
+}
