@@ -108,12 +108,48 @@ def likelihoods() -> None:
     )
 
 
+def groups(to_device: Callable[[Any], Any], count: int, **options: Any) -> None:
+    """The time with 90% of the items masked, and with different sizes, as shares of their baselines."""
+    random = np.random.default_rng(0)
+
+    def definite(items: int, n: int) -> Any:
+        x = random.standard_normal((min(items, 500), n, n))
+        return to_device(np.resize(x @ x.swapaxes(1, 2) + n * np.eye(n), (items, n, n)))
+
+    def time_of(operation: str, a: Any, **more: Any) -> float:
+        b = [to_device(np.ones(a.shape[:-1]))] if operation == "solve" else []
+        return seconds(partial(getattr(batchsolve, operation), a, *b, **options, **more))
+
+    def masked(operation: str, n: int) -> str:
+        a = definite(count * 256 // n**2, n)
+        mask = to_device(random.random(len(a)) < 0.1)
+        return figure(time_of(operation, a, mask=mask) / time_of(operation, a))
+
+    sizes, padded = random.integers(2, 65, count), definite(count, 64)
+
+    def sized(operation: str) -> str:
+        batches = zip(*np.unique(sizes, return_counts=True), strict=True)
+        uniform = sum(time_of(operation, definite(items, n)) for n, items in batches)
+        return figure(time_of(operation, padded, sizes=sizes) / uniform)
+
+    show(
+        ["Share of the time", *(f"90% masked, n = {n}" for n in (3, 8, 32)), "Sizes 2 to 64"],
+        (
+            [f"`{name}`", *(masked(name, n) for n in (3, 8, 32)), sized(name)]
+            for name in ["eigh", "svd", "cholesky", "solve"]
+        ),
+    )
+
+
 class OnGpu:
     def __init__(self, build: Path) -> None:
         import torch
 
         self.torch, self.build = torch, build
         torch.manual_seed(0)
+
+    def groups(self) -> None:
+        groups(partial(self.torch.tensor, device="cuda"), 100_000)
 
     def time(self, function: Callable[..., object], *operands: Any) -> float:
         return seconds(partial(function, *operands), self.torch.cuda.synchronize)
@@ -222,7 +258,7 @@ class OnGpu:
 
 
 def main() -> None:
-    parts = ["cpu", "enqueue", "beside_torch", "fits", "awkward"]
+    parts = ["cpu", "enqueue", "beside_torch", "fits", "awkward", "groups"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
@@ -232,6 +268,7 @@ def main() -> None:
         if part == "cpu":
             on_cpu()
             likelihoods()
+            groups(np.asarray, 3000, device="cpu", threads=1)
         else:
             getattr(OnGpu(arguments.build), part)()
 

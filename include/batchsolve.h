@@ -18,6 +18,7 @@
  * These options change the shapes of the arrays, so they are for plans with named arrays:
  *
  *     grid=AxBxC  gram=rows|columns  rows=3,17,40  diagonal  quadratic  project=basis  derivatives
+ *     packed=lower-by-rows|upper-by-rows  b-items=vectors|matrices  rss
  *     mean-over=AXES  sum-over=AXES  histogram=LO:HI:BINS  broadening=W  skip-failed
  *
  * The library never prints or exits. A plan may be used by one thread at a time, and separate plans
@@ -167,7 +168,10 @@ BSV_API bsv_code bsv_plan_create(bsv_plan **plan, const char *operation, const c
  * The further inputs "scale", "shift", "offset", "project" and "weights" mean what the program's
  * options of those names do. Each may have any floating-point type, but the first three may be
  * complex only if A is. Their batch axes broadcast as in NumPy. With a sum, a mean or a histogram,
- * the results have only the batch axes that remain, and "edges" has none. */
+ * the results have only the batch axes that remain, and "edges" has none.
+ *
+ * The same holds for "row-weights" of lstsq, and for "mask" and "sizes", which may also be integers.
+ * With one of the last two, a plan cannot be enqueued. */
 BSV_API bsv_code bsv_plan_bind(bsv_plan *plan, const char *name, const void *data, bsv_type type,
                                int rank, const int64_t *shape, const int64_t *strides,
                                bsv_error *error);

@@ -101,7 +101,7 @@ add_library(batchsolve::batchsolve ALIAS batchsolve_library)
 
 # The headers of a parallel HDF5 include MPI's.
 bsv_add_layer(io PUBLIC bsv_core
-              PRIVATE HDF5::HDF5 dep::jansson $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
+              PRIVATE hdf5::hdf5_hl HDF5::HDF5 dep::jansson $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
 bsv_add_layer(run PUBLIC bsv_api bsv_io dep::jansson PRIVATE MPI::MPI_C)
 target_compile_definitions(bsv_run PRIVATE BSV_OPEN_MPI_SYSCONFDIR="${BSV_OPEN_MPI_SYSCONFDIR}")
 bsv_add_layer(text PUBLIC bsv_base PRIVATE Iconv::Iconv)

@@ -98,7 +98,9 @@ def by_c_in_column_order(operation, a, b, options):
     factors = [options[name] for name in ARRAYS[:3] if name in options]
     dtype = np.result_type(*operands.values(), *factors, *[1j] * ("lattice" in arrays))
     arrays |= {name: each.astype(dtype) for name, each in operands.items()}
-    arrays = {name: each.view("uint8") if each.dtype == bool else each for name, each in arrays.items()}
+    arrays = {
+        name: each.view("uint8") if each.dtype == bool else each for name, each in arrays.items()
+    }
     plan.bind(**{name.replace("_", "-"): array for name, array in arrays.items()})
     results = plan.bind_new_results(np)
     plan.run()

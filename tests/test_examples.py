@@ -143,6 +143,20 @@ def test_music(prefix, folder):
     assert abs(peaks - np.linspace([-40, 10], [-10, 50], 100)).max() < 1
 
 
+def test_diffusion(prefix, folder):
+    axes, _ = draw(prefix, "diffusion")
+    scan = read("scan.h5")[0]
+    inside = scan["brain"][:, :, 6] > 0
+    roots = np.sqrt(scan["weights"][:, :, 6][inside])[..., None]
+    fits = np.linalg.pinv(roots * scan["A"]) @ (roots * scan["b"][:, :, 6][inside][..., None])
+    values = np.linalg.eigvalsh(fits[:, [[0, 1, 2], [1, 3, 4], [2, 4, 5]], 0])
+    spread = np.linalg.norm(values - values.mean(axis=1, keepdims=True), axis=1)
+    shown = axes.images[0].get_array().T
+    assert np.array_equal(shown.mask, ~inside)
+    assert np.allclose(shown[inside], np.sqrt(1.5) * spread / np.linalg.norm(values, axis=1))
+    assert abs(shown.max() - 0.8) < 0.03  # of the eigenvalues 1.7, 0.3 and 0.3
+
+
 def test_sparse_plan(prefix, folder):
     printed = build_and_run(prefix, "sparse_plan")
     assert f"on the {'cpu' if why_no_gpu() else 'gpu'}" in printed

@@ -249,7 +249,10 @@ def test_a_job_with_both_resumes_on_other_ranks_with_the_same_bits(folder, sums,
 def test_verify_finds_what_does_not_go_with_the_mask_and_the_sizes(folder, flags, change):
     a = definite(4, 3, "float64")
     write("in.h5", A=a + adjoint(a), mask=[1, 0, 1, 1], sizes=[2, 2, 3, 1])
-    assert run("inv", "in.h5", "out.h5", "--mask", "/mask", "--sizes", "/sizes", *flags).returncode == 0
+    assert (
+        run("inv", "in.h5", "out.h5", "--mask", "/mask", "--sizes", "/sizes", *flags).returncode
+        == 0
+    )
     assert run("verify", "in.h5", "out.h5").returncode == 0
     with h5py.File("in.h5", "a") as source, h5py.File("out.h5", "a") as output:
         if change == "result":

@@ -80,7 +80,9 @@ def weighted_fit(a, b, weights):
 def test_weighted_fits(call, dtype, shared):
     a, b = random((5, 9, 3), dtype), random((5, 9, 2), dtype, seed=1)
     weights = abs(random((5, 9), "float32", seed=2))
-    a, b, weights = (x[0] if c in shared else x for c, x in zip("Abw", (a, b, weights), strict=True))
+    a, b, weights = (
+        x[0] if c in shared else x for c, x in zip("Abw", (a, b, weights), strict=True)
+    )
     found = call("lstsq", a, b, row_weights=weights, b_items="matrices", rss=True)
     x, rss = weighted_fit(a, b, weights)
     assert found["x"].dtype == dtype
@@ -118,7 +120,17 @@ def test_weights_of_any_size_and_bad_ones(call):
 @pytest.mark.skipif(SANITIZED, reason="ASan's memory is its own")
 def test_a_shared_design_matrix_is_not_held_for_each_item(folder):
     write("in.h5", A=random((40, 30)), b=random((5000, 40)), w=abs(random((5000, 40))))
-    job = [PROGRAM, "lstsq", "in.h5", "out.h5", "--b-items", "vectors", "--device", "cpu", "--force"]
+    job = [
+        PROGRAM,
+        "lstsq",
+        "in.h5",
+        "out.h5",
+        "--b-items",
+        "vectors",
+        "--device",
+        "cpu",
+        "--force",
+    ]
     assert peak_bytes([*job, "--row-weights", "/w"]) < peak_bytes(job) + 8e6  # of 48 MB
 
 

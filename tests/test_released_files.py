@@ -68,7 +68,10 @@ def shifted_inverses():
 def mean_of_blocks():
     given = read("shifted.h5")[0]
     shifts = given["shift"][given["mask"]][:, None, None]
-    small, large = (np.linalg.inv(a[:n, :n] + shifts * np.eye(n)) for a, n in zip(given["A"], [2, 3], strict=True))
+    small, large = (
+        np.linalg.inv(a[:n, :n] + shifts * np.eye(n))
+        for a, n in zip(given["A"], [2, 3], strict=True)
+    )
     both = np.einsum("zii->i", np.concatenate([small, large[:, :2, :2]])) / (2 * len(shifts))
     return [*both, large[:, 2, 2].mean()]
 

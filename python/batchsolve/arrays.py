@@ -35,6 +35,7 @@ class Library:
     empty: tuple[Callable[[tuple[int, ...]], Any], ...]  # a new array, for each of TYPES
     stream: Callable[[], int] | None  # the current cudaStream_t; None on the host
     to_numpy: Callable[[Any], NDArray[Any]]
+    from_numpy: Callable[[NDArray[Any]], Any]
 
 
 _DTYPES = tuple(map(np.dtype, TYPES))
@@ -82,6 +83,7 @@ NUMPY = Library(
     tuple(functools.partial(np.empty, dtype=dtype) for dtype in _DTYPES),
     None,
     np.asarray,
+    np.asarray,
 )
 
 
@@ -114,6 +116,7 @@ def _cupy_on(gpu: int) -> Library:
         tuple(functools.partial(empty, dtype) for dtype in _DTYPES),
         lambda: int(on_its_gpu(cupy.cuda.get_current_stream).ptr),
         lambda array: np.asarray(array.get()),
+        functools.partial(on_its_gpu, cupy.asarray),
     )
 
 
@@ -162,6 +165,7 @@ def _torch_on(device: Any) -> Library:
         tuple(map(allocator, dtypes)),
         functools.partial(stream, device.index) if stream else None,
         lambda tensor: np.asarray(tensor.cpu()),
+        lambda array: torch.tensor(np.array(array), device=device),
     )
 
 

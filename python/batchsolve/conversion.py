@@ -31,7 +31,15 @@ def _refuse_what_is_dropped(name: str, value: Any) -> None:
 def numbers(name: str, value: Any) -> NDArray[Any]:
     _refuse_what_is_dropped(name, value)
     # A netCDF4 variable, for one, shows its mask only once it is converted.
-    converted = np.asanyarray(value.toarray() if scipy.sparse.issparse(value) else value)
+    try:
+        converted = np.asanyarray(value.toarray() if scipy.sparse.issparse(value) else value)
+    except ValueError as error:
+        if not isinstance(value, list | tuple):
+            raise
+        raise ValueError(
+            f"the members of {name} differ in shape; for matrices of different sizes, give "
+            "ragged=True"
+        ) from error
     _refuse_what_is_dropped(name, converted)
     array = np.asarray(converted)
     if array.dtype.kind not in "biufc":

@@ -4,14 +4,19 @@ import contextlib
 import os
 import shutil
 import uuid
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import h5py
 import numpy as np
 
+from .blocks import is_large_array, write_in_slices, write_streams
 from .conversion import numbers
+from .ragged import pad, pad_like
 from .sparse import Csr, as_csr
 from .sweep import Sweep, grid_lengths
+
+_FURTHER_ARRAY = "batchsolve_array"  # marks what write_input stored beside the operands
 
 
 def _write_sparse(group: h5py.Group, name: str, batch: Csr, given: Any) -> h5py.Dataset:
@@ -51,17 +56,42 @@ def _write_matrices(file: h5py.File, name: str, value: Any) -> None:
     elif sparse := as_csr(value):
         _write_sparse(file.create_group(name), "data", sparse, value)
     else:
-        array = numbers(name, value)
-        if array.ndim < 2:
-            raise ValueError(f"{name} has shape {array.shape}; expected (..., m, n)")
-        file[name] = array
+        file[name] = numbers(name, value)
+
+
+def _write_all(file: h5py.File, inputs: dict[str, Any]) -> None:
+    streams = {name: each for name, each in inputs.items() if isinstance(each, Iterator)}
+    write_streams(file, streams)
+    for name, value in inputs.items():
+        if name in streams:
+            continue
+        if is_large_array(value):
+            write_in_slices(file, name, value)
+        elif name in ("A", "B"):
+            _write_matrices(file, name, value)
+        else:
+            file[name] = numbers(name, value)
+    for name in inputs.keys() & {"A", "B"}:
+        if isinstance(node := file[name], h5py.Dataset) and node.ndim < 2:
+            raise ValueError(f"{name} has shape {node.shape}; expected (..., m, n)")
+
+
+def _padded(inputs: dict[str, Any]) -> dict[str, Any]:
+    a, sizes = pad("a", inputs["A"])
+    if sizes.shape[1] != 2 or "sizes" in inputs:
+        raise ValueError("with ragged=True, a is a list of matrices, and gives the sizes")
+    others = {
+        name: pad_like(name, inputs[name], sizes, name == "B")
+        for name in inputs.keys() & {"b", "B"}
+    }
+    return inputs | others | {"A": a, "sizes": sizes}
 
 
 def _is_operand(name: str, node: Any) -> bool:
     parts = {"indptr", "indices", "data", "format", "shape"}
     parts |= {"basis", "points", "coefficients", "lattice"}
     if name not in {"A", "B", "b"}:
-        return False
+        return node is not None and _FURTHER_ARRAY in node.attrs
     if isinstance(node, h5py.Group):
         return all(part in parts and isinstance(node.get(part), h5py.Dataset) for part in node)
     return isinstance(node, h5py.Dataset)
@@ -74,7 +104,7 @@ def _holds_only_operands(path: str) -> bool:
         return True
     try:
         with open(path, "rb") as raw, h5py.File(raw, "r") as file:
-            imported = {"sources"} if "command" in file.attrs else set()
+            imported = {"sources", "sizes"} if "command" in file.attrs else set()
             return set(file.attrs) <= {"version", "command"} and all(
                 _is_operand(name, file.get(name)) for name in set(file) - imported
             )
@@ -108,25 +138,45 @@ def _inherit_access(draft: str, old: str) -> None:
 
 
 def write_input(
-    path: str | os.PathLike[str], a: Any, b: Any = None, *, overlap: Any = None, force: bool = False
+    path: str | os.PathLike[str],
+    a: Any,
+    b: Any = None,
+    *,
+    overlap: Any = None,
+    arrays: Mapping[str, Any] | None = None,
+    ragged: bool = False,
+    force: bool = False,
 ) -> None:
     """Writes /A, any right-hand sides /b, and any `overlap` as /B, which `eigh` then uses.
 
     Matrices are an array (..., m, n), a sparse matrix, a list of those, a `Csr` or a `Sweep`.
+    `arrays` are further datasets by their names, such as a mask. With `ragged`, the operands are
+    lists of any sizes. Any dense input may be an iterator of blocks, which are joined along their
+    first axis, and one block of each is held at a time.
+
     A file that is there already is replaced only once the new one is complete. If it holds anything
     but operands, that raises `FileExistsError` unless `force` is set.
     """
-    path = os.fspath(path)
+    path, further = os.fspath(path), dict(arrays or {})
+    if bad := [name for name in further if name in ("A", "B", "b", "", ".") or "/" in name]:
+        raise ValueError(f"{bad[0]!r} cannot name one of the arrays")
+    operands = {"A": a, "B": overlap, "b": b}
+    inputs = {
+        name: each for name, each in operands.items() if each is not None or name == "A"
+    } | further
+    inputs = _padded(inputs) if ragged else inputs
+    _check_replaceable(path, force)  # before a long write, and again after it
     draft = f"{path}.{uuid.uuid4().hex[:8]}.new"
     _create_draft(draft, path)
     try:
         with h5py.File(draft, "w") as file:
-            _write_matrices(file, "A", a)
+            _write_all(file, inputs)
+            for name in inputs.keys() - operands.keys():
+                file[name].attrs[_FURTHER_ARRAY] = 1
             if overlap is not None:
-                _write_matrices(file, "B", overlap)
                 file["B"].attrs["batchsolve_overlap"] = 1
-            if b is not None:
-                file["b"] = numbers("b", b)
+            if ragged:
+                file["A"].attrs["batchsolve_sizes"] = "/sizes"
         _check_replaceable(path, force)
         _inherit_access(draft, path)
         os.replace(draft, path)

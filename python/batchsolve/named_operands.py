@@ -5,6 +5,7 @@ import operator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import scipy.sparse
 
 from .arrays import IS_COMPLEX, IS_DOUBLE, NUMPY, TYPES, Library, library_of
@@ -16,6 +17,7 @@ from .sweep import Sweep
 _FLOAT64 = TYPES.index("float64")
 _ON_HOST, _OF_POINTS = ("basis", "lattice"), ("lattice", "points")
 _BUILD_A = ("scale", "shift", "offset")
+_OF_GROUPS = ("mask", "sizes")  # which may be NumPy's, wherever the operands are
 
 
 @dataclass
@@ -87,7 +89,11 @@ def arrange_named(a: Any, b: Any, options: Options) -> Arranged:
     types. Those from which A is built count towards the common type."""
     operands = [_take("a", a), *([] if b is None else [_take("b", b)])]
     named = {name: library_of(each).take(name, each) for name, each in options.arrays.items()}
+    may_move = {
+        name: named.pop(name) for name in _OF_GROUPS if isinstance(named.get(name), np.ndarray)
+    }
     library = _library_of_items([*operands, _Operand(named, None)])
+    named |= {name: library.from_numpy(array) for name, array in may_move.items()}
     types = {name: library.type_of(array.dtype) for name, array in named.items()}
     common = functools.reduce(
         operator.or_,

@@ -1,6 +1,7 @@
 """Turns keywords into the text in which the library takes its options, and the arrays it binds."""
 
 import functools
+import re
 from collections.abc import Mapping
 from numbers import Number
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from .extension import extension
 from .sweep import grid_lengths
 
 _TAKE_ARRAYS = ("scale", "shift", "offset", "project", "weights", "row_weights", "mask", "sizes")
+_NOT_PLAIN = (*_TAKE_ARRAYS, "ragged", "mean_over", "sum_over")
 _TAKE_LISTS = ("rows", "mean-over", "sum-over")
 
 
@@ -19,6 +21,16 @@ class Options(NamedTuple):
     text: str = ""
     arrays: Mapping[str, Any] = {}  # the options that are arrays
     makes_complex: bool = False  # a number in the text makes A complex
+    is_ragged: bool = False
+    named_axes: tuple[str, tuple[str, ...]] | None = None  # an option of sums, and its dimensions
+
+    def value_of(self, name: str) -> str | None:
+        """The value that the text gives an option."""
+        words = dict(word.partition("=")[::2] for word in self.text.split())
+        return words.get(name)
+
+    def adding(self, word: str) -> "Options":
+        return self._replace(text=f"{self.text} {word}")
 
 
 _NONE = Options()
@@ -60,8 +72,12 @@ def _word(keyword: str, value: Any) -> str:
     """One keyword as the library's text has it, or "" if it leaves the default."""
     name, options = keyword.replace("_", "-"), _known_options()
     if name not in options and keyword not in _TAKE_ARRAYS:
-        names = ", ".join(dict.fromkeys(each.replace("-", "_") for each in [*options, *_TAKE_ARRAYS]))
-        raise TypeError(f"{name} is not an option; those are wait, {names}".replace("-", "_"))
+        names = ", ".join(
+            dict.fromkeys(each.replace("-", "_") for each in [*options, *_TAKE_ARRAYS])
+        )
+        raise TypeError(
+            f"{name} is not an option; those are wait, ragged, {names}".replace("-", "_")
+        )
     if value is None or value is False or value is np.False_:
         return ""
     if name not in options:
@@ -90,13 +106,27 @@ def _is_array(name: str, value: Any) -> bool:
     return name not in ("scale", "shift") or not isinstance(value, Number)
 
 
+def _names_in(axes: Any) -> tuple[str, ...]:
+    """The dimensions that an option of sums names, if it gives names and not numbers."""
+    listed = [axes] if isinstance(axes, str) else axes
+    if not isinstance(listed, list | tuple) or not all(isinstance(each, str) for each in listed):
+        return ()
+    return () if re.fullmatch(r"all|[-0-9,]*", ",".join(listed)) else tuple(listed)
+
+
 def read_options(keywords: Mapping[str, Any]) -> Options:
     if not keywords:
         return _NONE
-    if keywords.keys().isdisjoint(_TAKE_ARRAYS):
+    if keywords.keys().isdisjoint(_NOT_PLAIN):
         return Options(option_text(keywords))
     others = {name: value for name, value in keywords.items() if not _is_array(name, value)}
     arrays = {name.replace("_", "-"): keywords[name] for name in keywords if name not in others}
     factors = [str(others.get(name, "")) for name in ("scale", "shift")]
     makes_complex = any(each.rstrip(")").endswith(("j", "J", "i")) for each in factors)
-    return Options(option_text(others), arrays, makes_complex)
+    is_ragged = flag("ragged", others.pop("ragged", None) or False)
+    named_axes = None
+    for keyword in ("mean_over", "sum_over"):
+        if not named_axes and (names := _names_in(others.get(keyword))):
+            named_axes = keyword.replace("_", "-"), names
+            del others[keyword]
+    return Options(option_text(others), arrays, makes_complex, is_ragged, named_axes)

@@ -6,11 +6,15 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+import numpy as np
+
 from .arrays import Library
 from .extension import NativePlan, extension
+from .labelled import Labelled, is_labelled
 from .named_operands import arrange_named, with_grid
 from .operands import Pattern, arrange
 from .options import Options, flag, listed_rows, read_options
+from .ragged import Ragged
 from .solution import Solution, warn_of_failures
 from .sweep import Sweep
 
@@ -130,6 +134,15 @@ def solve_operands(
     operation: str, asked: Options, a: Any, b: Any, wait: Any, idle: _IdlePlans = _cache
 ) -> Solution:
     """It is called one call below the user's."""
+    form: Ragged | Labelled | None = None
+    if asked.is_ragged:
+        form = Ragged(a, b, asked, _kind_of_b(operation) == "matrix")
+    elif (type(a) is not np.ndarray or b is not None or asked.arrays) and is_labelled(a, b, asked):
+        form = Labelled(a, b, asked, _kind_of_b(operation) == "matrix")
+    elif asked.named_axes:
+        raise ValueError("only the axes of a DataArray have names; give their numbers")
+    if form:
+        a, b, asked = form.a, form.b, form.options
     b_kind = _b_kinds.get(operation) or _kind_of_b(operation)
     if b_kind == ("required" if b is None else "none"):
         raise TypeError(f"{operation} takes {'a' if b is None else 'no'} b")
@@ -161,11 +174,14 @@ def solve_operands(
     solution, may_have_failed = _run(native, library, inputs, wait)
     if "rows=" in options:
         vars(solution)["rows"] = listed_rows(options)
+    axes = {name: text.split() for name, text in native.axes().items()} if form else {}
     # Shared sparse pivots come from a plan's first batch, which must not be that of another caller.
     if not (pattern and idle is _cache and solution.method == "lu"):
         idle.keep(key, native, native.release(), held)
     if may_have_failed and wait:
         warn_of_failures(library.to_numpy(solution.status), has_b_matrix, "count" in vars(solution))
+    if form:
+        vars(solution).update(form.restore(vars(solution), axes))
     return solution
 
 

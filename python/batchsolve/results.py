@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from .labelled_file import as_dataset
 from .output_file import check_whole, open_output
 from .status import Status, count_statuses
 
@@ -157,7 +158,7 @@ class Results(Mapping[str, MaskedDataset]):
         }
         self.operation: str = self.attributes["operation"]
         self.options: dict[str, Any] = json.loads(self.attributes["options"])
-        by_columns = (
+        self._by_columns = by_columns = (
             self.options["order"] == "column" or "MATLAB_class" in self._file["status"].attrs
         )
         self._items = {}
@@ -195,6 +196,15 @@ class Results(Mapping[str, MaskedDataset]):
 
     def __len__(self) -> int:
         return len(self._items)
+
+    def to_xarray(self) -> Any:
+        """Reads all results into an `xarray.Dataset`, with the input's dimensions and coordinates.
+
+        Items that are not `ok` are NaN, and `status` is one of its variables. This needs xarray.
+        """
+        arrays = {name: np.asarray(self[name]) for name in self} | {"status": self.status}
+        ranks = {name: 0 if name in self._shared else len(self.batch_shape) for name in arrays}
+        return as_dataset(self._file, arrays, ranks, self._by_columns, self.attributes)
 
     def close(self) -> None:
         self._file.close()

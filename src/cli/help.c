@@ -7,8 +7,8 @@
 enum { OPTION_COLUMN = 22 };
 
 static const char exit_codes[] =
-    "\nExit codes: 0 every item is ok; 1 the run failed; 2 bad usage or input, nothing written;\n"
-    "3 finished, and some items are not ok; 75 stopped by a signal or --time-limit, to be "
+    "\nExit codes: 0 no item failed; 1 the run failed; 2 bad usage or input, nothing written;\n"
+    "3 finished, and some items failed; 75 stopped by a signal or --time-limit, to be "
     "resumed.\n";
 
 void bsv_print_overview(void) {

@@ -23,6 +23,8 @@ static void print_summary(const bsv_import_request *request, const bsv_imported 
         if (strncmp(each->name, "sources/", 8) != 0)
             printf("%s:/%s, %s %s\n", request->output, each->name, bsv_dataset_type_name(each),
                    bsv_shape_text(&each->item).text);
+    if (layout->is_padded)
+        puts("sizes: the matrices differ in size, so they are padded, and a job uses /sizes");
     if (*imported->wsvec)
         printf("wsvec: the shifts of %s are applied\n", imported->wsvec);
     else if (request->wannier)

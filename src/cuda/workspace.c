@@ -26,6 +26,14 @@ static bsv_code lay_out(bsv_gpu_solver *solver, int64_t capacity, bsv_arena *are
                : BSV_SUCCESS;
 }
 
+/* A fit with one design matrix weighs it for only a few items at a time. */
+static int64_t limit_for(const bsv_gpu_solver *solver, int64_t limit) {
+    const bsv_operand *inputs = solver->problem->operands;
+    return inputs[0].is_shared && inputs[BSV_ROW_WEIGHTS].is_given
+               ? bsv_min(limit, LEAST_LENT_LIMIT)
+               : limit;
+}
+
 static bsv_code refuse_item(int64_t bytes, int64_t limit, bsv_error *error) {
     return BSV_FAIL(error, BSV_INVALID,
                     "one item needs %s of GPU memory, and this rank may use %s; raise "
@@ -60,7 +68,7 @@ static bsv_code allocate(bsv_gpu_solver *solver, bsv_error *error) {
                                       solver->context->library_bytes);
         if (bytes > limit && capacity == 1)
             return refuse_item(bytes, limit, error);
-        if (bytes > bsv_min(limit, AMPLE_MEMORY) && capacity > 1)
+        if (bytes > limit_for(solver, bsv_min(limit, AMPLE_MEMORY)) && capacity > 1)
             continue;
         const bsv_code code =
             bsv_check_cuda(cudaMalloc(&solver->memory, (size_t)needed.used), "cudaMalloc", error);
@@ -82,7 +90,7 @@ bsv_code bsv_workspace_use_own(bsv_gpu_solver *solver, bsv_error *error) {
 bsv_code bsv_workspace_measure(bsv_gpu_solver *solver, int64_t count, int64_t *bytes,
                                bsv_error *error) {
     const int64_t limit =
-        bsv_clamp(solver->resources.gpu_memory, LEAST_LENT_LIMIT, MOST_LENT_LIMIT);
+        limit_for(solver, bsv_clamp(solver->resources.gpu_memory, LEAST_LENT_LIMIT, MOST_LENT_LIMIT));
     for (int64_t capacity = bsv_min(count, solver->context->max_items);;
          capacity = bsv_ceil_div(capacity, 2)) {
         bsv_arena needed = {0};

@@ -149,6 +149,22 @@ static bsv_code write_indices(const bsv_output *output, int dataset, const index
     return bsv_output_write(output, dataset, 0, 1, list->values, error);
 }
 
+static bsv_code write_sizes(const bsv_output *output, int dataset, const bsv_import_operand *a,
+                            bsv_error *error) {
+    const bsv_shape inner = bsv_shape_trailing(&a->batch, a->batch.rank - 1);
+    enum { STRETCH = 1024 };
+    bsv_matrix_size pairs[STRETCH];
+    for (int64_t file = 0, first = 0; file < a->files.count; file++) {
+        const int64_t stop = first + a->lengths[file] * bsv_shape_count(&inner);
+        for (int64_t i = 0; i < bsv_min(STRETCH, stop - first); i++)
+            pairs[i] = a->sizes[file];
+        for (; first < stop; first = bsv_min(first + STRETCH, stop))
+            BSV_TRY(bsv_output_write(output, dataset, first, bsv_min(STRETCH, stop - first), pairs,
+                                     error));
+    }
+    return BSV_SUCCESS;
+}
+
 static bsv_code write_all(const importer *self, bsv_layout *layout, bsv_output *output,
                           bsv_error *error) {
     const bsv_import_operand *a = &self->a, *b = &self->b;
@@ -168,6 +184,10 @@ static bsv_code write_all(const importer *self, bsv_layout *layout, bsv_output *
     while (b_batch.rank < a->batch.rank) /* pad the batch of a shared b with axes of length 1 */
         b_batch.dims[b_batch.rank++] = 1;
     const int rhs = has_b ? bsv_import_add(layout, "b", BSV_NUMBERS, b_type, b_batch, b->item) : -1;
+    layout->is_padded = a->is_padded;
+    const int sizes =
+        a->is_padded ? bsv_import_add(layout, "sizes", BSV_COUNTS, 0, a->batch, (bsv_shape){1, {2}})
+                     : -1;
     const int a_sources = add_sources(layout, "sources/A", "sources/A_lengths", a->files);
     const int b_sources =
         has_b ? add_sources(layout, "sources/b", "sources/b_lengths", b->files) : -1;
@@ -177,6 +197,8 @@ static bsv_code write_all(const importer *self, bsv_layout *layout, bsv_output *
         BSV_TRY(write_indices(output, values + 1, &self->indptr, error));
         BSV_TRY(write_indices(output, values + 2, &self->indices, error));
     }
+    if (a->is_padded)
+        BSV_TRY(write_sizes(output, sizes, a, error));
     BSV_TRY(write_sources(output, a_sources, a, error));
     BSV_TRY(bsv_import_write_items(a, output, values, a_type, error));
     if (!has_b)

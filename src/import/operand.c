@@ -1,6 +1,7 @@
 #include "import/operand.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,7 +32,15 @@ static bsv_code batch_rank_of_rhs(const bsv_import_operand *self, const bsv_impo
     return BSV_SUCCESS;
 }
 
-static bsv_code split_shape(const bsv_import_operand *self, const bsv_import_file *file,
+static bsv_matrix_size size_of(const bsv_shape *item) {
+    return (bsv_matrix_size){item->dims[0], item->rank > 1 ? item->dims[1] : 1};
+}
+
+static bool are_equal(bsv_matrix_size one, bsv_matrix_size other) {
+    return one.rows == other.rows && one.columns == other.columns;
+}
+
+static bsv_code split_shape(const bsv_import_operand *self, int index, const bsv_import_file *file,
                             int *batch_rank, bsv_shape *item, bsv_error *error) {
     const int least = self->role == BSV_ROLE_MATRIX ? 2 : 1;
     *batch_rank = file->shape.rank - least;
@@ -45,7 +54,7 @@ static bsv_code split_shape(const bsv_import_operand *self, const bsv_import_fil
                         bsv_shape_text(&file->shape).text, least == 2 ? "a matrix" : "a vector");
     if (!self->a)
         return BSV_SUCCESS;
-    const int64_t m = self->a->rows;
+    const int64_t m = self->a->is_padded ? self->a->sizes[index].rows : self->a->rows;
     if (!file->is_npy && (item->dims[1] == 1 || (item->dims[0] == 1 && m > 1)))
         *item = (bsv_shape){1, {bsv_shape_count(item)}};
     if (item->dims[0] != m)
@@ -89,12 +98,32 @@ static bsv_code merge_places(bsv_import_operand *self, bsv_table *table, bsv_err
     return BSV_SUCCESS;
 }
 
+/* Makes the operand's items large enough for `item`. Returns false if its size may not differ.
+ * Sparse matrices of different sizes are expanded, which only small ones can be. */
+static bool make_room_for(bsv_import_operand *self, const bsv_shape *item, bool is_sparse) {
+    enum { MOST_EXPANDED_ENTRIES = 1 << 22 };
+    if (bsv_shape_equal(item, &self->item))
+        return true;
+    if (self->role == BSV_ROLE_VALUES || item->rank != self->item.rank ||
+        (self->a && size_of(item).columns != size_of(&self->item).columns))
+        return false;
+    bsv_shape larger = *item;
+    for (int axis = 0; axis < item->rank; axis++)
+        larger.dims[axis] = bsv_max(item->dims[axis], self->item.dims[axis]);
+    if (is_sparse && bsv_shape_count(&larger) > MOST_EXPANDED_ENTRIES)
+        return false;
+    self->item = larger;
+    self->is_padded = true;
+    self->is_sparse = false;
+    return true;
+}
+
 /* Files are joined along the first batch axis. */
 static bsv_code add_file(bsv_import_operand *self, int index, bsv_import_file *file,
                          bsv_error *error) {
     int batch_rank = 0;
     bsv_shape item = {0};
-    BSV_TRY(split_shape(self, file, &batch_rank, &item, error));
+    BSV_TRY(split_shape(self, index, file, &batch_rank, &item, error));
     bsv_shape batch =
         batch_rank ? bsv_shape_leading(&file->shape, batch_rank) : (bsv_shape){1, {1}};
     const int64_t length = batch.dims[0];
@@ -102,7 +131,8 @@ static bsv_code add_file(bsv_import_operand *self, int index, bsv_import_file *f
     if (index == 0) {
         self->batch = batch;
         self->item = item;
-    } else if (!bsv_shape_equal(&item, &self->item) || !bsv_shape_equal(&batch, &self->batch)) {
+    } else if (!bsv_shape_equal(&batch, &self->batch) ||
+               !make_room_for(self, &item, self->has_sparse_file || file->table.is_sparse)) {
         const bsv_shape inner = bsv_shape_trailing(&self->batch, self->batch.rank - 1),
                         expected = bsv_shape_join(&inner, &self->item);
         return BSV_FAIL(error, BSV_INVALID, "%s has shape %s, which does not go with the %s of %s",
@@ -111,6 +141,10 @@ static bsv_code add_file(bsv_import_operand *self, int index, bsv_import_file *f
     }
     if (length > INT32_MAX)
         return BSV_FAIL(error, BSV_INVALID, "%s has a first axis longer than 2^31", file->name);
+    if (self->a && self->a->is_padded && length != self->a->lengths[index])
+        return BSV_FAIL(error, BSV_INVALID, "%s has %" PRId64 " items, and %s has %d", file->name,
+                        length, self->a->files.names[index], self->a->lengths[index]);
+    self->sizes[index] = size_of(&item);
     self->lengths[index] = (int32_t)length;
     self->batch.dims[0] += length;
     self->file_batch_rank = (int)bsv_max(self->file_batch_rank, batch_rank);
@@ -124,7 +158,13 @@ static bsv_code add_file(bsv_import_operand *self, int index, bsv_import_file *f
 bsv_code bsv_import_survey(bsv_import_operand *operand, bsv_error *error) {
     operand->is_sparse = operand->role == BSV_ROLE_MATRIX;
     operand->lengths = calloc((size_t)operand->files.count, sizeof *operand->lengths);
-    bsv_code code = operand->lengths ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
+    operand->sizes = calloc((size_t)operand->files.count, sizeof *operand->sizes);
+    if (operand->a && operand->a->is_padded && operand->files.count != operand->a->files.count)
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "the matrices differ in size, so --b needs a file for each of the %d of --a",
+            operand->a->files.count);
+    bsv_code code = operand->lengths && operand->sizes ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
     for (int i = 0; code == BSV_SUCCESS && i < operand->files.count; i++) {
         bsv_import_file file;
         code = bsv_import_file_open(&file, operand->files.names[i], operand->role, operand->text,
@@ -139,6 +179,7 @@ bsv_code bsv_import_survey(bsv_import_operand *operand, bsv_error *error) {
 
 void bsv_import_operand_free(bsv_import_operand *operand) {
     free(operand->lengths);
+    free(operand->sizes);
     free(operand->places);
 }
 
@@ -186,15 +227,43 @@ static bsv_code store_sparse(const bsv_import_operand *self, const bsv_import_fi
     return code;
 }
 
-static bsv_code store_file(const bsv_import_operand *self, const bsv_import_file *file,
+/* Where the items of a file go that are smaller than those of the operand. */
+typedef struct {
+    bsv_import_target *target;
+    bsv_matrix_size own;
+    int64_t columns; /* of the operand */
+} padded_target;
+
+/* A bsv_item_visitor that pads each item with NaN, so that a job without the sizes fails. */
+static bsv_code store_padded(void *context, int64_t first, int64_t step, int64_t count,
+                             const double complex *items, bsv_error *error) {
+    const padded_target *to = context;
+    const int64_t elements = to->target->elements;
+    double complex *padded = NULL;
+    BSV_TRY(bsv_allocate(bsv_mul(elements, sizeof *padded), (void **)&padded, error));
+    bsv_fill(BSV_COMPLEX128, padded, elements, NAN, NAN);
+    bsv_code code = BSV_SUCCESS;
+    for (int64_t item = 0; code == BSV_SUCCESS && item < count; item++) {
+        for (int64_t row = 0; row < to->own.rows; row++, items += to->own.columns)
+            memcpy(padded + row * to->columns, items, (size_t)to->own.columns * sizeof *items);
+        code = bsv_import_store(to->target, first + item * step, 1, 1, padded, error);
+    }
+    free(padded);
+    return code;
+}
+
+static bsv_code store_file(const bsv_import_operand *self, int index, const bsv_import_file *file,
                            int64_t items, bsv_import_target *target, bsv_error *error) {
     int batch_rank = 0;
     bsv_shape item = {0};
-    BSV_TRY(split_shape(self, file, &batch_rank, &item, error));
-    if (!bsv_shape_equal(&item, &self->item) ||
+    BSV_TRY(split_shape(self, index, file, &batch_rank, &item, error));
+    if (!are_equal(size_of(&item), self->sizes[index]) ||
         bsv_shape_count(&file->shape) != items * bsv_shape_count(&item) ||
         (bsv_type_is_complex(file->type) && !self->is_complex))
         return refuse_changed(file, error);
+    padded_target padded = {target, self->sizes[index], size_of(&self->item).columns};
+    if (self->is_padded)
+        return bsv_import_file_visit(file, batch_rank, store_padded, &padded, error);
     return self->is_sparse
                ? store_sparse(self, file, target, error)
                : bsv_import_file_visit(file, batch_rank, bsv_import_store, target, error);
@@ -213,7 +282,7 @@ bsv_code bsv_import_write_items(const bsv_import_operand *operand, const bsv_out
         code = bsv_import_file_open(&file, operand->files.names[i], operand->role, operand->text,
                                     error);
         if (code == BSV_SUCCESS)
-            code = store_file(operand, &file, items, &target, error);
+            code = store_file(operand, i, &file, items, &target, error);
         bsv_import_file_close(&file);
         target.first += items;
     }

@@ -2,6 +2,7 @@
  * together, and a second pass writes their items. */
 #pragma once
 
+#include "core/problem.h"
 #include "import/file.h"
 #include "import/import.h"
 #include "io/output.h"
@@ -15,9 +16,11 @@ struct bsv_import_operand {
     const bsv_text_options *text;
     const bsv_import_operand *a; /* for right-hand sides: their matrices, already surveyed */
 
-    bsv_shape batch, item;
-    int file_batch_rank; /* the most batch axes of any file; 0 if each file is one item */
-    int32_t *lengths;    /* each file's length along the first batch axis */
+    bsv_shape batch, item;  /* the second has the most rows and columns of any file */
+    bsv_matrix_size *sizes; /* of the items of each file */
+    bool is_padded;         /* those differ */
+    int file_batch_rank;    /* the most batch axes of any file; 0 if each file is one item */
+    int32_t *lengths;       /* each file's length along the first batch axis */
     bool is_complex, is_double;
     int64_t rows;   /* of one matrix, even if an item is only a list of its values */
     bool is_sparse; /* the operand is a matrix, and all its files are sparse */

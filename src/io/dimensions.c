@@ -12,13 +12,18 @@ bool bsv_is_netcdf_variable(hid_t dataset) {
            H5Aexists_by_name(dataset, "/", "_NCProperties", H5P_DEFAULT) > 0;
 }
 
+bool bsv_lists_word(const char *list, const char *word) {
+    const size_t length = strlen(word);
+    for (const char *at = list; length > 0 && (at = strstr(at, word)); at++)
+        if ((at == list || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+            return true;
+    return false;
+}
+
 /* In the CF conventions, the attribute `coordinates` is a list of names separated by blanks. */
 static bool lists_coordinate(hid_t object, const char *name) {
-    char *list = bsv_hdf5_attribute_text(object, "coordinates"), *rest = NULL;
-    bool is_listed = false;
-    for (char *word = list ? strtok_r(list, " ", &rest) : NULL; word && !is_listed;
-         word = strtok_r(NULL, " ", &rest))
-        is_listed = strcmp(word, name) == 0;
+    char *list = bsv_hdf5_attribute_text(object, "coordinates");
+    const bool is_listed = list && bsv_lists_word(list, name);
     free(list);
     return is_listed;
 }
@@ -47,9 +52,8 @@ bool bsv_is_coordinate(hid_t dataset, const char *name) {
            H5Literate(root, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop_at_lister, (void *)name) > 0;
 }
 
-/* Opens the dimension scale of an axis, or returns a negative number if it has none. The attribute
- * DIMENSION_LIST has a list of references to scales for each axis. */
-static hid_t open_scale(hid_t dataset, int axis) {
+/* The attribute DIMENSION_LIST has a list of references to scales for each axis. */
+hid_t bsv_open_scale(hid_t dataset, int axis) {
     if (H5Aexists(dataset, "DIMENSION_LIST") <= 0)
         return H5I_INVALID_HID;
     BSV_SCOPED const hid_t attribute = H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT);
@@ -67,7 +71,7 @@ static hid_t open_scale(hid_t dataset, int axis) {
 }
 
 bsv_text bsv_dimension_name(hid_t dataset, int axis) {
-    BSV_SCOPED const hid_t scale = open_scale(dataset, axis);
+    BSV_SCOPED const hid_t scale = bsv_open_scale(dataset, axis);
     char path[PATH_MAX] = "";
     bsv_text name = {""};
     if (scale >= 0 && H5Iget_name(scale, path, sizeof path) > 0 && strrchr(path, '/'))
@@ -118,7 +122,7 @@ void bsv_take_dimension_lengths(hid_t dataset, bsv_shape *shape) {
     const int rank = H5Sget_simple_extent_dims(space, NULL, most);
     for (int axis = 0; axis < bsv_min(rank, shape->rank); axis++) {
         BSV_SCOPED const hid_t scale =
-            most[axis] == H5S_UNLIMITED ? open_scale(dataset, axis) : H5I_INVALID_HID;
+            most[axis] == H5S_UNLIMITED ? bsv_open_scale(dataset, axis) : H5I_INVALID_HID;
         if (scale >= 0)
             shape->dims[axis] = bsv_max(shape->dims[axis], longest_use(scale));
     }

@@ -11,9 +11,15 @@ bool bsv_is_netcdf_variable(hid_t dataset);
 /* Whether the dataset is a dimension scale. */
 bool bsv_is_dimension(hid_t dataset);
 
+/* Whether `word` is in a list of words that are separated by blanks. */
+bool bsv_lists_word(const char *list, const char *word);
+
 /* Whether the dataset is a dimension, or a netCDF variable whose `name` is listed in the attribute
  * `coordinates` of the root or of one of the root's members. */
 bool bsv_is_coordinate(hid_t dataset, const char *name);
+
+/* Opens the dimension scale of an axis, or returns a negative number if it has none. */
+hid_t bsv_open_scale(hid_t dataset, int axis);
 
 /* Returns the name of an axis's dimension, without its group, or "" if the axis has none. */
 bsv_text bsv_dimension_name(hid_t dataset, int axis);

@@ -16,7 +16,8 @@
 struct bsv_input {
     bsv_resolver resolver;
     bsv_source sources[BSV_MAX_INPUTS];
-    int64_t *rows; /* what --rows lists */
+    int64_t *rows;                   /* what --rows lists */
+    char marked_sizes[PATH_MAX + 8]; /* the place of the sizes that A is marked to have */
     bsv_problem problem;
     bsv_shape batch;
 };
@@ -45,9 +46,17 @@ static bsv_code open_sources(bsv_input *self, const bsv_input_request *request, 
     return open_source(self, &completed, 1, error);
 }
 
-static bsv_code open_stage_inputs(bsv_input *self, const bsv_input_request *request,
+static bsv_code open_stage_inputs(bsv_input *self, const bsv_input_request *given,
                                   bsv_error *error) {
     bsv_stages *stages = &self->problem.stages;
+    const bsv_source *a = &self->sources[0];
+    bsv_input_request completed = *given, *request = &completed;
+    if (a->is_marked_padded && !given->stages.sizes) {
+        const bool is_beside = strcmp(a->location.file, given->file) == 0;
+        bsv_append(self->marked_sizes, sizeof self->marked_sizes, "%s%s/sizes",
+                   is_beside ? "" : a->location.file, is_beside ? "" : ":");
+        completed.stages.sizes = self->marked_sizes;
+    }
     stages->asked = request->stages;
     stages->coordinates = self->sources[0].sweep.axes;
     for (int i = BSV_FIRST_STAGE_INPUT; i < BSV_MAX_INPUTS; i++)

@@ -194,6 +194,10 @@ static bool populate(hid_t file, const bsv_layout *layout, bsv_extents *extents)
                 !create_dataset(file, layout, dataset, &extents->offset[i]))
                 return false;
         }
+    if (layout->is_padded) {
+        BSV_SCOPED const hid_t a = H5Dopen2(file, "A", H5P_DEFAULT);
+        return attach_text(a, "batchsolve_sizes", "/sizes");
+    }
     if (layout->sparse_shape.rank == 0)
         return true;
     BSV_SCOPED const hid_t group = H5Gopen2(file, "A", H5P_DEFAULT);

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "io/labels.h"
 #include "io/matlab.h"
 #include "io/posix.h"
 #include "io/replacement.h"
@@ -220,7 +221,8 @@ static bsv_code build(bsv_output *output, const bsv_layout *layout, const char *
                       bsv_error *error) {
     if (old)
         BSV_TRY(bsv_inherit_access(output->descriptor, old, S_IRUSR | S_IWUSR, error));
-    if (bsv_layout_write(output->staging, layout, &output->extents, error))
+    if (bsv_layout_write(output->staging, layout, &output->extents, error) ||
+        (layout->labelling && bsv_label_output(output->staging, layout->labelling, error)))
         return bsv_error_prefix(error, "%s", output->final);
     char header[BSV_MATLAB_HEADER_BYTES];
     bsv_matlab_header(header);

@@ -33,7 +33,7 @@ static herr_t stop_at_other_part(hid_t group, const char *name, const H5L_info_t
 static herr_t stop_at_other_member(hid_t root, const char *name, const H5L_info_t *link,
                                    void *unused) {
     (void)link, (void)unused;
-    if (strcmp(name, "sources") == 0)
+    if (strcmp(name, "sources") == 0 || strcmp(name, "sizes") == 0)
         return !bsv_is_by_batchsolve(root);
     if (!is_among(name, (const char *[]){"A", "B", "b", NULL}))
         return 1;

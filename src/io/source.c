@@ -63,6 +63,7 @@ bsv_code bsv_source_open(bsv_source *source, bsv_resolver *resolver,
                        operand == 0, &source->location, &object, error));
     source->uplo = uplo;
     source->is_packed = operand == 0 && request->stages.packed;
+    source->is_marked_padded = H5Aexists(object.id, "batchsolve_sizes") > 0;
     source->is_marked_overlap = H5Aexists(object.id, "batchsolve_overlap") > 0;
     const bsv_code code = H5Iget_type(object.id) == H5I_DATASET
                               ? open_dense(source, resolver, &object, error)

@@ -12,6 +12,7 @@ typedef struct {
     bsv_location location;
     const char *column_major;          /* the program that wrote it by columns, or NULL */
     bool is_marked_overlap;            /* Python's write_input stored it as the B of A v = λ B v */
+    bool is_marked_padded;             /* import or write_input stored /sizes beside it */
     bsv_array array;                   /* the items, or the terms of a sweep */
     bsv_text dimensions[BSV_MAX_RANK]; /* the names of a dense batch's axes, or "" */
     bsv_array weights;                 /* of a sweep: its coefficients or points */

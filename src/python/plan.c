@@ -5,6 +5,7 @@
 #include "python/plan.h"
 
 #include "api/binding.h"
+#include "core/result_axes.h"
 #include "python/dlpack.h"
 
 typedef struct {
@@ -274,6 +275,26 @@ static PyObject *run(PyObject *object, PyObject *unused) {
                          plan->tally.may_have_failed ? Py_True : Py_False);
 }
 
+/* Returns what the axes of each result's items run over, for the arrays that were bound last. */
+static PyObject *axes(PyObject *object, PyObject *unused) {
+    (void)unused;
+    const bsv_plan *plan = ((plan_object *)object)->plan;
+    const bsv_problem *outcome = bsv_plan_outcome(plan);
+    PyObject *found = PyDict_New();
+    for (const bsv_result *each = outcome->results;
+         found && each < outcome->results + outcome->result_count; each++) {
+        const bsv_result_axes own = bsv_axes_of_result(&plan->problem, each);
+        bsv_text names = {""};
+        for (int axis = 0; axis < own.count; axis++)
+            bsv_append(names.text, sizeof names.text, "%s ", bsv_axis_names[own.meanings[axis]]);
+        PyObject *text = PyUnicode_FromString(names.text);
+        if (!text || PyDict_SetItemString(found, each->name, text) < 0)
+            Py_CLEAR(found);
+        Py_XDECREF(text);
+    }
+    return found;
+}
+
 static PyObject *interrupt(PyObject *object, PyObject *unused) {
     (void)unused;
     bsv_plan_interrupt(((plan_object *)object)->plan);
@@ -288,6 +309,7 @@ PyObject *bsv_python_plan_type(void) {
                                     {"bind_pattern", bind_pattern, METH_VARARGS, NULL},
                                     {"bind", bind, METH_VARARGS, NULL},
                                     {"run", run, METH_NOARGS, NULL},
+                                    {"axes", axes, METH_NOARGS, NULL},
                                     {"release", release, METH_NOARGS, NULL},
                                     {"interrupt", interrupt, METH_NOARGS, NULL},
                                     {0}};

@@ -34,6 +34,9 @@ static bsv_code select_items(bsv_run *run, bsv_error *error) {
     run->outcome = bsv_as_summed(&run->problem);
     run->layout =
         bsv_results_layout(&run->outcome, &of_results, bsv_names_matlab_file(run->job->output));
+    run->labelling = (bsv_labelling){run->input, run->items.given};
+    if (!run->layout.for_matlab)
+        run->layout.labelling = &run->labelling;
     return BSV_SUCCESS;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "io/identity.h"
+#include "io/labels.h"
 #include "io/output.h"
 #include "io/record.h"
 #include "run/budget.h"
@@ -26,6 +27,7 @@ typedef struct {
     bsv_analysis analysis; /* of a sparse problem's pattern */
     bsv_range items;       /* the selected items of the input's flattened batch */
     bsv_layout layout;
+    bsv_labelling labelling;
     bsv_output output;
     bsv_error output_refusal; /* in a dry run, why a real run could not create the output */
     bsv_placement placement;

@@ -173,7 +173,8 @@ BSV_ANYWHERE bsv_neighbours bsv_neighbours_at(const bsv_group_job *job, int64_t 
 }
 
 /* Returns vᴴM v for the eigenvector `at.column`, or vᴴv if M has no data. */
-BSV_ANYWHERE double bsv_quadratic_form(const bsv_group_job *job, const bsv_items *m, bsv_position at) {
+BSV_ANYWHERE double bsv_quadratic_form(const bsv_group_job *job, const bsv_items *m,
+                                       bsv_position at) {
     double sum = 0;
     for (int64_t i = 0; i < job->n; i++) {
         const bsv_number own = bsv_load(&job->vectors, at.item, i, at.column);

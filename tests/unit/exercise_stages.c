@@ -13,7 +13,7 @@
 enum { SKIPPED = 77, TERMS = 9, N = 3, MOST_NUMBERS = 4096 };
 
 /* Where A comes from. */
-typedef enum { LATTICE, COEFFICIENTS, SPARSE } source;
+typedef enum { LATTICE, COEFFICIENTS, SPARSE, STORED } source;
 
 typedef struct {
     const char *operation, *options, *result;
@@ -28,6 +28,7 @@ static const job jobs[] = {
     {"inv", "grid=5x7 scale=0.5 shift=1j diagonal mean-over=0", "inverse_diagonal_mean", LATTICE},
     {"solve", "gram=rows shift=1 assume=spd quadratic", "quadratic", COEFFICIENTS},
     {"solve", "shift=9 rows=2,0", "x", SPARSE},
+    {"lstsq", "rss sum-over=all", "rss_sum", STORED},
 };
 
 /* The term 8 − t of the model is the adjoint of the term t. */
@@ -46,9 +47,22 @@ static void make_model(void) {
     }
 }
 
+/* Binds fits with a mask, sizes and row weights. */
+static bsv_code bind_fits(bsv_plan *plan, bsv_error *error) {
+    static const uint8_t mask[TERMS] = {1, 0, 1, 1, 0, 1};
+    static const int32_t sizes[TERMS][2] = {{3, 2}, {0}, {2, 1}, {3, 2}, {0}, {3, 1}};
+    static const float weights[N] = {1, 2, 3};
+    BSV_TRY(bsv_plan_bind(plan, "mask", mask, BSV_UINT8, 1, (int64_t[]){TERMS}, NULL, error));
+    BSV_TRY(bsv_plan_bind(plan, "sizes", sizes, BSV_INT32, 2, (int64_t[]){TERMS, 2}, NULL, error));
+    BSV_TRY(bsv_plan_bind(plan, "row-weights", weights, BSV_FLOAT32, 1, (int64_t[]){N}, NULL, error));
+    return bsv_plan_bind(plan, "A", basis, BSV_COMPLEX128, 3, (int64_t[]){TERMS, N, N}, NULL, error);
+}
+
 static bsv_code bind_inputs(bsv_plan *plan, const job *task, bsv_error *error) {
-    if (strcmp(task->operation, "solve") == 0)
+    if (task->source != LATTICE)
         BSV_TRY(bsv_plan_bind(plan, "b", basis, BSV_COMPLEX128, 1, (int64_t[]){N}, NULL, error));
+    if (task->source == STORED)
+        return bind_fits(plan, error);
     if (task->source == SPARSE) {
         BSV_TRY(bsv_plan_bind_pattern(plan, N, N, (int32_t[]){0, 2, 3, 4}, (int32_t[]){0, 2, 1, 0},
                                       error));

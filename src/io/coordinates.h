@@ -1,0 +1,15 @@
+/* Writes the dimensions and coordinates of an output, as netCDF-4 stores them. */
+#pragma once
+
+#include "io/hdf5_support.h"
+
+/* Creates the dataset `name` in `file` with the numbers or strings of `source`, and with its
+ * attributes, such as its units. Returns it, or a negative number on failure. */
+hid_t bsv_copy_coordinate(hid_t source, hid_t file, const char *name);
+
+/* Returns whether a dimension scale has `length` coordinates, and is not just a dimension. */
+bool bsv_has_coordinates(hid_t scale, int64_t length);
+
+/* Creates a dimension scale that has no coordinates. Returns it, or a negative number on failure.
+ */
+hid_t bsv_create_bare_dimension(hid_t file, const char *name, int64_t length);
