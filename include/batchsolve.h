@@ -170,8 +170,8 @@ BSV_API bsv_code bsv_plan_create(bsv_plan **plan, const char *operation, const c
  * complex only if A is. Their batch axes broadcast as in NumPy. With a sum, a mean or a histogram,
  * the results have only the batch axes that remain, and "edges" has none.
  *
- * The same holds for "row-weights" of lstsq, and for "mask" and "sizes", which may also be integers.
- * With one of the last two, a plan cannot be enqueued. */
+ * The same holds for "row-weights" of lstsq, and for "mask" and "sizes", which may also be
+ * integers. With one of the last two, a plan cannot be enqueued. */
 BSV_API bsv_code bsv_plan_bind(bsv_plan *plan, const char *name, const void *data, bsv_type type,
                                int rank, const int64_t *shape, const int64_t *strides,
                                bsv_error *error);

@@ -237,7 +237,7 @@ def test_files_that_do_not_go_together(folder):
     save("three", "1 2 3")
     save("doubt", "1,5\n2,5\n")
     for flags, words in [
-        (["--a", "a", "three"], ["three has shape (1, 3)", "(2, 2) of a"]),
+        (["--a", "a", "a", "--b", "a", "doubt", "--decimal", "comma"], ["doubt has shape (2, 1)"]),
         (["--a", "a", "--b", "three"], ["three has 3 numbers", "2 rows"]),
         (["--a", "a", "a", "a", "--b", "a", "a"], ["(3,)", "(2,)"]),
         (["--a", "a", "--b", "doubt"], ["doubt: line 1", "--decimal"]),

@@ -262,3 +262,9 @@ def test_verify_finds_what_does_not_go_with_the_mask_and_the_sizes(folder, flags
         else:
             source["mask"][int(change == "unmasked")] = change == "unmasked"
     assert run("verify", "in.h5", "out.h5").returncode == 3
+
+
+def test_a_boolean_mask_is_not_taken_for_the_only_matrix(folder):
+    write("in.h5", tensors=np.tile(np.eye(3), (2, 2, 1, 1)), inside=np.eye(2, dtype=bool))
+    assert run("eigh", "in.h5", "out.h5", "--mask", "/inside").returncode == 0
+    assert read("out.h5")[0]["status"].tolist() == [[0, SKIPPED], [SKIPPED, 0]]

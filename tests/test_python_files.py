@@ -73,7 +73,7 @@ def test_bad_input_leaves_an_old_file_alone(folder):
         batchsolve.Sweep(np.ones((2, 3, 3)), [1, 2, 3]),
     ]:
         with pytest.raises(ValueError, match="shape"):
-            batchsolve.write_input("in.h5", bad)
+            batchsolve.write_input("in.h5", bad, force=True)
     assert os.listdir() == ["in.h5"]
     assert (folder / "in.h5").read_text() == "old"
     batchsolve.write_input("in.h5", np.eye(2), force=True)

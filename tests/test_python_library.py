@@ -264,7 +264,7 @@ def test_an_empty_batch():
 @pytest.mark.parametrize(
     ("a", "options", "error", "words"),
     [
-        (np.ones(3), {}, ValueError, r"expected \(..., m, n\)"),
+        (np.ones(3), {}, ValueError, r"found shape \(3,\).*last two axes"),
         (np.ones((2, 3)), {}, ValueError, r"\(2, 3\); eigh expects square"),
         (np.eye(2), {"uplo": "L"}, ValueError, "expected lower.upper"),
         (np.ones((0, 0)), {}, ValueError, "n of at least 1"),

@@ -61,7 +61,7 @@ def as_read(path, name, *flags):
 
 # Each file, and how many of its arrays have numbers that we read.
 PUBLIC_FILES = {
-    "anndata/anndata_known.h5ad": 7,
+    "anndata/anndata_known.h5ad": 9,
     "h5sparse/h5sparse_known.h5": 3,
     "h5sparse/obsmat_sparse_pycsc_i64i32f64.h5": 4,
     "h5sparse/obsmat_sparse_pycsr.h5": 4,

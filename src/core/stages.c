@@ -36,7 +36,8 @@ static bool needs_all_pairs(const bsv_problem *problem) {
 bool bsv_changes_shapes(const bsv_problem *problem) {
     const bsv_stage_options *asked = &problem->stages.asked;
     return asked->gram || needs_all_pairs(problem) || asked->rows || asked->diagonal ||
-           asked->quadratic || asked->packed || asked->rss || problem->options.b_items || bsv_mentions_sums(problem);
+           asked->quadratic || asked->packed || asked->rss || problem->options.b_items ||
+           bsv_mentions_sums(problem);
 }
 
 static bool asks_for_stages(const bsv_problem *problem) {

@@ -89,8 +89,8 @@ bsv_code bsv_workspace_use_own(bsv_gpu_solver *solver, bsv_error *error) {
 
 bsv_code bsv_workspace_measure(bsv_gpu_solver *solver, int64_t count, int64_t *bytes,
                                bsv_error *error) {
-    const int64_t limit =
-        limit_for(solver, bsv_clamp(solver->resources.gpu_memory, LEAST_LENT_LIMIT, MOST_LENT_LIMIT));
+    const int64_t limit = limit_for(
+        solver, bsv_clamp(solver->resources.gpu_memory, LEAST_LENT_LIMIT, MOST_LENT_LIMIT));
     for (int64_t capacity = bsv_min(count, solver->context->max_items);;
          capacity = bsv_ceil_div(capacity, 2)) {
         bsv_arena needed = {0};

@@ -95,6 +95,7 @@ bsv_code bsv_element_of(hid_t stored, const bsv_type *wanted, bsv_element *eleme
         element->memory_type = H5Tcomplex_create(is_double ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT);
 #endif
     } else if (is_real(stored) || is_boolean(stored)) {
+        element->is_boolean = is_boolean(stored);
         element->type = type_to_read(wanted, false, needs_double(stored));
         element->memory_type = bsv_hdf5_type(element->type, NULL, NULL);
     } else {

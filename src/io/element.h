@@ -7,7 +7,8 @@
 typedef struct {
     bsv_type type;     /* the narrowest type that holds the values; double for integers */
     hid_t memory_type; /* `type` as an HDF5 datatype, for H5Dread */
-    bool is_native;    /* the stored bytes need no conversion */
+    bool is_boolean;
+    bool is_native; /* the stored bytes need no conversion */
 } bsv_element;
 
 /* Fills `*element` for the datatype `stored`, and refuses one that is not a real or complex number.

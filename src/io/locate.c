@@ -57,7 +57,7 @@ static object_kind kind_of(hid_t file, const char *name) {
     if (bsv_hdf5_shape(space, &shape, &refusal))
         return shape.rank < 2 ? OTHER_ARRAY : MATRIX;
     shape.rank -= !bsv_type_is_complex(element.type) && bsv_holds_pairs(object, &shape);
-    if (shape.rank < 2)
+    if (shape.rank < 2 || element.is_boolean) /* which is more likely a mask */
         return OTHER_ARRAY;
     return shape.rank == 2 && (shape.dims[0] == 1 || shape.dims[1] == 1) ? ROW_OR_COLUMN : MATRIX;
 }

@@ -54,8 +54,10 @@ static bsv_code bind_fits(bsv_plan *plan, bsv_error *error) {
     static const float weights[N] = {1, 2, 3};
     BSV_TRY(bsv_plan_bind(plan, "mask", mask, BSV_UINT8, 1, (int64_t[]){TERMS}, NULL, error));
     BSV_TRY(bsv_plan_bind(plan, "sizes", sizes, BSV_INT32, 2, (int64_t[]){TERMS, 2}, NULL, error));
-    BSV_TRY(bsv_plan_bind(plan, "row-weights", weights, BSV_FLOAT32, 1, (int64_t[]){N}, NULL, error));
-    return bsv_plan_bind(plan, "A", basis, BSV_COMPLEX128, 3, (int64_t[]){TERMS, N, N}, NULL, error);
+    BSV_TRY(
+        bsv_plan_bind(plan, "row-weights", weights, BSV_FLOAT32, 1, (int64_t[]){N}, NULL, error));
+    return bsv_plan_bind(plan, "A", basis, BSV_COMPLEX128, 3, (int64_t[]){TERMS, N, N}, NULL,
+                         error);
 }
 
 static bsv_code bind_inputs(bsv_plan *plan, const job *task, bsv_error *error) {
