@@ -109,7 +109,7 @@ def likelihoods() -> None:
 
 
 def groups(to_device: Callable[[Any], Any], count: int, **options: Any) -> None:
-    """The time with 90% of the items masked, and with different sizes, as shares of their baselines."""
+    """The time with a mask, and with different sizes, as shares of their baselines."""
     random = np.random.default_rng(0)
 
     def definite(items: int, n: int) -> Any:

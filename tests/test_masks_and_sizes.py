@@ -70,7 +70,7 @@ def test_a_mask_broadcasts_over_sweeps_sparse_items_and_shared_operands(call):
     assert_near(found[:, mask > 0], np.linalg.eigvalsh(on_grid(model(), 3, 5)[0][:, mask > 0]))
     dense = np.triu(random((5, 4, 4))) + np.tril(np.ones((4, 4)), -3) + 9 * np.eye(4)
     pattern = scipy.sparse.csr_array(dense[0])
-    data = dense[:, *pattern.nonzero()] * np.where(mask, 1, np.inf)[:, None]
+    data = dense[(..., *pattern.nonzero())] * np.where(mask, 1, np.inf)[:, None]
     found = call("solve", Csr(pattern.indptr, pattern.indices, data), np.ones(4), mask=mask)["x"]
     assert_near(found[mask > 0], np.linalg.inv(dense[mask > 0]).sum(axis=-1))
     b = random((5, 4, 1))

@@ -14,7 +14,7 @@ every_packing = pytest.mark.parametrize("packed", ["lower-by-rows", "upper-by-ro
 
 
 def pack(a, packed):
-    return a[..., *(np.tril_indices if "lower" in packed else np.triu_indices)(a.shape[-1])]
+    return a[(..., *(np.tril_indices if "lower" in packed else np.triu_indices)(a.shape[-1]))]
 
 
 @every_way
@@ -96,7 +96,7 @@ def test_weighted_fits_of_sweeps_and_by_sparse_qr(call):
     coefficients, b, weights = random((4, 2), seed=2), random(7), abs(random((4, 7)))
     a = np.tensordot(coefficients, terms, 1)
     pattern = scipy.sparse.csr_array(terms[0])
-    sparse = Csr(pattern.indptr, pattern.indices, a[:, *pattern.nonzero()], shape=(7, 3))
+    sparse = Csr(pattern.indptr, pattern.indices, a[(..., *pattern.nonzero())], shape=(7, 3))
     for given in (sparse, Sweep(terms, coefficients)):
         for options in ({"row_weights": weights}, {}):
             x, rss = weighted_fit(a, b[:, None], options.get("row_weights", np.ones(7)))

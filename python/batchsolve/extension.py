@@ -19,6 +19,9 @@ class NativePlan(Protocol):
     def inputs(self) -> dict[str, bool]:
         """Returns the name of each input, and whether it is optional."""
 
+    def axes(self) -> dict[str, str]:
+        """Returns what the axes of each result's items run over, as words, after `bind`."""
+
     def bind_pattern(self, m: int, n: int, indptr: bytes, indices: bytes, /) -> None:
         """Makes A sparse. The two lists are in int32."""
 

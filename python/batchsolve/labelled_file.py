@@ -39,7 +39,7 @@ def as_dataset(
     by_columns: bool,
     attributes: Mapping[str, Any],
 ) -> Any:
-    """`arrays` have their matrices by rows. If the file has no dimensions, the axes are numbered."""
+    """`arrays` have their matrices by rows. Axes without dimensions are numbered."""
     import xarray
 
     variables = {}

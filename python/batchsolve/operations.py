@@ -5,7 +5,8 @@ With `wait=False`, a call on arrays in GPU memory returns as soon as its work is
 Every operation can build its matrices with `gram`, `scale`, `shift` and `offset`, keep only the
 `diagonal` of a square result, and give sums with `mean_over` or `sum_over`, `weights` and
 `skip_failed`. It can leave out items by a `mask`, take leading blocks of different `sizes` or with
-`ragged=True` lists, and read `packed` triangles. A DataArray gives DataArrays. An option that names a dataset for the program takes an array here.
+`ragged=True` lists, and read `packed` triangles. A DataArray gives DataArrays. An option that
+names a dataset for the program takes an array here.
 """
 
 from typing import Any

@@ -31,19 +31,19 @@ int64_t bsv_grouper_item_bytes(const bsv_problem *problem);
 
 /* Sorts the items of a batch that lies at `site`. If the batch has statuses and the grouper does
  * not check, every item becomes skipped, with NaN in all its results. */
-bsv_code bsv_grouper_start(bsv_grouper *grouper, const bsv_site *site, const bsv_batch *batch,
+bsv_code bsv_grouper_start(bsv_grouper *self, const bsv_site *site, const bsv_batch *batch,
                            bsv_error *error);
 
 /* Refuses a size of that batch that cannot be solved, and sets `refused`. */
-bsv_code bsv_grouper_check_sizes(bsv_grouper *grouper, bsv_error *error);
+bsv_code bsv_grouper_check_sizes(bsv_grouper *self, bsv_error *error);
 
 /* Sets `group` and `picked` to the next items. After the last, `picked` has a count of 0. */
-bsv_code bsv_grouper_pick(bsv_grouper *grouper, bsv_error *error);
+bsv_code bsv_grouper_pick(bsv_grouper *self, bsv_error *error);
 
 /* Queues the return of the outcome of `picked` to the batch. */
-bsv_code bsv_grouper_put_back(const bsv_grouper *grouper, bsv_error *error);
+bsv_code bsv_grouper_put_back(const bsv_grouper *self, bsv_error *error);
 
 /* Returns the bytes that a grouper holds. */
-int64_t bsv_grouper_held_bytes(const bsv_grouper *grouper);
+int64_t bsv_grouper_held_bytes(const bsv_grouper *self);
 
-void bsv_grouper_free(bsv_grouper *grouper);
+void bsv_grouper_free(bsv_grouper *self);

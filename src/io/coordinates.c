@@ -51,31 +51,36 @@ static bool is_copied(const char *name) {
     return strncmp(name, "_Netcdf4", strlen("_Netcdf4")) != 0;
 }
 
+static bool pass_attribute(hid_t from, const contents *held, hid_t target, const char *name) {
+    BSV_SCOPED const hid_t to =
+        H5Acreate2(target, name, held->type, held->space, H5P_DEFAULT, H5P_DEFAULT);
+    return H5Aread(from, held->type, held->values) >= 0 &&
+           H5Awrite(to, held->type, held->values) >= 0;
+}
+
 static herr_t copy_attribute(hid_t source, const char *name, const H5A_info_t *info, void *target) {
     (void)info;
     if (!is_copied(name))
         return 0;
     BSV_SCOPED const hid_t from = H5Aopen(source, name, H5P_DEFAULT);
-    __attribute__((cleanup(release))) const contents held =
-        make_room(H5Aget_type(from), H5Aget_space(from));
-    if (held.values && H5Tdetect_class(held.type, H5T_REFERENCE) > 0)
-        return 0;
-    if (!held.values || H5Aread(from, held.type, held.values) < 0)
-        return -1;
-    BSV_SCOPED const hid_t to =
-        H5Acreate2(*(const hid_t *)target, name, held.type, held.space, H5P_DEFAULT, H5P_DEFAULT);
-    return H5Awrite(to, held.type, held.values);
+    const contents held = make_room(H5Aget_type(from), H5Aget_space(from));
+    const bool is_done = held.values && (H5Tdetect_class(held.type, H5T_REFERENCE) > 0 ||
+                                         pass_attribute(from, &held, *(const hid_t *)target, name));
+    release(&held);
+    return is_done ? 0 : -1;
 }
 
 hid_t bsv_copy_coordinate(hid_t source, hid_t file, const char *name) {
-    __attribute__((cleanup(release))) const contents held =
-        make_room(H5Dget_type(source), H5Dget_space(source));
-    if (!held.values || H5Dread(source, held.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, held.values) < 0)
-        return H5I_INVALID_HID;
+    const contents held = make_room(H5Dget_type(source), H5Dget_space(source));
     hid_t copy =
         H5Dcreate2(file, name, held.type, held.space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    if (copy >= 0 && H5Dwrite(copy, held.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, held.values) >= 0 &&
-        H5Aiterate2(source, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, copy_attribute, &copy) >= 0)
+    const bool is_done =
+        held.values &&
+        H5Dread(source, held.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, held.values) >= 0 &&
+        H5Dwrite(copy, held.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, held.values) >= 0 &&
+        H5Aiterate2(source, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, copy_attribute, &copy) >= 0;
+    release(&held);
+    if (is_done)
         return copy;
     bsv_hdf5_release(&copy);
     return H5I_INVALID_HID;

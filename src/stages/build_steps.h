@@ -271,7 +271,7 @@ BSV_ANYWHERE void bsv_catch_underflow_step(const bsv_build_job *job, bsv_positio
             bsv_size(bsv_weigh(&recipe->roots, at.item, entry.row,
                                bsv_load_source(recipe, &recipe->source, at.item, entry))) > 0;
     }
-    for (int64_t k = 0; k < job->data_length; k++)
+    for (int64_t k = 0; job->data.data && k < job->data_length; k++)
         was_nonzero |= bsv_size(bsv_load(&job->data, at.item, line.index, k)) > 0;
     for (int64_t k = line.first; was_nonzero && k < line.stop; k++) {
         const bsv_entry entry = bsv_entry_of(recipe, line, k);
