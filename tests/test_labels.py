@@ -1,12 +1,14 @@
 """Dimension names and coordinates, from netCDF and HDF5 files and from DataArrays."""
 
+import itertools
+
 import batchsolve
 import h5py
 import numpy as np
 import pytest
 import xarray
 from matrices import definite
-from program import needs_library, run, write
+from program import assert_refused, needs_library, run, write
 from staged import assert_near, random
 
 every_engine = pytest.mark.parametrize("engine", ["netcdf4", "h5netcdf"])
@@ -180,3 +182,60 @@ def test_what_cannot_be_matched_is_refused():
         batchsolve.svd(given["A"].values, mean_over="time")
     with pytest.raises(ValueError, match="b_items"):
         batchsolve.lstsq(given["A"].values[0, 0], given["b"])
+
+
+def square_system():
+    a = xarray.DataArray(random((3, 3, 3)) + 5 * np.eye(3), {"i": [1, 2, 3]}, ("s", "i", "j"))
+    return a, xarray.DataArray(random((3, 3, 3), seed=1), dims=("s", "i", "k"))
+
+
+def test_b_items_alone_names_the_rows_of_x_after_the_columns_of_a(folder):
+    a, b = square_system()
+    xarray.Dataset({"A": a, "b": b}).to_netcdf("in.nc")
+    assert solved("solve", "in.nc", "out.nc", "--b-items", "matrices")["x"].dims == ("s", "j", "k")
+
+
+@needs_library
+def test_the_dimensions_of_a_matrix_are_matched_by_name_too():
+    a, b = square_system()
+    assert batchsolve.solve(a, b).x.dims == ("s", "j", "k")
+    for order in itertools.permutations("sij"):
+        found = batchsolve.inv(a, offset=b.rename(k="j").transpose(*order)).inverse
+        assert_near(found.values, np.linalg.inv(a.values + b.values))
+    h, overlap = (xarray.DataArray(x, dims=("i", "j")) for x in definite(2, 3, "complex128"))
+    expected = batchsolve.eigh(h.values, overlap.values, project=b.values[0])
+    found = batchsolve.eigh(h, overlap.T, project=b[0].T)
+    assert found.projections.dims == ("k", "mode")
+    assert np.array_equal(found.projections, expected.projections)
+    assert batchsolve.eigh(h.rename(i="mode")).eigenvectors.dims == ("mode", "mode_2")
+
+
+@needs_library
+def test_a_dimension_of_b_that_another_input_has_is_the_batchs():
+    design = xarray.DataArray(random((5, 2)), dims=("t", "p"))
+    y = xarray.DataArray(random((5, 4)), dims=("t", "voxel"))
+    assert batchsolve.lstsq(design, y).x.dims == ("p", "voxel")
+    expected = batchsolve.lstsq(design, y.T, row_weights=y.T**2).x
+    xarray.testing.assert_equal(batchsolve.lstsq(design, y, row_weights=y**2).x, expected)
+    assert batchsolve.lstsq(design, y, mask=y[0] > 0).x.dims == ("voxel", "p")
+    assert batchsolve.lstsq(design, y, mean_over="voxel").x_mean.dims == ("p",)
+
+
+def test_the_program_refuses_axes_that_it_would_mismatch(folder):
+    a, b = square_system()
+    a = a.assign_coords(s=[-10, 0, 10])
+    xarray.Dataset({"A": a, "turned": b.rename(k="j").transpose("s", "j", "i")}).to_netcdf("in.nc")
+    xarray.Dataset({"mask": ("s", [1, 0, 0])}, {"s": [10, 0, -10]}).to_netcdf("mask.nc")
+    job = ["inv", "in.nc", "out.nc"]
+    assert_refused(run(*job, "--offset", "/turned"), "/turned", "dimension j", "columns")
+    assert_refused(run(*job, "--mask", "mask.nc:/mask"), "coordinates of s in another order")
+
+
+def test_a_coordinate_that_cannot_be_read_is_left_out_with_a_warning(folder):
+    with h5py.File("in.h5", "w") as file:
+        file["A"] = np.tile(np.eye(2), (500, 1, 1))
+        file.create_dataset("t", data=np.zeros(500), compression="lzf").make_scale()
+        file["A"].dims[0].attach_scale(file["t"])
+    done = run("inv", "in.h5", "out.h5")
+    assert (done.returncode, "lacks the coordinates t" in done.stderr) == (0, True)
+    assert xarray.load_dataset("out.h5")["status"].dims == ("t",)

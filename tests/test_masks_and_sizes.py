@@ -268,3 +268,41 @@ def test_a_boolean_mask_is_not_taken_for_the_only_matrix(folder):
     write("in.h5", tensors=np.tile(np.eye(3), (2, 2, 1, 1)), inside=np.eye(2, dtype=bool))
     assert run("eigh", "in.h5", "out.h5", "--mask", "/inside").returncode == 0
     assert read("out.h5")[0]["status"].tolist() == [[0, SKIPPED], [SKIPPED, 0]]
+
+
+@every_way
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_sizes_in_single_precision_and_a_mask_of_nan(call, operation):
+    """Through the program, this also shows that `verify` takes the limits of that precision."""
+    a, b = operands_of(operation, 3, 4, "float32")
+    options = {"subset": (-2, None)} if operation in ("eigh", "svd") else {}
+    mask, sizes = np.array([1, np.nan, -1]), np.array([3, 0, 4])
+    found = call(operation.split()[0], a, b, sizes=sizes, mask=mask, **options)
+    assert found["status"].tolist() == [0, SKIPPED, 0]
+
+
+@every_way
+def test_pairs_of_sizes_go_with_the_stored_a_when_a_shift_adds_an_axis(call):
+    a, pairs = np.tile(np.diag([1.0, 2, 3]), (3, 1, 1)), np.array([[1, 1], [3, 3], [2, 2]])
+    found = call("slogdet", a, sizes=pairs, shift=np.array([[0.0], [1]]))["logabsdet"]
+    assert_near(np.exp(found), np.array([[1.0, 6, 2], [2, 24, 6]]))
+    with pytest.raises(ValueError, match="could be a size for each item"):
+        call("slogdet", a[:2], sizes=pairs[:2], shift=np.array([[0.0], [1]]))
+
+
+def test_the_sizes_of_a_ragged_file_are_always_pairs(folder):
+    arrays = {"z": np.array([[0], [10]]), "w": [np.ones(4), np.ones(2)]}
+    a = [np.diag([1.0, 2, 3, 4]), np.diag([5.0, 6])]
+    batchsolve.write_input("in.h5", a, arrays=arrays, ragged=True)
+    assert run("eigh", "in.h5", "out.h5", "--shift", "/z").returncode == 0
+    assert np.nan_to_num(read("out.h5")[0]["eigenvalues"][1]).tolist() == [
+        [11, 12, 13, 14],
+        [15, 16, 0, 0],
+    ]
+
+
+@every_way
+def test_the_padding_of_a_packed_list_may_be_nan(call):
+    lists = np.array([[2, 1, 3, np.nan, np.nan, np.nan], [1, 0, 1, 0, 0, 1]])
+    found = call("svd", lists, packed="lower-by-rows", sizes=np.array([2, 3]), offset=np.eye(3))
+    assert_near(found["S"][0, :2], np.linalg.eigvalsh([[3, 1], [1, 4]])[::-1])

@@ -130,6 +130,11 @@ def test_blocks_are_joined_and_few_are_held(folder):
     assert np.isnan(x[-2]).all()
 
 
+def test_streams_of_different_lengths_are_refused(folder):
+    with pytest.raises(ValueError, match="'A': 3, 'b': 1"):
+        write_input("in.h5", iter([np.eye(2)[None]] * 3), iter([np.ones((1, 2))]))
+
+
 def test_a_large_dataset_is_copied_in_slices(folder):
     with h5py.File("source.h5", "w") as file:
         source = file.create_dataset("A", (2, 700_000, 4, 4), "float32", fillvalue=3, chunks=True)

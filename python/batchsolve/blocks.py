@@ -72,3 +72,5 @@ def write_streams(file: h5py.File, streams: Mapping[str, Iterator[Any]]) -> None
                 _append(file, name, block)
     for name in streams.keys() - file.keys():
         raise ValueError(f"{name} gave no block")
+    if len(set((lengths := {name: len(file[name]) for name in streams}).values())) > 1:
+        raise ValueError(f"the blocks add up to different numbers of items: {lengths}")

@@ -84,6 +84,9 @@ def _padded(inputs: dict[str, Any]) -> dict[str, Any]:
         name: pad_like(name, inputs[name], sizes, name == "B")
         for name in inputs.keys() & {"b", "B"}
     }
+    for name in inputs.keys() - {"A", "B", "b"}:
+        if isinstance(inputs[name], list | tuple) and inputs[name] and np.ndim(inputs[name][0]) > 0:
+            others[name] = pad_like(name, inputs[name], sizes, False)
     return inputs | others | {"A": a, "sizes": sizes}
 
 

@@ -19,12 +19,14 @@ def is_labelled(a: Any, b: Any, options: Options) -> bool:
     return "xarray" in sys.modules and any(map(_is_labelled, [a, b, *options.arrays.values()]))
 
 
-def _item_dimensions_of_b(a: Any, b: Any, rows: Hashable, options: Options) -> tuple[Hashable, ...]:
+def _item_dimensions_of_b(
+    b: Any, rows: Hashable, of_batch: set[Hashable], options: Options
+) -> tuple[Hashable, ...]:
     """The rows of b are the dimension that it shares with those of A. Its columns, if it has any,
-    follow that and are no batch axis of A."""
+    follow that, and are not among the dimensions that are known to be the batch's."""
     if said := options.value_of("b-items"):
-        return tuple(b.dims[-1 if said == "vectors" else -2 :])
-    of_batch = a.dims[: -1 if options.value_of("packed") else -2] if _is_labelled(a) else ()
+        last = tuple(b.dims[-1 if said == "vectors" else -2 :])
+        return _by_name(b, last, rows)
     if rows in b.dims:
         is_matrix = b.dims[-2:-1] == (rows,) and b.dims[-1] not in of_batch
         return tuple(b.dims[-2:]) if is_matrix else (rows,)
@@ -37,6 +39,20 @@ def _item_dimensions_of_b(a: Any, b: Any, rows: Hashable, options: Options) -> t
     )
 
 
+def _by_name(
+    array: Any, last: tuple[Hashable, ...], rows: Hashable, columns: Hashable = None
+) -> tuple[Hashable, ...]:
+    """Returns the dimensions of an item. They are the `last` ones, except that any that are named as
+    the `rows` or `columns` of A take those roles."""
+    named = [name if name in array.dims else None for name in (rows, columns)][: len(last)]
+    if rows == columns:
+        named[1:] = [None] * len(named[1:])
+    if not any(named) or len(set(array.dims)) < array.ndim:
+        return last
+    others = [name for name in array.dims if name not in named]
+    return tuple(name or others.pop() for name in named)
+
+
 class Labelled:
     """The plain form of one call. Arrays without names broadcast against the last batch axes."""
 
@@ -44,7 +60,7 @@ class Labelled:
         given = {**options.arrays, "b": b, "a": a}
         self._named = {name: each for name, each in given.items() if _is_labelled(each)}
         self._gram = options.value_of("gram")
-        self._items = self._item_dimensions(a, b, options, b_is_matrix)
+        self._items = self._item_dimensions(b, options, b_is_matrix)
         self._batch = self._batch_dimensions()
         try:
             sys.modules["xarray"].align(*self._named.values(), join="exact", copy=False)
@@ -68,7 +84,7 @@ class Labelled:
             self.options = self.options.adding(f"{option}={','.join(numbers)}")
 
     def _item_dimensions(
-        self, a: Any, b: Any, options: Options, b_is_matrix: bool
+        self, b: Any, options: Options, b_is_matrix: bool
     ) -> dict[str, tuple[Hashable, ...]]:
         ranks = {**_ITEM_AXES, "a": 1 if options.value_of("packed") else 2, "b": 2}
         items = {
@@ -76,9 +92,17 @@ class Labelled:
             for name, each in self._named.items()
         }
         self._items = items
-        rows = self._matrix_dimensions().get("row")
+        rows, columns = map(self._matrix_dimensions().get, ("row", "column"))
+        for name in items.keys() & {"offset", "project", *["b"] * b_is_matrix}:
+            own_columns = None if name == "project" else columns
+            items[name] = _by_name(self._named[name], items[name], rows, own_columns)
         if "b" in items and not b_is_matrix:
-            items["b"] = _item_dimensions_of_b(a, b, rows, options)
+            of_batch: set[Hashable] = set(options.named_axes[1] if options.named_axes else ())
+            for name, each in self._named.items():
+                of_batch |= set() if name == "b" else {*each.dims} - {*items[name]} - {rows}
+            if "row-weights" in items and rows in self._named["row-weights"].dims:
+                of_batch |= set(self._named["row-weights"].dims) - {rows}
+            items["b"] = _item_dimensions_of_b(b, rows, of_batch, options)
         if "row-weights" in items:
             for name in (rows, *items.get("b", ())[:1]):
                 if name in self._named["row-weights"].dims:
@@ -112,8 +136,9 @@ class Labelled:
         needs_all = name == "sizes" or (b_is_matrix and name in "ab" and "b" in self._named)
         first = 0 if needs_all else min(map(self._batch.index, own), default=len(self._batch))
         order = [array.dims.index(each) for each in self._batch if each in own]
-        # A matrix may have one dimension twice, so the axes of an item are found by their places.
-        rest = [axis for axis in range(array.ndim) if axis not in order]
+        rest = [array.dims.index(each) for each in item]
+        if len(set(rest)) < len(rest):  # a matrix has one dimension twice
+            rest = [axis for axis in range(array.ndim) if axis not in order]
         spread = (slice(None) if each in own else None for each in self._batch[first:])
         return array.data.transpose((*order, *rest))[(*spread, ...)]
 
@@ -140,13 +165,18 @@ class Labelled:
             for array in self._named.values()
             for name, each in array.coords.items()
         }
-        if "rows" in results:
-            coordinates["rows"] = sys.modules["xarray"].Variable("rows", results["rows"])
+        taken = {*coordinates, *(name for each in self._named.values() for name in each.dims)}
+        for meaning in {each for own in axes.values() for each in own} - names.keys():
+            names[meaning] = f"{meaning}_2" if meaning in taken else meaning
+        if "rows" in names:
+            coordinates[names["rows"]] = sys.modules["xarray"].Variable(
+                names["rows"], results["rows"]
+            )
         restored = {}
         for name in [*axes, *results.keys() & {"status", "residual"}]:
             dimensions = [] if axes.get(name) == ["edges"] else batch.copy()
             for meaning in axes.get(name, []):
-                own = names.get(meaning, meaning)
+                own = names[meaning]
                 dimensions.append(f"{own}_2" if own in dimensions else own)
             fitting = {
                 key: each for key, each in coordinates.items() if set(each.dims) <= set(dimensions)

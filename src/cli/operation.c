@@ -18,6 +18,12 @@ static bsv_code prepare_and_run(bsv_invocation *invocation, bsv_run *run, bsv_er
         if (prints && !job->quiet)
             bsv_report_start(run);
         BSV_TRY(bsv_run_execute(run, error));
+        if (prints && *run->labelling.omitted.text)
+            fprintf(
+                stderr,
+                "batchsolve: warning: the output lacks the coordinates %s, which HDF5 could not "
+                "copy; they may need a filter's plugin, or have an attribute above 64 KiB\n",
+                run->labelling.omitted.text);
     }
     if (!job->dry_run && (bsv_run_pending_items(run) > 0 || bsv_tally_failures(&run->tally) > 0 ||
                           run->failed_sums > 0))

@@ -1,6 +1,7 @@
 #include "core/groups.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "core/stages.h"
@@ -27,7 +28,7 @@ static double number_of(const bsv_problem *problem, const bsv_batch *batch, int 
 
 bool bsv_is_masked(const bsv_problem *problem, const bsv_batch *batch, int64_t item) {
     return problem->operands[BSV_MASK].is_given &&
-           number_of(problem, batch, BSV_MASK, item, 0) == 0;
+           !(fabs(number_of(problem, batch, BSV_MASK, item, 0)) > 0);
 }
 
 /* The loop has no branch on the mask, which a processor could not predict. */

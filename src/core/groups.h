@@ -5,7 +5,8 @@
 
 #include "core/problem.h"
 
-/* For a batch whose mask and sizes are in host memory, returns whether an item is masked. */
+/* For a batch whose mask and sizes are in host memory, returns whether an item is masked, by 0 or
+ * NaN. */
 bool bsv_is_masked(const bsv_problem *problem, const bsv_batch *batch, int64_t item);
 
 /* For such a batch, writes the indices of the other items to `items`, and returns their number. */

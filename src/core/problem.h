@@ -119,12 +119,13 @@ typedef struct {
     int64_t sums, terms; /* the number of sums, and of terms in each */
 } bsv_summation;
 
-/* The stages of a problem. The caller of bsv_staged_problem_define sets the first four members. */
+/* The stages of a problem. The caller of bsv_staged_problem_define sets the first five members. */
 typedef struct {
     bsv_stage_options asked;
     const int64_t *rows; /* what --rows lists; it must outlive the problem */
     int64_t row_count;
-    int coordinates; /* of a point, if A is a sweep with a lattice */
+    int coordinates;     /* of a point, if A is a sweep with a lattice */
+    bool has_size_pairs; /* the sizes are known to be rows and columns */
 
     bool groups, builds, keeps, sums; /* which stages there are */
     int64_t packed_size; /* with --packed, the n of the matrix whose triangle is stored */

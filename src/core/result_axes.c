@@ -29,10 +29,6 @@ static bsv_result_axes axes_as_kept(const bsv_problem *problem, const bsv_result
     const int rank = result->shape.rank;
     const bool is_given = problem->operands[BSV_PROJECT].is_given;
     switch (result->derivation) {
-    case BSV_BY_METHOD:
-        return axes_by_method(problem, bsv_has_stages(problem)
-                                           ? &problem->stages.solved.results[result->source]
-                                           : result);
     case BSV_AS_QUADRATIC:
     case BSV_AS_RSS:
         return (bsv_result_axes){rank, {BSV_ALONG_SIDES}};
@@ -47,10 +43,8 @@ static bsv_result_axes axes_as_kept(const bsv_problem *problem, const bsv_result
     default:
         break;
     }
-    const bsv_result *source = &problem->stages.solved.results[result->source];
-    bsv_result_axes axes = axes_by_method(problem, source);
-    axes.count = rank;
-    if (source->has_rows && problem->stages.rows)
+    bsv_result_axes axes = axes_by_method(problem, result);
+    if (result->has_rows && problem->stages.rows)
         axes.meanings[0] = BSV_ALONG_CHOSEN_ROWS;
     return axes;
 }

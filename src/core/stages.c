@@ -207,7 +207,12 @@ static bsv_code check_building(const bsv_problem *problem, const bsv_shape *stor
     return BSV_SUCCESS;
 }
 
-/* Sizes with one axis more than the batch are pairs of rows and columns. */
+static bool broadcasts_to(const bsv_shape *own, const bsv_shape *batch) {
+    bsv_shape both = *batch;
+    return bsv_shape_broadcast(&both, own) && bsv_shape_equal(&both, batch);
+}
+
+/* Sizes are pairs of rows and columns if they have one axis more than the batch, or than A's. */
 static bsv_code define_grouping(bsv_problem *problem, const bsv_shape *stored,
                                 const bsv_shape *batch, bsv_error *error) {
     for (int i = BSV_MASK; i <= BSV_SIZES; i++)
@@ -215,8 +220,20 @@ static bsv_code define_grouping(bsv_problem *problem, const bsv_shape *stored,
             return BSV_FAIL(error, BSV_INVALID, "%s is complex; expected real numbers",
                             bsv_stage_input_name(i));
     const bsv_shape *shape = &stored[BSV_SIZES];
-    if (bsv_has_padding(problem) && shape->rank == batch->rank + 1 && shape->dims[batch->rank] == 2)
-        define_input(&problem->operands[BSV_SIZES], 1, shape);
+    if (!bsv_has_padding(problem) || shape->rank < 1 || shape->dims[shape->rank - 1] != 2)
+        return BSV_SUCCESS;
+    const bsv_shape *of_a = &problem->operands[0].batch;
+    const bsv_shape leading = bsv_shape_leading(shape, shape->rank - 1);
+    const bool are_known = problem->stages.has_size_pairs || leading.rank == batch->rank;
+    if (!are_known && !(leading.rank == of_a->rank && broadcasts_to(&leading, of_a)))
+        return BSV_SUCCESS;
+    if (!are_known && broadcasts_to(shape, batch))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "sizes has shape %s, which could be a size for each item of the batch %s, "
+                        "or rows and columns for each matrix of A; store pairs of rows and columns "
+                        "after all %d axes of the batch",
+                        bsv_shape_text(shape).text, bsv_shape_text(batch).text, batch->rank);
+    define_input(&problem->operands[BSV_SIZES], 1, shape);
     return BSV_SUCCESS;
 }
 
@@ -224,10 +241,7 @@ static bsv_code define_grouping(bsv_problem *problem, const bsv_shape *stored,
 static bsv_code check_later_inputs(const bsv_problem *problem, const bsv_shape *stored,
                                    const bsv_shape *batch, bsv_error *error) {
     for (int i = BSV_PROJECT; i < BSV_MAX_INPUTS; i++) {
-        bsv_shape both = *batch;
-        if (problem->operands[i].is_given &&
-            !(bsv_shape_broadcast(&both, &problem->operands[i].batch) &&
-              bsv_shape_equal(&both, batch)))
+        if (problem->operands[i].is_given && !broadcasts_to(&problem->operands[i].batch, batch))
             return BSV_FAIL(error, BSV_INVALID,
                             "%s has shape %s, which does not broadcast to the batch's %s; axes are "
                             "matched from the last, and one of length 1 is shared%s",

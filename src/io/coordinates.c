@@ -82,8 +82,33 @@ hid_t bsv_copy_coordinate(hid_t source, hid_t file, const char *name) {
     release(&held);
     if (is_done)
         return copy;
+    if (copy >= 0) /* if this fails too, so does the next use of the name */
+        (void)H5Ldelete(file, name, H5P_DEFAULT);
     bsv_hdf5_release(&copy);
     return H5I_INVALID_HID;
+}
+
+static int compare_numbers(const void *left, const void *right) {
+    const double one = *(const double *)left, other = *(const double *)right;
+    return (one > other) - (one < other);
+}
+
+bool bsv_are_permuted(hid_t one, hid_t other) {
+    BSV_SCOPED const hid_t space = H5Dget_space(one);
+    const int64_t count = H5Sget_simple_extent_npoints(space);
+    if (count < 2 || !bsv_has_coordinates(one, count) || !bsv_has_coordinates(other, count))
+        return false;
+    const size_t bytes = (size_t)count * sizeof(double);
+    double *both = calloc(2, bytes);
+    bool are_so =
+        both && H5Dread(one, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, both) >= 0 &&
+        H5Dread(other, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, both + count) >= 0 &&
+        memcmp(both, both + count, bytes) != 0;
+    for (int half = 0; are_so && half < 2; half++)
+        qsort(both + half * count, (size_t)count, sizeof *both, compare_numbers);
+    are_so = are_so && memcmp(both, both + count, bytes) == 0;
+    free(both);
+    return are_so;
 }
 
 bool bsv_has_coordinates(hid_t scale, int64_t length) {

@@ -4,8 +4,12 @@
 #include "io/hdf5_support.h"
 
 /* Creates the dataset `name` in `file` with the numbers or strings of `source`, and with its
- * attributes, such as its units. Returns it, or a negative number on failure. */
+ * attributes, such as its units. Returns it. If that fails, it leaves no dataset, and returns a
+ * negative number. */
 hid_t bsv_copy_coordinate(hid_t source, hid_t file, const char *name);
+
+/* Returns whether two scales hold the same numbers in different orders. */
+bool bsv_are_permuted(hid_t one, hid_t other);
 
 /* Returns whether a dimension scale has `length` coordinates, and is not just a dimension. */
 bool bsv_has_coordinates(hid_t scale, int64_t length);

@@ -66,6 +66,9 @@ static bsv_code open_stage_inputs(bsv_input *self, const bsv_input_request *give
     if (request->stages.rows)
         BSV_TRY(bsv_read_rows(&self->resolver, request, &self->rows, &stages->row_count, error));
     stages->rows = self->rows;
+    const bsv_location *sizes = &self->sources[BSV_SIZES].location;
+    stages->has_size_pairs = a->is_marked_padded && strcmp(sizes->path, "/sizes") == 0 &&
+                             strcmp(sizes->file, a->location.file) == 0;
     return BSV_SUCCESS;
 }
 

@@ -29,6 +29,7 @@ enum { MOST_DIMENSIONS = BSV_MAX_RANK + 2 * BSV_AXIS_MEANINGS };
 typedef struct {
     const bsv_problem *problem;
     hid_t inputs[BSV_MAX_INPUTS], file;
+    bsv_text *omitted;
     int batch_rank;
     dimension dimensions[MOST_DIMENSIONS]; /* for each meaning two, and then those of the batch */
     /* The names of the other coordinates that were met in the input, and of their copies. */
@@ -139,14 +140,23 @@ static bsv_text free_name(const labeller *self, const char *wanted) {
     return name;
 }
 
+/* Returns a copy of a coordinate, or notes that it has none and returns a negative number. */
+static hid_t copy_or_omit(const labeller *self, hid_t source, const char *name) {
+    const hid_t copy = bsv_copy_coordinate(source, self->file, name);
+    if (copy < 0)
+        bsv_append(self->omitted->text, sizeof self->omitted->text, "%s%s",
+                   *self->omitted->text ? ", " : "", name);
+    return copy;
+}
+
 static bool create_scale(const labeller *self, dimension *own, int64_t length) {
     const bsv_text name = free_name(self, own->name.text);
     BSV_SCOPED const hid_t source =
         own->from.dataset ? bsv_open_scale(own->from.dataset, own->from.axis) : H5I_INVALID_HID;
-    if (source < 0 || !bsv_has_coordinates(source, length))
-        return (own->scale = bsv_create_bare_dimension(self->file, name.text, length)) >= 0;
-    own->scale = bsv_copy_coordinate(source, self->file, name.text);
-    return own->scale >= 0 && H5DSset_scale(own->scale, name.text) >= 0;
+    if (source >= 0 && bsv_has_coordinates(source, length) &&
+        (own->scale = copy_or_omit(self, source, name.text)) >= 0)
+        return H5DSset_scale(own->scale, name.text) >= 0;
+    return (own->scale = bsv_create_bare_dimension(self->file, name.text, length)) >= 0;
 }
 
 /* Makes the output's dataset of that meaning's name the scale of that meaning, if there is one. */
@@ -218,8 +228,10 @@ static bool copy_auxiliary(labeller *self, hid_t group, const char *name) {
     if (rank < 0 || bsv_is_dimension(source))
         return true;
     const bsv_text own = free_name(self, name);
-    BSV_SCOPED const hid_t copy = bsv_copy_coordinate(source, self->file, own.text);
-    bool is_copied = copy >= 0;
+    BSV_SCOPED const hid_t copy = copy_or_omit(self, source, own.text);
+    if (copy < 0)
+        return true;
+    bool is_copied = true;
     for (int axis = 0; is_copied && axis < rank; axis++)
         is_copied = H5DSattach_scale(copy, scales[axis], (unsigned)axis) >= 0;
     bsv_append(self->auxiliaries, sizeof self->auxiliaries, "%s%s", *self->auxiliaries ? " " : "",
@@ -276,9 +288,9 @@ static bsv_code write_labels(labeller *self, const char *file, bsv_error *error)
     return code;
 }
 
-bsv_code bsv_label_output(const char *file, const bsv_labelling *labelling, bsv_error *error) {
+bsv_code bsv_label_output(const char *file, bsv_labelling *labelling, bsv_error *error) {
     const bsv_input *input = labelling->input;
-    labeller self = {.problem = bsv_input_problem(input)};
+    labeller self = {bsv_input_problem(input), .omitted = &labelling->omitted};
     for (BSV_EACH_INPUT(i, self.problem))
         self.inputs[i] = open_items(input, i);
     name_batch_axes(&self, bsv_input_batch_shape(input), labelling->is_flattened);
@@ -290,4 +302,43 @@ bsv_code bsv_label_output(const char *file, const bsv_labelling *labelling, bsv_
     for (int i = 0; i < BSV_MAX_INPUTS; i++)
         bsv_hdf5_release(&self.inputs[i]);
     return code;
+}
+
+/* Returns the name of a dimension whose coordinates two datasets have in different orders, or "".
+ */
+static bsv_text permuted_dimension(hid_t one, int one_rank, hid_t other, int other_rank) {
+    for (int axis = 0; axis < one_rank; axis++) {
+        const bsv_text name = bsv_dimension_name(one, axis);
+        for (int of_other = 0; *name.text && of_other < other_rank; of_other++) {
+            if (strcmp(name.text, bsv_dimension_name(other, of_other).text) != 0)
+                continue;
+            BSV_SCOPED const hid_t first = bsv_open_scale(one, axis),
+                                   second = bsv_open_scale(other, of_other);
+            if (bsv_are_permuted(first, second))
+                return name;
+        }
+    }
+    return (bsv_text){""};
+}
+
+bsv_code bsv_refuse_permuted_axes(const bsv_input *input, bsv_error *error) {
+    for (BSV_EACH_INPUT(i, bsv_input_problem(input)))
+        for (int before = 0; before < i;
+             before = bsv_next_input(bsv_input_problem(input), before)) {
+            const bsv_operand_source one = bsv_input_source(input, before),
+                                     other = bsv_input_source(input, i);
+            if (strcmp(one.file, other.file) ==
+                0) /* where a dimension has one list of coordinates */
+                continue;
+            BSV_SCOPED const hid_t first = open_items(input, before), second = open_items(input, i);
+            const bsv_text name = first && second ? permuted_dimension(first, one.shape.rank,
+                                                                       second, other.shape.rank)
+                                                  : (bsv_text){""};
+            if (*name.text)
+                return BSV_FAIL(error, BSV_INVALID,
+                                "%s: %s has the coordinates of %s in another order than %s: %s; "
+                                "axes are matched by position, so sort one of them",
+                                other.file, other.path, name.text, one.file, one.path);
+        }
+    return BSV_SUCCESS;
 }

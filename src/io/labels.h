@@ -8,7 +8,11 @@
 typedef struct bsv_labelling {
     const bsv_input *input;
     bool is_flattened; /* the output has one batch axis, which is none of the input's */
+    bsv_text omitted;  /* receives the names of the coordinates that could not be copied */
 } bsv_labelling;
 
 /* Adds the labels to the output `file`, whose datasets exist. Nothing in the file moves. */
-bsv_code bsv_label_output(const char *file, const bsv_labelling *labelling, bsv_error *error);
+bsv_code bsv_label_output(const char *file, bsv_labelling *labelling, bsv_error *error);
+
+/* Refuses an input of which two arrays have the coordinates of a dimension in different orders. */
+bsv_code bsv_refuse_permuted_axes(const bsv_input *input, bsv_error *error);

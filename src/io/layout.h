@@ -45,7 +45,7 @@ typedef struct {
     bsv_shape sparse_shape; /* the attribute `shape` of the group A; no axes if A is dense */
     bool for_matlab;        /* the file is a MATLAB v7.3 file */
     bool is_padded;         /* the dataset A gets the mark that /sizes goes with it */
-    const struct bsv_labelling *labelling; /* for an output whose axes may have names, or NULL */
+    struct bsv_labelling *labelling; /* for an output whose axes may have names, or NULL */
     int attribute_count;
     const bsv_attribute *attributes;
 } bsv_layout;

@@ -27,8 +27,47 @@ bsv_code bsv_stage_source_open(bsv_source *source, bsv_resolver *resolver,
     return BSV_SUCCESS;
 }
 
+/* Returns the dimension of the rows or the columns of the matrix that is solved, or "". */
+static const char *matrix_dimension(const bsv_source *a, const bsv_problem *problem,
+                                    bool of_columns) {
+    const bsv_gram gram = problem->stages.asked.gram;
+    const int first = problem->operands[0].batch.rank;
+    if (gram)
+        of_columns = gram == BSV_GRAM_COLUMNS;
+    return problem->stages.asked.packed
+               ? ""
+               : a->dimensions[first + (of_columns != problem->options.column_major)].text;
+}
+
+/* Refuses an input that has a dimension of A's matrix, but not as its own rows or columns. */
+static bsv_code refuse_turned(const bsv_source *source, const bsv_source *a,
+                              const bsv_problem *problem, int input, bsv_error *error) {
+    const bsv_operand *own = &problem->operands[input];
+    const char *rows = matrix_dimension(a, problem, false),
+               *columns = matrix_dimension(a, problem, true);
+    const int rank = source->array.shape.rank;
+    const int of_rows = own->column_major ? rank - 1 : own->batch.rank;
+    for (int axis = 0; own->is_given && input != BSV_SIZES && axis < rank; axis++) {
+        const char *name = source->dimensions[axis].text;
+        const bool is_rows = *name && strcmp(name, rows) == 0,
+                   is_columns = *name && strcmp(name, columns) == 0;
+        const bool is_in_place = axis >= own->batch.rank &&
+                                 (axis == of_rows ? is_rows || input == BSV_PROJECT : is_columns);
+        if (is_in_place || !(is_rows || is_columns))
+            continue;
+        bsv_error_set(
+            error, BSV_INVALID,
+            "its dimension %s is that of the %s of %s, and has another place here; store "
+            "it with the batch's dimensions first, and then those of a matrix as A has them",
+            name, is_rows ? "rows" : "columns", a->location.path);
+        return bsv_source_blame(source, error);
+    }
+    return BSV_SUCCESS;
+}
+
 bsv_code bsv_refuse_misplaced_axes(const bsv_source *source, const bsv_source *a,
                                    const bsv_problem *problem, int input, bsv_error *error) {
+    BSV_TRY(refuse_turned(source, a, problem, input, error));
     const int rank = problem->operands[input].batch.rank, a_rank = problem->operands[0].batch.rank;
     for (int axis = 0; axis < rank; axis++) {
         const char *name = source->dimensions[axis].text;

@@ -62,6 +62,8 @@ static bsv_code create_like(const bsv_run *run, const bsv_record *record, const 
                             bsv_attribute *attributes, bsv_output *folded, bsv_error *error) {
     bsv_layout layout = run->layout;
     layout.attributes = attributes;
+    if (layout.labelling)
+        *layout.labelling->omitted.text = '\0';
     attributes[layout.attribute_count++] = (bsv_attribute){"tally", .text = tally};
     for (int i = 0; i < record->count; i++) {
         bsv_attribute each = record->attributes[i];

@@ -10,6 +10,8 @@
 #include "run/json.h"
 
 static json_t *range_json(bsv_range range) {
+    if (range.stop == BSV_TO_END)
+        return json_sprintf("%lld:", (long long)range.start);
     return json_pack("[II]", (json_int_t)range.start, (json_int_t)range.stop);
 }
 

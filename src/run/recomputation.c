@@ -157,11 +157,30 @@ static bsv_code prepare(recomputer *self, int threads, bsv_error *error) {
     return make_engines(self, threads, error);
 }
 
+/* Returns the largest finite number in the first `count` items of an input, or 1 without it. */
+static double largest_of_input(const recomputer *self, int input, int64_t count) {
+    const bsv_operand *own = &self->problem.operands[input];
+    const bsv_items given = bsv_input_items(&self->problem, &self->inputs, input);
+    const bsv_items numbers = bsv_packed_items(given.data, given.type, 1, 1, false);
+    double largest = given.data ? 0 : 1;
+    for (int64_t at = 0; given.data && at < bsv_distinct(&given, count) * own->elements; at++) {
+        const double size = bsv_size(bsv_load(&numbers, at, 0, 0));
+        largest = isfinite(size) ? fmax(size, largest) : largest;
+    }
+    return largest;
+}
+
 static void note_sizes(recomputer *self, const attempt *way, bsv_batch items, int64_t count) {
+    const bsv_problem *problem = &self->problem;
     items.count = count;
-    for (int i = 0; way == self->attempts && !self->is_repeatable && i < self->problem.result_count;
-         i++)
-        self->largest[i] = fmax(self->largest[i], bsv_largest_of_result(&self->problem, &items, i));
+    for (int i = 0; way == self->attempts && !self->is_repeatable && i < problem->result_count;
+         i++) {
+        double size = bsv_largest_of_result(problem, &items, i);
+        if (problem->results[i].derivation == BSV_AS_RSS) /* which an exact fit has only noise in */
+            size = pow(largest_of_input(self, 1, count), 2) *
+                   largest_of_input(self, BSV_ROW_WEIGHTS, count);
+        self->largest[i] = fmax(self->largest[i], size);
+    }
 }
 
 /* Adds what the values of the last box that are within rounding of an edge put into their bins. */

@@ -34,7 +34,7 @@ static bsv_code select_items(bsv_run *run, bsv_error *error) {
     run->outcome = bsv_as_summed(&run->problem);
     run->layout =
         bsv_results_layout(&run->outcome, &of_results, bsv_names_matlab_file(run->job->output));
-    run->labelling = (bsv_labelling){run->input, run->items.given};
+    run->labelling = (bsv_labelling){run->input, .is_flattened = run->items.given};
     if (!run->layout.for_matlab)
         run->layout.labelling = &run->labelling;
     return BSV_SUCCESS;
@@ -68,7 +68,10 @@ static bsv_code find_work(bsv_run *run, bsv_error *error) {
         BSV_TRY(bsv_input_identify(run->input, run->items, &run->identity, error));
         BSV_TRY(bsv_resume_examine(run, error));
     }
-    if (run->found != BSV_FOUND_NOTHING || run->problem.stages.sums)
+    if (run->found != BSV_FOUND_NOTHING)
+        return BSV_SUCCESS;
+    BSV_TRY(bsv_refuse_permuted_axes(run->input, error));
+    if (run->problem.stages.sums)
         return BSV_SUCCESS;
     return bsv_pending_add(&run->pending, (bsv_block){0, bsv_run_items(run)}, error);
 }

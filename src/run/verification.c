@@ -103,11 +103,27 @@ static void compare_with_mask(const bsv_problem *problem, const bsv_batch *batch
     }
 }
 
+/* Gives the group the limits that its size has in the precision of the output. */
+static bsv_code take_limits_of_output(verifier *self, bsv_error *error) {
+    bsv_grouper *grouper = &self->grouper;
+    bsv_problem whole = self->problem, group;
+    whole.type = bsv_type_of(bsv_type_is_complex(whole.type),
+                             self->job->input.precision == BSV_PRECISION_DOUBLE);
+    BSV_TRY(bsv_define_group(&whole, &grouper->described, grouper->order[grouper->next], &group,
+                             error));
+    grouper->group.options.tolerance = group.options.tolerance;
+    grouper->group.options.rcond = group.options.rcond;
+    self->problem.options.tolerance =
+        fmax(self->problem.options.tolerance, group.options.tolerance);
+    return BSV_SUCCESS;
+}
+
 static bsv_code check_groups(verifier *self, const bsv_batch *batch, bsv_error *error) {
     bsv_grouper *grouper = &self->grouper;
     BSV_TRY(bsv_grouper_start(grouper, &(bsv_site){.threads = 1}, batch, error));
     BSV_TRY(bsv_grouper_pick(grouper, error));
     while (grouper->picked.count > 0) {
+        BSV_TRY(take_limits_of_output(self, error));
         bsv_cpu_solver_destroy(self->solver);
         BSV_TRY(bsv_cpu_solver_create(&grouper->group, self->job->operation->verifier,
                                       self->threads, &self->solver, error));

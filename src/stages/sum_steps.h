@@ -353,7 +353,7 @@ BSV_ANYWHERE void bsv_fold_step(const bsv_sum_job *job, bsv_position at) {
 typedef struct {
     double *totals;
     int64_t width;
-    bool is_mean, skips_failed, is_masked;
+    bool is_mean, skips_failed, is_masked, has_marks;
     uint8_t *status;
     double weight_epsilon;                 /* of the type of the weights */
     int64_t first_infinite, stop_infinite; /* the entries of a record that may be infinite */
@@ -391,7 +391,8 @@ BSV_ANYWHERE bool bsv_has_value(const bsv_finish_job *job, const double *record,
 BSV_ANYWHERE void bsv_judge_sum_step(const bsv_finish_job *job, bsv_position at) {
     double *record = job->totals + at.item * job->width;
     const double divisor = job->is_mean ? record[BSV_RECORD_WEIGHT] : 1;
-    const bool is_finite = bsv_has_value(job, record, divisor);
+    const bool is_finite = bsv_has_value(job, record, divisor) &&
+                           !(job->has_marks && job->is_masked && record[BSV_RECORD_COUNT] == 0);
     const bool has_failed = record[BSV_RECORD_STATUS] != BSV_OK;
     job->status[at.item] = (uint8_t)record[BSV_RECORD_STATUS];
     if (!has_failed && !is_finite)

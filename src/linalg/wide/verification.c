@@ -40,6 +40,21 @@ int64_t TYPED(bsv_verifier_bytes)(const bsv_problem *problem, int variant) {
     return arena.used;
 }
 
+/* A packed list may be that of a larger matrix, of which A is the leading block. */
+static double largest_stored(const bsv_problem *problem, const scalar *a) {
+    const bsv_stages *stages = &problem->stages;
+    if (!stages->asked.packed)
+        return largest_of(a, problem->operands[0].elements);
+    double largest = 0;
+    for (int64_t i = 0; i < problem->operands[0].rows; i++)
+        for (int64_t j = 0; j <= i; j++)
+            largest =
+                worse(largest,
+                      largest_part(
+                          a[bsv_place_in_list(stages->asked.packed, stages->packed_size, i, j)]));
+    return largest;
+}
+
 /* Returns the size of the first term of the built A, which is its source times the scale. `size` is
  * that of the terms of a sweep, or 0. A stored source needs a size only if other terms may cancel
  * it. */
@@ -47,7 +62,7 @@ static double size_once_built(const bsv_problem *problem, const bsv_batch *item,
     const bsv_stage_options *asked = &problem->stages.asked;
     const bsv_operand *a = &problem->operands[0];
     if (!a->sweep && bsv_adds_to_a(problem) && bsv_triangle_read(problem, 0) == BSV_UPLO_BOTH)
-        size = largest_of(item->operands[0], a->elements);
+        size = largest_stored(problem, item->operands[0]);
     if (asked->gram)
         size *= size * (double)(asked->gram == BSV_GRAM_ROWS ? a->columns : a->rows);
     const bsv_factor scale = {
