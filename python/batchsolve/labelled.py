@@ -42,7 +42,7 @@ def _item_dimensions_of_b(
 def _by_name(
     array: Any, last: tuple[Hashable, ...], rows: Hashable, columns: Hashable = None
 ) -> tuple[Hashable, ...]:
-    """Returns the dimensions of an item. They are the `last` ones, except that any that are named as
+    """Returns the dimensions of an item. They are the `last` ones, except that those named as
     the `rows` or `columns` of A take those roles."""
     named = [name if name in array.dims else None for name in (rows, columns)][: len(last)]
     if rows == columns:
