@@ -104,9 +104,9 @@ class Labelled:
                 of_batch |= set(self._named["row-weights"].dims) - {rows}
             items["b"] = _item_dimensions_of_b(b, rows, of_batch, options)
         if "row-weights" in items:
-            for name in (rows, *items.get("b", ())[:1]):
-                if name in self._named["row-weights"].dims:
-                    items["row-weights"] = (name,)
+            for dimension in (rows, *items.get("b", ())[:1]):
+                if dimension in self._named["row-weights"].dims:
+                    items["row-weights"] = (dimension,)
         if "sizes" in items:
             others = {
                 name for each in self._named if each != "sizes" for name in self._named[each].dims
