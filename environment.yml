@@ -11,11 +11,17 @@ dependencies:
   - cmake
   - make
   - openmpi=5
-  - hdf5=2
+  - hdf5>=1.14
   - openblas
   - suitesparse
   - jansson
   - yaml
+  - zlib
+  - libzip
+  # libmatio holds HDF5 below version 2. To read HDF5 2's own complex type instead of MATLAB's files
+  # before v7.3, put hdf5=2 in its place.
+  - libmatio
+  - liblzf
   # CUDA 12 runs on any driver from 525. Leave these out to build for CPUs alone.
   - cuda-version=12.6
   - cuda-nvcc

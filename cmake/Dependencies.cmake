@@ -23,7 +23,7 @@ endmacro()
 
 # For libraries that have no find module of CMake's own.
 macro(bsv_find_library target what conda_package debian_package)
-  cmake_parse_arguments(WANTED "" "HEADER" "NAMES;SUFFIXES" ${ARGN})
+  cmake_parse_arguments(WANTED "" "HEADER;OPTIONAL_FOR" "NAMES;SUFFIXES" ${ARGN})
   find_library(BSV_${target}_LIBRARY NAMES ${WANTED_NAMES} NAMES_PER_DIR)
   find_path(BSV_${target}_INCLUDE_DIR ${WANTED_HEADER} PATH_SUFFIXES ${WANTED_SUFFIXES})
   if(BSV_${target}_INCLUDE_DIR AND BSV_${target}_LIBRARY)
@@ -31,6 +31,9 @@ macro(bsv_find_library target what conda_package debian_package)
     set_target_properties(dep::${target} PROPERTIES
       IMPORTED_LOCATION ${BSV_${target}_LIBRARY}
       INTERFACE_INCLUDE_DIRECTORIES ${BSV_${target}_INCLUDE_DIR})
+  elseif(WANTED_OPTIONAL_FOR)
+    message(STATUS "batchsolve: ${what} was not found, so ${WANTED_OPTIONAL_FOR} will be refused "
+                   "(conda-forge: ${conda_package}; Debian: ${debian_package})")
   else()
     bsv_missing("${what} (${WANTED_HEADER} and its library)" ${conda_package} ${debian_package})
   endif()
@@ -67,6 +70,12 @@ if(BSV_WITH_PROGRAM)
 
   bsv_find_library(jansson Jansson jansson libjansson-dev HEADER jansson.h NAMES jansson)
   bsv_find_library(yaml libyaml yaml libyaml-dev HEADER yaml.h NAMES yaml)
+  bsv_find_library(zlib zlib zlib zlib1g-dev HEADER zlib.h NAMES z)
+  bsv_find_library(zip libzip libzip libzip-dev HEADER zip.h NAMES zip OPTIONAL_FOR "NumPy's .npz")
+  bsv_find_library(matio matio libmatio libmatio-dev HEADER matio.h NAMES matio
+                   OPTIONAL_FOR "MATLAB's files before v7.3")
+  bsv_find_library(lzf liblzf liblzf liblzf-dev HEADER lzf.h NAMES lzf SUFFIXES liblzf
+                   OPTIONAL_FOR "HDF5's LZF filter")
 endif()
 
 # The program does without Python. A sanitized extension could not be loaded by a plain Python.

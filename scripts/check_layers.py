@@ -30,8 +30,9 @@ LAYERS = {
     "module": ["cuda", "ops in common"],
     "api": ["ops"],
     "python": ["api"],
-    "io": ["core"],
-    "import": ["io", "text"],
+    "formats": ["text"],
+    "io": ["core", "formats"],
+    "import": ["io"],
     "run": ["api", "io"],
     "cli": ["run", "import"],
 }

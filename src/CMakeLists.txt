@@ -99,13 +99,24 @@ set_target_properties(batchsolve_library PROPERTIES OUTPUT_NAME batchsolve EXPOR
   VERSION ${PROJECT_VERSION} SOVERSION 0)
 add_library(batchsolve::batchsolve ALIAS batchsolve_library)
 
+# Links a layer with an optional library, and tells its code by BSV_WITH_<NAME> whether there is one.
+function(bsv_use_if_found layer name)
+  string(TOUPPER ${name} upper)
+  target_compile_definitions(${layer} PRIVATE BSV_WITH_${upper}=$<TARGET_EXISTS:dep::${name}>)
+  target_link_libraries(${layer} PRIVATE $<TARGET_NAME_IF_EXISTS:dep::${name}>)
+endfunction()
+
+bsv_add_layer(text PUBLIC bsv_base PRIVATE Iconv::Iconv)
+bsv_add_layer(formats PUBLIC bsv_text PRIVATE dep::zlib)
+bsv_use_if_found(bsv_formats zip)
+bsv_use_if_found(bsv_formats matio)
 # The headers of a parallel HDF5 include MPI's.
-bsv_add_layer(io PUBLIC bsv_core
+bsv_add_layer(io PUBLIC bsv_core bsv_formats
               PRIVATE hdf5::hdf5_hl HDF5::HDF5 dep::jansson $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
+bsv_use_if_found(bsv_io lzf)
 bsv_add_layer(run PUBLIC bsv_api bsv_io dep::jansson PRIVATE MPI::MPI_C)
 target_compile_definitions(bsv_run PRIVATE BSV_OPEN_MPI_SYSCONFDIR="${BSV_OPEN_MPI_SYSCONFDIR}")
-bsv_add_layer(text PUBLIC bsv_base PRIVATE Iconv::Iconv)
-bsv_add_layer(import PUBLIC bsv_io bsv_text)
+bsv_add_layer(import PUBLIC bsv_io)
 bsv_add_layer(cli PUBLIC bsv_run bsv_import PRIVATE dep::yaml)
 
 add_executable(batchsolve cli/main.c)

@@ -58,7 +58,7 @@ static bsv_code run_import(bsv_invocation *invocation, bsv_error *error) {
 
 const bsv_command bsv_import_command = {
     .name = "import",
-    .summary = "turn text, Matrix Market, .npy or Wannier90 files into an input file",
+    .summary = "turn text, Matrix Market, NumPy, MATLAB or Wannier90 files into an input",
     .arguments = "OUTPUT",
     .argument_count = 1,
     .examples =

@@ -30,8 +30,9 @@ static const bsv_option program_options[] = {
     {"seed", "N", "the same seed gives the same matrices (default: 0)", AT(generate.seed),
      &bsv_integer_value, .maximum = INT64_MAX, .scope = BSV_FOR_GENERATE},
 
-    {"a", "FILE...", "the matrices: one item a file, or .npy files of batches", AT(import.a),
-     &bsv_files_value, .scope = BSV_FOR_IMPORT},
+    {"a", "FILE...",
+     "the matrices: a text for each, or batches in .npy, .npz or .mat; FILE:NAME picks one",
+     AT(import.a), &bsv_files_value, .scope = BSV_FOR_IMPORT},
     {"indptr", "FILE", "of a CSR matrix: where each row starts, from 0 or 1", AT(import.indptr),
      &bsv_text_value, .scope = BSV_FOR_IMPORT},
     {"indices", "FILE", "its columns", AT(import.indices), &bsv_text_value,
@@ -60,6 +61,8 @@ static const bsv_option program_options[] = {
      .scope = BSV_FOR_IMPORT},
     {"file-order", NULL, "take numbered files as they are listed, or with 2 before 10",
      AT(import.file_order), &bsv_choice_value, .choices = file_orders, .scope = BSV_FOR_IMPORT},
+    {"memory", "SIZE", "the most for a file that must be held whole (default: half of the node's)",
+     AT(import.memory), &bsv_bytes_value, .scope = BSV_FOR_IMPORT},
     {"item", "K", "print the numbers of this item of the flattened batch", AT(item),
      &bsv_integer_value, .maximum = INT64_MAX, .scope = BSV_FOR_INSPECT},
 
@@ -139,6 +142,7 @@ bsv_code bsv_option_set(const bsv_option *option, const char *value, bsv_setting
     settings->job.input.order = settings->job.solver.order;
     settings->job.input.grid = settings->job.solver.grid;
     settings->job.input.stages = settings->job.solver.stages;
+    settings->job.input.memory = settings->job.memory;
     settings->given[index] = true;
     return BSV_SUCCESS;
 }

@@ -1,31 +1,18 @@
 #include "import/file.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/system.h"
-#include "io/binary_numbers.h"
-#include "io/foreign.h"
-#include "io/posix.h"
+#include "formats/open.h"
+#include "formats/text_file.h"
+#include "io/convert.h"
 #include "text/table_parse.h"
 
 #define BLOCK_BYTES (16 * BSV_MIB)
-
-/* O_NONBLOCK, because opening a pipe would wait for its writer. */
-static bsv_code open_regular(const char *name, int *descriptor, int64_t *bytes, bsv_error *error) {
-    struct stat status;
-    *descriptor = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (*descriptor < 0 || fstat(*descriptor, &status) != 0)
-        return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot open %s", name);
-    *bytes = status.st_size;
-    return S_ISREG(status.st_mode)
-               ? BSV_SUCCESS
-               : BSV_FAIL(error, BSV_INVALID, "%s is %s; expected a file", name,
-                          S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
-}
 
 static bsv_code check_fits(const char *name, int64_t bytes, bsv_error *error) {
     if (bytes > bsv_host_memory() / 2)
@@ -35,75 +22,34 @@ static bsv_code check_fits(const char *name, int64_t bytes, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-static bsv_code read_document(const char *name, int descriptor, int64_t bytes,
-                              bsv_document *document, bsv_error *error) {
-    BSV_TRY(check_fits(name, bytes, error));
-    if (!(document->text = malloc((size_t)bytes + 1)))
-        return BSV_OUT_OF_MEMORY(error);
-    if (!bsv_read_at(descriptor, document->text, bytes, 0))
-        return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot read %s", name);
-    return bsv_document_decode(document->text, bytes, document, error)
-               ? bsv_error_prefix(error, "%s", name)
-               : BSV_SUCCESS;
+void bsv_import_file_of(const char *name, char file[PATH_MAX]) {
+    snprintf(file, PATH_MAX, "%s", name);
+    char *colon = strrchr(file, ':');
+    if (!colon || access(file, F_OK) == 0)
+        return;
+    *colon = '\0';
+    if (access(file, F_OK) != 0)
+        *colon = ':';
 }
 
-bsv_code bsv_import_read_document(const char *name, bsv_document *document, bsv_error *error) {
-    int descriptor = -1;
-    int64_t bytes = 0;
-    *document = (bsv_document){0};
-    bsv_code code = open_regular(name, &descriptor, &bytes, error);
-    if (code == BSV_SUCCESS)
-        code = read_document(name, descriptor, bytes, document, error);
-    if (descriptor >= 0)
-        close(descriptor);
-    return code;
+/* A file that cannot be read is left to the reader of texts, which says why. */
+static bool is_container(const char *name) {
+    char start[32];
+    const int descriptor = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    const bool is_so = bsv_is_container(start, pread(descriptor, start, sizeof start, 0));
+    close(descriptor);
+    return is_so;
 }
 
-static bsv_code refuse_other_formats(const char *name, const char *start, int64_t length,
-                                     bsv_error *error) {
-    const char *format = bsv_foreign_format(start, length);
-    if (strstr(start, "\x89HDF") == start)
-        format = "HDF5, which the operations read as it is";
-    if (strstr(start, "MATLAB 7.3 MAT-file") == start)
-        format = "from MATLAB; the operations read v7.3 files as they are";
-    return format ? BSV_FAIL(error, BSV_INVALID, "%s is %s", name, format) : BSV_SUCCESS;
-}
-
-static bsv_code read_npy_header(bsv_import_file *file, const char *start, int64_t length,
-                                int64_t bytes, bsv_error *error) {
-    int64_t offset = 0;
-    BSV_TRY(bsv_npy_find_data(start, length, bytes, &offset, error));
-    char *header = calloc((size_t)offset + 1, 1);
-    if (!header)
-        return BSV_OUT_OF_MEMORY(error);
-    const bsv_code code = bsv_read_at(file->descriptor, header, offset, 0)
-                              ? bsv_npy_parse(header, offset, bytes, &file->npy, error)
-                              : BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot read it");
-    free(header);
-    file->shape = file->npy.shape;
-    file->type = file->npy.type;
-    return code;
-}
-
-bsv_code bsv_import_file_open(bsv_import_file *file, const char *name, bsv_role role,
-                              const bsv_text_options *text, bsv_error *error) {
-    *file = (bsv_import_file){.name = name, .descriptor = -1};
-    int64_t bytes = 0;
-    BSV_TRY(open_regular(name, &file->descriptor, &bytes, error));
-    char start[BSV_TELLING_BYTES + 1] = "";
-    const int64_t length = bsv_min(bytes, BSV_TELLING_BYTES);
-    if (!bsv_read_at(file->descriptor, start, length, 0))
-        return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot read %s", name);
-    file->is_npy = bsv_is_npy(start, length);
-    if (file->is_npy)
-        return read_npy_header(file, start, length, bytes, error)
-                   ? bsv_error_prefix(error, "%s", name)
-                   : BSV_SUCCESS;
-    BSV_TRY(refuse_other_formats(name, start, length, error));
-    bsv_document document = {0};
-    bsv_code code = read_document(name, file->descriptor, bytes, &document, error);
-    if (code == BSV_SUCCESS && bsv_table_parse(&document, role, text, &file->table, error))
-        code = bsv_error_prefix(error, "%s", name);
+static bsv_code open_text(bsv_import_file *file, bsv_role role, const bsv_import_request *request,
+                          bsv_error *error) {
+    bsv_document document;
+    bsv_code code = bsv_read_text_file(file->name, request->memory, &document, error);
+    if (code == BSV_SUCCESS &&
+        bsv_table_parse(&document, role, &request->text, &file->table, error))
+        code = bsv_error_prefix(error, "%s", file->name);
     free(document.text);
     file->shape =
         (bsv_shape){bsv_role_is_list(role) ? 1 : 2, {file->table.rows, file->table.columns}};
@@ -111,10 +57,50 @@ bsv_code bsv_import_file_open(bsv_import_file *file, const char *name, bsv_role 
     return code;
 }
 
+static bsv_code read_sparse(bsv_import_file *file, const bsv_pattern *pattern, bsv_error *error) {
+    bsv_table *table = &file->table;
+    *table = (bsv_table){pattern->rows, pattern->columns,
+                         .is_complex = bsv_type_is_complex(file->type), .is_sparse = true};
+    BSV_TRY(bsv_table_reserve(table, pattern->count, error));
+    table->count = pattern->count;
+    for (int64_t row = 0; row < pattern->rows; row++)
+        for (int64_t at = pattern->row_start[row]; at < pattern->row_start[row + 1]; at++)
+            table->places[at] = row * pattern->columns + pattern->column[at];
+    return bsv_lone_array_read_sparse(file->array, table->values, error);
+}
+
+static bsv_code open_variable(bsv_import_file *file, const bsv_input_request *request,
+                              bsv_role role, bsv_error *error) {
+    bsv_lone_form form;
+    BSV_TRY(
+        bsv_lone_array_open(request, role == BSV_ROLE_RHS ? "b" : "A", &file->array, &form, error));
+    file->shape = form.shape;
+    file->type = form.type;
+    if (form.pattern)
+        return read_sparse(file, form.pattern, error);
+    file->is_array = true;
+    file->by_columns = form.by_columns;
+    /* MATLAB's vectors have two axes. */
+    if (file->by_columns && role != BSV_ROLE_MATRIX && file->shape.rank == 2 &&
+        bsv_min(file->shape.dims[0], file->shape.dims[1]) == 1)
+        file->shape = (bsv_shape){1, {bsv_shape_count(&file->shape)}};
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_import_file_open(bsv_import_file *file, const char *name, bsv_role role,
+                              const bsv_import_request *request, bsv_error *error) {
+    *file = (bsv_import_file){.name = name};
+    char path[PATH_MAX];
+    bsv_import_file_of(name, path);
+    if (!is_container(path))
+        return open_text(file, role, request, error);
+    const char *variable = strcmp(path, name) == 0 ? NULL : name + strlen(path) + 1;
+    return open_variable(file, &(bsv_input_request){path, {variable}, .memory = request->memory},
+                         role, error);
+}
+
 void bsv_import_file_close(bsv_import_file *file) {
-    if (file->descriptor >= 0)
-        close(file->descriptor);
-    file->descriptor = -1;
+    bsv_lone_array_close(file->array);
     bsv_table_free(&file->table);
 }
 
@@ -122,7 +108,7 @@ static bsv_code visit_table(const bsv_import_file *file, bsv_item_visitor visit,
                             bsv_error *error) {
     const bsv_table *table = &file->table;
     if (!table->is_sparse)
-        return visit(context, 0, 1, 1, table->values, error);
+        return visit(context, 0, 1, table->values, error);
     const int64_t elements = table->rows * table->columns;
     BSV_TRY(check_fits(file->name, bsv_mul(elements, 2 * sizeof(double complex)), error));
     double complex *dense = calloc((size_t)elements, sizeof *dense);
@@ -130,80 +116,36 @@ static bsv_code visit_table(const bsv_import_file *file, bsv_item_visitor visit,
         return BSV_OUT_OF_MEMORY(error);
     for (int64_t i = 0; i < table->count; i++)
         dense[table->places[i]] += table->values[i];
-    const bsv_code code = visit(context, 0, 1, 1, dense, error);
+    const bsv_code code = visit(context, 0, 1, dense, error);
     free(dense);
     return code;
 }
 
-/* Converts a flat index in Fortran's order, where the first axis is fastest, to C's order. */
-static int64_t from_fortran(const int64_t *dims, int rank, int64_t index) {
-    int64_t reversed = 0;
-    for (int axis = 0; axis < rank; index /= dims[axis++])
-        reversed = reversed * dims[axis] + index % dims[axis];
-    return reversed;
-}
-
-/* Returns one number from the doubles that bsv_binary_to_doubles has made. NumPy's True is any byte
- * but 0. */
-static double complex npy_value(const bsv_npy *npy, const double *parts, int64_t index) {
-    if (npy->kind == 'c')
-        return bsv_complex(parts[2 * index], parts[2 * index + 1]);
-    return npy->kind == 'b' ? parts[index] != 0 : parts[index];
-}
-
-/* Reads `count` items of a .npy file into `items`, with `raw` as scratch. In Fortran's order an
- * item is not contiguous. Instead, the values of one element lie together for items that are
- * neighbours along the first axis, so each element takes a read of its own. */
-static bsv_code read_items(const bsv_import_file *file, int batch_rank, int64_t first,
-                           int64_t count, void *raw, double complex *items, bsv_error *error) {
-    const bsv_npy *npy = &file->npy;
-    const bsv_shape batch = bsv_shape_leading(&file->shape, batch_rank);
-    const int64_t all = bsv_shape_count(&batch), elements = bsv_shape_count(&file->shape) / all;
-    const bool is_whole = !npy->is_fortran || count == all;
-    for (int64_t part = 0; part < (is_whole ? 1 : elements); part++)
-        if (!bsv_read_at(file->descriptor, (char *)raw + part * count * npy->size,
-                         count * (is_whole ? elements : 1) * npy->size,
-                         npy->offset +
-                             (is_whole ? first * elements : part * all + first) * npy->size))
-            return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot read %s", file->name);
-    const int parts = npy->kind == 'c' ? 2 : 1;
-    BSV_TRY(bsv_binary_to_doubles(npy->kind, npy->size / parts, npy->is_big_endian,
-                                  parts * count * elements, raw, error));
-    for (int64_t at = 0; !npy->is_fortran && at < count * elements; at++)
-        items[at] = npy_value(npy, raw, at);
-    for (int64_t element = 0; npy->is_fortran && element < elements; element++) {
-        const int64_t place =
-            from_fortran(file->shape.dims + batch_rank, file->shape.rank - batch_rank, element);
-        for (int64_t i = 0; i < count; i++)
-            items[i * elements + place] = npy_value(npy, raw, element * count + i);
-    }
-    return BSV_SUCCESS;
-}
-
 bsv_code bsv_import_file_visit(const bsv_import_file *file, int batch_rank, bsv_item_visitor visit,
                                void *context, bsv_error *error) {
-    if (!file->is_npy)
+    if (!file->is_array)
         return visit_table(file, visit, context, error);
     if (bsv_shape_count(&file->shape) == 0)
         return BSV_SUCCESS;
-    const bsv_shape batch = bsv_shape_leading(&file->shape, batch_rank);
-    const int64_t all = bsv_shape_count(&batch), elements = bsv_shape_count(&file->shape) / all;
+    const bsv_shape item = bsv_shape_trailing(&file->shape, file->shape.rank - batch_rank);
+    const int64_t elements = bsv_shape_count(&item), all = bsv_shape_count(&file->shape) / elements;
     const int64_t item_bytes = bsv_mul(elements, sizeof(double complex));
-    const int64_t run = file->npy.is_fortran && batch_rank > 0 ? batch.dims[0] : all;
-    const int64_t block = bsv_clamp(BLOCK_BYTES / item_bytes, 1, run);
+    const int64_t block = bsv_clamp(BLOCK_BYTES / item_bytes, 1, all);
     void *raw = NULL, *items = NULL;
     bsv_code code = check_fits(file->name, bsv_mul(3, item_bytes), error);
     if (code == BSV_SUCCESS)
         code = bsv_allocate(block * item_bytes, &raw, error);
     if (code == BSV_SUCCESS)
         code = bsv_allocate(block * item_bytes, &items, error);
-    for (int64_t first = 0, count = 0; code == BSV_SUCCESS && first < all; first += count) {
-        count = bsv_min(block, run - first % run);
-        code = read_items(file, batch_rank, first, count, raw, items, error);
-        if (code == BSV_SUCCESS)
-            code = visit(context,
-                         file->npy.is_fortran ? from_fortran(batch.dims, batch_rank, first) : first,
-                         all / run, count, items, error);
+    for (int64_t first = 0; code == BSV_SUCCESS && first < all; first += block) {
+        const int64_t count = bsv_min(block, all - first);
+        code = bsv_lone_array_read(file->array, first * elements, count * elements, raw, error);
+        if (code != BSV_SUCCESS)
+            break;
+        bsv_convert(file->type, raw, BSV_COMPLEX128, items, count, elements);
+        if (file->by_columns && item.rank == 2)
+            bsv_reverse_axes(items, count, &item, sizeof(double complex), raw);
+        code = visit(context, first, count, items, error);
     }
     free(raw);
     free(items);

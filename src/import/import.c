@@ -1,8 +1,15 @@
 #include "import/import.h"
 
+#include "import/file.h"
 #include "import/file_order.h"
 #include "import/target.h"
 #include "io/matlab.h"
+
+static bsv_code check_distinct(const bsv_output *output, const char *name, bsv_error *error) {
+    char file[PATH_MAX];
+    bsv_import_file_of(name, file);
+    return bsv_output_check_distinct(output, file, error);
+}
 
 static bsv_code check_request(const bsv_import_request *request, const bsv_output *output,
                               bsv_error *error) {
@@ -35,10 +42,10 @@ static bsv_code check_request(const bsv_import_request *request, const bsv_outpu
     const bsv_file_list lists[] = {request->a, request->b, request->values};
     for (size_t i = 0; i < sizeof singles / sizeof *singles; i++)
         if (singles[i])
-            BSV_TRY(bsv_output_check_distinct(output, singles[i], error));
+            BSV_TRY(check_distinct(output, singles[i], error));
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
         for (int k = 0; k < lists[i].count; k++)
-            BSV_TRY(bsv_output_check_distinct(output, lists[i].names[k], error));
+            BSV_TRY(check_distinct(output, lists[i].names[k], error));
     BSV_TRY(bsv_import_order_files(request, error));
     return bsv_output_check(output, 0, error);
 }

@@ -1,6 +1,6 @@
-/* Turns text, Matrix Market, .npy and Wannier90 files into an input file. The files of a batch are
- * read twice: first to find the shape of the whole, and then to copy the numbers. So only one of
- * them is in memory at a time. */
+/* Turns text, Matrix Market, NumPy, MATLAB and Wannier90 files into an input file. The files of a
+ * batch are read twice: first to find the shape of the whole, and then to copy the numbers. So only
+ * one of them is in memory at a time. */
 #pragma once
 
 #include "import/request.h"

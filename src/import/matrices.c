@@ -19,9 +19,9 @@ typedef struct {
     int64_t columns;
 } importer;
 
-static bsv_code keep_indices(void *context, int64_t first, int64_t step, int64_t count,
+static bsv_code keep_indices(void *context, int64_t first, int64_t count,
                              const double complex *items, bsv_error *error) {
-    (void)first, (void)step, (void)count;
+    (void)first, (void)count;
     const index_list *list = context;
     for (int64_t i = 0; i < list->count; i++) {
         const double index = creal(items[i]);
@@ -39,10 +39,10 @@ static bsv_code make_list(index_list *list, int64_t count, bsv_error *error) {
     return list->values ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
 }
 
-static bsv_code read_indices(const char *name, const bsv_text_options *text, index_list *list,
+static bsv_code read_indices(const char *name, const bsv_import_request *request, index_list *list,
                              bsv_error *error) {
     bsv_import_file file;
-    bsv_code code = bsv_import_file_open(&file, name, BSV_ROLE_INDICES, text, error);
+    bsv_code code = bsv_import_file_open(&file, name, BSV_ROLE_INDICES, request, error);
     if (code == BSV_SUCCESS && file.shape.rank != 1)
         code = BSV_FAIL(error, BSV_INVALID, "%s has shape %s; expected one list", name,
                         bsv_shape_text(&file.shape).text);
@@ -56,8 +56,8 @@ static bsv_code read_indices(const char *name, const bsv_text_options *text, ind
 
 static bsv_code survey_csr(importer *self, bsv_error *error) {
     const bsv_import_request *request = self->request;
-    BSV_TRY(read_indices(request->indptr, &request->text, &self->indptr, error));
-    BSV_TRY(read_indices(request->indices, &request->text, &self->indices, error));
+    BSV_TRY(read_indices(request->indptr, request, &self->indptr, error));
+    BSV_TRY(read_indices(request->indices, request, &self->indices, error));
     const int64_t rows = self->indptr.count - 1;
     self->columns = request->text.columns ? request->text.columns : rows;
     const bsv_stored_pattern stored = {rows,
@@ -210,10 +210,10 @@ static bsv_code write_all(const importer *self, bsv_layout *layout, bsv_output *
 bsv_code bsv_import_matrices(const bsv_import_request *request, bsv_imported *imported,
                              bsv_output *output, bsv_error *error) {
     importer self = {.request = request};
-    self.a = (bsv_import_operand){request->a, BSV_ROLE_MATRIX, .text = &request->text};
+    self.a = (bsv_import_operand){request->a, BSV_ROLE_MATRIX, .request = request};
     if (request->indptr)
-        self.a = (bsv_import_operand){request->values, BSV_ROLE_VALUES, .text = &request->text};
-    self.b = (bsv_import_operand){request->b, BSV_ROLE_RHS, &request->text, .a = &self.a};
+        self.a = (bsv_import_operand){request->values, BSV_ROLE_VALUES, .request = request};
+    self.b = (bsv_import_operand){request->b, BSV_ROLE_RHS, request, .a = &self.a};
     bsv_code code = survey(&self, error);
     if (code == BSV_SUCCESS)
         code = write_all(&self, &imported->layout, output, error);

@@ -15,7 +15,7 @@ static bsv_code batch_rank_of_rhs(const bsv_import_operand *self, const bsv_impo
     const bsv_import_operand *a = self->a;
     const bsv_shape *shape = &file->shape;
     *batch_rank = 0;
-    if (!file->is_npy || shape->rank < 2)
+    if (!file->is_array || shape->rank < 2)
         return BSV_SUCCESS;
     if (a->file_batch_rank > 0 || shape->rank > 2) {
         *batch_rank = (int)bsv_min(bsv_max(a->file_batch_rank, 1), shape->rank - 1);
@@ -52,10 +52,12 @@ static bsv_code split_shape(const bsv_import_operand *self, int index, const bsv
         return BSV_FAIL(error, BSV_INVALID,
                         "%s has shape %s; expected %s, with any batch axes first", file->name,
                         bsv_shape_text(&file->shape).text, least == 2 ? "a matrix" : "a vector");
+    if (file->by_columns)
+        *item = bsv_shape_reversed(item);
     if (!self->a)
         return BSV_SUCCESS;
     const int64_t m = self->a->is_padded ? self->a->sizes[index].rows : self->a->rows;
-    if (!file->is_npy && (item->dims[1] == 1 || (item->dims[0] == 1 && m > 1)))
+    if (!file->is_array && (item->dims[1] == 1 || (item->dims[0] == 1 && m > 1)))
         *item = (bsv_shape){1, {bsv_shape_count(item)}};
     if (item->dims[0] != m)
         return BSV_FAIL(error, BSV_INVALID, "%s has %" PRId64 " %s, and A has %" PRId64 " rows",
@@ -167,7 +169,7 @@ bsv_code bsv_import_survey(bsv_import_operand *operand, bsv_error *error) {
     bsv_code code = operand->lengths && operand->sizes ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
     for (int i = 0; code == BSV_SUCCESS && i < operand->files.count; i++) {
         bsv_import_file file;
-        code = bsv_import_file_open(&file, operand->files.names[i], operand->role, operand->text,
+        code = bsv_import_file_open(&file, operand->files.names[i], operand->role, operand->request,
                                     error);
         if (code == BSV_SUCCESS)
             code = add_file(operand, i, &file, error);
@@ -183,11 +185,10 @@ void bsv_import_operand_free(bsv_import_operand *operand) {
     free(operand->places);
 }
 
-bsv_code bsv_import_store(void *context, int64_t first, int64_t step, int64_t count,
-                          const double complex *items, bsv_error *error) {
+bsv_code bsv_import_store(void *context, int64_t first, int64_t count, const double complex *items,
+                          bsv_error *error) {
     const bsv_import_target *target = context;
-    const int64_t numbers = count * target->elements,
-                  bytes = target->elements * bsv_type_size(target->type);
+    const int64_t numbers = count * target->elements;
     char *typed = malloc((size_t)((numbers + 1) * bsv_type_size(BSV_COMPLEX128)));
     if (!typed)
         return BSV_OUT_OF_MEMORY(error);
@@ -197,10 +198,8 @@ bsv_code bsv_import_store(void *context, int64_t first, int64_t step, int64_t co
     bsv_convert(is_complex ? BSV_COMPLEX128 : BSV_FLOAT64,
                 is_complex ? (const void *)items : (double *)typed + numbers, target->type, typed,
                 count, target->elements);
-    bsv_code code = BSV_SUCCESS;
-    for (int64_t i = 0; code == BSV_SUCCESS && i < (step == 1 ? 1 : count); i++)
-        code = bsv_output_write(target->output, target->dataset, target->first + first + i * step,
-                                step == 1 ? count : 1, typed + i * bytes, error);
+    const bsv_code code = bsv_output_write(target->output, target->dataset, target->first + first,
+                                           count, typed, error);
     free(typed);
     return code;
 }
@@ -222,7 +221,7 @@ static bsv_code store_sparse(const bsv_import_operand *self, const bsv_import_fi
             values[place - self->places] += file->table.values[i];
     }
     const bsv_code code =
-        is_known ? bsv_import_store(target, 0, 1, 1, values, error) : refuse_changed(file, error);
+        is_known ? bsv_import_store(target, 0, 1, values, error) : refuse_changed(file, error);
     free(values);
     return code;
 }
@@ -235,7 +234,7 @@ typedef struct {
 } padded_target;
 
 /* A bsv_item_visitor that pads each item with NaN, so that a job without the sizes fails. */
-static bsv_code store_padded(void *context, int64_t first, int64_t step, int64_t count,
+static bsv_code store_padded(void *context, int64_t first, int64_t count,
                              const double complex *items, bsv_error *error) {
     const padded_target *to = context;
     const int64_t elements = to->target->elements;
@@ -246,7 +245,7 @@ static bsv_code store_padded(void *context, int64_t first, int64_t step, int64_t
     for (int64_t item = 0; code == BSV_SUCCESS && item < count; item++) {
         for (int64_t row = 0; row < to->own.rows; row++, items += to->own.columns)
             memcpy(padded + row * to->columns, items, (size_t)to->own.columns * sizeof *items);
-        code = bsv_import_store(to->target, first + item * step, 1, 1, padded, error);
+        code = bsv_import_store(to->target, first + item, 1, padded, error);
     }
     free(padded);
     return code;
@@ -279,7 +278,7 @@ bsv_code bsv_import_write_items(const bsv_import_operand *operand, const bsv_out
     for (int i = 0; code == BSV_SUCCESS && i < operand->files.count; i++) {
         const int64_t items = operand->lengths[i] * bsv_shape_count(&inner);
         bsv_import_file file;
-        code = bsv_import_file_open(&file, operand->files.names[i], operand->role, operand->text,
+        code = bsv_import_file_open(&file, operand->files.names[i], operand->role, operand->request,
                                     error);
         if (code == BSV_SUCCESS)
             code = store_file(operand, i, &file, items, &target, error);

@@ -9,11 +9,11 @@
 
 typedef struct bsv_import_operand bsv_import_operand;
 
-/* The caller sets `files`, `role`, `text` and `a`, and bsv_import_survey fills in the rest. */
+/* The caller sets `files`, `role`, `request` and `a`, and bsv_import_survey fills in the rest. */
 struct bsv_import_operand {
     bsv_file_list files;
     bsv_role role;
-    const bsv_text_options *text;
+    const bsv_import_request *request;
     const bsv_import_operand *a; /* for right-hand sides: their matrices, already surveyed */
 
     bsv_shape batch, item;  /* the second has the most rows and columns of any file */
@@ -49,5 +49,5 @@ typedef struct {
 } bsv_import_target;
 
 /* A bsv_item_visitor that converts the items and writes them. `context` is a bsv_import_target. */
-bsv_code bsv_import_store(void *context, int64_t first, int64_t step, int64_t count,
-                          const double complex *items, bsv_error *error);
+bsv_code bsv_import_store(void *context, int64_t first, int64_t count, const double complex *items,
+                          bsv_error *error);

@@ -28,6 +28,7 @@ typedef struct {
 
     const char *output, *command; /* the file to write, and the command line to record in it */
     bsv_precision precision;
+    int64_t memory;
     bool force;
 } bsv_import_request;
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/size.h"
+#include "formats/text_file.h"
 #include "import/operand.h"
 #include "import/target.h"
 #include "text/wannier_shifts.h"
@@ -59,16 +60,16 @@ static bsv_code write_all(const bsv_import_request *request, const bsv_wannier *
                                   : -1;
     BSV_TRY(bsv_import_create(request, layout, output, error));
     BSV_TRY(bsv_import_store(&(bsv_import_target){output, basis, type, model->terms.count, 0}, 0, 1,
-                             1, model->terms.values, error));
+                             model->terms.values, error));
     BSV_TRY(bsv_import_store(&(bsv_import_target){output, lattice, BSV_FLOAT64, terms * AXES, 0}, 0,
-                             1, 1, model->lattice.values, error));
+                             1, model->lattice.values, error));
     bsv_import_target target = {output, listed, BSV_FLOAT64, AXES, 0};
     if (!points)
         return has_points ? write_grid(&request->grid, output, listed, error) : BSV_SUCCESS;
-    return points->is_npy
+    return points->is_array
                ? bsv_import_file_visit(points, points->shape.rank - 1, bsv_import_store, &target,
                                        error)
-               : bsv_import_store(&target, 0, 1, points->table.rows, points->table.values, error);
+               : bsv_import_store(&target, 0, points->table.rows, points->table.values, error);
 }
 
 /* Writes to `found` the name of the _wsvec.dat beside `model`, or "" if there is none. Wannier90
@@ -97,10 +98,11 @@ static bsv_code find_shifts(const bsv_import_request *request, char found[PATH_M
     return BSV_SUCCESS;
 }
 
-static bsv_code apply_shifts(const char *name, bsv_wannier *model, bsv_error *error) {
+static bsv_code apply_shifts(const char *name, int64_t memory, bsv_wannier *model,
+                             bsv_error *error) {
     bsv_document document;
     bsv_wannier shifted = {0};
-    bsv_code code = bsv_import_read_document(name, &document, error);
+    bsv_code code = bsv_read_text_file(name, memory, &document, error);
     if (code == BSV_SUCCESS && bsv_wannier_shift(&document, model, &shifted, error)) {
         code = bsv_error_prefix(error, "%s", name);
         bsv_append(error->message, sizeof error->message,
@@ -115,23 +117,22 @@ static bsv_code apply_shifts(const char *name, bsv_wannier *model, bsv_error *er
 static bsv_code read_model(const bsv_import_request *request, char shifts[PATH_MAX],
                            bsv_wannier *model, bsv_error *error) {
     bsv_document document;
-    bsv_code code = bsv_import_read_document(request->wannier, &document, error);
+    bsv_code code = bsv_read_text_file(request->wannier, request->memory, &document, error);
     if (code == BSV_SUCCESS && bsv_wannier_parse(&document, model, error))
         code = bsv_error_prefix(error, "%s", request->wannier);
     free(document.text);
     BSV_TRY(code);
     BSV_TRY(find_shifts(request, shifts, error));
-    return *shifts ? apply_shifts(shifts, model, error) : BSV_SUCCESS;
+    return *shifts ? apply_shifts(shifts, request->memory, model, error) : BSV_SUCCESS;
 }
 
 bsv_code bsv_import_wannier(const bsv_import_request *request, bsv_imported *imported,
                             bsv_output *output, bsv_error *error) {
     bsv_wannier model = {0};
-    bsv_import_file points = {.descriptor = -1};
+    bsv_import_file points = {0};
     bsv_code code = read_model(request, imported->wsvec, &model, error);
     if (code == BSV_SUCCESS && request->points)
-        code =
-            bsv_import_file_open(&points, request->points, BSV_ROLE_POINTS, &request->text, error);
+        code = bsv_import_file_open(&points, request->points, BSV_ROLE_POINTS, request, error);
     if (code == BSV_SUCCESS && request->points)
         code = check_points(&points, error);
     if (code == BSV_SUCCESS)

@@ -7,14 +7,23 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/posix.h"
 #include "base/system.h"
-#include "io/posix.h"
+#include "io/hdf5_support.h"
 
 static int compare_names(const void *left, const void *right) {
     return strcmp(((const bsv_file *)left)->name, ((const bsv_file *)right)->name);
 }
 
+void bsv_file_close_container(bsv_file *file) {
+    bsv_hdf5_release(&(hid_t){file->view});
+    bsv_container_close(file->container);
+    file->container = NULL;
+    file->view = 0;
+}
+
 static void free_file(void *file) {
+    bsv_file_close_container(file);
     free(((bsv_file *)file)->name);
     free(file);
 }

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/posix.h"
 #include "base/size.h"
-#include "io/foreign.h"
-#include "io/posix.h"
+#include "formats/foreign.h"
 
 static bsv_code explain_other_format(const char *name, int64_t bytes, bsv_error *error) {
     char start[BSV_TELLING_BYTES + 1] = "";
@@ -25,7 +25,7 @@ static bsv_code explain_other_format(const char *name, int64_t bytes, bsv_error 
     return BSV_FAIL(error, BSV_INVALID, "%s is not an HDF5 file; %s", name,
                     strstr(start, "# Created by Octave") == start
                         ? "in Octave, save it with -hdf5"
-                        : "`batchsolve import` reads text, Matrix Market and .npy files");
+                        : "`batchsolve import` reads text and Matrix Market files");
 }
 
 static bsv_code explain_unopened(const char *name, int64_t bytes, bsv_error *error) {

@@ -7,8 +7,9 @@
 
 #include "base/size.h"
 #include "io/io.h"
+#include "io/lzf_filter.h"
 
-static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 bsv_code bsv_io_start(bsv_error *error) {
     /* flock fails on some cluster file systems, and would shut out readers of a partial file. */
@@ -17,7 +18,7 @@ bsv_code bsv_io_start(bsv_error *error) {
     /* HDF5's exit handler can crash on a file whose closing failed. It is not needed, as the
      * program closes its own files. */
     H5dont_atexit();
-    if (H5open() < 0 || H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0)
+    if (H5open() < 0 || H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0 || !bsv_register_lzf())
         return BSV_FAIL(error, BSV_FAILED, "cannot start the HDF5 library");
     return BSV_SUCCESS;
 }

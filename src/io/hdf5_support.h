@@ -7,7 +7,8 @@
 #include "base/shape.h"
 #include "base/types.h"
 
-/* Takes HDF5's lock. Many builds of HDF5 are not thread-safe, so calls that may overlap hold it. */
+/* Takes HDF5's lock. Many builds of HDF5 are not thread-safe, so calls that may overlap hold it. A
+ * thread may take it again while it holds it. */
 void bsv_hdf5_lock(void);
 
 /* Releases HDF5's lock. */

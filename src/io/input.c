@@ -196,6 +196,7 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
     self->resolver.unwritten_as_fill = request->unwritten_as_fill;
+    self->resolver.files.memory_limit = request->memory;
     self->problem = (bsv_problem){.operation = operation, .options = *options};
     BSV_TRY(open_sources(self, request, error));
     BSV_TRY(check_points(self, request, error));

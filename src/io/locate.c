@@ -6,13 +6,21 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "io/container_view.h"
 #include "io/dimensions.h"
 #include "io/element.h"
-#include "io/hdf5_file.h"
 #include "io/sparse_group.h"
 #include "io/writer_marks.h"
 
 enum { LISTED_MATRICES = 6 };
+
+/* Whether `given` is a whole file of NumPy or MATLAB, which stands for its one array. */
+static bool names_whole_file(const char *given) {
+    const char *ending = given ? strrchr(given, '.') : NULL;
+    return ending &&
+           (!strcmp(ending, ".npy") || !strcmp(ending, ".npz") || !strcmp(ending, ".mat")) &&
+           access(given, F_OK) == 0;
+}
 
 /* Splits `given` into FILE and PATH. A colon may also be part of a path inside the input, so a
  * prefix counts as FILE only if such a file exists, or if it is the first prefix that ":/"
@@ -21,6 +29,11 @@ static bsv_code split(const char *input, const char *given, bsv_location *locati
                       bsv_error *error) {
     if (strlen(input) >= PATH_MAX || (given && strlen(given) >= PATH_MAX - 16))
         return BSV_FAIL(error, BSV_INVALID, "a path is longer than %d bytes", PATH_MAX - 16);
+    if (names_whole_file(given)) {
+        snprintf(location->file, sizeof location->file, "%s", given);
+        location->names_file = true;
+        return BSV_SUCCESS;
+    }
     const char *path = given ? given : "";
     snprintf(location->file, sizeof location->file, "%s", input);
     for (const char *colon = strchr(path, ':'); given && colon; colon = strchr(colon + 1, ':')) {
@@ -29,6 +42,7 @@ static bsv_code split(const char *input, const char *given, bsv_location *locati
         if (access(file, F_OK) == 0 || (path == given && colon[1] == '/')) {
             memcpy(location->file, file, sizeof file);
             path = colon + 1;
+            location->names_file = true;
         }
     }
     bsv_append(location->path, sizeof location->path, "%s%s", *path == '/' ? "" : "/", path);
@@ -62,9 +76,15 @@ static object_kind kind_of(hid_t file, const char *name) {
     return shape.rank == 2 && (shape.dims[0] == 1 || shape.dims[1] == 1) ? ROW_OR_COLUMN : MATRIX;
 }
 
-bool bsv_names_matrices(const char *file, const char *path) {
+static hid_t open_by_name(bsv_files *files, const char *name, bsv_error *error) {
+    bsv_file *file = NULL;
+    return bsv_files_add(files, name, &file, error) ? H5I_INVALID_HID
+                                                    : bsv_open_arrays(files, file, error);
+}
+
+static bool names_matrices(bsv_files *files, const char *file, const char *path) {
     bsv_error unused;
-    BSV_SCOPED const hid_t opened = bsv_open_hdf5(file, &unused);
+    BSV_SCOPED const hid_t opened = open_by_name(files, file, &unused);
     if (opened < 0 || !bsv_hdf5_exists(opened, path))
         return false;
     if (H5Oexists_by_name(opened, path, H5P_DEFAULT) <= 0) /* a link that leads nowhere */
@@ -73,6 +93,13 @@ bool bsv_names_matrices(const char *file, const char *path) {
     const bool is_octaves = H5Aexists_by_name(opened, path, "OCTAVE_NEW_FORMAT", H5P_DEFAULT) > 0;
     bsv_append(value, sizeof value, "%s%s", path, is_octaves ? "/value" : "");
     return kind_of(opened, value) >= ROW_OR_COLUMN;
+}
+
+bool bsv_names_matrices(const char *file, const char *path) {
+    bsv_files files = {0};
+    const bool does = names_matrices(&files, file, path);
+    bsv_files_free(&files);
+    return does;
 }
 
 typedef struct {
@@ -119,12 +146,14 @@ static bool pass_on(void *context, const char *path, object_kind kind) {
 }
 
 bsv_code bsv_list_arrays(const char *name, bsv_path_visitor take, void *context, bsv_error *error) {
-    BSV_SCOPED const hid_t file = bsv_open_hdf5(name, error);
-    if (file < 0)
-        return error->code;
+    bsv_files files = {0};
     listing state = {take, context, error, BSV_SUCCESS};
-    BSV_TRY(walk_file(file, name, &(walk){pass_on, &state, ""}, error));
-    return state.code;
+    const hid_t file = open_by_name(&files, name, error);
+    const bsv_code code =
+        file < 0 ? error->code : walk_file(file, name, &(walk){pass_on, &state, ""}, error);
+    bsv_hdf5_release(&file);
+    bsv_files_free(&files);
+    return code == BSV_SUCCESS ? state.code : code;
 }
 
 typedef struct {
@@ -197,22 +226,51 @@ static bool take_default(hid_t file, const char *name, bsv_location *location) {
     return true;
 }
 
+static bool note_array(void *context, const char *path, object_kind kind) {
+    matrix_search *search = context;
+    search->wanted = kind;
+    return note_matrix(search, path, kind);
+}
+
+/* Sets the path to that of the file's only array. Returns false if it has none, or several. */
+static bool take_only_array(hid_t file, bsv_location *location) {
+    matrix_search search = {0};
+    bsv_error unused;
+    if (walk_file(file, location->file, &(walk){note_array, &search, ""}, &unused) ||
+        search.count != 1)
+        return false;
+    snprintf(location->path, sizeof location->path, "%s", search.last);
+    return true;
+}
+
+static bsv_code find_default(hid_t file, const char *name, bsv_guess guess, bsv_location *location,
+                             bsv_error *error) {
+    const bool takes_any = location->names_file || guess & BSV_GUESS_ARRAY;
+    if ((name && take_default(file, name, location)) ||
+        (takes_any && take_only_array(file, location)))
+        return BSV_SUCCESS;
+    if (!name)
+        return BSV_FAIL(error, BSV_INVALID, "%s has several arrays or none; name one as %s:NAME",
+                        location->file, location->file);
+    return guess_or_refuse(file, name, guess & BSV_GUESS_MATRIX, location, error);
+}
+
 static bsv_code blame(const bsv_location *location, bsv_error *error) {
     return bsv_error_prefix(error, "%s: cannot open %s", location->file, location->path);
 }
 
 bsv_code bsv_locate(bsv_files *files, const char *input, const char *given, const char *name,
-                    bool may_guess, bsv_location *location, bsv_object *object, bsv_error *error) {
+                    bsv_guess guess, bsv_location *location, bsv_object *object, bsv_error *error) {
     *location = (bsv_location){0};
     *object = (bsv_object){.id = H5I_INVALID_HID};
     bsv_file *stamped = NULL;
     BSV_TRY(split(input, given, location, error));
     BSV_TRY(bsv_files_add(files, location->file, &stamped, error));
-    BSV_SCOPED const hid_t file = bsv_open_stamped_hdf5(stamped, error);
+    BSV_SCOPED const hid_t file = bsv_open_arrays(files, stamped, error);
     if (file < 0)
         return error->code;
-    if (!given && !take_default(file, name, location))
-        BSV_TRY(guess_or_refuse(file, name, may_guess, location, error));
+    if (!given || !*location->path)
+        BSV_TRY(find_default(file, name, guess, location, error));
     if (bsv_object_open(files, stamped, location->path, object, error)) {
         const bool is_absent = object->is_missing && !bsv_hdf5_exists(file, location->path);
         return is_absent ? guess_or_refuse(file, name, false, location, error)

@@ -7,16 +7,20 @@
 typedef struct {
     char file[PATH_MAX];
     char path[PATH_MAX];
-    bool guessed; /* the operand lacks its default name, but is the file's only matrix */
+    bool names_file; /* the user gave the file with the path, so it need not be the input */
+    bool guessed;    /* the operand lacks its default name, but is the file's only matrix */
 } bsv_location;
 
+/* What may stand in for an operand that lacks its default name: the file's only matrix, or its only
+ * array of any shape. These bits may be combined. */
+typedef enum { BSV_GUESS_NOTHING, BSV_GUESS_MATRIX = 1, BSV_GUESS_ARRAY = 2 } bsv_guess;
+
 /* Finds an operand, fills `*location`, and opens `*object`. `given` is a PATH in the file `input`,
- * or FILE:PATH, or NULL for the default `name` in upper or lower case. `name` is NULL if there is
- * no default. With `may_guess`, a file that lacks the default name but has exactly one matrix
- * supplies that matrix. The files on the way are added to `files`. Close `object` even after a
- * failure. */
+ * or FILE:PATH, or a .npy, .npz or .mat file that has one array or one called `name`, or NULL for
+ * the default `name` in upper or lower case. `name` is NULL if there is no default. The files on
+ * the way are added to `files`. Close `object` even after a failure. */
 bsv_code bsv_locate(bsv_files *files, const char *input, const char *given, const char *name,
-                    bool may_guess, bsv_location *location, bsv_object *object, bsv_error *error);
+                    bsv_guess guess, bsv_location *location, bsv_object *object, bsv_error *error);
 
 /* Whether `path` of the file is, or looks meant to be, a matrix or a batch of them. */
 bool bsv_names_matrices(const char *file, const char *path);

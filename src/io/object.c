@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "io/hdf5_file.h"
+#include "io/container_view.h"
 #include "io/search.h"
 
 enum { MOST_LINKS = 64 };
@@ -34,7 +34,7 @@ static bsv_code enter_file(walk *self, bsv_file *file, bsv_error *error) {
     bsv_hdf5_release(&self->file);
     self->object->file = file;
     *self->object->path = '\0';
-    self->file = bsv_open_stamped_hdf5(file, error);
+    self->file = bsv_open_arrays(self->files, file, error);
     return self->file < 0 ? error->code : BSV_SUCCESS;
 }
 
@@ -115,7 +115,7 @@ static bsv_code open_end(const walk *self, bsv_error *error) {
     (void)BSV_FAIL_HDF5(error, BSV_INVALID, "HDF5 cannot open it");
     if (strstr(error->message, "version") || strstr(error->message, "datatype"))
         bsv_append(error->message, sizeof error->message,
-                   "; if HDF5 2 wrote it, build batchsolve with that, as environment.yml does");
+                   "; if HDF5 2 wrote it, build batchsolve with that; environment.yml says how");
     return BSV_INVALID;
 }
 

@@ -12,10 +12,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/posix.h"
 #include "base/system.h"
 #include "io/labels.h"
 #include "io/matlab.h"
-#include "io/posix.h"
 #include "io/replacement.h"
 
 enum { STRUCTURE_BYTES = 1 << 16 }; /* ample for the HDF5 metadata and alignment */

@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "io/chunks.h"
+#include "io/contained.h"
 #include "io/raw_files.h"
 
 /* An open dataset costs a descriptor, half a megabyte and its cached chunks, so few are kept open:
@@ -169,6 +170,9 @@ static bsv_code read_storage(bsv_reader *self, const bsv_storage *storage, int64
         break;
     case BSV_STORED_RAW:
         BSV_TRY(bsv_raw_files_read(storage, self->type, first, count, numbers, error));
+        break;
+    case BSV_STORED_CONTAINED:
+        BSV_TRY(bsv_contained_read(storage, first, count, numbers, error));
         break;
     case BSV_STORED_NOWHERE:
     case BSV_STORED_MAPPED: /* its sources then replace what they cover, and decode their own */

@@ -25,6 +25,8 @@ typedef struct {
     bsv_stage_options stages;
     bsv_precision precision;
     bsv_sparse_format sparse_format;
+    int64_t memory; /* the value of --memory, which limits an array that must be held whole */
+    bool takes_only_array;  /* a file's only array is the operand, whatever its name and shape */
     bool unwritten_as_fill; /* unwritten numbers read as the fill value, and not as NaN */
     /* Each of these flags accepts a sparse input that is otherwise ambiguous. `triangle_is_whole`
      * takes a pattern with one triangle as a triangular matrix. `bare_is_csr` takes the arrays of a

@@ -6,8 +6,10 @@
 
 #include "base/size.h"
 #include "io/chunks.h"
+#include "io/contained.h"
 #include "io/dimensions.h"
 #include "io/element.h"
+#include "io/lzf_filter.h"
 #include "io/raw_files.h"
 #include "io/virtual.h"
 #include "io/writer_marks.h"
@@ -62,6 +64,10 @@ static bsv_code check_filters(hid_t creation, bsv_error *error) {
         size_t values = 0;
         const H5Z_filter_t filter =
             H5Pget_filter2(creation, (unsigned)i, NULL, &values, NULL, sizeof name, name, NULL);
+        if (filter == BSV_LZF_FILTER && H5Zfilter_avail(filter) <= 0)
+            return BSV_FAIL(error, BSV_INVALID,
+                            "it needs the HDF5 filter lzf, and this batchsolve was built without "
+                            "liblzf; install that and build again, or save the data with gzip");
         if (filter < 0 || H5Zfilter_avail(filter) <= 0)
             return BSV_FAIL(error, BSV_INVALID,
                             "it needs the HDF5 filter %d (%s), which is not installed; point "
@@ -97,6 +103,8 @@ static bsv_code resolve_stored(resolution *self, H5D_layout_t layout, bsv_error 
     bsv_description *description = self->description;
     BSV_SCOPED const hid_t space = H5Dget_space(dataset);
     BSV_TRY(bsv_hdf5_shape(space, &description->shape, error));
+    if (self->dataset->file->container)
+        return bsv_contained_resolve(self->dataset, self->storage, description, error);
     if (layout == H5D_CHUNKED)
         return resolve_chunked(self, error);
     const int64_t count = bsv_shape_count(&description->shape);

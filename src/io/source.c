@@ -59,8 +59,11 @@ bsv_code bsv_source_open(bsv_source *source, bsv_resolver *resolver,
                          int operand, bsv_uplo uplo, bsv_error *error) {
     const char *name = operation->operands[operand].name;
     BSV_SCOPED_OBJECT bsv_object object;
-    BSV_TRY(bsv_locate(&resolver->files, request->file, request->operands[operand], name,
-                       operand == 0, &source->location, &object, error));
+    bsv_guess guess = operand == 0 && isupper(*name) ? BSV_GUESS_MATRIX : BSV_GUESS_NOTHING;
+    if (request->takes_only_array)
+        guess |= BSV_GUESS_ARRAY;
+    BSV_TRY(bsv_locate(&resolver->files, request->file, request->operands[operand], name, guess,
+                       &source->location, &object, error));
     source->uplo = uplo;
     source->is_packed = operand == 0 && request->stages.packed;
     source->is_marked_padded = H5Aexists(object.id, "batchsolve_sizes") > 0;
@@ -75,8 +78,8 @@ bsv_code bsv_source_open(bsv_source *source, bsv_resolver *resolver,
 bsv_code bsv_source_open_array(bsv_source *source, bsv_resolver *resolver, const char *file,
                                const char *path, bsv_error *error) {
     BSV_SCOPED_OBJECT bsv_object object;
-    BSV_TRY(
-        bsv_locate(&resolver->files, file, path, NULL, false, &source->location, &object, error));
+    BSV_TRY(bsv_locate(&resolver->files, file, path, NULL, BSV_GUESS_NOTHING, &source->location,
+                       &object, error));
     const bsv_code code =
         H5Iget_type(object.id) == H5I_DATASET
             ? open_dense(source, resolver, &object, error)

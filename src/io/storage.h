@@ -17,11 +17,12 @@ typedef struct {
 
 /* How the numbers of a dataset are stored. */
 typedef enum {
-    BSV_STORED_NOWHERE,  /* it was never written */
-    BSV_STORED_FLAT,     /* in the type that it is read as, from `offset` of its file on */
-    BSV_STORED_FOR_HDF5, /* in the dataset `path`, in a form that HDF5 must read */
-    BSV_STORED_RAW,      /* in `pieces` of other files */
-    BSV_STORED_MAPPED    /* in other storages */
+    BSV_STORED_NOWHERE,   /* it was never written */
+    BSV_STORED_FLAT,      /* in the type that it is read as, from `offset` of its file on */
+    BSV_STORED_FOR_HDF5,  /* in the dataset `path`, in a form that HDF5 must read */
+    BSV_STORED_RAW,       /* in `pieces` of other files */
+    BSV_STORED_CONTAINED, /* in the `variable` of a file that is not HDF5 */
+    BSV_STORED_MAPPED     /* in other storages */
 } bsv_storage_kind;
 
 typedef struct bsv_storage bsv_storage;
@@ -47,6 +48,7 @@ struct bsv_storage {
     const bsv_file *file;
     char *path;
     int64_t offset;
+    const bsv_variable *variable;
     bool lacks_chunks;      /* some chunks were never written, and are to read as NaN */
     bsv_decoding *decoding; /* NULL if the stored numbers need no decoding */
     double unwritten[2];    /* an unwritten number's real and imaginary part, before decoding */

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/posix.h"
 #include "io/dimensions.h"
 #include "io/hdf5_file.h"
-#include "io/posix.h"
 #include "io/record.h"
 
 static bool root_has(hid_t object, const char *attribute) {
@@ -64,7 +64,7 @@ const char *bsv_column_major_writer(const bsv_object *object) {
         return "R";
     if (is_column_major_result(object->id))
         return "batchsolve --order column";
-    return signed_by(object->id);
+    return object->file->container ? NULL : signed_by(object->id);
 }
 
 /* TRIQS and ALPS set the attribute __complex__. The names of the dimension are those that the

@@ -40,6 +40,6 @@ bsv_code bsv_document_decode(char *bytes, int64_t length, bsv_document *document
         BSV_TRY(convert(document, encoding, error));
     document->text[document->length] = '\0';
     if ((int64_t)strlen(document->text) < document->length)
-        return BSV_FAIL(error, BSV_INVALID, "it is neither text nor a NumPy .npy file");
+        return BSV_FAIL(error, BSV_INVALID, "it is neither text nor a file of NumPy or MATLAB");
     return BSV_SUCCESS;
 }

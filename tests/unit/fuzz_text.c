@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/foreign.h"
+#include "formats/foreign.h"
 #include "text/npy.h"
 #include "text/table_parse.h"
 #include "text/wannier_shifts.h"

@@ -1,4 +1,4 @@
-#include "io/posix.h"
+#include "base/posix.h"
 
 #include <errno.h>
 #include <sys/stat.h>

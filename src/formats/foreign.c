@@ -1,4 +1,4 @@
-#include "io/foreign.h"
+#include "formats/foreign.h"
 
 #include <ctype.h>
 #include <stdbool.h>
@@ -14,14 +14,12 @@ static const struct {
     int64_t length;
     const char *description;
 } formats[] = {
-    {MAGIC("MATLAB 5.0 MAT-file"), "a MATLAB file from before v7.3, which is not HDF5; save it "
-                                   "with -v7.3, or in Octave with -hdf5"},
     {MAGIC("Octave-1-"), "in Octave's binary format; in Octave, save it with -hdf5"},
     {MAGIC("CDF\x01"), "classic netCDF, which `nccopy -k nc4` converts"},
     {MAGIC("CDF\x02"), "classic netCDF, which `nccopy -k nc4` converts"},
     {MAGIC("CDF\x05"), "classic netCDF, which `nccopy -k nc4` converts"},
-    {MAGIC("\x1F\x8B"), "compressed; unpack it with gunzip"},
-    {MAGIC("PK\x03\x04"), "an archive, such as .npz or .xlsx; save each array as .npy or text"},
+    {MAGIC("\x1F\x8B"),
+     "compressed; `batchsolve import` reads gzipped text, and gunzip unpacks others"},
     /* The class numbers of a matrix and a vector, big-endian, as 32-bit and 64-bit integers. */
     {MAGIC("\x00\x12\x7B\x50"), PETSC},
     {MAGIC("\x00\x12\x7B\x4E"), PETSC},
