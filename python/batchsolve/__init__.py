@@ -3,6 +3,7 @@
 from .inputs import write_input
 from .operations import cholesky, eigh, inv, lstsq, slogdet, solve, svd
 from .plans import Plan, clear_cache
+from .program import run
 from .results import Results, open_results
 from .solution import FailedItemsWarning, Solution
 from .sparse import Csr
@@ -25,6 +26,7 @@ __all__ = [
     "inv",
     "lstsq",
     "open_results",
+    "run",
     "slogdet",
     "solve",
     "svd",

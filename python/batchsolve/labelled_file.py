@@ -54,7 +54,7 @@ def as_dataset(
     coordinates = {
         name: _coordinate(each)
         for name, each in file.items()
-        if name not in arrays
+        if name not in (*arrays, "redone", "redone_by")
         and isinstance(each, h5py.Dataset)
         and not each.attrs.get("NAME", b"").startswith(_BARE)
     }

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from .results import Results, open_results
@@ -140,8 +141,58 @@ def _draw_spectrum(axes: Axes, results: Results) -> None:
     axes.set(xlabel=_SPECTRA[name], ylabel="Count")
 
 
-def draw_report(output: str | os.PathLike[str], picture: str | os.PathLike[str]) -> None:
-    """The name of the `picture` decides its format, such as PNG."""
+def _course(results: Results, name: str) -> NDArray[Any]:
+    """For each index of the first axis, the least, mean and largest number of each of a few lines."""
+    dataset, rank = results[name], len(results.batch_shape)
+    columns = math.prod(dataset.shape[rank:])
+    lines = np.unique(np.linspace(0, columns - 1, _MOST_LINES).round().astype(int))
+    step = max(_MOST_NUMBERS // max(math.prod(dataset.shape[1:]), 1), 1)
+    pieces = []
+    for first in range(0, len(dataset), step):
+        block = dataset[first : first + step]
+        block = block.reshape(len(block), -1, columns)[..., lines]
+        block = (abs(block) if block.dtype.kind == "c" else block).astype(float)
+        pieces.append(np.ma.stack([block.min(1), block.mean(1), block.max(1)]).filled(np.nan))
+    return np.concatenate(pieces, axis=1)
+
+
+def _draw_course(axes: Axes, results: Results, against: str) -> None:
+    """A line is a mean over the further batch axes, and its band goes from the least to the largest."""
+    places = results.along_first_axis(against)
+    order = np.argsort(places, kind="stable") if places.dtype.kind != "U" else slice(None)
+    others = (name for name in results if name not in ("residual", "count", "rows", "edges"))
+    name = next((name for name in ("histogram", *_SPECTRA) if name in results), None) or next(others)
+    axes.set_title(f"{name} against {against}", parse_math=False)
+    axes.set_xlabel(against, parse_math=False)
+    if math.prod(results[name].shape) == 0:
+        _say(axes, "nothing to show")
+        return
+    if places.dtype.kind == "U":
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        names = [text.replace("$", r"\$") for text in places]
+        axes.xaxis.set_major_formatter(lambda at, _: names[int(at)] if 0 <= at < len(names) else "")
+        places = np.arange(len(names))
+    if name == "histogram":
+        edges, counts = np.asarray(results["edges"]), results[name][()]
+        counts = counts.reshape(len(places), -1, len(edges) - 1).mean(1)
+        known = order if isinstance(order, slice) else order[np.isfinite(places[order])]
+        axes.pcolormesh(places[known], (edges[:-1] + edges[1:]) / 2, counts[known].T, shading="nearest")
+        axes.set_ylabel("Singular value" if results.operation == "svd" else "Eigenvalue")
+        return
+    for least, mean, largest in _course(results, name)[:, order].transpose(2, 0, 1):
+        axes.plot(places[order], mean, marker=".", markersize=2)
+        axes.fill_between(places[order], least, largest, alpha=0.2)
+    axes.set(ylabel=_SPECTRA.get(name, name), yscale="log" if name == "rcond" else "linear")
+
+
+def draw_report(
+    output: str | os.PathLike[str], picture: str | os.PathLike[str], against: str | None = None
+) -> None:
+    """The name of the `picture` decides its format, such as PNG.
+
+    For an output of many files, `against` names an attribute of theirs, such as "time", against
+    which the results are plotted.
+    """
     figure = Figure(figsize=(8.3, 10), layout="constrained")
     with open_results(output) as results:
         made, ok = results.attributes, results.status_counts().get("ok", 0)
@@ -152,8 +203,12 @@ def draw_report(output: str | os.PathLike[str], picture: str | os.PathLike[str])
             f"{made['method']} on the {made['device']}, started {made['started']}",
             parse_math=False,
         )
-        for row, draw in enumerate([_draw_residuals, _draw_failures, _draw_spectrum], start=1):
-            draw(figure.add_subplot(3, 1, row), results)
+        _draw_residuals(figure.add_subplot(3, 1, 1), results)
+        _draw_failures(figure.add_subplot(3, 1, 2), results)
+        if against:
+            _draw_course(figure.add_subplot(3, 1, 3), results, against)
+        else:
+            _draw_spectrum(figure.add_subplot(3, 1, 3), results)
     figure.savefig(picture, dpi=110)
 
 
@@ -161,9 +216,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", help="an output of batchsolve, finished or partial")
     parser.add_argument("picture", help="such as report.png")
+    parser.add_argument("--against", metavar="NAME", help="an attribute of its files, such as time")
     arguments = parser.parse_args()
     try:
-        draw_report(arguments.output, arguments.picture)
+        draw_report(arguments.output, arguments.picture, arguments.against)
     except (OSError, ValueError) as error:
         parser.error(str(error))
 

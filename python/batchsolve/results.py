@@ -38,6 +38,16 @@ def _shared_names(attributes: dict[str, Any]) -> set[str]:
     return {each["name"] for each in listed if each.get("shared")}
 
 
+def _read_list(dataset: h5py.Dataset) -> NDArray[Any]:
+    """MATLAB has lists as columns, and texts as the rows of a matrix of characters."""
+    values = dataset[()]
+    if "MATLAB_int_decode" in dataset.attrs:
+        values = np.ascontiguousarray(values.T, np.uint8).view(f"S{len(values)}")
+    if values.dtype.kind == "S":
+        values = np.array([os.fsdecode(each) for each in values.ravel()])
+    return np.ravel(values)
+
+
 class _Items:
     """A dataset with the batch's axes first and its matrices by rows, however it is stored."""
 
@@ -186,6 +196,32 @@ class Results(Mapping[str, MaskedDataset]):
         """The indices, one row each, of the items that are not ok, skipped or pending."""
         return np.argwhere(~np.isin(self.status, [Status.OK, Status.SKIPPED, Status.PENDING]))
 
+    @property
+    def sources(self) -> dict[str, NDArray[Any]]:
+        """For an output of many files: their names as `file`, and their scalar root attributes."""
+        group = self._file.get("sources", {})
+        return {name: _read_list(group[name]) for name in group if "file_length" in group}
+
+    def along_first_axis(self, name: str) -> NDArray[Any]:
+        """Returns one of the `sources` with an entry for each index of the first batch axis."""
+        sources = self.sources
+        if name not in sources:
+            raise ValueError(f"its files have no attribute {name}; they have {', '.join(sources) or 'none'}")
+        if not self._has_axis_of_files():
+            raise ValueError("its first axis is not that of its files")
+        return np.repeat(sources[name], sources["file_length"])
+
+    def _has_axis_of_files(self) -> bool:
+        rank = len(json.loads(self.attributes.get("input_batch", "[]")))
+        axes = self.options.get("mean-over") or self.options.get("sum-over") or ""
+        is_summed = axes == "all" or (axes and any(int(each) % rank == 0 for each in axes.split(",")))
+        return bool(self.batch_shape) and not is_summed and not self.options.get("items")
+
+    @property
+    def redone(self) -> NDArray[np.int64]:
+        """The indices in the flattened batch of the items that `redo` has solved again."""
+        return _read_list(self._file["redone"]) if "redone_by" in self._file else np.zeros(0, np.int64)
+
     def __getitem__(self, name: str) -> MaskedDataset:
         status = None if name in self._shared else self._status
         has_value = name == "count" or "skip-failed" in self.options
@@ -200,11 +236,21 @@ class Results(Mapping[str, MaskedDataset]):
     def to_xarray(self) -> Any:
         """Reads all results into an `xarray.Dataset`, with the input's dimensions and coordinates.
 
-        Items that are not `ok` are NaN, and `status` is one of its variables. This needs xarray.
+        Items that are not `ok` are NaN, and `status` is one of its variables. The `sources` are
+        coordinates of the first axis. This needs xarray.
         """
         arrays = {name: np.asarray(self[name]) for name in self} | {"status": self.status}
         ranks = {name: 0 if name in self._shared else len(self.batch_shape) for name in arrays}
-        return as_dataset(self._file, arrays, ranks, self._by_columns, self.attributes)
+        dataset = as_dataset(self._file, arrays, ranks, self._by_columns, self.attributes)
+        if not self._has_axis_of_files():
+            return dataset
+        first = dataset["status"].dims[0]
+        sources = self.sources
+        return dataset.assign_coords({
+            name: (first, np.repeat(values, sources["file_length"]))
+            for name, values in sources.items()
+            if name == first or (name not in dataset.variables and name not in dataset.dims)
+        })
 
     def close(self) -> None:
         self._file.close()

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <string.h>
 
 #include "base/anywhere.h"
 
@@ -22,4 +23,13 @@ BSV_ANYWHERE uint64_t bsv_random_bits(uint64_t key, uint64_t position) {
 /* Returns the number at `position` in the sequence that `key` selects, uniform in [-1, 1). */
 BSV_ANYWHERE double bsv_random_uniform(uint64_t key, uint64_t position) {
     return (double)(int64_t)(bsv_random_bits(key, position) >> 11) * 0x1p-52 - 1;
+}
+
+/* Changes `*hash` by `bytes` bytes of `data`. Outputs record such hashes, so this never changes. */
+static inline void bsv_mix(uint64_t *hash, const void *data, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at += 8) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)data + at, (size_t)(bytes - at < 8 ? bytes - at : 8));
+        *hash = bsv_random_bits(*hash, word);
+    }
 }

@@ -7,9 +7,9 @@
 #include "ops/operations.h"
 
 bool bsv_command_at(int index, bsv_command *command) {
-    static const bsv_command *const others[] = {&bsv_run_command,    &bsv_generate_command,
-                                                &bsv_import_command, &bsv_inspect_command,
-                                                &bsv_verify_command, &bsv_doctor_command};
+    static const bsv_command *const others[] = {
+        &bsv_run_command,    &bsv_merge_command,   &bsv_redo_command,   &bsv_generate_command,
+        &bsv_import_command, &bsv_inspect_command, &bsv_verify_command, &bsv_doctor_command};
     int operations = 0;
     while (bsv_operations[operations])
         operations++;
@@ -70,11 +70,15 @@ static bsv_code find_option(const bsv_command *command, const char *word, const 
 
 static bsv_code check_complete(const bsv_command *command, const bsv_settings *settings,
                                bsv_error *error) {
-    if (settings->argument_count != command->argument_count)
-        return BSV_FAIL(error, BSV_INVALID,
-                        "found %d argument%s; expected batchsolve %s %s [options]",
-                        settings->argument_count, bsv_plural(settings->argument_count),
-                        command->name, command->arguments);
+    const int surplus = settings->argument_count - command->argument_count;
+    const bool takes_pattern =
+        strncmp(command->arguments, "INPUT", 5) == 0 || command->scope == BSV_FOR_INSPECT;
+    if (surplus < 0 || (surplus > 0 && !command->takes_more))
+        return BSV_FAIL(
+            error, BSV_INVALID, "found %d argument%s; expected batchsolve %s %s [options]%s",
+            settings->argument_count, bsv_plural(settings->argument_count), command->name,
+            command->arguments,
+            surplus > 0 && takes_pattern ? "; put a pattern of many files in quotes" : "");
     const bsv_option *option = NULL;
     for (int index = 0; (option = bsv_option_at(index)); index++)
         if (option->is_required && bsv_option_applies(option, command->scope, command->operation) &&
@@ -110,6 +114,8 @@ bsv_code bsv_command_parse(const bsv_command *command, int count, char **words,
     for (int i = 0; i < count; i++) {
         const char *word = !options_ended && strcmp(words[i], "-h") == 0 ? "--help" : words[i];
         if (options_ended || word[0] != '-' || !word[1]) {
+            if (command->takes_more) /* the words before this one have been used */
+                (settings->all_arguments = words)[settings->argument_count] = words[i];
             if (settings->argument_count++ < command->argument_count)
                 settings->arguments[settings->argument_count - 1] = word;
         } else if (strcmp(word, "--") == 0) {
@@ -133,6 +139,17 @@ bsv_code bsv_command_parse(const bsv_command *command, int count, char **words,
     }
     return settings->help || settings->version ? BSV_SUCCESS
                                                : check_complete(command, settings, error);
+}
+
+bsv_code bsv_check_options_of(const bsv_operation *operation, const bsv_settings *settings,
+                              bsv_error *error) {
+    const bsv_option *option = NULL;
+    for (int index = 0; (option = bsv_option_at(index)); index++)
+        if (bsv_option_was_given(option, settings) &&
+            !bsv_option_applies(option, BSV_FOR_OPERATIONS, operation))
+            return BSV_FAIL(error, BSV_INVALID, "%s has no option --%s", operation->name,
+                            option->name);
+    return BSV_SUCCESS;
 }
 
 bsv_code bsv_print_json(json_t *summary, bsv_error *error) {

@@ -28,6 +28,7 @@ typedef struct {
     const char *name, *summary;
     const char *arguments; /* as the usage line shows them */
     int argument_count;    /* how many words that are not options it needs */
+    bool takes_more;       /* the last of them may be repeated */
     const char *examples;
     unsigned scope;                 /* the BSV_FOR_ bits that select its options */
     const bsv_operation *operation; /* NULL unless the command is an operation */
@@ -44,6 +45,7 @@ bsv_command bsv_operation_command(const bsv_operation *operation);
 /* The commands that are not operations. */
 extern const bsv_command bsv_run_command, bsv_generate_command, bsv_doctor_command;
 extern const bsv_command bsv_import_command, bsv_inspect_command, bsv_verify_command;
+extern const bsv_command bsv_merge_command, bsv_redo_command;
 
 /* Sets `*command` to the command with this index, counted from 0. Returns false after the last. */
 bool bsv_command_at(int index, bsv_command *command);
@@ -56,6 +58,11 @@ bsv_code bsv_command_find(const char *name, bsv_command *command, bsv_error *err
  * settings point into `words`, whose entries may be changed. */
 bsv_code bsv_command_parse(const bsv_command *command, int count, char **words,
                            bsv_settings *settings, bsv_error *error);
+
+/* For a command that takes the options of every operation: refuses any that was given and that
+ * `operation` does not take. */
+bsv_code bsv_check_options_of(const bsv_operation *operation, const bsv_settings *settings,
+                              bsv_error *error);
 
 /* Prints `summary` to stdout as one line, and releases it. A NULL `summary` means that memory ran
  * out while it was built, and is reported as that. */

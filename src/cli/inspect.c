@@ -73,8 +73,10 @@ static bsv_code inspect(const bsv_settings *settings, bsv_error *error) {
     const bool is_output =
         !settings->job.input.operands[0] && bsv_is_result_file(settings->arguments[0]);
     json_t *report = NULL;
-    bsv_code code = (is_output ? bsv_inspect_output : bsv_inspect_input)(settings, settings->item,
-                                                                         &report, error);
+    bsv_code code = bsv_names_many_files(settings->arguments[0])
+                        ? bsv_inspect_campaign(settings, settings->item, &report, error)
+                        : (is_output ? bsv_inspect_output
+                                     : bsv_inspect_input)(settings, settings->item, &report, error);
     if (code == BSV_SUCCESS && !report)
         code = BSV_OUT_OF_MEMORY(error);
     if (code == BSV_SUCCESS && settings->json &&

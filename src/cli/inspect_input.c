@@ -167,6 +167,9 @@ static void print_properties(const json_t *array) {
 
 void bsv_print_input_report(const json_t *report) {
     const json_t *arrays = json_object_get(report, "arrays");
+    if (json_object_get(report, "files"))
+        printf("%" PRId64 " files, of which %s is shown\n", bsv_json_integer_at(report, "files"),
+               bsv_json_text_at(report, "file"));
     for (size_t i = 0; i < json_array_size(arrays); i++) {
         const json_t *array = json_array_get(arrays, i), *faults = json_object_get(array, "faults");
         const json_t *entries = json_object_get(array, "entries"),

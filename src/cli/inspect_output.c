@@ -76,14 +76,7 @@ static json_t *provenance_json(const bsv_record *record) {
     for (const bsv_attribute *each = record->attributes; each < record->attributes + record->count;
          each++) {
         char *name = bsv_valid_utf8(each->name);
-        json_t *value = NULL;
-        if (each->text)
-            value = bsv_json_text(each->text);
-        else if (each->is_integer)
-            value = json_integer(each->integer);
-        else
-            value = bsv_json_real(each->real);
-        all = bsv_json_set(all, name, value);
+        all = bsv_json_set(all, name, bsv_json_attribute(each));
         free(name);
     }
     return all;
@@ -130,6 +123,24 @@ static bsv_code add_datasets(const bsv_result_file *file, int64_t item, json_t *
     return code;
 }
 
+static bsv_code add_campaign(const bsv_result_file *file, json_t **report, bsv_error *error) {
+    bsv_catalog catalog = {0};
+    bsv_redone redone = {0};
+    json_t *runs = bsv_json_recorded(bsv_result_file_record(file), "runs");
+    if (runs)
+        *report = bsv_json_set(*report, "runs", runs);
+    bsv_code code = bsv_result_file_catalog(file, &catalog, error);
+    if (code == BSV_SUCCESS)
+        code = bsv_result_file_redone(file, &redone, error);
+    if (catalog.rows > 0)
+        *report = bsv_json_set(*report, "files", json_integer(catalog.rows));
+    if (redone.count > 0)
+        *report = bsv_json_set(*report, "redone", json_integer(redone.count));
+    bsv_catalog_free(&catalog);
+    bsv_redone_free(&redone);
+    return code;
+}
+
 static bsv_code examine(const char *name, const bsv_result_file *file, int64_t item,
                         json_t **report, bsv_error *error) {
     const int64_t items = bsv_shape_count(bsv_result_file_batch(file));
@@ -153,6 +164,7 @@ static bsv_code examine(const char *name, const bsv_result_file *file, int64_t i
     json_t *terms = json_loads(bsv_record_text(bsv_result_file_record(file), "tally"), 0, NULL);
     if (terms)
         *report = bsv_json_set(*report, "terms", terms);
+    BSV_TRY(add_campaign(file, report, error));
     return add_datasets(file, item, report, error);
 }
 
@@ -234,6 +246,24 @@ static void print_provenance(const json_t *provenance) {
            bsv_json_integer_at(provenance, "retries"));
 }
 
+/* A merge may have thousands of runs, so only the first and the last few are printed. */
+static void print_campaign(const json_t *report) {
+    enum { PRINTED_RUNS = 5 };
+    const json_t *runs = json_object_get(report, "runs");
+    if (json_object_get(report, "files"))
+        printf("files     %" PRId64 ", listed in /sources\n", bsv_json_integer_at(report, "files"));
+    if (json_object_get(report, "redone"))
+        printf("redone    %" PRId64 ", listed in /redone\n", bsv_json_integer_at(report, "redone"));
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *run = json_array_get(runs, i);
+        if (i < PRINTED_RUNS || i + PRINTED_RUNS >= json_array_size(runs))
+            printf("%-9s %s %s: %s\n", i ? "" : "runs", bsv_json_text_at(run, "started"),
+                   bsv_json_text_at(run, "action"), bsv_json_text_at(run, "command"));
+        else if (i == PRINTED_RUNS)
+            puts("          ...");
+    }
+}
+
 void bsv_print_output_report(const json_t *report) {
     const json_t *provenance = json_object_get(report, "provenance"),
                  *item = json_object_get(report, "item");
@@ -265,4 +295,5 @@ void bsv_print_output_report(const json_t *report) {
         print_terms(json_object_get(report, "terms"));
     print_histogram(report);
     print_provenance(provenance);
+    print_campaign(report);
 }

@@ -12,6 +12,10 @@
 bsv_code bsv_inspect_input(const bsv_settings *settings, int64_t item, json_t **report,
                            bsv_error *error);
 
+/* Does the same for the many files that a pattern or a list names. */
+bsv_code bsv_inspect_campaign(const bsv_settings *settings, int64_t item, json_t **report,
+                              bsv_error *error);
+
 /* Makes `*report` describe the datasets, statuses, residuals and provenance of an output. `item`
  * and `*report` are as for bsv_inspect_input. */
 bsv_code bsv_inspect_output(const bsv_settings *settings, int64_t item, json_t **report,

@@ -1,9 +1,13 @@
 /* `batchsolve OPERATION INPUT OUTPUT`: prepares a run, executes it, and reports on it. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/options.h"
 #include "cli/report.h"
+#include "cli/report_revision.h"
+#include "run/append.h"
+#include "run/held_files.h"
 
 static bsv_code prepare_and_run(bsv_invocation *invocation, bsv_run *run, bsv_error *error) {
     const bsv_settings *settings = &invocation->settings;
@@ -25,10 +29,10 @@ static bsv_code prepare_and_run(bsv_invocation *invocation, bsv_run *run, bsv_er
                 "copy; they may need a filter's plugin, or have an attribute above 64 KiB\n",
                 run->labelling.omitted.text);
     }
-    if (!job->dry_run && (bsv_run_pending_items(run) > 0 || bsv_tally_failures(&run->tally) > 0 ||
-                          run->failed_sums > 0))
-        invocation->exit_code =
-            bsv_run_pending_items(run) > 0 ? BSV_EXIT_STOPPED : BSV_EXIT_BAD_ITEMS;
+    if (!job->dry_run && bsv_run_pending_items(run) > 0)
+        invocation->exit_code = BSV_EXIT_STOPPED;
+    else if (!job->dry_run && (bsv_tally_failures(&run->tally) > 0 || run->failed_sums > 0))
+        invocation->exit_code = BSV_EXIT_BAD_ITEMS;
     if (prints && settings->json)
         return bsv_print_json(only_plans ? bsv_plan_json(run) : bsv_summary_json(run), error);
     if (prints)
@@ -36,14 +40,49 @@ static bsv_code prepare_and_run(bsv_invocation *invocation, bsv_run *run, bsv_er
     return BSV_SUCCESS;
 }
 
+/* A job is resumed with its files in the order that it had. */
+static bsv_code list_files(const bsv_world *world, bsv_job *job, bsv_name_list *files,
+                           bsv_error *error) {
+    bsv_output output;
+    int64_t others = 0;
+    BSV_TRY(bsv_output_name(&output, job->output, false, error));
+    const char *earlier = access(output.partial, F_OK) == 0 ? output.partial : output.final;
+    BSV_TRY(bsv_list_input_files(world, job, job->resume ? earlier : NULL, files, &others, error));
+    job->files = files->count > 0 ? files : NULL;
+    if (others == 0)
+        return BSV_SUCCESS;
+    return BSV_FAIL(
+        error, BSV_INVALID,
+        "cannot resume %s: %s names %lld more file%s now; --append finishes the job and adds them",
+        earlier, job->input.file, (long long)others, bsv_plural(others));
+}
+
+static bsv_code run_append(bsv_invocation *invocation, bsv_error *error) {
+    bsv_revision revision = {invocation->world, &invocation->settings.job, invocation->start,
+                             .announce = bsv_announce_run};
+    bsv_code code = bsv_append_files(&revision, error);
+    if (code == BSV_SUCCESS)
+        code = bsv_report_revision(invocation, &revision, "appended", error);
+    bsv_revision_close(&revision);
+    return code;
+}
+
 static bsv_code run_operation(bsv_invocation *invocation, bsv_error *error) {
     bsv_settings *settings = &invocation->settings;
     settings->job.input.file = settings->arguments[0];
     settings->job.output = settings->arguments[1];
     settings->job.input.triangle_is_whole = bsv_option_named_was_given("uplo", settings);
-    bsv_run run;
-    const bsv_code code = prepare_and_run(invocation, &run, error);
-    bsv_run_close(&run);
+    if (settings->job.append)
+        return run_append(invocation, error);
+    bsv_name_list files = {0};
+    bsv_code code = list_files(invocation->world, &settings->job, &files, error);
+    if (code == BSV_SUCCESS) {
+        bsv_run run;
+        code = prepare_and_run(invocation, &run, error);
+        bsv_run_close(&run);
+    }
+    settings->job.files = NULL;
+    bsv_name_list_free(&files);
     return code;
 }
 

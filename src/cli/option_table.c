@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define AT(member) .offset = offsetof(bsv_settings, member)
-#define WRITERS (BSV_FOR_OPERATIONS | BSV_FOR_GENERATE | BSV_FOR_IMPORT)
+#define WRITERS (BSV_FOR_OPERATIONS | BSV_FOR_GENERATE | BSV_FOR_IMPORT | BSV_FOR_MERGE)
 #define EVERYWHERE (WRITERS | BSV_FOR_DOCTOR | BSV_FOR_INSPECT | BSV_FOR_VERIFY)
 
 static const char *const precisions[] = {"", "single", "double", NULL};
@@ -60,7 +60,8 @@ static const bsv_option program_options[] = {
      AT(import.text.skipped_rows), &bsv_integer_value, .maximum = INT64_MAX,
      .scope = BSV_FOR_IMPORT},
     {"file-order", NULL, "take numbered files as they are listed, or with 2 before 10",
-     AT(import.file_order), &bsv_choice_value, .choices = file_orders, .scope = BSV_FOR_IMPORT},
+     AT(import.file_order), &bsv_choice_value, .choices = file_orders,
+     .scope = BSV_FOR_IMPORT | BSV_FOR_MERGE},
     {"memory", "SIZE", "the most for a file that must be held whole (default: half of the node's)",
      AT(import.memory), &bsv_bytes_value, .scope = BSV_FOR_IMPORT},
     {"item", "K", "print the numbers of this item of the flattened batch", AT(item),
@@ -75,6 +76,11 @@ static const bsv_option program_options[] = {
     {"unwritten-as-fill", NULL, "read data that were never written as the fill value, not as NaN",
      AT(job.input.unwritten_as_fill), &bsv_flag_value,
      .scope = BSV_FOR_OPERATIONS | BSV_FOR_INSPECT},
+    {"join", NULL, "join many files along their own first axis, and not along a new one",
+     AT(job.input.joins), &bsv_flag_value,
+     .scope = BSV_FOR_OPERATIONS | BSV_FOR_INSPECT | BSV_FOR_MERGE},
+    {"append", NULL, "solve only the files that OUTPUT does not hold yet, and add them to it",
+     AT(job.append), &bsv_flag_value, .scope = BSV_FOR_OPERATIONS},
     {"items", "START:STOP", "only these items of the flattened batch; STOP is excluded",
      AT(job.items), &bsv_range_value, .scope = BSV_FOR_OPERATIONS},
     {"precision", NULL, "compute and store in this precision (default: the input's)",
@@ -91,8 +97,8 @@ static const bsv_option program_options[] = {
     {"resume", NULL, "solve what OUTPUT.partial lacks; with no file, start", AT(job.resume),
      &bsv_flag_value, .scope = BSV_FOR_OPERATIONS},
     {"trust-input", NULL,
-     "with --resume, accept a copied or touched input, after checking the results",
-     AT(job.trust_input), &bsv_flag_value, .scope = BSV_FOR_OPERATIONS},
+     "accept an input that was copied or touched; --resume first checks the results",
+     AT(job.trust_input), &bsv_flag_value, .scope = BSV_FOR_OPERATIONS | BSV_FOR_MERGE},
     {"dry-run", NULL, "show shapes, method, memory and output size; write nothing", AT(job.dry_run),
      &bsv_flag_value, .scope = BSV_FOR_OPERATIONS},
 

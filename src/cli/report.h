@@ -15,6 +15,9 @@ void bsv_report_start(const bsv_run *run);
 /* Prints to stdout what a dry run has found: the inputs, method, device, memory and output. */
 void bsv_report_plan(const bsv_run *run);
 
+/* Prints to stdout the start of a line with the number of items of each status. */
+void bsv_report_counts(const bsv_tally *tally);
+
 /* Prints to stdout how a run has ended: its statuses, residual and times. */
 void bsv_report_summary(const bsv_run *run);
 

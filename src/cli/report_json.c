@@ -1,6 +1,7 @@
 /* The plan and the summary of a run, as JSON. */
 #include "cli/report.h"
 #include "core/stage_values.h"
+#include "run/census.h"
 #include "run/json.h"
 
 static json_t *inputs_json(const bsv_run *run) {
@@ -30,6 +31,8 @@ static json_t *job_json(const bsv_run *run) {
     if (problem->analysis)
         job = bsv_json_set(job, "pattern", bsv_json_pattern(problem->analysis));
     job = bsv_json_set(job, "items", json_integer(bsv_run_items(run)));
+    if (run->job->files)
+        job = bsv_json_set(job, "files", json_integer(run->job->files->count));
     if (problem->stages.sums)
         job = bsv_json_set(job, "sums", json_integer(run->ranges.geometry.summation.sums));
     job = bsv_json_set(job, "pending", json_integer(bsv_run_pending_items(run)));
@@ -56,15 +59,15 @@ json_t *bsv_plan_json(const bsv_run *run) {
 
 json_t *bsv_summary_json(const bsv_run *run) {
     const bsv_tally *tally = &run->tally;
-    json_t *counts = json_object(), *failures = json_array(), *summary = job_json(run);
-    for (unsigned status = 0; status < BSV_FINAL_STATUS_COUNT; status++)
-        counts = bsv_json_set(counts, bsv_status_name(status), json_integer(tally->counts[status]));
+    json_t *counts = bsv_json_counts(tally), *failures = json_array(), *summary = job_json(run);
     for (int i = 0; i < tally->failure_count; i++) {
         const bsv_failure *failure = &tally->failures[i];
+        const char *file = bsv_run_file_of(run, failure->item);
         const char *cause = *run->causes[i].text ? run->causes[i].text : NULL;
         failures = bsv_json_append(
-            failures, json_pack("{s:I, s:s, s:s*}", "item", (json_int_t)failure->item, "status",
-                                bsv_status_name(failure->status), "cause", cause));
+            failures, json_pack("{s:I, s:s, s:s*, s:o*}", "item", (json_int_t)failure->item,
+                                "status", bsv_status_name(failure->status), "cause", cause, "file",
+                                file ? bsv_json_text(file) : NULL));
     }
     const bool measured =
         !run->problem.options.no_check && bsv_tally_has_results(tally, &run->problem);

@@ -132,7 +132,10 @@ static void print_failure(const bsv_run *run, const bsv_failure *failure, const 
             "its columns are not independent, to working precision or to lstsq's --rcond",
         [BSV_NO_CONVERGENCE] = "the retry did not converge either",
     };
-    printf("          item %" PRId64 " is %s", failure->item, bsv_status_name(failure->status));
+    printf("          item %" PRId64, failure->item);
+    if (run->job->files)
+        printf(", in %s,", bsv_run_file_of(run, failure->item));
+    printf(" is %s", bsv_status_name(failure->status));
     if (failure->status == BSV_INACCURATE)
         printf(": its residual is %.3g, and --tolerance is %.3g", failure->residual,
                run->problem.options.tolerance);
@@ -146,14 +149,18 @@ static void print_failure(const bsv_run *run, const bsv_failure *failure, const 
     putchar('\n');
 }
 
-void bsv_report_summary(const bsv_run *run) {
-    const bsv_tally *tally = &run->tally;
-    print_work(stdout, "job       ", run);
-    print_device(stdout, "device    ", run);
+void bsv_report_counts(const bsv_tally *tally) {
     printf("status    %" PRId64 " ok", tally->counts[BSV_OK]);
     for (unsigned status = BSV_OK + 1; status < BSV_FINAL_STATUS_COUNT; status++)
         if (tally->counts[status] > 0)
             printf(", %" PRId64 " %s", tally->counts[status], bsv_status_name(status));
+}
+
+void bsv_report_summary(const bsv_run *run) {
+    const bsv_tally *tally = &run->tally;
+    print_work(stdout, "job       ", run);
+    print_device(stdout, "device    ", run);
+    bsv_report_counts(tally);
     printf("; %" PRId64 " retried\n", tally->retries);
     for (int i = 0; i < tally->failure_count; i++)
         print_failure(run, &tally->failures[i], run->causes[i].text);

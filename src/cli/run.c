@@ -60,12 +60,7 @@ static bsv_code configure(bsv_config *config, bsv_settings *settings, bsv_comman
         return BSV_FAIL(error, BSV_INVALID,
                         "%s, line %zu: '%s' is not an operation; `batchsolve --help` lists them",
                         file, required[OPERATION]->line, required[OPERATION]->value);
-    const bsv_option *option = NULL;
-    for (int index = 0; (option = bsv_option_at(index)); index++)
-        if (bsv_option_was_given(option, settings) &&
-            !bsv_option_applies(option, command->scope, command->operation))
-            return BSV_FAIL(error, BSV_INVALID, "%s has no option --%s", command->name,
-                            option->name);
+    BSV_TRY(bsv_check_options_of(command->operation, settings, error));
     settings->job.operation = command->operation;
     settings->arguments[0] = required[INPUT]->value;
     settings->arguments[1] = required[OUTPUT]->value;

@@ -20,5 +20,6 @@ typedef struct {
 
     int argument_count; /* the number of words that are not options */
     const char *arguments[2];
+    char **all_arguments;         /* for a command that takes any number */
     bool given[BSV_MOST_OPTIONS]; /* which options were given, indexed as in bsv_option_at */
 } bsv_settings;

@@ -1,59 +1,16 @@
 /* `batchsolve verify INPUT OUTPUT`: checks an output's results again, with the options that the
  * output records. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "ops/operations.h"
+#include "cli/recall.h"
+#include "run/held_files.h"
 #include "run/json.h"
-#include "run/provenance.h"
 #include "run/verification.h"
-
-/* Sets an option that the output records, unless the command line gives that option. */
-static bsv_code recall(const char *key, const json_t *value, bsv_settings *settings,
-                       bsv_error *error) {
-    bsv_spelling spelling = {.typed = key, .length = strlen(key)};
-    const bsv_option *option =
-        bsv_option_find(&spelling, BSV_FOR_OPERATIONS, settings->job.operation);
-    if (json_is_null(value) || json_is_false(value) ||
-        (option && bsv_option_was_given(option, settings)))
-        return BSV_SUCCESS;
-    if (!option)
-        return BSV_FAIL(error, BSV_INVALID,
-                        "it was made with the option '%s', which this version lacks", key);
-    bsv_text text = {""};
-    if (json_is_array(value))
-        bsv_append(text.text, sizeof text.text, "%lld:%lld",
-                   json_integer_value(json_array_get(value, 0)),
-                   json_integer_value(json_array_get(value, 1)));
-    else
-        bsv_append(text.text, sizeof text.text, "%.17g", json_number_value(value));
-    if (option->kind->keeps_text && !json_is_string(value))
-        return BSV_FAIL(error, BSV_INVALID, "its option '%s' is damaged", key);
-    if (json_is_true(value))
-        return bsv_option_set(option, NULL, settings, error);
-    const char *given = json_is_string(value) ? json_string_value(value) : text.text;
-    return bsv_option_set(option, given, settings, error);
-}
-
-/* Restores the operation and the options that an output records. The settings then point into
- * `*options`, which the caller releases. */
-static bsv_code recall_job(const bsv_record *record, json_t **options, bsv_settings *settings,
-                           bsv_error *error) {
-    const char *name = bsv_record_text(record, "operation");
-    settings->job.operation = bsv_operation_named(name);
-    *options = json_loads(bsv_record_text(record, "options"), 0, NULL);
-    if (!settings->job.operation || !json_is_object(*options))
-        return BSV_FAIL(error, BSV_INVALID,
-                        "its operation '%s' or its options are unknown to this version", name);
-    for (void *at = json_object_iter(*options); at; at = json_object_iter_next(*options, at))
-        BSV_TRY(recall(json_object_iter_key(at), json_object_iter_value(at), settings, error));
-    const bsv_earlier_reading earlier = bsv_provenance_reading(record);
-    bsv_read_as_earlier(&earlier, &settings->job.input);
-    return BSV_SUCCESS;
-}
 
 /* What recomputing has not checked. */
 typedef struct {
@@ -139,30 +96,100 @@ static bsv_code report(const bsv_settings *settings, const bsv_verification *fou
     return BSV_SUCCESS;
 }
 
+/* An output, and the runs that have made it. */
+typedef struct {
+    const bsv_invocation *invocation;
+    bsv_result_file *results;
+    bsv_name_list files;
+    json_t *options, *runs;
+    bsv_redone redone;
+    bool *is_shown, *is_checked; /* for each run */
+    bsv_verification found;
+} checker;
+
+static bsv_code open_output(checker *self, bsv_error *error) {
+    BSV_TRY(bsv_result_file_open(self->invocation->settings.job.output, &self->results, error));
+    self->options = bsv_json_recorded(bsv_result_file_record(self->results), "options");
+    self->runs = bsv_json_recorded(bsv_result_file_record(self->results), "runs");
+    self->is_shown = calloc(json_array_size(self->runs) + 1, sizeof(bool));
+    self->is_checked = calloc(json_array_size(self->runs) + 1, sizeof(bool));
+    if (!self->is_shown || !self->is_checked)
+        return BSV_OUT_OF_MEMORY(error);
+    return bsv_result_file_redone(self->results, &self->redone, error);
+}
+
+static json_t *options_of_run(const checker *self, size_t run) {
+    json_t *own = run > 0 ? json_object_get(json_array_get(self->runs, run), "options") : NULL;
+    return own ? own : self->options;
+}
+
+/* Checks the items of all runs that had the options of that one. A redone item was rounded to the
+ * output's types, so the output's tolerance applies if that is larger. */
+static bsv_code check_run(checker *self, size_t run, bsv_error *error) {
+    const bsv_world *world = self->invocation->world;
+    bsv_settings settings = self->invocation->settings;
+    bsv_job *job = &settings.job;
+    const bool has_tolerance = job->solver.options.tolerance > 0;
+    bsv_code code = BSV_SUCCESS;
+    if (bsv_recall_job(bsv_result_file_record(self->results), options_of_run(self, run), &settings,
+                       error))
+        code = bsv_error_prefix(error, "%s", job->output);
+    BSV_TRY(bsv_world_agree(world, code, error));
+    if (run > 0 && !has_tolerance)
+        job->solver.options.tolerance = fmax(job->solver.options.tolerance, self->found.tolerance);
+    job->files = self->files.count > 0 ? &self->files : NULL;
+    for (size_t i = 0; i == 0 || i < json_array_size(self->runs); i++) {
+        self->is_shown[i] = json_equal(options_of_run(self, i), options_of_run(self, run));
+        self->is_checked[i] |= self->is_shown[i];
+    }
+    bsv_result_file_show_only(self->results, &self->redone, self->is_shown);
+    bsv_verification found = {0};
+    BSV_TRY(bsv_verify(world, job, self->results, &found, error));
+    bsv_tally_merge(&found.checked, &self->found.checked);
+    found.unaffordable += self->found.unaffordable;
+    found.tolerance = fmax(found.tolerance, self->found.tolerance);
+    self->found = found;
+    return BSV_SUCCESS;
+}
+
+static bsv_code check_all(checker *self, bsv_error *error) {
+    const bsv_world *world = self->invocation->world;
+    const bsv_job *job = &self->invocation->settings.job;
+    int64_t others = 0;
+    BSV_TRY(bsv_world_agree(world, open_output(self, error), error));
+    BSV_TRY(bsv_list_input_files(world, job, job->output, &self->files, &others, error));
+    BSV_TRY(check_run(self, 0, error));
+    for (int64_t i = 0; i < self->redone.count; i++)
+        if (!self->is_checked[self->redone.runs[i]])
+            BSV_TRY(check_run(self, (size_t)self->redone.runs[i], error));
+    if (world->rank == 0 && others > 0)
+        fprintf(stderr,
+                "batchsolve: warning: %s names %" PRId64
+                " more file%s than %s holds; --append adds them\n",
+                job->input.file, others, bsv_plural(others), job->output);
+    return world->rank == 0 ? report(&self->invocation->settings, &self->found, error)
+                            : BSV_SUCCESS;
+}
+
 static bsv_code run_verify(bsv_invocation *invocation, bsv_error *error) {
     bsv_settings *settings = &invocation->settings;
-    bsv_job *job = &settings->job;
-    job->input.file = settings->arguments[0];
-    job->output = settings->arguments[1];
-    job->solver.device = BSV_DEVICE_CPU;
-    bsv_result_file *results = NULL;
-    json_t *options = NULL;
-    bsv_code code = bsv_result_file_open(job->output, &results, error);
-    if (code == BSV_SUCCESS &&
-        recall_job(bsv_result_file_record(results), &options, settings, error))
-        code = bsv_error_prefix(error, "%s", job->output);
-    bsv_verification found = {0};
-    code = bsv_world_agree(invocation->world, code, error);
-    if (code == BSV_SUCCESS)
-        code = bsv_verify(invocation->world, job, results, &found, error);
-    if (code == BSV_SUCCESS && invocation->world->rank == 0)
-        code = report(settings, &found, error);
+    settings->job.input.file = settings->arguments[0];
+    settings->job.output = settings->arguments[1];
+    settings->job.solver.device = BSV_DEVICE_CPU;
+    checker self = {.invocation = invocation};
+    const bsv_code code = check_all(&self, error);
+    const bsv_verification *found = &self.found;
     const bool checked_nothing =
-        found.items > 0 && bsv_tally_items(&found.checked) + found.unaffordable == 0;
-    if (checked_nothing || found.checked.failure_count > 0)
+        found->items > 0 && bsv_tally_items(&found->checked) + found->unaffordable == 0;
+    if (checked_nothing || found->checked.failure_count > 0)
         invocation->exit_code = BSV_EXIT_BAD_ITEMS;
-    json_decref(options);
-    bsv_result_file_close(results);
+    json_decref(self.options);
+    json_decref(self.runs);
+    free(self.is_shown);
+    free(self.is_checked);
+    bsv_redone_free(&self.redone);
+    bsv_name_list_free(&self.files);
+    bsv_result_file_close(self.results);
     return code;
 }
 

@@ -43,7 +43,8 @@ enum {
     BSV_FOR_VERIFY = 1 << 5,
     BSV_FOR_C = 1 << 6,        /* the C library */
     BSV_FOR_BINDINGS = 1 << 7, /* Python, whose arrays carry their own order and sharing */
-    BSV_ANY_OPERATION = 1 << 8 /* for bsv_option_applies: every operation's own options */
+    BSV_FOR_MERGE = 1 << 8,
+    BSV_ANY_OPERATION = 1 << 9 /* for bsv_option_applies: every operation's own options */
 };
 
 /* One row of a table of options. */

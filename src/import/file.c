@@ -95,8 +95,9 @@ bsv_code bsv_import_file_open(bsv_import_file *file, const char *name, bsv_role 
     if (!is_container(path))
         return open_text(file, role, request, error);
     const char *variable = strcmp(path, name) == 0 ? NULL : name + strlen(path) + 1;
-    return open_variable(file, &(bsv_input_request){path, {variable}, .memory = request->memory},
-                         role, error);
+    return open_variable(
+        file, &(bsv_input_request){path, .operands = {variable}, .memory = request->memory}, role,
+        error);
 }
 
 void bsv_import_file_close(bsv_import_file *file) {

@@ -44,6 +44,8 @@ void bsv_array_close(bsv_array *array) {
 
 bsv_code bsv_array_read(const bsv_array *array, int64_t first, int64_t count, void *buffer,
                         bsv_error *error) {
+    if (array->read)
+        return array->read(array->context, first, count, buffer, error);
     const int64_t parts = array->stored.holds_pairs ? 2 : 1;
     if (array->reader && count > 0)
         return bsv_reader_read(array->reader, parts * first, parts * count, buffer, error);

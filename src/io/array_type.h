@@ -11,4 +11,7 @@ typedef struct {
     bsv_reader *reader;
     /* An Octave range has no storage and no reader: its number i is start + step·i. */
     double start, step;
+    /* If this is set, it reads in place of `reader`, as bsv_array_read does. */
+    bsv_code (*read)(void *context, int64_t first, int64_t count, void *buffer, bsv_error *error);
+    void *context;
 } bsv_array;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/random.h"
 #include "base/size.h"
 
 /* netCDF marks a dimension without a variable by this NAME, which is followed by its length. */
@@ -60,7 +61,7 @@ static bool pass_attribute(hid_t from, const contents *held, hid_t target, const
 
 static herr_t copy_attribute(hid_t source, const char *name, const H5A_info_t *info, void *target) {
     (void)info;
-    if (!is_copied(name))
+    if (!is_copied(name) || H5Aexists(*(const hid_t *)target, name) > 0)
         return 0;
     BSV_SCOPED const hid_t from = H5Aopen(source, name, H5P_DEFAULT);
     const contents held = make_room(H5Aget_type(from), H5Aget_space(from));
@@ -68,6 +69,10 @@ static herr_t copy_attribute(hid_t source, const char *name, const H5A_info_t *i
                                          pass_attribute(from, &held, *(const hid_t *)target, name));
     release(&held);
     return is_done ? 0 : -1;
+}
+
+bool bsv_copy_attributes(hid_t source, hid_t target) {
+    return H5Aiterate2(source, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, copy_attribute, &target) >= 0;
 }
 
 hid_t bsv_copy_coordinate(hid_t source, hid_t file, const char *name) {
@@ -78,7 +83,7 @@ hid_t bsv_copy_coordinate(hid_t source, hid_t file, const char *name) {
         held.values &&
         H5Dread(source, held.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, held.values) >= 0 &&
         H5Dwrite(copy, held.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, held.values) >= 0 &&
-        H5Aiterate2(source, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, copy_attribute, &copy) >= 0;
+        bsv_copy_attributes(source, copy);
     release(&held);
     if (is_done)
         return copy;
@@ -86,6 +91,23 @@ hid_t bsv_copy_coordinate(hid_t source, hid_t file, const char *name) {
         (void)H5Ldelete(file, name, H5P_DEFAULT);
     bsv_hdf5_release(&copy);
     return H5I_INVALID_HID;
+}
+
+uint64_t bsv_hash_coordinate(hid_t scale) {
+    const contents held = make_room(H5Dget_type(scale), H5Dget_space(scale));
+    const int64_t count = H5Sget_simple_extent_npoints(held.space);
+    uint64_t hash = 1;
+    if (held.values && H5Dread(scale, held.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, held.values) >= 0) {
+        char *const *texts = H5Tis_variable_str(held.type) > 0 ? held.values : NULL;
+        for (int64_t i = 0; texts && i < count; i++)
+            bsv_mix(&hash, texts[i], texts[i] ? (int64_t)strlen(texts[i]) + 1 : 0);
+        bsv_mix(&hash, held.values, texts ? 0 : count * (int64_t)H5Tget_size(held.type));
+    }
+    release(&held);
+    char *units = bsv_hdf5_attribute_text(scale, "units");
+    bsv_mix(&hash, units, units ? (int64_t)strlen(units) : 0);
+    free(units);
+    return hash;
 }
 
 static int compare_numbers(const void *left, const void *right) {

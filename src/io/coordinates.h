@@ -8,6 +8,13 @@
  * negative number. */
 hid_t bsv_copy_coordinate(hid_t source, hid_t file, const char *name);
 
+/* Gives `target` those attributes of `source` that it lacks, except the ones that tie a dataset to
+ * others. Returns false on a failure. */
+bool bsv_copy_attributes(hid_t source, hid_t target);
+
+/* Returns a hash of the numbers or strings of a scale, and of its units. */
+uint64_t bsv_hash_coordinate(hid_t scale);
+
 /* Returns whether two scales hold the same numbers in different orders. */
 bool bsv_are_permuted(hid_t one, hid_t other);
 

@@ -1,6 +1,7 @@
 #include "io/files.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/posix.h"
+#include "base/random.h"
 #include "base/system.h"
 #include "io/hdf5_support.h"
 
@@ -42,13 +44,15 @@ static void wait_out_tick(const struct stat *stamp) {
         bsv_sleep(tick - age);
 }
 
+bsv_file *bsv_files_find(const bsv_files *files, const char *name) {
+    bsv_file **known = tfind(&(bsv_file){.name = (char *)name}, &files->by_name, compare_names);
+    return known ? *known : NULL;
+}
+
 bsv_code bsv_files_add(bsv_files *files, const char *name, bsv_file **file, bsv_error *error) {
-    bsv_file wanted = {(char *)name, .may_change = files->may_change};
-    bsv_file **known = tfind(&wanted, &files->by_name, compare_names);
-    if (known) {
-        *file = *known;
+    bsv_file wanted = {.may_change = files->may_change};
+    if ((*file = bsv_files_find(files, name)))
         return BSV_SUCCESS;
-    }
     if (stat(name, &wanted.stamp) != 0)
         return BSV_FAIL_ERRNO(error, BSV_INVALID, "cannot open %s", name);
     if (files->count == files->capacity) {
@@ -106,15 +110,17 @@ bsv_code bsv_file_check(const bsv_file *file, int descriptor, bsv_error *error) 
     return compare(file, &now, error);
 }
 
+bsv_code bsv_file_check_name(const bsv_file *file, bsv_error *error) {
+    struct stat now;
+    if (stat(file->name, &now) != 0)
+        return BSV_FAIL_ERRNO(error, BSV_FAILED, "%s was moved or deleted while it was read",
+                              file->name);
+    return compare(file, &now, error);
+}
+
 bsv_code bsv_files_check(const bsv_files *files, bsv_error *error) {
-    for (int64_t i = 0; i < files->count; i++) {
-        const bsv_file *file = files->list[i];
-        struct stat now;
-        if (stat(file->name, &now) != 0)
-            return BSV_FAIL_ERRNO(error, BSV_FAILED, "%s was moved or deleted while it was read",
-                                  file->name);
-        BSV_TRY(compare(file, &now, error));
-    }
+    for (int64_t i = 0; i < files->count; i++)
+        BSV_TRY(bsv_file_check_name(files->list[i], error));
     return BSV_SUCCESS;
 }
 
@@ -139,4 +145,42 @@ bsv_code bsv_file_read(const bsv_file *file, int descriptor, void *buffer, int64
     if (opens)
         close(descriptor);
     return code;
+}
+
+bool bsv_mix_place(uint64_t *hash, const char *name, const struct stat *stamp) {
+    const int64_t properties[] = {stamp->st_size, stamp->st_mtim.tv_sec, stamp->st_mtim.tv_nsec};
+    char place[PATH_MAX];
+    if (!realpath(name, place))
+        return false;
+    bsv_mix(hash, properties, sizeof properties);
+    bsv_mix(hash, place, (int64_t)strlen(place));
+    return true;
+}
+
+/* The device's number is left out, as it differs between nodes and from one boot to the next. */
+bsv_code bsv_mix_files(const bsv_files *files, uint64_t *hash, bsv_error *error) {
+    for (int64_t i = 0; i < files->count; i++) {
+        const bsv_file *file = files->list[i];
+        const int64_t properties[] = {(int64_t)file->stamp.st_ino, file->stamp.st_ctim.tv_sec,
+                                      file->stamp.st_ctim.tv_nsec};
+        if (!bsv_mix_place(hash, file->name, &file->stamp))
+            return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot examine %s", file->name);
+        bsv_mix(hash, properties, sizeof properties);
+    }
+    return BSV_SUCCESS;
+}
+
+uint64_t bsv_hash_of_stamp(const struct stat *stamp) {
+    const int64_t properties[] = {(int64_t)stamp->st_ino, stamp->st_ctim.tv_sec,
+                                  stamp->st_ctim.tv_nsec};
+    uint64_t hash = (uint64_t)bsv_version_of_stamp(stamp);
+    bsv_mix(&hash, properties, sizeof properties);
+    return hash;
+}
+
+int64_t bsv_version_of_stamp(const struct stat *stamp) {
+    const int64_t properties[] = {stamp->st_size, stamp->st_mtim.tv_sec, stamp->st_mtim.tv_nsec};
+    uint64_t hash = 0;
+    bsv_mix(&hash, properties, sizeof properties);
+    return (int64_t)(hash >> 11);
 }

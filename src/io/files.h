@@ -32,6 +32,9 @@ typedef struct {
  * its entry, which belongs to `files`. */
 bsv_code bsv_files_add(bsv_files *files, const char *name, bsv_file **file, bsv_error *error);
 
+/* Returns the entry of the file `name`, or NULL if it has none. */
+bsv_file *bsv_files_find(const bsv_files *files, const char *name);
+
 /* Closes the container of a file and its view, if it has them. */
 void bsv_file_close_container(bsv_file *file);
 
@@ -41,7 +44,10 @@ void bsv_files_free(bsv_files *files);
 /* Fails unless `descriptor` is the stamped file, unchanged. Call it after reading. */
 bsv_code bsv_file_check(const bsv_file *file, int descriptor, bsv_error *error);
 
-/* Fails unless every name still leads to its stamped file, unchanged. */
+/* Fails unless the file's name still leads to it, unchanged. */
+bsv_code bsv_file_check_name(const bsv_file *file, bsv_error *error);
+
+/* Does that for every file. */
 bsv_code bsv_files_check(const bsv_files *files, bsv_error *error);
 
 /* Opens the file for reading. The caller closes `*descriptor` unless it is negative. */
@@ -51,3 +57,17 @@ bsv_code bsv_file_open(const bsv_file *file, int *descriptor, bsv_error *error);
  * negative `descriptor`, it opens the file for this read alone. */
 bsv_code bsv_file_read(const bsv_file *file, int descriptor, void *buffer, int64_t bytes,
                        int64_t offset, bsv_error *error);
+
+/* Hashes a file's size, modification time and real path. The path counts because two files can have
+ * the same size and time, above all where times are in whole seconds. */
+bool bsv_mix_place(uint64_t *hash, const char *name, const struct stat *stamp);
+
+/* Hashes that, and the inode and the change time, of each of `files`. */
+bsv_code bsv_mix_files(const bsv_files *files, uint64_t *hash, bsv_error *error);
+
+/* Returns a hash that any change of a file changes, and that is the same on every node. */
+uint64_t bsv_hash_of_stamp(const struct stat *stamp);
+
+/* Returns a file's *version*, a hash of its size and modification time. Moving the file keeps it.
+ * It is below 2^53, so that it is exact as a double. */
+int64_t bsv_version_of_stamp(const struct stat *stamp);

@@ -13,57 +13,25 @@
 enum { MOST_SAMPLES = 16 };
 #define SAMPLED_BYTES (4 * BSV_MIB)
 
-static void mix(uint64_t *hash, const void *data, int64_t bytes) {
-    for (int64_t at = 0; at < bytes; at += 8) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)data + at, (size_t)bsv_min(8, bytes - at));
-        *hash = bsv_random_bits(*hash, word);
-    }
-}
-
-/* Hashes a file's size, modification time and real path. The path counts because two files can have
- * the same size and time, above all where times are in whole seconds. */
-static bool mix_place(uint64_t *hash, const char *name, const struct stat *stamp) {
-    const int64_t properties[] = {stamp->st_size, stamp->st_mtim.tv_sec, stamp->st_mtim.tv_nsec};
-    char place[PATH_MAX];
-    if (!realpath(name, place))
-        return false;
-    mix(hash, properties, sizeof properties);
-    mix(hash, place, (int64_t)strlen(place));
-    return true;
-}
-
-/* The device's number is left out, as it differs between nodes and from one boot to the next. */
-static bsv_code mix_files(const bsv_files *files, uint64_t *hash, bsv_error *error) {
-    for (int64_t i = 0; i < files->count; i++) {
-        const bsv_file *file = files->list[i];
-        const int64_t properties[] = {(int64_t)file->stamp.st_ino, file->stamp.st_ctim.tv_sec,
-                                      file->stamp.st_ctim.tv_nsec};
-        if (!mix_place(hash, file->name, &file->stamp))
-            return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot examine %s", file->name);
-        mix(hash, properties, sizeof properties);
-    }
-    return BSV_SUCCESS;
-}
-
 static void mix_structure(const bsv_input *input, uint64_t *hash) {
     const bsv_problem *problem = bsv_input_problem(input);
-    mix(hash, problem->stages.rows, problem->stages.row_count * (int64_t)sizeof(int64_t));
+    bsv_mix(hash, problem->stages.rows, problem->stages.row_count * (int64_t)sizeof(int64_t));
     for (BSV_EACH_INPUT(i, problem)) {
         const bsv_operand_source source = bsv_input_source(input, i);
-        mix(hash, &(int64_t){source.type}, sizeof(int64_t));
-        mix(hash, source.shape.dims, source.shape.rank * (int64_t)sizeof(int64_t));
+        bsv_mix(hash, &(int64_t){source.type}, sizeof(int64_t));
+        bsv_mix(hash, source.shape.dims, source.shape.rank * (int64_t)sizeof(int64_t));
         const bsv_sweep *sweep = problem->operands[i].sweep;
         if (sweep) {
-            mix(hash, sweep->basis,
-                bsv_sweep_weights(sweep) * problem->operands[i].elements *
-                    bsv_type_size(problem->type));
-            mix(hash, sweep->lattice, (int64_t)sizeof(double) * sweep->terms * sweep->axes);
+            bsv_mix(hash, sweep->basis,
+                    bsv_sweep_weights(sweep) * problem->operands[i].elements *
+                        bsv_type_size(problem->type));
+            bsv_mix(hash, sweep->lattice, (int64_t)sizeof(double) * sweep->terms * sweep->axes);
         }
         if (!source.pattern)
             continue;
-        mix(hash, source.pattern->row_start, (source.pattern->rows + 1) * (int64_t)sizeof(int32_t));
-        mix(hash, source.pattern->column, source.pattern->count * (int64_t)sizeof(int32_t));
+        bsv_mix(hash, source.pattern->row_start,
+                (source.pattern->rows + 1) * (int64_t)sizeof(int32_t));
+        bsv_mix(hash, source.pattern->column, source.pattern->count * (int64_t)sizeof(int32_t));
     }
 }
 
@@ -87,7 +55,7 @@ static bsv_code mix_items(const bsv_input *input, bsv_range items, uint64_t *has
         code = bsv_input_read(input, items.start + index, &room.item, room.scratch, error);
         for (BSV_EACH_INPUT(i, problem))
             if (code == BSV_SUCCESS)
-                mix(hash, room.item.operands[i], bsv_operand_bytes(problem, i));
+                bsv_mix(hash, room.item.operands[i], bsv_operand_bytes(problem, i));
     }
     free(room.scratch);
     return code;
@@ -96,7 +64,10 @@ static bsv_code mix_items(const bsv_input *input, bsv_range items, uint64_t *has
 bsv_code bsv_input_identify(const bsv_input *input, bsv_range items, bsv_identity *identity,
                             bsv_error *error) {
     uint64_t of_files = 0, of_contents = 0;
-    BSV_TRY(mix_files(bsv_input_files(input), &of_files, error));
+    BSV_TRY(bsv_mix_files(bsv_input_files(input), &of_files, error));
+    const bsv_campaign *campaign = bsv_input_campaign(input);
+    for (int64_t i = 0; campaign && i < campaign->files->count; i++)
+        bsv_mix(&of_files, &campaign->entries[i].identity, sizeof(uint64_t));
     mix_structure(input, &of_contents);
     BSV_TRY(mix_items(input, items, &of_contents, error));
     snprintf(identity->stamp, sizeof identity->stamp, "%016" PRIx64 "+", of_files);
@@ -119,7 +90,7 @@ static uint64_t short_stamp(const bsv_input *input) {
         const int arrays = problem->operands[i].sweep ? 2 : 1;
         struct stat stamp;
         for (int k = 0; k <= arrays && stat(name, &stamp) == 0; k++)
-            mix_place(&hash, name, &stamp);
+            bsv_mix_place(&hash, name, &stamp);
     }
     return hash;
 }
@@ -153,7 +124,7 @@ bsv_code bsv_input_digest(const bsv_input *input, uint64_t *digest, bsv_error *e
         for (int64_t at = 0; code == BSV_SUCCESS && at < file->stamp.st_size; at += SAMPLED_BYTES) {
             const int64_t bytes = bsv_min(SAMPLED_BYTES, file->stamp.st_size - at);
             code = bsv_file_read(file, -1, buffer, bytes, at, error);
-            mix(digest, buffer, bytes);
+            bsv_mix(digest, buffer, bytes);
         }
     }
     free(buffer);

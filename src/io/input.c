@@ -9,95 +9,23 @@
 #include "core/stage_values.h"
 #include "core/stages.h"
 #include "io/ambiguity.h"
+#include "io/campaign_reader.h"
+#include "io/campaign_shapes.h"
+#include "io/catalog_row.h"
 #include "io/narrowing.h"
-#include "io/source.h"
+#include "io/source_set.h"
 #include "io/stage_source.h"
 
 struct bsv_input {
-    bsv_resolver resolver;
-    bsv_source sources[BSV_MAX_INPUTS];
-    int64_t *rows;                   /* what --rows lists */
-    char marked_sizes[PATH_MAX + 8]; /* the place of the sizes that A is marked to have */
-    bsv_problem problem;
+    bsv_source_set set; /* of the first file, with the shapes of the whole in a campaign */
+    const bsv_campaign *campaign;
+    bsv_campaign_reader *campaign_reader;
     bsv_shape batch;
 };
 
-static bsv_code open_source(bsv_input *self, const bsv_input_request *request, int operand,
-                            bsv_error *error) {
-    const bsv_operation *operation = self->problem.operation;
-    const bsv_options *options = &self->problem.options;
-    bsv_source *source = &self->sources[operand];
-    self->problem.operand_count++;
-    return bsv_source_open(source, &self->resolver, request, operation, operand, options->uplo,
-                           error);
-}
-
-static bsv_code open_sources(bsv_input *self, const bsv_input_request *request, bsv_error *error) {
-    const bsv_operation *operation = self->problem.operation;
-    BSV_TRY(open_source(self, request, 0, error));
-    if (bsv_required_operands(operation) > 1)
-        return open_source(self, request, 1, error);
-    bsv_input_request completed = *request;
-    const char **second = &completed.operands[1];
-    if (!*second && operation->operands[1].name)
-        BSV_TRY(bsv_find_partner(&self->sources[0], request, operation, second, error));
-    if (!*second || strcmp(*second, BSV_NO_OPERAND) == 0)
-        return BSV_SUCCESS;
-    return open_source(self, &completed, 1, error);
-}
-
-static bsv_code open_stage_inputs(bsv_input *self, const bsv_input_request *given,
-                                  bsv_error *error) {
-    bsv_stages *stages = &self->problem.stages;
-    const bsv_source *a = &self->sources[0];
-    bsv_input_request completed = *given, *request = &completed;
-    if (a->is_marked_padded && !given->stages.sizes) {
-        const bool is_beside = strcmp(a->location.file, given->file) == 0;
-        bsv_append(self->marked_sizes, sizeof self->marked_sizes, "%s%s/sizes",
-                   is_beside ? "" : a->location.file, is_beside ? "" : ":");
-        completed.stages.sizes = self->marked_sizes;
-    }
-    stages->asked = request->stages;
-    stages->coordinates = self->sources[0].sweep.axes;
-    for (int i = BSV_FIRST_STAGE_INPUT; i < BSV_MAX_INPUTS; i++)
-        if (bsv_stage_input_path(&request->stages, i))
-            BSV_TRY(bsv_stage_source_open(&self->sources[i], &self->resolver, request, i,
-                                          &self->problem, error));
-    if (request->stages.rows)
-        BSV_TRY(bsv_read_rows(&self->resolver, request, &self->rows, &stages->row_count, error));
-    stages->rows = self->rows;
-    const bsv_location *sizes = &self->sources[BSV_SIZES].location;
-    stages->has_size_pairs = a->is_marked_padded && strcmp(sizes->path, "/sizes") == 0 &&
-                             strcmp(sizes->file, a->location.file) == 0;
-    return BSV_SUCCESS;
-}
-
-/* Refuses a lattice without points, and a grid that no lattice takes. */
-static bsv_code check_points(const bsv_input *self, const bsv_input_request *request,
-                             bsv_error *error) {
-    bool has_lattice = false;
-    for (const bsv_source *each = self->sources; each < self->sources + self->problem.operand_count;
-         each++) {
-        has_lattice |= each->sweep.axes > 0;
-        if (!each->lacks_points)
-            continue;
-        bsv_error_set(
-            error, BSV_INVALID,
-            "this sweep has a lattice but no points; give --grid with %d length%s, such as "
-            "--grid 40x40x1 for three",
-            each->sweep.axes, bsv_plural(each->sweep.axes));
-        return bsv_source_blame(each, error);
-    }
-    if (request->grid.axes == 0 || has_lattice)
-        return BSV_SUCCESS;
-    bsv_error_set(error, BSV_INVALID,
-                  "--grid gives the points of a sweep with a lattice, and this is none");
-    return bsv_source_blame(&self->sources[0], error);
-}
-
 /* Settles the problem's order and type from its operands. */
 static void settle_storage(bsv_input *self, const bsv_input_request *request) {
-    bsv_problem *problem = &self->problem;
+    bsv_problem *problem = &self->set.problem;
     bool is_complex = bsv_builds_complex(problem), is_double = false;
     for (int i = BSV_SCALE; i <= BSV_OFFSET; i++)
         is_double |= problem->operands[i].is_given && bsv_type_is_double(problem->operands[i].type);
@@ -105,12 +33,12 @@ static void settle_storage(bsv_input *self, const bsv_input_request *request) {
         problem->options.input_epsilon = fmax(problem->options.input_epsilon,
                                               bsv_type_epsilon(problem->operands[BSV_OFFSET].type));
     for (int i = 0; i < problem->operand_count; i++) {
-        const bsv_source *source = &self->sources[i];
+        const bsv_source *source = &self->set.sources[i];
         const bool by_columns = request->order == BSV_ORDER_AUTO
                                     ? source->column_major != NULL
                                     : request->order == BSV_ORDER_COLUMN;
         /* A sparse A has its own format, so a dense second operand then decides the order. */
-        if (i == 0 || (self->sources[0].is_sparse && !source->is_sparse))
+        if (i == 0 || (self->set.sources[0].is_sparse && !source->is_sparse))
             problem->options.column_major = by_columns;
         const bsv_type type = bsv_source_type(source);
         is_complex |= bsv_type_is_complex(type);
@@ -127,11 +55,11 @@ static void settle_storage(bsv_input *self, const bsv_input_request *request) {
  * precision is no more accurate for being solved in double. A Gram matrix is, because it is formed
  * in double precision and is that of the data as they are. */
 static void settle_matrix_epsilon(bsv_input *self) {
-    bsv_problem *problem = &self->problem;
+    bsv_problem *problem = &self->set.problem;
     const int operand = bsv_inverted_operand(problem);
     if (operand < 0)
         return;
-    const bsv_source *source = &self->sources[operand];
+    const bsv_source *source = &self->set.sources[operand];
     double epsilon = fmax(bsv_type_epsilon(problem->type), problem->options.matrix_epsilon);
     if (operand > 0 || !problem->stages.asked.gram) {
         epsilon = fmax(epsilon, bsv_type_epsilon(source->array.type));
@@ -147,9 +75,9 @@ static void settle_matrix_epsilon(bsv_input *self) {
 
 /* Whether narrowing spoils an item is judged as the item is read, when its padding would count. */
 static bsv_code check_padded_operands(const bsv_input *self, bsv_error *error) {
-    const bsv_problem *problem = &self->problem;
+    const bsv_problem *problem = &self->set.problem;
     for (int i = 0; i < problem->operand_count; i++) {
-        const bsv_source *source = &self->sources[i];
+        const bsv_source *source = &self->set.sources[i];
         BSV_TRY(
             bsv_check_padded_source(problem, !source->is_sparse && !source->sweep.terms, error));
         if (bsv_has_padding(problem) && bsv_source_is_narrowed(source, problem))
@@ -161,9 +89,9 @@ static bsv_code check_padded_operands(const bsv_input *self, bsv_error *error) {
 }
 
 static bsv_code define_problem(bsv_input *self, bsv_error *error) {
-    bsv_problem *problem = &self->problem;
+    bsv_problem *problem = &self->set.problem;
     const bsv_operation *operation = problem->operation;
-    bsv_source *a = &self->sources[0];
+    bsv_source *a = &self->set.sources[0];
     /* For the other operations --uplo only completes a sparse pattern, which has been done. */
     if (!bsv_operation_takes(operation, "uplo") && problem->options.uplo != BSV_UPLO_BOTH) {
         if (!a->is_sparse)
@@ -177,9 +105,9 @@ static bsv_code define_problem(bsv_input *self, bsv_error *error) {
                         "--packed is for a dense triangle; for a sparse one, give --uplo");
     bsv_shape shapes[BSV_MAX_INPUTS] = {{0}};
     for (BSV_EACH_INPUT(i, problem))
-        shapes[i] = bsv_source_shape(&self->sources[i], problem->options.column_major);
+        shapes[i] = bsv_source_shape(&self->set.sources[i], problem->options.column_major);
     /* MATLAB drops a last axis of length 1, so that b(n, 1) can lack some of A's batch axes. */
-    if (self->sources[1].column_major && bsv_is_rhs(operation, 1) && shapes[1].rank == 2 &&
+    if (self->set.sources[1].column_major && bsv_is_rhs(operation, 1) && shapes[1].rank == 2 &&
         shapes[1].dims[0] == 1 && shapes[0].rank > 3 && !problem->options.b_items)
         shapes[1] = bsv_shape_trailing(&shapes[1], 1);
     if (a->is_sparse && bsv_keeps_pattern(problem)) {
@@ -187,6 +115,8 @@ static bsv_code define_problem(bsv_input *self, bsv_error *error) {
         if (bsv_adds_to_a(problem))
             BSV_TRY(bsv_pattern_add_diagonal(&a->sparse.pattern, &a->sparse.gather, error));
     }
+    if (self->campaign)
+        return bsv_campaign_define(self->campaign, &self->set, shapes, &self->batch, error);
     return bsv_staged_problem_define(problem, shapes, &self->batch, error);
 }
 
@@ -195,44 +125,41 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
     bsv_input *self = *input = calloc(1, sizeof *self);
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
-    self->resolver.unwritten_as_fill = request->unwritten_as_fill;
-    self->resolver.files.memory_limit = request->memory;
-    self->problem = (bsv_problem){.operation = operation, .options = *options};
-    BSV_TRY(open_sources(self, request, error));
-    BSV_TRY(check_points(self, request, error));
-    BSV_TRY(open_stage_inputs(self, request, error));
-    BSV_TRY(bsv_refuse_unfinished(&self->resolver.files, error));
+    self->campaign = request->campaign;
+    BSV_TRY(bsv_source_set_open(&self->set,
+                                self->campaign ? self->campaign->files->names[0] : request->file,
+                                request, operation, options, error));
+    if (self->campaign)
+        BSV_TRY(bsv_campaign_reader_create(&self->set, request, &self->campaign_reader, error));
     bsv_hdf5_return_memory(); /* HDF5 took some 15 KB for each virtual source */
     settle_storage(self, request);
     settle_matrix_epsilon(self);
     if (define_problem(self, error))
-        return bsv_source_blame(&self->sources[0], error);
-    for (int i = 0; i < self->problem.operand_count; i++)
-        if (bsv_refuse_ambiguous_source(&self->sources[i], request, options, error))
-            return bsv_source_blame(&self->sources[i], error);
-    BSV_TRY(bsv_refuse_ambiguous_pair(&self->sources[0], &self->sources[1], request, &self->problem,
-                                      error));
+        return bsv_source_blame(&self->set.sources[0], error);
+    for (int i = 0; i < self->set.problem.operand_count; i++)
+        if (bsv_refuse_ambiguous_source(&self->set.sources[i], request, options, error))
+            return bsv_source_blame(&self->set.sources[i], error);
+    BSV_TRY(bsv_refuse_ambiguous_pair(&self->set.sources[0], &self->set.sources[1], request,
+                                      &self->set.problem, error));
     for (int i = BSV_FIRST_STAGE_INPUT; i < BSV_MAX_INPUTS; i++)
-        BSV_TRY(bsv_refuse_misplaced_axes(&self->sources[i], &self->sources[0], &self->problem, i,
-                                          error));
-    for (int i = 0; i < self->problem.operand_count; i++)
-        BSV_TRY(bsv_source_bind(&self->sources[i], &self->problem, i, error));
+        BSV_TRY(bsv_refuse_misplaced_axes(&self->set.sources[i], &self->set.sources[0],
+                                          &self->set.problem, i, error));
+    for (int i = 0; i < self->set.problem.operand_count; i++)
+        BSV_TRY(bsv_source_bind(&self->set.sources[i], &self->set.problem, i, error));
     /* Shapes, attributes and links were read without a check after each. */
-    return bsv_files_check(&self->resolver.files, error);
+    return bsv_files_check(&self->set.resolver.files, error);
 }
 
 void bsv_input_close(bsv_input *input) {
     if (!input)
         return;
-    for (int i = 0; i < BSV_MAX_INPUTS; i++)
-        bsv_source_close(&input->sources[i]);
-    free(input->rows);
-    bsv_files_free(&input->resolver.files);
+    bsv_campaign_reader_destroy(input->campaign_reader);
+    bsv_source_set_close(&input->set);
     free(input);
 }
 
 const bsv_problem *bsv_input_problem(const bsv_input *input) {
-    return &input->problem;
+    return &input->set.problem;
 }
 
 const bsv_shape *bsv_input_batch_shape(const bsv_input *input) {
@@ -240,8 +167,12 @@ const bsv_shape *bsv_input_batch_shape(const bsv_input *input) {
 }
 
 bsv_operand_source bsv_input_source(const bsv_input *input, int operand) {
-    const bsv_source *found = &input->sources[operand];
+    const bsv_source *found = &input->set.sources[operand];
     return (bsv_operand_source){.file = found->location.file,
+                                .labelled_file = found->is_in_each_file ? input->set.file->name
+                                                                        : found->location.file,
+                                .added_axes = found->added_axes,
+                                .is_in_each_file = found->is_in_each_file,
                                 .path = found->location.path,
                                 .column_major = found->column_major,
                                 .guessed = found->location.guessed,
@@ -252,14 +183,22 @@ bsv_operand_source bsv_input_source(const bsv_input *input, int operand) {
                                 .pattern = found->is_sparse ? &found->sparse.pattern : NULL};
 }
 
+const bsv_campaign *bsv_input_campaign(const bsv_input *input) {
+    return input->campaign;
+}
+
+bsv_code bsv_input_describe_file(const bsv_input *input, bsv_catalog *catalog, bsv_error *error) {
+    return input->set.file ? bsv_catalog_add_file(catalog, 0, input->set.file, error) : BSV_SUCCESS;
+}
+
 const bsv_files *bsv_input_files(const bsv_input *input) {
-    return &input->resolver.files;
+    return &input->set.resolver.files;
 }
 
 int64_t bsv_input_granule(const bsv_input *input) {
-    const int operand = input->problem.operands[0].is_shared;
-    const bsv_source *source = &input->sources[operand];
-    const bsv_shape *own = &input->problem.operands[operand].batch;
+    const int operand = input->set.problem.operands[0].is_shared;
+    const bsv_source *source = &input->set.sources[operand];
+    const bsv_shape *own = &input->set.problem.operands[operand].batch;
     const int64_t rows =
                       (source->sweep.terms ? &source->weights : &source->array)->stored.chunk_rows,
                   count = bsv_shape_count(&input->batch);
@@ -270,10 +209,10 @@ int64_t bsv_input_granule(const bsv_input *input) {
 
 int64_t bsv_input_scratch_bytes(const bsv_input *input, int64_t count) {
     int64_t bytes = 0;
-    for (int i = 0; i < input->problem.operand_count; i++)
-        bytes = bsv_max(bytes,
-                        bsv_mul(input->problem.operands[i].is_shared ? 1 : count,
-                                bsv_source_scratch_bytes(&input->sources[i], &input->problem, i)));
+    for (int i = 0; i < input->set.problem.operand_count; i++)
+        bytes = bsv_max(bytes, bsv_mul(input->set.problem.operands[i].is_shared ? 1 : count,
+                                       bsv_source_scratch_bytes(&input->set.sources[i],
+                                                                &input->set.problem, i)));
     return bytes;
 }
 
@@ -305,19 +244,19 @@ static broadcast_run run_at(const bsv_shape *batch, const bsv_shape *own, int64_
 /* An input that is shared along some axes only is read in runs, and repeated in memory. */
 static bsv_code read_broadcast(const bsv_input *input, int operand, int64_t first, int64_t count,
                                char *items, void *scratch, bsv_error *error) {
-    const int64_t bytes = bsv_operand_bytes(&input->problem, operand);
+    const int64_t bytes = bsv_operand_bytes(&input->set.problem, operand);
     broadcast_run last = {0};
     for (int64_t done = 0; done < count; done += last.count) {
         broadcast_run run =
-            run_at(&input->batch, &input->problem.operands[operand].batch, first + done);
+            run_at(&input->batch, &input->set.problem.operands[operand].batch, first + done);
         run.count = bsv_min(run.count, count - done);
         char *place = items + done * bytes;
         int64_t filled = run.repeats ? 1 : run.count;
         if (run.index == last.index && filled <= last.count)
             memcpy(place, place - last.count * bytes, (size_t)(filled * bytes));
         else
-            BSV_TRY(bsv_source_read(&input->sources[operand], &input->problem, operand, run.index,
-                                    filled, place, scratch, error));
+            BSV_TRY(bsv_source_read(&input->set.sources[operand], &input->set.problem, operand,
+                                    run.index, filled, place, scratch, error));
         for (; filled < run.count; filled *= 2)
             memcpy(place + filled * bytes, place,
                    (size_t)(bsv_min(filled, run.count - filled) * bytes));
@@ -328,29 +267,29 @@ static bsv_code read_broadcast(const bsv_input *input, int operand, int64_t firs
 
 static bsv_code read_operand(const bsv_input *input, int operand, int64_t first, int64_t count,
                              void *items, void *scratch, bsv_error *error) {
-    const bsv_operand *described = &input->problem.operands[operand];
+    const bsv_operand *described = &input->set.problem.operands[operand];
     if (described->is_shared ||
         bsv_shape_count(&described->batch) != bsv_shape_count(&input->batch))
         return read_broadcast(input, operand, first, described->is_shared ? 1 : count, items,
                               scratch, error);
-    return bsv_source_read(&input->sources[operand], &input->problem, operand, first, count, items,
-                           scratch, error);
+    return bsv_source_read(&input->set.sources[operand], &input->set.problem, operand, first, count,
+                           items, scratch, error);
 }
 
 bsv_code bsv_input_read(const bsv_input *input, int64_t first, const bsv_batch *batch,
                         void *scratch, bsv_error *error) {
-    for (BSV_EACH_INPUT(i, &input->problem))
+    for (BSV_EACH_INPUT(i, &input->set.problem))
         BSV_TRY(read_operand(input, i, first, batch->count, batch->operands[i], scratch, error));
-    const bsv_problem *problem = &input->problem;
+    const bsv_problem *problem = &input->set.problem;
     if (problem->operand_count > 1 && bsv_is_rhs(problem->operation, 1) &&
-        bsv_source_is_narrowed(&input->sources[1], problem))
+        bsv_source_is_narrowed(&input->set.sources[1], problem))
         return bsv_judge_narrowed_rhs(problem, batch, error);
     return BSV_SUCCESS;
 }
 
 bsv_code bsv_input_read_grouping(const bsv_input *input, int64_t first, bsv_batch *batch,
                                  void **memory, bsv_error *error) {
-    const bsv_problem *problem = &input->problem;
+    const bsv_problem *problem = &input->set.problem;
     const int64_t of_mask = bsv_ceil_div(bsv_operand_span(problem, BSV_MASK, batch->count), 8) * 8;
     BSV_TRY(
         bsv_allocate(of_mask + bsv_operand_span(problem, BSV_SIZES, batch->count), memory, error));
@@ -364,7 +303,7 @@ bsv_code bsv_input_read_grouping(const bsv_input *input, int64_t first, bsv_batc
 
 static void lay_out_room(const bsv_input *input, bsv_item_room *room, bsv_arena *arena) {
     room->scratch = bsv_arena_take(arena, bsv_input_scratch_bytes(input, 1), 1);
-    bsv_inputs_lay_out(&input->problem, 1, &room->item, arena);
+    bsv_inputs_lay_out(&input->set.problem, 1, &room->item, arena);
 }
 
 bsv_code bsv_item_room_make(const bsv_input *input, bsv_item_room *room, bsv_error *error) {
@@ -379,7 +318,7 @@ bsv_code bsv_item_room_make(const bsv_input *input, bsv_item_room *room, bsv_err
 bsv_code bsv_input_read_matrix(const bsv_input *input, int operand, int64_t item, void *values,
                                bsv_error *error) {
     const int64_t index =
-        run_at(&input->batch, &input->problem.operands[operand].batch, item).index;
-    return bsv_source_read_item(&input->sources[operand], &input->problem, operand, index, values,
-                                error);
+        run_at(&input->batch, &input->set.problem.operands[operand].batch, item).index;
+    return bsv_source_read_item(&input->set.sources[operand], &input->set.problem, operand, index,
+                                values, error);
 }

@@ -2,12 +2,17 @@
 #pragma once
 
 #include "core/operation.h"
+#include "io/campaign.h"
 #include "io/files.h"
-#include "io/request.h"
 
 /* Where an operand was found, and how it is stored. The strings belong to the input. */
 typedef struct {
     const char *file, *path;
+    /* In a campaign, `file` is the pattern or list for an array that is in each file. Its labels
+     * are those of the first file, and `shape` has further axes before the stored ones. */
+    bool is_in_each_file;
+    const char *labelled_file;
+    int added_axes;
     const char *column_major; /* the name of the program that wrote it by columns, or NULL */
     bool guessed;          /* it lacks the default name, and was taken as the file's only matrix */
     bool may_be_unwritten; /* parts were never written, or its fill value may mark such parts */
@@ -36,8 +41,14 @@ const bsv_shape *bsv_input_batch_shape(const bsv_input *input);
 /* Describes the input with the index `operand`, where A is 0. */
 bsv_operand_source bsv_input_source(const bsv_input *input, int operand);
 
+/* Returns the campaign of an input of many files, or else NULL. */
+const bsv_campaign *bsv_input_campaign(const bsv_input *input);
+
+/* Gives `catalog` a row for the file of an input that is no campaign. */
+bsv_code bsv_input_describe_file(const bsv_input *input, bsv_catalog *catalog, bsv_error *error);
+
 /* Returns every file that the input depends on: those that hold its numbers, and those whose links
- * lead to them. */
+ * lead to them. Of a campaign, these are only the ones for its first file. */
 const bsv_files *bsv_input_files(const bsv_input *input);
 
 /* Returns the number of items in one row of the file's chunks, or 1 if it is not chunked. Blocks of

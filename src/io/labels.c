@@ -14,6 +14,7 @@
 typedef struct {
     hid_t dataset;
     int axis;
+    bool varies; /* its coordinates differ among the files of a campaign */
 } origin;
 
 /* A dimension of the output. Its scale is created when a dataset first uses it. */
@@ -29,6 +30,9 @@ enum { MOST_DIMENSIONS = BSV_MAX_RANK + 2 * BSV_AXIS_MEANINGS };
 typedef struct {
     const bsv_problem *problem;
     hid_t inputs[BSV_MAX_INPUTS], file;
+    int added_axes[BSV_MAX_INPUTS]; /* by a campaign, before those of each dataset */
+    bool is_in_each_file[BSV_MAX_INPUTS];
+    const bsv_campaign *campaign;
     bsv_text *omitted;
     int batch_rank;
     dimension dimensions[MOST_DIMENSIONS]; /* for each meaning two, and then those of the batch */
@@ -50,7 +54,7 @@ static dimension *of_batch(labeller *self, int axis) {
 static hid_t open_items(const bsv_input *input, int index) {
     const bsv_operand_source source = bsv_input_source(input, index);
     const bsv_sweep *sweep = bsv_input_problem(input)->operands[index].sweep;
-    BSV_SCOPED const hid_t file = H5Fopen(source.file, H5F_ACC_RDONLY, H5P_DEFAULT);
+    BSV_SCOPED const hid_t file = H5Fopen(source.labelled_file, H5F_ACC_RDONLY, H5P_DEFAULT);
     BSV_SCOPED const hid_t object = H5Oopen(file, source.path, H5P_DEFAULT);
     if (H5Iget_type(object) == H5I_DATASET)
         return H5Iinc_ref(object) > 0 ? object : 0;
@@ -81,6 +85,14 @@ static void offer(dimension *to, origin from) {
     to->name = name_of(from);
 }
 
+/* Returns the origin of an axis of an input, as the problem counts them. */
+static origin origin_of(const labeller *self, int input, int axis) {
+    if (axis < self->added_axes[input])
+        return (origin){0};
+    return (origin){self->inputs[input], axis - self->added_axes[input],
+                    self->is_in_each_file[input] && self->campaign->has_other_coordinates};
+}
+
 static void name_batch_axes(labeller *self, const bsv_shape *batch, bool is_flattened) {
     const uint32_t summed = self->problem->stages.summation.axes;
     for (int axis = 0; axis < batch->rank && !is_flattened; axis++) {
@@ -88,11 +100,13 @@ static void name_batch_axes(labeller *self, const bsv_shape *batch, bool is_flat
             continue;
         dimension *own = of_batch(self, self->batch_rank++);
         bsv_append(own->name.text, sizeof own->name.text, "axis_%d", axis);
+        if (axis == 0 && self->campaign && !self->campaign->joins)
+            own->name = (bsv_text){"file"};
         for (BSV_EACH_INPUT(i, self->problem)) {
             const bsv_shape *shape = &self->problem->operands[i].batch;
             const int place = axis - (batch->rank - shape->rank);
             if (place >= 0 && shape->dims[place] == batch->dims[axis])
-                offer(own, (origin){self->inputs[i], place});
+                offer(own, origin_of(self, i, place));
         }
     }
     if (is_flattened && !self->problem->stages.sums)
@@ -109,7 +123,7 @@ static origin matrix_axis(const labeller *self, const bsv_input *input, int inde
     const bool by_columns = own->is_given ? own->column_major : self->problem->options.column_major;
     if (source.pattern || source.shape.rank != own->batch.rank + 2)
         return (origin){0};
-    return (origin){self->inputs[index], own->batch.rank + (of_columns != by_columns)};
+    return origin_of(self, index, own->batch.rank + (of_columns != by_columns));
 }
 
 static void name_item_axes(labeller *self, const bsv_input *input) {
@@ -153,7 +167,7 @@ static bool create_scale(const labeller *self, dimension *own, int64_t length) {
     const bsv_text name = free_name(self, own->name.text);
     BSV_SCOPED const hid_t source =
         own->from.dataset ? bsv_open_scale(own->from.dataset, own->from.axis) : H5I_INVALID_HID;
-    if (source >= 0 && bsv_has_coordinates(source, length) &&
+    if (source >= 0 && !own->from.varies && bsv_has_coordinates(source, length) &&
         (own->scale = copy_or_omit(self, source, name.text)) >= 0)
         return H5DSset_scale(own->scale, name.text) >= 0;
     return (own->scale = bsv_create_bare_dimension(self->file, name.text, length)) >= 0;
@@ -223,7 +237,7 @@ static bool copy_auxiliary(labeller *self, hid_t group, const char *name) {
     hid_t scales[H5S_MAX_RANK];
     const int rank = H5Sget_simple_extent_dims(space, dims, NULL);
     for (int axis = 0; axis < rank; axis++)
-        if (!(scales[axis] = scale_like(self, (origin){source, axis}, (int64_t)dims[axis])))
+        if (!(scales[axis] = scale_like(self, (origin){source, .axis = axis}, (int64_t)dims[axis])))
             return true;
     if (rank < 0 || bsv_is_dimension(source))
         return true;
@@ -268,7 +282,8 @@ static bool label_all(labeller *self) {
         if (is_done && each->derivation != BSV_AS_EDGES)
             is_done = label_dataset(self, each->name, bsv_axes_of_result(self->problem, each));
     for (BSV_EACH_INPUT(i, self->problem))
-        is_done = is_done && (!self->inputs[i] || copy_auxiliaries(self, self->inputs[i]));
+        is_done = is_done && (!self->inputs[i] || self->is_in_each_file[i] ||
+                              copy_auxiliaries(self, self->inputs[i]));
     for (int i = 0; is_done && *self->auxiliaries && i < outcome.result_count; i++)
         is_done = outcome.results[i].derivation == BSV_AS_EDGES ||
                   H5LTset_attribute_string(self->file, outcome.results[i].name, "coordinates",
@@ -290,9 +305,13 @@ static bsv_code write_labels(labeller *self, const char *file, bsv_error *error)
 
 bsv_code bsv_label_output(const char *file, bsv_labelling *labelling, bsv_error *error) {
     const bsv_input *input = labelling->input;
-    labeller self = {bsv_input_problem(input), .omitted = &labelling->omitted};
-    for (BSV_EACH_INPUT(i, self.problem))
+    labeller self = {bsv_input_problem(input), .campaign = bsv_input_campaign(input),
+                     .omitted = &labelling->omitted};
+    for (BSV_EACH_INPUT(i, self.problem)) {
         self.inputs[i] = open_items(input, i);
+        self.added_axes[i] = bsv_input_source(input, i).added_axes;
+        self.is_in_each_file[i] = bsv_input_source(input, i).is_in_each_file;
+    }
     name_batch_axes(&self, bsv_input_batch_shape(input), labelling->is_flattened);
     name_item_axes(&self, input);
     bool has_names = false;
@@ -331,9 +350,10 @@ bsv_code bsv_refuse_permuted_axes(const bsv_input *input, bsv_error *error) {
                 0) /* where a dimension has one list of coordinates */
                 continue;
             BSV_SCOPED const hid_t first = open_items(input, before), second = open_items(input, i);
-            const bsv_text name = first && second ? permuted_dimension(first, one.shape.rank,
-                                                                       second, other.shape.rank)
-                                                  : (bsv_text){""};
+            const bsv_text name =
+                first && second ? permuted_dimension(first, one.shape.rank - one.added_axes, second,
+                                                     other.shape.rank - other.added_axes)
+                                : (bsv_text){""};
             if (*name.text)
                 return BSV_FAIL(error, BSV_INVALID,
                                 "%s: %s has the coordinates of %s in another order than %s: %s; "

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "io/hdf5_support.h"
+#include "io/attach.h"
+#include "io/catalog_group.h"
+#include "io/lists.h"
 #include "io/matlab.h"
 
 enum { PAGE = 4096, ALIGN_FROM = 1 << 16 };
@@ -35,59 +37,12 @@ static int64_t item_bytes(const bsv_dataset *dataset) {
 }
 
 int64_t bsv_layout_bytes(const bsv_layout *layout) {
-    int64_t bytes = 0;
+    int64_t bytes = layout->catalog ? layout->catalog->bytes : 0;
     for (const bsv_dataset *each = layout->datasets;
          each < layout->datasets + layout->dataset_count; each++)
         bytes = bsv_add(bytes, bsv_mul(bytes_of(each, &each->item),
                                        each->is_shared ? 1 : bsv_shape_count(&layout->batch)));
     return bytes;
-}
-
-/* Gives `object` an attribute of `length` values, or a scalar one if `length` is 0. */
-static bool attach(hid_t object, const char *name, hid_t type, hsize_t length, const void *value) {
-    BSV_SCOPED const hid_t space =
-        length ? H5Screate_simple(1, &length, NULL) : H5Screate(H5S_SCALAR);
-    BSV_SCOPED const hid_t attribute =
-        H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    return attribute >= 0 && H5Awrite(attribute, type, value) >= 0;
-}
-
-static bool attach_text(hid_t object, const char *name, const char *text) {
-    BSV_SCOPED const hid_t type = H5Tcopy(H5T_C_S1);
-    char *valid = bsv_valid_utf8(text);
-    const bool attached = valid && type >= 0 && H5Tset_size(type, H5T_VARIABLE) >= 0 &&
-                          H5Tset_cset(type, H5T_CSET_UTF8) >= 0 &&
-                          attach(object, name, type, 0, &valid);
-    free(valid);
-    return attached;
-}
-
-static hid_t text_type(size_t bytes, H5T_str_t padding) {
-    const hid_t type = H5Tcopy(H5T_C_S1);
-    if (H5Tset_size(type, bytes) >= 0 && H5Tset_strpad(type, padding) >= 0)
-        return type;
-    bsv_hdf5_release(&type);
-    return H5I_INVALID_HID;
-}
-
-/* A new datatype for an attribute of fixed size. */
-static hid_t fixed_type(const bsv_attribute *attribute) {
-    if (attribute->text)
-        return text_type(attribute->capacity, H5T_STR_NULLTERM);
-    return H5Tcopy(attribute->is_integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE);
-}
-
-static const void *fixed_value(const bsv_attribute *attribute) {
-    if (attribute->text)
-        return attribute->text;
-    return attribute->is_integer ? (const void *)&attribute->integer : &attribute->real;
-}
-
-static bool attach_any(hid_t object, const bsv_attribute *attribute) {
-    if (attribute->text && !attribute->capacity)
-        return attach_text(object, attribute->name, attribute->text);
-    BSV_SCOPED const hid_t type = fixed_type(attribute);
-    return attach(object, attribute->name, type, 0, fixed_value(attribute));
 }
 
 static bool attach_flags(hid_t dataset) {
@@ -98,8 +53,8 @@ static bool attach_flags(hid_t dataset) {
         bsv_append(meanings.text, sizeof meanings.text, "%s%s", i ? " " : "",
                    bsv_status_name(values[i]));
     }
-    return attach(dataset, "flag_values", H5T_NATIVE_UINT8, sizeof values, values) &&
-           attach_text(dataset, "flag_meanings", meanings.text);
+    return bsv_attach_values(dataset, "flag_values", H5T_NATIVE_UINT8, sizeof values, values) &&
+           bsv_attach(dataset, &(bsv_attribute){"flag_meanings", .text = meanings.text});
 }
 
 static bool set_storage(hid_t creation, bool is_status) {
@@ -115,7 +70,7 @@ static hid_t type_of(const bsv_layout *layout, const bsv_dataset *dataset) {
         return bsv_hdf5_type(dataset->type, layout->for_matlab ? "real" : "r",
                              layout->for_matlab ? "imag" : "i");
     if (dataset->content == BSV_TEXTS)
-        return text_type((size_t)dataset->text_bytes, H5T_STR_NULLPAD);
+        return bsv_text_type(dataset->text_bytes, H5T_STR_NULLPAD, H5T_CSET_ASCII);
     if (dataset->content == BSV_COUNTS)
         return H5Tcopy(H5T_NATIVE_INT64);
     return H5Tcopy(dataset->content == BSV_STATUSES ? H5T_NATIVE_UINT8 : H5T_NATIVE_INT32);
@@ -142,11 +97,6 @@ static const char *matlab_class(const bsv_dataset *dataset) {
     return bsv_dataset_type_name(dataset);
 }
 
-static bool attach_class(hid_t dataset, const bsv_dataset *wanted) {
-    const char *class = matlab_class(wanted);
-    return attach_any(dataset, &(bsv_attribute){"MATLAB_class", class, .capacity = strlen(class)});
-}
-
 /* MATLAB's empty array is the list of its dimensions. */
 static bool create_empty(hid_t file, const bsv_dataset *wanted, const bsv_shape *shape) {
     int64_t dims[BSV_MAX_RANK];
@@ -156,8 +106,8 @@ static bool create_empty(hid_t file, const bsv_dataset *wanted, const bsv_shape 
     BSV_SCOPED const hid_t dataset = H5Dcreate2(file, wanted->name, H5T_NATIVE_UINT64, space,
                                                 H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     return H5Dwrite(dataset, H5T_NATIVE_INT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, dims) >= 0 &&
-           attach_class(dataset, wanted) &&
-           attach(dataset, "MATLAB_empty", H5T_NATIVE_UINT8, 0, &(uint8_t){1});
+           bsv_set_matlab_class(dataset, matlab_class(wanted)) &&
+           bsv_attach_values(dataset, "MATLAB_empty", H5T_NATIVE_UINT8, 0, &(uint8_t){1});
 }
 
 static bool create_dataset(hid_t file, const bsv_layout *layout, const bsv_dataset *wanted,
@@ -176,13 +126,13 @@ static bool create_dataset(hid_t file, const bsv_layout *layout, const bsv_datas
     BSV_SCOPED const hid_t dataset =
         H5Dcreate2(file, wanted->name, type, space, linking, creation, H5P_DEFAULT);
     return dataset >= 0 && (!is_status || attach_flags(dataset)) &&
-           (!layout->for_matlab || attach_class(dataset, wanted)) &&
+           (!layout->for_matlab || bsv_set_matlab_class(dataset, matlab_class(wanted))) &&
            find_offset(dataset, space, offset);
 }
 
 static bool populate(hid_t file, const bsv_layout *layout, bsv_extents *extents) {
     for (int i = 0; i < layout->attribute_count; i++)
-        if (!attach_any(file, &layout->attributes[i]))
+        if (!bsv_attach(file, &layout->attributes[i]))
             return false;
     /* The statuses lie before the results. A copy that is made from front to back while the job
      * runs then has the results of every item that it shows as solved. */
@@ -194,14 +144,16 @@ static bool populate(hid_t file, const bsv_layout *layout, bsv_extents *extents)
                 !create_dataset(file, layout, dataset, &extents->offset[i]))
                 return false;
         }
+    if (layout->catalog)
+        return bsv_catalog_write(file, layout->catalog, layout->for_matlab);
     if (layout->is_padded) {
         BSV_SCOPED const hid_t a = H5Dopen2(file, "A", H5P_DEFAULT);
-        return attach_text(a, "batchsolve_sizes", "/sizes");
+        return bsv_attach(a, &(bsv_attribute){"batchsolve_sizes", .text = "/sizes"});
     }
     if (layout->sparse_shape.rank == 0)
         return true;
     BSV_SCOPED const hid_t group = H5Gopen2(file, "A", H5P_DEFAULT);
-    return attach(group, "shape", H5T_NATIVE_INT64, 2, layout->sparse_shape.dims);
+    return bsv_attach_values(group, "shape", H5T_NATIVE_INT64, 2, layout->sparse_shape.dims);
 }
 
 static bsv_code close_file(hid_t file, bool written, bsv_error *error) {
@@ -264,10 +216,7 @@ bsv_code bsv_layout_update(const char *file, const bsv_attribute *attributes, in
     BSV_SCOPED const hid_t access = access_properties();
     const hid_t opened = access < 0 ? -1 : H5Fopen(file, H5F_ACC_RDWR, access);
     bool written = opened >= 0;
-    for (int i = 0; written && i < count; i++) {
-        BSV_SCOPED const hid_t attribute = H5Aopen(opened, attributes[i].name, H5P_DEFAULT);
-        BSV_SCOPED const hid_t type = fixed_type(&attributes[i]);
-        written = attribute >= 0 && H5Awrite(attribute, type, fixed_value(&attributes[i])) >= 0;
-    }
+    for (int i = 0; written && i < count; i++)
+        written = bsv_overwrite_attribute(opened, &attributes[i]);
     return close_file(opened, written, error);
 }

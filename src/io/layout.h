@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/shape.h"
 #include "base/types.h"
+#include "io/catalog.h"
 
 /* The newest format. It adds the results of the stages, so an output without them has format 1. */
 enum { BSV_FORMAT_VERSION = 2 };
@@ -26,17 +27,6 @@ typedef struct {
     int64_t text_bytes; /* the size of each string, for BSV_TEXTS */
 } bsv_dataset;
 
-/* An attribute of the root. Its value is `text` unless that is NULL, and otherwise `integer` or
- * `real`, as `is_integer` says. */
-typedef struct {
-    const char *name;
-    const char *text;
-    size_t capacity; /* if not 0, the text has this many bytes reserved, and so can be updated */
-    bool is_integer;
-    int64_t integer;
-    double real;
-} bsv_attribute;
-
 /* Everything that determines the structure of a file. */
 typedef struct {
     bsv_shape batch;
@@ -46,6 +36,7 @@ typedef struct {
     bool for_matlab;        /* the file is a MATLAB v7.3 file */
     bool is_padded;         /* the dataset A gets the mark that /sizes goes with it */
     struct bsv_labelling *labelling; /* for an output whose axes may have names, or NULL */
+    const bsv_catalog *catalog;      /* for an output of many files, or NULL */
     int attribute_count;
     const bsv_attribute *attributes;
 } bsv_layout;

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
@@ -78,6 +79,10 @@ static bool is_locked(const char *name) {
     return has_holder;
 }
 
+static bool writes_input(const bsv_output *output) {
+    return !output->resumable && !output->is_derived;
+}
+
 static bsv_code check_replaceable(const bsv_output *output, const char *name, bsv_error *error) {
     struct stat status;
     if (lstat(name, &status) != 0)
@@ -92,14 +97,14 @@ static bsv_code check_replaceable(const bsv_output *output, const char *name, bs
                         S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
     if (is_locked(name))
         return refuse_busy(output, error);
-    if (!bsv_is_replaceable(name, !output->resumable))
+    if (!bsv_is_replaceable(name, writes_input(output)))
         return BSV_FAIL(
             error, BSV_INVALID,
             "%s exists and %s, so not even --force replaces it; name another output, or "
             "remove that file",
             name,
-            output->resumable ? "is not an output of batchsolve"
-                              : "holds other things than operands");
+            writes_input(output) ? "holds other things than operands"
+                                 : "is not an output of batchsolve");
     if (!output->force)
         return BSV_FAIL(
             error, BSV_INVALID, "%s exists; use %s--force to start again and replace it", name,
@@ -228,7 +233,8 @@ static bsv_code build(bsv_output *output, const bsv_layout *layout, const char *
     bsv_matlab_header(header);
     if (layout->for_matlab && !bsv_write_at(output->descriptor, header, sizeof header, 0))
         return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot write %s", output->staging);
-    BSV_TRY(reserve(output, error));
+    if (!output->is_mostly_empty)
+        BSV_TRY(reserve(output, error));
     if (output->resumable && access(output->partial, F_OK) != 0)
         return bsv_output_promote(output, error);
     return BSV_SUCCESS;
@@ -251,13 +257,36 @@ static bsv_code open_staging(bsv_output *output, const char *old, bsv_error *err
 }
 
 bsv_code bsv_output_create(bsv_output *output, const bsv_layout *layout, bsv_error *error) {
-    const char *old = NULL;
-    if (bsv_output_exists(output))
+    const char *old = output->access_model;
+    if (!old && bsv_output_exists(output))
         old = access(output->final, F_OK) == 0 ? output->final : output->partial;
     BSV_TRY(open_staging(output, old, error));
     /* The names are checked again under the lock, as another job may have started meanwhile. */
     if (check_names(output, error) == BSV_SUCCESS &&
         build(output, layout, old, error) == BSV_SUCCESS)
+        return BSV_SUCCESS;
+    bsv_output_discard(output);
+    return error->code;
+}
+
+static bsv_code copy_final(const bsv_output *output, bsv_error *error) {
+    BSV_TRY(bsv_inherit_access(output->descriptor, output->final, S_IRUSR | S_IWUSR, error));
+    const int source = open(output->final, O_RDONLY | O_CLOEXEC);
+    ssize_t copied = source < 0 ? -1 : 1;
+    while (copied > 0 || (copied < 0 && source >= 0 && errno == EINTR))
+        copied = sendfile(output->descriptor, source, NULL, BSV_GIB);
+    const bsv_code code = copied == 0 ? BSV_SUCCESS
+                                      : BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot copy %s to %s",
+                                                       output->final, output->staging);
+    if (source >= 0)
+        close(source);
+    return code;
+}
+
+bsv_code bsv_output_create_copy(bsv_output *output, const bsv_layout *layout, bsv_error *error) {
+    BSV_TRY(open_staging(output, output->final, error));
+    if (check_names(output, error) == BSV_SUCCESS && copy_final(output, error) == BSV_SUCCESS &&
+        bsv_layout_locate(output->staging, layout, &output->extents, error) == BSV_SUCCESS)
         return BSV_SUCCESS;
     bsv_output_discard(output);
     return error->code;
@@ -403,16 +432,21 @@ bsv_code bsv_output_update(const bsv_output *output, const bsv_attribute *attrib
 
 bsv_code bsv_output_publish(const bsv_output *output, bsv_error *error) {
     const char *name = NULL;
-    BSV_TRY(bsv_output_promote(output, error));
+    if (!output->is_derived)
+        BSV_TRY(bsv_output_promote(output, error));
     BSV_TRY(find_name(output, &name, error));
     if (access(output->final, F_OK) == 0 &&
-        !(output->force && bsv_is_replaceable(output->final, !output->resumable)))
+        !(output->force && bsv_is_replaceable(output->final, writes_input(output))))
         return BSV_FAIL(error, BSV_FAILED,
                         "%s appeared while the job ran and is left alone; the complete results are "
                         "in %s",
                         output->final, name);
     BSV_TRY(bsv_inherit_access(output->descriptor, output->final, 0, error));
-    return rename_durably(output, name, output->final, error);
+    BSV_TRY(rename_durably(output, name, output->final, error));
+    if (output->is_derived && output->force && bsv_is_replaceable(output->partial, false) &&
+        unlink(output->partial) != 0)
+        return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot remove the old %s", output->partial);
+    return BSV_SUCCESS;
 }
 
 void bsv_output_discard(const bsv_output *output) {

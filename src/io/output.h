@@ -13,7 +13,12 @@ typedef struct {
     char final[PATH_MAX], partial[PATH_MAX], staging[PATH_MAX], folder[PATH_MAX];
     bool force;     /* an old file may be replaced */
     bool resumable; /* an operation writes it, and not import or generate */
-    int descriptor; /* −1 while no file is open */
+    /* It is made from other outputs, as by merge. It keeps its staging name until it is complete.
+     */
+    bool is_derived;
+    bool is_mostly_empty;     /* few of its items will be written, so no space is reserved */
+    const char *access_model; /* a file whose permissions a new file gets, or NULL */
+    int descriptor;           /* −1 while no file is open */
     bsv_extents extents;
 } bsv_output;
 
@@ -34,6 +39,10 @@ bsv_code bsv_output_check(const bsv_output *output, int64_t bytes, bsv_error *er
 /* Creates the file, reserves its space and locks it against other jobs. Only one process calls
  * it. */
 bsv_code bsv_output_create(bsv_output *output, const bsv_layout *layout, bsv_error *error);
+
+/* Does what bsv_output_create does, but makes the file a copy of OUTPUT, which has that `layout`.
+ */
+bsv_code bsv_output_create_copy(bsv_output *output, const bsv_layout *layout, bsv_error *error);
 
 /* Creates a file that takes the place of the open `output` when it is promoted. The holder of the
  * lock calls it. After a failure, discard `*successor` and close it. */

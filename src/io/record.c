@@ -20,12 +20,12 @@ static herr_t take(hid_t root, const char *name, const H5A_info_t *info, void *c
         return -1;
     record->attributes = longer;
     const H5T_class_t kind = H5Tget_class(type);
-    bsv_attribute found = {.is_integer = kind == H5T_INTEGER};
+    bsv_attribute found = {.is_integer = kind == H5T_INTEGER || kind == H5T_ENUM};
     bool is_read = false;
     if (kind == H5T_STRING) {
         found.text = bsv_hdf5_attribute_text(root, name);
         is_read = found.text != NULL;
-    } else if (kind == H5T_INTEGER) {
+    } else if (found.is_integer) {
         is_read = H5Aread(attribute, H5T_NATIVE_INT64, &found.integer) >= 0;
     } else if (kind == H5T_FLOAT) {
         is_read = H5Aread(attribute, H5T_NATIVE_DOUBLE, &found.real) >= 0;

@@ -18,7 +18,9 @@ extern const char *const bsv_sparse_format_names[];
 
 /* The input file, and the options that say how to read it. */
 typedef struct {
-    const char *file;
+    const char *file;                    /* or the pattern or list of a campaign */
+    const struct bsv_campaign *campaign; /* NULL unless the input has many files */
+    bool joins;
     const char *operands[BSV_MAX_OPERANDS]; /* PATH, FILE:PATH, or NULL for the default */
     bsv_order order;
     bsv_point_grid grid; /* the points of every lattice sweep */

@@ -1,13 +1,16 @@
 #include "io/result_file.h"
 
+#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/system.h"
 #include "io/array.h"
+#include "io/catalog_group.h"
 #include "io/convert.h"
 #include "io/hdf5_file.h"
+#include "io/lists.h"
 #include "io/result_list.h"
 #include "io/writer_marks.h"
 
@@ -17,8 +20,12 @@ struct bsv_result_file {
     bsv_record record;
     bsv_shape batch;
     bsv_result_list list;
+    bool is_for_matlab;
+    const bsv_redone *redone;
+    const bool *is_shown;
     int count;
     bsv_result_dataset datasets[BSV_MAX_DATASETS];
+    const bsv_listed_result *listed[BSV_MAX_DATASETS];
     bsv_array arrays[BSV_MAX_DATASETS];
 };
 
@@ -32,6 +39,7 @@ static bsv_code add_dataset(bsv_result_file *self, bsv_file *file, const bsv_lis
                             bsv_error *error) {
     const char *name = listed->name;
     bsv_array *array = &self->arrays[self->count];
+    self->listed[self->count] = listed;
     bsv_result_dataset *dataset = &self->datasets[self->count++];
     BSV_SCOPED_OBJECT bsv_object opened;
     if (bsv_object_open(&self->resolver.files, file, name, &opened, error))
@@ -40,6 +48,7 @@ static bsv_code add_dataset(bsv_result_file *self, bsv_file *file, const bsv_lis
     BSV_TRY(bsv_array_open(array, &self->resolver, &opened, error));
     bsv_shape shape = array->shape;
     if (self->count == 1) {
+        self->is_for_matlab = for_matlab;
         /* /status gives the batch's shape. A MATLAB file pads it to two axes, so there the
          * attribute batch_rank says how many are the batch's. */
         int64_t batch_rank = shape.rank;
@@ -111,6 +120,84 @@ const bsv_shape *bsv_result_file_batch(const bsv_result_file *file) {
     return &file->batch;
 }
 
+bsv_code bsv_result_file_catalog(const bsv_result_file *file, bsv_catalog *catalog,
+                                 bsv_error *error) {
+    BSV_SCOPED const hid_t opened = bsv_open_hdf5(file->name, error);
+    if (opened < 0)
+        return error->code;
+    return bsv_catalog_read(opened, catalog, error) ? bsv_error_prefix(error, "%s", file->name)
+                                                    : BSV_SUCCESS;
+}
+
+bsv_layout bsv_result_file_layout(const bsv_result_file *file, bool for_matlab) {
+    const bool by_columns =
+        for_matlab || bsv_options_say_column(bsv_record_text(&file->record, "options"));
+    bsv_layout layout = {.batch = file->batch, .for_matlab = for_matlab};
+    for (int i = 1; i < file->count; i++) {
+        const bsv_result_dataset *each = &file->datasets[i];
+        bsv_content content = file->listed[i]->is_int64 ? BSV_COUNTS : BSV_INTEGERS;
+        if (!each->is_integer)
+            content = BSV_NUMBERS;
+        layout.datasets[layout.dataset_count++] = (bsv_dataset){
+            each->name, content, each->is_shared, each->type,
+            .item = each->by_columns == by_columns ? each->item : bsv_shape_reversed(&each->item)};
+    }
+    layout.datasets[layout.dataset_count++] = (bsv_dataset){"status", .content = BSV_STATUSES};
+    return layout;
+}
+
+bsv_code bsv_result_file_check_unchanged(const bsv_result_file *file, bsv_error *error) {
+    bsv_file stamped = *bsv_files_find(&file->resolver.files, file->name);
+    stamped.may_change = false;
+    return bsv_file_check_name(&stamped, error);
+}
+
+bool bsv_result_file_is_for_matlab(const bsv_result_file *file) {
+    return file->is_for_matlab;
+}
+
+const char *bsv_result_file_name(const bsv_result_file *file) {
+    return file->name;
+}
+
+bsv_code bsv_result_file_redone(const bsv_result_file *file, bsv_redone *redone, bsv_error *error) {
+    *redone = (bsv_redone){0};
+    BSV_SCOPED const hid_t opened = bsv_open_hdf5(file->name, error);
+    if (opened < 0)
+        return error->code;
+    if (!bsv_hdf5_exists(opened, "redone_by"))
+        return BSV_SUCCESS;
+    bsv_list items = {0}, runs = {0};
+    bool is_whole = bsv_list_read(opened, "redone", &items) &&
+                    bsv_list_read(opened, "redone_by", &runs) && items.count == runs.count &&
+                    items.kind == BSV_LIST_OF_INTEGERS && runs.kind == BSV_LIST_OF_INTEGERS;
+    *redone = (bsv_redone){items.count, items.count, items.values, runs.values};
+    json_t *listed = json_loads(bsv_record_text(&file->record, "runs"), 0, NULL);
+    for (int64_t i = 0; is_whole && i < redone->count; i++)
+        is_whole = redone->items[i] > (i > 0 ? redone->items[i - 1] : -1) &&
+                   redone->items[i] < bsv_shape_count(&file->batch) && redone->runs[i] > 0 &&
+                   redone->runs[i] < (int64_t)json_array_size(listed);
+    json_decref(listed);
+    return is_whole ? BSV_SUCCESS
+                    : BSV_FAIL(error, BSV_INVALID, "%s: /redone is damaged", file->name);
+}
+
+void bsv_result_file_show_only(bsv_result_file *file, const bsv_redone *redone,
+                               const bool *is_shown) {
+    file->redone = redone;
+    file->is_shown = is_shown;
+}
+
+static void hide_others(const bsv_result_file *file, int64_t first, int64_t count,
+                        uint8_t *status) {
+    const bsv_redone *redone = file->redone;
+    for (int64_t i = 0, next = bsv_redone_before(redone, first); i < count; i++) {
+        const bool is_listed = next < redone->count && redone->items[next] == first + i;
+        if (!file->is_shown[is_listed ? redone->runs[next++] : 0])
+            status[i] = BSV_PENDING;
+    }
+}
+
 const bsv_result_dataset *bsv_result_file_dataset(const bsv_result_file *file, int index) {
     return index < file->count ? &file->datasets[index] : NULL;
 }
@@ -162,5 +249,7 @@ bsv_code bsv_result_file_statuses(const bsv_result_file *file, int64_t first, in
             status[done + i] = (uint8_t)numbers[i];
         }
     }
+    if (file->redone)
+        hide_others(file, first, count, status);
     return BSV_SUCCESS;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/record.h"
+#include "io/redone.h"
 
 typedef struct bsv_result_file bsv_result_file;
 
@@ -21,6 +22,10 @@ const bsv_record *bsv_result_file_record(const bsv_result_file *file);
 /* Returns the shape of the batch, which is that of /status. */
 const bsv_shape *bsv_result_file_batch(const bsv_result_file *file);
 
+/* Reads /sources into the empty `*catalog`, which stays so unless the output is of many files. */
+bsv_code bsv_result_file_catalog(const bsv_result_file *file, bsv_catalog *catalog,
+                                 bsv_error *error);
+
 /* One result of an output, such as /eigenvalues. */
 typedef struct {
     const char *name;
@@ -30,6 +35,27 @@ typedef struct {
     bool by_columns;       /* an item has its axes reversed, as a matrix by columns has */
     bool is_shared;        /* it is one item, whatever the batch */
 } bsv_result_dataset;
+
+/* Returns the datasets of a file with the same results and the same batch. Its names belong to
+ * `file`. It has /status last, and no attributes. */
+bsv_layout bsv_result_file_layout(const bsv_result_file *file, bool for_matlab);
+
+/* Fails if the file has been changed or replaced since it was opened. */
+bsv_code bsv_result_file_check_unchanged(const bsv_result_file *file, bsv_error *error);
+
+/* Whether it is a MATLAB file. */
+bool bsv_result_file_is_for_matlab(const bsv_result_file *file);
+
+/* Returns the name that the file was opened by. */
+const char *bsv_result_file_name(const bsv_result_file *file);
+
+/* Reads /redone and /redone_by into `*redone`, which must be freed even after a failure. */
+bsv_code bsv_result_file_redone(const bsv_result_file *file, bsv_redone *redone, bsv_error *error);
+
+/* From now on, an item shows as pending unless `is_shown` is set for the run that made it. Entry 0
+ * stands for all runs but those that `redone` lists. Both arrays must outlive their use. */
+void bsv_result_file_show_only(bsv_result_file *file, const bsv_redone *redone,
+                               const bool *is_shown);
 
 /* Returns the dataset with this index, or NULL after the last. Index 0 is /status. */
 const bsv_result_dataset *bsv_result_file_dataset(const bsv_result_file *file, int index);

@@ -33,6 +33,7 @@ static bool add_entry(json_t *entry, bsv_result_list *list) {
     bsv_listed_result *result = &list->results[list->count++];
     *result = (bsv_listed_result){.item_rank = (int)json_array_size(shape),
                                   .is_integer = strstr(type, "int") != NULL,
+                                  .is_int64 = strcmp(type, "int64") == 0,
                                   .is_shared = json_is_true(json_object_get(entry, "shared"))};
     bsv_append(result->name, sizeof result->name, "%s", name);
     return true;

@@ -8,7 +8,7 @@
 typedef struct {
     char name[64];
     int item_rank; /* the axes of one item, or −1 if only the dataset's shape tells */
-    bool is_integer;
+    bool is_integer, is_int64;
     bool is_shared; /* it has no batch axes, as the edges of a histogram have none */
 } bsv_listed_result;
 

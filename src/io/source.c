@@ -8,6 +8,7 @@
 #include "core/sweep_terms.h"
 #include "core/sweep_weights.h"
 #include "io/convert.h"
+#include "io/coordinates.h"
 #include "io/dimensions.h"
 #include "io/narrowing.h"
 #include "io/writer_marks.h"
@@ -21,8 +22,13 @@ static bsv_code open_dense(bsv_source *source, bsv_resolver *resolver, const bsv
     bsv_array *array = &source->array;
     BSV_TRY(bsv_array_open(array, resolver, dataset, error));
     source->column_major = array->stored.column_major;
-    for (int axis = 0; axis < array->shape.rank; axis++)
+    for (int axis = 0; axis < array->shape.rank; axis++) {
         source->dimensions[axis] = bsv_dimension_name(dataset->id, axis);
+        if (resolver->hashes_coordinates && *source->dimensions[axis].text) {
+            BSV_SCOPED const hid_t scale = bsv_open_scale(dataset->id, axis);
+            source->coordinates[axis] = bsv_hash_coordinate(scale);
+        }
+    }
     if (source->column_major && array->shape.rank == 0)
         array->shape = (bsv_shape){2, {1, 1}}; /* Octave's scalar */
     return BSV_SUCCESS;

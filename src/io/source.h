@@ -15,14 +15,17 @@ typedef struct {
     bool is_marked_padded;             /* import or write_input stored /sizes beside it */
     bsv_array array;                   /* the items, or the terms of a sweep */
     bsv_text dimensions[BSV_MAX_RANK]; /* the names of a dense batch's axes, or "" */
-    bsv_array weights;                 /* of a sweep: its coefficients or points */
-    bsv_sweep sweep;                   /* it has no terms unless the operand is a sweep */
-    bool lacks_points;                 /* it has a lattice, but neither points nor a grid */
+    uint64_t coordinates[BSV_MAX_RANK]; /* a hash of those of each axis, if the resolver asks */
+    bsv_array weights;                  /* of a sweep: its coefficients or points */
+    bsv_sweep sweep;                    /* it has no terms unless the operand is a sweep */
+    bool lacks_points;                  /* it has a lattice, but neither points nor a grid */
     /* `gathers` is set if the stored values of a sparse item must be moved to other places. */
     bool is_sparse, gathers;
     bool is_packed;          /* an item, or a term of a sweep, is the list of one triangle */
     bsv_uplo uplo;           /* the triangle of a sparse matrix that stands for the whole matrix */
     bsv_sparse_group sparse; /* the pattern, if `is_sparse` */
+    bool is_in_each_file;    /* of a campaign */
+    int added_axes;          /* that a campaign has put before the stored ones */
 } bsv_source;
 
 /* Finds and opens the operand of `operation` with the index `operand`. `uplo` is the triangle that

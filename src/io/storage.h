@@ -12,7 +12,8 @@
 /* The state that all arrays of one input or output share while they are opened. */
 typedef struct {
     bsv_files files;
-    bool unwritten_as_fill; /* what was never written reads as the fill value, and not as NaN */
+    bool unwritten_as_fill;  /* what was never written reads as the fill value, and not as NaN */
+    bool hashes_coordinates; /* so that those of several files can be compared */
 } bsv_resolver;
 
 /* How the numbers of a dataset are stored. */

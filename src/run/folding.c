@@ -3,58 +3,13 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "io/amendment.h"
+#include "run/census.h"
 #include "run/json.h"
 #include "run/results.h"
 
 /* The sums are folded in stretches whose memory is about this size. */
 #define STRETCH_BYTES (16 * BSV_MIB)
-
-static char *tally_text(const bsv_tally *tally) {
-    json_t *counts = json_object(), *failures = json_array();
-    for (unsigned status = 0; status < BSV_FINAL_STATUS_COUNT; status++)
-        counts = bsv_json_set(counts, bsv_status_name(status), json_integer(tally->counts[status]));
-    for (const bsv_failure *each = tally->failures; each < tally->failures + tally->failure_count;
-         each++)
-        failures =
-            bsv_json_append(failures, json_pack("{s:I, s:s, s:o}", "item", (json_int_t)each->item,
-                                                "status", bsv_status_name(each->status), "residual",
-                                                bsv_json_real(each->residual)));
-    json_t *all = json_pack("{s:o, s:o, s:o, s:I}", "status_counts", counts, "first_failures",
-                            failures, "max_residual", bsv_json_real(tally->max_residual),
-                            "rank_deficient", (json_int_t)tally->rank_deficient);
-    char *text = json_dumps(all, 0);
-    json_decref(all);
-    return text;
-}
-
-static bsv_status status_named(const char *name) {
-    unsigned status = BSV_FINAL_STATUS_COUNT - 1;
-    while (status > BSV_NONFINITE && strcmp(bsv_status_name(status), name) != 0)
-        status--;
-    return status;
-}
-
-bool bsv_recall_folded(bsv_run *run) {
-    json_t *all = json_loads(bsv_record_text(&run->earlier, "tally"), 0, NULL);
-    if (!all)
-        return false;
-    bsv_tally *tally = &run->tally;
-    const json_t *failures = json_object_get(all, "first_failures");
-    for (unsigned status = 0; status < BSV_FINAL_STATUS_COUNT; status++)
-        tally->counts[status] =
-            bsv_json_integer_at(json_object_get(all, "status_counts"), bsv_status_name(status));
-    tally->failure_count = (int)bsv_min((int64_t)json_array_size(failures), BSV_LISTED_FAILURES);
-    for (int i = 0; i < tally->failure_count; i++) {
-        const json_t *each = json_array_get(failures, (size_t)i);
-        tally->failures[i] = (bsv_failure){
-            bsv_json_integer_at(each, "item"), status_named(bsv_json_text_at(each, "status")),
-            (float)json_number_value(json_object_get(each, "residual"))};
-    }
-    tally->max_residual = (float)json_number_value(json_object_get(all, "max_residual"));
-    tally->rank_deficient = bsv_json_integer_at(all, "rank_deficient");
-    json_decref(all);
-    return true;
-}
 
 /* Creates the new file with the attributes of the old one, where `tally` replaces the sizes of the
  * ranges. `attributes` has room for one more than `record` has. */
@@ -80,7 +35,7 @@ static bsv_code create_folded(const bsv_run *run, bsv_output *folded, bsv_error 
     BSV_TRY(bsv_output_promote(&run->output, error));
     bsv_record record;
     bsv_code code = bsv_record_read(run->output.partial, &record, error);
-    char *tally = tally_text(&run->tally);
+    char *tally = bsv_tally_text(&run->tally);
     bsv_attribute *attributes = calloc((size_t)record.count + 1, sizeof *attributes);
     if (code != BSV_SUCCESS)
         bsv_error_prefix(error, "%s", run->output.partial);
@@ -124,8 +79,37 @@ static bsv_code write_sums(const bsv_run *run, const bsv_batch *sums, int64_t fi
     return bsv_output_write(folded, status, first, sums->count, sums->status, error);
 }
 
+/* Whether the output records the divisor of each mean, which a merge needs. */
+static bool records_weights(const bsv_run *run) {
+    const bsv_summation *summation = &run->ranges.geometry.summation;
+    return summation->is_mean && run->problem.operands[BSV_WEIGHTS].is_given &&
+           (summation->axes & 1 || run->ranges.geometry.batch.rank == 0) &&
+           summation->sums <= BSV_MOST_RECORDED_WEIGHTS;
+}
+
+/* Adds the weight of each sum of the stretch, and the size below which that has cancelled. */
+static json_t *add_weights(const bsv_run *run, const workspace *space, json_t *weights) {
+    const double share = 4 * bsv_type_epsilon(run->problem.operands[BSV_WEIGHTS].type);
+    for (int64_t i = 0; i < space->sums.count; i++) {
+        const double *record = space->stage.totals + i * space->stage.width;
+        weights = bsv_json_append(weights,
+                                  json_pack("[oo]", bsv_json_real(record[BSV_RECORD_WEIGHT]),
+                                            bsv_json_real(share * record[BSV_RECORD_MAGNITUDE])));
+    }
+    return weights;
+}
+
+static bsv_code write_weights(json_t *weights, const bsv_output *folded, bsv_error *error) {
+    char *text = bsv_json_dump(json_incref(weights));
+    const bsv_amendment amendment = {.attribute_count = 1,
+                                     .attributes = &(bsv_attribute){"weight_totals", .text = text}};
+    const bsv_code code = text ? bsv_amend(folded, &amendment, error) : BSV_OUT_OF_MEMORY(error);
+    free(text);
+    return code;
+}
+
 static bsv_code fold_stretch(const bsv_run *run, const workspace *space, int64_t first,
-                             const bsv_output *folded, bsv_error *error) {
+                             json_t **weights, const bsv_output *folded, bsv_error *error) {
     const bsv_ranges *ranges = &run->ranges;
     const int64_t parts = bsv_part_count(ranges), count = space->sums.count;
     const bsv_site host = {.threads = 1};
@@ -137,6 +121,8 @@ static bsv_code fold_stretch(const bsv_run *run, const workspace *space, int64_t
                                     space->stage.leaves, error));
         BSV_TRY(bsv_add_part(&space->stage, count, part, parts, &queue));
     }
+    if (records_weights(run))
+        *weights = add_weights(run, space, *weights);
     BSV_TRY(
         bsv_finish_sums(&run->problem, &run->outcome, space->stage.totals, &space->sums, &queue));
     if (space->scratch)
@@ -153,11 +139,15 @@ static bsv_code fill(const bsv_run *run, const bsv_output *folded, bsv_error *er
     lay_out(run, stretch, &arena);
     BSV_TRY(bsv_allocate(arena.used, &memory, error));
     workspace space = lay_out(run, stretch, &(bsv_arena){.base = memory});
+    json_t *weights = json_array();
     bsv_code code = bsv_results_write_rows(folded, &run->outcome, error);
     for (int64_t first = 0; code == BSV_SUCCESS && (first == 0 || first < sums); first += stretch) {
         space.sums.count = bsv_min(stretch, sums - first);
-        code = fold_stretch(run, &space, first, folded, error);
+        code = fold_stretch(run, &space, first, &weights, folded, error);
     }
+    if (code == BSV_SUCCESS && records_weights(run))
+        code = write_weights(weights, folded, error);
+    json_decref(weights);
     free(memory);
     return code;
 }

@@ -4,6 +4,8 @@
 #include "core/backend.h"
 #include "core/option_table.h"
 #include "io/input.h"
+#include "io/output.h"
+#include "io/result_file.h"
 
 enum { BSV_MAX_LISTED_GPUS = 64 };
 
@@ -32,5 +34,15 @@ typedef struct {
     bsv_write_mode write;
     double time_limit; /* in seconds */
 
-    bool force, resume, trust_input, dry_run, quiet;
+    bool force, resume, append, trust_input, dry_run, quiet;
+
+    /* The rest is set by the program, and not by an option. */
+    const bsv_name_list *files; /* of a campaign, or NULL */
+    const char *model_file;     /* which they must be like, if that is not the first of them */
+    const struct bsv_placement *placement; /* of an earlier job of this process, which is kept */
+    const char *revised; /* the output that this job's results will go into, or NULL */
+    /* For `redo`: that output, of which the items that failed are solved, and perhaps the skipped.
+     */
+    const bsv_result_file *failures;
+    bool redoes_skipped;
 } bsv_job;

@@ -65,3 +65,46 @@ bsv_shape bsv_json_to_shape(const json_t *array) {
         shape.dims[shape.rank] = json_integer_value(json_array_get(array, (size_t)shape.rank));
     return shape;
 }
+
+json_t *bsv_json_results(const bsv_layout *layout) {
+    json_t *all = json_array();
+    for (int i = 0; i < layout->dataset_count; i++) {
+        const bsv_dataset *dataset = &layout->datasets[i];
+        all = bsv_json_append(all, json_pack("{s:s, s:s, s:o, s:o*}", "name", dataset->name, "type",
+                                             bsv_dataset_type_name(dataset), "item_shape",
+                                             bsv_json_shape(&dataset->item), "shared",
+                                             dataset->is_shared ? json_true() : NULL));
+    }
+    return all;
+}
+
+json_t *bsv_json_attribute(const bsv_attribute *attribute) {
+    if (attribute->text)
+        return bsv_json_text(attribute->text);
+    return attribute->is_integer ? json_integer(attribute->integer)
+                                 : bsv_json_real(attribute->real);
+}
+
+json_t *bsv_json_row(const bsv_catalog *catalog) {
+    json_t *row = json_object();
+    for (bsv_cell cell = {0}; bsv_catalog_next(catalog, &cell);) {
+        char *name = bsv_valid_utf8(cell.value.name);
+        row = bsv_json_set(row, name, bsv_json_attribute(&cell.value));
+        free(name);
+    }
+    return row;
+}
+
+json_t *bsv_json_recorded(const bsv_record *record, const char *name) {
+    return json_loads(bsv_record_text(record, name), 0, NULL);
+}
+
+char *bsv_json_dump(json_t *value) {
+    char *text = json_dumps(value, JSON_SORT_KEYS);
+    json_decref(value);
+    return text;
+}
+
+double bsv_json_to_real(const json_t *value) {
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}

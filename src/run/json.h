@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "io/layout.h"
+#include "io/record.h"
 #include "sparse/analysis.h"
 
 /* Returns a string for `text`, which need not be valid UTF-8, as a file's name may not be. */
@@ -15,6 +15,9 @@ json_t *bsv_json_shape(const bsv_shape *shape);
 
 /* Returns a number, or JSON's null for NaN and Inf, which JSON cannot express. */
 json_t *bsv_json_real(double value);
+
+/* Returns the number of a result of bsv_json_real, or NaN if it has none. */
+double bsv_json_to_real(const json_t *value);
 
 /* Sets `key` to `value`, and returns `object`. It takes over both references, and on failure frees
  * both and returns NULL. Either may be NULL, so a chain of calls needs only one check at its
@@ -39,3 +42,18 @@ int64_t bsv_json_integer_at(const json_t *object, const char *key);
 
 /* Returns the shape whose dimensions `array` lists. A missing array gives a shape of rank 0. */
 bsv_shape bsv_json_to_shape(const json_t *array);
+
+/* Returns a list of the name, the type and the shape of one item, of each dataset. */
+json_t *bsv_json_results(const bsv_layout *layout);
+
+/* Returns the value of an attribute. */
+json_t *bsv_json_attribute(const bsv_attribute *attribute);
+
+/* Returns an object with the cells of a catalog of one row. */
+json_t *bsv_json_row(const bsv_catalog *catalog);
+
+/* Returns what the attribute `name` holds as JSON, or NULL if it is missing or is no JSON. */
+json_t *bsv_json_recorded(const bsv_record *record, const char *name);
+
+/* Releases `value`, and returns its text, which the caller frees. That is NULL if `value` is. */
+char *bsv_json_dump(json_t *value);

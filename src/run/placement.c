@@ -125,6 +125,10 @@ static void warn_of_waste(const bsv_world *world, const bsv_job *job,
 
 bsv_code bsv_place(const bsv_world *world, const bsv_job *job, const bsv_device_wish *wish,
                    bsv_placement *placement, bsv_error *error) {
+    if (job->placement) { /* a process can bind to a GPU only once */
+        *placement = *job->placement;
+        return BSV_SUCCESS;
+    }
     *placement = (bsv_placement){0};
     bsv_affinity own, *affinities = NULL;
     BSV_TRY(bsv_world_agree(world, bsv_affinity_take(world, &own, error), error));

@@ -7,7 +7,7 @@
 enum { BSV_MAX_PLACEMENT_WARNINGS = 2 };
 
 /* The outcome of bsv_place for one rank. */
-typedef struct {
+typedef struct bsv_placement {
     bsv_device device;     /* the same on every rank, so that results do not depend on the rank */
     char reason[1024];     /* why that device was chosen */
     char devices[1024];    /* all ranks' hardware, in words */

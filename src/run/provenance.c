@@ -46,7 +46,7 @@ static json_t *place_of(const bsv_run *run, int operand) {
         return json_null();
     const bsv_operand_source source = bsv_input_source(run->input, operand);
     char place[2 * PATH_MAX] = "";
-    if (strcmp(source.file, run->job->input.file) != 0)
+    if (run->job->files ? !source.is_in_each_file : strcmp(source.file, run->job->input.file) != 0)
         bsv_append(place, sizeof place, "%s:", source.file);
     bsv_append(place, sizeof place, "%s", source.path);
     return bsv_json_text(place);
@@ -80,12 +80,14 @@ json_t *bsv_provenance_options(const bsv_run *run) {
         if (!json_is_null(value) && !json_is_false(value))
             all = bsv_json_set(all, option->name, value);
     }
-    /* The options uplo, unwritten-as-fill, grid and sparse-format are recorded only if they are in
-     * use. */
+    /* The options uplo, unwritten-as-fill, join, grid and sparse-format are recorded only if they
+     * are in use. */
     if (run->job->solver.options.uplo != BSV_UPLO_BOTH)
         all = bsv_json_set(all, "uplo", json_string(bsv_uplo_names[run->job->solver.options.uplo]));
     if (run->request.unwritten_as_fill)
         all = bsv_json_set(all, "unwritten-as-fill", json_true());
+    if (run->request.joins)
+        all = bsv_json_set(all, "join", json_true());
     if (run->request.grid.axes > 0)
         all = bsv_json_set(all, "grid", json_string(bsv_point_grid_text(&run->request.grid).text));
     if (run->request.sparse_format == BSV_SPARSE_CSC)
@@ -186,22 +188,39 @@ void bsv_provenance_recall(bsv_run *run) {
     run->ranks = (int)bsv_record_number(record, "ranks");
 }
 
-/* The name, the type and the shape of one item, of each dataset. */
-static json_t *describe_results(const bsv_layout *layout) {
-    json_t *all = json_array();
-    for (int i = 0; i < layout->dataset_count; i++) {
-        const bsv_dataset *dataset = &layout->datasets[i];
-        all = bsv_json_append(all, json_pack("{s:s, s:s, s:o, s:o*}", "name", dataset->name, "type",
-                                             bsv_dataset_type_name(dataset), "item_shape",
-                                             bsv_json_shape(&dataset->item), "shared",
-                                             dataset->is_shared ? json_true() : NULL));
-    }
-    return all;
+/* The options whose recorded values were not given, and so follow from the input. */
+static json_t *describe_defaults(const bsv_run *run) {
+    const bsv_solver_request *given = &run->job->solver;
+    return json_pack("[s*s*s*]", given->order == BSV_ORDER_AUTO ? "order" : NULL,
+                     run->options.tolerance == 0 ? "tolerance" : NULL,
+                     run->options.rcond == 0 ? "rcond" : NULL);
+}
+
+static bsv_code describe_input(const bsv_run *run, bsv_provenance *provenance, bsv_error *error) {
+    bsv_catalog row = {0};
+    const bsv_code code =
+        run->job->files ? BSV_SUCCESS : bsv_input_describe_file(run->input, &row, error);
+    provenance->input_file = bsv_json_dump(bsv_json_row(&row));
+    provenance->input_batch = bsv_json_dump(bsv_json_shape(bsv_input_batch_shape(run->input)));
+    provenance->defaults = bsv_json_dump(describe_defaults(run));
+    bsv_catalog_free(&row);
+    BSV_TRY(code);
+    return provenance->input_file && provenance->input_batch && provenance->defaults
+               ? BSV_SUCCESS
+               : BSV_OUT_OF_MEMORY(error);
+}
+
+bsv_code bsv_time_text(char text[BSV_TIME_BYTES], bsv_error *error) {
+    const time_t now = time(NULL);
+    struct tm utc;
+    if (!gmtime_r(&now, &utc) || !strftime(text, BSV_TIME_BYTES, "%Y-%m-%dT%H:%M:%SZ", &utc))
+        return BSV_FAIL(error, BSV_FAILED, "cannot tell the time");
+    return BSV_SUCCESS;
 }
 
 bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv_error *error) {
     json_t *options = bsv_provenance_options(run);
-    json_t *results = describe_results(&run->layout);
+    json_t *results = bsv_json_results(&run->layout);
     *provenance = (bsv_provenance){.options = json_dumps(options, JSON_SORT_KEYS),
                                    .results = json_dumps(results, 0),
                                    .input = realpath(run->job->input.file, NULL)};
@@ -210,11 +229,8 @@ bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv
     if (!provenance->options || !provenance->results)
         return BSV_OUT_OF_MEMORY(error);
 
-    const time_t now = time(NULL);
-    struct tm utc;
-    if (!gmtime_r(&now, &utc) ||
-        !strftime(provenance->started, sizeof provenance->started, "%Y-%m-%dT%H:%M:%SZ", &utc))
-        return BSV_FAIL(error, BSV_FAILED, "cannot tell the time");
+    BSV_TRY(describe_input(run, provenance, error));
+    BSV_TRY(bsv_time_text(provenance->started, error));
     const char *gpu_versions = run->placement.gpu_versions.text;
     bsv_append(provenance->libraries, sizeof provenance->libraries, "%s; %s; %s%s%s",
                bsv_io_library_versions().text, bsv_world_library_versions().text,
@@ -222,13 +238,18 @@ bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv
 
     const bsv_attribute opening[] = {
         {"format_version", .is_integer = true,
-         .integer = bsv_has_stages(&run->problem) || run->problem.options.b_items ? 2 : 1},
+         .integer = bsv_has_stages(&run->problem) || run->problem.options.b_items || run->job->files
+                        ? 2
+                        : 1},
         {"operation", .text = run->problem.operation->name},
         {"version", .text = bsv_version()},
         {"command", .text = run->job->command},
         {"input", .text = provenance->input ? provenance->input : run->job->input.file},
         {"input_stamp", .text = run->identity.stamp},
         {"input_sample", .text = run->identity.sample},
+        {"input_file", .text = provenance->input_file},
+        {"input_batch", .text = provenance->input_batch},
+        {"defaults", .text = provenance->defaults},
         {"forced", .is_integer = true, .integer = run->job->force},
         {"options", .text = provenance->options},
         {"results", .text = provenance->results},
@@ -258,4 +279,7 @@ void bsv_provenance_free(bsv_provenance *provenance) {
     free(provenance->options);
     free(provenance->results);
     free(provenance->input);
+    free(provenance->input_file);
+    free(provenance->input_batch);
+    free(provenance->defaults);
 }

@@ -5,18 +5,21 @@
 
 #include "run/state.h"
 
-enum { BSV_CHANGING_ATTRIBUTES = 8, BSV_MAX_ATTRIBUTES = 32 };
+enum { BSV_CHANGING_ATTRIBUTES = 8, BSV_MAX_ATTRIBUTES = 32, BSV_TIME_BYTES = 32 };
 
 /* The attributes of a new output, and the strings that they point to. */
 typedef struct {
     int count;
     bsv_attribute attributes[BSV_MAX_ATTRIBUTES];
-    char *options, *results, *input;
-    char libraries[1024], started[32];
+    char *options, *results, *input, *input_file, *input_batch, *defaults;
+    char libraries[1024], started[BSV_TIME_BYTES];
 } bsv_provenance;
 
 /* Fills `provenance` for the output of `run`. The caller must free it even after a failure. */
 bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv_error *error);
+
+/* Writes the time in UTC, as ISO 8601. */
+bsv_code bsv_time_text(char text[BSV_TIME_BYTES], bsv_error *error);
 
 /* Frees the strings of `provenance`. */
 void bsv_provenance_free(bsv_provenance *provenance);

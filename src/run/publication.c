@@ -8,6 +8,7 @@
 #include "run/lineage.h"
 #include "run/provenance.h"
 #include "run/results.h"
+#include "run/selection.h"
 
 static bsv_code create_output(bsv_run *run, bsv_error *error) {
     bsv_provenance provenance;
@@ -34,6 +35,8 @@ static bsv_code record(const bsv_run *run, bsv_error *error) {
 static bsv_code take_output(bsv_run *run, bsv_error *error) {
     if (run->found == BSV_FOUND_NOTHING)
         BSV_TRY(create_output(run, error));
+    if (run->job->failures)
+        BSV_TRY(bsv_mark_unselected(run, error));
     BSV_TRY(bsv_results_write_rows(&run->output, &run->outcome, error));
     run->output_bytes = bsv_output_bytes(&run->output);
     BSV_TRY(bsv_lineage_new_id(run, &run->id, error));

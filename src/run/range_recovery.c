@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
-#include "run/folding.h"
+#include "run/census.h"
 #include "run/lineage.h"
 
 /* Sets `*is_whole` to whether the records of a range have the hash that its entry gives. */
@@ -89,7 +89,7 @@ static bsv_code recover_range(bsv_run *run, int64_t index, bool is_copy, bool ch
 bsv_code bsv_recover_ranges(bsv_run *run, const char *file, bool checks_input, bsv_error *error) {
     bsv_ranges *ranges = &run->ranges;
     bsv_layout layout = run->layout;
-    run->is_folded = bsv_recall_folded(run);
+    run->is_folded = bsv_tally_recall(&run->earlier, &run->tally);
     if (run->is_folded)
         return bsv_layout_locate(file, &layout, &run->output.extents, error);
     const double part = bsv_record_number(&run->earlier, "part_terms"),

@@ -81,6 +81,7 @@ static bsv_code make_engines(recomputer *self, int threads, bsv_error *error) {
     const char *later = bsv_record_text(record, "resumed_with");
     self->is_repeatable =
         !bsv_has_padding(&self->problem) && /* as the method of each size is not recorded */
+        !*bsv_record_text(record, "runs") &&
         strcmp(bsv_record_text(record, "device"), "cpu") == 0 &&
         (!*later || strcmp(later, way.text) == 0) &&
         strcmp(bsv_record_text(record, "version"), bsv_version()) == 0 &&

@@ -3,72 +3,24 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/stage_values.h"
 #include "io/result_file.h"
 #include "run/folding.h"
 #include "run/lineage.h"
+#include "run/option_comparison.h"
 #include "run/provenance.h"
 #include "run/range_recovery.h"
 #include "run/results.h"
 
 #define START_AGAIN "use --force instead of --resume to start again"
 
-/* Whether an option has the same value in both runs. A missing option counts as off, because an
- * earlier version may not have known it. */
-static bool same_option(const char *key, const json_t *before, const json_t *now) {
-    if (!before || !now) {
-        const json_t *one = before ? before : now;
-        return json_is_null(one) || json_is_false(one);
-    }
-    bool names_input = strlen(key) == 1 || strcmp(key, "rows") == 0;
-    for (int i = BSV_FIRST_STAGE_INPUT; i < BSV_MAX_INPUTS; i++)
-        names_input |= strcmp(key, bsv_stage_input_name(i)) == 0;
-    if (!names_input || !json_is_string(before) || !json_is_string(now))
-        return json_equal(before, now);
-    /* Of an input, only the path within the file is compared, because the
-     * file is identified by its stamp and sample, and may have moved. */
-    const char *paths[] = {json_string_value(before), json_string_value(now)};
-    for (int i = 0; i < 2; i++)
-        for (const char *colon; (colon = strstr(paths[i], ":/"));)
-            paths[i] = colon + 1;
-    return strcmp(paths[0], paths[1]) == 0;
-}
-
-static bsv_text shown(const json_t *value) {
-    bsv_text text = {""};
-    if (!value || json_is_null(value))
-        return (bsv_text){"not given"};
-    if (json_is_array(value))
-        bsv_append(text.text, sizeof text.text, "%lld:%lld",
-                   json_integer_value(json_array_get(value, 0)),
-                   json_integer_value(json_array_get(value, 1)));
-    else
-        json_dumpb(value, text.text, sizeof text.text - 1,
-                   JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
-    return text;
-}
-
 static bsv_code compare_options(json_t *before, json_t *now, bsv_error *error) {
-    json_t *both_runs[] = {now, before};
-    const char *differing = NULL;
-    for (int i = 0; i < 2; i++)
-        for (void *at = json_object_iter(both_runs[i]); at;
-             at = json_object_iter_next(both_runs[i], at)) {
-            const char *key = json_object_iter_key(at);
-            /* The defaults of tolerance and rcond follow from other options. So if another option
-             * differs too, that option is reported as the cause. */
-            const bool may_follow =
-                differing && (!strcmp(differing, "tolerance") || !strcmp(differing, "rcond"));
-            if ((!differing || (may_follow && strcmp(key, "tolerance") != 0)) &&
-                !same_option(key, json_object_get(before, key), json_object_get(now, key)))
-                differing = key;
-        }
+    const char *differing = bsv_differing_option(before, now, true);
     if (!differing)
         return BSV_SUCCESS;
     return BSV_FAIL(error, BSV_INVALID,
                     "--%s was %s, and now is %s; repeat the options, or " START_AGAIN, differing,
-                    shown(json_object_get(before, differing)).text,
-                    shown(json_object_get(now, differing)).text);
+                    bsv_recorded_value_text(json_object_get(before, differing)).text,
+                    bsv_recorded_value_text(json_object_get(now, differing)).text);
 }
 
 static time_t start_of(const bsv_record *record) {
@@ -197,6 +149,12 @@ bsv_code bsv_resume_examine(bsv_run *run, bsv_error *error) {
         return BSV_SUCCESS;
     const char *file = run->found == BSV_FOUND_PARTIAL ? run->output.partial : run->output.final;
     if (examine(run, file, error)) {
+        if (*bsv_record_text(&run->earlier, "runs"))
+            return BSV_FAIL(
+                error, BSV_INVALID,
+                "cannot resume %s: it is finished, and --append, merge or redo has made it; "
+                "--append adds files to it",
+                file);
         if (strcmp(bsv_record_text(&run->earlier, "version"), "0.1.0") == 0)
             bsv_append(error->message, sizeof error->message,
                        "; version 0.1.0 wrote it, and misread some inputs (see CHANGELOG.md)");

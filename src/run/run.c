@@ -11,6 +11,8 @@
 #include "run/publication.h"
 #include "run/results.h"
 #include "run/resume.h"
+#include "run/selection.h"
+#include "run/shared_survey.h"
 #include "run/size_check.h"
 #include "run/sparse_work.h"
 
@@ -35,6 +37,7 @@ static bsv_code select_items(bsv_run *run, bsv_error *error) {
     run->layout =
         bsv_results_layout(&run->outcome, &of_results, bsv_names_matlab_file(run->job->output));
     run->labelling = (bsv_labelling){run->input, .is_flattened = run->items.given};
+    run->layout.catalog = run->job->files ? &run->campaign.catalog : NULL;
     if (!run->layout.for_matlab)
         run->layout.labelling = &run->labelling;
     return BSV_SUCCESS;
@@ -55,6 +58,8 @@ static bsv_code check_room(bsv_run *run, bsv_error *error) {
         bsv_ranges_lay_out(&run->ranges, &run->problem, &partial);
         bytes = bsv_add(bytes, bsv_layout_bytes(&partial));
     }
+    if (run->output.is_mostly_empty)
+        bytes = bsv_shape_count(&run->layout.batch);
     const bsv_code code =
         bsv_output_check(&run->output, bytes, run->job->dry_run ? &run->output_refusal : error);
     return run->job->dry_run ? BSV_SUCCESS : code;
@@ -71,14 +76,19 @@ static bsv_code find_work(bsv_run *run, bsv_error *error) {
     if (run->found != BSV_FOUND_NOTHING)
         return BSV_SUCCESS;
     BSV_TRY(bsv_refuse_permuted_axes(run->input, error));
+    if (run->job->failures)
+        BSV_TRY(bsv_check_can_redo(run, error));
     if (run->problem.stages.sums)
         return BSV_SUCCESS;
+    if (run->job->failures)
+        return bsv_select_failures(run, error);
     return bsv_pending_add(&run->pending, (bsv_block){0, bsv_run_items(run)}, error);
 }
 
-static bsv_code share_work(bsv_run *run, bsv_error *error) {
+/* Collective: gives all ranks what rank 0 has found, unless that has failed with `code`. */
+static bsv_code share_work(bsv_run *run, bsv_code code, bsv_error *error) {
     const bsv_world *world = run->world;
-    BSV_TRY(bsv_world_agree(world, world->rank == 0 ? find_work(run, error) : BSV_SUCCESS, error));
+    BSV_TRY(bsv_world_agree(world, code, error));
     bsv_world_broadcast(world, &run->found, sizeof run->found);
     bsv_world_broadcast(world, &run->tally, sizeof run->tally);
     bsv_world_broadcast(world, &run->is_folded, sizeof run->is_folded);
@@ -119,11 +129,13 @@ static bsv_code check_request(bsv_run *run, bsv_device_wish *wish, bsv_error *er
     const bsv_job *job = run->job;
     BSV_TRY(bsv_output_name(&run->output, job->output, job->force, error));
     run->output.resumable = true;
+    run->output.access_model = job->revised;
+    run->output.is_mostly_empty = job->failures != NULL;
     if (job->resume && job->force)
         return BSV_FAIL(error, BSV_INVALID,
                         "--resume goes on and --force starts again; give only one");
     if (job->trust_input && !job->resume)
-        return BSV_FAIL(error, BSV_INVALID, "--trust-input is only for --resume");
+        return BSV_FAIL(error, BSV_INVALID, "--trust-input is only for --resume and --append");
     return bsv_method_device(job->operation, bsv_requested_method(&job->solver), &wish->device,
                              error);
 }
@@ -202,6 +214,9 @@ static bsv_code size_work(bsv_run *run, bsv_error *error) {
 /* Collective: gives all ranks the ranges of rank 0, which are all pending in a new job. */
 static bsv_code share_ranges(bsv_run *run, bsv_error *error) {
     bsv_world_broadcast(run->world, &run->ranges, sizeof run->ranges);
+    if (run->job->failures)
+        return share_work(
+            run, run->world->rank == 0 ? bsv_select_failures(run, error) : BSV_SUCCESS, error);
     const bsv_block all = {0, bsv_range_count(&run->ranges)};
     return bsv_world_agree(
         run->world,
@@ -218,9 +233,12 @@ bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *jo
     BSV_TRY(bsv_world_agree(world, check_request(run, &wish, error), error));
     if (job->resume)
         bsv_resume_recall_reading(run);
+    if (job->files)
+        BSV_TRY(bsv_share_survey(world, job, &run->options, &run->output, &run->request,
+                                 &run->campaign, error));
     BSV_TRY(bsv_world_agree(world, open_input(run, &wish, error), error));
     BSV_TRY(bsv_run_check_sizes(run, error));
-    BSV_TRY(share_work(run, error));
+    BSV_TRY(share_work(run, world->rank == 0 ? find_work(run, error) : BSV_SUCCESS, error));
     if (run->found == BSV_FOUND_FINISHED)
         return bsv_world_agree(world, world->rank == 0 ? bsv_run_diagnose(run, error) : BSV_SUCCESS,
                                error);
@@ -264,6 +282,8 @@ static bsv_code solve_items(bsv_run *run, bsv_pipeline *pipeline, bsv_error *err
     if (bsv_world_agree(world, code, error)) {
         bool is_staged = bsv_output_is_staged(&run->output);
         bsv_world_broadcast(world, &is_staged, sizeof is_staged);
+        if (job->revised)
+            return error->code = BSV_FAILED;
         bsv_append(error->message, sizeof error->message,
                    is_staged ? "; no item was finished, and the old %s is kept"
                              : "; the finished items are in %s, and --resume goes on from there",
@@ -304,6 +324,7 @@ void bsv_run_close(bsv_run *run) {
     bsv_pending_free(&run->pending);
     bsv_analysis_free(&run->analysis);
     bsv_input_close(run->input);
+    bsv_campaign_free(&run->campaign);
 }
 
 const char *bsv_run_warning(const bsv_run *run, int index) {
@@ -318,4 +339,12 @@ bsv_stage bsv_run_limit(const bsv_run *run) {
         longest = seconds[stage] > seconds[longest] ? stage : longest;
     const double at_most_busy = seconds[BSV_READING] + seconds[BSV_SOLVING] + seconds[BSV_WRITING];
     return run->seconds - at_most_busy > seconds[longest] ? BSV_STAGE_COUNT : longest;
+}
+
+const char *bsv_run_file_of(const bsv_run *run, int64_t item) {
+    if (!run->job->files)
+        return NULL;
+    const bsv_shape *batch = bsv_input_batch_shape(run->input);
+    return run->job->files
+        ->names[bsv_file_at(&run->campaign, item / (bsv_shape_count(batch) / batch->dims[0]))];
 }

@@ -23,3 +23,6 @@ bsv_stage bsv_run_limit(const bsv_run *run);
 /* Returns warning number `index` about the placement, counted from 0, or NULL if there are no
  * more. */
 const char *bsv_run_warning(const bsv_run *run, int index);
+
+/* Returns the name of the campaign's file that has that item of the input, or NULL for one file. */
+const char *bsv_run_file_of(const bsv_run *run, int64_t item);

@@ -33,6 +33,10 @@ void bsv_schedule_start(bsv_schedule *schedule) {
     schedule->board = world->shared;
     if (!schedule->board && world->rank == 0)
         schedule->board = &schedule->own_board;
+    if (world->rank == 0) {
+        schedule->board->next = schedule->board->finished = 0;
+        schedule->board->stopped = false;
+    }
     schedule->allotment.start = bsv_seconds();
 }
 

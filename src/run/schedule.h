@@ -48,8 +48,8 @@ typedef struct {
     bsv_allotment allotment;
 } bsv_schedule;
 
-/* Sets up the rest of `schedule`. A process may call it only once, because the shared board is
- * never reset. */
+/* Sets up the rest of `schedule`. Rank 0 resets the board, so the ranks must meet before any of
+ * them takes a block. */
 void bsv_schedule_start(bsv_schedule *schedule);
 
 /* Reports that a worker has just finished `finished` items, and sets `*block` to its next block.

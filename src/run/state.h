@@ -20,6 +20,7 @@ typedef struct {
 
     bsv_input_request request; /* the job's request, completed from any earlier output */
     bsv_options options;       /* the job's options, completed from any earlier output */
+    bsv_campaign campaign;     /* if the job has many files */
     bsv_input *input;
     bsv_problem problem;
     bsv_problem outcome;   /* bsv_as_summed of that, whose results are those of the output */

@@ -10,6 +10,7 @@
 #include "run/placement.h"
 #include "run/progress.h"
 #include "run/recomputation.h"
+#include "run/shared_survey.h"
 
 #define BLOCK_BYTES (32 * BSV_MIB)
 
@@ -192,13 +193,21 @@ static bsv_code run(verifier *self, bsv_verification *verification, bsv_error *e
 
 bsv_code bsv_verify(const bsv_world *world, const bsv_job *job, const bsv_result_file *results,
                     bsv_verification *verification, bsv_error *error) {
-    verifier self = {world, job, .results = results};
-    const bsv_code code = run(&self, verification, error);
+    bsv_job surveyed = *job;
+    bsv_campaign campaign = {0};
+    verifier self = {world, &surveyed, .results = results};
+    bsv_code code = BSV_SUCCESS;
+    if (job->files && !job->input.campaign)
+        code = bsv_share_survey(world, job, &job->solver.options, NULL, &surveyed.input, &campaign,
+                                error);
+    if (code == BSV_SUCCESS)
+        code = run(&self, verification, error);
     bsv_cpu_solver_destroy(self.solver);
     bsv_grouper_free(&self.grouper);
     bsv_analysis_free(&self.analysis);
     free(self.memory);
     free(self.scratch);
     bsv_input_close(self.input);
+    bsv_campaign_free(&campaign);
     return code;
 }

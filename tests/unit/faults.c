@@ -1,18 +1,23 @@
 /* Preloaded into the program, this makes the file system misbehave as FAULT says:
  *   full, io    writes of results fail from the twentieth on, on the rank FAULT_RANK if that is set
  *   sync        syncing results fails
+ *   kill        the process is killed at the write, sync or rename with the number FAULT_AT
+ *   no-room     the disk is full from that one on
  *   no-locks    as on some cluster file systems
  *   nfs         it claims to be NFS
  *   mpi         MPI claims to be the library FAULT_MPI */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -29,6 +34,17 @@ static int fail(int number) {
     return -1;
 }
 
+/* Counts one more change to the file system, and returns whether it is to fail. */
+static bool strikes(void) {
+    static atomic_int changes;
+    const char *moment = getenv("FAULT_AT");
+    if (!moment || ++changes < strtol(moment, NULL, 10))
+        return false;
+    if (is_set("FAULT", "kill"))
+        raise(SIGKILL);
+    return true;
+}
+
 /* The system's headers give the parameters reserved names. */
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 REPLACES ssize_t pwrite64(int descriptor, const void *data, size_t bytes, off64_t offset) {
@@ -36,12 +52,28 @@ REPLACES ssize_t pwrite64(int descriptor, const void *data, size_t bytes, off64_
     const char *rank = getenv("FAULT_RANK");
     const bool is_faulty = (is_set("FAULT", "full") || is_set("FAULT", "io")) &&
                            (!rank || is_set("OMPI_COMM_WORLD_RANK", rank));
+    if (strikes())
+        return fail(ENOSPC);
     if (is_faulty && bytes > 20000 && ++writes >= 20)
         return fail(is_set("FAULT", "full") ? ENOSPC : EIO);
     return syscall(SYS_pwrite64, descriptor, data, bytes, offset);
 }
 
+REPLACES ssize_t sendfile64(int to, int from, off64_t *offset, size_t bytes) {
+    return strikes() ? fail(ENOSPC) : syscall(SYS_sendfile, to, from, offset, bytes);
+}
+
+REPLACES int rename(const char *from, const char *to) {
+    return strikes() ? fail(ENOSPC) : renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+REPLACES int fsync(int descriptor) {
+    return strikes() ? fail(ENOSPC) : (int)syscall(SYS_fsync, descriptor);
+}
+
 REPLACES int fdatasync(int descriptor) {
+    if (strikes())
+        return fail(ENOSPC);
     return is_set("FAULT", "sync") ? fail(EIO) : (int)syscall(SYS_fdatasync, descriptor);
 }
 

@@ -1,0 +1,78 @@
+#include "io/catalog.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+
+/* The start of a cell. Its name and any text follow, each with a NUL. */
+typedef struct {
+    int64_t row;
+    union {
+        int64_t integer;
+        double real;
+    };
+    int32_t has_text, is_integer;
+} head;
+
+static bsv_code add_bytes(bsv_catalog *catalog, const void *data, int64_t bytes, bsv_error *error) {
+    if (catalog->bytes + bytes > catalog->capacity) {
+        const int64_t capacity = (catalog->bytes + bytes) / 2 * 3 + 2;
+        char *longer = realloc(catalog->cells, (size_t)capacity);
+        if (!longer)
+            return BSV_OUT_OF_MEMORY(error);
+        catalog->cells = longer;
+        catalog->capacity = capacity;
+    }
+    memcpy(catalog->cells + catalog->bytes, data, (size_t)bytes);
+    catalog->bytes += bytes;
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_catalog_put(bsv_catalog *catalog, int64_t row, const bsv_attribute *value,
+                         bsv_error *error) {
+    head start = {row, .integer = value->integer, value->text != NULL, value->is_integer};
+    if (!value->is_integer)
+        start.real = value->real;
+    catalog->rows = bsv_max(catalog->rows, row + 1);
+    BSV_TRY(add_bytes(catalog, &start, sizeof start, error));
+    BSV_TRY(add_bytes(catalog, value->name, (int64_t)strlen(value->name) + 1, error));
+    return value->text ? add_bytes(catalog, value->text, (int64_t)strlen(value->text) + 1, error)
+                       : BSV_SUCCESS;
+}
+
+bool bsv_catalog_next(const bsv_catalog *catalog, bsv_cell *cell) {
+    if (cell->next == catalog->bytes)
+        return false;
+    head start;
+    memcpy(&start, catalog->cells + cell->next, sizeof start);
+    const char *name = catalog->cells + cell->next + sizeof start, *end = name + strlen(name) + 1;
+    cell->row = start.row;
+    cell->value = (bsv_attribute){name, start.has_text ? end : NULL, .is_integer = start.is_integer,
+                                  .integer = start.is_integer ? start.integer : 0,
+                                  .real = start.is_integer ? (double)start.integer : start.real};
+    cell->next = (start.has_text ? end + strlen(end) + 1 : end) - catalog->cells;
+    return true;
+}
+
+bsv_code bsv_catalog_extend(bsv_catalog *catalog, const bsv_catalog *other, int64_t first_row,
+                            bsv_error *error) {
+    for (bsv_cell cell = {0}; bsv_catalog_next(other, &cell);)
+        BSV_TRY(bsv_catalog_put(catalog, first_row + cell.row, &cell.value, error));
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_catalog_column(const bsv_catalog *catalog, const char *name, bsv_attribute **column,
+                            bsv_error *error) {
+    if (!(*column = calloc((size_t)catalog->rows + 1, sizeof **column)))
+        return BSV_OUT_OF_MEMORY(error);
+    for (bsv_cell cell = {0}; bsv_catalog_next(catalog, &cell);)
+        if (strcmp(cell.value.name, name) == 0)
+            (*column)[cell.row] = cell.value;
+    return BSV_SUCCESS;
+}
+
+void bsv_catalog_free(bsv_catalog *catalog) {
+    free(catalog->cells);
+    *catalog = (bsv_catalog){0};
+}

@@ -1,0 +1,43 @@
+/* A *catalog* is a table with a row for each input file, which an output stores as /sources. Its
+ * columns are those below, and the files' scalar root attributes. A cell may be empty. */
+#pragma once
+
+#include "base/error.h"
+#include "io/attribute.h"
+
+#define BSV_FILE_COLUMN "file"            /* the name as the user gave it */
+#define BSV_PATH_COLUMN "file_path"       /* the real, absolute path */
+#define BSV_VERSION_COLUMN "file_version" /* from bsv_version_of_stamp */
+#define BSV_LENGTH_COLUMN "file_length"   /* how much of the batch's first axis the file fills */
+
+/* The cells lie one after another, in any order and without pointers, so ranks can exchange them.
+ * All zeros is the empty catalog. */
+typedef struct {
+    int64_t rows, bytes, capacity;
+    char *cells;
+} bsv_catalog;
+
+/* Puts a copy of `value` in the column of its name. It hides any earlier cell of that place. */
+bsv_code bsv_catalog_put(bsv_catalog *catalog, int64_t row, const bsv_attribute *value,
+                         bsv_error *error);
+
+/* Copies the cells of `other`, whose row 0 becomes `first_row`. */
+bsv_code bsv_catalog_extend(bsv_catalog *catalog, const bsv_catalog *other, int64_t first_row,
+                            bsv_error *error);
+
+/* A walk through the cells. It starts as zeros, and `value` points into the catalog. */
+typedef struct {
+    int64_t next, row;
+    bsv_attribute value;
+} bsv_cell;
+
+/* Moves to the next cell. Returns false after the last. */
+bool bsv_catalog_next(const bsv_catalog *catalog, bsv_cell *cell);
+
+/* Sets `*column` to a new array of the values in the column `name`, which point into the catalog.
+ * An empty cell has no name. */
+bsv_code bsv_catalog_column(const bsv_catalog *catalog, const char *name, bsv_attribute **column,
+                            bsv_error *error);
+
+/* Frees the cells, and leaves the catalog empty. */
+void bsv_catalog_free(bsv_catalog *catalog);

@@ -1,0 +1,23 @@
+/* Gives a merged output the dimensions and coordinates that its parts have. */
+#pragma once
+
+#include "io/layout.h"
+
+/* Where the labels come from. */
+typedef struct {
+    const char *part;         /* the name of the first part */
+    const bsv_layout *layout; /* of the merged output */
+    /* So many leading batch axes are new or longer, and so have none of the part's coordinates. */
+    int changed_axes;
+    bool restores_axes;      /* they take the place of the one axis that --items leaves */
+    bool coordinates_differ; /* among the parts, so only the names are kept */
+} bsv_merged_labels;
+
+/* Sets `*hash` to one of the coordinates of the output `part`. With `skips_first`, it leaves out
+ * the first batch axis. */
+bsv_code bsv_hash_labels(const char *part, const bsv_layout *layout, bool skips_first,
+                         uint64_t *hash, bsv_error *error);
+
+/* Labels the output that is open as the hid_t `file`, if the part has labels. Returns false on a
+ * failure of HDF5. */
+bool bsv_label_merged(int64_t file, const bsv_merged_labels *labels);

@@ -1,0 +1,121 @@
+#include "run/part_order.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "run/part.h"
+#include "text/natural_order.h"
+
+/* A part, which is sorted by its key. */
+typedef struct {
+    char *name;
+    bsv_range items;
+    int64_t input_items;
+    char key[]; /* the path of its first file, or the ends of its range */
+} entry;
+
+static entry *entry_of(char *key) {
+    return (entry *)(key - offsetof(entry, key));
+}
+
+static bsv_code make_key(const bsv_part *part, char *name, char **key, bsv_error *error) {
+    char text[PATH_MAX + 32] = "";
+    if (part->items.given)
+        bsv_append(text, sizeof text, "%" PRId64 " %" PRId64, part->items.start, part->items.stop);
+    for (bsv_cell cell = {0}; !part->items.given && bsv_catalog_next(&part->catalog, &cell);)
+        if (cell.row == 0 && cell.value.text && strcmp(cell.value.name, BSV_PATH_COLUMN) == 0)
+            snprintf(text, sizeof text, "%s %s", cell.value.text, name);
+    entry *made = malloc(sizeof *made + strlen(text) + 1);
+    if (!made)
+        return BSV_OUT_OF_MEMORY(error);
+    *made = (entry){name, part->items, bsv_shape_count(&part->input_batch)};
+    *key = memcpy(made->key, text, strlen(text) + 1);
+    return BSV_SUCCESS;
+}
+
+static bsv_code check_ranges(char **keys, int64_t count, bsv_error *error) {
+    int64_t next = 0;
+    for (int64_t i = 0; i <= count; i++) {
+        const entry *each = entry_of(keys[bsv_min(i, count - 1)]);
+        const int64_t start = i < count ? each->items.start : each->input_items;
+        if (start > next)
+            return BSV_FAIL(error, BSV_INVALID,
+                            "there is a gap: no part has the items %" PRId64 ":%" PRId64
+                            " of %" PRId64,
+                            next, start, each->input_items);
+        if (i < count && each->items.stop == start)
+            continue;
+        if (start < next)
+            return BSV_FAIL(error, BSV_INVALID,
+                            "there is an overlap: %s has the items %" PRId64 ":%" PRId64
+                            ", and %s ends at %" PRId64,
+                            each->name, each->items.start, each->items.stop,
+                            entry_of(keys[bsv_max(i - 1, 0)])->name, next);
+        next = each->items.stop;
+    }
+    return BSV_SUCCESS;
+}
+
+static bsv_code sort_keys(char **keys, int64_t count, bool keeps_order, bsv_error *error) {
+    const entry *first = entry_of(keys[0]);
+    for (int64_t i = 1; i < count; i++)
+        if (entry_of(keys[i])->items.given != first->items.given)
+            return BSV_FAIL(
+                error, BSV_INVALID,
+                "only one of %s and %s was made with --items; merge the ranges of each input first",
+                first->name, entry_of(keys[i])->name);
+    if (first->items.given || !keeps_order)
+        bsv_sort_naturally(keys, count);
+    return first->items.given ? check_ranges(keys, count, error) : BSV_SUCCESS;
+}
+
+bsv_code bsv_order_parts(bsv_name_list *parts, bool joins, bool keeps_order, bsv_error *error) {
+    char **keys = calloc((size_t)parts->count, sizeof *keys);
+    if (!keys)
+        return BSV_OUT_OF_MEMORY(error);
+    bsv_code code = BSV_SUCCESS;
+    for (int64_t i = 0; code == BSV_SUCCESS && i < parts->count; i++) {
+        bsv_part part;
+        code = bsv_part_open(&part, parts->names[i], joins, error);
+        if (code == BSV_SUCCESS)
+            code = make_key(&part, parts->names[i], &keys[i], error);
+        bsv_part_close(&part);
+    }
+    if (code == BSV_SUCCESS)
+        code = sort_keys(keys, parts->count, keeps_order, error);
+    for (int64_t i = 0; i < parts->count && keys[i]; i++) {
+        parts->names[i] = entry_of(keys[i])->name;
+        free(entry_of(keys[i]));
+    }
+    free(keys);
+    return code;
+}
+
+static int compare_files(const void *left, const void *right) {
+    const bsv_attribute *one = left, *other = right;
+    const int order = strcmp(one->text, other->text);
+    return order ? order : (one->integer > other->integer) - (one->integer < other->integer);
+}
+
+bsv_code bsv_refuse_repeated_file(const bsv_catalog *catalog, bsv_error *error) {
+    bsv_attribute *files = NULL, *versions = NULL;
+    bsv_code code = bsv_catalog_column(catalog, BSV_PATH_COLUMN, &files, error);
+    if (code == BSV_SUCCESS)
+        code = bsv_catalog_column(catalog, BSV_VERSION_COLUMN, &versions, error);
+    for (int64_t i = 0; code == BSV_SUCCESS && i < catalog->rows; i++)
+        files[i] = (bsv_attribute){.text = files[i].text ? files[i].text : "",
+                                   .integer = versions[i].integer};
+    if (code == BSV_SUCCESS)
+        qsort(files, (size_t)catalog->rows, sizeof *files, compare_files);
+    for (int64_t i = 1; code == BSV_SUCCESS && i < catalog->rows; i++)
+        if (compare_files(&files[i - 1], &files[i]) == 0)
+            code = BSV_FAIL(error, BSV_INVALID,
+                            "there is an overlap: two parts hold the results of %s", files[i].text);
+    free(files);
+    free(versions);
+    return code;
+}

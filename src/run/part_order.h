@@ -1,0 +1,12 @@
+/* Puts the parts of a merge in order, and refuses a gap or an overlap among them. */
+#pragma once
+
+#include "io/catalog.h"
+#include "io/name_list.h"
+
+/* Sorts `parts` by their ranges of items. Parts of whole files are sorted as a pattern would sort
+ * those files, unless `keeps_order` is set. `joins` is as for bsv_part_open. */
+bsv_code bsv_order_parts(bsv_name_list *parts, bool joins, bool keeps_order, bsv_error *error);
+
+/* Refuses a catalog that has one version of one file in two rows. */
+bsv_code bsv_refuse_repeated_file(const bsv_catalog *catalog, bsv_error *error);
