@@ -19,6 +19,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ["BATCHSOLVE_LIBRARY"] = str(program.LIBRARY)
+os.environ["BATCHSOLVE"] = str(program.PROGRAM)
 
 
 def pytest_addoption(parser):

@@ -54,7 +54,7 @@ def _flags(options: dict[str, Any]) -> list[str]:
     for keyword, value in options.items():
         name = keyword.replace("_", "-")
         if getattr(value, "ndim", None) == 0:
-            value = value.item()  # noqa: PLW2901
+            value = value.item()
         if value is True:
             flags.append(f"--{name}")
         elif value is not None and value is not False:
@@ -90,7 +90,7 @@ def _summary(done: subprocess.CompletedProcess[str]) -> dict[str, Any]:
 
 def run(
     operation: str,
-    input: Name | Iterable[Name],  # noqa: A002
+    input: Name | Iterable[Name],
     output: Name,
     *,
     ranks: int = 1,

@@ -69,7 +69,21 @@ void bsv_print_numbers(const json_t *numbers, int rank, const char *type) {
     }
 }
 
+static bsv_code list_files(const bsv_settings *settings, bsv_error *error) {
+    if (settings->json)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "--list-files prints lines, so it does not go with --json");
+    bsv_name_list files = {0};
+    const bsv_code code = bsv_name_list_expand(&files, settings->arguments[0], NULL, error);
+    for (int64_t i = 0; code == BSV_SUCCESS && i < files.count; i++)
+        puts(files.names[i]);
+    bsv_name_list_free(&files);
+    return code;
+}
+
 static bsv_code inspect(const bsv_settings *settings, bsv_error *error) {
+    if (settings->lists_files)
+        return list_files(settings, error);
     const bool is_output =
         !settings->job.input.operands[0] && bsv_is_result_file(settings->arguments[0]);
     json_t *report = NULL;
@@ -101,6 +115,7 @@ const bsv_command bsv_inspect_command = {
     .argument_count = 1,
     .examples = "  batchsolve inspect in.mat\n"
                 "  batchsolve inspect in.h5 --a /H --item 0\n"
+                "  batchsolve inspect 'steps/*.h5'\n"
                 "  batchsolve inspect out.h5.partial\n",
     .scope = BSV_FOR_INSPECT,
     .defaults = {.item = -1},

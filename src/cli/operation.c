@@ -87,6 +87,7 @@ static bsv_code run_operation(bsv_invocation *invocation, bsv_error *error) {
 }
 
 static void list_methods(const bsv_operation *operation) {
+    puts("\nINPUT is a file of HDF5, NumPy or MATLAB, or many: a pattern in quotes, or @LIST.");
     puts("\nMethods (auto takes the fastest):");
     for (const bsv_method *method = operation->methods; method->name; method++)
         printf("  %-10s %s: %s\n", method->name, bsv_device_name(method->device), method->summary);

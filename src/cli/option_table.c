@@ -64,6 +64,8 @@ static const bsv_option program_options[] = {
      .scope = BSV_FOR_IMPORT | BSV_FOR_MERGE},
     {"memory", "SIZE", "the most for a file that must be held whole (default: half of the node's)",
      AT(import.memory), &bsv_bytes_value, .scope = BSV_FOR_IMPORT},
+    {"list-files", NULL, "print only the names of the files of a pattern or list, in their order",
+     AT(lists_files), &bsv_flag_value, .scope = BSV_FOR_INSPECT},
     {"item", "K", "print the numbers of this item of the flattened batch", AT(item),
      &bsv_integer_value, .maximum = INT64_MAX, .scope = BSV_FOR_INSPECT},
 

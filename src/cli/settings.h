@@ -16,6 +16,7 @@ typedef struct {
         bsv_type type;
     } generate;
     bsv_import_request import;
+    bool lists_files;
     int64_t item; /* the item that `inspect` prints, or -1 */
 
     int argument_count; /* the number of words that are not options */

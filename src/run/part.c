@@ -175,7 +175,8 @@ bsv_code bsv_part_compare(const bsv_part *part, const bsv_part_form *other, bsv_
         return BSV_FAIL(error, BSV_INVALID, "the operation is %s for %s, and %s for %s",
                         other->operation, other->name, operation, name);
     const char *option = bsv_differing_option(part->options, other->options, false);
-    const bool may_follow = option && (!strcmp(option, "tolerance") || !strcmp(option, "rcond"));
+    const bool may_follow = option && (!strcmp(option, "tolerance") || !strcmp(option, "rcond") ||
+                                       !strcmp(option, "subset"));
     if (!option || may_follow) /* from another size, which is then the cause */
         BSV_TRY(compare_datasets(part, other, error));
     if (option)

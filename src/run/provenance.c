@@ -191,7 +191,8 @@ void bsv_provenance_recall(bsv_run *run) {
 /* The options whose recorded values were not given, and so follow from the input. */
 static json_t *describe_defaults(const bsv_run *run) {
     const bsv_solver_request *given = &run->job->solver;
-    return json_pack("[s*s*s*]", given->order == BSV_ORDER_AUTO ? "order" : NULL,
+    return json_pack("[s*s*s*s*]", run->options.subset.given ? NULL : "subset",
+                     given->order == BSV_ORDER_AUTO ? "order" : NULL,
                      run->options.tolerance == 0 ? "tolerance" : NULL,
                      run->options.rcond == 0 ? "rcond" : NULL);
 }
