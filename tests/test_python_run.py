@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from batchsolve.report import draw_report
 from campaigns import assert_same, files_here, listed, one_run, spd, write_steps
-from program import PROGRAM, environment, write
+from program import environment, write
 
 
 @pytest.fixture(autouse=True)
 def _program(folder, monkeypatch):
-    for name, value in (environment(2) | {"BATCHSOLVE": str(PROGRAM)}).items():
+    for name, value in environment(2).items():
         if os.environ.get(name) != value:
             monkeypatch.setenv(name, value)
     monkeypatch.setenv("OMPI_MCA_orte_tmpdir_base", str(folder / "session"))

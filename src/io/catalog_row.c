@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "io/array.h"
+#include "io/container_view.h"
 #include "io/record.h"
 
 enum { LONGEST_TEXT = 255 }; /* a longer text is no label, and would widen its whole column */
@@ -26,12 +27,13 @@ static bsv_code add_attribute(bsv_catalog *catalog, int64_t row, bsv_attribute v
     return bsv_catalog_put(catalog, row, &value, error);
 }
 
-static bsv_code add_root_attributes(bsv_catalog *catalog, int64_t row, const bsv_file *file,
+static bsv_code add_root_attributes(bsv_catalog *catalog, int64_t row, bsv_file *file,
                                     bsv_error *error) {
     bsv_record record;
     bsv_code code = BSV_SUCCESS;
-    if (bsv_record_read(file->name, &record, error))
-        code = bsv_error_prefix(error, "cannot read the attributes of %s", file->name);
+    BSV_SCOPED const hid_t opened = bsv_open_arrays(&(bsv_files){0}, file, error);
+    if (!bsv_record_read_open(opened, &record))
+        code = BSV_FAIL_HDF5(error, BSV_INVALID, "cannot read the attributes of %s", file->name);
     for (int i = 0; code == BSV_SUCCESS && i < record.count; i++)
         code = add_attribute(catalog, row, record.attributes[i], error);
     bsv_record_free(&record);

@@ -65,20 +65,28 @@ static bsv_code make_view(bsv_file *file, bsv_error *error) {
     return bsv_file_check(file, container->descriptor, error);
 }
 
+/* Opens a file that HDF5 has refused with `error`, which stays unless the file is a container. */
+static void open_container(const bsv_files *files, bsv_file *file, bsv_error *error) {
+    const int64_t limit = files->memory_limit ? files->memory_limit : bsv_host_memory() / 2;
+    bsv_error fault;
+    if (!bsv_container_open(file->name, limit, &file->container, &fault) &&
+        (!file->container || !make_view(file, &fault)))
+        return;
+    if (file->container)
+        bsv_error_set(error, fault.code, "%s: %s", file->name, fault.message);
+    bsv_file_close_container(file);
+}
+
 hid_t bsv_open_arrays(const bsv_files *files, bsv_file *file, bsv_error *error) {
-    if (!file->container) {
+    if (file->view <= 0) {
         const hid_t opened = bsv_open_stamped_hdf5(file, error);
-        if (opened >= 0 || !S_ISREG(file->stamp.st_mode))
+        if (opened >= 0 && !(files->keeps_first_open && file == files->list[0]))
             return opened;
-        const int64_t limit = files->memory_limit ? files->memory_limit : bsv_host_memory() / 2;
-        bsv_error fault;
-        if (bsv_container_open(file->name, limit, &file->container, &fault) ||
-            (file->container && make_view(file, &fault))) {
-            if (file->container)
-                bsv_error_set(error, fault.code, "%s: %s", file->name, fault.message);
-            bsv_file_close_container(file);
-        }
-        if (!file->container)
+        if (opened >= 0)
+            file->view = opened;
+        else if (S_ISREG(file->stamp.st_mode))
+            open_container(files, file, error);
+        if (file->view <= 0)
             return H5I_INVALID_HID;
     }
     if (H5Iinc_ref(file->view) > 0)

@@ -16,13 +16,14 @@ typedef struct {
     bool may_change;          /* the file is not checked against its stamp */
     bool is_by_batchsolve;    /* it holds some of the numbers, and batchsolve wrote it */
     bsv_container *container; /* once it is open, if it is not HDF5 */
-    int64_t view;             /* then the hid_t of its view (io/container_view.h) */
+    int64_t view; /* the hid_t of its view (io/container_view.h), or of itself if it is kept open */
 } bsv_file;
 
 /* A set of stamped files. All zeros is the empty set. */
 typedef struct {
-    bool may_change;      /* set for an output, which a running job may be writing */
-    int64_t memory_limit; /* for an array that must be held whole; 0 for half of the node's */
+    bool may_change;       /* set for an output, which a running job may be writing */
+    bool keeps_first_open; /* so that HDF5 reads the header of a campaign's file only once */
+    int64_t memory_limit;  /* for an array that must be held whole; 0 for half of the node's */
     int64_t count, capacity;
     bsv_file **list; /* in the order they were met */
     void *by_name;   /* the same files, in a tree of tsearch */

@@ -46,10 +46,10 @@ bsv_code bsv_reader_create(const bsv_storage *storage, bsv_type type, int64_t co
     bsv_reader *self = *reader = calloc(1, sizeof *self + (size_t)slots * sizeof(slot));
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
-    *self =
-        (bsv_reader){storage, type, -1, bsv_host_memory() / 4 / slots, .slot_count = (int)slots};
-    return storage->kind == BSV_STORED_FLAT ? bsv_file_open(storage->file, &self->descriptor, error)
-                                            : BSV_SUCCESS;
+    const bool is_flat = storage->kind == BSV_STORED_FLAT;
+    *self = (bsv_reader){storage, type, -1, is_flat ? 0 : bsv_host_memory() / 4 / slots,
+                         .slot_count = (int)slots};
+    return is_flat ? bsv_file_open(storage->file, &self->descriptor, error) : BSV_SUCCESS;
 }
 
 void bsv_reader_destroy(bsv_reader *reader) {

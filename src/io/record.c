@@ -37,10 +37,14 @@ static herr_t take(hid_t root, const char *name, const H5A_info_t *info, void *c
     return found.name ? 0 : -1;
 }
 
-bsv_code bsv_record_read(const char *file, bsv_record *record, bsv_error *error) {
+bool bsv_record_read_open(int64_t file, bsv_record *record) {
     *record = (bsv_record){0};
+    return file >= 0 && H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_INC, NULL, take, record) >= 0;
+}
+
+bsv_code bsv_record_read(const char *file, bsv_record *record, bsv_error *error) {
     BSV_SCOPED const hid_t opened = H5Fopen(file, H5F_ACC_RDONLY, H5P_DEFAULT);
-    if (opened < 0 || H5Aiterate2(opened, H5_INDEX_NAME, H5_ITER_INC, NULL, take, record) < 0)
+    if (!bsv_record_read_open(opened, record))
         return BSV_FAIL_HDF5(error, BSV_INVALID,
                              "it is not an output of batchsolve, or is damaged");
     return BSV_SUCCESS;

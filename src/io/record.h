@@ -13,6 +13,9 @@ typedef struct {
  * record even after a failure. Error messages do not name the file. */
 bsv_code bsv_record_read(const char *file, bsv_record *record, bsv_error *error);
 
+/* Does the same for the hid_t of an open file, and returns whether it could. */
+bool bsv_record_read_open(int64_t file, bsv_record *record);
+
 /* Frees the attributes, and leaves the record empty. */
 void bsv_record_free(bsv_record *record);
 

@@ -88,6 +88,7 @@ bsv_code bsv_source_set_open(bsv_source_set *set, const char *file,
     own.file = file;
     set->resolver.unwritten_as_fill = request->unwritten_as_fill;
     set->resolver.hashes_coordinates = request->campaign != NULL;
+    set->resolver.files.keeps_first_open = request->campaign != NULL;
     set->resolver.files.memory_limit = request->memory;
     set->problem = (bsv_problem){.operation = operation, .options = *options};
     BSV_TRY(open_sources(set, &own, error));
