@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 corpus=build-fuzz/corpus
 mkdir -p $corpus
 clang -std=c11 -D_GNU_SOURCE -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-    -Iinclude -Isrc tests/unit/fuzz_text.c src/text/*.c src/io/foreign.c \
+    -Iinclude -Isrc tests/unit/fuzz_text.c src/text/*.c src/formats/foreign.c \
     src/base/{error,parse,shape,system,text,types}.c -lm \
     -o build-fuzz/fuzz_text
 

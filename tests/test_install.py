@@ -5,8 +5,10 @@ import re
 import shutil
 import sys
 
+import h5py
 import numpy as np
 import pytest
+import scipy.io
 from installed import builds_a_clone, needs_prefix, shell
 from program import ROOT, SANITIZED, read, run
 
@@ -44,13 +46,21 @@ def test_nothing_installed_points_into_the_checkout(prefix, folder):
 
 @pytest.mark.skipif(SANITIZED or not (ROOT / ".git").exists(), reason="it needs git, and no build")
 @builds_a_clone
-def test_a_clone_builds_installs_and_runs_the_main_job(folder, shared_objects):
+def test_a_clone_without_optional_libraries_builds_installs_and_runs(folder, shared_objects):
     script = """git clone --quiet "$URL" clone
-        clone/scripts/build.sh -DBSV_CUDA=OFF
+        clone/scripts/build.sh -DBSV_CUDA=OFF -DBSV_WERROR=ON -DBSV_{zip,matio,lzf}_LIBRARY=OFF
         cmake --install clone/build --prefix first
         rm -rf clone && mv first 'moved prefix'"""
     shell(folder, script, URL=ROOT.as_uri(), **shared_objects)
     assert assert_runs_the_main_job(folder / "moved prefix")["ranks"] == 2
+    a = np.tile(np.eye(2), (100, 1, 1))
+    np.savez("libzip.npz", A=a)
+    scipy.io.savemat("matio.mat", {"A": a.T})
+    with h5py.File("liblzf.h5", "w") as file:
+        file.create_dataset("A", data=a, compression="lzf")
+    for name in ("libzip.npz", "matio.mat", "liblzf.h5"):
+        said = shell(folder / "moved prefix", f"batchsolve inv {name} no.h5 2>&1 || (($? == 2))")
+        assert f"built without {name.split('.')[0]}" in said
 
 
 @needs_prefix

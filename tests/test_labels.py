@@ -234,7 +234,10 @@ def test_the_program_refuses_axes_that_it_would_mismatch(folder):
 def test_a_coordinate_that_cannot_be_read_is_left_out_with_a_warning(folder):
     with h5py.File("in.h5", "w") as file:
         file["A"] = np.tile(np.eye(2), (500, 1, 1))
-        file.create_dataset("t", data=np.zeros(500), compression="lzf").make_scale()
+        unknown = {"compression": 300, "allow_unknown_filter": True}
+        scale = file.create_dataset("t", (500,), "f8", chunks=500, **unknown)
+        scale.id.write_direct_chunk((0,), bytes(100))
+        scale.make_scale()
         file["A"].dims[0].attach_scale(file["t"])
     done = run("inv", "in.h5", "out.h5")
     assert (done.returncode, "lacks the coordinates t" in done.stderr) == (0, True)

@@ -123,6 +123,27 @@ def test_format_version_2(folder, name, output):
         assert_near(results[result][()], expected())
 
 
+@pytest.mark.parametrize("output", ["finished.h5", "stopped.h5.partial"])
+def test_a_campaign_of_format_version_2(folder, output):
+    """The finished one was solved, redone and appended to. Both hold three of the four steps."""
+    shutil.copytree(ROOT / "tests" / "fixtures" / "v2", folder, dirs_exist_ok=True)
+    kept, is_partial = f"campaign_{output}", "partial" in output
+    assert run("inspect", kept).returncode == 0
+    assert run("verify", "step[0-2].npz", kept).returncode == 0
+    final, flags = kept.removesuffix(".partial"), ["--values-only", "--trust-input"]
+    if is_partial:
+        flags += ["--uplo", "lower"]
+        assert run("eigh", "step[0-2].npz", final, *flags, "--resume").returncode == 0
+    appended = run("eigh", "step?.npz", final, *flags, "--append", "--json")
+    assert json.loads(appended.stdout)["solved"] == 100
+    assert run("verify", "step?.npz", final).returncode == 0
+    with batchsolve.open_results(final) as results:
+        expected = [np.linalg.eigvalsh(np.load(f"step{k}.npz")["A"]) for k in range(4)]
+        assert_near(results["eigenvalues"][()], expected)
+        assert list(results.sources["time"]) == [0, 0.5, 1, 1.5]
+        assert list(results.redone) == ([] if is_partial else [102])
+
+
 @pytest.mark.parametrize("stored", [4, 0, 9], ids=["right", "zeros", "wrong"])
 def test_a_short_stamp_of_many_files_is_backed_by_a_check_of_the_results(folder, stored):
     """Release 0.1.0 stamped no member of a series, and solved what it could not open as zeros."""

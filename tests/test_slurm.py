@@ -5,7 +5,9 @@ import os
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
+from campaigns import assert_same, listed, one_run, spd, write_steps
 from long_job import SMALL_BLOCKS, LongJob, checkpointed
 from manual import blocks_of
 from program import ROOT, SANITIZED, helper, read
@@ -51,7 +53,7 @@ def test_the_commands_of_the_manual(cluster, folder):
 
 def test_every_script_has_a_test():
     source = Path(__file__).read_text()
-    assert {f'"{script.name}"' in source for script in JOBS.glob("*.sbatch")} == {True}
+    assert {script.name in source for script in JOBS.glob("*.s*")} == {True}
 
 
 @pytest.mark.parametrize(
@@ -83,6 +85,29 @@ def test_the_array_covers_every_file_once(cluster):
     assert log.count("running on the gpu") == len(jobs)
     for name, job in jobs.items():
         assert job.assert_right(f"my results/{name}") == job.count
+
+
+def test_a_campaign_goes_on_after_a_failed_task_and_is_merged(cluster):
+    a = spd((10, 3), n=17)
+    a[4, 1] = np.nan
+    pattern = write_steps(A=a)
+    good = Path("steps/7.h5").read_bytes()
+    Path("steps/7.h5").write_bytes(good[:2000])
+    script = [JOBS / "campaign.sh", "eigh", pattern, "it's out.h5", "--values-only"]
+    array, merge = cluster.command(*script).stdout.split()
+    codes, log = cluster.finish(array)
+    assert (sorted(codes), "steps/7.h5 is truncated" in log) == ([0, 0, 0, 2], True), log
+    cluster.finish(merge)
+    assert not Path("it's out.h5").exists()
+
+    Path("steps/7.h5").write_bytes(good)
+    array, merge = cluster.command(*script).stdout.split()
+    codes, log = cluster.finish(merge)
+    assert codes == [3], log + cluster.finish(array)[1]
+    assert cluster.finish(array)[1].count("running on the gpu") == 1
+    assert_same("it's out.h5", one_run("eigh", "--values-only", "--device", "cpu", A=a))
+    assert listed("it's out.h5") == [f"steps/{k}.h5" for k in range(10)]
+    assert not Path("it's out.h5.parts").exists()
 
 
 def test_the_workstation_script_inside_an_allocation(cluster):

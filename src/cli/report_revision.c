@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/report.h"
 #include "run/json.h"
@@ -76,7 +77,8 @@ static void print_summary(const summary *self, const char *key, int64_t count) {
     printf("job       %s of %" PRId64 " item%s", operation_of(self), items, bsv_plural(items));
     if (files > 0)
         printf(" in %" PRId64 " file%s", files, bsv_plural(files));
-    printf("\n%-9s %" PRId64 "\n", key, count);
+    const char *unit = strcmp(key, "redone") == 0 ? "item" : "file";
+    printf("\n%-9s %" PRId64 " %s%s\n", key, count, unit, bsv_plural(count));
     bsv_report_counts(tally);
     putchar('\n');
     for (int i = 0; i < tally->failure_count; i++)
