@@ -30,20 +30,22 @@ def main() -> None:
     parser.add_argument("--files", type=int, default=1000)
     arguments, options = parser.parse_known_args()
     with tempfile.TemporaryDirectory(dir=arguments.folder) as name:
-        folder, rows = Path(name), []
+        folder = Path(name)
         write_inputs(folder, arguments.files)
         output = folder / "out.h5"
+
+        def command(source: str, *flags: str) -> list[str | Path]:
+            return [arguments.program, "eigh", folder / source, output, "--quiet", *flags, *options]
+
+        print("| Job | Ranks | Many files | One file | Ratio |\n|---|---|---|---|---|")
         for ranks, flags in [(1, []), (1, ["--values-only"]), (2, ["--values-only"])]:
-            commands = [
-                [*mpirun(ranks), arguments.program, "eigh", folder / each, output, "--quiet", *flags, *options]
-                for each in ("step_*.h5", "whole.h5")
-            ]
-            many, one = fastest(*(trial(each, outputs=[output]) for each in commands), rounds=3)
-            rows.append(f"| `{' '.join(['eigh', *flags])}` | {ranks} | {many:.2f} | {one:.2f} | {many / one:.2f} |")
-        print("| Job | Ranks | Many files, s | One file, s | Ratio |\n|---|---|---|---|---|", *rows, sep="\n")
-        for pattern in ("step_?.h5", "step_*.h5"):
-            command = [arguments.program, "eigh", folder / pattern, output, "--values-only", "--force", *options]
-            print(f"Peak memory for {pattern}: {peak_bytes(command) / 2**20:.1f} MiB")
+            jobs = [[*mpirun(ranks), *command(each, *flags)] for each in ("step_*.h5", "whole.h5")]
+            many, one = fastest(*(trial(each, outputs=[output]) for each in jobs), rounds=3)
+            job = " ".join(["eigh", *flags])
+            print(f"| `{job}` | {ranks} | {many:.2f} s | {one:.2f} s | {one / many:.2f} |")
+        for source in ("step_?.h5", "step_*.h5", "whole.h5"):
+            peak = peak_bytes(command(source, "--values-only", "--force"))
+            print(f"Peak memory for {source}: {peak / 2**20:.1f} MiB")
 
 
 if __name__ == "__main__":

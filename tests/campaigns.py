@@ -19,7 +19,9 @@ def write_steps(first=0, **arrays):
     """The file steps/K.h5 gets entry K - first of each array, and the time K / 2."""
     Path("steps").mkdir(exist_ok=True)
     for index, values in enumerate(zip(*arrays.values(), strict=True), first):
-        with h5py.File(write(f"steps/{index}.h5", **dict(zip(arrays, values, strict=True))), "a") as file:
+        with h5py.File(
+            write(f"steps/{index}.h5", **dict(zip(arrays, values, strict=True))), "a"
+        ) as file:
             file.attrs["time"] = index / 2
     return "steps/*.h5"
 

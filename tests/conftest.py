@@ -60,6 +60,15 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.fixture
+def can_launch(folder, monkeypatch):
+    """The environment in which batchsolve.run can start mpirun from this process."""
+    for name, value in program.environment(2).items():
+        if os.environ.get(name) != value:
+            monkeypatch.setenv(name, value)
+    monkeypatch.setenv("OMPI_MCA_orte_tmpdir_base", str(folder / "session"))
+
+
 @pytest.fixture(scope="session")
 def prefix(tmp_path_factory):
     if program.SANITIZED:

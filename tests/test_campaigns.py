@@ -34,7 +34,9 @@ def test_every_operation_has_the_bits_of_one_file(operation, ranks):
 
 
 @settings(max_examples=15)
-@given(st.lists(st.sampled_from([0, 1, 2, 700]), min_size=1, max_size=5), st.booleans(), st.booleans())
+@given(
+    st.lists(st.sampled_from([0, 1, 2, 700]), min_size=1, max_size=5), st.booleans(), st.booleans()
+)
 def test_joined_files_of_any_lengths_with_what_each_shares(lengths, is_compressed, has_own_b):
     a = [spd((length,), seed=k) for k, length in enumerate(lengths)]
     b = [each[..., 0] + 1 if has_own_b else np.arange(3.0) + k for k, each in enumerate(a)]
@@ -42,12 +44,20 @@ def test_joined_files_of_any_lengths_with_what_each_shares(lengths, is_compresse
     for k, name in enumerate(names):
         with h5py.File(name, "w") as file:
             for path, values in {"A": a[k], "b": b[k], "z": [k]}.items():
-                file.create_dataset(path, data=values, compression="gzip" if is_compressed else None)
+                file.create_dataset(
+                    path, data=values, compression="gzip" if is_compressed else None
+                )
     Path("list.txt").write_text("\n".join(names))
-    summary("solve", "@list.txt", "out.h5", "--join", "--shift", "/z", "--force", "--memory", "300K")
-    whole_b = np.concatenate([np.broadcast_to(b[k], (length, 3)) for k, length in enumerate(lengths)])
+    summary(
+        "solve", "@list.txt", "out.h5", "--join", "--shift", "/z", "--force", "--memory", "300K"
+    )
+    whole_b = np.concatenate(
+        [np.broadcast_to(b[k], (length, 3)) for k, length in enumerate(lengths)]
+    )
     shifts = np.repeat(np.arange(len(a)), lengths)
-    assert_same("out.h5", one_run("solve", "--shift", "/z", A=np.concatenate(a), b=whole_b, z=shifts))
+    assert_same(
+        "out.h5", one_run("solve", "--shift", "/z", A=np.concatenate(a), b=whole_b, z=shifts)
+    )
     assert listed("out.h5", "file_length") == lengths
 
 
@@ -57,11 +67,23 @@ ARRAYS = {
     "one matrix": ("solve", [], {"A": (spd((3,)), 0), "b": (RANDOM((3, 3)), 0)}),
     "b of each file": ("solve", [], {"A": (spd((3, 3)), 0), "b": (RANDOM((3, 3)), 1)}),
     "A of each file": ("solve", [], {"A": (spd((3,)), 1), "b": (RANDOM((3, 4, 3, 2)), 0)}),
-    "b's own axes": ("lstsq", ["--b-items=vectors", "--row-weights=/w"], {"A": (RANDOM((3, 4, 2)), 2), "b": (RANDOM((3, 5, 3, 4)), 0), "w": (RANDOM((3, 4)), 2)}),
+    "b's own axes": (
+        "lstsq",
+        ["--b-items=vectors", "--row-weights=/w"],
+        {"A": (RANDOM((3, 4, 2)), 2), "b": (RANDOM((3, 5, 3, 4)), 0), "w": (RANDOM((3, 4)), 2)},
+    ),
     "an added axis": ("inv", ["--shift=/z"], {"A": (spd((3, 3)), 1), "z": (RANDOM((3, 2, 1)), 0)}),
-    "mask and sizes": ("eigh", ["--mask=/m", "--sizes=/n"], {"A": (spd((3, 4, 2)), 0), "m": (RANDOM((3, 2)) > 0.4, 1), "n": (np.full((3, 4, 2), 2), 0)}),
+    "mask and sizes": (
+        "eigh",
+        ["--mask=/m", "--sizes=/n"],
+        {"A": (spd((3, 4, 2)), 0), "m": (RANDOM((3, 2)) > 0.4, 1), "n": (np.full((3, 4, 2), 2), 0)},
+    ),
     "packed": ("eigh", ["--packed=lower-by-rows"], {"A": (RANDOM((3, 6)), 0)}),
-    "sums": ("eigh", ["--values-only", "--mean-over=0", "--weights=/w"], {"A": (spd((3, 4)), 0), "w": (RANDOM(3), 1)}),
+    "sums": (
+        "eigh",
+        ["--values-only", "--mean-over=0", "--weights=/w"],
+        {"A": (spd((3, 4)), 0), "w": (RANDOM(3), 1)},
+    ),
     "histograms": ("svd", ["--histogram=0:9:5", "--sum-over=1"], {"A": (spd((3, 40)), 0)}),
 }
 
@@ -69,8 +91,16 @@ ARRAYS = {
 @pytest.mark.parametrize("case", ARRAYS)
 def test_the_arrays_of_a_file_mean_what_they_do_in_that_file_alone(case):
     operation, flags, arrays = ARRAYS[case]
-    summary(operation, write_steps(**{name: each for name, (each, _) in arrays.items()}), "out.h5", *flags)
-    whole = {name: np.expand_dims(each, tuple(range(1, 1 + axes))) for name, (each, axes) in arrays.items()}
+    summary(
+        operation,
+        write_steps(**{name: each for name, (each, _) in arrays.items()}),
+        "out.h5",
+        *flags,
+    )
+    whole = {
+        name: np.expand_dims(each, tuple(range(1, 1 + axes)))
+        for name, (each, axes) in arrays.items()
+    }
     assert_same("out.h5", one_run(operation, *flags, **whole))
     assert summary("verify", "steps/*.h5", "out.h5")["wrong"] == 0
 
@@ -101,8 +131,14 @@ def test_files_of_numpy_and_matlab_give_their_scalars():
     assert_same("out.h5", one_run("eigh", A=a))
     with batchsolve.open_results("out.h5") as output:
         sources = output.sources
-    np.testing.assert_equal([sources[name] for name in ("time", "step")], [[np.nan, 0.5, 2], [np.nan, 7, np.nan]])
-    assert (sources["label"][2], sources["file_attribute"][2], sources["done"][2]) == ("größer", "own", 1)
+    np.testing.assert_equal(
+        [sources[name] for name in ("time", "step")], [[np.nan, 0.5, 2], [np.nan, 7, np.nan]]
+    )
+    assert (sources["label"][2], sources["file_attribute"][2], sources["done"][2]) == (
+        "größer",
+        "own",
+        1,
+    )
     for k in range(3):
         scipy.io.savemat(f"m{k}.mat", {"A": a[k].T, "time": k + 0.5})
     summary("eigh", "m?.mat", "out.mat")
@@ -160,7 +196,11 @@ def test_patterns_and_lists_that_cannot_serve():
         assert_refused(run("eigh", "st*/*.h5", output, "--force"), "matches the output")
     assert_refused(run("eigh", "steps/0.h5", "steps/1.h5", "out.h5"), "quotes")
     summary("eigh", pattern, "out.h5")
-    for text, word in [("\n# none\n", "names no file"), ("steps/0.h5\nlost.h5", "lost.h5"), ("out.h5", "out.h5")]:
+    for text, word in [
+        ("\n# none\n", "names no file"),
+        ("steps/0.h5\nlost.h5", "lost.h5"),
+        ("out.h5", "out.h5"),
+    ]:
         Path("list.txt").write_text(text)
         assert_refused(run("svd", "@list.txt", "out.h5", "--force"), word)
     write("what[1]?.h5", A=np.eye(2))
@@ -171,7 +211,9 @@ def test_patterns_and_lists_that_cannot_serve():
 def test_a_list_as_people_type_it(encoding):
     write_steps(A=spd((3,)))
     os.rename("steps/1.h5", "a né $x.h5")
-    Path("list.txt").write_bytes('steps/2.h5 \r\n\r\n# the rest\r\n  "a né $x.h5"\r\nsteps/0.h5'.encode(encoding))
+    Path("list.txt").write_bytes(
+        'steps/2.h5 \r\n\r\n# the rest\r\n  "a né $x.h5"\r\nsteps/0.h5'.encode(encoding)
+    )
     summary("eigh", "@list.txt", "out.h5")
     assert listed("out.h5") == ["steps/2.h5", "a né $x.h5", "steps/0.h5"]
 
@@ -232,6 +274,10 @@ def test_ten_thousand_files_under_a_limit_of_descriptors(compression):
     flags = ["out.h5", "--force", "--device", "cpu", "--values-only"]
     summary("eigh", "steps/*.h5", *flags, ranks=2, **limited(resource.RLIMIT_NOFILE, 256))
     values = read("out.h5")[0]["eigenvalues"]
-    np.testing.assert_allclose(values, np.broadcast_to(np.linalg.eigvalsh(spd((2,))), (10_000, 2, 3)))
-    few, all_of_them = (peak_memory("eigh", pattern, *flags) for pattern in ("steps/??.h5", "steps/*.h5"))
+    np.testing.assert_allclose(
+        values, np.broadcast_to(np.linalg.eigvalsh(spd((2,))), (10_000, 2, 3))
+    )
+    few, all_of_them = (
+        peak_memory("eigh", pattern, *flags) for pattern in ("steps/??.h5", "steps/*.h5")
+    )
     assert all_of_them - few < 1000 * 10_000

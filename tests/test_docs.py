@@ -42,7 +42,7 @@ def run_line(prefix, line):
 
 @needs_prefix
 @pytest.mark.parametrize("page", PAGES)
-def test_what_a_page_shows_runs(prefix, folder, page):
+def test_what_a_page_shows_runs(prefix, can_launch, page):
     os.symlink(prefix / "share" / "batchsolve" / "examples", "examples")
     os.symlink(SILICON, SILICON.name)
     names, printed = {}, ""

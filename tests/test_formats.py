@@ -34,7 +34,9 @@ pytestmark = pytest.mark.usefixtures("folder")
 def numbers(shape, dtype=np.float64, seed=0):
     rng = np.random.default_rng(seed)
     values = 20 * rng.random(shape)
-    return (values + 1j * rng.random(shape) if np.dtype(dtype).kind == "c" else values).astype(dtype)
+    return (values + 1j * rng.random(shape) if np.dtype(dtype).kind == "c" else values).astype(
+        dtype
+    )
 
 
 def imported(*flags):
@@ -47,7 +49,9 @@ def dense(made):
     parts = [made[f"A/{name}"] for name in ("indices", "indptr")]
     with h5py.File("made.h5") as file:
         shape = tuple(file["A"].attrs["shape"])
-    return np.array([scipy.sparse.csr_array((each, *parts), shape).toarray() for each in made["A/data"]])
+    return np.array(
+        [scipy.sparse.csr_array((each, *parts), shape).toarray() for each in made["A/data"]]
+    )
 
 
 def refused_everywhere(name, *words):
@@ -106,7 +110,9 @@ def test_further_arrays_come_from_the_same_file_or_from_files_of_their_own():
     made = imported("--a", "all.npz:K", "--b", "all.npz")
     assert (made["A"] == a).all()
     assert (made["b"] == b).all()
-    assert_refused(run("solve", "a.npy", "o.h5", "--b", "b.npy", "--mask", "all.npz"), "all.npz:NAME")
+    assert_refused(
+        run("solve", "a.npy", "o.h5", "--b", "b.npy", "--mask", "all.npz"), "all.npz:NAME"
+    )
     assert_refused(run("import", "all.npz", "--force", "--a", "all.npz:K"), "is the input")
     assert_refused(run("import", "b.npy", "--force", "--a", "a.npy"), "not even --force")
 
@@ -151,7 +157,12 @@ def test_bare_csr_arrays_are_a_sparse_batch_and_not_its_data():
 @pytest.mark.parametrize("dtype", ["f8", "f4", "c16", "c8", "i2"])
 def test_matlabs_arrays_keep_their_meaning(compresses, dtype):
     a, b = numbers((5, 3, 3), dtype), numbers((5, 3, 2), dtype, seed=1)
-    variables = {"title": "text", "K": np.moveaxis(a, 0, 2), "b": np.moveaxis(b, 0, 2), "s": {"t": 1}}
+    variables = {
+        "title": "text",
+        "K": np.moveaxis(a, 0, 2),
+        "b": np.moveaxis(b, 0, 2),
+        "s": {"t": 1},
+    }
     scipy.io.savemat("in.mat", variables, do_compression=compresses)
     output = solve_file("solve", "in.mat", "--precision", "double")
     expected = np.linalg.solve(a.astype(complex), b)
@@ -168,7 +179,9 @@ def test_matlabs_sparse_matrices(compresses, dtype):
     a = np.triu(1 + numbers((4, 4), dtype) if dtype != "?" else np.ones((4, 4), bool))
     variables = {"K": scipy.sparse.csc_array(a), "b": np.arange(4.0)[:, None], "after": 1}
     scipy.io.savemat("in.mat", variables, do_compression=compresses)
-    np.testing.assert_allclose(solve_file("solve", "in.mat")["x"].ravel(), np.linalg.solve(a, np.arange(4.0)))
+    np.testing.assert_allclose(
+        solve_file("solve", "in.mat")["x"].ravel(), np.linalg.solve(a, np.arange(4.0))
+    )
     made = imported("--a", "in.mat:K", "--b", "in.mat")
     np.testing.assert_array_equal(dense(made), [a])
     assert made["b"].tolist() == [[0, 1, 2, 3]]
@@ -176,7 +189,12 @@ def test_matlabs_sparse_matrices(compresses, dtype):
 
 @pytest.mark.parametrize(
     "name",
-    ["test3dmatrix_7.4_GLNX86.mat", "testmatrix_6.5.1_GLNX86.mat", "testsparse_7.4_GLNX86.mat", "carex_6_data.npz"],
+    [
+        "test3dmatrix_7.4_GLNX86.mat",
+        "testmatrix_6.5.1_GLNX86.mat",
+        "testsparse_7.4_GLNX86.mat",
+        "carex_6_data.npz",
+    ],
 )
 def test_the_files_of_the_real_programs(name):
     path = public_file(f"formats/scipy/{name}")
@@ -197,7 +215,9 @@ def test_lzf_with_other_filters():
     a = np.round(numbers((500, 3, 3)))
     a[250:] = numbers((250, 3, 3))  # which h5py leaves as they are, as they do not shrink
     with h5py.File("lzf.h5", "w") as file:
-        file.create_dataset("A", data=a, chunks=(50, 3, 3), compression="lzf", shuffle=True, fletcher32=True)
+        file.create_dataset(
+            "A", data=a, chunks=(50, 3, 3), compression="lzf", shuffle=True, fletcher32=True
+        )
     assert_same_bits(solve_file("svd", "lzf.h5"), solve_file("svd", write("plain.h5", A=a)))
 
 
@@ -218,7 +238,9 @@ def damaged(whole, kind):
 
 
 @pytest.mark.parametrize("kind", ["half", "end", "bit"])
-@pytest.mark.parametrize("name", ["a.npy", "a.npz", "packed.npz", "plain.mat", "packed.mat", "a.txt.gz"])
+@pytest.mark.parametrize(
+    "name", ["a.npy", "a.npz", "packed.npz", "plain.mat", "packed.mat", "a.txt.gz"]
+)
 def test_a_damaged_file_is_refused_before_any_output(name, kind):
     a = numbers((300, 4, 4))
     if name.endswith(".mat"):

@@ -26,13 +26,20 @@ def solve_each(operation, count, *flags):
 def solve_ranges(operation, ends, *flags):
     parts = [f"part{k}.h5" for k in range(len(ends) - 1)]
     for part, start, stop in zip(parts, ends, ends[1:], strict=False):
-        assert run(operation, "whole.h5", part, "--items", f"{start}:{stop}", *flags).returncode in (0, 3)
+        assert run(
+            operation, "whole.h5", part, "--items", f"{start}:{stop}", *flags
+        ).returncode in (0, 3)
     return parts
 
 
 @pytest.mark.parametrize(
     ("operation", "flags"),
-    [("eigh", []), ("lstsq", []), ("inv", ["--rows", "2,0"]), ("svd", ["--order", "column", "--no-check"])],
+    [
+        ("eigh", []),
+        ("lstsq", []),
+        ("inv", ["--rows", "2,0"]),
+        ("svd", ["--order", "column", "--no-check"]),
+    ],
 )
 def test_the_outputs_of_files_become_that_of_one_run(operation, flags):
     a, b = spd((11, 2), dtype="c8"), RANDOM((11, 2, 3))
@@ -82,7 +89,14 @@ def test_what_does_not_make_a_whole_is_refused():
     summary("svd", "whole.h5", "svd.h5", "--items", "5:12")
     summary("eigh", "whole.h5", "wide.h5", "--items", "4:12")
     summary("eigh", write("other.h5", A=spd((20,), seed=1)), "foreign.h5", "--items", "5:12")
-    summary("eigh", write("long.h5", A=spd((9000,))), "stopped.h5", "--time-limit=0", "--memory=1M", code=75)
+    summary(
+        "eigh",
+        write("long.h5", A=spd((9000,))),
+        "stopped.h5",
+        "--time-limit=0",
+        "--memory=1M",
+        code=75,
+    )
     before = files_here()
     for parts, words in [
         ([first, last], ["gap", "5:12"]),
@@ -128,7 +142,13 @@ SUMS = {
 @pytest.mark.parametrize("way", ["files", "ranges", "append"])
 def test_merged_sums_agree_with_one_run(case, way):
     operation, flags = SUMS[case][0], SUMS[case][1].split()
-    arrays = {"A": spd((4, 30)), "w": RANDOM((4, 30)), "s": np.ones((4, 30)), "n": np.full((4, 30), 2), "zeros": np.zeros((4, 30))}
+    arrays = {
+        "A": spd((4, 30)),
+        "w": RANDOM((4, 30)),
+        "s": np.ones((4, 30)),
+        "n": np.full((4, 30), 2),
+        "zeros": np.zeros((4, 30)),
+    }
     arrays["w"][1], arrays["s"][2], arrays["n"][3, 4] = 0, -1, 3
     expected = one_run(operation, *flags, **arrays)
     code = 3 if expected["status"] not in (0, 8) else 0
@@ -137,7 +157,11 @@ def test_merged_sums_agree_with_one_run(case, way):
         run(operation, "steps/[01].h5", "out.h5", *flags)
         found = summary(operation, pattern, "out.h5", "--append", *flags, code=code)
     else:
-        parts = solve_each(operation, 4, *flags) if way == "files" else solve_ranges(operation, [0, 30, 60, 95, 120], *flags)
+        parts = (
+            solve_each(operation, 4, *flags)
+            if way == "files"
+            else solve_ranges(operation, [0, 30, 60, 95, 120], *flags)
+        )
         found = summary("merge", "out.h5", *parts, code=code)
     assert_same("out.h5", expected, rtol=1e-13)
     terms = summary("inspect", "expected.h5")["terms"]
@@ -152,7 +176,9 @@ def test_sums_within_files_are_stacked_and_unknown_divisors_refused():
     assert_same("out.h5", one_run("inv", "--mean-over", "2", A=a))
     assert summary("verify", "steps/*.h5", "out.h5")["checked"] == 6
     shutil.rmtree("parts")
-    assert_refused(run("merge", "new.h5", *solve_each("inv", 3, "--mean-over=all", "--sizes=/n")), "divisor")
+    assert_refused(
+        run("merge", "new.h5", *solve_each("inv", 3, "--mean-over=all", "--sizes=/n")), "divisor"
+    )
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
@@ -163,15 +189,28 @@ def test_append_solves_only_the_new_files(ranks, flags):
     for start, stop in [(0, 9), (9, 9), (9, 12)]:
         write_steps(start, A=a[start:stop])
         found = summary(*job, ranks=ranks)
-        assert (found["solved"], found["items"], found["appended"]) == (4 * (stop - start), 4 * stop, stop - start)
+        assert (found["solved"], found["items"], found["appended"]) == (
+            4 * (stop - start),
+            4 * stop,
+            stop - start,
+        )
     assert summary("verify", "steps/*.h5", "out.h5")["wrong"] == 0
     shutil.rmtree("steps")
     write_steps(12, A=a[12:])
     summary(*job)
     assert files_here() == ["out.h5"]
     assert listed("out.h5", "time") == [k / 2 for k in range(13)]
-    assert [(each["action"], each["items"]) for each in runs("out.h5")] == [("solve", 36), ("append", 12), ("append", 4)]
-    assert_same("out.h5", one_run("eigh", A=a.reshape(52, 3, 3)) if "--join" in flags else one_run("eigh", *flags, A=a))
+    assert [(each["action"], each["items"]) for each in runs("out.h5")] == [
+        ("solve", 36),
+        ("append", 12),
+        ("append", 4),
+    ]
+    assert_same(
+        "out.h5",
+        one_run("eigh", A=a.reshape(52, 3, 3))
+        if "--join" in flags
+        else one_run("eigh", *flags, A=a),
+    )
 
 
 @pytest.mark.parametrize("output", ["out.h5", "out.mat"])
@@ -185,7 +224,11 @@ def test_append_keeps_what_the_user_has_added_and_puts_a_late_file_last(output):
     summary("inv", pattern, output, "--append")
     assert os.stat(output).st_mode & 0o777 == 0o600
     with h5py.File(output) as file:
-        assert (file["notes/mine"][()], list(file.attrs["list"]), file["inverse"].attrs["units"]) == (5, [1, 2], "m")
+        assert (
+            file["notes/mine"][()],
+            list(file.attrs["list"]),
+            file["inverse"].attrs["units"],
+        ) == (5, [1, 2], "m")
     with batchsolve.open_results(output) as opened:
         np.testing.assert_allclose(opened["inverse"][:], np.linalg.inv(a[[0, 2, 1]]))
     assert summary("verify", pattern, output)["checked"] == 6

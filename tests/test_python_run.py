@@ -1,6 +1,5 @@
 """batchsolve.run, and the plot against the files' attributes."""
 
-import os
 from pathlib import Path
 
 import batchsolve
@@ -8,15 +7,9 @@ import numpy as np
 import pytest
 from batchsolve.report import draw_report
 from campaigns import assert_same, files_here, listed, one_run, spd, write_steps
-from program import environment, write
+from program import write
 
-
-@pytest.fixture(autouse=True)
-def _program(folder, monkeypatch):
-    for name, value in environment(2).items():
-        if os.environ.get(name) != value:
-            monkeypatch.setenv(name, value)
-    monkeypatch.setenv("OMPI_MCA_orte_tmpdir_base", str(folder / "session"))
+pytestmark = pytest.mark.usefixtures("can_launch")
 
 
 def test_keywords_are_options():

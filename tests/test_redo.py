@@ -15,7 +15,9 @@ from program import assert_refused, faulty, read, run, write
 pytestmark = pytest.mark.usefixtures("folder")
 
 
-@pytest.mark.parametrize("operation", ["eigh", "svd", "cholesky", "inv", "slogdet", "solve", "lstsq"])
+@pytest.mark.parametrize(
+    "operation", ["eigh", "svd", "cholesky", "inv", "slogdet", "solve", "lstsq"]
+)
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_mended_items_get_the_bits_of_one_run(operation, ranks):
     a, b = spd((4, 10000)), spd((4, 10000), seed=1)[..., 0]
@@ -39,7 +41,12 @@ def test_double_precision_goes_into_the_outputs_own_types(output):
     summary("inv", write("in.h5", A=a), output, "--precision", "single", code=3)
     assert summary("redo", "in.h5", output, "--precision", "double", code=3)["redone"] == 3
     with batchsolve.open_results(output) as opened:
-        assert opened.status.tolist() == [0, 0, batchsolve.Status.NONFINITE, batchsolve.Status.SINGULAR]
+        assert opened.status.tolist() == [
+            0,
+            0,
+            batchsolve.Status.NONFINITE,
+            batchsolve.Status.SINGULAR,
+        ]
         assert opened.redone.tolist() == [1, 2, 3]
         inverse = np.asarray(opened["inverse"])
     assert inverse.dtype == np.float32
@@ -104,7 +111,13 @@ def test_only_what_has_failed_changes_and_a_new_mask_frees_skipped_items():
     assert summary("redo", "mended.h5", "out.h5")["redone"] == 0
     assert Path("out.h5").read_bytes() == before
     assert summary("redo", "mended.h5", "out.h5", "--mask", "/wider")["redone"] == 1
-    expected = [np.linalg.inv(a[1]), np.eye(3), np.full((3, 3), np.nan), np.eye(3), np.linalg.inv(a[5])]
+    expected = [
+        np.linalg.inv(a[1]),
+        np.eye(3),
+        np.full((3, 3), np.nan),
+        np.eye(3),
+        np.linalg.inv(a[5]),
+    ]
     np.testing.assert_allclose(results("out.h5")["inverse"], expected)
 
 
@@ -154,7 +167,9 @@ def test_the_old_output_is_whole_until_the_new_one_is(command, fault):
         if done.returncode == 0:
             break
         if fault == "no-room":
-            assert (done.returncode in (1, 2), done.stderr.count("error:")) == (True, 1), done.stderr
+            assert (done.returncode in (1, 2), done.stderr.count("error:")) == (True, 1), (
+                done.stderr
+            )
         if Path("out.h5").read_bytes() != before:
             assert_same("out.h5", expected)
         summary(*job)

@@ -53,7 +53,7 @@ def test_the_commands_of_the_manual(cluster, folder):
 
 def test_every_script_has_a_test():
     source = Path(__file__).read_text()
-    assert {script.name in source for script in JOBS.glob("*.s*")} == {True}
+    assert {f'"{script.name}"' in source for script in JOBS.glob("*.sbatch")} == {True}
 
 
 @pytest.mark.parametrize(

@@ -21,9 +21,9 @@ _SEPARATORS = {"subset": ":", "items": ":", "histogram": ":", "grid": "x"}
 
 
 def _program() -> str:
-    """The one that BATCHSOLVE names, or that of this package's prefix or checkout, or the PATH's."""
+    """The one that BATCHSOLVE names, that of this package's prefix or checkout, or the PATH's."""
     package = Path(__file__).resolve().parent
-    beside = [package / folder / "batchsolve" for folder in ("../../../../bin", "../../build")]
+    beside = [f"{package}/{folder}/batchsolve" for folder in ("../../../../bin", "../../build")]
     named = os.environ.get("BATCHSOLVE")
     for candidate in [named] if named else [*beside, "batchsolve"]:
         if found := shutil.which(candidate):

@@ -142,7 +142,7 @@ def _draw_spectrum(axes: Axes, results: Results) -> None:
 
 
 def _course(results: Results, name: str) -> NDArray[Any]:
-    """For each index of the first axis, the least, mean and largest number of each of a few lines."""
+    """The least, mean and largest number of a few lines, at each index of the first axis."""
     dataset, rank = results[name], len(results.batch_shape)
     columns = math.prod(dataset.shape[rank:])
     lines = np.unique(np.linspace(0, columns - 1, _MOST_LINES).round().astype(int))
@@ -157,11 +157,13 @@ def _course(results: Results, name: str) -> NDArray[Any]:
 
 
 def _draw_course(axes: Axes, results: Results, against: str) -> None:
-    """A line is a mean over the further batch axes, and its band goes from the least to the largest."""
+    """A line is a mean over the further batch axes, and its band is their range."""
     places = results.along_first_axis(against)
     order = np.argsort(places, kind="stable") if places.dtype.kind != "U" else slice(None)
     others = (name for name in results if name not in ("residual", "count", "rows", "edges"))
-    name = next((name for name in ("histogram", *_SPECTRA) if name in results), None) or next(others)
+    name = next((name for name in ("histogram", *_SPECTRA) if name in results), None) or next(
+        others
+    )
     axes.set_title(f"{name} against {against}", parse_math=False)
     axes.set_xlabel(against, parse_math=False)
     if math.prod(results[name].shape) == 0:
@@ -176,7 +178,9 @@ def _draw_course(axes: Axes, results: Results, against: str) -> None:
         edges, counts = np.asarray(results["edges"]), results[name][()]
         counts = counts.reshape(len(places), -1, len(edges) - 1).mean(1)
         known = order if isinstance(order, slice) else order[np.isfinite(places[order])]
-        axes.pcolormesh(places[known], (edges[:-1] + edges[1:]) / 2, counts[known].T, shading="nearest")
+        axes.pcolormesh(
+            places[known], (edges[:-1] + edges[1:]) / 2, counts[known].T, shading="nearest"
+        )
         axes.set_ylabel("Singular value" if results.operation == "svd" else "Eigenvalue")
         return
     for least, mean, largest in _course(results, name)[:, order].transpose(2, 0, 1):

@@ -206,7 +206,9 @@ class Results(Mapping[str, MaskedDataset]):
         """Returns one of the `sources` with an entry for each index of the first batch axis."""
         sources = self.sources
         if name not in sources:
-            raise ValueError(f"its files have no attribute {name}; they have {', '.join(sources) or 'none'}")
+            raise ValueError(
+                f"its files have no attribute {name}; they have {', '.join(sources) or 'none'}"
+            )
         if not self._has_axis_of_files():
             raise ValueError("its first axis is not that of its files")
         return np.repeat(sources[name], sources["file_length"])
@@ -214,13 +216,17 @@ class Results(Mapping[str, MaskedDataset]):
     def _has_axis_of_files(self) -> bool:
         rank = len(json.loads(self.attributes.get("input_batch", "[]")))
         axes = self.options.get("mean-over") or self.options.get("sum-over") or ""
-        is_summed = axes == "all" or (axes and any(int(each) % rank == 0 for each in axes.split(",")))
+        is_summed = axes == "all" or (
+            axes and any(int(each) % rank == 0 for each in axes.split(","))
+        )
         return bool(self.batch_shape) and not is_summed and not self.options.get("items")
 
     @property
     def redone(self) -> NDArray[np.int64]:
         """The indices in the flattened batch of the items that `redo` has solved again."""
-        return _read_list(self._file["redone"]) if "redone_by" in self._file else np.zeros(0, np.int64)
+        return (
+            _read_list(self._file["redone"]) if "redone_by" in self._file else np.zeros(0, np.int64)
+        )
 
     def __getitem__(self, name: str) -> MaskedDataset:
         status = None if name in self._shared else self._status
@@ -246,11 +252,13 @@ class Results(Mapping[str, MaskedDataset]):
             return dataset
         first = dataset["status"].dims[0]
         sources = self.sources
-        return dataset.assign_coords({
-            name: (first, np.repeat(values, sources["file_length"]))
-            for name, values in sources.items()
-            if name == first or (name not in dataset.variables and name not in dataset.dims)
-        })
+        return dataset.assign_coords(
+            {
+                name: (first, np.repeat(values, sources["file_length"]))
+                for name, values in sources.items()
+                if name == first or (name not in dataset.variables and name not in dataset.dims)
+            }
+        )
 
     def close(self) -> None:
         self._file.close()
