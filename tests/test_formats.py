@@ -22,6 +22,7 @@ from program import (
     assert_same_bits,
     peak_memory,
     read,
+    refusal,
     run,
     solve_file,
     write,
@@ -291,3 +292,15 @@ def test_memory_does_not_grow_with_a_batch_that_can_be_streamed(name):
         commands = (solving, ("import", "made.h5", "--a", name))
         peaks.append([peak_memory(*each, "--force") for each in commands])
     assert np.diff(peaks, axis=0).max() < 16e6
+
+
+@pytest.mark.parametrize("other", [0.1, np.arange(4.0)])
+@pytest.mark.parametrize("meant", [{"K": np.eye(3)}, np.eye(3, dtype=bool)])
+def test_a_scalar_or_vector_is_not_solved_in_place_of_the_matrix(meant, other):
+    scipy.io.savemat("in.mat", {"model": meant, "dt": other})
+    assert "it has /dt, /model" in refusal("svd", "in.mat", "out.h5")
+
+
+def test_a_row_in_place_of_a_column_is_pointed_out():
+    scipy.io.savemat("in.mat", {"A": np.ones((3, 3, 4)), "mask": np.ones(4)})
+    assert "/mask as a row" in refusal("svd", "in.mat", "out.h5", "--mask", "mask")

@@ -60,3 +60,10 @@ def test_plots_against_an_attribute(against, options):
     batchsolve.run("eigh", "steps/*.h5", "out.h5", mean_over=0, force=True)
     with pytest.raises(ValueError, match="first axis"):
         draw_report("out.h5", "out.svg", against)
+
+
+def test_a_range_lists_rows_and_axes():
+    a = spd((2, 3, 4), n=5)
+    batchsolve.run("inv", write("in.h5", A=a), "out.h5", rows=range(3), mean_over=range(2))
+    with batchsolve.open_results("out.h5") as results:
+        assert np.allclose(results["inverse_mean"][()], np.linalg.inv(a).mean((0, 1))[:, :3])

@@ -37,10 +37,12 @@ def _program() -> str:
 def _text(name: str, value: Any) -> str:
     if isinstance(value, str | os.PathLike):
         return str(os.fspath(value))
-    if isinstance(value, slice | range):
+    if isinstance(value, slice | range) and name in ("subset", "items"):
         if value.step not in (None, 1):
             raise ValueError(f"{name} takes no step")
         value = value.start, value.stop
+    if isinstance(value, slice):
+        raise TypeError(f"{name} takes no slice")
     if isinstance(value, Iterable):
         if name not in _SEPARATORS and name not in ("rows", "gpus", "mean-over", "sum-over"):
             raise TypeError(f"{name} takes one value here; store an array, and give its path")

@@ -7,6 +7,7 @@
 #include "cli/recall.h"
 #include "cli/report_revision.h"
 #include "run/json.h"
+#include "run/other_files.h"
 #include "run/redo.h"
 
 /* An option that was left to its default is left to it again, because the default may differ for
@@ -23,6 +24,19 @@ static bsv_code recall(const bsv_record *record, json_t *options, bsv_settings *
     return bsv_check_options_of(settings->job.operation, settings, error);
 }
 
+static bsv_code check_other_files(const bsv_record *record, const bsv_settings *settings,
+                                  bsv_error *error) {
+    json_t *files = bsv_json_recorded(record, "other_files");
+    bsv_code code = BSV_SUCCESS;
+    for (void *at = json_object_iter(files); at && code == BSV_SUCCESS;
+         at = json_object_iter_next(files, at))
+        if (!bsv_option_named_was_given(json_object_iter_key(at), settings) &&
+            bsv_check_other_file(json_object_iter_key(at), json_object_iter_value(at), error))
+            code = bsv_error_prefix(error, "%s", settings->job.output);
+    json_decref(files);
+    return code;
+}
+
 static bsv_code open_output(bsv_settings *settings, bsv_result_file **output, json_t **options,
                             bsv_error *error) {
     const bsv_job *job = &settings->job;
@@ -30,6 +44,7 @@ static bsv_code open_output(bsv_settings *settings, bsv_result_file **output, js
         return BSV_FAIL(error, BSV_INVALID,
                         "redo takes none of --resume, --append, --force and --trust-input");
     BSV_TRY(bsv_result_file_open(job->output, output, error));
+    BSV_TRY(check_other_files(bsv_result_file_record(*output), settings, error));
     *options = bsv_json_recorded(bsv_result_file_record(*output), "options");
     return recall(bsv_result_file_record(*output), *options, settings, error);
 }

@@ -9,19 +9,20 @@
 #include "cli/options.h"
 #include "cli/recall.h"
 #include "run/held_files.h"
+#include "run/history.h"
 #include "run/json.h"
 #include "run/verification.h"
 
 /* What recomputing has not checked. */
 typedef struct {
-    char text[512];
+    char text[640];
 } omissions;
 
 static omissions unchecked_text(const bsv_verification *found) {
     omissions said = {"the residuals and conditions, as the whole results are not stored; the "
                       "digits of numbers far below the largest of their result"};
     const int64_t without_value =
-        found->items - bsv_tally_items(&found->checked) - found->unaffordable;
+        found->items - bsv_tally_items(&found->checked) - found->unaffordable - found->mixed;
     if (found->skips_vectors)
         bsv_append(said.text, sizeof said.text,
                    "; the vectors, which the output's device or method may choose otherwise");
@@ -30,6 +31,10 @@ static omissions unchecked_text(const bsv_verification *found) {
                    "; %" PRId64 " sum%s too long to compute again, of which only the count and any "
                    "histogram's total were checked (more ranks afford more)",
                    found->unaffordable, bsv_plural(found->unaffordable));
+    if (found->mixed > 0)
+        bsv_append(said.text, sizeof said.text,
+                   "; %" PRId64 " sum%s whose terms were solved with different options",
+                   found->mixed, bsv_plural(found->mixed));
     if (without_value > 0)
         bsv_append(said.text, sizeof said.text,
                    "; %" PRId64 " that failed, were skipped or are pending", without_value);
@@ -139,7 +144,8 @@ static bsv_code check_run(checker *self, size_t run, bsv_error *error) {
         job->solver.options.tolerance = fmax(job->solver.options.tolerance, self->found.tolerance);
     job->files = self->files.count > 0 ? &self->files : NULL;
     for (size_t i = 0; i == 0 || i < json_array_size(self->runs); i++) {
-        self->is_shown[i] = json_equal(options_of_run(self, i), options_of_run(self, run));
+        self->is_shown[i] = !bsv_mixes_options(self->runs, (int64_t)i) &&
+                            json_equal(options_of_run(self, i), options_of_run(self, run));
         self->is_checked[i] |= self->is_shown[i];
     }
     bsv_result_file_show_only(self->results, &self->redone, self->is_shown);
@@ -160,8 +166,11 @@ static bsv_code check_all(checker *self, bsv_error *error) {
     BSV_TRY(bsv_list_input_files(world, job, job->output, &self->files, &others, error));
     BSV_TRY(check_run(self, 0, error));
     for (int64_t i = 0; i < self->redone.count; i++)
-        if (!self->is_checked[self->redone.runs[i]])
+        if (!self->is_checked[self->redone.runs[i]] &&
+            !bsv_mixes_options(self->runs, self->redone.runs[i]))
             BSV_TRY(check_run(self, (size_t)self->redone.runs[i], error));
+    for (int64_t i = 0; i < self->redone.count; i++)
+        self->found.mixed += !self->is_checked[self->redone.runs[i]];
     if (world->rank == 0 && others > 0)
         fprintf(stderr,
                 "batchsolve: warning: %s names %" PRId64
@@ -180,7 +189,8 @@ static bsv_code run_verify(bsv_invocation *invocation, bsv_error *error) {
     const bsv_code code = check_all(&self, error);
     const bsv_verification *found = &self.found;
     const bool checked_nothing =
-        found->items > 0 && bsv_tally_items(&found->checked) + found->unaffordable == 0;
+        found->items > 0 &&
+        bsv_tally_items(&found->checked) + found->unaffordable + found->mixed == 0;
     if (checked_nothing || found->checked.failure_count > 0)
         invocation->exit_code = BSV_EXIT_BAD_ITEMS;
     json_decref(self.options);

@@ -14,7 +14,7 @@ static const struct {
     int64_t length;
     const char *description;
 } formats[] = {
-    {MAGIC("Octave-1-"), "in Octave's binary format; in Octave, save it with -hdf5"},
+    {MAGIC("Octave-1-"), "in Octave's binary format; in Octave, save it with -v7"},
     {MAGIC("CDF\x01"), "classic netCDF, which `nccopy -k nc4` converts"},
     {MAGIC("CDF\x02"), "classic netCDF, which `nccopy -k nc4` converts"},
     {MAGIC("CDF\x05"), "classic netCDF, which `nccopy -k nc4` converts"},

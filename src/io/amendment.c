@@ -45,6 +45,8 @@ static herr_t carry_member(hid_t old, const char *name, const H5L_info_t *link, 
     const bool is_done =
         is_new ? remove_attribute(to, "DIMENSION_LIST") && remove_attribute(to, "REFERENCE_LIST")
                : H5Aexists(from, "MATLAB_empty") > 0 || bsv_copy_attributes(from, to);
+    if (is_done && !is_new && strcmp(name, "sources") == 0 && H5Iget_type(from) == H5I_GROUP)
+        return H5Literate(from, H5_INDEX_NAME, H5_ITER_INC, NULL, carry_member, &(hid_t){to});
     return is_done ? 0 : -1;
 }
 

@@ -158,6 +158,7 @@ bsv_code bsv_campaign_define(const bsv_campaign *campaign, bsv_source_set *set, 
         return BSV_SUCCESS;
     return BSV_FAIL(error, BSV_INVALID,
                     "the batch would have shape %s, whose first axis is not that of the files; "
-                    "an array that adds axes must be in each file",
+                    "an array that adds axes must be in each file, and with --grid each file must "
+                    "be solved by itself, and the outputs merged",
                     bsv_shape_text(batch).text);
 }

@@ -133,11 +133,15 @@ static bsv_code compare_input(const surveyor *self, int input, bsv_error *error)
                       would_join ? "; --join joins files along their first axis" : "");
         return bsv_source_blame(own, error);
     }
-    if (!difference(self, input))
+    const char *what = difference(self, input);
+    if (!what)
         return BSV_SUCCESS;
-    bsv_error_set(error, BSV_INVALID,
-                  "%s from %s: %s; such files can be solved one by one, and merged",
-                  difference(self, input), model->location.file, model->location.path);
+    const bool can_merge = (own->is_sparse || own->sweep.terms) &&
+                           !own->column_major == !model->column_major &&
+                           strcmp(own->location.path, model->location.path) == 0;
+    bsv_error_set(error, BSV_INVALID, "%s from %s: %s%s", what, model->location.file,
+                  model->location.path,
+                  can_merge ? "; such files can be solved one by one, and merged" : "");
     return bsv_source_blame(own, error);
 }
 

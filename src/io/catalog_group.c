@@ -67,19 +67,18 @@ bool bsv_catalog_write(hid_t file, const bsv_catalog *catalog, bool for_matlab) 
 
 typedef struct {
     bsv_catalog *catalog;
+    int64_t rows;
     bsv_error *error;
     bsv_code code;
 } reading;
 
+/* A user may have added other datasets to the group. */
 static herr_t read_column(hid_t group, const char *name, const H5L_info_t *link, void *context) {
     (void)link;
     reading *self = context;
     bsv_list list;
-    if (!bsv_list_read(group, name, &list) ||
-        (self->catalog->rows && list.count != self->catalog->rows))
-        self->code = BSV_FAIL(self->error, BSV_INVALID,
-                              "its /sources/%s is no list with an entry for each file", name);
-    for (int64_t i = 0; self->code == BSV_SUCCESS && i < list.count; i++) {
+    const bool is_column = bsv_list_read(group, name, &list) && list.count == self->rows;
+    for (int64_t i = 0; is_column && self->code == BSV_SUCCESS && i < list.count; i++) {
         const char *place = (const char *)list.values + i * list.width;
         bsv_attribute cell = {name, list.kind == BSV_LIST_OF_TEXTS ? place : NULL,
                               .is_integer = list.kind == BSV_LIST_OF_INTEGERS};
@@ -92,10 +91,14 @@ static herr_t read_column(hid_t group, const char *name, const H5L_info_t *link,
 }
 
 bsv_code bsv_catalog_read(hid_t file, bsv_catalog *catalog, bsv_error *error) {
-    reading self = {catalog, error, BSV_SUCCESS};
-    if (bsv_hdf5_exists(file, "sources/" BSV_LENGTH_COLUMN) &&
-        H5Literate_by_name(file, "sources", H5_INDEX_NAME, H5_ITER_INC, NULL, read_column, &self,
-                           H5P_DEFAULT) < 0)
+    if (!bsv_hdf5_exists(file, "sources/" BSV_LENGTH_COLUMN))
+        return BSV_SUCCESS;
+    bsv_list lengths;
+    const bool is_read = bsv_list_read(file, "sources/" BSV_LENGTH_COLUMN, &lengths);
+    free(lengths.values);
+    reading self = {catalog, lengths.count, error, BSV_SUCCESS};
+    if (!is_read || H5Literate_by_name(file, "sources", H5_INDEX_NAME, H5_ITER_INC, NULL,
+                                       read_column, &self, H5P_DEFAULT) < 0)
         return BSV_FAIL_HDF5(error, BSV_INVALID, "its /sources is damaged");
     return self.code;
 }

@@ -22,10 +22,12 @@ static bsv_code explain_other_format(const char *name, int64_t bytes, bsv_error 
     const char *format = bsv_foreign_format(start, length);
     if (format)
         return BSV_FAIL(error, BSV_INVALID, "%s is not an HDF5 file; it is %s", name, format);
+    const char *ending = strrchr(name, '.');
+    const bool is_by_matlab =
+        strstr(start, "# Created by Octave") == start || (ending && strcmp(ending, ".mat") == 0);
     return BSV_FAIL(error, BSV_INVALID, "%s is not an HDF5 file; %s", name,
-                    strstr(start, "# Created by Octave") == start
-                        ? "in Octave, save it with -hdf5"
-                        : "`batchsolve import` reads text and Matrix Market files");
+                    is_by_matlab ? "in MATLAB or Octave, save it with -v7"
+                                 : "`batchsolve import` reads text and Matrix Market files");
 }
 
 static bsv_code explain_unopened(const char *name, int64_t bytes, bsv_error *error) {

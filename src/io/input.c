@@ -120,6 +120,18 @@ static bsv_code define_problem(bsv_input *self, bsv_error *error) {
     return bsv_staged_problem_define(problem, shapes, &self->batch, error);
 }
 
+/* MATLAB's 1:n is a row, which has its numbers along the second axis. */
+static void point_out_rows(const bsv_input *self, bsv_error *error) {
+    for (int i = 1; i < BSV_MAX_INPUTS; i++) {
+        const bsv_source *source = &self->set.sources[i];
+        const bsv_shape *shape = &source->array.shape;
+        if (source->column_major && shape->rank == 2 && shape->dims[0] > 1 && shape->dims[1] == 1)
+            bsv_append(error->message, sizeof error->message,
+                       "; %s saved %s as a row, and a vector must be a column",
+                       source->column_major, source->location.path);
+    }
+}
+
 bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *operation,
                         const bsv_options *options, bsv_input **input, bsv_error *error) {
     bsv_input *self = *input = calloc(1, sizeof *self);
@@ -134,8 +146,10 @@ bsv_code bsv_input_open(const bsv_input_request *request, const bsv_operation *o
     bsv_hdf5_return_memory(); /* HDF5 took some 15 KB for each virtual source */
     settle_storage(self, request);
     settle_matrix_epsilon(self);
-    if (define_problem(self, error))
+    if (define_problem(self, error)) {
+        point_out_rows(self, error);
         return bsv_source_blame(&self->set.sources[0], error);
+    }
     for (int i = 0; i < self->set.problem.operand_count; i++)
         if (bsv_refuse_ambiguous_source(&self->set.sources[i], request, options, error))
             return bsv_source_blame(&self->set.sources[i], error);
@@ -173,6 +187,7 @@ bsv_operand_source bsv_input_source(const bsv_input *input, int operand) {
                                                                         : found->location.file,
                                 .added_axes = found->added_axes,
                                 .is_in_each_file = found->is_in_each_file,
+                                .names_file = found->location.names_file,
                                 .path = found->location.path,
                                 .column_major = found->column_major,
                                 .guessed = found->location.guessed,

@@ -11,6 +11,7 @@ typedef struct {
     /* In a campaign, `file` is the pattern or list for an array that is in each file. Its labels
      * are those of the first file, and `shape` has further axes before the stored ones. */
     bool is_in_each_file;
+    bool names_file; /* it was given as FILE:PATH */
     const char *labelled_file;
     int added_axes;
     const char *column_major; /* the name of the program that wrote it by columns, or NULL */

@@ -49,7 +49,7 @@ static bsv_code split(const char *input, const char *given, bsv_location *locati
     return BSV_SUCCESS;
 }
 
-typedef enum { NO_ARRAY, OTHER_ARRAY, ROW_OR_COLUMN, MATRIX } object_kind;
+typedef enum { NO_ARRAY, OTHER_ARRAY, ONE_NUMBER, ROW_OR_COLUMN, MATRIX } object_kind;
 
 static object_kind kind_of(hid_t file, const char *name) {
     BSV_SCOPED const hid_t object = H5Oopen(file, name, H5P_DEFAULT);
@@ -73,7 +73,9 @@ static object_kind kind_of(hid_t file, const char *name) {
     shape.rank -= !bsv_type_is_complex(element.type) && bsv_holds_pairs(object, &shape);
     if (shape.rank < 2 || element.is_boolean) /* which is more likely a mask */
         return OTHER_ARRAY;
-    return shape.rank == 2 && (shape.dims[0] == 1 || shape.dims[1] == 1) ? ROW_OR_COLUMN : MATRIX;
+    if (shape.rank > 2 || (shape.dims[0] != 1 && shape.dims[1] != 1))
+        return MATRIX;
+    return shape.dims[0] == shape.dims[1] ? ONE_NUMBER : ROW_OR_COLUMN;
 }
 
 static hid_t open_by_name(bsv_files *files, const char *name, bsv_error *error) {
@@ -92,7 +94,7 @@ static bool names_matrices(bsv_files *files, const char *file, const char *path)
     char value[PATH_MAX] = "";
     const bool is_octaves = H5Aexists_by_name(opened, path, "OCTAVE_NEW_FORMAT", H5P_DEFAULT) > 0;
     bsv_append(value, sizeof value, "%s%s", path, is_octaves ? "/value" : "");
-    return kind_of(opened, value) >= ROW_OR_COLUMN;
+    return kind_of(opened, value) >= ONE_NUMBER;
 }
 
 bool bsv_names_matrices(const char *file, const char *path) {
@@ -158,7 +160,7 @@ bsv_code bsv_list_arrays(const char *name, bsv_path_visitor take, void *context,
 
 typedef struct {
     int64_t count;
-    object_kind wanted;
+    object_kind wanted, last_kind;
     bool skips_b; /* /b is the other operand, and so no candidate for A */
     char last[PATH_MAX], listing[1024];
 } matrix_search;
@@ -169,21 +171,29 @@ static bool note_matrix(void *context, const char *path, object_kind kind) {
         (search->skips_b && (!strcasecmp(path, "/b") || !strcasecmp(path, "/b/value"))))
         return true;
     snprintf(search->last, sizeof search->last, "%s", path);
+    search->last_kind = kind;
     if (search->count < LISTED_MATRICES)
         bsv_append(search->listing, sizeof search->listing, "%s%s", search->count ? ", " : "",
                    path);
     return ++search->count <= LISTED_MATRICES;
 }
 
+static bool note_array(void *context, const char *path, object_kind kind) {
+    matrix_search *search = context;
+    search->wanted = kind;
+    return note_matrix(search, path, kind);
+}
+
 static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess,
                                 bsv_location *location, bsv_error *error) {
     matrix_search search = {.wanted = MATRIX, .skips_b = may_guess};
     BSV_TRY(walk_file(file, location->file, &(walk){note_matrix, &search, ""}, error));
-    /* MATLAB's scalars and vectors have two axes too, so they count only if there is no matrix. */
-    search.wanted = ROW_OR_COLUMN;
-    if (search.count == 0)
-        BSV_TRY(walk_file(file, location->file, &(walk){note_matrix, &search, ""}, error));
-    if (may_guess && search.count == 1) {
+    /* MATLAB's scalars and vectors have two axes too. A vector counts only if it is alone, as the
+     * matrix that is meant may be in a cell or a struct. */
+    const bool has_matrix = search.count > 0;
+    if (!has_matrix)
+        BSV_TRY(walk_file(file, location->file, &(walk){note_array, &search, ""}, error));
+    if (may_guess && search.count == 1 && search.last_kind >= ROW_OR_COLUMN) {
         snprintf(location->path, sizeof location->path, "%s", search.last);
         location->guessed = true;
         return BSV_SUCCESS;
@@ -201,8 +211,8 @@ static bsv_code guess_or_refuse(hid_t file, const char *name, bool may_guess,
                         location->file, location->path,
                         islower(*name) ? "" : ", nor any other matrix", tolower(*name));
     return BSV_FAIL(error, BSV_INVALID,
-                    "%s has no dataset %s; it has %s%s; name one with --%c PATH", location->file,
-                    location->path, search.listing,
+                    "%s has no dataset %s%s; it has %s%s; name one with --%c PATH", location->file,
+                    location->path, has_matrix ? "" : ", nor any other matrix", search.listing,
                     search.count > LISTED_MATRICES ? " and more" : "", tolower(*name));
 }
 
@@ -224,12 +234,6 @@ static bool take_default(hid_t file, const char *name, bsv_location *location) {
         return false;
     memcpy(location->path, other, sizeof other);
     return true;
-}
-
-static bool note_array(void *context, const char *path, object_kind kind) {
-    matrix_search *search = context;
-    search->wanted = kind;
-    return note_matrix(search, path, kind);
 }
 
 /* Sets the path to that of the file's only array. Returns false if it has none, or several. */

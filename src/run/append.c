@@ -5,6 +5,7 @@
 
 #include "run/held_files.h"
 #include "run/merge.h"
+#include "run/other_files.h"
 #include "run/part.h"
 #include "run/provenance.h"
 #include "run/shared_survey.h"
@@ -34,26 +35,56 @@ static bsv_code check_unchanged(const appender *self, const char *name,
     return BSV_FAIL(
         error, BSV_INVALID,
         "%s holds results of %s, whose size or time has changed since; if it was only copied or "
-        "touched, add "
-        "--trust-input; if it was mended, use redo; if it is another file, name it by another path",
+        "touched, add --trust-input; if its failed items were mended, use redo; if others have "
+        "changed, solve all again with --force in place of --append",
         self->output.final, name);
+}
+
+/* A file that has the name, the size and the time of one in the output has most likely moved. It
+ * would count twice if it were added, and be lost if it were another. Sets `*row` if it is trusted.
+ */
+static bsv_code check_not_moved(const appender *self, const char *name, int64_t moved_row,
+                                const bsv_attribute *versions, int64_t *row, bsv_error *error) {
+    struct stat stamp;
+    if (*row >= 0 || moved_row < 0 || stat(name, &stamp) != 0 ||
+        bsv_version_of_stamp(&stamp) != versions[moved_row].integer)
+        return BSV_SUCCESS;
+    *row = moved_row;
+    if (self->revision->job->trust_input)
+        return BSV_SUCCESS;
+    return BSV_FAIL(error, BSV_INVALID,
+                    "%s has the name, size and time of a file that %s holds from another folder; "
+                    "if it was moved or copied, add --trust-input; if it is another file, touch it",
+                    name, self->output.final);
+}
+
+static bsv_code check_can_grow(const appender *self, const bsv_part *old, bsv_error *error) {
+    if (old->items.given)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s was made with --items, so no file can be added to it",
+                        self->output.final);
+    return bsv_part_compare_operation(old, "the new files", self->revision->job->operation->name,
+                                      error);
 }
 
 /* Appends to `*fresh` the listed files that the output does not hold. */
 static bsv_code find_new_files(appender *self, bsv_name_list *fresh, bsv_error *error) {
     bsv_part old;
-    int64_t *rows = NULL;
+    int64_t *rows = NULL, *moved_rows = NULL;
     bsv_attribute *versions = NULL;
     bsv_code code =
         bsv_part_open(&old, self->output.final, self->revision->job->input.joins, error);
-    if (code == BSV_SUCCESS && old.items.given)
-        code =
-            BSV_FAIL(error, BSV_INVALID, "%s was made with --items, so no file can be added to it",
-                     self->output.final);
+    if (code == BSV_SUCCESS)
+        code = check_can_grow(self, &old, error);
     if (code == BSV_SUCCESS)
         code = bsv_match_files(&self->listed, &old.catalog, false, &rows, error);
     if (code == BSV_SUCCESS)
+        code = bsv_match_files(&self->listed, &old.catalog, true, &moved_rows, error);
+    if (code == BSV_SUCCESS)
         code = bsv_catalog_column(&old.catalog, BSV_VERSION_COLUMN, &versions, error);
+    for (int64_t i = 0; code == BSV_SUCCESS && i < self->listed.count; i++)
+        code =
+            check_not_moved(self, self->listed.names[i], moved_rows[i], versions, &rows[i], error);
     for (int64_t i = 0; code == BSV_SUCCESS && i < self->listed.count; i++) {
         const char *name = self->listed.names[i];
         code = rows[i] >= 0 ? check_unchanged(self, name, &versions[rows[i]], error)
@@ -65,6 +96,7 @@ static bsv_code find_new_files(appender *self, bsv_name_list *fresh, bsv_error *
     }
     free(versions);
     free(rows);
+    free(moved_rows);
     bsv_part_close(&old);
     return code;
 }
@@ -116,9 +148,15 @@ static bsv_code check_run(const appender *self, bsv_error *error) {
     bsv_code code = bsv_part_open(&old, self->output.final, run->request.joins, error);
     if (code == BSV_SUCCESS)
         code = form.options ? bsv_part_compare(&old, &form, error) : BSV_OUT_OF_MEMORY(error);
+    json_t *others = bsv_other_files_of(run->input);
+    if (code == BSV_SUCCESS && !self->revision->job->trust_input)
+        code = others ? bsv_compare_other_files(old.file, others, form.name, error)
+                      : BSV_OUT_OF_MEMORY(error);
+    json_decref(others);
     json_decref(form.options);
     bsv_part_close(&old);
     BSV_TRY(code);
+    BSV_TRY(bsv_refuse_array_over_files(run->input, error));
     const int64_t copies = run->found == BSV_FOUND_NOTHING ? 2 : 1;
     return run->job->dry_run
                ? BSV_SUCCESS
@@ -131,7 +169,7 @@ static bsv_code merge_side(appender *self, bsv_error *error) {
     bsv_name_list parts = {2, 2, (char *[]){self->output.final, self->side.final}};
     BSV_TRY(
         bsv_merge(&(bsv_merge_request){job->output, job->command, &parts, .joins = job->input.joins,
-                                       .keeps_order = true, .appends = true},
+                                       .keeps_order = true, .trust_input = true, .appends = true},
                   error));
     return bsv_revision_remove_side(self->revision, error);
 }

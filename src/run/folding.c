@@ -87,14 +87,16 @@ static bool records_weights(const bsv_run *run) {
            summation->sums <= BSV_MOST_RECORDED_WEIGHTS;
 }
 
-/* Adds the weight of each sum of the stretch, and the size below which that has cancelled. */
+/* Adds for each sum of the stretch its weight, the size below which that has cancelled, and whether
+ * a term has failed. */
 static json_t *add_weights(const bsv_run *run, const workspace *space, json_t *weights) {
     const double share = 4 * bsv_type_epsilon(run->problem.operands[BSV_WEIGHTS].type);
     for (int64_t i = 0; i < space->sums.count; i++) {
         const double *record = space->stage.totals + i * space->stage.width;
-        weights = bsv_json_append(weights,
-                                  json_pack("[oo]", bsv_json_real(record[BSV_RECORD_WEIGHT]),
-                                            bsv_json_real(share * record[BSV_RECORD_MAGNITUDE])));
+        weights =
+            bsv_json_append(weights, json_pack("[oob]", bsv_json_real(record[BSV_RECORD_WEIGHT]),
+                                               bsv_json_real(share * record[BSV_RECORD_MAGNITUDE]),
+                                               record[BSV_RECORD_STATUS] != BSV_OK));
     }
     return weights;
 }

@@ -10,14 +10,16 @@ typedef struct {
     int64_t row;
 } key;
 
-typedef enum { BY_PATH, BY_NAME, BY_BASE_NAME } matching;
+/* A file that has moved is known by the end of its path: by its name and some of its folders. */
+enum { LONGEST_END = 8 };
 
 typedef struct {
     const bsv_name_list *files;
     const bsv_catalog *catalog;
-    int64_t *rows, matched;
-    bool *is_taken; /* for each row */
+    int64_t *rows;
+    int64_t *claims; /* for each row, the files that it may be; it is taken if that is 1 */
     key *keys;
+    int64_t key_count;
 } matcher;
 
 static int compare_keys(const void *left, const void *right) {
@@ -26,7 +28,7 @@ static int compare_keys(const void *left, const void *right) {
 
 /* Returns the row of the only key with that text, or −1. */
 static int64_t look_up(const matcher *self, const char *text) {
-    const key *keys = self->keys, *end = keys + self->catalog->rows;
+    const key *keys = self->keys, *end = keys + self->key_count;
     const key *found =
         bsearch(&(key){.text = text}, keys, (size_t)(end - keys), sizeof *keys, compare_keys);
     if (!found || (found > keys && !compare_keys(found - 1, found)) ||
@@ -35,51 +37,60 @@ static int64_t look_up(const matcher *self, const char *text) {
     return found->row;
 }
 
-static bsv_code match_by(matcher *self, matching way, bsv_error *error) {
-    bsv_attribute *column = NULL;
-    BSV_TRY(bsv_catalog_column(self->catalog, way == BY_PATH ? BSV_PATH_COLUMN : BSV_FILE_COLUMN,
-                               &column, error));
-    for (int64_t row = 0; row < self->catalog->rows; row++) {
-        const char *text = column[row].text ? column[row].text : "";
-        self->keys[row] = (key){way == BY_BASE_NAME ? bsv_base_name(text) : text, row};
-    }
-    free(column);
-    qsort(self->keys, (size_t)self->catalog->rows, sizeof *self->keys, compare_keys);
-    for (int64_t i = 0; i < self->files->count; i++) {
+/* Returns the last `names` names of a path, or all of it for 0. */
+static const char *end_of(const char *path, int names) {
+    const char *start = names > 0 ? path + strlen(path) : path;
+    for (; start > path; start--)
+        if (start[-1] == '/' && --names == 0)
+            break;
+    return start;
+}
+
+/* Gives rows that are not taken to the files that have none, where the texts in `column` end in the
+ * same `names` names. */
+static bsv_code match_by(matcher *self, const char *column, int names, bsv_error *error) {
+    bsv_attribute *cells = NULL;
+    BSV_TRY(bsv_catalog_column(self->catalog, column, &cells, error));
+    self->key_count = 0;
+    for (int64_t row = 0; row < self->catalog->rows; row++)
+        if (self->claims[row] == 0 && cells[row].text)
+            self->keys[self->key_count++] = (key){end_of(cells[row].text, names), row};
+    free(cells);
+    qsort(self->keys, (size_t)self->key_count, sizeof *self->keys, compare_keys);
+    for (int64_t i = 0; self->key_count > 0 && i < self->files->count; i++) {
         const char *name = self->files->names[i];
         char path[PATH_MAX];
-        if (self->rows[i] >= 0 || (way == BY_PATH && !(name = realpath(name, path))))
+        if (self->rows[i] >= 0 ||
+            (!strcmp(column, BSV_PATH_COLUMN) && !(name = realpath(name, path))))
             continue;
-        const int64_t row = look_up(self, way == BY_BASE_NAME ? bsv_base_name(name) : name);
-        if (row < 0 || (self->is_taken[row] && way != BY_PATH))
-            continue;
-        self->rows[i] = row;
-        self->is_taken[row] = true;
-        self->matched++;
+        if ((self->rows[i] = look_up(self, end_of(name, names))) >= 0)
+            self->claims[self->rows[i]] = names > 0 ? self->claims[self->rows[i]] + 1 : 1;
     }
+    for (int64_t i = 0; i < self->files->count; i++)
+        if (self->rows[i] >= 0 && self->claims[self->rows[i]] > 1)
+            self->rows[i] = -1;
+    return BSV_SUCCESS;
+}
+
+static bsv_code match_all(matcher *self, bool may_have_moved, bsv_error *error) {
+    for (int64_t i = 0; i < self->files->count; i++)
+        self->rows[i] = -1;
+    BSV_TRY(match_by(self, BSV_PATH_COLUMN, 0, error));
+    BSV_TRY(match_by(self, BSV_FILE_COLUMN, 0, error));
+    for (int names = LONGEST_END; may_have_moved && self->key_count > 0 && names > 0; names--)
+        BSV_TRY(match_by(self, BSV_PATH_COLUMN, names, error));
     return BSV_SUCCESS;
 }
 
 bsv_code bsv_match_files(const bsv_name_list *files, const bsv_catalog *catalog,
                          bool may_have_moved, int64_t **rows, bsv_error *error) {
     *rows = calloc((size_t)files->count + 1, sizeof **rows);
-    matcher self = {files,
-                    catalog,
-                    *rows,
-                    0,
-                    calloc((size_t)catalog->rows + 1, sizeof(bool)),
-                    calloc((size_t)catalog->rows + 1, sizeof(key))};
-    bsv_code code =
-        self.rows && self.is_taken && self.keys ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
-    for (int64_t i = 0; code == BSV_SUCCESS && i < files->count; i++)
-        self.rows[i] = -1;
-    for (matching way = BY_PATH;
-         code == BSV_SUCCESS && way <= (may_have_moved ? BY_BASE_NAME : BY_NAME); way++)
-        code = match_by(&self, way, error);
-    const bool goes_by_place = may_have_moved && self.matched == 0 && files->count == catalog->rows;
-    for (int64_t i = 0; code == BSV_SUCCESS && goes_by_place && i < files->count; i++)
-        self.rows[i] = i;
-    free(self.is_taken);
+    matcher self = {files, catalog, *rows, calloc((size_t)catalog->rows + 1, sizeof(int64_t)),
+                    .keys = calloc((size_t)catalog->rows + 1, sizeof(key))};
+    const bsv_code code = self.rows && self.claims && self.keys
+                              ? match_all(&self, may_have_moved, error)
+                              : BSV_OUT_OF_MEMORY(error);
+    free(self.claims);
     free(self.keys);
     return code;
 }
@@ -100,7 +111,9 @@ bsv_code bsv_take_held_files(const bsv_name_list *files, const bsv_catalog *cata
     for (int64_t row = 0; code == BSV_SUCCESS && row < catalog->rows; row++)
         code = names[row]
                    ? bsv_name_list_add(held, names[row], error)
-                   : BSV_FAIL(error, BSV_INVALID, "%s holds results of %s, which %s does not name",
+                   : BSV_FAIL(error, BSV_INVALID,
+                              "%s holds results of %s, which %s does not name; every file is "
+                              "needed, under the name that it had",
                               output, recorded[row].text ? recorded[row].text : "a file", input);
     free(recorded);
     free(names);

@@ -6,7 +6,7 @@
 
 /* Sets `*rows` to a new array that has, for each of `files`, its row in `catalog`, or −1. A file is
  * known by its real path, or by the name that it was given by. With `may_have_moved`, it is also
- * known by a base name that no other has, or by its place if all of as many files are unknown. */
+ * known by an end of its path that no other has. */
 bsv_code bsv_match_files(const bsv_name_list *files, const bsv_catalog *catalog,
                          bool may_have_moved, int64_t **rows, bsv_error *error);
 

@@ -20,3 +20,7 @@ json_t *bsv_runs_of(const bsv_record *record, const char *action, int64_t items)
     json_decref(runs);
     return bsv_json_append(json_array(), bsv_run_entry(record, action, items));
 }
+
+bool bsv_mixes_options(const json_t *runs, int64_t run) {
+    return json_is_true(json_object_get(json_array_get(runs, (size_t)run), "mixes_options"));
+}

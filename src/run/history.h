@@ -12,3 +12,6 @@ json_t *bsv_run_entry(const bsv_record *record, const char *action, int64_t item
 
 /* Returns the list of such an output, or the one that it has already. */
 json_t *bsv_runs_of(const bsv_record *record, const char *action, int64_t items);
+
+/* Whether the entry `run` of `runs` solved only some terms of its sums with its options. */
+bool bsv_mixes_options(const json_t *runs, int64_t run);

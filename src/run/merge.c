@@ -8,9 +8,10 @@
 #include "base/system.h"
 #include "io/amendment.h"
 #include "io/matlab.h"
-#include "run/history.h"
 #include "run/json.h"
+#include "run/merged_history.h"
 #include "run/merged_sums.h"
+#include "run/other_files.h"
 #include "run/part_order.h"
 #include "run/provenance.h"
 
@@ -31,11 +32,11 @@ typedef struct {
     bsv_shape input_batch;
     bsv_merged_labels labels;
     bsv_catalog catalog;
-    bsv_redone redone;
+    bsv_merged_history history;
     bsv_tally tally;
     int64_t count; /* of the output's items */
     double totals[TOTALS];
-    json_t *runs, *weights;
+    json_t *weights;
 } merger;
 
 /* Hashes the datasets that have no batch axes, such as /rows. */
@@ -73,6 +74,10 @@ static bsv_code compare(merger *self, const bsv_part *part, bool is_first, bsv_e
                         "them; if it was only "
                         "copied, moved or touched, add --trust-input",
                         first, name);
+    json_t *others = self->request->trust_input ? NULL : bsv_json_recorded(record, "other_files");
+    const bsv_code code = bsv_compare_other_files(self->first.file, others, name, error);
+    json_decref(others);
+    BSV_TRY(code);
     uint64_t labels = 0, shared = 0;
     BSV_TRY(hash_shared(part->file, &shared, error));
     BSV_TRY(bsv_hash_labels(name, &layout, part->has_first_axis, &labels, error));
@@ -86,27 +91,11 @@ static bsv_code compare(merger *self, const bsv_part *part, bool is_first, bsv_e
                : BSV_FAIL(error, BSV_INVALID, "%s has other /rows than %s", name, first);
 }
 
-static bsv_code add_history(merger *self, const bsv_part *part, const char *action,
-                            bsv_error *error) {
-    const int64_t earlier_runs = (int64_t)json_array_size(self->runs);
-    json_t *runs = bsv_runs_of(bsv_result_file_record(part->file), action,
-                               bsv_tally_items(&part->census.tally));
-    const bool is_added = json_array_extend(self->runs, runs) == 0;
-    json_decref(runs);
-    bsv_redone own = {0};
-    bsv_code code =
-        is_added ? bsv_result_file_redone(part->file, &own, error) : BSV_OUT_OF_MEMORY(error);
-    for (int64_t i = 0; code == BSV_SUCCESS && !part->shares_sums && i < own.count; i++)
-        code = bsv_redone_add(&self->redone, self->count + own.items[i], earlier_runs + own.runs[i],
-                              error);
-    bsv_redone_free(&own);
-    return code;
-}
-
 static bsv_code add_part(merger *self, const bsv_part *part, int64_t index, bsv_error *error) {
     BSV_TRY(compare(self, part, index == 0, error));
-    BSV_TRY(
-        add_history(self, part, self->request->appends && index > 0 ? "append" : "solve", error));
+    BSV_TRY(bsv_history_add_part(&self->history, part,
+                                 self->request->appends && index > 0 ? "append" : "solve",
+                                 self->count, error));
     bsv_tally tally = part->census.tally;
     for (int i = 0; !part->items.given && i < tally.failure_count; i++)
         tally.failures[i].item += bsv_tally_items(&self->tally);
@@ -180,7 +169,8 @@ static bsv_code add_own_run(merger *self, bsv_error *error) {
     json_t *entry = json_pack("{s:s, s:o, s:s, s:s, s:I}", "action", "merge", "command",
                               bsv_json_text(self->request->command), "started", started, "version",
                               bsv_version(), "parts", (json_int_t)self->request->parts->count);
-    return json_array_append_new(self->runs, entry) == 0 ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
+    return json_array_append_new(self->history.runs, entry) == 0 ? BSV_SUCCESS
+                                                                 : BSV_OUT_OF_MEMORY(error);
 }
 
 /* The file has the attributes of the first part. This replaces those that describe the whole. */
@@ -191,10 +181,12 @@ static bsv_code complete(merger *self, bsv_error *error) {
     char *texts[TEXTS] = {bsv_json_dump(json_incref(self->first.options)),
                           bsv_json_dump(bsv_json_results(&self->layout)),
                           bsv_json_dump(bsv_json_shape(&self->input_batch)),
-                          bsv_json_dump(json_incref(self->runs)),
+                          bsv_json_dump(json_incref(self->history.runs)),
                           bsv_tally_text(&self->tally),
-                          bsv_json_dump(json_incref(self->weights))};
-    const int used = TEXTS - (json_array_size(self->weights) == 0) - !self->first.census.has_sums;
+                          json_array_size(self->weights) > 0
+                              ? bsv_json_dump(json_incref(self->weights))
+                              : strdup("")};
+    const int used = self->first.census.has_sums ? TEXTS : TEXTS - 2;
     bsv_attribute attributes[TEXTS + TOTALS + 4] = {
         {"format_version", .is_integer = true, .integer = BSV_FORMAT_VERSION},
         {"batch_rank", .is_integer = true, .integer = self->layout.batch.rank}};
@@ -214,7 +206,7 @@ static bsv_code complete(merger *self, bsv_error *error) {
     const bsv_amendment amendment = {self->layout.for_matlab,
                                      count,
                                      attributes,
-                                     .redone = &self->redone,
+                                     .redone = &self->history.redone,
                                      .labels = &self->labels,
                                      .predecessor =
                                          self->request->appends ? self->request->output : NULL};
@@ -242,7 +234,7 @@ static bsv_code examine(merger *self, bsv_error *error) {
     BSV_TRY(bsv_part_open(&self->first, parts->names[0], self->request->joins, error));
     self->input_batch = self->first.input_batch;
     BSV_TRY(visit_parts(self, parts->count, add_part, error));
-    BSV_TRY(bsv_refuse_repeated_file(&self->catalog, error));
+    BSV_TRY(bsv_refuse_repeated_file(&self->catalog, request->trust_input, error));
     lay_out(self);
     return request->appends ? BSV_SUCCESS : add_own_run(self, error);
 }
@@ -261,8 +253,10 @@ static bsv_code write_all(merger *self, bsv_error *error) {
 }
 
 bsv_code bsv_merge(const bsv_merge_request *request, bsv_error *error) {
-    merger self = {request, .output.descriptor = -1, .runs = json_array(), .weights = json_array()};
-    bsv_code code = self.runs && self.weights ? examine(&self, error) : BSV_OUT_OF_MEMORY(error);
+    merger self = {request, .output.descriptor = -1, .history.runs = json_array(),
+                   .weights = json_array()};
+    bsv_code code =
+        self.history.runs && self.weights ? examine(&self, error) : BSV_OUT_OF_MEMORY(error);
     if (code == BSV_SUCCESS)
         code = write_all(&self, error);
     if (bsv_output_is_staged(&self.output))
@@ -271,8 +265,8 @@ bsv_code bsv_merge(const bsv_merge_request *request, bsv_error *error) {
     bsv_part_close(&self.first);
     bsv_files_free(&self.stamps);
     bsv_catalog_free(&self.catalog);
-    bsv_redone_free(&self.redone);
-    json_decref(self.runs);
+    bsv_redone_free(&self.history.redone);
+    json_decref(self.history.runs);
     json_decref(self.weights);
     return code;
 }

@@ -73,13 +73,16 @@ static bsv_code add_heads(const adder *self, const bsv_part *part, bsv_error *er
     json_t *weights = bsv_json_recorded(bsv_result_file_record(part->file), "weight_totals");
     for (int64_t i = 0; i < self->count; i++) {
         progress *sum = &self->sums[i];
-        const json_t *pair = json_array_get(weights, (size_t)(self->first + i));
-        const double noise = self->is_weighted ? bsv_json_to_real(json_array_get(pair, 1)) : 0;
+        const json_t *totals = json_array_get(weights, (size_t)(self->first + i));
+        const double noise = self->is_weighted ? bsv_json_to_real(json_array_get(totals, 1)) : 0;
         const double weight =
-            self->is_weighted ? bsv_json_to_real(json_array_get(pair, 0)) : self->numbers[i];
+            self->is_weighted ? bsv_json_to_real(json_array_get(totals, 0)) : self->numbers[i];
         const bool is_empty = self->numbers[i] == 0 || (weight == 0 && noise == 0);
-        const bool lacks_only_terms = is_empty && self->status[i] == BSV_NONFINITE &&
-                                      part->census.tally.counts[BSV_NONFINITE] == 0;
+        const bool has_failed_term = self->is_weighted
+                                         ? json_is_true(json_array_get(totals, 2))
+                                         : part->census.tally.counts[BSV_NONFINITE] > 0;
+        const bool lacks_only_terms =
+            is_empty && self->status[i] == BSV_NONFINITE && !has_failed_term;
         if (sum->status == BSV_OK && bsv_is_failure(self->status[i]) && !lacks_only_terms)
             sum->status = self->status[i];
         sum->own_weight = self->is_mean ? weight : 1;
@@ -143,6 +146,7 @@ static bsv_code finish(const adder *self, json_t *weights, bsv_error *error) {
     const bsv_layout *layout = self->to->layout;
     for (int64_t k = 0; k < self->count; k++) {
         progress *sum = &self->sums[k];
+        const bool has_failed = sum->status != BSV_OK;
         const double divisor = judge(self, sum);
         self->status[k] = sum->status;
         for (int i = 0; i < layout->dataset_count; i++) {
@@ -153,8 +157,8 @@ static bsv_code finish(const adder *self, json_t *weights, bsv_error *error) {
                 self->totals[i][at] /= divisor;
         }
         if (self->is_weighted &&
-            json_array_append_new(weights, json_pack("[oo]", bsv_json_real(sum->weight),
-                                                     bsv_json_real(sum->noise))) != 0)
+            json_array_append_new(weights, json_pack("[oob]", bsv_json_real(sum->weight),
+                                                     bsv_json_real(sum->noise), has_failed)) != 0)
             return BSV_OUT_OF_MEMORY(error);
     }
     for (int i = 0; i < layout->dataset_count; i++)

@@ -168,12 +168,18 @@ static bsv_code compare_datasets(const bsv_part *part, const bsv_part_form *othe
     return BSV_SUCCESS;
 }
 
+bsv_code bsv_part_compare_operation(const bsv_part *part, const char *other_name,
+                                    const char *operation, bsv_error *error) {
+    const char *own = bsv_record_text(bsv_result_file_record(part->file), "operation");
+    if (strcmp(own, operation) == 0)
+        return BSV_SUCCESS;
+    return BSV_FAIL(error, BSV_INVALID, "the operation is %s for %s, and %s for %s", operation,
+                    other_name, own, bsv_result_file_name(part->file));
+}
+
 bsv_code bsv_part_compare(const bsv_part *part, const bsv_part_form *other, bsv_error *error) {
-    const char *name = bsv_result_file_name(part->file),
-               *operation = bsv_record_text(bsv_result_file_record(part->file), "operation");
-    if (strcmp(operation, other->operation) != 0)
-        return BSV_FAIL(error, BSV_INVALID, "the operation is %s for %s, and %s for %s",
-                        other->operation, other->name, operation, name);
+    const char *name = bsv_result_file_name(part->file);
+    BSV_TRY(bsv_part_compare_operation(part, other->name, other->operation, error));
     const char *option = bsv_differing_option(part->options, other->options, false);
     const bool may_follow = option && (!strcmp(option, "tolerance") || !strcmp(option, "rcond") ||
                                        !strcmp(option, "subset"));

@@ -35,6 +35,10 @@ typedef struct {
 /* Refuses results that cannot be merged with the part. */
 bsv_code bsv_part_compare(const bsv_part *part, const bsv_part_form *other, bsv_error *error);
 
+/* Does so for their operation alone. */
+bsv_code bsv_part_compare_operation(const bsv_part *part, const char *other_name,
+                                    const char *operation, bsv_error *error);
+
 /* Whether the part's sums are means, and whether its options have `name`. */
 bool bsv_part_has_means(const bsv_part *part);
 bool bsv_part_has_option(const bsv_part *part, const char *name);

@@ -101,7 +101,8 @@ static int compare_files(const void *left, const void *right) {
     return order ? order : (one->integer > other->integer) - (one->integer < other->integer);
 }
 
-bsv_code bsv_refuse_repeated_file(const bsv_catalog *catalog, bsv_error *error) {
+bsv_code bsv_refuse_repeated_file(const bsv_catalog *catalog, bool may_be_rewritten,
+                                  bsv_error *error) {
     bsv_attribute *files = NULL, *versions = NULL;
     bsv_code code = bsv_catalog_column(catalog, BSV_PATH_COLUMN, &files, error);
     if (code == BSV_SUCCESS)
@@ -115,6 +116,11 @@ bsv_code bsv_refuse_repeated_file(const bsv_catalog *catalog, bsv_error *error) 
         if (compare_files(&files[i - 1], &files[i]) == 0)
             code = BSV_FAIL(error, BSV_INVALID,
                             "there is an overlap: two parts hold the results of %s", files[i].text);
+        else if (!may_be_rewritten && strcmp(files[i - 1].text, files[i].text) == 0)
+            code = BSV_FAIL(error, BSV_INVALID,
+                            "there is an overlap: two parts hold the results of %s; if it had "
+                            "other data each time, add --trust-input",
+                            files[i].text);
     free(files);
     free(versions);
     return code;

@@ -8,5 +8,6 @@
  * those files, unless `keeps_order` is set. `joins` is as for bsv_part_open. */
 bsv_code bsv_order_parts(bsv_name_list *parts, bool joins, bool keeps_order, bsv_error *error);
 
-/* Refuses a catalog that has one version of one file in two rows. */
-bsv_code bsv_refuse_repeated_file(const bsv_catalog *catalog, bsv_error *error);
+/* Refuses a catalog that has a file twice. With `may_be_rewritten`, it may have two versions. */
+bsv_code bsv_refuse_repeated_file(const bsv_catalog *catalog, bool may_be_rewritten,
+                                  bsv_error *error);

@@ -8,6 +8,7 @@
 #include "cpu/solver.h"
 #include "io/io.h"
 #include "run/json.h"
+#include "run/other_files.h"
 
 static json_t *range_json(bsv_range range) {
     if (range.stop == BSV_TO_END)
@@ -204,9 +205,11 @@ static bsv_code describe_input(const bsv_run *run, bsv_provenance *provenance, b
     provenance->input_file = bsv_json_dump(bsv_json_row(&row));
     provenance->input_batch = bsv_json_dump(bsv_json_shape(bsv_input_batch_shape(run->input)));
     provenance->defaults = bsv_json_dump(describe_defaults(run));
+    provenance->other_files = bsv_json_dump(bsv_other_files_of(run->input));
     bsv_catalog_free(&row);
     BSV_TRY(code);
-    return provenance->input_file && provenance->input_batch && provenance->defaults
+    return provenance->input_file && provenance->input_batch && provenance->defaults &&
+                   provenance->other_files
                ? BSV_SUCCESS
                : BSV_OUT_OF_MEMORY(error);
 }
@@ -251,6 +254,7 @@ bsv_code bsv_provenance_make(const bsv_run *run, bsv_provenance *provenance, bsv
         {"input_file", .text = provenance->input_file},
         {"input_batch", .text = provenance->input_batch},
         {"defaults", .text = provenance->defaults},
+        {"other_files", .text = provenance->other_files},
         {"forced", .is_integer = true, .integer = run->job->force},
         {"options", .text = provenance->options},
         {"results", .text = provenance->results},
@@ -283,4 +287,5 @@ void bsv_provenance_free(bsv_provenance *provenance) {
     free(provenance->input_file);
     free(provenance->input_batch);
     free(provenance->defaults);
+    free(provenance->other_files);
 }

@@ -11,7 +11,7 @@ enum { BSV_CHANGING_ATTRIBUTES = 8, BSV_MAX_ATTRIBUTES = 32, BSV_TIME_BYTES = 32
 typedef struct {
     int count;
     bsv_attribute attributes[BSV_MAX_ATTRIBUTES];
-    char *options, *results, *input, *input_file, *input_batch, *defaults;
+    char *options, *results, *input, *input_file, *input_batch, *defaults, *other_files;
     char libraries[1024], started[BSV_TIME_BYTES];
 } bsv_provenance;
 

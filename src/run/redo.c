@@ -106,25 +106,38 @@ static bsv_code update_catalog(const mender *self, bsv_catalog *catalog, bsv_err
     return BSV_SUCCESS;
 }
 
+/* After a redo with --skip-failed, every sum is as a run with that option would have made it. */
+static json_t *options_of_whole(const mender *self) {
+    json_t *options = bsv_json_recorded(bsv_result_file_record(self->old), "options");
+    return self->revision->run.problem.stages.asked.skip_failed
+               ? bsv_json_set(options, "skip-failed", json_true())
+               : options;
+}
+
 static bsv_code complete(mender *self, bsv_error *error) {
     const bsv_record *record = bsv_result_file_record(self->side);
     json_t *entry = bsv_json_set(bsv_run_entry(record, "redo", self->revision->solved), "options",
                                  bsv_json_recorded(record, "options"));
     const bsv_tally tally = tally_of_terms(self);
     char *texts[] = {bsv_json_dump(bsv_json_append(json_incref(self->runs), entry)),
-                     bsv_tally_text(&tally), bsv_json_dump(json_incref(self->weights))};
+                     bsv_tally_text(&tally), bsv_json_dump(json_incref(self->weights)),
+                     bsv_json_dump(options_of_whole(self))};
     const bsv_attribute attributes[] = {
         {"format_version", .is_integer = true, .integer = BSV_FORMAT_VERSION},
         {"runs", .text = texts[0]},
+        {"options", .text = texts[3]},
         {"tally", .text = texts[1]},
         {"weight_totals", .text = texts[2]}};
     bsv_catalog catalog = {0};
-    bsv_code code = texts[0] && texts[1] && (texts[2] || !self->weights)
+    bsv_code code = texts[0] && texts[1] && texts[3] && (texts[2] || !self->weights)
                         ? update_catalog(self, &catalog, error)
                         : BSV_OUT_OF_MEMORY(error);
-    const bsv_amendment amendment = {
-        self->layout.for_matlab, 2 + self->census.has_sums + (self->weights != NULL), attributes,
-        catalog.rows > 0 ? &catalog : NULL, .redone = &self->redone};
+    const bsv_amendment amendment = {self->layout.for_matlab,
+                                     3 + self->census.has_sums + (self->weights != NULL),
+                                     attributes,
+                                     catalog.rows > 0 ? &catalog : NULL,
+                                     .redone = &self->redone,
+                                     .predecessor = self->revision->job->output};
     if (code == BSV_SUCCESS)
         code = bsv_amend(&self->output, &amendment, error);
     bsv_catalog_free(&catalog);

@@ -13,4 +13,5 @@ typedef struct {
     bool skips_vectors;   /* as another device or method may have chosen others */
     bool has_sums;        /* the items of the output are sums */
     int64_t unaffordable; /* sums that are ok and consistent, but were not computed again */
+    int64_t mixed;        /* sums whose terms were solved with different options */
 } bsv_verification;
