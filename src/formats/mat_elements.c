@@ -49,10 +49,11 @@ bsv_code bsv_mat_next_element(const bsv_container *file, bsv_mat_element *elemen
     return element->offset + element->bytes > file->bytes ? refuse_truncated(error) : BSV_SUCCESS;
 }
 
-/* A compressed element holds a plain one, whose tag states its size. */
+/* A compressed element holds a plain one, whose tag states its size. `room` has two stretches. */
 static bsv_code inflate_all(const bsv_container *file, const bsv_mat_element *element,
-                            z_stream *stream, int64_t *stated, bsv_error *error) {
-    unsigned char packed[STRETCH_BYTES], plain[STRETCH_BYTES];
+                            z_stream *stream, unsigned char *room, int64_t *stated,
+                            bsv_error *error) {
+    unsigned char *packed = room, *plain = room + STRETCH_BYTES;
     *stated = -1;
     for (int outcome = Z_OK; outcome != Z_STREAM_END;) {
         const int64_t taken = (int64_t)stream->total_in;
@@ -63,7 +64,7 @@ static bsv_code inflate_all(const bsv_container *file, const bsv_mat_element *el
                 return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot read it");
         }
         stream->next_out = plain;
-        stream->avail_out = sizeof plain;
+        stream->avail_out = STRETCH_BYTES;
         outcome = inflate(stream, Z_NO_FLUSH);
         if ((outcome != Z_OK && outcome != Z_STREAM_END) || stream->total_out < TAG_BYTES)
             return BSV_FAIL(error, BSV_INVALID, "its compressed data are damaged: %s",
@@ -72,7 +73,7 @@ static bsv_code inflate_all(const bsv_container *file, const bsv_mat_element *el
             *stated = word_at(plain + 4, element->is_big_endian);
             BSV_TRY(bsv_container_check_memory(file, *stated, error));
         }
-        if ((int64_t)stream->total_out > *stated + 2 * TAG_BYTES) /* with any padding */
+        if ((int64_t)stream->total_out > *stated + 2 * (int64_t)TAG_BYTES) /* with any padding */
             return BSV_FAIL(error, BSV_INVALID,
                             "it expands past the %lld bytes that the file states",
                             (long long)*stated);
@@ -86,10 +87,11 @@ bsv_code bsv_mat_check_element(const bsv_container *file, const bsv_mat_element 
     *bytes = element->bytes;
     if (!element->is_compressed)
         return bsv_container_check_memory(file, *bytes, error);
+    unsigned char room[2 * STRETCH_BYTES];
     z_stream stream = {0};
     if (inflateInit(&stream) != Z_OK)
         return BSV_OUT_OF_MEMORY(error);
-    const bsv_code code = inflate_all(file, element, &stream, bytes, error);
+    const bsv_code code = inflate_all(file, element, &stream, room, bytes, error);
     inflateEnd(&stream);
     return code;
 }

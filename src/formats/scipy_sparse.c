@@ -145,7 +145,7 @@ static bsv_code convert(bsv_container *self, matrix *a, bsv_error *error) {
     a->numbers = data->numbers;
     if (a->numbers.shape.rank != formats[a->kind].rank)
         return refuse_damage(error);
-    const int64_t for_each_value = 2 * a->numbers.size + 3 * (int64_t)sizeof(int64_t);
+    const int64_t for_each_value = 2 * (int64_t)a->numbers.size + 3 * (int64_t)sizeof(int64_t);
     BSV_TRY(bsv_container_check_memory(
         self,
         bsv_add(bsv_mul(bsv_shape_count(&a->numbers.shape), for_each_value),

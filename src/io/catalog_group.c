@@ -77,7 +77,8 @@ static herr_t read_column(hid_t group, const char *name, const H5L_info_t *link,
     (void)link;
     reading *self = context;
     bsv_list list;
-    const bool is_column = bsv_list_read(group, name, &list) && list.count == self->rows;
+    const bool is_column =
+        bsv_list_read(group, name, &list) && list.values && list.count == self->rows;
     for (int64_t i = 0; is_column && self->code == BSV_SUCCESS && i < list.count; i++) {
         const char *place = (const char *)list.values + i * list.width;
         bsv_attribute cell = {name, list.kind == BSV_LIST_OF_TEXTS ? place : NULL,

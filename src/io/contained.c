@@ -73,7 +73,7 @@ static bsv_code read_box(const transposer *self, box part, bsv_error *error) {
             slowest = axis;
     }
     const int64_t count = bsv_shape_count(&part.lengths);
-    if (span <= WINDOW && span - count <= count / part.lengths.dims[0] * CHEAP_GAP) {
+    if (span <= WINDOW && span - count <= count / bsv_max(part.lengths.dims[0], 1) * CHEAP_GAP) {
         BSV_TRY(bsv_variable_read(self->container, self->variable, part.first, span, self->window,
                                   error));
         scatter(self, &part, slowest, 0, part.place);

@@ -90,7 +90,8 @@ static origin origin_of(const labeller *self, int input, int axis) {
     if (axis < self->added_axes[input])
         return (origin){0};
     return (origin){self->inputs[input], axis - self->added_axes[input],
-                    self->is_in_each_file[input] && self->campaign->has_other_coordinates};
+                    self->campaign && self->is_in_each_file[input] &&
+                        self->campaign->has_other_coordinates};
 }
 
 static void name_batch_axes(labeller *self, const bsv_shape *batch, bool is_flattened) {
