@@ -74,7 +74,8 @@ typedef enum {
     BSV_ILL_CONDITIONED = 5, /* its rcond is kept */
     BSV_NO_CONVERGENCE = 6,
     BSV_INACCURATE = 7,
-    BSV_SKIPPED = 8, /* by the mask; this is no failure */
+    BSV_SKIPPED = 8,   /* by the mask; this is no failure */
+    BSV_UNDEFINED = 9, /* the matrix has no such function in its type */
     BSV_PENDING = 255
 } bsv_status;
 
@@ -129,6 +130,38 @@ BSV_API bsv_code bsv_lstsq(void *where, bsv_type type, int64_t count, int64_t m,
 BSV_API bsv_code bsv_svd(void *where, bsv_type type, int64_t count, int64_t m, int64_t n,
                          const void *a, void *u, void *s, void *vh, uint8_t *status,
                          float *residual, const char *options, bsv_error *error);
+
+/* The operations from here to bsv_pinv run on the CPU, so their arrays must be in host memory. */
+
+/* A V = V Λ for general n × n matrices. `values` and `vectors` are complex, in the precision of A.
+ * With values-only, the other two results may be NULL. */
+BSV_API bsv_code bsv_eig(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
+                         void *values, void *vectors, void *rcond, uint8_t *status, float *residual,
+                         const char *options, bsv_error *error);
+
+/* Functions of n × n matrices. bsv_powm needs the option power, as in "power=-0.5". */
+BSV_API bsv_code bsv_expm(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
+                          void *exponential, uint8_t *status, float *residual, const char *options,
+                          bsv_error *error);
+BSV_API bsv_code bsv_logm(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
+                          void *logarithm, uint8_t *status, float *residual, const char *options,
+                          bsv_error *error);
+BSV_API bsv_code bsv_sqrtm(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
+                           void *root, uint8_t *status, float *residual, const char *options,
+                           bsv_error *error);
+BSV_API bsv_code bsv_powm(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
+                          void *power, uint8_t *status, float *residual, const char *options,
+                          bsv_error *error);
+
+/* A = Q R for m × n matrices. With k = min(m, n), Q is m × k and R is k × n. */
+BSV_API bsv_code bsv_qr(void *where, bsv_type type, int64_t count, int64_t m, int64_t n,
+                        const void *a, void *q, void *r, uint8_t *status, float *residual,
+                        const char *options, bsv_error *error);
+
+/* The n × m pseudoinverse of m × n matrices, and their ranks. */
+BSV_API bsv_code bsv_pinv(void *where, bsv_type type, int64_t count, int64_t m, int64_t n,
+                          const void *a, void *pseudoinverse, int32_t *rank, uint8_t *status,
+                          float *residual, const char *options, bsv_error *error);
 
 /* bsv_solve and bsv_lstsq for sparse matrices of one pattern, which is as for bsv_plan_sparse. An
  * item of `values` has an entry for each index. B and X are dense. */

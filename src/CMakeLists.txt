@@ -21,16 +21,19 @@ bsv_add_layer(stages PUBLIC bsv_core)
 
 # The name of a file in an operation's folder says how it is compiled.
 file(GLOB plain_sources CONFIGURE_DEPENDS cpu/*.c linalg/*.c ops/*.c ops/*/op.c)
-file(GLOB wide_sources CONFIGURE_DEPENDS linalg/wide/*.c ops/*/retry.c ops/*/verify.c)
+file(GLOB wide_sources CONFIGURE_DEPENDS linalg/wide/*.c ops/*/retry.c ops/*/verify.c ops/*/wide.c)
+file(GLOB complex_sources CONFIGURE_DEPENDS linalg/wide/*_z.c ops/*/*_z.c)
+list(REMOVE_ITEM wide_sources ${complex_sources})
 file(GLOB simd_sources CONFIGURE_DEPENDS ops/*/simd.c)
 file(GLOB gpu_sources CONFIGURE_DEPENDS cuda/*.c cuda/*/*.c cuda/*/*.cu linalg/gpu/*.c linalg/gpu/*.cu
      ops/*/gpu*.c ops/*/*.cu module/methods.c)
 file(GLOB typed_sources CONFIGURE_DEPENDS cpu/typed/*.c linalg/cpu/*.c ops/*/*.c)
-list(REMOVE_ITEM typed_sources ${plain_sources} ${wide_sources} ${simd_sources} ${gpu_sources})
+list(REMOVE_ITEM typed_sources ${plain_sources} ${wide_sources} ${complex_sources} ${simd_sources} ${gpu_sources})
 
 # The descriptors, with all code for the CPU.
 set(cpu_libraries dep::openblas dep::lapacke dep::cxsparse)
-add_library(bsv_ops STATIC ${plain_sources})
+add_library(bsv_ops STATIC ${plain_sources} ${complex_sources})
+set_source_files_properties(${complex_sources} PROPERTIES COMPILE_DEFINITIONS "BSV_COMPLEX=1;BSV_DOUBLE=1")
 target_link_libraries(bsv_ops PUBLIC bsv_stages PRIVATE ${cpu_libraries} ${CMAKE_DL_LIBS})
 target_compile_definitions(bsv_ops PRIVATE ${csrqr})
 bsv_add_typed_sources(bsv_ops NAME typed SOURCES ${typed_sources} LINK bsv_core ${cpu_libraries})

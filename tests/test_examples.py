@@ -11,6 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import scipy.special
 import scipy.stats
 from installed import needs_prefix, shell
 from plots import has_color
@@ -60,6 +61,20 @@ def test_graphene(prefix, folder):
     assert np.isclose(density @ np.diff(edges), 2)
     assert np.isclose(np.average(energy**2, weights=density), 3 * 2.7**2, rtol=1e-3)
     assert abs(abs(energy[density.argmax()]) - 2.7) < 0.15  # the Van Hove peaks
+
+
+def test_stability(prefix, folder):
+    draw(prefix, "stability")
+    growth = read("stability.h5")[0]["eigenvalues"][..., 0].real
+    critical = np.linspace(0, 3, 300)[np.argmax(growth > 0, axis=0)]
+    assert np.allclose(critical, 41 / 28 + np.linspace(0.01, 1.5, 200) ** 2 / 2, 0, 0.011)
+
+
+def test_propagators(prefix, folder):
+    draw(prefix, "propagators")
+    found = abs(read("propagators.h5")[0]["exponential"][:, 0])
+    width = 10 * np.sin(np.linspace(0, 2 * np.pi, 401))[:, None]
+    assert np.allclose(found, abs(scipy.special.jv(np.arange(-24, 25), width)), 0, 1e-6)
 
 
 def test_building(prefix, folder):

@@ -70,6 +70,26 @@ def on_gpu(request):
 
 
 @pytest.mark.parametrize("order", ["row", "column"])
+def test_the_calls_that_run_only_on_the_cpu(order):
+    once, matrix, upright = Caller(order, False), ((4, 4), complex), ((6, 4), complex)
+    a, h, tall = (
+        sides((COUNT, 4, 4), complex),
+        definite(COUNT, 4, complex),
+        sides((COUNT, 6, 4), complex),
+    )
+    w, v, _ = once("bsv_eig", [4], [a], [((4,), complex), matrix, ((), float)])
+    assert np.allclose(a @ v, v * w[:, None])
+    (root,), (logarithm,) = (once(name, [4], [a], [matrix]) for name in ("bsv_sqrtm", "bsv_logm"))
+    assert np.allclose(root @ root, a)
+    assert np.allclose(once("bsv_expm", [4], [logarithm], [matrix])[0], a)
+    assert np.allclose(once("bsv_powm", [4], [h], [matrix], "power=-1")[0], np.linalg.inv(h))
+    q, r = once("bsv_qr", [6, 4], [tall], [upright, matrix])
+    assert np.allclose(q @ r, tall)
+    inverse, rank = once("bsv_pinv", [6, 4], [tall], [((4, 6), complex), ((), np.int32)])
+    assert (np.allclose(inverse, np.linalg.pinv(tall)), set(rank)) == (True, {4})
+
+
+@pytest.mark.parametrize("order", ["row", "column"])
 @pytest.mark.parametrize("n", [4, 35])
 def test_every_dense_call(n, order, on_gpu):
     once, m = Caller(order, on_gpu), n + 3

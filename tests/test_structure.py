@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from matrices import definite
 from program import ROOT, needs_library, read, run, write
+from staged import flags_of
 
 OPERATIONS = re.findall(r"X\((\w+)\)", (ROOT / "src/ops/list.h").read_text())
 
@@ -29,9 +30,10 @@ def test_an_operation_is_whole(folder, name):
     takes_b = "b" in getattr(batchsolve, name).__code__.co_varnames and name != "eigh"
     operands = {"A": a, "b": a[..., :2]} if takes_b else {"A": a}
     write("in.h5", **operands)
-    expected = getattr(batchsolve, name)(*operands.values(), device="cpu")
+    needed = {"power": 0.5} if name == "powm" else {}
+    expected = getattr(batchsolve, name)(*operands.values(), device="cpu", **needed)
     for output in ["out.h5", "out.mat"]:
-        assert run(name, "in.h5", output, "--device", "cpu").returncode == 0
+        assert run(name, "in.h5", output, "--device", "cpu", *flags_of(needed)).returncode == 0
         assert run("verify", "in.h5", output).returncode == 0
         shown = run("inspect", output).stdout
         with batchsolve.open_results(output) as results:

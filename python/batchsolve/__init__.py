@@ -1,7 +1,22 @@
 """Write batchsolve's inputs, read its results, and call its library."""
 
 from .inputs import write_input
-from .operations import cholesky, eigh, inv, lstsq, slogdet, solve, svd
+from .operations import (
+    cholesky,
+    eig,
+    eigh,
+    expm,
+    inv,
+    logm,
+    lstsq,
+    pinv,
+    powm,
+    qr,
+    slogdet,
+    solve,
+    sqrtm,
+    svd,
+)
 from .plans import Plan, clear_cache
 from .program import run
 from .results import Results, open_results
@@ -22,13 +37,20 @@ __all__ = [
     "Sweep",
     "cholesky",
     "clear_cache",
+    "eig",
     "eigh",
+    "expm",
     "inv",
+    "logm",
     "lstsq",
     "open_results",
+    "pinv",
+    "powm",
+    "qr",
     "run",
     "slogdet",
     "solve",
+    "sqrtm",
     "svd",
     "write_input",
 ]

@@ -62,3 +62,41 @@ def svd(a: Any, *, wait: bool = True, **options: Any) -> Solution:
     Its own options are `values_only`, `subset`, `phase`, `histogram` and `broadening`.
     """
     return solve_operands("svd", read_options(options), a, None, wait)
+
+
+def eig(a: Any, *, wait: bool = True, **options: Any) -> Solution:
+    """The complex `eigenvalues` and `eigenvectors` of general matrices, and the vectors' `rcond`.
+
+    Its own options are `values_only`, `sort="real"` or "magnitude", `subset`, `phase` and `rows`.
+    """
+    return solve_operands("eig", read_options(options), a, None, wait)
+
+
+def expm(a: Any, *, wait: bool = True, **options: Any) -> Solution:
+    """The `exponential`."""
+    return solve_operands("expm", read_options(options), a, None, wait)
+
+
+def logm(a: Any, *, wait: bool = True, **options: Any) -> Solution:
+    """The principal `logarithm`. Its own options are `assume="hermitian"` and `uplo`."""
+    return solve_operands("logm", read_options(options), a, None, wait)
+
+
+def sqrtm(a: Any, *, wait: bool = True, **options: Any) -> Solution:
+    """The principal square `root`. It has the options of `logm`."""
+    return solve_operands("sqrtm", read_options(options), a, None, wait)
+
+
+def powm(a: Any, power: float, *, wait: bool = True, **options: Any) -> Solution:
+    """The `power` of Hermitian positive semidefinite matrices. It also has `uplo`."""
+    return solve_operands("powm", read_options(options | {"power": float(power)}), a, None, wait)
+
+
+def qr(a: Any, *, wait: bool = True, **options: Any) -> Solution:
+    """The thin `Q` and `R`. The diagonal of R is real and not negative."""
+    return solve_operands("qr", read_options(options), a, None, wait)
+
+
+def pinv(a: Any, *, wait: bool = True, **options: Any) -> Solution:
+    """The `pseudoinverse` and `rank`. `rcond=` sets the cut-off, as for `lstsq`."""
+    return solve_operands("pinv", read_options(options), a, None, wait)

@@ -16,6 +16,7 @@ class Status(enum.IntEnum):
     NO_CONVERGENCE = 6
     INACCURATE = 7
     SKIPPED = 8
+    UNDEFINED = 9
     PENDING = 255
 
 

@@ -85,6 +85,55 @@ bsv_code bsv_svd(void *where, bsv_type type, int64_t count, int64_t m, int64_t n
                 residual, options, error);
 }
 
+bsv_code bsv_eig(void *where, bsv_type type, int64_t count, int64_t n, const void *a, void *values,
+                 void *vectors, void *rcond, uint8_t *status, float *residual, const char *options,
+                 bsv_error *error) {
+    return once(
+        (call){"eig", where, type, count, n, n, 0, a, NULL, .results = {values, vectors, rcond}},
+        status, residual, options, error);
+}
+
+bsv_code bsv_expm(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
+                  void *exponential, uint8_t *status, float *residual, const char *options,
+                  bsv_error *error) {
+    return once((call){"expm", where, type, count, n, n, 0, a, NULL, .results = {exponential}},
+                status, residual, options, error);
+}
+
+bsv_code bsv_logm(void *where, bsv_type type, int64_t count, int64_t n, const void *a,
+                  void *logarithm, uint8_t *status, float *residual, const char *options,
+                  bsv_error *error) {
+    return once((call){"logm", where, type, count, n, n, 0, a, NULL, .results = {logarithm}},
+                status, residual, options, error);
+}
+
+bsv_code bsv_sqrtm(void *where, bsv_type type, int64_t count, int64_t n, const void *a, void *root,
+                   uint8_t *status, float *residual, const char *options, bsv_error *error) {
+    return once((call){"sqrtm", where, type, count, n, n, 0, a, NULL, .results = {root}}, status,
+                residual, options, error);
+}
+
+bsv_code bsv_powm(void *where, bsv_type type, int64_t count, int64_t n, const void *a, void *power,
+                  uint8_t *status, float *residual, const char *options, bsv_error *error) {
+    return once((call){"powm", where, type, count, n, n, 0, a, NULL, .results = {power}}, status,
+                residual, options, error);
+}
+
+bsv_code bsv_qr(void *where, bsv_type type, int64_t count, int64_t m, int64_t n, const void *a,
+                void *q, void *r, uint8_t *status, float *residual, const char *options,
+                bsv_error *error) {
+    return once((call){"qr", where, type, count, m, n, 0, a, NULL, .results = {q, r}}, status,
+                residual, options, error);
+}
+
+bsv_code bsv_pinv(void *where, bsv_type type, int64_t count, int64_t m, int64_t n, const void *a,
+                  void *pseudoinverse, int32_t *rank, uint8_t *status, float *residual,
+                  const char *options, bsv_error *error) {
+    return once(
+        (call){"pinv", where, type, count, m, n, 0, a, NULL, .results = {pseudoinverse, rank}},
+        status, residual, options, error);
+}
+
 bsv_code bsv_solve_csr(void *where, bsv_type type, int64_t count, int64_t n, int64_t sides,
                        const int32_t *indptr, const int32_t *indices, const void *values,
                        const void *b, void *x, void *rcond, uint8_t *status, float *residual,

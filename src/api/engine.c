@@ -42,9 +42,16 @@ struct bsv_engine {
     const atomic_bool *interruption;
 };
 
+/* A method that is the retry itself would only fail again. */
+static bool has_retry(const bsv_problem *problem, const bsv_method *method) {
+    return method->cpu != problem->operation->retry;
+}
+
 int64_t bsv_engine_thread_bytes(const bsv_problem *problem, const bsv_method *method) {
     const int64_t first_try =
         method->device == BSV_DEVICE_CPU ? bsv_cpu_workspace_bytes(problem, method->cpu) : 0;
+    if (!has_retry(problem, method))
+        return first_try;
     return bsv_add(first_try, bsv_cpu_workspace_bytes(problem, problem->operation->retry));
 }
 
@@ -118,6 +125,8 @@ static bsv_code build(bsv_engine *engine, const bsv_method *method, bsv_error *e
         BSV_TRY(bsv_cpu_solver_create(problem, method->cpu, resources->threads, &engine->cpu_solver,
                                       error));
     }
+    if (!has_retry(problem, method))
+        return BSV_SUCCESS;
     BSV_TRY(bsv_cpu_solver_create(problem, problem->operation->retry, resources->threads,
                                   &engine->retry_solver, error));
     return bsv_allocate(bsv_mul(bsv_min(resources->max_items, MOST_LISTED), BSV_ENGINE_ITEM_BYTES),

@@ -50,7 +50,7 @@ const char *bsv_status_name(unsigned status) {
     static const char *const names[BSV_FINAL_STATUS_COUNT] = {
         "ok",       "nonfinite",       "not_hermitian",  "not_positive_definite",
         "singular", "ill_conditioned", "no_convergence", "inaccurate",
-        "skipped"};
+        "skipped",  "undefined"};
     if (status < BSV_FINAL_STATUS_COUNT)
         return names[status];
     return status == BSV_PENDING ? "pending" : "unknown";

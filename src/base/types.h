@@ -8,7 +8,7 @@
 #include "batchsolve.h"
 
 /* How many types a matrix may have, and how many statuses a finished item may have. */
-enum { BSV_TYPE_COUNT = 4, BSV_FINAL_STATUS_COUNT = BSV_SKIPPED + 1 };
+enum { BSV_TYPE_COUNT = 4, BSV_FINAL_STATUS_COUNT = BSV_UNDEFINED + 1 };
 
 /* Returns whether an item with this status was solved, and is not ok. */
 static inline bool bsv_is_failure(unsigned status) {

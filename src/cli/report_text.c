@@ -131,6 +131,8 @@ static void print_failure(const bsv_run *run, const bsv_failure *failure, const 
         [BSV_SINGULAR] =
             "its columns are not independent, to working precision or to lstsq's --rcond",
         [BSV_NO_CONVERGENCE] = "the retry did not converge either",
+        [BSV_UNDEFINED] =
+            "it has a zero or negative eigenvalue that rules out this function in its type",
     };
     printf("          item %" PRId64, failure->item);
     if (run->job->files)
@@ -139,6 +141,8 @@ static void print_failure(const bsv_run *run, const bsv_failure *failure, const 
     if (failure->status == BSV_INACCURATE)
         printf(": its residual is %.3g, and --tolerance is %.3g", failure->residual,
                run->problem.options.tolerance);
+    else if (failure->status == BSV_ILL_CONDITIONED && run->problem.options.rcond == 0)
+        printf(": rounding alone may change its result by 1%% or more");
     else if (failure->status == BSV_ILL_CONDITIONED)
         printf(": its rcond is below %.2g, so a result may have no right digit; %s",
                run->problem.options.rcond,

@@ -23,9 +23,15 @@ bsv_stored_part bsv_stored_part_of(bsv_uplo uplo) {
     return uplo == BSV_UPLO_LOWER ? BSV_LOWER_TRIANGLE : BSV_UPPER_TRIANGLE;
 }
 
+bool bsv_must_be_hermitian(const bsv_problem *problem) {
+    const bsv_assumption assume = problem->options.assume;
+    return problem->operation->is_hermitian || assume == BSV_ASSUME_SPD ||
+           assume == BSV_ASSUME_HERMITIAN;
+}
+
 bool bsv_screens_hermitian(const bsv_problem *problem) {
     return !problem->pattern && problem->options.uplo == BSV_UPLO_BOTH &&
-           (problem->operation->is_hermitian || problem->options.assume == BSV_ASSUME_SPD);
+           bsv_must_be_hermitian(problem);
 }
 
 int bsv_inverted_operand(const bsv_problem *problem) {

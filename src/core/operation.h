@@ -55,6 +55,9 @@ bool bsv_stays_sparse(const bsv_operation *operation, const bsv_options *options
 /* Returns the part of a sparse pattern that is stored, according to --uplo. */
 bsv_stored_part bsv_stored_part_of(bsv_uplo uplo);
 
+/* Returns whether the operation or --assume requires Hermitian matrices. */
+bool bsv_must_be_hermitian(const bsv_problem *problem);
+
 /* Returns whether screening must compare the two triangles of each matrix, to check that it is
  * Hermitian. */
 bool bsv_screens_hermitian(const bsv_problem *problem);

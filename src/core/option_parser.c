@@ -48,6 +48,16 @@ static bool parse_threshold(const bsv_option *option, const char *text, void *me
     return true;
 }
 
+static bool parse_real(const bsv_option *option, const char *text, void *member) {
+    const bool is_negative = *text == '-';
+    double *number = member;
+    if (!parse_threshold(option, text + is_negative, member) || (is_negative && text[1] == '-'))
+        return false;
+    if (is_negative && *number != BSV_ZERO_THRESHOLD)
+        *number = -*number;
+    return true;
+}
+
 static bool parse_range(const bsv_option *option, const char *text, void *member) {
     (void)option;
     return bsv_parse_range(text, false, member);
@@ -71,6 +81,7 @@ const bsv_value_kind bsv_positive_value = {parse_positive,
                                            .hint = "a positive number such as 1e-10"};
 const bsv_value_kind bsv_threshold_value = {parse_threshold,
                                             .hint = "0 or a positive number such as 1e-10"};
+const bsv_value_kind bsv_real_value = {parse_real, .hint = "a finite number such as -0.5"};
 const bsv_value_kind bsv_range_value = {parse_range, .hint = "whole numbers such as 0:10"};
 const bsv_value_kind bsv_subset_value = {parse_subset, .hint = "whole numbers such as 0:10 or -2:"};
 const bsv_value_kind bsv_grid_value = {

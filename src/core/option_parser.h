@@ -25,9 +25,10 @@ extern const bsv_value_kind bsv_choice_value;    /* an enum */
 extern const bsv_value_kind bsv_integer_value;   /* an int64_t */
 extern const bsv_value_kind bsv_positive_value;  /* a double */
 extern const bsv_value_kind bsv_threshold_value; /* a double that is positive or 0 */
-extern const bsv_value_kind bsv_range_value;     /* a bsv_range */
-extern const bsv_value_kind bsv_subset_value;    /* a bsv_range that may count from the end */
-extern const bsv_value_kind bsv_grid_value;      /* a bsv_point_grid */
+extern const bsv_value_kind bsv_real_value; /* a finite double, with 0 stored as a threshold's is */
+extern const bsv_value_kind bsv_range_value;  /* a bsv_range */
+extern const bsv_value_kind bsv_subset_value; /* a bsv_range that may count from the end */
+extern const bsv_value_kind bsv_grid_value;   /* a bsv_point_grid */
 
 /* A member that is 0 stands for its default. So a threshold that is given as 0 is stored as this,
  * the smallest normal number. */

@@ -16,10 +16,11 @@ const bsv_option bsv_solver_options[] = {
      "only these values and their vectors, counted from 0, or back from -1; HI is excluded",
      AT(options.subset), &bsv_subset_value, OWN},
     {"assume", NULL,
-     "spd takes Cholesky; lower and upper read only that triangle (default: general)",
+     "spd takes Cholesky, hermitian takes eigh, and lower and upper read only that triangle",
      AT(options.assume), &bsv_choice_value, bsv_assumption_names, OWN},
     {"rcond", "X",
-     "the least rcond that is ok; for lstsq, the share of the largest singular value that is 0",
+     "the least rcond that is ok; for lstsq and pinv, the share of the largest singular value that "
+     "is 0",
      AT(options.rcond), &bsv_threshold_value, OWN},
     {"keep-ill-conditioned", NULL, "store the result of an ill_conditioned item, and not NaN",
      AT(options.keep_ill_conditioned), &bsv_flag_value, OWN},
@@ -31,6 +32,9 @@ const bsv_option bsv_solver_options[] = {
      .zero_is_none = true},
     {"phase", NULL, "which component of each vector is real and positive (default: largest)",
      AT(options.phase), &bsv_choice_value, bsv_phase_names, OWN},
+    {"sort", NULL, "the eigenvalues descend by this (default: real)", AT(options.sort),
+     &bsv_choice_value, bsv_sort_names, OWN},
+    {"power", "P", "the exponent, such as -0.5", AT(options.power), &bsv_real_value, OWN},
 
     {"grid", "AxBxC", "a lattice sweep's points are (i/A, j/B, k/C), in place of any stored ones",
      AT(grid), &bsv_grid_value, .scope = BSV_FOR_OPERATIONS | BSV_FOR_INSPECT | LIBRARIES},

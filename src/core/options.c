@@ -4,7 +4,8 @@
 
 const char *const bsv_uplo_names[] = {"full", "lower", "upper", NULL};
 const char *const bsv_phase_names[] = {"largest", "first", "last", NULL};
-const char *const bsv_assumption_names[] = {"general", "spd", "lower", "upper", NULL};
+const char *const bsv_assumption_names[] = {"general", "spd", "hermitian", "lower", "upper", NULL};
+const char *const bsv_sort_names[] = {"real", "magnitude", NULL};
 const char *const bsv_b_items_names[] = {"", "vectors", "matrices", NULL};
 const char *const bsv_device_names[] = {"auto", "cpu", "gpu", NULL};
 const char *const bsv_order_names[] = {"", "row", "column", NULL};

@@ -10,13 +10,17 @@ typedef enum { BSV_UPLO_BOTH, BSV_UPLO_LOWER, BSV_UPLO_UPPER } bsv_uplo;
 /* Which component of each vector is made real and positive (--phase). */
 typedef enum { BSV_PHASE_LARGEST, BSV_PHASE_FIRST, BSV_PHASE_LAST } bsv_phase;
 
-/* What solve and inv may assume about A (--assume). */
+/* What an operation may assume about A (--assume). The triangular ones come last. */
 typedef enum {
     BSV_ASSUME_GENERAL,
     BSV_ASSUME_SPD,
+    BSV_ASSUME_HERMITIAN,
     BSV_ASSUME_LOWER,
     BSV_ASSUME_UPPER
 } bsv_assumption;
+
+/* By what eig sorts its values, descending (--sort). */
+typedef enum { BSV_SORT_REAL, BSV_SORT_MAGNITUDE } bsv_sort;
 
 /* Whether b has A's batch axes first, or its last axis or last two are one item (--b-items). */
 typedef enum { BSV_B_FOLLOWS_A, BSV_B_VECTORS, BSV_B_MATRICES } bsv_b_items;
@@ -31,6 +35,7 @@ typedef enum { BSV_ORDER_AUTO, BSV_ORDER_ROW, BSV_ORDER_COLUMN } bsv_order;
 extern const char *const bsv_uplo_names[];
 extern const char *const bsv_phase_names[];
 extern const char *const bsv_assumption_names[];
+extern const char *const bsv_sort_names[];
 extern const char *const bsv_b_items_names[];
 extern const char *const bsv_device_names[];
 extern const char *const bsv_order_names[];
@@ -52,11 +57,13 @@ typedef struct {
     bsv_uplo uplo;
     bsv_phase phase;
     bsv_assumption assume;
+    bsv_sort sort;
     bsv_b_items b_items;
     bool keep_ill_conditioned; /* an ill-conditioned item stores its results, and not NaN */
     bool without_rcond;        /* the condition is judged, but rcond is not a result */
     bool with_logdet;          /* solve also gives log det A, from its Cholesky factor */
     double tolerance;          /* the largest accepted residual */
+    double power;              /* of powm; a 0 that was given is BSV_ZERO_THRESHOLD */
     /* An item whose rcond is below this is ill-conditioned. For lstsq, singular values up to this
      * fraction of the largest count as zero. */
     double rcond;

@@ -197,8 +197,7 @@ static bsv_code check_building(const bsv_problem *problem, const bsv_shape *stor
                         " real numbers in its last axis",
                         bsv_type_name(weights->type), bsv_shape_text(&stored[BSV_ROW_WEIGHTS]).text,
                         bsv_shape_text(&stored[0]).text, m);
-    if (stages->asked.shift.imaginary != 0 &&
-        (problem->operation->is_hermitian || problem->options.assume == BSV_ASSUME_SPD))
+    if (stages->asked.shift.imaginary != 0 && bsv_must_be_hermitian(problem))
         return BSV_FAIL(error, BSV_INVALID,
                         "the matrices must be Hermitian, and a complex --shift makes them not so");
     if (bsv_builds_complex(problem) && !bsv_type_is_complex(problem->type))

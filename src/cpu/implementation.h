@@ -63,6 +63,15 @@ static inline int64_t bsv_group_of(const bsv_cpu_implementation *method) {
         return bsv_type_is_complex(problem->type) ? &name##_z : &name##_d;                         \
     }
 
+/* Defines `picker` for an implementation `name` whose one copy, in complex double precision, serves
+ * all four types. */
+#define BSV_PICK_COMPLEX(picker, name)                                                             \
+    extern const bsv_cpu_implementation name;                                                      \
+    static const bsv_cpu_implementation *picker(const bsv_problem *problem) {                      \
+        (void)problem;                                                                             \
+        return &(name);                                                                            \
+    }
+
 /* The parts of one string of a grid (core/sweep.h), which are kept from item to item. */
 typedef struct {
     bool is_known;

@@ -77,6 +77,10 @@ static double sparse_epsilons(const bsv_pattern *pattern) {
 
 bsv_code bsv_define_square_system(bsv_problem *problem, bsv_error *error) {
     bsv_options *options = &problem->options;
+    if (options->assume == BSV_ASSUME_HERMITIAN)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "--assume of %s expects one of: general, spd, lower, upper",
+                        problem->operation->name);
     if (options->uplo != BSV_UPLO_BOTH && options->assume >= BSV_ASSUME_LOWER)
         return BSV_FAIL(
             error, BSV_INVALID,
@@ -86,6 +90,32 @@ bsv_code bsv_define_square_system(bsv_problem *problem, bsv_error *error) {
         options->tolerance = sparse_epsilons(problem->pattern) * bsv_type_epsilon(problem->type);
     bsv_define_work(problem, problem->operand_count > 1 ? 1 : 5);
     return bsv_define_condition(problem, error);
+}
+
+/* The default share of the largest singular value up to which a singular value counts as zero.
+ * NumPy's max(m, n)·eps allows for the rounding of an SVD. In single precision, that would drop
+ * singular values of a tall matrix that its data do determine. Such ill-conditioned items are
+ * solved again in double precision, so in single precision the cut-off need only allow for the
+ * rounding of the data. */
+static double default_cutoff(const bsv_problem *problem) {
+    enum { MOST_SINGLE_EPSILONS = 8 };
+    const double size = bsv_rounding_size(problem);
+    return bsv_type_epsilon(problem->type) *
+           (bsv_type_is_double(problem->type) ? size : fmin(size, MOST_SINGLE_EPSILONS));
+}
+
+void bsv_define_rank(bsv_problem *problem) {
+    problem->rank_result = problem->result_count;
+    bsv_define_scalar_result(problem, "rank", BSV_INT32)->is_extra = true;
+    bsv_define_work(problem, 20);
+    bsv_options *options = &problem->options;
+    const double rounding = bsv_type_epsilon(problem->type) * bsv_rounding_size(problem);
+    /* Dropping singular values changes A by their size, so the tolerance includes --rcond. */
+    if (options->tolerance == 0)
+        options->tolerance = 30 * rounding + options->rcond;
+    if (options->rcond == 0)
+        options->rcond = default_cutoff(problem);
+    options->scales_for_rank = options->rcond == default_cutoff(problem);
 }
 
 const char *bsv_why_not_shared(const bsv_problem *problem) {

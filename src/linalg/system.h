@@ -17,6 +17,10 @@ bsv_code bsv_define_system(bsv_problem *problem, const bsv_shape *stored, bsv_sh
  * options, and sets the flops, the limit on rcond and the default tolerance of a sparse A. */
 bsv_code bsv_define_square_system(bsv_problem *problem, bsv_error *error);
 
+/* Completes a problem that finds the rank of A, once its main results are defined. It adds the
+ * result rank, and sets the flops, the cut-off and the default tolerance. */
+void bsv_define_rank(bsv_problem *problem);
+
 /* The `why_not` of a method that factors each item's own matrix, and so cannot take a shared A. */
 const char *bsv_why_not_shared(const bsv_problem *problem);
 

@@ -5,13 +5,13 @@
 #include "ops/list.h"
 
 #define DECLARE(name) extern const bsv_gpu_method_entry bsv_##name##_gpu_methods[];
-BSV_EACH_OPERATION(DECLARE)
+BSV_EACH_GPU_OPERATION(DECLARE)
 
 #define ENTRY(name) {#name, bsv_##name##_gpu_methods},
 static const struct {
     const char *operation;
     const bsv_gpu_method_entry *methods;
-} tables[] = {BSV_EACH_OPERATION(ENTRY)};
+} tables[] = {BSV_EACH_GPU_OPERATION(ENTRY)};
 
 static const bsv_gpu_method_entry *find(const bsv_operation *operation, const bsv_method *method) {
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {

@@ -10,7 +10,7 @@
 
 /* A small dense problem, with every input that the operation needs. */
 static bsv_problem small_problem(const bsv_operation *operation, bsv_type type) {
-    bsv_problem problem = {operation, .type = type};
+    bsv_problem problem = {operation, .type = type, .options.power = 2};
     bsv_shape shapes[BSV_MAX_OPERANDS], batch;
     bsv_error error;
     for (int i = 0; i < BSV_MAX_OPERANDS; i++)
@@ -56,13 +56,15 @@ static void every_own_option_is_in_the_table_or_names_an_input(void **state) {
         }
 }
 
-static void every_operation_has_dense_methods_on_both_devices(void **state) {
+static void every_operation_has_dense_methods_on_its_devices(void **state) {
     (void)state;
+#define IS(name) *each == &bsv_##name##_operation ||
     for (const bsv_operation *const *each = bsv_operations; *each; each++) {
         bool runs_on[BSV_DEVICE_GPU + 1] = {false};
         for (const bsv_method *method = (*each)->methods; method->name; method++)
             runs_on[method->device] |= !method->is_sparse;
-        assert_true(runs_on[BSV_DEVICE_CPU] && runs_on[BSV_DEVICE_GPU]);
+        assert_true(runs_on[BSV_DEVICE_CPU]);
+        assert_true(runs_on[BSV_DEVICE_GPU] == (BSV_EACH_GPU_OPERATION(IS) false));
     }
 }
 
@@ -85,7 +87,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_descriptor_is_whole),
         cmocka_unit_test(every_own_option_is_in_the_table_or_names_an_input),
-        cmocka_unit_test(every_operation_has_dense_methods_on_both_devices),
+        cmocka_unit_test(every_operation_has_dense_methods_on_its_devices),
         cmocka_unit_test(the_module_has_every_gpu_method),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

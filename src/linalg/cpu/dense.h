@@ -31,6 +31,27 @@ static inline void clear_triangle(int64_t n, bool above, scalar *matrix) {
             matrix[i + j * n] = 0;
 }
 
+/* Makes the n×n `matrix` the Hermitian one of its lower triangle. */
+static inline void mirror_lower_triangle(int64_t n, scalar *matrix) {
+    for (int64_t j = 0; j < n; j++) {
+        matrix[j + j * n] = real_part(matrix[j + j * n]);
+        for (int64_t i = j + 1; i < n; i++)
+            matrix[j + i * n] = conjugate(matrix[i + j * n]);
+    }
+}
+
+/* Returns the largest sum of a column of the n×n `matrix` + `shift`·I, in magnitudes. */
+static inline double one_norm(int64_t n, const scalar *matrix, real shift) {
+    double norm = 0;
+    for (int64_t j = 0; j < n; j++) {
+        double sum = 0;
+        for (int64_t i = 0; i < n; i++)
+            sum += magnitude(i == j ? matrix[i + j * n] + shift : matrix[i + j * n]);
+        norm = worse(norm, sum);
+    }
+    return norm;
+}
+
 /* Returns √Σ|entry|². The entries are scaled first, so that their squares stay in range. */
 static inline double frobenius_norm(int64_t count, const scalar *entries) {
     const real scale = unit_scale(largest_of(entries, count));

@@ -26,6 +26,39 @@ bsv_rank_factors TYPED(bsv_rank_lay_out)(const bsv_problem *problem, bsv_arena *
     return self;
 }
 
+/* Writes the `stored` matrix, dense or sparse, to the column-major `tall`. A wide matrix is written
+ * as its adjoint. */
+static void load_tall(const bsv_problem *problem, const void *stored, scalar *tall) {
+    const bsv_pattern *pattern = problem->pattern;
+    const int64_t m = problem->operands[0].rows, n = problem->operands[0].columns;
+    const strides at = strides_of(problem, m, n);
+    memset(tall, 0, (size_t)(m * n) * sizeof *tall);
+    for (int64_t i = 0; i < m; i++) {
+        const int64_t first = pattern ? pattern->row_start[i] : 0;
+        for (int64_t k = first; k < (pattern ? pattern->row_start[i + 1] : n); k++) {
+            const int64_t j = pattern ? pattern->column[k] : k;
+            const scalar entry =
+                stored_at(problem, stored, pattern ? k : i * at.row + j * at.column);
+            if (m < n)
+                tall[j + i * n] = conjugate(entry);
+            else
+                tall[i + j * m] = entry;
+        }
+    }
+}
+
+bool TYPED(bsv_rank_load)(const bsv_rank_factors *factors, const bsv_batch *item, int *power) {
+    const int64_t count = factors->rows * factors->columns;
+    load_tall(factors->problem, item->operands[0], factors->matrix);
+    const double largest = largest_of(factors->matrix, count);
+    shift_all(count, factors->matrix, *power = unit_power(largest));
+    if (factors->terms) {
+        load_tall(factors->problem, item->term_sizes, factors->terms);
+        shift_all(count, factors->terms, *power);
+    }
+    return isfinite(largest);
+}
+
 static bool is_wide(const bsv_rank_factors *self) {
     return self->problem->operands[0].rows < self->problem->operands[0].columns;
 }
@@ -256,9 +289,9 @@ int TYPED(bsv_rank_factor)(const bsv_rank_factors *factors) {
 }
 
 /* A⁺ is (Gᴴ)⁺ F⁺ for a tall A, and (Fᴴ)⁺ G⁺ for a wide A. */
-void TYPED(bsv_rank_solve)(const bsv_rank_factors *factors, int rank) {
+void TYPED(bsv_rank_solve)(const bsv_rank_factors *factors, int rank, bool wide_a) {
     const bsv_sorted_qr f = with_columns(factors->f, rank), g = with_columns(factors->g, rank);
-    const bool is_full = rank == factors->columns, wide_a = is_wide(factors);
+    const bool is_full = rank == factors->columns;
     scalar *x = factors->vector;
     if (rank == 0) {
         memset(x, 0, (size_t)factors->rows * sizeof *x);

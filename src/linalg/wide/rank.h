@@ -18,7 +18,7 @@
 typedef struct {
     const bsv_problem *problem;
     int64_t rows, columns; /* of W */
-    scalar *matrix;        /* W, with a largest entry near 1; the caller fills it */
+    scalar *matrix;        /* W, with a largest entry near 1 */
     scalar *terms;         /* for a sweep, the sizes of its terms, scaled like W; else NULL */
     /* The diagonals of R and C, which are adjacent in one array, and a saved copy of that array. A
      * row or column that may be only rounding noise has the scale 0. */
@@ -32,10 +32,13 @@ typedef struct {
 /* Lays out the workspace in `arena`. */
 bsv_rank_factors TYPED(bsv_rank_lay_out)(const bsv_problem *problem, bsv_arena *arena);
 
+/* Fills `matrix` and `terms` from the item, times 2^`*power`. Returns whether its A is finite. */
+bool TYPED(bsv_rank_load)(const bsv_rank_factors *factors, const bsv_batch *item, int *power);
+
 /* Finds the rank of `factors->matrix`, and factors F and G. Returns the rank, or −1 if an SVD did
  * not converge. */
 int TYPED(bsv_rank_factor)(const bsv_rank_factors *factors);
 
-/* Overwrites b, at the start of `factors->vector`, with A⁺ b. `rank` is what bsv_rank_factor
- * returned. */
-void TYPED(bsv_rank_solve)(const bsv_rank_factors *factors, int rank);
+/* Overwrites b, at the start of `factors->vector`, with W⁺ b, or with (Wᴴ)⁺ b for `wide_a`. `rank`
+ * is what bsv_rank_factor returned. */
+void TYPED(bsv_rank_solve)(const bsv_rank_factors *factors, int rank, bool wide_a);

@@ -48,13 +48,22 @@ static inline scalar shifted(scalar x, int power) {
 
 /* Multiplies `count` values by 2^power, in place. */
 static inline void shift_all(int64_t count, scalar *values, int power) {
+    const bool has_factor = power >= DBL_MIN_EXP && power < DBL_MAX_EXP;
+    const double factor = has_factor ? ldexp(1, power) : 0;
     for (int64_t at = 0; power != 0 && at < count; at++)
-        values[at] = shifted(values[at], power);
+        values[at] = has_factor ? values[at] * factor : shifted(values[at], power);
 }
 
 /* Returns the p for which largest·2^p is in [1, 2), or 0 if `largest` is zero or not finite. */
 static inline int unit_power(double largest) {
     return largest > 0 && isfinite(largest) ? -ilogb(largest) : 0;
+}
+
+/* Records the `residual` that a verifier has found for `item`, and the status that follows. */
+static inline void conclude_verified(const bsv_problem *problem, const bsv_batch *item,
+                                     double residual) {
+    *item->residual = (float)residual;
+    *item->status = residual <= problem->options.tolerance ? BSV_OK : BSV_INACCURATE;
 }
 
 /* Copies the rows×columns matrix `stored` to `matrix`. */

@@ -1,10 +1,4 @@
-/* The retry of eigh, which finds A = V Λ Vᴴ in double precision.
- *
- * It starts with LAPACK's QR iteration on the upper triangle, so that the reduction begins at the
- * opposite corner from that of every first try. If that fails, or an eigenvalue is small beside the
- * largest, it uses Jacobi's method, which finds the small eigenvalues of a graded positive definite
- * matrix to high relative accuracy (Demmel and Veselić, "Jacobi's method is more accurate than QR",
- * SIAM J. Matrix Anal. Appl. 13, 1992).
+/* The retry of eigh, which finds A = V Λ Vᴴ in double precision, by linalg/wide/eigenpairs.h.
  *
  * With a B, the variables are reordered, and pencil.h then reduces the problem to a standard
  * one. */
@@ -12,19 +6,11 @@
 
 #include <string.h>
 
-#include "core/retry_limits.h"
-#include "linalg/cpu/grading.h"
 #include "linalg/cpu/phase.h"
-#include "linalg/wide/jacobi.h"
+#include "linalg/wide/eigenpairs.h"
 #include "linalg/wide/system.h"
 #include "ops/eigh/pencil.h"
 #include "ops/eigh/residual.h"
-
-/* Columns of workspace that let LAPACK use its blocked reductions. */
-enum { PANEL = 66 };
-/* For Jacobi's method, the largest entry is scaled to an exponent in this range. That leaves room
- * below it for the smallest entries, and above it for sums. */
-enum { LEAST_TOP_EXPONENT = 400, MOST_TOP_EXPONENT = 1000 };
 
 typedef struct {
     const bsv_problem *problem;
@@ -33,8 +19,7 @@ typedef struct {
     bsv_pencil pencil;
     int32_t *order; /* variable i of the pencil is variable order[i] of the input */
     scalar *matrix, *spare, *vectors;
-    double *spectrum, *real_work;
-    scalar *work;
+    bsv_eigenpairs pairs; /* which has those three too */
 } workspace;
 
 static bool has_b(const bsv_problem *problem) {
@@ -53,35 +38,16 @@ static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
     /* The arrays of B's system are free once B has been assessed, so they are used again. */
     space.matrix = has_b(problem) ? space.b.matrix : bsv_arena_take(arena, square, sizeof(scalar));
     space.spare = has_b(problem) ? space.b.factors : bsv_arena_take(arena, square, sizeof(scalar));
-    space.vectors = bsv_arena_take(arena, square, sizeof(scalar));
-    space.spectrum = bsv_arena_take(arena, n, sizeof(double));
-    space.real_work = bsv_arena_take(arena, 3 * n, sizeof(double));
-    space.work = bsv_arena_take(arena, PANEL * n, sizeof(scalar));
+    space.pairs = TYPED(bsv_eigenpairs_lay_out)(n, arena);
+    space.pairs.matrix = space.matrix;
+    space.pairs.spare = space.spare;
+    space.vectors = space.pairs.vectors;
     return space;
 }
 
-/* Finds the eigenpairs of space->matrix, and leaves that matrix scaled to a largest entry in [1,
- * 2). The spectrum is that of the matrix as it was given, times 2^`*power`. Returns whether the
- * method converged. */
 static bool decompose(const workspace *space, int *power) {
-    const lapack_int n = (lapack_int)space->n;
-    const int64_t count = space->n * space->n;
-    const bool values_only = space->problem->options.values_only;
-    const int unit = unit_power(largest_of(space->matrix, count));
-    *power = unit + (int)bsv_clamp(-unit, LEAST_TOP_EXPONENT, MOST_TOP_EXPONENT);
-    shift_all(count, memcpy(space->spare, space->matrix, (size_t)count * sizeof(scalar)), *power);
-    shift_all(count, space->matrix, unit);
-    memcpy(space->vectors, space->matrix, (size_t)count * sizeof(scalar));
-    bool is_settled =
-        LAPACK_HEEV(LAPACK_COL_MAJOR, values_only ? 'N' : 'V', 'U', n, space->vectors, n,
-                    space->spectrum, space->work, PANEL * n IF_COMPLEX(, space->real_work)) == 0;
-    is_settled = is_settled && !has_small_value(space->problem->options.subset, n, space->spectrum);
-    if (is_settled) {
-        *power = unit;
-        return true;
-    }
-    return TYPED(bsv_jacobi_eigh)(n, space->spare, space->spectrum,
-                                  values_only ? NULL : space->vectors);
+    const bsv_options *options = &space->problem->options;
+    return TYPED(bsv_find_eigenpairs)(&space->pairs, options->values_only, options->subset, power);
 }
 
 /* Writes the subset of the eigenvalues to `values`, and returns whether they are finite. On entry
@@ -92,13 +58,13 @@ static bool store_values(const workspace *space, int power, int unit, void *valu
     for (int64_t j = 0; j < space->n; j++) {
         const int64_t place = j - space->first;
         if (place < 0 || place >= space->k) {
-            space->spectrum[j] = ldexp(space->spectrum[j], unit - power);
+            space->pairs.values[j] = ldexp(space->pairs.values[j], unit - power);
             continue;
         }
-        const double value =
-            store_real_at(space->problem, values, place, ldexp(space->spectrum[j], -power) + 0.0);
+        const double value = store_real_at(space->problem, values, place,
+                                           ldexp(space->pairs.values[j], -power) + 0.0);
         are_finite &= isfinite(value);
-        space->spectrum[j] = ldexp(value, unit);
+        space->pairs.values[j] = ldexp(value, unit);
     }
     return are_finite;
 }
@@ -116,7 +82,7 @@ static bsv_status solve_standard(const workspace *space, const bsv_batch *item, 
     const bsv_problem *problem = space->problem;
     scalar *chosen = space->vectors + space->first * space->n;
     const bsv_status status =
-        TYPED(bsv_load_screened)(problem, item->operands[0], space->matrix, space->real_work);
+        TYPED(bsv_load_screened)(problem, item->operands[0], space->matrix, space->pairs.real_work);
     if (status != BSV_OK)
         return status;
     const int unit = unit_power(largest_of(space->matrix, space->n * space->n));
@@ -126,7 +92,8 @@ static bsv_status solve_standard(const workspace *space, const bsv_batch *item, 
     if (!store_values(space, power, unit, item->results[BSV_EIGH_VALUES]))
         return BSV_NONFINITE;
     if (problem->options.values_only) {
-        *residual = TYPED(bsv_eigh_invariant_residual)(space->n, space->matrix, space->spectrum);
+        *residual =
+            TYPED(bsv_eigh_invariant_residual)(space->n, space->matrix, space->pairs.values);
         return BSV_OK;
     }
     if (!store_vectors(space, chosen, item->results[BSV_EIGH_VECTORS]))
@@ -134,7 +101,7 @@ static bsv_status solve_standard(const workspace *space, const bsv_batch *item, 
     bsv_problem by_columns = *problem;
     by_columns.options.column_major = true;
     *residual = TYPED(bsv_eigh_vector_residual)(
-        &by_columns, space->matrix, 1, space->spectrum + space->first, chosen, space->spare);
+        &by_columns, space->matrix, 1, space->pairs.values + space->first, chosen, space->spare);
     return BSV_OK;
 }
 
@@ -149,7 +116,7 @@ static void order_variables(const workspace *space) {
     const int64_t n = space->n;
     const scalar *a = space->pencil.a;
     scalar *left = memcpy(space->spare, space->pencil.b, (size_t)(n * n) * sizeof(scalar));
-    double *sizes = space->real_work;
+    double *sizes = space->pairs.real_work;
     for (int64_t i = 0; i < n; i++) {
         space->order[i] = (int32_t)i;
         sizes[i] = fmax(magnitude(a[i + i * n]), DBL_MIN);
@@ -194,7 +161,7 @@ static bsv_code load_pencil(workspace *space, const bsv_batch *item, bsv_status 
     bsv_pencil *pencil = &space->pencil;
     BSV_TRY(TYPED(bsv_system_assess)(&space->b, item, error));
     const bsv_status of_a =
-        TYPED(bsv_load_screened)(problem, item->operands[0], pencil->a, space->real_work);
+        TYPED(bsv_load_screened)(problem, item->operands[0], pencil->a, space->pairs.real_work);
     const bsv_status of_b = space->b.properties->status;
     *status = of_a == BSV_OK || of_b == BSV_NONFINITE ? of_b : of_a;
     if (*status == BSV_ILL_CONDITIONED)
@@ -225,7 +192,7 @@ static bsv_status solve_pencil(const workspace *space, const bsv_batch *item, do
         ilogb(pencil->a_scale) >= FLT_MAX_EXP - 1)
         return BSV_NONFINITE; /* the values are below the range of the type */
     if (space->problem->options.values_only) {
-        *residual = TYPED(bsv_eigh_invariant_residual)(n, space->matrix, space->spectrum);
+        *residual = TYPED(bsv_eigh_invariant_residual)(n, space->matrix, space->pairs.values);
         return BSV_OK;
     }
     TYPED(bsv_pencil_restore)(pencil, space->k, chosen);
@@ -236,7 +203,7 @@ static bsv_status solve_pencil(const workspace *space, const bsv_batch *item, do
     for (int64_t at = 0; at < n * space->k; at++)
         chosen[at] = space->spare[space->order[at % n] + at / n * n];
     *residual =
-        TYPED(bsv_pencil_residual)(pencil, space->k, space->spectrum + space->first, chosen);
+        TYPED(bsv_pencil_residual)(pencil, space->k, space->pairs.values + space->first, chosen);
     return BSV_OK;
 }
 

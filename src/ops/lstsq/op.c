@@ -1,8 +1,6 @@
 /* The operation lstsq: its results, its options and its methods. It finds the x of least norm that
  * minimizes ‖A x − b‖, for dense or sparse A. */
 
-#include <math.h>
-
 #include "core/bounds.h"
 #include "cpu/implementation.h"
 #include "linalg/svd.h"
@@ -14,33 +12,11 @@ BSV_PICK_BY_TYPE(sparse_qr, bsv_lstsq_sparse_qr)
 BSV_PICK_BY_TYPE(sparse_retry, bsv_lstsq_large_retry)
 BSV_PICK_REAL_OR_COMPLEX(verifier, bsv_lstsq_verifier)
 
-/* The default share of the largest singular value up to which a singular value counts as zero.
- * NumPy's max(m, n)·eps allows for the rounding of an SVD. In single precision, that would drop
- * singular values of a tall matrix that its data do determine. Such ill-conditioned items are
- * solved again in double precision, so in single precision the cut-off need only allow for the
- * rounding of the data. */
-static double default_cutoff(const bsv_problem *problem) {
-    enum { MOST_SINGLE_EPSILONS = 8 };
-    const double size = bsv_rounding_size(problem);
-    return bsv_type_epsilon(problem->type) *
-           (bsv_type_is_double(problem->type) ? size : fmin(size, MOST_SINGLE_EPSILONS));
-}
-
 static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                        bsv_error *error) {
     BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     BSV_TRY(bsv_define_system(problem, stored, batch, error));
-    problem->rank_result = problem->result_count;
-    bsv_define_scalar_result(problem, "rank", BSV_INT32)->is_extra = true;
-    bsv_define_work(problem, 20);
-    bsv_options *options = &problem->options;
-    const double rounding = bsv_type_epsilon(problem->type) * bsv_rounding_size(problem);
-    /* Dropping singular values changes A by their size, so the tolerance includes --rcond. */
-    if (options->tolerance == 0)
-        options->tolerance = 30 * rounding + options->rcond;
-    if (options->rcond == 0)
-        options->rcond = default_cutoff(problem);
-    options->scales_for_rank = options->rcond == default_cutoff(problem);
+    bsv_define_rank(problem);
     return BSV_SUCCESS;
 }
 

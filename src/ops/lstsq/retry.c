@@ -41,44 +41,14 @@ static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
     return space;
 }
 
-/* Writes the `stored` matrix, dense or sparse, to the column-major `tall`. A wide matrix is written
- * as its adjoint. */
-static void load_tall(const workspace *space, const void *stored, scalar *tall) {
-    const bsv_problem *problem = space->problem;
-    const bsv_pattern *pattern = problem->pattern;
-    const int64_t m = space->m, n = space->n;
-    const strides at = strides_of(problem, m, n);
-    memset(tall, 0, (size_t)(m * n) * sizeof *tall);
-    for (int64_t i = 0; i < m; i++) {
-        const int64_t first = pattern ? pattern->row_start[i] : 0;
-        for (int64_t k = first; k < (pattern ? pattern->row_start[i + 1] : n); k++) {
-            const int64_t j = pattern ? pattern->column[k] : k;
-            const scalar entry =
-                stored_at(problem, stored, pattern ? k : i * at.row + j * at.column);
-            if (m < n)
-                tall[j + i * n] = conjugate(entry);
-            else
-                tall[i + j * m] = entry;
-        }
-    }
-}
-
 /* Scales and factors the item's matrix, and sets its properties. */
 static void factor(const workspace *space, const bsv_batch *item) {
     const bsv_rank_factors *factors = &space->factors;
     const int64_t count = space->m * space->n;
     matrix_properties *properties = space->properties;
     *properties = (matrix_properties){.is_factored = true, .status = BSV_NONFINITE};
-    load_tall(space, item->operands[0], factors->matrix);
-    const double largest = largest_of(factors->matrix, count);
-    if (!isfinite(largest))
+    if (!TYPED(bsv_rank_load)(factors, item, &properties->power))
         return;
-    properties->power = unit_power(largest);
-    shift_all(count, factors->matrix, properties->power);
-    if (factors->terms) {
-        load_tall(space, item->term_sizes, factors->terms);
-        shift_all(count, factors->terms, properties->power);
-    }
     properties->norm = frobenius_norm(count, factors->matrix);
     properties->rank = TYPED(bsv_rank_factor)(factors);
     properties->status = properties->rank >= 0 ? BSV_OK : BSV_NO_CONVERGENCE;
@@ -160,7 +130,7 @@ static bool solve_rhs(const workspace *space, const bsv_batch *item, int64_t rhs
     const int unit = unit_power(largest_of(space->b, m)), power = space->properties->power - unit;
     shift_all(m, space->b, unit);
     memcpy(x, space->b, (size_t)m * sizeof *x);
-    TYPED(bsv_rank_solve)(&space->factors, space->properties->rank);
+    TYPED(bsv_rank_solve)(&space->factors, space->properties->rank, m < n);
     if (m > n && space->properties->rank == n)
         refine(space, x);
     for (int64_t j = 0; j < n; j++) {

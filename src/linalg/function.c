@@ -1,0 +1,14 @@
+#include "linalg/function.h"
+
+bsv_code bsv_define_function(bsv_problem *problem, const bsv_shape *stored, const char *name,
+                             bsv_shape *batch, bsv_error *error) {
+    const bsv_assumption assume = problem->options.assume;
+    if (assume != BSV_ASSUME_GENERAL && assume != BSV_ASSUME_HERMITIAN)
+        return BSV_FAIL(error, BSV_INVALID, "--assume of %s expects one of: general, hermitian",
+                        problem->operation->name);
+    BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
+    const int64_t n = problem->operands[0].rows;
+    bsv_define_matrix_result(problem, name, n, n)->has_rows = true;
+    bsv_define_work(problem, 50);
+    return BSV_SUCCESS;
+}

@@ -1,0 +1,201 @@
+#include "linalg/wide/exponential.h"
+
+#include <string.h>
+
+enum { BLOCK = 4, MOST_BLOCKS = 4 };
+
+/* The largest ‖B‖₁ for a polynomial of degree 4, 8, 12 and 16. */
+static const double reach[MOST_BLOCKS] = {3.3e-4, 0.049, 0.299, 0.78};
+
+/* With a larger norm, A is balanced first, so that its small entries do not underflow. */
+#define LARGEST_UNBALANCED_NORM 0x1p30
+
+typedef struct {
+    int64_t n;
+    scalar *powers[BLOCK]; /* B to B⁴. The squarings use all but the first as scratch. */
+    scalar *y, *next, *error;
+    double *ones;   /* the diagonal of D */
+    double *scales; /* of the balancing */
+    int squarings;
+    bool is_triangular;
+} workspace;
+
+static workspace lay_out(int64_t n, bsv_arena *arena) {
+    workspace space = {.n = n};
+    for (int k = 0; k < BLOCK; k++)
+        space.powers[k] = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
+    space.y = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
+    space.next = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
+    space.error = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
+    space.ones = bsv_arena_take(arena, n, sizeof(double));
+    space.scales = bsv_arena_take(arena, n, sizeof(double));
+    return space;
+}
+
+int64_t TYPED(bsv_exponential_bytes)(int64_t n) {
+    bsv_arena arena = {0};
+    lay_out(n, &arena);
+    return arena.used;
+}
+
+/* sum ← sum + left·right, or with `keep` = 0 the product alone. */
+static void add_product(int64_t n, const scalar *left, const scalar *right, real keep,
+                        scalar *sum) {
+    multiply(CblasNoTrans, CblasNoTrans, n, n, n, left, right, -keep, sum);
+}
+
+static void take_next(workspace *space) {
+    scalar *old = space->y;
+    space->y = space->next;
+    space->next = old;
+}
+
+/* Sets Y = T(B) − I and D = I, by Horner's rule in B⁴. */
+static void evaluate_polynomial(workspace *space, int blocks) {
+    const int64_t n = space->n;
+    scalar *const *b = space->powers;
+    double terms[BLOCK * MOST_BLOCKS + 1] = {1};
+    for (int k = 1; k <= BLOCK * blocks; k++)
+        terms[k] = terms[k - 1] / k;
+    add_product(n, b[0], b[0], 0, b[1]);
+    add_product(n, b[1], b[0], 0, b[2]);
+    add_product(n, b[1], b[1], 0, b[3]);
+    for (int64_t block = blocks - 1; block >= 0; block--) {
+        const double *c = terms + BLOCK * block + 1;
+        for (int64_t at = 0; at < n * n; at++)
+            space->next[at] = c[3] * b[3][at] + c[2] * b[2][at] + c[1] * b[1][at] + c[0] * b[0][at];
+        if (block < blocks - 1)
+            add_product(n, b[3], space->y, 1, space->next);
+        take_next(space);
+    }
+    for (int64_t i = 0; i < n; i++)
+        space->ones[i] = 1;
+}
+
+/* Moves into Y each 1 of D whose entry has decayed. The diagonal of a triangular matrix is known
+ * after any number of `squarings`. Returns ‖Y + D‖₁, with the larger part of each entry. */
+static double settle_diagonal(const workspace *space, int squarings) {
+    const int64_t n = space->n;
+    double norm = 0;
+    for (int64_t j = 0; j < n; j++) {
+        scalar *diagonal = &space->y[j + j * n];
+        if (space->ones[j] != 0 && largest_part(*diagonal + 1) < 0.5) {
+            *diagonal += 1;
+            space->ones[j] = 0;
+        }
+        if (space->is_triangular) {
+            const scalar exponent = shifted(space->powers[0][j + j * n], squarings);
+            *diagonal = space->ones[j] != 0 ? exp_minus_1(exponent) : (scalar)cexp(exponent);
+        }
+        double sum = largest_part(*diagonal + space->ones[j]) - largest_part(*diagonal);
+        for (int64_t i = 0; i < n; i++)
+            sum += largest_part(space->y[i + j * n]);
+        norm = worse(norm, sum);
+    }
+    return norm;
+}
+
+/* Sets `sum` = D M + M D. */
+static void set_to_shifts(const workspace *space, const scalar *m, scalar *sum) {
+    const int64_t n = space->n;
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = 0; i < n; i++)
+            sum[i + j * n] = (space->ones[i] + space->ones[j]) * m[i + j * n];
+}
+
+/* Adds to E a random error of up to eps times each of `sizes`. */
+static void add_rounding(const workspace *space, const scalar *sizes, int step) {
+    const int64_t n = space->n;
+    for (int64_t at = 0; at < n * n; at++) {
+        const uint64_t place = 2 * (uint64_t)at;
+        const scalar direction = scalar_from(bsv_random_uniform((uint64_t)step, place),
+                                             bsv_random_uniform((uint64_t)step, place + 1));
+        space->error[at] += DBL_EPSILON * largest_part(sizes[at]) * direction;
+    }
+    for (int64_t i = 0; space->is_triangular && i < n; i++)
+        space->error[i + i * n] = 0;
+}
+
+/* Takes E through the squaring that has made `next` from Y. */
+static void carry_error(const workspace *space, int step) {
+    const int64_t n = space->n;
+    scalar *carried = space->powers[1], *sizes = space->powers[2], *products = space->powers[3];
+    set_to_shifts(space, space->error, carried);
+    add_product(n, space->y, space->error, 1, carried);
+    add_product(n, space->error, space->y, 1, carried);
+    memcpy(space->error, carried, (size_t)(n * n) * sizeof(scalar));
+    for (int64_t at = 0; at < n * n; at++)
+        sizes[at] = largest_part(space->y[at]);
+    set_to_shifts(space, sizes, products);
+    add_product(n, sizes, sizes, 1, products);
+    add_rounding(space, products, step);
+}
+
+/* Computes Y and D. Returns a bound on their relative error or, if it `estimates`, an estimate.
+ * That is the largest of any step, as a result that has lost its digits may later decay to 0. */
+static double scale_and_square(workspace *space, int blocks, bool estimates) {
+    const int64_t n = space->n;
+    evaluate_polynomial(space, blocks);
+    if (estimates) {
+        memset(space->error, 0, (size_t)(n * n) * sizeof(scalar));
+        add_rounding(space, space->y, 0);
+    }
+    double norm = settle_diagonal(space, 0), error = DBL_EPSILON;
+    for (int step = 1; step <= space->squarings && isfinite(norm); step++) {
+        set_to_shifts(space, space->y, space->next);
+        add_product(n, space->y, space->y, 1, space->next);
+        if (estimates)
+            carry_error(space, step);
+        take_next(space);
+        const double before = norm;
+        norm = settle_diagonal(space, step);
+        if (norm > DBL_MIN / DBL_EPSILON)
+            error = estimates ? worse(error, one_norm(n, space->error, 0) / norm)
+                              : 3 * error * (before / norm * before);
+        else if (!estimates && before > 0x1p-400) /* which is cancellation, and not decay */
+            error = INFINITY;
+    }
+    return error;
+}
+
+static bool is_triangular(int64_t n, const scalar *a) {
+    bool has_lower = false, has_upper = false;
+    for (int64_t j = 0; j < n && !(has_lower && has_upper); j++)
+        for (int64_t i = j + 1; i < n; i++) {
+            has_lower |= a[i + j * n] != 0;
+            has_upper |= a[j + i * n] != 0;
+        }
+    return !(has_lower && has_upper);
+}
+
+double TYPED(bsv_exponential)(const bsv_function_item *item) {
+    const int64_t n = item->n;
+    bsv_arena scratch = item->scratch;
+    workspace space = lay_out(n, &scratch);
+    scalar *b = memcpy(space.powers[0], item->a, (size_t)(n * n) * sizeof(scalar)), *x = item->x;
+    double norm = one_norm(n, b, 0);
+    lapack_int first = 0, last = 0;
+    const bool is_balanced =
+        norm > LARGEST_UNBALANCED_NORM &&
+        LAPACK(gebal)(LAPACK_COL_MAJOR, 'S', (int)n, b, (int)n, &first, &last, space.scales) == 0;
+    if (is_balanced)
+        norm = one_norm(n, b, 0);
+    int blocks = 1;
+    while (blocks < MOST_BLOCKS && norm > reach[blocks - 1])
+        blocks++;
+    if (norm > reach[blocks - 1]) /* the norm itself may have overflowed */
+        space.squarings = norm < DBL_MAX / 2 ? ilogb(norm / reach[blocks - 1]) + 1
+                                             : DBL_MAX_EXP + ilogb((double)n) + 2;
+    shift_all(n * n, b, -space.squarings);
+    space.is_triangular = is_triangular(n, b);
+    double error = item->estimates ? INFINITY : scale_and_square(&space, blocks, false);
+    error = item->checks && !(error <= BSV_MOST_FUNCTION_ERROR)
+                ? scale_and_square(&space, blocks, true)
+                : 0;
+    memcpy(x, space.y, (size_t)(n * n) * sizeof(scalar));
+    for (int64_t i = 0; i < n; i++)
+        x[i + i * n] += space.ones[i];
+    for (int64_t at = 0; is_balanced && at < n * n; at++)
+        x[at] = shifted(x[at], ilogb(space.scales[at % n]) - ilogb(space.scales[at / n]));
+    return error;
+}

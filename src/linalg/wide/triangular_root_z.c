@@ -1,0 +1,40 @@
+#include "linalg/wide/triangular_root.h"
+
+#include "linalg/cpu/dense.h"
+
+/* x ← x − factor·column. Plain products let the compiler use vector registers. */
+static void subtract_multiple(int64_t count, scalar factor, const scalar *restrict column,
+                              scalar *restrict x) {
+    const double re = creal(factor), im = cimag(factor);
+    for (int64_t i = 0; i < count; i++)
+        x[i] -= scalar_from(re * creal(column[i]) - im * cimag(column[i]),
+                            re * cimag(column[i]) + im * creal(column[i]));
+}
+
+/* Near two eigenvalues 0 the derivative is infinite, and an error e has the effect √e. */
+static void carry_error(int64_t n, const scalar *u, scalar *error) {
+    for (int64_t j = 0; j < n; j++) {
+        scalar *column = error + j * n;
+        for (int64_t k = 0; k < j; k++)
+            subtract_multiple(n, u[k + j * n], error + k * n, column);
+        for (int64_t i = n - 1; i >= 0; i--) {
+            const scalar sum = u[i + i * n] + u[j + j * n];
+            const double size = magnitude(column[i]);
+            const bool are_small = abs2(u[i + i * n]) + abs2(u[j + j * n]) <= size;
+            column[i] = are_small || size == 0 ? sqrt(size) : column[i] / sum;
+            subtract_multiple(i, column[i], u + i * n, column);
+        }
+    }
+}
+
+void bsv_triangular_root(int64_t n, scalar *t, scalar *error) {
+    for (int64_t j = 0; j < n; j++) {
+        scalar *column = t + j * n;
+        column[j] = csqrt(column[j]);
+        for (int64_t i = j - 1; i >= 0; i--)
+            if (column[i] != 0)
+                subtract_multiple(i, column[i] /= t[i + i * n] + column[j], t + i * n, column);
+    }
+    if (error)
+        carry_error(n, t, error);
+}

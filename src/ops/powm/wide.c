@@ -1,0 +1,16 @@
+/* The method of powm, which raises each eigenvalue to the power (linalg/wide/spectral.h). */
+#include "base/scalar.h"
+#include "core/option_parser.h"
+#include "linalg/wide/spectral.h"
+
+static bsv_image to_power(const bsv_problem *problem, bsv_eigenvalue eigenvalue) {
+    const double power = problem->options.power;
+    return bsv_power_of(eigenvalue, power == BSV_ZERO_THRESHOLD ? 0 : power);
+}
+
+static bsv_function_outcome evaluate(const bsv_function_item *item) {
+    return TYPED(bsv_spectral_function)(item, to_power);
+}
+
+static const bsv_matrix_function power = {evaluate, TYPED(bsv_spectral_bytes)};
+BSV_IMPLEMENT_FUNCTION(power, bsv_powm_wide, bsv_powm_verifier)

@@ -1,0 +1,153 @@
+/* The method and the verifier of qr. Householder's reflections give A = Q R with a small error in
+ * each column (Higham, Accuracy and Stability of Numerical Algorithms, 2nd edition, 2002, section
+ * 19.3). So each column is scaled by a power of two of its own, and the residual is the larger of
+ *
+ *     maxⱼ ‖Q rⱼ − aⱼ‖ / ‖aⱼ‖    and    ‖QᴴQ − I‖ / √k. */
+#include <string.h>
+
+#include "linalg/wide/stored.h"
+
+enum { Q, R };
+
+/* Columns of workspace that let LAPACK use its blocked reductions. */
+enum { PANEL = 64 };
+
+#if BSV_COMPLEX
+#define LAPACK_UNGQR LAPACKE_zungqr_work
+#else
+#define LAPACK_UNGQR LAPACKE_dorgqr_work
+#endif
+
+typedef struct {
+    const bsv_problem *problem;
+    int64_t m, n, k;
+    scalar *a, *q, *r, *gram, *reflector_factors, *work; /* `q` has room for A */
+    double *scales;                                      /* of the columns */
+} workspace;
+
+static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
+    const int64_t m = problem->operands[0].rows, n = problem->operands[0].columns,
+                  k = bsv_min(m, n);
+    workspace space = {problem, m, n, .k = k};
+    space.a = bsv_arena_take(arena, bsv_mul(m, n), sizeof(scalar));
+    space.q = bsv_arena_take(arena, bsv_mul(m, n), sizeof(scalar));
+    space.r = bsv_arena_take(arena, bsv_mul(k, n), sizeof(scalar));
+    space.gram = bsv_arena_take(arena, bsv_mul(k, k), sizeof(scalar));
+    space.reflector_factors = bsv_arena_take(arena, k, sizeof(scalar));
+    space.work = bsv_arena_take(arena, PANEL * n, sizeof(scalar));
+    space.scales = bsv_arena_take(arena, n, sizeof(double));
+    return space;
+}
+
+static void scale_columns(const workspace *space, int64_t rows, bool undoes, scalar *matrix) {
+    for (int64_t j = 0; j < space->n; j++) {
+        const double scale = undoes ? 1 / space->scales[j] : space->scales[j];
+        for (int64_t i = 0; i < rows; i++)
+            matrix[i + j * rows] *= scale;
+    }
+}
+
+/* Loads and scales A, and returns whether it is finite. */
+static bool load(const workspace *space, const bsv_batch *item) {
+    TYPED(bsv_load_dense)(space->problem, space->m, space->n, item->operands[0], space->a);
+    for (int64_t j = 0; j < space->n; j++) {
+        const double largest = largest_of(space->a + j * space->m, space->m);
+        if (!isfinite(largest))
+            return false;
+        space->scales[j] = unit_scale(largest);
+    }
+    scale_columns(space, space->m, false, space->a);
+    return true;
+}
+
+static bool factor(const workspace *space) {
+    const int m = (int)space->m, n = (int)space->n, k = (int)space->k,
+              room = (int)bsv_min(PANEL * space->n, INT32_MAX);
+    scalar *q = memcpy(space->q, space->a, (size_t)(space->m * n) * sizeof(scalar));
+    if (LAPACK(geqrf)(LAPACK_COL_MAJOR, m, n, q, m, space->reflector_factors, space->work, room) !=
+        0)
+        return false;
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = 0; i < k; i++)
+            space->r[i + j * k] = i <= j ? q[i + j * m] : 0;
+    if (LAPACK_UNGQR(LAPACK_COL_MAJOR, m, k, k, q, m, space->reflector_factors, space->work,
+                     room) != 0)
+        return false;
+    for (int64_t i = 0; i < k; i++) {
+        if (!signbit(real_part(space->r[i + i * k])))
+            continue;
+        for (int64_t j = i; j < n; j++)
+            space->r[i + j * k] = 0 - space->r[i + j * k];
+        for (int64_t row = 0; row < m; row++)
+            q[row + i * m] = -q[row + i * m];
+    }
+    return true;
+}
+
+/* Takes R as it is stored, and overwrites it and A. Underflow in R is no error of the method. */
+static double residual_of(const workspace *space) {
+    const int64_t m = space->m, n = space->n, k = space->k;
+    const bool is_narrow =
+        is_single(space->problem) || space->problem->options.input_epsilon > DBL_EPSILON;
+    double *norms = (double *)space->work;
+    for (int64_t j = 0; j < n; j++)
+        norms[j] = fmax(frobenius_norm(m, space->a + j * m),
+                        space->scales[j] * (is_narrow ? FLT_MIN : DBL_MIN));
+    scale_columns(space, k, false, space->r);
+    multiply(CblasNoTrans, CblasNoTrans, m, n, k, space->q, space->r, 1, space->a);
+    multiply(CblasConjTrans, CblasNoTrans, k, k, m, space->q, space->q, 0, space->gram);
+    double residual = distance_from_identity(k, space->gram);
+    for (int64_t j = 0; j < n; j++)
+        residual = worse(residual, frobenius_norm(m, space->a + j * m) / norms[j]);
+    return residual;
+}
+
+static bsv_status solve(const workspace *space, const bsv_batch *item) {
+    if (!load(space, item))
+        return BSV_NONFINITE;
+    if (!factor(space))
+        return BSV_NO_CONVERGENCE;
+    scale_columns(space, space->k, true, space->r);
+    return TYPED(bsv_store_dense)(space->problem, space->m, space->k, space->q, item->results[Q]) &&
+                   TYPED(bsv_store_dense)(space->problem, space->k, space->n, space->r,
+                                          item->results[R])
+               ? BSV_OK
+               : BSV_NONFINITE;
+}
+
+static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int variant,
+                         void *memory, bsv_error *error) {
+    (void)variant;
+    (void)error;
+    bsv_arena arena = bsv_arena_at(memory);
+    const workspace space = lay_out(problem, &arena);
+    const bsv_status status = solve(&space, item);
+    bsv_conclude(problem, item, status,
+                 status == BSV_OK && item->residual ? residual_of(&space) : 0);
+    return BSV_SUCCESS;
+}
+
+static bsv_code verify(const bsv_problem *problem, const bsv_batch *item, int variant, void *memory,
+                       bsv_error *error) {
+    (void)variant;
+    (void)error;
+    bsv_arena arena = bsv_arena_at(memory);
+    const workspace space = lay_out(problem, &arena);
+    TYPED(bsv_load_dense)(problem, space.m, space.k, item->results[Q], space.q);
+    TYPED(bsv_load_dense)(problem, space.k, space.n, item->results[R], space.r);
+    bool has_form = load(&space, item);
+    for (int64_t j = 0; j < space.k; j++) {
+        const scalar *diagonal = &space.r[j + j * space.k];
+        has_form &= real_part(*diagonal) >= 0 && imag_part(*diagonal) == 0 &&
+                    largest_of(diagonal + 1, space.k - j - 1) == 0;
+    }
+    conclude_verified(problem, item, has_form ? residual_of(&space) : INFINITY);
+    return BSV_SUCCESS;
+}
+
+BSV_MEASURE_WORKSPACE(workspace_bytes, lay_out)
+
+const bsv_cpu_implementation TYPED(bsv_qr_wide) = {.workspace_bytes = workspace_bytes,
+                                                   .solve = solve_in};
+const bsv_cpu_implementation TYPED(bsv_qr_verifier) = {
+    .workspace_bytes = workspace_bytes, .solve = verify, .is_verifier = true};
