@@ -17,7 +17,7 @@ bsv_code bsv_lone_array_open(const bsv_input_request *request, const char *name,
     bsv_lone_array *self = *array = calloc(1, sizeof *self);
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
-    const bsv_operation reader = {.operands = {{name}}};
+    const bsv_operation reader = {.operands = {{.name = name}}};
     const bsv_source *source = &self->source;
     bsv_input_request own = *request;
     own.takes_only_array = true;

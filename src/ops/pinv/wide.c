@@ -1,5 +1,5 @@
 /* The method and the verifier of pinv. Let W be A, or Aᴴ if A is wide, and P = (Wᴴ)⁺, which is tall
- * as W is. A well-conditioned W = U S Vᴴ gives P = U S⁻¹ Vᴴ. For any other, linalg/wide/rank.h
+ * as W is. A well-conditioned W = Q R gives P = Q R⁻ᴴ. For any other, linalg/wide/rank.h
  * finds the rank and each column of P as it does for lstsq.
  *
  * The residual measures Penrose's four conditions (Proc. Cambridge Philos. Soc. 51, 1955), which
@@ -9,42 +9,45 @@
 #include <string.h>
 
 #include "linalg/wide/rank.h"
+#include "linalg/wide/thin_qr.h"
 
-/* With singular values above this share of the largest, no scaling would change the result much. */
-#define HARMLESS_VALUE 0x1p-12
+/* With a condition number below this, no scaling would change the result much. The number is that
+ * of Frobenius norms, which is an upper bound. */
+#define HARMLESS_CONDITION 0x1p16
 
 typedef struct {
     const bsv_problem *problem;
     int64_t rows, columns; /* of W */
     bsv_rank_factors factors;
-    scalar *p, *misfit, *g;
+    bsv_thin_qr qr;
+    scalar *p, *misfit, *g; /* the arrays of `qr` under other names */
 } workspace;
 
 static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
     workspace space = {problem, .factors = TYPED(bsv_rank_lay_out)(problem, arena)};
     space.rows = space.factors.rows;
     space.columns = space.factors.columns;
-    space.p = bsv_arena_take(arena, bsv_mul(space.rows, space.columns), sizeof(scalar));
-    space.misfit = bsv_arena_take(arena, bsv_mul(space.rows, space.columns), sizeof(scalar));
-    space.g = bsv_arena_take(arena, bsv_mul(space.columns, space.columns), sizeof(scalar));
+    space.qr = TYPED(bsv_thin_qr_lay_out)(space.rows, space.columns, arena);
+    space.p = space.qr.q;
+    space.misfit = space.qr.matrix;
+    space.g = space.qr.r;
     return space;
 }
 
 /* Sets P if W is well-conditioned, and returns whether it is. */
 static bool invert_plainly(const workspace *space) {
-    const bsv_svd_workspace *svd = &space->factors.svd;
-    const int64_t rows = space->rows, columns = space->columns;
-    const double *values = svd->values;
-    scalar *u = svd->u;
-    memcpy(svd->matrix, space->factors.matrix, (size_t)(rows * columns) * sizeof(scalar));
-    if (space->factors.terms || !TYPED(bsv_svd_steps).decompose(svd) ||
-        !(values[columns - 1] > fmax(HARMLESS_VALUE, space->problem->options.rcond) * values[0]))
+    const bsv_thin_qr *qr = &space->qr;
+    const int rows = (int)space->rows, columns = (int)space->columns;
+    const int64_t count = space->rows * columns;
+    memcpy(qr->matrix, space->factors.matrix, (size_t)count * sizeof(scalar));
+    if (space->factors.terms || !TYPED(bsv_thin_qr_factor)(qr))
         return false;
-    for (int64_t j = 0; j < columns; j++)
-        for (int64_t i = 0; i < rows; i++)
-            u[i + j * rows] /= values[j];
-    multiply(CblasNoTrans, CblasNoTrans, rows, columns, columns, u, svd->vh, 0, space->p);
-    return true;
+    BLAS(trsm)
+    (CblasColMajor, CblasRight, CblasUpper, CblasConjTrans, CblasNonUnit, rows, columns,
+     BLAS_FACTOR(1), qr->r, columns, space->p, rows);
+    const double condition =
+        frobenius_norm(count, space->factors.matrix) * frobenius_norm(count, space->p);
+    return condition < fmin(HARMLESS_CONDITION, 1 / space->problem->options.rcond);
 }
 
 /* Sets P, and returns the rank or −1. */

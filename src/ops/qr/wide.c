@@ -6,23 +6,16 @@
 #include <string.h>
 
 #include "linalg/wide/stored.h"
+#include "linalg/wide/thin_qr.h"
 
 enum { Q, R };
-
-/* Columns of workspace that let LAPACK use its blocked reductions. */
-enum { PANEL = 64 };
-
-#if BSV_COMPLEX
-#define LAPACK_UNGQR LAPACKE_zungqr_work
-#else
-#define LAPACK_UNGQR LAPACKE_dorgqr_work
-#endif
 
 typedef struct {
     const bsv_problem *problem;
     int64_t m, n, k;
-    scalar *a, *q, *r, *gram, *reflector_factors, *work; /* `q` has room for A */
-    double *scales;                                      /* of the columns */
+    bsv_thin_qr qr;
+    scalar *a, *gram;
+    double *scales, *norms; /* of the columns */
 } workspace;
 
 static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
@@ -30,11 +23,9 @@ static workspace lay_out(const bsv_problem *problem, bsv_arena *arena) {
                   k = bsv_min(m, n);
     workspace space = {problem, m, n, .k = k};
     space.a = bsv_arena_take(arena, bsv_mul(m, n), sizeof(scalar));
-    space.q = bsv_arena_take(arena, bsv_mul(m, n), sizeof(scalar));
-    space.r = bsv_arena_take(arena, bsv_mul(k, n), sizeof(scalar));
+    space.qr = TYPED(bsv_thin_qr_lay_out)(m, n, arena);
     space.gram = bsv_arena_take(arena, bsv_mul(k, k), sizeof(scalar));
-    space.reflector_factors = bsv_arena_take(arena, k, sizeof(scalar));
-    space.work = bsv_arena_take(arena, PANEL * n, sizeof(scalar));
+    space.norms = bsv_arena_take(arena, n, sizeof(double));
     space.scales = bsv_arena_take(arena, n, sizeof(double));
     return space;
 }
@@ -60,42 +51,18 @@ static bool load(const workspace *space, const bsv_batch *item) {
     return true;
 }
 
-static bool factor(const workspace *space) {
-    const int m = (int)space->m, n = (int)space->n, k = (int)space->k,
-              room = (int)bsv_min(PANEL * space->n, INT32_MAX);
-    scalar *q = memcpy(space->q, space->a, (size_t)(space->m * n) * sizeof(scalar));
-    if (LAPACK(geqrf)(LAPACK_COL_MAJOR, m, n, q, m, space->reflector_factors, space->work, room) !=
-        0)
-        return false;
-    for (int64_t j = 0; j < n; j++)
-        for (int64_t i = 0; i < k; i++)
-            space->r[i + j * k] = i <= j ? q[i + j * m] : 0;
-    if (LAPACK_UNGQR(LAPACK_COL_MAJOR, m, k, k, q, m, space->reflector_factors, space->work,
-                     room) != 0)
-        return false;
-    for (int64_t i = 0; i < k; i++) {
-        if (!signbit(real_part(space->r[i + i * k])))
-            continue;
-        for (int64_t j = i; j < n; j++)
-            space->r[i + j * k] = 0 - space->r[i + j * k];
-        for (int64_t row = 0; row < m; row++)
-            q[row + i * m] = -q[row + i * m];
-    }
-    return true;
-}
-
 /* Takes R as it is stored, and overwrites it and A. Underflow in R is no error of the method. */
 static double residual_of(const workspace *space) {
     const int64_t m = space->m, n = space->n, k = space->k;
     const bool is_narrow =
         is_single(space->problem) || space->problem->options.input_epsilon > DBL_EPSILON;
-    double *norms = (double *)space->work;
+    double *norms = space->norms;
     for (int64_t j = 0; j < n; j++)
         norms[j] = fmax(frobenius_norm(m, space->a + j * m),
                         space->scales[j] * (is_narrow ? FLT_MIN : DBL_MIN));
-    scale_columns(space, k, false, space->r);
-    multiply(CblasNoTrans, CblasNoTrans, m, n, k, space->q, space->r, 1, space->a);
-    multiply(CblasConjTrans, CblasNoTrans, k, k, m, space->q, space->q, 0, space->gram);
+    scale_columns(space, k, false, space->qr.r);
+    multiply(CblasNoTrans, CblasNoTrans, m, n, k, space->qr.q, space->qr.r, 1, space->a);
+    multiply(CblasConjTrans, CblasNoTrans, k, k, m, space->qr.q, space->qr.q, 0, space->gram);
     double residual = distance_from_identity(k, space->gram);
     for (int64_t j = 0; j < n; j++)
         residual = worse(residual, frobenius_norm(m, space->a + j * m) / norms[j]);
@@ -105,11 +72,13 @@ static double residual_of(const workspace *space) {
 static bsv_status solve(const workspace *space, const bsv_batch *item) {
     if (!load(space, item))
         return BSV_NONFINITE;
-    if (!factor(space))
+    memcpy(space->qr.matrix, space->a, (size_t)(space->m * space->n) * sizeof(scalar));
+    if (!TYPED(bsv_thin_qr_factor)(&space->qr))
         return BSV_NO_CONVERGENCE;
-    scale_columns(space, space->k, true, space->r);
-    return TYPED(bsv_store_dense)(space->problem, space->m, space->k, space->q, item->results[Q]) &&
-                   TYPED(bsv_store_dense)(space->problem, space->k, space->n, space->r,
+    scale_columns(space, space->k, true, space->qr.r);
+    return TYPED(bsv_store_dense)(space->problem, space->m, space->k, space->qr.q,
+                                  item->results[Q]) &&
+                   TYPED(bsv_store_dense)(space->problem, space->k, space->n, space->qr.r,
                                           item->results[R])
                ? BSV_OK
                : BSV_NONFINITE;
@@ -133,11 +102,11 @@ static bsv_code verify(const bsv_problem *problem, const bsv_batch *item, int va
     (void)error;
     bsv_arena arena = bsv_arena_at(memory);
     const workspace space = lay_out(problem, &arena);
-    TYPED(bsv_load_dense)(problem, space.m, space.k, item->results[Q], space.q);
-    TYPED(bsv_load_dense)(problem, space.k, space.n, item->results[R], space.r);
+    TYPED(bsv_load_dense)(problem, space.m, space.k, item->results[Q], space.qr.q);
+    TYPED(bsv_load_dense)(problem, space.k, space.n, item->results[R], space.qr.r);
     bool has_form = load(&space, item);
     for (int64_t j = 0; j < space.k; j++) {
-        const scalar *diagonal = &space.r[j + j * space.k];
+        const scalar *diagonal = &space.qr.r[j + j * space.k];
         has_form &= real_part(*diagonal) >= 0 && imag_part(*diagonal) == 0 &&
                     largest_of(diagonal + 1, space.k - j - 1) == 0;
     }
