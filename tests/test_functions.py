@@ -6,6 +6,7 @@ import mpmath
 import numpy as np
 import pytest
 import scipy.linalg
+import xarray
 from hypothesis import given, strategies
 from matrices import TYPES, adjoint, definite, eps, hermitian, is_complex, normal
 from program import ILL_CONDITIONED, NONFINITE, NOT_HERMITIAN, needs_library, refusal, run, write
@@ -149,6 +150,10 @@ def test_rounding_does_not_choose_the_side_of_the_branch_cut():
     [
         ("sqrtm", [[0, 1], [0, 0]], {}, [UNDEFINED]),
         ("sqrtm", rotated(np.eye(3, k=1)), {}, [UNDEFINED, ILL_CONDITIONED]),
+        ("sqrtm", [[0, 1, -1], [1, 1, -1], [1, 1, -1]], {}, [UNDEFINED, ILL_CONDITIONED]),
+        ("sqrtm", [[-4, -3], [3, 2]], {}, [UNDEFINED]),
+        ("logm", [[2, 3], [-3, -4]], {}, [UNDEFINED]),
+        ("powm", rotated(np.diag([1.0, 0])), {"power": 0.01}, [ILL_CONDITIONED]),
         ("logm", [[1, 1], [0, 0]], {}, [UNDEFINED]),
         ("logm", rotated(np.diag([1.0, 2, 0])), {}, [UNDEFINED, ILL_CONDITIONED]),
         ("logm", [[2, 1], [0, 2]], {"assume": "hermitian"}, [NOT_HERMITIAN]),
@@ -215,3 +220,51 @@ def test_verify_finds_a_wrong_result(folder, job):
 def test_refusals(folder, job, words):
     operation, *flags = job.split()
     assert words in refusal(operation, write("in.h5", A=np.eye(2)), "out.h5", *flags)
+
+
+@every_type
+@pytest.mark.parametrize("n", [3, 4])
+def test_a_defective_zero_has_no_root_however_it_is_rounded(dtype, n):
+    a = np.random.default_rng(0).integers(-1, 2, (6000, n, n))
+    ranks = np.linalg.matrix_rank([a, a @ a])
+    roots, logarithms = (by_python(name, a.astype(dtype), None, {}) for name in ("sqrtm", "logm"))
+    assert roots["status"][ranks[1] < ranks[0]].all()
+    assert logarithms["status"][ranks[0] < n].all()
+    is_ok = roots["status"] == 0
+    assert np.allclose(roots["root"][is_ok] @ roots["root"][is_ok], a[is_ok], 0, 1e-4)
+    assert abs(logarithms["logarithm"][logarithms["status"] == 0]).max() < 100
+    if is_complex(dtype):
+        assert is_ok[ranks[1] == ranks[0]].all()
+        assert not logarithms["status"][ranks[0] == n].any()
+
+
+def test_the_side_of_the_branch_cut_for_defective_and_for_exact_values():
+    expected = 1j * np.array([[-0.5, -1.5], [1.5, 2.5]])
+    assert_near(of("sqrtm", [[2, 3], [-3, -4]], "complex128"), expected)
+    assert_near(of("sqrtm", [[-4 - 1e-30j, 0], [1, 1]], "complex128")[0, 0], -2j)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("n", [4, 24])
+def test_the_root_of_a_product_of_singular_covariances(dtype, n):
+    x = np.random.default_rng(n).standard_normal((2, 100, n, n // 2 + 1))
+    a = np.matmul(*(x @ adjoint(x))).astype(dtype)
+    found = by_python("sqrtm", a, None, {})
+    is_ok = found["status"] == 0
+    assert is_ok.mean() >= (1 if dtype == "float64" else 0.75)
+    assert_near(found["root"][is_ok] @ found["root"][is_ok], a[is_ok], dtype, 1e4)
+
+
+def test_small_values_and_entries_count_as_they_are_stored():
+    a = np.float32([[1, 1], [1, 1 + 2**-22]])
+    assert np.allclose(of("powm", a, "float32", power=0.1)[0], [0.6374, 0.4344], 1e-3)
+    found = of("expm", [[-800, 1e300], [0, -800]])[0, 1]
+    assert np.isclose(found, np.exp(300 * np.log(10) - 800), 1e-10, 0)
+
+
+def test_a_function_has_the_dimensions_of_its_matrix(folder):
+    rates = xarray.DataArray([[-1.0, 1], [3, -3]], dims=["start", "end"])
+    xarray.Dataset({"A": rates}).to_netcdf("in.nc")
+    assert run("expm", "in.nc", "out.nc").returncode == 0
+    for found in (batchsolve.expm(rates), xarray.load_dataset("out.nc")):
+        assert np.allclose(found.exponential.sum("end"), 1)

@@ -59,6 +59,7 @@ def test_the_cut_off():
     assert_near(batchsolve.pinv(np.float32([[3, 1], [3, 1]]))[0], expected, "float32", 4)
     a = np.diag([1, 1e-2, 1e-9])
     assert np.allclose(batchsolve.pinv(a)[0].diagonal(), [1, 1e2, 1e9])
+    assert batchsolve.pinv(np.diag([1, 0.09, 0.09, 0.09]), rcond=0.1).status == 0
     assert batchsolve.pinv(a[:2, :2], rcond=0.1).rank == 1
     assert np.allclose(batchsolve.pinv(a, rcond=1e-6)[0].diagonal(), [1, 1e2, 0])
 

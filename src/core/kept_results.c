@@ -108,6 +108,7 @@ static bsv_code keep_result(bsv_problem *problem, int source, bsv_error *error) 
     kept->is_extra = solved->is_extra;
     kept->role = solved->role;
     kept->has_rows = solved->has_rows;
+    kept->is_like_a = solved->is_like_a;
     kept->may_be_infinite = solved->may_be_infinite;
     if (!drops_vectors(problem))
         kept->place = solved->place;

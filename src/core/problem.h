@@ -99,6 +99,7 @@ typedef struct {
     /* What a descriptor tells the stages. */
     bsv_result_role role;
     bool has_rows;        /* --rows selects from it */
+    bool is_like_a;       /* its rows and columns are those of A, and not those of A⁻¹ */
     bool may_be_infinite; /* in an item that is ok */
 
     bsv_derivation derivation;

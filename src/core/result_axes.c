@@ -5,7 +5,8 @@
 const char *const bsv_axis_names[] = {"row",        "column",     "side", "mode", "rows",
                                       "projection", "coordinate", "bin",  "edges"};
 
-/* A result whose rows can be chosen maps the rows of A or the columns of b to A's columns. */
+/* Unless it is like A, a result whose rows can be chosen maps the rows of A or the columns of b to
+ * A's columns. */
 static bsv_result_axes axes_by_method(const bsv_problem *problem, const bsv_result *result) {
     const int rank = result->shape.rank;
     switch (result->role) {
@@ -18,7 +19,7 @@ static bsv_result_axes axes_by_method(const bsv_problem *problem, const bsv_resu
     default:
         break;
     }
-    if (!result->has_rows)
+    if (!result->has_rows || result->is_like_a)
         return (bsv_result_axes){rank, {BSV_ALONG_ROWS, BSV_ALONG_COLUMNS}};
     const bool has_sides = bsv_is_rhs(problem->operation, 1);
     return (bsv_result_axes){rank,

@@ -8,7 +8,8 @@ bsv_code bsv_define_function(bsv_problem *problem, const bsv_shape *stored, cons
                         problem->operation->name);
     BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     const int64_t n = problem->operands[0].rows;
-    bsv_define_matrix_result(problem, name, n, n)->has_rows = true;
+    bsv_result *result = bsv_define_matrix_result(problem, name, n, n);
+    result->has_rows = result->is_like_a = true;
     bsv_define_work(problem, 50);
     return BSV_SUCCESS;
 }

@@ -104,7 +104,7 @@ static double default_cutoff(const bsv_problem *problem) {
            (bsv_type_is_double(problem->type) ? size : fmin(size, MOST_SINGLE_EPSILONS));
 }
 
-void bsv_define_rank(bsv_problem *problem) {
+void bsv_define_rank(bsv_problem *problem, double dropped_norm) {
     problem->rank_result = problem->result_count;
     bsv_define_scalar_result(problem, "rank", BSV_INT32)->is_extra = true;
     bsv_define_work(problem, 20);
@@ -112,7 +112,7 @@ void bsv_define_rank(bsv_problem *problem) {
     const double rounding = bsv_type_epsilon(problem->type) * bsv_rounding_size(problem);
     /* Dropping singular values changes A by their size, so the tolerance includes --rcond. */
     if (options->tolerance == 0)
-        options->tolerance = 30 * rounding + options->rcond;
+        options->tolerance = 30 * rounding + dropped_norm * options->rcond;
     if (options->rcond == 0)
         options->rcond = default_cutoff(problem);
     options->scales_for_rank = options->rcond == default_cutoff(problem);

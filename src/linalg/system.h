@@ -18,8 +18,9 @@ bsv_code bsv_define_system(bsv_problem *problem, const bsv_shape *stored, bsv_sh
 bsv_code bsv_define_square_system(bsv_problem *problem, bsv_error *error);
 
 /* Completes a problem that finds the rank of A, once its main results are defined. It adds the
- * result rank, and sets the flops, the cut-off and the default tolerance. */
-void bsv_define_rank(bsv_problem *problem);
+ * result rank, and sets the flops, the cut-off and the default tolerance. The residual may see
+ * `dropped_norm` times the cut-off. */
+void bsv_define_rank(bsv_problem *problem, double dropped_norm);
 
 /* The `why_not` of a method that factors each item's own matrix, and so cannot take a shared A. */
 const char *bsv_why_not_shared(const bsv_problem *problem);

@@ -168,7 +168,8 @@ static bool is_triangular(int64_t n, const scalar *a) {
     return !(has_lower && has_upper);
 }
 
-double TYPED(bsv_exponential)(const bsv_function_item *item) {
+/* Sets `*lost` to the size of an entry of X that the balancing may have let underflow. */
+static double exponential(const bsv_function_item *item, bool may_balance, double *lost) {
     const int64_t n = item->n;
     bsv_arena scratch = item->scratch;
     workspace space = lay_out(n, &scratch);
@@ -176,7 +177,7 @@ double TYPED(bsv_exponential)(const bsv_function_item *item) {
     double norm = one_norm(n, b, 0);
     lapack_int first = 0, last = 0;
     const bool is_balanced =
-        norm > LARGEST_UNBALANCED_NORM &&
+        may_balance && norm > LARGEST_UNBALANCED_NORM &&
         LAPACK(gebal)(LAPACK_COL_MAJOR, 'S', (int)n, b, (int)n, &first, &last, space.scales) == 0;
     if (is_balanced)
         norm = one_norm(n, b, 0);
@@ -195,7 +196,18 @@ double TYPED(bsv_exponential)(const bsv_function_item *item) {
     memcpy(x, space.y, (size_t)(n * n) * sizeof(scalar));
     for (int64_t i = 0; i < n; i++)
         x[i + i * n] += space.ones[i];
-    for (int64_t at = 0; is_balanced && at < n * n; at++)
-        x[at] = shifted(x[at], ilogb(space.scales[at % n]) - ilogb(space.scales[at / n]));
+    for (int64_t at = 0; is_balanced && at < n * n; at++) {
+        const int power = ilogb(space.scales[at % n]) - ilogb(space.scales[at / n]);
+        x[at] = shifted(x[at], power);
+        *lost = fmax(*lost, power > 0 ? ldexp(DBL_TRUE_MIN, power) : 0);
+    }
     return error;
+}
+
+double TYPED(bsv_exponential)(const bsv_function_item *item) {
+    double lost = 0;
+    const double error = exponential(item, true, &lost);
+    return lost > 0 && lost > DBL_EPSILON * largest_of(item->x, item->n * item->n)
+               ? exponential(item, false, &lost)
+               : error;
 }

@@ -44,6 +44,8 @@ static bsv_function_outcome evaluate(const bsv_matrix_function *function, bsv_fu
     bsv_function_outcome outcome = function->evaluate(own);
     if (outcome.status == BSV_OK && !isfinite(largest_of(own->x, own->n * own->n)))
         outcome.status = BSV_NONFINITE;
+    if (outcome.status == BSV_OK && !(outcome.error <= BSV_MOST_FUNCTION_ERROR))
+        outcome.status = BSV_ILL_CONDITIONED;
     return outcome;
 }
 
@@ -77,8 +79,6 @@ void TYPED(bsv_run_function)(const bsv_matrix_function *function, const bsv_prob
                               : INFINITY);
         return;
     }
-    if (outcome.status == BSV_OK && !(outcome.error <= BSV_MOST_FUNCTION_ERROR))
-        outcome.status = BSV_ILL_CONDITIONED;
     if (outcome.status == BSV_OK &&
         !TYPED(bsv_store_dense)(problem, own.n, own.n, own.x, item->results[0]))
         outcome.status = BSV_NONFINITE;

@@ -35,7 +35,7 @@ static inline bool bsv_may_be_zero(bsv_eigenvalue eigenvalue) {
     return eigenvalue.value <= noise && -eigenvalue.value <= BSV_NEGATIVE_NOISE * noise;
 }
 
-/* Returns λ^`power`, where a λ that may be zero counts as 0. A negative λ has only whole powers. */
+/* Returns λ^`power`. A negative λ has only whole powers, unless it may be zero. */
 bsv_image bsv_power_of(bsv_eigenvalue eigenvalue, double power);
 
 /* Sets the item's X for its Hermitian A, and returns the bytes of scratch that this takes. The copy

@@ -62,6 +62,7 @@ static inline int unit_power(double largest) {
 /* Records the `residual` that a verifier has found for `item`, and the status that follows. */
 static inline void conclude_verified(const bsv_problem *problem, const bsv_batch *item,
                                      double residual) {
+    assert(item->residual);
     *item->residual = (float)residual;
     *item->status = residual <= problem->options.tolerance ? BSV_OK : BSV_INACCURATE;
 }

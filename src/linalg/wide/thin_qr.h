@@ -1,7 +1,6 @@
 /* The thin A = Q R by Householder's reflections H = I − τ v vᴴ, without pivoting (Golub and Van
  * Loan, Matrix Computations, 4th ed., 2013, section 5.2). A small matrix takes plain loops, as
- * LAPACK's calls would cost more than their arithmetic. A larger one takes LAPACK's recursive
- * ?geqrt. */
+ * LAPACK's calls would cost more than their arithmetic. */
 #pragma once
 
 #include <stdbool.h>

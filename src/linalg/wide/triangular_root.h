@@ -7,8 +7,11 @@
 #pragma once
 
 #include <complex.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Replaces the n×n `t` by U, and `error` by F unless it is NULL. Any eigenvalues 0 must come last,
- * with only zeros in their block. */
-void bsv_triangular_root(int64_t n, double complex *t, double complex *error);
+ * with only zeros in their block. An eigenvalue that `is_on_cut` gets its root from above the
+ * negative axis. That array may be NULL. */
+void bsv_triangular_root(int64_t n, const bool *is_on_cut, double complex *t,
+                         double complex *error);

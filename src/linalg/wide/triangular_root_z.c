@@ -11,7 +11,15 @@ static void subtract_multiple(int64_t count, scalar factor, const scalar *restri
                             re * cimag(column[i]) + im * creal(column[i]));
 }
 
-/* Near two eigenvalues 0 the derivative is infinite, and an error e has the effect √e. */
+/* Whether the error of eigenvalue k is as large as it is. Its column holds F if it `is_done`, and
+ * else E. */
+static bool is_near_zero(int64_t n, const scalar *u, const scalar *error, int64_t k, bool is_done) {
+    const int64_t at = k + k * n;
+    return abs2(u[at]) <= (is_done ? abs2(error[at]) : magnitude(error[at]));
+}
+
+/* Near two eigenvalues 0 the derivative is infinite, and an error e has the effect √e. The entry
+ * between them is then uncertain as a whole. */
 static void carry_error(int64_t n, const scalar *u, scalar *error) {
     for (int64_t j = 0; j < n; j++) {
         scalar *column = error + j * n;
@@ -20,17 +28,19 @@ static void carry_error(int64_t n, const scalar *u, scalar *error) {
         for (int64_t i = n - 1; i >= 0; i--) {
             const scalar sum = u[i + i * n] + u[j + j * n];
             const double size = magnitude(column[i]);
-            const bool are_small = abs2(u[i + i * n]) + abs2(u[j + j * n]) <= size;
-            column[i] = are_small || size == 0 ? sqrt(size) : column[i] / sum;
+            const bool are_small =
+                is_near_zero(n, u, error, j, i < j) && is_near_zero(n, u, error, i, i < j);
+            if (size != 0)
+                column[i] = are_small ? sqrt(size) + magnitude(u[i + j * n]) : column[i] / sum;
             subtract_multiple(i, column[i], u + i * n, column);
         }
     }
 }
 
-void bsv_triangular_root(int64_t n, scalar *t, scalar *error) {
+void bsv_triangular_root(int64_t n, const bool *is_on_cut, scalar *t, scalar *error) {
     for (int64_t j = 0; j < n; j++) {
         scalar *column = t + j * n;
-        column[j] = csqrt(column[j]);
+        column[j] = is_on_cut && is_on_cut[j] ? I * csqrt(-column[j]) : csqrt(column[j]);
         for (int64_t i = j - 1; i >= 0; i--)
             if (column[i] != 0)
                 subtract_multiple(i, column[i] /= t[i + i * n] + column[j], t + i * n, column);

@@ -34,7 +34,9 @@ static bsv_function_item lay_out_turned(bsv_function_item item) {
  * orthogonal by their square. Each step X ← X (3 I − XᵀX) / 2 squares that again (Higham, Functions
  * of Matrices, 2008, section 8.3). */
 static void make_orthogonal(int64_t n, double error, scalar *x, scalar *gram, scalar *old) {
-    for (double skew = fmin(error * error, 0.25); skew > DBL_EPSILON; skew *= skew) {
+    double skew = fmin(error * error, 0.25);
+    while (skew > DBL_EPSILON) {
+        skew *= skew;
         multiply(CblasConjTrans, CblasNoTrans, n, n, n, x, x, 0, gram);
         for (int64_t at = 0; at < n * n; at++)
             old[at] = -x[at] / 2;

@@ -11,7 +11,6 @@
 #include <string.h>
 
 #include "linalg/wide/exponential.h"
-#include "linalg/wide/spectral.h"
 #include "linalg/wide/triangular_root.h"
 
 /* The Gauss–Legendre rule of 7 points on [−1, 1], and the largest ‖Y‖₁ that it serves. */
@@ -22,16 +21,13 @@ static const double nodes[] = {0, 0.4058451513773972, 0.7415311855993945, 0.9491
 #define REACH 0.26
 
 static bsv_status judge_values(const bsv_schur *schur, const bsv_function_item *item) {
-    for (int64_t i = 0; i < schur->n; i++) {
-        const scalar value = schur->t[i + i * schur->n];
-        if (value == 0)
+    enum { FACTOR = 3 };
+    for (int64_t i = 0; i < schur->n; i++)
+        if (schur->t[i + i * schur->n] == 0)
             return BSV_UNDEFINED;
-        if (magnitude(value) <= bsv_schur_noise(schur, item, i, i))
-            return BSV_ILL_CONDITIONED;
-        if (schur->is_real && cimag(value) == 0 && creal(value) < 0)
-            return BSV_UNDEFINED;
-    }
-    return BSV_OK;
+    if (bsv_schur_may_be_zero(schur, item, -1, FACTOR))
+        return BSV_ILL_CONDITIONED;
+    return bsv_schur_find_cut(schur, schur->n) && schur->is_real ? BSV_UNDEFINED : BSV_OK;
 }
 
 /* Sets T to log(I + Y), for the Y in the first spare matrix. */
@@ -61,12 +57,14 @@ bsv_function_outcome bsv_logarithm_of_schur_form(const bsv_schur *schur,
         return (bsv_function_outcome){.status = status};
     scalar *logarithms = schur->work, *y = schur->spare[0];
     for (int64_t i = 0; i < n; i++)
-        logarithms[i] = clog(schur->t[i + i * n]);
+        logarithms[i] =
+            schur->is_on_cut[i] ? clog(-schur->t[i + i * n]) + M_PI * I : clog(schur->t[i + i * n]);
     int roots = 0;
     for (double norm; (norm = one_norm(n, schur->t, -1)) > REACH; roots++) {
         if (!isfinite(norm))
             return (bsv_function_outcome){.status = BSV_NONFINITE};
-        bsv_triangular_root(n, schur->t, item->checks ? schur->error : NULL);
+        bsv_triangular_root(n, roots == 0 ? schur->is_on_cut : NULL, schur->t,
+                            item->checks ? schur->error : NULL);
     }
     memcpy(y, schur->t, (size_t)(n * n) * sizeof(scalar));
     for (int64_t i = 0; i < n; i++)

@@ -40,7 +40,8 @@ static double residual_of(const bsv_function_item *item, double allowance) {
     scalar *misfit = inverse.x;
     for (int64_t at = 0; at < count; at++)
         misfit[at] -= ((const scalar *)item->a)[at];
-    return frobenius_norm(count, misfit) / frobenius_norm(count, item->a) / growth;
+    const double error = frobenius_norm(count, misfit) / frobenius_norm(count, item->a);
+    return error / growth;
 }
 
 /* log(I + Y) = Y − Y² / 2 + Y³ / 3 − …, by Horner's rule, with as many terms as Y needs. */

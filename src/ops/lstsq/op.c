@@ -16,7 +16,7 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
                        bsv_error *error) {
     BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     BSV_TRY(bsv_define_system(problem, stored, batch, error));
-    bsv_define_rank(problem);
+    bsv_define_rank(problem, 1);
     return BSV_SUCCESS;
 }
 

@@ -1,6 +1,8 @@
 /* The operation pinv: its results, its options and its method. It computes the Moore–Penrose
  * inverse A⁺, with the rank that lstsq finds. */
 
+#include <math.h>
+
 #include "cpu/implementation.h"
 #include "linalg/system.h"
 
@@ -12,7 +14,7 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
     BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     const bsv_operand *a = &problem->operands[0];
     bsv_define_matrix_result(problem, "pseudoinverse", a->columns, a->rows)->has_rows = true;
-    bsv_define_rank(problem);
+    bsv_define_rank(problem, sqrt((double)bsv_min(a->rows, a->columns)));
     return BSV_SUCCESS;
 }
 

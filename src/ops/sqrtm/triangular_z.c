@@ -3,18 +3,14 @@
  * (Higham, Functions of Matrices, 2008, section 6.2). */
 #include "ops/sqrtm/triangular.h"
 
+#include <string.h>
+
 #include "linalg/cpu/dense.h"
 #include "linalg/wide/spectral.h"
 #include "linalg/wide/triangular_root.h"
 
-static bool is_noise(const bsv_schur *schur, const bsv_function_item *item, int64_t i, int64_t j) {
-    return magnitude(schur->t[i + j * schur->n]) <=
-           BSV_NEGATIVE_NOISE * bsv_schur_noise(schur, item, i, j);
-}
-
-static bool is_negative(scalar value) {
-    return cimag(value) == 0 && creal(value) < 0;
-}
+/* A small positive eigenvalue may be real, so less counts as noise on that side. */
+enum { POSITIVE_NOISE = 3 };
 
 /* Moves the eigenvalues that may be 0 to the end, and returns the index of the first. One alone
  * stays as it is if it is positive. */
@@ -22,9 +18,12 @@ static int64_t gather_zeros(const bsv_schur *schur, const bsv_function_item *ite
     const int n = (int)schur->n;
     bool *is_zero = (bool *)schur->work, is_needed = false;
     int count = 0, first = n;
+    if (!bsv_schur_may_be_zero(schur, item, -1, BSV_NEGATIVE_NOISE))
+        return n;
     for (int i = 0; i < n; i++) {
         const scalar value = schur->t[i + i * schur->n];
-        count += is_zero[i] = is_noise(schur, item, i, i);
+        count += is_zero[i] = bsv_schur_may_be_zero(
+            schur, item, i, creal(value) < 0 ? BSV_NEGATIVE_NOISE : POSITIVE_NOISE);
         is_needed |= is_zero[i] && (count > 1 || creal(value) <= 0);
     }
     for (int i = n - 1; is_needed && i >= 0; i--)
@@ -35,20 +34,40 @@ static int64_t gather_zeros(const bsv_schur *schur, const bsv_function_item *ite
     return first;
 }
 
+/* Returns about the norm of the projector onto the zeros, by which errors in their block grow. */
+static double growth_of_zeros(const bsv_schur *schur, int64_t first) {
+    const int64_t n = schur->n;
+    scalar *coupling =
+        memcpy(schur->spare[0], schur->t + first * n, (size_t)((n - first) * n) * sizeof(scalar));
+    BLAS(trsm)
+    (CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, (int)first, (int)(n - first),
+     BLAS_FACTOR(1), schur->t, (int)n, coupling, (int)n);
+    double growth = 1;
+    for (int64_t j = 0; j < n - first; j++)
+        growth = hypot(growth, frobenius_norm(first, coupling + j * n));
+    return growth;
+}
+
 bsv_function_outcome bsv_root_of_schur_form(const bsv_schur *schur, const bsv_function_item *item) {
     const int64_t n = schur->n, first = gather_zeros(schur, item);
+    if (bsv_schur_find_cut(schur, first) && schur->is_real)
+        return (bsv_function_outcome){.status = BSV_UNDEFINED};
+    const double growth = first < n - 1 ? growth_of_zeros(schur, first) : 1;
+    const double of_vectors =
+        schur->first < schur->last ? DBL_EPSILON * largest_of(schur->t, n * n) : 0;
     double dropped = 0;
-    for (int64_t i = 0; i < first; i++)
-        if (schur->is_real && is_negative(schur->t[i + i * n]))
-            return (bsv_function_outcome){.status = BSV_UNDEFINED};
     for (int64_t j = first; j < n; j++)
         for (int64_t i = first; i <= j; i++) {
-            if (i < j && !is_noise(schur, item, i, j))
+            scalar *entry = &schur->t[i + j * n];
+            if (i < j &&
+                !(magnitude(*entry) <=
+                  BSV_NEGATIVE_NOISE * growth * (bsv_schur_noise(schur, item, i, j) + of_vectors)))
                 return (bsv_function_outcome){.status = BSV_UNDEFINED};
-            dropped += magnitude(schur->t[i + j * n]) * frobenius_norm(n, schur->right + i * n) *
+            dropped += magnitude(*entry) * frobenius_norm(n, schur->right + i * n) *
                        frobenius_norm(n, schur->left + j * n);
-            schur->t[i + j * n] = 0;
+            schur->error[i + j * n] += *entry;
+            *entry = 0;
         }
-    bsv_triangular_root(n, schur->t, item->checks ? schur->error : NULL);
+    bsv_triangular_root(n, schur->is_on_cut, schur->t, item->checks ? schur->error : NULL);
     return (bsv_function_outcome){.residual = dropped};
 }

@@ -21,7 +21,8 @@ static double residual_of(const bsv_function_item *item, double allowance) {
                             (size_t)(n * n) * sizeof(scalar));
     const double norm = frobenius_norm(n * n, item->x);
     multiply(CblasNoTrans, CblasNoTrans, n, n, n, item->x, item->x, 1, misfit);
-    return relative(relative(worse(frobenius_norm(n * n, misfit) - allowance, 0), norm), norm);
+    const double error = worse(frobenius_norm(n * n, misfit) - allowance, 0);
+    return relative(relative(error, norm), norm);
 }
 
 static bsv_function_outcome evaluate(const bsv_function_item *item) {
