@@ -59,13 +59,17 @@ bsv_function_outcome bsv_root_of_schur_form(const bsv_schur *schur, const bsv_fu
     for (int64_t j = first; j < n; j++)
         for (int64_t i = first; i <= j; i++) {
             scalar *entry = &schur->t[i + j * n];
-            if (i < j &&
-                !(magnitude(*entry) <=
-                  BSV_NEGATIVE_NOISE * growth * (bsv_schur_noise(schur, item, i, j) + of_vectors)))
+            const double size = magnitude(*entry),
+                         noise = i < j ? bsv_schur_noise(schur, item, i, j) + of_vectors : size;
+            if (!(size <= BSV_NEGATIVE_NOISE * growth * noise))
                 return (bsv_function_outcome){.status = BSV_UNDEFINED};
-            dropped += magnitude(*entry) * frobenius_norm(n, schur->right + i * n) *
+            dropped += size * frobenius_norm(n, schur->right + i * n) *
                        frobenius_norm(n, schur->left + j * n);
-            schur->error[i + j * n] += *entry;
+            /* Between two values λ, the root as stored has the entry t / (2 √λ), which may exceed
+             * √t. */
+            const double value = fmax(
+                noise, fmax(magnitude(schur->error[i + i * n]), magnitude(schur->t[j + j * n])));
+            schur->error[i + j * n] += *entry * fmax(relative(size, 4 * value), 1);
             *entry = 0;
         }
     bsv_triangular_root(n, schur->is_on_cut, schur->t, item->checks ? schur->error : NULL);
