@@ -52,7 +52,7 @@ static void print_cell(const bsv_operation *operation, int n) {
 int main(void) {
     bench_introduce();
     puts("| Operation | n = 4 | 16 | 64 |\n|---|---|---|---|");
-    for (const bsv_operation *const *operation = bsv_operations; *operation; operation++) {
+    for (const bsv_operation *const *operation = bsv_gpu_operations; *operation; operation++) {
         printf("| `%s` |", (*operation)->name);
         for (int n = 4; n <= 64; n *= 4)
             print_cell(*operation, n);

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from program import SANITIZED, assert_refused, limited, peak_memory, read, run, write
 
 pytestmark = pytest.mark.usefixtures("folder")
-OPERATIONS = ["eigh", "svd", "cholesky", "inv", "slogdet", "solve", "lstsq"]
+OPERATIONS = ["eigh", "svd", "cholesky", "inv", "slogdet", "solve", "lstsq", "eig", "expm", "pinv"]
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)

@@ -80,7 +80,7 @@ static bsv_code exercise(const bsv_operation *operation, bsv_type type, int64_t 
 }
 
 static bsv_code exercise_all(bsv_error *error) {
-    for (const bsv_operation *const *operation = bsv_operations; *operation; operation++) {
+    for (const bsv_operation *const *operation = bsv_gpu_operations; *operation; operation++) {
         for (unsigned type = 0; type < BSV_TYPE_COUNT; type++)
             BSV_TRY(exercise(*operation, type, 5, error));
         BSV_TRY(exercise(*operation, BSV_COMPLEX64, 19, error)); /* several warps */

@@ -58,13 +58,14 @@ static void every_own_option_is_in_the_table_or_names_an_input(void **state) {
 
 static void every_operation_has_dense_methods_on_its_devices(void **state) {
     (void)state;
-#define IS(name) *each == &bsv_##name##_operation ||
+    const bsv_operation *const *on_gpu = bsv_gpu_operations;
     for (const bsv_operation *const *each = bsv_operations; *each; each++) {
         bool runs_on[BSV_DEVICE_GPU + 1] = {false};
         for (const bsv_method *method = (*each)->methods; method->name; method++)
             runs_on[method->device] |= !method->is_sparse;
         assert_true(runs_on[BSV_DEVICE_CPU]);
-        assert_true(runs_on[BSV_DEVICE_GPU] == (BSV_EACH_GPU_OPERATION(IS) false));
+        assert_true(runs_on[BSV_DEVICE_GPU] == (*each == *on_gpu));
+        on_gpu += *each == *on_gpu;
     }
 }
 

@@ -18,24 +18,6 @@ int64_t TYPED(bsv_spectral_bytes)(int64_t n) {
     return arena.used;
 }
 
-#if !BSV_COMPLEX
-bsv_image bsv_power_of(bsv_eigenvalue eigenvalue, double power) {
-    const double size = fabs(eigenvalue.value);
-    const bool is_whole = power == rint(power);
-    if (power == 0)
-        return (bsv_image){.value = 1};
-    if (bsv_may_be_zero(eigenvalue) && power < 0)
-        return (bsv_image){.status = size == 0 ? BSV_UNDEFINED : BSV_ILL_CONDITIONED};
-    if (size <= eigenvalue.error && power < 1)
-        return (bsv_image){.error = pow(eigenvalue.error, power)};
-    if (eigenvalue.value < 0 && !is_whole)
-        return (bsv_image){.status = bsv_may_be_zero(eigenvalue) ? BSV_OK : BSV_UNDEFINED};
-    const double value = pow(eigenvalue.value, power);
-    return (bsv_image){BSV_OK, value,
-                       size > 0 ? fabs(value * power) * (eigenvalue.error / size) : 0};
-}
-#endif
-
 /* Replaces the bounds from norms by those of first order, |v|ᵀ E |v| for errors E in the entries.
  * They are far smaller if A is graded. The Rayleigh quotient shows the method's own error. */
 static void tighten(const bsv_function_item *item, const scalar *v, double *sizes,

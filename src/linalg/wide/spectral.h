@@ -38,8 +38,8 @@ static inline bool bsv_may_be_zero(bsv_eigenvalue eigenvalue) {
 /* Returns λ^`power`. A negative λ has only whole powers, unless it may be zero. */
 bsv_image bsv_power_of(bsv_eigenvalue eigenvalue, double power);
 
-/* Sets the item's X for its Hermitian A, and returns the bytes of scratch that this takes. The copy
- * for real numbers needs a real image. */
+/* The first sets the item's X for its Hermitian A, and the second gives its bytes of scratch. The
+ * copy for real numbers needs a real image. */
 bsv_function_outcome bsv_spectral_function_d(const bsv_function_item *, bsv_spectral_map *),
     bsv_spectral_function_z(const bsv_function_item *, bsv_spectral_map *);
 int64_t bsv_spectral_bytes_d(int64_t n), bsv_spectral_bytes_z(int64_t n);
