@@ -9,9 +9,18 @@ import scipy.linalg
 import xarray
 from hypothesis import given, strategies
 from matrices import TYPES, adjoint, definite, eps, hermitian, is_complex, normal
-from program import ILL_CONDITIONED, NONFINITE, NOT_HERMITIAN, needs_library, refusal, run, write
+from program import (
+    ILL_CONDITIONED,
+    NONFINITE,
+    NOT_HERMITIAN,
+    needs_library,
+    read,
+    refusal,
+    run,
+    write,
+)
 from public import public_batch
-from staged import assert_near, by_program, by_python, every_cpu_way
+from staged import assert_near, by_program, by_python, every_cpu_way, on_grid
 
 pytestmark = needs_library
 every_type = pytest.mark.parametrize("dtype", TYPES)
@@ -268,3 +277,22 @@ def test_a_function_has_the_dimensions_of_its_matrix(folder):
     assert run("expm", "in.nc", "out.nc").returncode == 0
     for found in (batchsolve.expm(rates), xarray.load_dataset("out.nc")):
         assert np.allclose(found.exponential.sum("end"), 1)
+
+
+@pytest.mark.parametrize("operation", ["expm", "sqrtm", "eig"])
+def test_a_lattice_on_a_grid_is_stopped_and_resumed(folder, operation):
+    basis = normal(np.random.default_rng(0), (3, 3, 3), "complex128")
+    basis[0] += 12 * np.eye(3)
+    sweep = batchsolve.Sweep(basis, lattice=np.array([[0.0, 0], [1, 0], [0, -1]]))
+    batchsolve.write_input("in.h5", sweep)
+    job = [operation, "in.h5", "out.h5", "--grid", "40x30", "--memory", "200K", "--threads", 1]
+    assert run(*job, "--time-limit", 0).returncode == 75
+    assert run(*job, "--resume").returncode == 0
+    assert run("verify", "in.h5", "out.h5").returncode == 0
+    a, found = on_grid(sweep, 40, 30)[0], read("out.h5")[0]
+    if operation == "eig":
+        assert_near(
+            a @ found["eigenvectors"], found["eigenvectors"] * found["eigenvalues"][..., None, :]
+        )
+    else:
+        assert_near(found[NAMES[operation]], getattr(scipy.linalg, operation)(a))
