@@ -131,7 +131,7 @@ def solve_file(operation, source, *flags, ranks=1, code=0, **options):
         output = Output(json.loads(done.stdout), *read(target), done.stderr)
     status = np.ravel(output["status"])
     assert output.summary["items"] == status.size
-    assert list(output.summary["status_counts"].values()) == list(np.bincount(status, minlength=9))
+    assert list(output.summary["status_counts"].values()) == list(np.bincount(status, minlength=10))
     assert output.summary["ranks"] == ranks
     return output
 
