@@ -41,6 +41,7 @@ def test_layout_and_provenance(folder):
             6: "no_convergence",
             7: "inaccurate",
             8: "skipped",
+            9: "undefined",
             255: "pending",
         }
         assert file.id.get_create_plist().get_version()[0] == 0  # a superblock that 1.8 reads
