@@ -95,7 +95,7 @@ def test_the_man_page_has_every_command_and_option(prefix, folder):
     [
         ("i", "inv import inspect"),
         ("eigh in.h5 --t", "--tolerance --threads --time-limit --trust-input"),
-        ("solve --assume ", "general spd lower upper"),
+        ("solve --assume ", "general spd hermitian lower upper"),
         ("eigh --method s", "syevd syevj simd"),
         ("generate sp", "spd sparse"),
         ("generate spd --type c", "complex64 complex128"),

@@ -118,7 +118,7 @@ def test_a_bad_flag_is_reported_once_for_all_ranks(good_input):
     ("arguments", "words"),
     [
         ([], ["expected a command"]),
-        (["eig"], ["'eig'", "did you mean eigh"]),
+        (["eigsh"], ["'eigsh'", "did you mean eigh"]),
         (["eigh", "in.h5"], ["INPUT OUTPUT"]),
         (["eigh", "in.h5", "nowhere/out.h5"], ["nowhere", "No such file"]),
         (["eigh", "in.h5", ".", "--force"], ["folder"]),
