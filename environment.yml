@@ -14,6 +14,8 @@ dependencies:
   - hdf5>=1.14
   - openblas
   - suitesparse
+  - superlu
+  - metis
   - jansson
   - yaml
   - zlib

@@ -2,7 +2,8 @@
 # remedies. What is found through modules' variables is written into the programs' run paths.
 
 foreach(package CONDA_PREFIX MPI_HOME MPI_ROOT HDF5_HOME HDF5_DIR EBROOTHDF5 OPENBLAS_HOME
-                OPENBLAS_ROOT EBROOTOPENBLAS SUITESPARSE_ROOT EBROOTSUITESPARSE)
+                OPENBLAS_ROOT EBROOTOPENBLAS SUITESPARSE_ROOT EBROOTSUITESPARSE
+                SUPERLU_ROOT EBROOTSUPERLU METIS_ROOT EBROOTMETIS)
   if(IS_DIRECTORY "$ENV{${package}}")
     list(APPEND CMAKE_PREFIX_PATH "$ENV{${package}}")
   endif()
@@ -48,6 +49,8 @@ foreach(name klu btf)
   bsv_find_library(${name} SuiteSparse suitesparse libsuitesparse-dev HEADER ${name}.h NAMES ${name} SUFFIXES suitesparse)
 endforeach()
 bsv_find_library(cxsparse SuiteSparse suitesparse libsuitesparse-dev HEADER cs.h NAMES cxsparse SUFFIXES suitesparse)
+bsv_find_library(superlu SuperLU superlu libsuperlu-dev HEADER slu_ddefs.h NAMES superlu SUFFIXES superlu SuperLU)
+bsv_find_library(metis METIS metis libmetis-dev HEADER metis.h NAMES metis)
 
 if(BSV_WITH_PROGRAM)
   find_package(MPI QUIET COMPONENTS C)

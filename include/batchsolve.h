@@ -12,6 +12,8 @@
  *     shared-a  shared-b            that operand is one item, which serves the whole batch
  *     values-only  subset=LO:HI  uplo=lower|upper  phase=largest|first|last
  *     assume=general|spd|lower|upper  rcond=X  keep-ill-conditioned
+ *     adjoint  transpose    solve Aᴴ x = b or Aᵀ x = b
+ *     near=X            with subset=0:K and a sparse A, the K eigenvalues nearest to X
  *     made-in-single    the matrices were made in single precision, and are judged by its eps
  *     scale=X  shift=X  solve scale·A + shift·I; X may be complex, such as 1-0.1j
  *
@@ -175,6 +177,28 @@ BSV_API bsv_code bsv_lstsq_csr(void *where, bsv_type type, int64_t count, int64_
                                uint8_t *status, float *residual, const char *options,
                                bsv_error *error);
 
+/* ---- Factors that are kept for many solves, such as those of a Newton loop. They are computed on
+ * the CPU, all arrays are in host memory, and one thread at a time may use them. */
+
+typedef struct bsv_factors bsv_factors;
+
+/* Factors `count` n × n matrices, and gives each a status, and an rcond unless that is NULL. They
+ * are dense if `indptr` and `indices` are NULL, and else as for bsv_solve_csr. Nothing of the
+ * caller's is needed afterwards. The options are assume, uplo, rcond, keep-ill-conditioned,
+ * tolerance, order and threads. On failure `*factors` is NULL. */
+BSV_API bsv_code bsv_factor(bsv_factors **factors, bsv_type type, int64_t count, int64_t n,
+                            const int32_t *indptr, const int32_t *indices, const void *a,
+                            void *rcond, uint8_t *status, const char *options, bsv_error *error);
+
+/* A X = B, or Aᴴ X = B if `adjoint` is not 0, for `count` items of n × sides. That is the number of
+ * the matrices, or any number if there is one. An item whose matrix has failed gets its status. */
+BSV_API bsv_code bsv_factors_solve(bsv_factors *factors, int adjoint, int64_t count, int64_t sides,
+                                   const void *b, void *x, uint8_t *status, float *residual,
+                                   bsv_error *error);
+
+/* Frees factors. It takes NULL too. */
+BSV_API void bsv_factors_destroy(bsv_factors *factors);
+
 /* ---- Plans keep workspace, and a pattern's analysis and pivots, from call to call. */
 
 typedef struct bsv_plan bsv_plan;
@@ -216,6 +240,11 @@ BSV_API void bsv_plan_unbind(bsv_plan *plan, const char *name);
  * pattern, which is as for bsv_plan_sparse. */
 BSV_API bsv_code bsv_plan_bind_pattern(bsv_plan *plan, int64_t m, int64_t n, const int32_t *indptr,
                                        const int32_t *indices, bsv_error *error);
+
+/* The same for the n × n B of eigh, whose pattern may differ from that of A. Binding it before A's
+ * saves an analysis. */
+BSV_API bsv_code bsv_plan_bind_b_pattern(bsv_plan *plan, int64_t n, const int32_t *indptr,
+                                         const int32_t *indices, bsv_error *error);
 
 /* The type and the shape that the result `name` must have for the inputs that are bound. */
 BSV_API bsv_code bsv_plan_describe(bsv_plan *plan, const char *name, bsv_type *type, int *rank,

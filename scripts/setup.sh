@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 packages=(build-essential cmake libopenmpi-dev openmpi-bin libhdf5-dev hdf5-tools libopenblas-dev
     liblapacke-dev libjansson-dev libyaml-dev libsuitesparse-dev python3-dev
-    zlib1g-dev libzip-dev libmatio-dev liblzf-dev)
+    zlib1g-dev libzip-dev libmatio-dev liblzf-dev libsuperlu-dev libmetis-dev)
 if [[ ${1:-} == --tests ]]; then
     packages+=(libcmocka-dev clang-format clang-tidy shellcheck python3-venv git ccache
         slurmctld slurmd slurm-client munge iproute2 octave pkgconf man-db environment-modules

@@ -15,13 +15,14 @@ find_package(Iconv REQUIRED)
 bsv_add_layer(base PUBLIC bsv_flags Threads::Threads m PRIVATE Iconv::Iconv)
 target_compile_definitions(bsv_base PRIVATE ${version})
 
-bsv_add_layer(sparse PUBLIC bsv_base PRIVATE dep::klu dep::btf dep::cxsparse)
+bsv_add_layer(sparse PUBLIC bsv_base PRIVATE dep::klu dep::btf dep::cxsparse dep::superlu dep::metis)
 bsv_add_layer(core PUBLIC bsv_sparse)
 bsv_add_layer(stages PUBLIC bsv_core)
 
 # The name of a file in an operation's folder says how it is compiled.
 file(GLOB plain_sources CONFIGURE_DEPENDS cpu/*.c linalg/*.c ops/*.c ops/*/op.c)
-file(GLOB wide_sources CONFIGURE_DEPENDS linalg/wide/*.c ops/*/retry.c ops/*/verify.c ops/*/wide.c)
+file(GLOB wide_sources CONFIGURE_DEPENDS linalg/wide/*.c ops/*/retry.c ops/*/verify.c ops/*/wide.c
+     ops/*/sparse/*.c)
 file(GLOB complex_sources CONFIGURE_DEPENDS linalg/wide/*_z.c ops/*/*_z.c)
 list(REMOVE_ITEM wide_sources ${complex_sources})
 file(GLOB simd_sources CONFIGURE_DEPENDS ops/*/simd.c)
@@ -96,7 +97,7 @@ add_library(batchsolve_library SHARED api/calls.c)
 target_link_libraries(batchsolve_library PRIVATE bsv_api)
 target_include_directories(batchsolve_library INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_options(batchsolve_library PRIVATE LINKER:--no-undefined LINKER:--undefined=bsv_status_name
+target_link_options(batchsolve_library PRIVATE LINKER:--no-undefined LINKER:--undefined=bsv_status_name LINKER:--undefined=bsv_factor
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 set_target_properties(batchsolve_library PROPERTIES OUTPUT_NAME batchsolve EXPORT_NAME batchsolve
   VERSION ${PROJECT_VERSION} SOVERSION 0)

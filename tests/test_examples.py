@@ -70,6 +70,13 @@ def test_stability(prefix, folder):
     assert np.allclose(critical, 41 / 28 + np.linspace(0.01, 1.5, 200) ** 2 / 2, 0, 0.011)
 
 
+def test_modes(prefix, folder):
+    (axes,) = draw(prefix, "modes")
+    frequencies = np.array([line.get_ydata() for line in axes.lines])
+    assert np.allclose(frequencies[:, 0], np.sqrt([2, 5, 5, 8, 10, 10, 13, 13]) / 2, 1e-3)
+    assert np.all(np.diff(frequencies) < 0)
+
+
 def test_propagators(prefix, folder):
     draw(prefix, "propagators")
     found = abs(read("propagators.h5")[0]["exponential"][:, 0])

@@ -270,7 +270,7 @@ def test_an_empty_batch():
         (np.ones((0, 0)), {}, ValueError, "n of at least 1"),
         ([["a"]], {}, TypeError, "expected numbers"),
         (np.eye(2), {"colour": False}, TypeError, "colour"),
-        (np.eye(2), {"b": Csr([0, 1, 2], [0, 1], [1, 1])}, TypeError, "b must be dense"),
+        (np.eye(2), {"b": Csr([0, 1, 2], [0, 1], [1, 1], (2, 3))}, ValueError, "square"),
         (np.eye(2), {"assume": "spd"}, ValueError, "eigh has no option assume"),
         (np.eye(2), {"uplo": "lower no-check"}, ValueError, "no value"),
         (np.eye(2), {"order": "column"}, TypeError, "not an option"),

@@ -5,7 +5,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 from matrices import TYPES, eps, is_double
-from program import INACCURATE, NONFINITE, SINGULAR, assert_same_bits
+from program import INACCURATE, NONFINITE, assert_same_bits
 from public import public_file
 from systems import Batch, method_cases, random_batch, run_on, sides
 
@@ -80,14 +80,15 @@ def test_wide_and_shared_matrices_go_to_the_cpu():
 
 
 @pytest.mark.parametrize("method", method_cases("cpu qr", "gpu qr"))
-def test_a_deficient_item_too_large_to_expand_is_singular(method):
+def test_a_deficient_item_too_large_to_expand(method):
     batch = Batch.of(
         2 * [scipy.sparse.eye_array(3000, 2000) + scipy.sparse.eye_array(3000, 2000, k=-1) / 2]
     )
     batch.data[1, batch.indices == 9] = 0
-    output = run_on("lstsq", batch, np.ones(3000), *method, code=3)
-    assert list(output["status"]) == [0, SINGULAR]
-    assert output.summary["first_failures"][0]["cause"].startswith("column 9 is all zeros")
+    output = run_on("lstsq", batch, np.ones(3000), *method)
+    assert list(output["rank"]) == [2000, 1999]
+    expected = scipy.sparse.linalg.lsqr(batch.matrix(batch.data[1]), np.ones(3000), 0, 0, 0)[0]
+    assert np.allclose(output["x"][1], expected, 0, 1e-12)
 
 
 @every_method

@@ -1,5 +1,6 @@
 """Write batchsolve's inputs, read its results, and call its library."""
 
+from .factors import Factors, factor
 from .inputs import write_input
 from .operations import (
     cholesky,
@@ -29,6 +30,7 @@ from .version import VERSION
 __version__ = VERSION
 __all__ = [
     "Csr",
+    "Factors",
     "FailedItemsWarning",
     "Plan",
     "Results",
@@ -40,6 +42,7 @@ __all__ = [
     "eig",
     "eigh",
     "expm",
+    "factor",
     "inv",
     "logm",
     "lstsq",

@@ -22,8 +22,8 @@ class NativePlan(Protocol):
     def axes(self) -> dict[str, str]:
         """Returns what the axes of each result's items run over, as words, after `bind`."""
 
-    def bind_pattern(self, m: int, n: int, indptr: bytes, indices: bytes, /) -> None:
-        """Makes A sparse. The two lists are in int32."""
+    def bind_pattern(self, of_b: bool, m: int, n: int, indptr: bytes, indices: bytes, /) -> None:
+        """Makes A or B sparse. The two lists are in int32."""
 
     def bind(
         self,

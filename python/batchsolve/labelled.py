@@ -102,7 +102,9 @@ class Labelled:
                 of_batch |= set() if name == "b" else {*each.dims} - {*items[name]} - {rows}
             if "row-weights" in items and rows in self._named["row-weights"].dims:
                 of_batch |= set(self._named["row-weights"].dims) - {rows}
-            items["b"] = _item_dimensions_of_b(b, rows, of_batch, options)
+            is_turned = {"adjoint", "transpose"} & set(options.text.split())
+            equations = columns if is_turned and columns in b.dims else rows
+            items["b"] = _item_dimensions_of_b(b, equations, of_batch, options)
         if "row-weights" in items:
             for dimension in (rows, *items.get("b", ())[:1]):
                 if dimension in self._named["row-weights"].dims:

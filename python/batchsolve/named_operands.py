@@ -1,4 +1,4 @@
-"""From a call with a sweep, or with options that are arrays, to the inputs of a plan."""
+"""From a call with a sweep, a sparse B, or options that are arrays, to the inputs of a plan."""
 
 import functools
 import operator
@@ -33,13 +33,15 @@ class _Operand:
         return [library_of(array).type_of(array.dtype) for array in typed]
 
 
-def _take(name: str, value: Any) -> _Operand:
+def _take(name: str, value: Any, may_be_sparse: bool) -> _Operand:
     parts = {"basis": value.basis, **value.weights()} if isinstance(value, Sweep) else {"": value}
     first = next(iter(parts))
-    is_one_sparse_b = name == "b" and scipy.sparse.issparse(value)  # which `take` makes dense
-    if sparse := None if is_one_sparse_b else as_csr(parts[first]):
-        if name == "b":
-            raise TypeError("b and its basis must be dense, or b one sparse matrix")
+    is_made_dense = not may_be_sparse and scipy.sparse.issparse(value)  # by `take`
+    if sparse := None if is_made_dense else as_csr(parts[first]):
+        if not may_be_sparse:
+            raise TypeError("b must be dense, or one sparse matrix")
+        if name == "b" and len(set(sparse.matrix_shape)) > 1:
+            raise ValueError(f"b has shape {sparse.matrix_shape}; expected square matrices")
         parts[first] = sparse.data
     arrays = {part: library_of(each).take(part or name, each) for part, each in parts.items()}
     if any(
@@ -84,10 +86,13 @@ def _input(operand: _Operand, prefix: str, library: Library, common: int) -> Any
     return {prefix + name: convert(name, array) for name, array in operand.arrays.items()}
 
 
-def arrange_named(a: Any, b: Any, options: Options) -> Arranged:
+def arrange_named(a: Any, b: Any, options: Options, b_is_matrix: bool) -> Arranged:
     """Does what `arrange` does. The arrays of the options follow the operands, and keep their own
     types. Those from which A is built count towards the common type."""
-    operands = [_take("a", a), *([] if b is None else [_take("b", b)])]
+    operands = [_take("a", a, True)]
+    if b is not None:  # beside a dense A, one sparse matrix may as well be dense
+        is_plain = operands[0].pattern is None and scipy.sparse.issparse(b)
+        operands.append(_take("b", b, b_is_matrix and not is_plain))
     named = {name: library_of(each).take(name, each) for name, each in options.arrays.items()}
     may_move = {
         name: named.pop(name) for name in _OF_GROUPS if isinstance(named.get(name), np.ndarray)
@@ -110,7 +115,8 @@ def arrange_named(a: Any, b: Any, options: Options) -> Arranged:
     if named:
         inputs.append({name: library.convert(array, types[name]) for name, array in named.items()})
     widened = (any((common ^ own) & IS_DOUBLE for own in each.types()) for each in operands)
-    return library, tuple(inputs), operands[0].pattern, tuple(widened)
+    patterns = tuple(each.pattern for each in operands)
+    return library, tuple(inputs), patterns if any(patterns) else (), tuple(widened)
 
 
 def with_grid(options: str, *operands: Any) -> str:

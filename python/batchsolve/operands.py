@@ -9,7 +9,8 @@ from .sparse import Csr, as_csr
 
 Shape = tuple[int, ...]
 Pattern = tuple[int, int, bytes, bytes]  # the rows, the columns, indptr and the indices
-Arranged = tuple[Library, tuple[Any, ...], Pattern | None, tuple[bool, ...]]
+Patterns = tuple[Pattern | None, ...]  # of A and of B, or empty if both are dense
+Arranged = tuple[Library, tuple[Any, ...], Patterns, tuple[bool, ...]]
 
 
 def pattern_of(a: Csr, entries: Shape) -> Pattern:
@@ -38,10 +39,10 @@ def arrange(a: Any, b: Any) -> Arranged:
         a = sparse.data
         library = library_of(a)
     a = library.take("a", a)
-    pattern = pattern_of(sparse, tuple(a.shape[-1:])) if sparse else None
+    patterns = (pattern_of(sparse, tuple(a.shape[-1:])),) if sparse else ()
     a_type = library.type_of(a.dtype)
     if b is None:
-        return library, (library.convert(a, a_type),), pattern, (False,)
+        return library, (library.convert(a, a_type),), patterns, (False,)
     if isinstance(b, Csr) or (isinstance(b, list | tuple) and as_csr(b)):
         raise TypeError("b must be dense, or one sparse matrix")
     if (other := library_of(b)).place != library.place:
@@ -50,4 +51,4 @@ def arrange(a: Any, b: Any) -> Arranged:
     b_type = library.type_of(b.dtype)
     common = a_type | b_type
     widened = bool((common ^ a_type) & IS_DOUBLE), bool((common ^ b_type) & IS_DOUBLE)
-    return library, (library.convert(a, common), library.convert(b, common)), pattern, widened
+    return library, (library.convert(a, common), library.convert(b, common)), patterns, widened

@@ -22,6 +22,8 @@ def eigh(a: Any, b: Any = None, *, wait: bool = True, **options: Any) -> Solutio
     Its own options are `values_only=True`, `subset=(lo, hi)`, `uplo="lower"` or "upper", and
     `phase="largest"`, "first" or "last". It can keep `rows` of the vectors, their `project`ions
     and `derivatives`, or a `histogram=(lo, hi, bins)` with a `broadening`. `Plan` has the others.
+
+    For a large sparse A, `subset=(0, k)` finds only the k lowest pairs, or those `near=` a number.
     """
     return solve_operands("eigh", read_options(options), a, b, wait)
 
@@ -32,6 +34,7 @@ def solve(a: Any, b: Any, *, wait: bool = True, **options: Any) -> Solution:
     Its own options are `assume="general"`, "spd", "lower" or "upper", and `uplo`. An item whose
     rcond is below `rcond=` is ill-conditioned, and NaN unless `keep_ill_conditioned=True`. In
     place of x it can keep some `rows` of it, or with `quadratic=True` the numbers bᴴx.
+    `adjoint=True` or `transpose=True` solves with Aᴴ or Aᵀ.
     """
     return solve_operands("solve", read_options(options), a, b, wait)
 

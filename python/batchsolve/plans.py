@@ -12,10 +12,11 @@ from .arrays import Library
 from .extension import NativePlan, extension
 from .labelled import Labelled, is_labelled
 from .named_operands import arrange_named, with_grid
-from .operands import Pattern, arrange
+from .operands import Patterns, arrange
 from .options import Options, flag, listed_rows, read_options
 from .ragged import Ragged
 from .solution import Solution, warn_of_failures
+from .sparse import is_sparse
 from .sweep import Sweep
 
 # The most that the cache keeps.
@@ -99,12 +100,13 @@ def _kind_of_b(operation: str) -> str:
     return _b_kinds.setdefault(operation, kind)
 
 
-def _make_plan(operation: str, options: str, pattern: Pattern | None) -> NativePlan:
+def _make_plan(operation: str, options: str, patterns: Patterns) -> NativePlan:
     native: NativePlan = extension().Plan(operation, options)
-    if pattern and len(pattern[2]) + len(pattern[3]) > _LONG_PATTERN_BYTES:
-        _interruptibly(native, native.bind_pattern, *pattern)
-    elif pattern:
-        native.bind_pattern(*pattern)
+    for is_of_b, pattern in reversed(list(enumerate(patterns))):  # so that A is analysed once
+        if pattern and len(pattern[2]) + len(pattern[3]) > _LONG_PATTERN_BYTES:
+            _interruptibly(native, native.bind_pattern, is_of_b, *pattern)
+        elif pattern:
+            native.bind_pattern(bool(is_of_b), *pattern)
     return native
 
 
@@ -153,30 +155,36 @@ def solve_operands(
         if isinstance(b, Sweep) and b_kind != "matrix":
             raise TypeError(f"the b of {operation} cannot be a Sweep")
         options = with_grid(options, a, b)
-    if has_sweep or asked.arrays or asked.makes_complex:
-        library, inputs, pattern, were_widened = arrange_named(a, b, asked)
-    else:
-        library, inputs, pattern, were_widened = arrange(a, b)
     # An optional b is a second matrix, and is then the one that is inverted.
     has_b_matrix = b_kind == "matrix" and b is not None
+    if has_sweep or asked.arrays or asked.makes_complex or (has_b_matrix and is_sparse(b)):
+        library, inputs, patterns, were_widened = arrange_named(a, b, asked, has_b_matrix)
+    else:
+        library, inputs, patterns, were_widened = arrange(a, b)
     if were_widened[has_b_matrix]:
         options += " made-in-single"
     # A native plan serves any type and shape, but sets up again when they change.
-    key: object = options, pattern
+    key: object = options, patterns
     if idle is _cache and has_sweep:
-        key = operation, options, library, pattern, id(a.basis if isinstance(a, Sweep) else b.basis)
+        key = (
+            operation,
+            options,
+            library,
+            patterns,
+            id(a.basis if isinstance(a, Sweep) else b.basis),
+        )
     elif idle is _cache:
         first = inputs[0]
         of_b = None if b is None else _layout_of_pair(library, first, inputs[1])
-        key = operation, options, library, first.dtype, pattern or first.shape[-2:], of_b
+        key = operation, options, library, first.dtype, patterns or first.shape[-2:], of_b
     kept = idle.plans.pop(key, None)
-    native, held = kept or (_make_plan(operation, options, pattern), -1)
+    native, held = kept or (_make_plan(operation, options, patterns), -1)
     solution, may_have_failed = _run(native, library, inputs, wait)
     if "rows=" in options:
         vars(solution)["rows"] = listed_rows(options)
     axes = {name: text.split() for name, text in native.axes().items()} if form else {}
     # Shared sparse pivots come from a plan's first batch, which must not be that of another caller.
-    if not (pattern and idle is _cache and solution.method == "lu"):
+    if not (patterns and idle is _cache and solution.method == "lu"):
         idle.keep(key, native, native.release(), held)
     if may_have_failed and wait:
         warn_of_failures(library.to_numpy(solution.status), has_b_matrix, "count" in vars(solution))

@@ -73,14 +73,16 @@ void bsv_plan_unbind(bsv_plan *plan, const char *name) {
     *array->name = '\0';
 }
 
-/* Changes `*shape` from that of a sparse A's values to that of the matrices that they stand for. */
-static bsv_code expand_shape(const bsv_plan_pattern *sparse, bsv_shape *shape, bsv_error *error) {
+/* Changes `*shape` from that of a sparse operand's values to that of the matrices that they stand
+ * for. */
+static bsv_code expand_shape(const bsv_plan_pattern *sparse, const char *name, bsv_shape *shape,
+                             bsv_error *error) {
     const int rank = shape->rank;
     if (rank < 1 || rank == BSV_MAX_AXES || shape->dims[rank - 1] != sparse->stored.indices_length)
         return BSV_FAIL(error, BSV_INVALID,
-                        "A has shape %s; expected the pattern's %" PRId64
+                        "%s has shape %s; expected the pattern's %" PRId64
                         " values in its last axis",
-                        bsv_shape_text(shape).text, sparse->stored.indices_length);
+                        name, bsv_shape_text(shape).text, sparse->stored.indices_length);
     shape->dims[rank - 1] = sparse->pattern.rows;
     shape->dims[shape->rank++] = sparse->pattern.columns;
     return BSV_SUCCESS;
@@ -119,10 +121,13 @@ static bsv_code read_inputs(bsv_plan *plan, bsv_problem *problem, bsv_shape *sha
     if (plan->request.grid.axes > 0 && !has_lattice)
         return BSV_FAIL(error, BSV_INVALID,
                         "grid gives the points of a sweep with a lattice, and no input is one");
-    if (plan->sparse && plan->request.stages.packed)
+    if (plan->sparse[0] && plan->request.stages.packed)
         return BSV_FAIL(error, BSV_INVALID,
                         "packed is for a dense triangle; for a sparse one, give uplo");
-    return plan->sparse ? expand_shape(plan->sparse, &shapes[0], error) : BSV_SUCCESS;
+    for (int i = 0; i < problem->operand_count; i++)
+        if (plan->sparse[i])
+            BSV_TRY(expand_shape(plan->sparse[i], operation->operands[i].name, &shapes[i], error));
+    return BSV_SUCCESS;
 }
 
 /* Describes the arrays that are bound for the stages, and writes their shapes. */
@@ -153,11 +158,13 @@ static bsv_code read_stage_inputs(bsv_plan *plan, bsv_problem *problem, bsv_shap
 
 /* Gives the problem any pattern, in the form that it needs. */
 static bsv_code take_pattern(bsv_plan *plan, bsv_problem *problem, bsv_error *error) {
-    bsv_plan_pattern *sparse = plan->sparse;
-    if (sparse && sparse->form != bsv_pattern_form_of(problem)) {
+    if (plan->has_arrays_on_gpu && problem->options.storage == BSV_WISH_NEITHER)
+        problem->options.storage = BSV_WISH_DENSE;
+    if (!bsv_plan_patterns_suit(plan->sparse, problem)) {
         bsv_plan_unload(plan);
-        BSV_TRY(bsv_plan_pattern_reform(sparse, problem, error));
+        BSV_TRY(bsv_plan_patterns_prepare(plan->sparse, problem, error));
     }
+    bsv_plan_pattern *sparse = plan->sparse[0];
     if (sparse && sparse->form != BSV_EXPANDED) {
         problem->pattern = &sparse->pattern;
         problem->analysis = &sparse->analysis;
@@ -257,7 +264,8 @@ static bsv_code define_problem(bsv_plan *plan, bsv_error *error) {
     const bsv_sweep *sweeps[BSV_MAX_OPERANDS] = {NULL};
     BSV_TRY(read_inputs(plan, &problem, shapes, sweeps, error));
     BSV_TRY(read_stage_inputs(plan, &problem, shapes, error));
-    BSV_TRY(bsv_check_padded_source(&problem, !plan->sparse && !sweeps[0] && !sweeps[1], error));
+    BSV_TRY(bsv_check_padded_source(
+        &problem, !plan->sparse[0] && !plan->sparse[1] && !sweeps[0] && !sweeps[1], error));
     BSV_TRY(take_pattern(plan, &problem, error));
     problem.stages.coordinates = sweeps[0] ? sweeps[0]->axes : 0;
     settle_epsilons(&problem, sweeps);
@@ -269,9 +277,9 @@ static bsv_code define_problem(bsv_plan *plan, bsv_error *error) {
         problem.operands[i].sweep = sweeps[i];
         problem.operands[i].has_term_sizes =
             sweeps[i] && i == bsv_inverted_operand(&problem) && !(i == 0 && problem.stages.builds);
+        if (plan->sparse[i] && plan->sparse[i]->needs_gather && !sweeps[i])
+            problem.operands[i].sweep = &plan->sparse[i]->gathering;
     }
-    if (plan->sparse && plan->sparse->needs_gather && !sweeps[0])
-        problem.operands[0].sweep = &plan->sparse->gathering;
     if (!have_same_items(&problem, &plan->problem))
         bsv_plan_unload(plan);
     plan->problem = problem;

@@ -88,7 +88,7 @@ bsv_code bsv_bound_sweep_define(bsv_plan *plan, int operand, bsv_type *type, bsv
         return BSV_FAIL(error, BSV_INVALID,
                         "parts of a sweep are bound, so %s must be bound and %s not",
                         part_names[operand][BASIS], name);
-    const bool is_sparse = operand == 0 && plan->sparse;
+    const bool is_sparse = plan->sparse[operand];
     bsv_sweep defined = {.grid = lattice ? plan->request.grid : (bsv_point_grid){0}};
     BSV_TRY(find_weights(plan, operand, &own->weights, error));
     BSV_TRY(check_types(basis, &own->weights, lattice, error));
@@ -153,7 +153,7 @@ static bsv_code load(bsv_plan *plan, int operand, const bsv_gpu_backend *backend
     bsv_plan_sweep *own = &plan->sweeps[operand];
     const bsv_bound_array *basis = part_of(plan, operand, BASIS),
                           *lattice = part_of(plan, operand, LATTICE);
-    const bool is_sparse = operand == 0 && plan->sparse, has_matrices = basis->shape.rank == 3;
+    const bool is_sparse = plan->sparse[operand], has_matrices = basis->shape.rank == 3;
     int64_t bytes[2] = {0};
     BSV_TRY(copy_table(basis, has_matrices && plan->problem.options.column_major, backend,
                        &copies[0], &bytes[0], error));
@@ -172,7 +172,7 @@ static bsv_code load(bsv_plan *plan, int operand, const bsv_gpu_backend *backend
     copies[0] = copies[1] = NULL;
     const bsv_term_source terms = {read_term, own,
                                    bsv_shape_count(&basis->shape) / own->sweep.terms,
-                                   is_sparse ? &plan->sparse->gather : NULL};
+                                   is_sparse ? &plan->sparse[operand]->gather : NULL};
     const bsv_code code = bsv_sweep_load(&own->sweep, &plan->problem, operand, &terms, error);
     if (code != BSV_SUCCESS)
         bsv_plan_unload(plan);

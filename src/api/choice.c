@@ -64,7 +64,11 @@ static bsv_code check_serves(const bsv_method *method, const bsv_problem *proble
 bool bsv_method_suits(const bsv_method *method, const bsv_problem *problem) {
     if (!method->suits)
         return true;
-    const bsv_problem solved = bsv_as_solved(problem);
+    /* A method may ask how many matrices the whole job has, once they are built. */
+    bsv_problem solved = bsv_as_solved(problem);
+    for (BSV_EACH_INPUT(i, problem))
+        if (bsv_goes_into_a(i))
+            bsv_shape_broadcast(&solved.operands[0].batch, &problem->operands[i].batch);
     return method->suits(&solved);
 }
 

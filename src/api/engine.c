@@ -48,11 +48,18 @@ static bool has_retry(const bsv_problem *problem, const bsv_method *method) {
 }
 
 int64_t bsv_engine_thread_bytes(const bsv_problem *problem, const bsv_method *method) {
-    const int64_t first_try =
-        method->device == BSV_DEVICE_CPU ? bsv_cpu_workspace_bytes(problem, method->cpu) : 0;
-    if (!has_retry(problem, method))
-        return first_try;
-    return bsv_add(first_try, bsv_cpu_workspace_bytes(problem, problem->operation->retry));
+    bsv_cpu_picker *const tries[] = {method->cpu,
+                                     has_retry(problem, method) ? problem->operation->retry : NULL};
+    const bool keeps_factors = bsv_as_solved(problem).operands[0].is_shared;
+    int64_t workspaces = 0, heap = 0;
+    for (int i = 0; i < 2; i++) {
+        if (!tries[i])
+            continue;
+        const int64_t own = bsv_cpu_heap_bytes(problem, tries[i]);
+        heap = keeps_factors ? bsv_add(heap, own) : bsv_max(heap, own);
+        workspaces = bsv_add(workspaces, bsv_cpu_workspace_bytes(problem, tries[i]));
+    }
+    return bsv_add(workspaces, heap);
 }
 
 int64_t bsv_engine_gpu_bytes(const bsv_problem *problem, const bsv_method *method, int64_t count) {

@@ -56,8 +56,8 @@ static bsv_code bind_inputs(bsv_plan *plan, int64_t count, const void *const dat
         const int64_t items = plan->request.is_shared[i] ? 1 : count;
         bsv_shape shape = {3,
                            {items, plan->packed.m, i == 0 ? plan->packed.n : plan->packed.sides}};
-        if (i == 0 && plan->sparse)
-            shape = (bsv_shape){2, {items, plan->sparse->stored.indices_length}};
+        if (plan->sparse[i])
+            shape = (bsv_shape){2, {items, plan->sparse[i]->stored.indices_length}};
         BSV_TRY(bind_packed(plan, operand->name, data[i], plan->packed.type, &shape,
                             plan->request.options.column_major, error));
         bsv_plan_find(plan, operand->name)->label = operand->option; /* the C parameter's name */

@@ -64,11 +64,13 @@ bsv_bound_array *bsv_plan_find(bsv_plan *plan, const char *name) {
     return NULL;
 }
 
-static bsv_code bind_pattern(bsv_plan *plan, int64_t m, int64_t n, const int32_t *indptr,
-                             const int32_t *indices, bsv_error *error) {
+static bsv_code bind_pattern(bsv_plan *plan, int operand, int64_t m, int64_t n,
+                             const int32_t *indptr, const int32_t *indices, bsv_error *error) {
     if (!plan || !indptr || !indices)
         return BSV_FAIL(error, BSV_INVALID, "the plan, indptr or indices is NULL");
-    if (plan->sparse)
+    if (!plan->operation->operands[operand].name || bsv_is_rhs(plan->operation, operand))
+        return BSV_FAIL(error, BSV_INVALID, "%s has no matrix B", plan->operation->name);
+    if (plan->sparse[operand])
         return BSV_FAIL(error, BSV_INVALID, "the plan has a pattern already");
     if (plan->packed.m > 0 && (m != plan->packed.m || n != plan->packed.n))
         return BSV_FAIL(error, BSV_INVALID, "the plan was made for matrices of another size");
@@ -76,23 +78,30 @@ static bsv_code bind_pattern(bsv_plan *plan, int64_t m, int64_t n, const int32_t
         return BSV_FAIL(error, BSV_INVALID,
                         "the pattern is %" PRId64 " x %" PRId64 "; expected sizes from 1 to 2^31",
                         m, n);
+    const bool has_b = operand > 0 || plan->sparse[1] || plan->packed.sides > 0;
     const bsv_problem asked = {plan->operation, .options = plan->request.options,
-                               .stages.asked = plan->request.stages};
-    bsv_plan_pattern *sparse = NULL;
-    if (bsv_plan_pattern_create(&asked, m, n, indptr, indices, &sparse, error)) {
-        bsv_plan_pattern_destroy(sparse);
+                               .operand_count = 1 + has_b, .stages.asked = plan->request.stages};
+    bsv_plan_unload(plan);
+    plan->is_defined = false;
+    if (bsv_plan_pattern_create(&asked, m, n, indptr, indices, &plan->sparse[operand], error) ||
+        bsv_plan_patterns_prepare(plan->sparse, &asked, error)) {
+        bsv_plan_pattern_destroy(plan->sparse[operand]);
+        plan->sparse[operand] = NULL;
         return error->code;
     }
-    bsv_plan_unload(plan);
-    plan->sparse = sparse;
-    plan->is_defined = false;
     return BSV_SUCCESS;
 }
 
 bsv_code bsv_plan_bind_pattern(bsv_plan *plan, int64_t m, int64_t n, const int32_t *indptr,
                                const int32_t *indices, bsv_error *error) {
     bsv_error own;
-    return bsv_report(bind_pattern(plan, m, n, indptr, indices, &own), &own, error);
+    return bsv_report(bind_pattern(plan, 0, m, n, indptr, indices, &own), &own, error);
+}
+
+bsv_code bsv_plan_bind_b_pattern(bsv_plan *plan, int64_t n, const int32_t *indptr,
+                                 const int32_t *indices, bsv_error *error) {
+    bsv_error own;
+    return bsv_report(bind_pattern(plan, 1, n, n, indptr, indices, &own), &own, error);
 }
 
 const char *bsv_plan_input(const bsv_plan *plan, int index, int *is_optional) {
@@ -121,12 +130,14 @@ void bsv_plan_interrupt(bsv_plan *plan) {
 }
 
 int64_t bsv_plan_held_bytes(const bsv_plan *plan) {
-    int64_t terms = 0;
-    for (int i = 0; i < BSV_MOST_SWEEPS; i++)
+    int64_t tables = 0;
+    for (int i = 0; i < BSV_MOST_SWEEPS; i++) {
+        tables += bsv_plan_pattern_bytes(plan->sparse[i]);
         if (plan->sweeps[i].stored)
-            terms += plan->sweeps[i].stored_bytes + bsv_sweep_bytes(&plan->problem, i);
-    return bsv_plan_pattern_bytes(plan->sparse) + terms + plan->buffer.bytes +
-           plan->summer_buffer.bytes + (plan->engine ? bsv_engine_held_bytes(plan->engine) : 0);
+            tables += plan->sweeps[i].stored_bytes + bsv_sweep_bytes(&plan->problem, i);
+    }
+    return tables + plan->buffer.bytes + plan->summer_buffer.bytes +
+           (plan->engine ? bsv_engine_held_bytes(plan->engine) : 0);
 }
 
 void bsv_plan_drop_engine(bsv_plan *plan) {
@@ -150,7 +161,8 @@ void bsv_plan_destroy(bsv_plan *plan) {
     bsv_plan_unload(plan);
     bsv_buffer_free(&plan->buffer);
     bsv_buffer_free(&plan->summer_buffer);
-    bsv_plan_pattern_destroy(plan->sparse);
+    for (int i = 0; i < BSV_MOST_SWEEPS; i++)
+        bsv_plan_pattern_destroy(plan->sparse[i]);
     free(plan->rows);
     free(plan->option_text);
     free(plan);

@@ -20,7 +20,7 @@ typedef struct {
     int64_t strides[BSV_MAX_AXES]; /* in elements */
 } bsv_bound_array;
 
-/* An operand that is bound as a sweep. Only A and the B of eigh can be. */
+/* An operand that is bound as a sweep. Only A and the B of eigh can be that, or sparse. */
 enum { BSV_MOST_SWEEPS = 2 };
 typedef struct {
     bsv_sweep sweep;
@@ -36,7 +36,8 @@ struct bsv_plan {
     int64_t *rows, row_count; /* what the option `rows` lists */
     int array_count;          /* the places of `arrays` that have been used */
     bsv_bound_array arrays[BSV_MOST_ARRAYS];
-    bsv_plan_pattern *sparse; /* NULL for a dense A */
+    bsv_plan_pattern *sparse[BSV_MOST_SWEEPS]; /* of A and B; NULL for a dense matrix */
+    bool has_arrays_on_gpu;                    /* in its last run */
     struct {
         bsv_type type;
         int64_t m, n, sides; /* `sides` is the number of columns of the second operand */
@@ -55,7 +56,8 @@ struct bsv_plan {
     bsv_engine *engine; /* NULL until a run needs one */
     const bsv_method *method;
     bsv_resources resources;
-    bsv_buffer buffer; /* holds a piece of each array that is not packed, while it is solved */
+    int64_t most_threads; /* those that were asked for, or fewer if memory is short */
+    bsv_buffer buffer;    /* holds a piece of each array that is not packed, while it is solved */
     bsv_buffer summer_buffer; /* for the sums of arrays on the host */
     bsv_engine_tally tally;   /* the retries of all runs, and whether the last may have failures */
     atomic_bool is_interrupted;

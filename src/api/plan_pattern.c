@@ -2,40 +2,9 @@
 
 #include <stdlib.h>
 
-#include "core/stages.h"
-
 /* About what is kept for each entry of a pattern: its indices as given, by rows and by columns, and
  * the move that gathers it. */
 enum { ENTRY_BYTES = 40 };
-
-bsv_pattern_form bsv_pattern_form_of(const bsv_problem *problem) {
-    if (!bsv_keeps_pattern(problem))
-        return BSV_EXPANDED;
-    return bsv_adds_to_a(problem) ? BSV_SPARSE_WITH_DIAGONAL : BSV_SPARSE;
-}
-
-/* Completes a pattern of which only `stored` is set. To expand its items to dense matrices, no
- * analysis is needed. */
-static bsv_code prepare(bsv_plan_pattern *sparse, const bsv_problem *problem, bsv_error *error) {
-    const bsv_operation *operation = problem->operation;
-    const int64_t entries = sparse->stored.indices_length;
-    BSV_TRY(bsv_pattern_clean(&sparse->stored, &sparse->pattern, &sparse->gather, error));
-    if (operation->needs_square && !problem->stages.asked.gram &&
-        sparse->pattern.rows != sparse->pattern.columns)
-        return BSV_FAIL(error, BSV_INVALID, "the pattern is %d x %d; %s expects square matrices",
-                        sparse->pattern.rows, sparse->pattern.columns, operation->name);
-    sparse->form = bsv_pattern_form_of(problem);
-    sparse->gathering = (bsv_sweep){.terms = (int32_t)entries, .gather = &sparse->gather};
-    if (sparse->form == BSV_EXPANDED) {
-        sparse->needs_gather = true;
-        bsv_gather_densify(&sparse->gather, &sparse->pattern, problem->options.column_major);
-        return BSV_SUCCESS;
-    }
-    if (sparse->form == BSV_SPARSE_WITH_DIAGONAL)
-        BSV_TRY(bsv_pattern_add_diagonal(&sparse->pattern, &sparse->gather, error));
-    sparse->needs_gather = !bsv_gather_is_identity(&sparse->gather, &sparse->pattern, entries);
-    return bsv_analyze(&sparse->pattern, operation->factorization, &sparse->analysis, error);
-}
 
 static void free_prepared(bsv_plan_pattern *sparse) {
     bsv_analysis_free(&sparse->analysis);
@@ -61,19 +30,73 @@ bsv_code bsv_plan_pattern_create(const bsv_problem *problem, int64_t m, int64_t 
         wide[i] = i <= m ? indptr[i] : indices[i - m - 1];
     (*sparse)->stored = (bsv_stored_pattern){
         m, n, false, bsv_stored_part_of(problem->options.uplo), m + 1, entries, wide, wide + m + 1};
-    return prepare(*sparse, problem, error);
+    bsv_pattern *pattern = &(*sparse)->pattern;
+    BSV_TRY(bsv_pattern_clean(&(*sparse)->stored, pattern, &(*sparse)->gather, error));
+    (*sparse)->lacks_diagonal = bsv_pattern_lacks_diagonal(pattern);
+    if (problem->operation->needs_square && !problem->stages.asked.gram && m != n)
+        return BSV_FAIL(error, BSV_INVALID, "the pattern is %d x %d; %s expects square matrices",
+                        pattern->rows, pattern->columns, problem->operation->name);
+    return BSV_SUCCESS;
 }
 
-/* The members point at each other, so the new ones are made in place. */
-bsv_code bsv_plan_pattern_reform(bsv_plan_pattern *sparse, const bsv_problem *problem,
-                                 bsv_error *error) {
-    bsv_plan_pattern old = *sparse;
-    *sparse = (bsv_plan_pattern){.stored = old.stored};
-    const bsv_code code = prepare(sparse, problem, error);
-    free_prepared(code == BSV_SUCCESS ? &old : sparse);
-    if (code != BSV_SUCCESS)
-        *sparse = old;
-    return code;
+static bsv_pattern_form form_for(bsv_plan_pattern *const sparse[2], const bsv_problem *problem) {
+    if (!sparse[0])
+        return BSV_EXPANDED;
+    const bool has_b = problem->operand_count > 1 && !bsv_is_rhs(problem->operation, 1);
+    const bsv_sparse_facts facts = {sparse[0]->stored.rows, has_b && !sparse[1],
+                                    has_b && sparse[1] && sparse[1]->lacks_diagonal};
+    return bsv_pattern_form_of(problem, &facts);
+}
+
+bool bsv_plan_patterns_suit(bsv_plan_pattern *const sparse[2], const bsv_problem *problem) {
+    for (int i = 0; i < 2; i++)
+        if (sparse[i] && (!sparse[i]->is_prepared || sparse[i]->form != form_for(sparse, problem)))
+            return false;
+    return true;
+}
+
+/* Takes a pattern back to what cleaning gives, unless it is still that. */
+static bsv_code start_again(bsv_plan_pattern *sparse, bsv_error *error) {
+    if (!sparse->gathering.gather)
+        return BSV_SUCCESS;
+    free_prepared(sparse);
+    *sparse =
+        (bsv_plan_pattern){sparse->stored, sparse->lacks_diagonal, .gathering = sparse->gathering};
+    return bsv_pattern_clean(&sparse->stored, &sparse->pattern, &sparse->gather, error);
+}
+
+/* To expand the items to dense matrices, no analysis is needed. */
+bsv_code bsv_plan_patterns_prepare(bsv_plan_pattern *const sparse[2], const bsv_problem *problem,
+                                   bsv_error *error) {
+    const bsv_pattern_form form = form_for(sparse, problem);
+    bsv_gathered_pattern parts[2] = {{0}};
+    for (int i = 0; i < 2; i++) {
+        bsv_plan_pattern *own = sparse[i];
+        if (!own)
+            continue;
+        BSV_TRY(start_again(own, error));
+        own->gathering =
+            (bsv_sweep){.terms = (int32_t)own->stored.indices_length, .gather = &own->gather};
+        parts[i] = (bsv_gathered_pattern){&own->pattern, &own->gather};
+    }
+    if (sparse[0] && form != BSV_EXPANDED) {
+        BSV_TRY(bsv_form_patterns(problem, form, parts[0], parts[1], error));
+        BSV_TRY(bsv_analyze(&sparse[0]->pattern, problem->operation->factorization,
+                            &sparse[0]->analysis, error));
+    }
+    for (int i = 0; i < 2; i++) {
+        bsv_plan_pattern *own = sparse[i];
+        if (!own)
+            continue;
+        own->needs_gather =
+            form == BSV_EXPANDED ||
+            !bsv_gather_is_identity(&own->gather, &own->pattern, own->stored.indices_length);
+        if (form == BSV_EXPANDED)
+            bsv_gather_densify(&own->gather, &own->pattern, problem->options.column_major);
+        own->form = form;
+        own->is_prepared = true;
+    }
+    return BSV_SUCCESS;
 }
 
 int64_t bsv_plan_pattern_bytes(const bsv_plan_pattern *sparse) {

@@ -112,14 +112,31 @@ static bsv_code read_sample(void *context, int64_t index, double complex *values
     return code;
 }
 
+/* Refuses a sparse item whose factors cannot fit, and gives the plan only as many threads as have
+ * room for theirs. */
+static bsv_code fit_threads(bsv_plan *plan, bsv_error *error) {
+    const int64_t needed = bsv_engine_thread_bytes(&plan->problem, plan->method);
+    const int64_t room = bsv_min(bsv_host_memory(), bsv_address_space_limit());
+    if (needed > room)
+        return BSV_FAIL(error, BSV_NO_MEMORY,
+                        "one item and its sparse factors need %s of host memory, and there is %s",
+                        bsv_bytes_text(needed).text, bsv_bytes_text(room).text);
+    plan->most_threads = bsv_clamp(room / 2 / needed, 1, plan->request.threads);
+    plan->resources.threads = (int)bsv_min(plan->resources.threads, plan->most_threads);
+    return BSV_SUCCESS;
+}
+
 static bsv_code build_engine(bsv_plan *plan, const bsv_first_piece *piece, bsv_error *error) {
     BSV_TRY(choose_method(plan, error));
+    plan->most_threads = plan->request.threads;
     if (plan->problem.pattern) {
+        BSV_TRY(fit_threads(plan, error));
         const int64_t items =
             bsv_as_solved(&plan->problem).operands[0].is_shared ? 1 : piece->count;
         const bsv_analysis_input input = {items, read_sample, &(sampler){plan, piece},
                                           bsv_host_memory() / 2};
-        BSV_TRY(bsv_method_complete_analysis(plan->method, &plan->sparse->analysis, &input, error));
+        BSV_TRY(
+            bsv_method_complete_analysis(plan->method, &plan->sparse[0]->analysis, &input, error));
     }
     BSV_TRY(
         bsv_engine_create(&plan->problem, plan->method, &plan->resources, &plan->engine, error));
@@ -142,7 +159,7 @@ bsv_code bsv_plan_prepare_engine(bsv_plan *plan, const bsv_first_piece *piece, b
     const int gpu = is_resident ? piece->gpu : (int)plan->request.gpu;
     if (plan->engine && resources->is_resident == is_resident && resources->gpu == gpu &&
         resources->max_items >= items &&
-        resources->threads >= bsv_min(plan->request.threads, piece->count)) {
+        resources->threads >= bsv_min(plan->most_threads, piece->count)) {
         if (plan->problem.operands[0].is_shared || plan->problem.operands[1].is_shared)
             bsv_engine_forget_factors(plan->engine);
         return BSV_SUCCESS;

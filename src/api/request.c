@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/choice.h"
+#include "core/pattern_form.h"
 #include "core/stage_values.h"
 
 const char *bsv_option_name(int index, int *is_flag) {
@@ -62,5 +63,6 @@ bsv_code bsv_request_parse(const bsv_operation *operation, char *text, bsv_solve
     if (request->gpu >= 0)
         request->device = BSV_DEVICE_GPU;
     request->gpu = bsv_max(request->gpu, 0);
+    request->options.storage = bsv_storage_wish_of(operation, request);
     return bsv_method_device(operation, bsv_requested_method(request), &request->device, error);
 }

@@ -122,6 +122,11 @@ static bool may_use_gpu(const bsv_plan *plan, int place) {
 }
 
 bsv_code bsv_run_start(bsv_run *run, bsv_plan *plan, int place, bsv_error *error) {
+    const bool on_gpu = place >= 0 || place == BSV_SAID_ON_GPU;
+    if (plan && plan->sparse[0] && plan->has_arrays_on_gpu != on_gpu) {
+        plan->has_arrays_on_gpu = on_gpu; /* which may decide whether A is expanded */
+        plan->is_defined = false;
+    }
     BSV_TRY(bsv_plan_define(plan, error));
     if (plan->is_interrupted)
         return BSV_FAIL(error, BSV_FAILED, "the call was interrupted");
@@ -133,7 +138,6 @@ bsv_code bsv_run_start(bsv_run *run, bsv_plan *plan, int place, bsv_error *error
     BSV_TRY(bsv_run_arrays_list(plan, &run->list, error));
     if (!has_work(run))
         return BSV_SUCCESS;
-    const bool on_gpu = place >= 0 || place == BSV_SAID_ON_GPU;
     if (may_use_gpu(plan, place))
         BSV_TRY(bsv_find_backend(on_gpu, &run->backend, error));
     if (run->backend && place < BSV_ON_HOST)

@@ -34,8 +34,9 @@ static bsv_code add_pattern(const bsv_pattern *pattern, json_t **array, json_t *
     const bsv_code code =
         bsv_analyze(pattern, pattern->rows == pattern->columns ? BSV_SPARSE_LU : BSV_SPARSE_QR,
                     &analysis, error);
-    *array =
-        bsv_json_set(*array, "pattern", code == BSV_SUCCESS ? bsv_json_pattern(&analysis) : NULL);
+    *array = bsv_json_set(
+        *array, "pattern",
+        code == BSV_SUCCESS ? bsv_json_pattern(&analysis, analysis.prefers_supernodes) : NULL);
     if (pattern->rows != pattern->columns) /* only a job that uses QR counts these */
         json_object_del(json_object_get(*array, "pattern"), "factor_entries");
     *faults = empty_lines("row", pattern->row_start, pattern->rows, pattern->base, *faults);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/options.h"
+#include "core/pattern_form.h"
 #include "ops/operations.h"
 #include "run/provenance.h"
 
@@ -42,6 +43,10 @@ bsv_code bsv_recall_job(const bsv_record *record, json_t *options, bsv_settings 
                         "its operation '%s' or its options are unknown to this version", name);
     for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at))
         BSV_TRY(recall(json_object_iter_key(at), json_object_iter_value(at), settings, error));
+    /* An output names its method if it kept sparse what its operation could have expanded. */
+    bsv_solver_request *solver = &settings->job.solver;
+    solver->options.storage = BSV_WISH_DENSE;
+    solver->options.storage = bsv_storage_wish_of(settings->job.operation, solver);
     const bsv_earlier_reading earlier = bsv_provenance_reading(record);
     bsv_read_as_earlier(&earlier, &settings->job.input);
     return BSV_SUCCESS;

@@ -29,7 +29,9 @@ static json_t *job_json(const bsv_run *run) {
     job = bsv_json_set(job, "warnings", warnings);
     job = bsv_json_set(job, "order", json_string(problem->options.column_major ? "column" : "row"));
     if (problem->analysis)
-        job = bsv_json_set(job, "pattern", bsv_json_pattern(problem->analysis));
+        job = bsv_json_set(
+            job, "pattern",
+            bsv_json_pattern(problem->analysis, bsv_is_supernodal(run->method, problem->analysis)));
     job = bsv_json_set(job, "items", json_integer(bsv_run_items(run)));
     if (run->job->files)
         job = bsv_json_set(job, "files", json_integer(run->job->files->count));

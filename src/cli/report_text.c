@@ -89,13 +89,17 @@ static void print_sums(const bsv_run *run) {
 
 static void print_fill(const bsv_run *run) {
     const bsv_analysis *analysis = run->problem.analysis;
-    if (analysis && !bsv_has_full_column_rank(analysis))
+    if (!analysis)
+        return;
+    if (!bsv_has_full_column_rank(analysis))
         printf("pattern   structural rank %d, with %d columns\n", analysis->structural_rank,
                analysis->pattern->columns);
-    else if (analysis)
-        printf("fill      %.0f entries in an item's sparse factors, %.1f times its own\n",
-               bsv_factor_entries(analysis),
-               bsv_factor_entries(analysis) / analysis->pattern->count);
+    const bool is_supernodal = bsv_is_supernodal(run->method, analysis);
+    const double entries = bsv_factor_entries(analysis, is_supernodal);
+    if (entries > 0)
+        printf("fill      %.0f entries in an item's sparse factors, %.1f times its own%s\n",
+               entries, entries / analysis->pattern->count,
+               is_supernodal && analysis->ordering.is_dissected ? ", by nested dissection" : "");
 }
 
 void bsv_report_plan(const bsv_run *run) {

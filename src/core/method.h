@@ -20,6 +20,9 @@ typedef struct {
     int64_t most_bytes;     /* the most host memory that the analysis may take */
 } bsv_analysis_input;
 
+/* Whether a sparse method has supernodal factors, which follow the `ordering` of the analysis. */
+typedef enum { BSV_NEVER_SUPERNODAL, BSV_SUPERNODAL, BSV_SUPERNODAL_IF_LARGE } bsv_supernodes;
+
 /* The description of a method. Every function may be NULL, except that a method for the CPU needs
  * `cpu`. */
 typedef struct {
@@ -27,6 +30,7 @@ typedef struct {
     const char *summary; /* for the help */
     bsv_device device;
     bool is_sparse; /* it takes sparse problems only; otherwise dense problems only */
+    bsv_supernodes supernodes;
 
     /* The most rows or columns that the method serves, or 0 for no limit. */
     int64_t max_size;
@@ -49,6 +53,13 @@ typedef struct {
      * name. */
     bsv_cpu_picker *cpu;
 } bsv_method;
+
+/* Returns whether a method, which may be NULL, has supernodal factors for an analyzed pattern. */
+static inline bool bsv_is_supernodal(const bsv_method *method, const bsv_analysis *analysis) {
+    return method &&
+           (method->supernodes == BSV_SUPERNODAL ||
+            (method->supernodes == BSV_SUPERNODAL_IF_LARGE && analysis->prefers_supernodes));
+}
 
 /* The most rows or columns of a dense matrix on a GPU. Our kernels hold row numbers in 32 bits, and
  * need room to add to them. */

@@ -13,10 +13,6 @@ int bsv_required_operands(const bsv_operation *operation) {
     return count;
 }
 
-bool bsv_stays_sparse(const bsv_operation *operation, const bsv_options *options) {
-    return operation->factorization && options->assume == BSV_ASSUME_GENERAL;
-}
-
 bsv_stored_part bsv_stored_part_of(bsv_uplo uplo) {
     if (uplo == BSV_UPLO_BOTH)
         return BSV_WHOLE;
@@ -68,8 +64,9 @@ bsv_code bsv_problem_define(bsv_problem *problem, const bsv_shape *stored, bsv_s
     problem->operand_count =
         (int)bsv_max(problem->operand_count, bsv_required_operands(problem->operation));
     BSV_TRY(problem->operation->define(problem, stored, batch, error));
-    if (problem->pattern)
-        problem->operands[0].elements = problem->pattern->count;
+    for (int i = 0; problem->pattern && i < problem->operand_count; i++)
+        if (!bsv_is_rhs(problem->operation, i))
+            problem->operands[i].elements = problem->pattern->count;
     for (bsv_operand *each = problem->operands; each < problem->operands + problem->operand_count;
          each++)
         each->is_shared = bsv_shape_count(&each->batch) == 1 && bsv_shape_count(batch) > 1;

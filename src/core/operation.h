@@ -12,6 +12,13 @@ typedef struct {
     bool is_optional;   /* it may be left out, as the B of eigh may */
 } bsv_operand_description;
 
+/* What is known of a problem with a sparse A before it is defined. */
+typedef struct {
+    int64_t rows;
+    bool has_dense_b;      /* its second operand is a matrix like A, and is not sparse */
+    bool b_lacks_diagonal; /* or it is sparse, and its pattern lacks a diagonal entry */
+} bsv_sparse_facts;
+
 /* The descriptor of an operation. */
 struct bsv_operation {
     const char *name;
@@ -25,6 +32,8 @@ struct bsv_operation {
     bool solves_subsets; /* its methods apply --subset; otherwise the keeping stage does */
     /* How a sparse A is factored. With BSV_NO_FACTORIZATION it is expanded to a dense matrix. */
     bsv_factorization factorization;
+    /* If the dense methods also serve a sparse A, returns whether `auto` keeps it sparse. */
+    bool (*prefers_sparse)(const bsv_options *options, const bsv_sparse_facts *facts);
     /* The name of the operand whose condition or rank decides the results, or NULL. */
     const char *inverted;
     /* The most results in the list that bsv_plan_execute takes, or 0 if that list has them all. */
@@ -47,10 +56,6 @@ struct bsv_operation {
 
 /* Returns how many of the operation's operands are not optional. */
 int bsv_required_operands(const bsv_operation *operation);
-
-/* Returns whether a sparse A is solved by a sparse method, rather than expanded to a dense
- * matrix. */
-bool bsv_stays_sparse(const bsv_operation *operation, const bsv_options *options);
 
 /* Returns the part of a sparse pattern that is stored, according to --uplo. */
 bsv_stored_part bsv_stored_part_of(bsv_uplo uplo);

@@ -34,6 +34,11 @@ extern const bsv_value_kind bsv_grid_value;   /* a bsv_point_grid */
  * the smallest normal number. */
 #define BSV_ZERO_THRESHOLD 0x1p-1022
 
+/* Returns the number that was given for such a member. */
+static inline double bsv_given_number(double member) {
+    return member == BSV_ZERO_THRESHOLD ? 0 : member;
+}
+
 /* The bits of a scope, which says which commands and interfaces take an option. */
 enum {
     BSV_FOR_OPERATIONS = 1 << 0, /* the program's commands eigh, solve and so on */

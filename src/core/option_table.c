@@ -15,6 +15,8 @@ const bsv_option bsv_solver_options[] = {
     {"subset", "LO:HI",
      "only these values and their vectors, counted from 0, or back from -1; HI is excluded",
      AT(options.subset), &bsv_subset_value, OWN},
+    {"near", "X", "with --subset 0:K and a sparse A, the K eigenvalues that are nearest to X",
+     AT(options.near), &bsv_real_value, OWN},
     {"assume", NULL,
      "spd takes Cholesky, hermitian takes eigh, and lower and upper read only that triangle",
      AT(options.assume), &bsv_choice_value, bsv_assumption_names, OWN},
@@ -54,6 +56,9 @@ const bsv_option bsv_solver_options[] = {
      AT(stages.shift), &bsv_number_or_path_value, STAGE},
     {"offset", "PATH", "the matrices that are added", AT(stages.offset), &bsv_text_value,
      STAGE_PATH},
+    {"adjoint", NULL, "solve A^H x = b, with the conjugate transpose", AT(stages.adjoint),
+     &bsv_flag_value, OWN_STAGE},
+    {"transpose", NULL, "solve A^T x = b", AT(stages.transpose), &bsv_flag_value, OWN_STAGE},
     {"row-weights", "PATH", "minimize the sum of w |r|^2, with a weight w for each row",
      AT(stages.row_weights), &bsv_text_value, OWN_STAGE},
 

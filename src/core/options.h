@@ -31,6 +31,9 @@ typedef enum { BSV_DEVICE_AUTO, BSV_DEVICE_CPU, BSV_DEVICE_GPU } bsv_device;
 /* Whether matrices are stored by rows or by columns (--order). */
 typedef enum { BSV_ORDER_AUTO, BSV_ORDER_ROW, BSV_ORDER_COLUMN } bsv_order;
 
+/* Whether a sparse A must stay so or must be expanded, in an operation that can do either. */
+typedef enum { BSV_WISH_NEITHER, BSV_WISH_SPARSE, BSV_WISH_DENSE } bsv_storage_wish;
+
 /* The values of each enum as the user spells them, indexed by value and followed by NULL. */
 extern const char *const bsv_uplo_names[];
 extern const char *const bsv_phase_names[];
@@ -59,11 +62,13 @@ typedef struct {
     bsv_assumption assume;
     bsv_sort sort;
     bsv_b_items b_items;
+    bsv_storage_wish storage;
     bool keep_ill_conditioned; /* an ill-conditioned item stores its results, and not NaN */
     bool without_rcond;        /* the condition is judged, but rcond is not a result */
     bool with_logdet;          /* solve also gives log det A, from its Cholesky factor */
     double tolerance;          /* the largest accepted residual */
     double power;              /* of powm; a 0 that was given is BSV_ZERO_THRESHOLD */
+    double near;               /* of eigh, and stored like `power` */
     /* An item whose rcond is below this is ill-conditioned. For lstsq, singular values up to this
      * fraction of the largest count as zero. */
     double rcond;

@@ -98,8 +98,10 @@ double bsv_item_flops(const bsv_problem *problem) {
     if (!sparse)
         return building + problem->flops;
     /* Sparse arithmetic waits for memory, so each operation counts as several. */
-    const double solving = (sparse->factor_entries + sparse->pattern->count + 100) *
-                           (double)(problem->operands[1].columns + 3);
+    const bsv_range subset = problem->options.subset;
+    /* Each eigenpair takes about ten solves. */
+    const int64_t solves = subset.given ? 10 * (subset.stop + 4) : problem->operands[1].columns + 3;
+    const double solving = (sparse->factor_entries + sparse->pattern->count + 100) * (double)solves;
     return building + 8 * (sparse->multiply_adds + solving);
 }
 

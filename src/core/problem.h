@@ -149,7 +149,7 @@ typedef struct {
     const bsv_operation *operation;
     bsv_type type;
     bsv_options options;          /* with the defaults filled in */
-    const bsv_pattern *pattern;   /* if A is sparse: an item of A holds this pattern's values */
+    const bsv_pattern *pattern;   /* if A is sparse: an item of A, or of B, holds its values */
     const bsv_analysis *analysis; /* of that pattern; needed to solve, but not to define */
     int operand_count, result_count;
     bsv_operand operands[BSV_MAX_INPUTS];
@@ -201,6 +201,11 @@ bool bsv_scales_a(const bsv_problem *problem);
 
 /* Returns whether the building stage adds a shift or an offset to A. */
 bool bsv_adds_to_a(const bsv_problem *problem);
+
+/* Returns whether the building stage ends by transposing A, with or without conjugation. */
+static inline bool bsv_transposes_a(const bsv_problem *problem) {
+    return problem->stages.asked.adjoint || problem->stages.asked.transpose;
+}
 
 /* Returns the problem as its method sees it. Its items have been built, it has all the results
  * that the method computes, and it has neither sweeps nor stages. */

@@ -22,8 +22,9 @@ static bsv_result_axes axes_by_method(const bsv_problem *problem, const bsv_resu
     if (!result->has_rows || result->is_like_a)
         return (bsv_result_axes){rank, {BSV_ALONG_ROWS, BSV_ALONG_COLUMNS}};
     const bool has_sides = bsv_is_rhs(problem->operation, 1);
-    return (bsv_result_axes){rank,
-                             {BSV_ALONG_COLUMNS, has_sides ? BSV_ALONG_SIDES : BSV_ALONG_ROWS}};
+    const bsv_axis_meaning unknowns =
+        bsv_transposes_a(problem) ? BSV_ALONG_ROWS : BSV_ALONG_COLUMNS;
+    return (bsv_result_axes){rank, {unknowns, has_sides ? BSV_ALONG_SIDES : BSV_ALONG_ROWS}};
 }
 
 static bsv_result_axes axes_as_kept(const bsv_problem *problem, const bsv_result *result) {

@@ -33,6 +33,7 @@ typedef struct {
     bsv_gram gram;
     bsv_number_or_path scale, shift;
     const char *offset, *row_weights;
+    bool adjoint, transpose;
 
     const char *rows, *project;
     bool diagonal, quadratic, derivatives, rss;

@@ -11,12 +11,7 @@
 bool bsv_will_build(const bsv_problem *problem) {
     const bsv_stage_options *asked = &problem->stages.asked;
     return asked->packed || asked->gram || bsv_scales_a(problem) || bsv_adds_to_a(problem) ||
-           problem->operands[BSV_ROW_WEIGHTS].is_given;
-}
-
-bool bsv_keeps_pattern(const bsv_problem *problem) {
-    return bsv_stays_sparse(problem->operation, &problem->options) && !problem->stages.asked.gram &&
-           !problem->operands[BSV_OFFSET].is_given;
+           problem->operands[BSV_ROW_WEIGHTS].is_given || bsv_transposes_a(problem);
 }
 
 bool bsv_builds_complex(const bsv_problem *problem) {
@@ -28,14 +23,14 @@ bool bsv_builds_complex(const bsv_problem *problem) {
     return is_complex;
 }
 
-static bool needs_all_pairs(const bsv_problem *problem) {
+bool bsv_needs_all_pairs(const bsv_problem *problem) {
     const bsv_stage_options *asked = &problem->stages.asked;
     return asked->project || problem->operands[BSV_PROJECT].is_given || asked->derivatives;
 }
 
 bool bsv_changes_shapes(const bsv_problem *problem) {
     const bsv_stage_options *asked = &problem->stages.asked;
-    return asked->gram || needs_all_pairs(problem) || asked->rows || asked->diagonal ||
+    return asked->gram || bsv_needs_all_pairs(problem) || asked->rows || asked->diagonal ||
            asked->quadratic || asked->packed || asked->rss || problem->options.b_items ||
            bsv_mentions_sums(problem);
 }
@@ -51,11 +46,13 @@ static bsv_options solved_options(const bsv_problem *problem) {
     const bsv_stage_options *asked = &problem->stages.asked;
     bsv_options options = problem->options;
     options.values_only |= asked->histogram.count > 0;
-    options.values_only &= !needs_all_pairs(problem);
-    if (needs_all_pairs(problem) || !problem->operation->solves_subsets)
+    options.values_only &= !bsv_needs_all_pairs(problem);
+    if (bsv_needs_all_pairs(problem) || !problem->operation->solves_subsets)
         options.subset = (bsv_range){0};
     if (bsv_will_build(problem) && options.assume < BSV_ASSUME_LOWER)
         options.uplo = BSV_UPLO_BOTH;
+    if (bsv_transposes_a(problem) && options.assume >= BSV_ASSUME_LOWER)
+        options.assume = options.assume == BSV_ASSUME_LOWER ? BSV_ASSUME_UPPER : BSV_ASSUME_LOWER;
     options.is_rounded |= asked->gram || bsv_scales_a(problem) || bsv_adds_to_a(problem);
     options.with_logdet = asked->quadratic && options.assume == BSV_ASSUME_SPD;
     return options;
@@ -197,6 +194,8 @@ static bsv_code check_building(const bsv_problem *problem, const bsv_shape *stor
                         " real numbers in its last axis",
                         bsv_type_name(weights->type), bsv_shape_text(&stored[BSV_ROW_WEIGHTS]).text,
                         bsv_shape_text(&stored[0]).text, m);
+    if (stages->asked.adjoint && stages->asked.transpose)
+        return BSV_FAIL(error, BSV_INVALID, "give only one of --adjoint and --transpose");
     if (stages->asked.shift.imaginary != 0 && bsv_must_be_hermitian(problem))
         return BSV_FAIL(error, BSV_INVALID,
                         "the matrices must be Hermitian, and a complex --shift makes them not so");
@@ -278,6 +277,7 @@ static void adopt(bsv_problem *problem, const bsv_problem *solved, const bsv_sha
     problem->options = solved->options;
     problem->options.values_only = asked.values_only;
     problem->options.uplo = asked.uplo;
+    problem->options.assume = asked.assume;
     if (!solved->options.subset.given && asked.subset.given)
         problem->options.subset = asked.subset;
 

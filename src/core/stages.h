@@ -11,9 +11,8 @@ bool bsv_will_build(const bsv_problem *problem);
  * operation does. A subset is not counted. */
 bool bsv_changes_shapes(const bsv_problem *problem);
 
-/* Returns whether the sparse A of a problem that is not defined yet keeps its pattern. Otherwise it
- * is expanded to a dense matrix. */
-bool bsv_keeps_pattern(const bsv_problem *problem);
+/* Returns whether a stage of such a problem needs all the eigenpairs, whatever the subset. */
+bool bsv_needs_all_pairs(const bsv_problem *problem);
 
 /* Returns whether the building stage makes a real A complex. */
 bool bsv_builds_complex(const bsv_problem *problem);

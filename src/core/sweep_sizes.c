@@ -193,7 +193,7 @@ static bsv_code measure_entries(const terms *self, bsv_sweep *sweep, bsv_error *
 bsv_code bsv_sweep_measure(const bsv_problem *problem, int operand, bsv_sweep *sweep,
                            bsv_error *error) {
     const bsv_operand *size = &problem->operands[operand];
-    const terms self = {problem,    sweep,         operand == 0 ? problem->pattern : NULL,
+    const terms self = {problem,    sweep,         problem->pattern,
                         size->rows, size->columns, size->elements};
     const bsv_stage_options *asked = &problem->stages.asked;
     const bool is_built_further = operand == 0 && problem->stages.builds;

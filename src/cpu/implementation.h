@@ -16,7 +16,7 @@ struct bsv_cpu_implementation {
                       void *workspace, bsv_error *error);
     /* Returns the bytes that a library which the method calls is expected to allocate by itself. */
     int64_t (*heap_bytes)(const bsv_problem *problem);
-    /* Frees what that library has allocated for a workspace. */
+    /* Frees what that library has allocated for a workspace. It may be called again. */
     void (*release)(void *workspace);
     /* Is called with each item as it is stored, before it is built. `solved` is the problem that
      * `solve` gets. */

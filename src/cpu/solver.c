@@ -43,9 +43,14 @@ static int64_t build_space_bytes(const bsv_problem *problem, const bsv_problem *
 int64_t bsv_cpu_workspace_bytes(const bsv_problem *problem, bsv_cpu_picker *pick) {
     const bsv_problem solved = bsv_as_solved(problem);
     const bsv_cpu_implementation *chosen = pick(&solved);
-    return bsv_add(bsv_add(chosen->workspace_bytes(&solved, chosen->variant),
-                           build_space_bytes(problem, &solved, chosen)),
-                   chosen->heap_bytes ? chosen->heap_bytes(&solved) : 0);
+    return bsv_add(chosen->workspace_bytes(&solved, chosen->variant),
+                   build_space_bytes(problem, &solved, chosen));
+}
+
+int64_t bsv_cpu_heap_bytes(const bsv_problem *problem, bsv_cpu_picker *pick) {
+    const bsv_problem solved = bsv_as_solved(problem);
+    const bsv_cpu_implementation *chosen = pick(&solved);
+    return chosen->heap_bytes ? chosen->heap_bytes(&solved) : 0;
 }
 
 static void *workspace_of(const bsv_cpu_solver *solver, int thread) {
@@ -138,6 +143,9 @@ static bsv_code solve_items(const call *work, int thread, int64_t first, int64_t
         else
             BSV_TRY(solver->method->solve(&solver->solved, &items, solver->method->variant,
                                           workspace, error));
+        if (solver->method->release && solver->solved.pattern &&
+            !solver->solved.operands[0].is_shared)
+            solver->method->release(workspace);
     }
     return BSV_SUCCESS;
 }

@@ -8,9 +8,12 @@
 /* A CPU method together with a workspace for each thread. */
 typedef struct bsv_cpu_solver bsv_cpu_solver;
 
-/* Returns the memory that each thread needs for the method that `pick` gives, including what its
- * libraries are expected to allocate. */
+/* Returns the workspace that each thread needs for the method that `pick` gives. */
 int64_t bsv_cpu_workspace_bytes(const bsv_problem *problem, bsv_cpu_picker *pick);
+
+/* Returns what the method's libraries are expected to allocate beside that. It is freed after each
+ * item, unless the items share their matrix. */
+int64_t bsv_cpu_heap_bytes(const bsv_problem *problem, bsv_cpu_picker *pick);
 
 /* Sets `*solver` to a new solver for the method that `pick` gives. `problem` must outlive the
  * solver. Destroy the solver even after a failure. */

@@ -9,7 +9,7 @@
 static bsv_code refuse_lone_triangle(const bsv_source *source, bsv_error *error) {
     if (!source->is_sparse || source->sparse.is_known_whole)
         return BSV_SUCCESS;
-    const bsv_stored_part part = bsv_pattern_part(&source->sparse.pattern);
+    const bsv_stored_part part = source->sparse.part;
     if (part == BSV_WHOLE)
         return BSV_SUCCESS;
     const char *triangle = part == BSV_LOWER_TRIANGLE ? "lower" : "upper";

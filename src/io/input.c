@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "core/groups.h"
+#include "core/pattern_form.h"
 #include "core/stage_values.h"
 #include "core/stages.h"
 #include "io/ambiguity.h"
@@ -88,6 +89,23 @@ static bsv_code check_padded_operands(const bsv_input *self, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+/* Gives the problem the pattern of its sparse A, unless that is to be expanded. */
+static bsv_code settle_pattern(bsv_input *self, bsv_error *error) {
+    bsv_problem *problem = &self->set.problem;
+    bsv_sparse_group *a = &self->set.sources[0].sparse, *b = &self->set.sources[1].sparse;
+    const bool has_b = problem->operand_count > 1 && !bsv_is_rhs(problem->operation, 1);
+    const bool has_sparse_b = has_b && self->set.sources[1].is_sparse;
+    const bsv_sparse_facts facts = {a->pattern.rows, has_b && !has_sparse_b,
+                                    has_sparse_b && bsv_pattern_lacks_diagonal(&b->pattern)};
+    const bsv_pattern_form form = bsv_pattern_form_of(problem, &facts);
+    if (form == BSV_EXPANDED)
+        return BSV_SUCCESS;
+    problem->pattern = &a->pattern;
+    return bsv_form_patterns(problem, form, (bsv_gathered_pattern){&a->pattern, &a->gather},
+                             (bsv_gathered_pattern){has_sparse_b ? &b->pattern : NULL, &b->gather},
+                             error);
+}
+
 static bsv_code define_problem(bsv_input *self, bsv_error *error) {
     bsv_problem *problem = &self->set.problem;
     const bsv_operation *operation = problem->operation;
@@ -110,11 +128,8 @@ static bsv_code define_problem(bsv_input *self, bsv_error *error) {
     if (self->set.sources[1].column_major && bsv_is_rhs(operation, 1) && shapes[1].rank == 2 &&
         shapes[1].dims[0] == 1 && shapes[0].rank > 3 && !problem->options.b_items)
         shapes[1] = bsv_shape_trailing(&shapes[1], 1);
-    if (a->is_sparse && bsv_keeps_pattern(problem)) {
-        problem->pattern = &a->sparse.pattern;
-        if (bsv_adds_to_a(problem))
-            BSV_TRY(bsv_pattern_add_diagonal(&a->sparse.pattern, &a->sparse.gather, error));
-    }
+    if (a->is_sparse)
+        BSV_TRY(settle_pattern(self, error));
     if (self->campaign)
         return bsv_campaign_define(self->campaign, &self->set, shapes, &self->batch, error);
     return bsv_staged_problem_define(problem, shapes, &self->batch, error);

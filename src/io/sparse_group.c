@@ -241,6 +241,8 @@ bsv_code bsv_sparse_group_open(bsv_resolver *resolver, const bsv_object *object,
     stored->indices = indices;
     if (code == BSV_SUCCESS)
         code = bsv_pattern_clean(stored, &group->pattern, &group->gather, error);
+    if (code == BSV_SUCCESS)
+        group->part = bsv_pattern_part(&group->pattern);
     free(indptr);
     free(indices);
     return code;

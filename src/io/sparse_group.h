@@ -15,9 +15,10 @@ bool bsv_is_sweep_group(hid_t object);
 /* The pattern of a sparse batch, and what its file says about it. */
 typedef struct {
     bsv_pattern pattern;
-    bsv_gather gather;   /* moves the stored values to their places in the pattern */
-    bool names_format;   /* the file says whether it is CSR or CSC */
-    bool is_known_whole; /* its writer stores every entry, and never a triangle for the whole */
+    bsv_gather gather;    /* moves the stored values to their places in the pattern */
+    bsv_stored_part part; /* that holds all the entries, before any are added or moved */
+    bool names_format;    /* the file says whether it is CSR or CSC */
+    bool is_known_whole;  /* its writer stores every entry, and never a triangle for the whole */
 } bsv_sparse_group;
 
 /* Reads and cleans the pattern of the group `object` into `*group`, and opens its values as

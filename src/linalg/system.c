@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/retry_limits.h"
+#include "sparse/supernodal.h"
 
 /* Fails with a message that lists the shapes that b may have. */
 static bsv_code refuse_rhs(const bsv_problem *problem, const bsv_shape *stored, bsv_error *error) {
@@ -66,9 +67,7 @@ bsv_code bsv_define_system(bsv_problem *problem, const bsv_shape *stored, bsv_sh
     return BSV_SUCCESS;
 }
 
-/* Returns the default tolerance of a sparse system, in units of eps. The rounding error in the
- * residual of a row grows with the number of its entries. */
-static double sparse_epsilons(const bsv_pattern *pattern) {
+double bsv_sparse_epsilons(const bsv_pattern *pattern) {
     int64_t longest = 0;
     for (int32_t i = 0; i < pattern->rows; i++)
         longest = bsv_max(longest, pattern->row_start[i + 1] - pattern->row_start[i]);
@@ -87,7 +86,8 @@ bsv_code bsv_define_square_system(bsv_problem *problem, bsv_error *error) {
             "--uplo is for Hermitian matrices, and --assume %s reads only its triangle already",
             bsv_assumption_names[options->assume]);
     if (options->tolerance == 0 && problem->pattern)
-        options->tolerance = sparse_epsilons(problem->pattern) * bsv_type_epsilon(problem->type);
+        options->tolerance =
+            bsv_sparse_epsilons(problem->pattern) * bsv_type_epsilon(problem->type);
     bsv_define_work(problem, problem->operand_count > 1 ? 1 : 5);
     return bsv_define_condition(problem, error);
 }
@@ -122,15 +122,11 @@ const char *bsv_why_not_shared(const bsv_problem *problem) {
     return problem->operands[0].is_shared ? "needs a matrix for each item" : NULL;
 }
 
-const char *bsv_why_not_sparse_qr(const bsv_problem *problem) {
-    const bsv_operand *a = &problem->operands[0];
-    return a->rows < a->columns ? "needs at least as many rows as columns" : NULL;
-}
-
 const char *bsv_why_not_gpu_sparse_qr(const bsv_problem *problem) {
     if (!BSV_WITH_CSRQR)
         return "needs cuSOLVER's csrqrsvBatched, which this build lacks";
-    return bsv_why_not_sparse_qr(problem);
+    const bsv_operand *a = &problem->operands[0];
+    return a->rows < a->columns ? "needs at least as many rows as columns" : NULL;
 }
 
 int64_t bsv_sparse_qr_bytes(const bsv_problem *problem, int64_t matrices) {
@@ -142,6 +138,13 @@ bsv_code bsv_analyze_for_qr(bsv_analysis *analysis, const bsv_analysis_input *in
                             bsv_error *error) {
     (void)input;
     return bsv_analyze_qr(analysis, error);
+}
+
+bsv_code bsv_analyze_for_supernodes(bsv_analysis *analysis, const bsv_analysis_input *input,
+                                    bsv_error *error) {
+    (void)input;
+    BSV_TRY(bsv_analyze_supernodes(analysis, error));
+    return bsv_supernodal_check_size(analysis, error);
 }
 
 const char *bsv_why_not_plain_lu(const bsv_problem *problem) {

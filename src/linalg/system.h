@@ -13,6 +13,10 @@ enum { BSV_SYSTEM_X, BSV_SYSTEM_LOGDET };
 bsv_code bsv_define_system(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                            bsv_error *error);
 
+/* Returns the default tolerance of a sparse system, in units of eps. The rounding error in the
+ * residual of a row grows with the number of its entries. */
+double bsv_sparse_epsilons(const bsv_pattern *pattern);
+
 /* Completes a problem that inverts a square A, once its main results are defined. It checks the
  * options, and sets the flops, the limit on rcond and the default tolerance of a sparse A. */
 bsv_code bsv_define_square_system(bsv_problem *problem, bsv_error *error);
@@ -28,11 +32,8 @@ const char *bsv_why_not_shared(const bsv_problem *problem);
 /* The `why_not` of a method that also reads all of A, and assumes nothing about it. */
 const char *bsv_why_not_plain_lu(const bsv_problem *problem);
 
-/* The `why_not` of sparse QR, which needs at least as many rows as columns. */
-const char *bsv_why_not_sparse_qr(const bsv_problem *problem);
-
-/* The `why_not` of sparse QR on the GPU, which also needs a build with cuSOLVER's
- * csrqrsvBatched. */
+/* The `why_not` of sparse QR on the GPU, which needs at least as many rows as columns, and a build
+ * with cuSOLVER's csrqrsvBatched. */
 const char *bsv_why_not_gpu_sparse_qr(const bsv_problem *problem);
 
 /* The `gpu_bytes` of sparse QR: it returns the bytes of the factors of that many `matrices`. */
@@ -41,3 +42,7 @@ int64_t bsv_sparse_qr_bytes(const bsv_problem *problem, int64_t matrices);
 /* The `analyze` of sparse QR: it calls bsv_analyze_qr, and does not use `input`. */
 bsv_code bsv_analyze_for_qr(bsv_analysis *analysis, const bsv_analysis_input *input,
                             bsv_error *error);
+
+/* The `analyze` of supernodal factors: it orders the pattern, and refuses one that is too large. */
+bsv_code bsv_analyze_for_supernodes(bsv_analysis *analysis, const bsv_analysis_input *input,
+                                    bsv_error *error);

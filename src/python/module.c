@@ -3,6 +3,7 @@
 #include "python/plan.h"
 
 #include "api/gpu.h"
+#include "python/factors.h"
 
 static PyObject *options(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
@@ -28,9 +29,12 @@ static PyObject *prefer_folders(PyObject *module, PyObject *folders) {
 PyMODINIT_FUNC PyInit_batchsolve_python(void);
 
 PyMODINIT_FUNC PyInit_batchsolve_python(void) {
-    static PyMethodDef functions[] = {{"options", options, METH_NOARGS, NULL},
-                                      {"prefer_folders", prefer_folders, METH_O, NULL},
-                                      {0}};
+    static PyMethodDef functions[] = {
+        {"options", options, METH_NOARGS, NULL},
+        {"prefer_folders", prefer_folders, METH_O, NULL},
+        {"factor", bsv_python_factor, METH_VARARGS, NULL},
+        {"solve_factored", bsv_python_solve_factored, METH_VARARGS, NULL},
+        {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "batchsolve_python",
                                      .m_size = -1, .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);

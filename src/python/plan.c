@@ -7,6 +7,7 @@
 #include "api/binding.h"
 #include "core/result_axes.h"
 #include "python/dlpack.h"
+#include "python/errors.h"
 
 typedef struct {
     PyObject_HEAD bsv_plan *plan;
@@ -21,16 +22,6 @@ typedef struct {
     int capsule_count;
     PyObject *capsules[BSV_MOST_ARRAYS + 1]; /* of the bound arrays and the workspace */
 } plan_object;
-
-/* Raises the exception for `error`, and returns NULL. */
-static PyObject *raise_error(const bsv_error *error) {
-    PyObject *kind = PyExc_RuntimeError;
-    if (error->code == BSV_INVALID)
-        kind = PyExc_ValueError;
-    else if (error->code == BSV_NO_MEMORY)
-        kind = PyExc_MemoryError;
-    return PyErr_Format(kind, "%s", error->message);
-}
 
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
     (void)keywords;
@@ -89,10 +80,11 @@ static PyObject *inputs(PyObject *object, PyObject *unused) {
 }
 
 static PyObject *bind_pattern(PyObject *object, PyObject *arguments) {
+    int is_of_b = 0;
     long long m = 0, n = 0;
     const char *indptr = NULL, *indices = NULL;
     Py_ssize_t indptr_bytes = 0, index_bytes = 0;
-    if (!PyArg_ParseTuple(arguments, "LLy#y#", &m, &n, &indptr, &indptr_bytes, &indices,
+    if (!PyArg_ParseTuple(arguments, "pLLy#y#", &is_of_b, &m, &n, &indptr, &indptr_bytes, &indices,
                           &index_bytes))
         return NULL;
     const int32_t *starts = (const void *)indptr;
@@ -100,8 +92,10 @@ static PyObject *bind_pattern(PyObject *object, PyObject *arguments) {
         return PyErr_Format(PyExc_ValueError, "the lengths of indptr and indices do not agree");
     bsv_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    const bsv_code code = bsv_plan_bind_pattern(((plan_object *)object)->plan, m, n, starts,
-                                                (const void *)indices, &error);
+    bsv_plan *plan = ((plan_object *)object)->plan;
+    const bsv_code code =
+        is_of_b ? bsv_plan_bind_b_pattern(plan, m, starts, (const void *)indices, &error)
+                : bsv_plan_bind_pattern(plan, m, n, starts, (const void *)indices, &error);
     PyEval_RestoreThread(thread);
     return code ? raise_error(&error) : Py_NewRef(Py_None);
 }
@@ -207,7 +201,7 @@ static PyObject *prepare(plan_object *self) {
     bsv_error error;
     if (bsv_run_start(&self->run, self->plan, self->gpu, &error))
         return raise_error(&error);
-    if (self->gpu == BSV_ON_HOST || (self->plan->sparse && !self->has_run)) {
+    if (self->gpu == BSV_ON_HOST || (self->plan->sparse[0] && !self->has_run)) {
         self->call.waits = true;
         return Py_NewRef(Py_None);
     }

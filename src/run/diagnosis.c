@@ -16,18 +16,27 @@ typedef struct {
     double largest, asymmetry; /* the largest |aᵢⱼ|, and the largest |aᵢⱼ − conj(aⱼᵢ)| */
 } triangles;
 
+static void compare_entries(double complex lower, double complex upper, bool is_diagonal,
+                            triangles *found) {
+    found->has_lower |= !is_diagonal && lower != 0;
+    found->has_upper |= !is_diagonal && upper != 0;
+    found->largest = fmax(found->largest, fmax(cabs(lower), cabs(upper)));
+    found->asymmetry = fmax(found->asymmetry, cabs(lower - conj(upper)));
+}
+
+/* A pattern that is kept for a Hermitian matrix is symmetric. */
 static triangles compare_triangles(const bsv_problem *problem, const double complex *a) {
     const int64_t n = problem->operands[0].rows;
     const int64_t row = problem->options.column_major ? 1 : n, column = n + 1 - row;
     triangles found = {0};
-    for (int64_t i = 0; i < n; i++)
-        for (int64_t j = 0; j <= i; j++) {
-            const double complex lower = a[i * row + j * column], upper = a[j * row + i * column];
-            found.has_lower |= j < i && lower != 0;
-            found.has_upper |= j < i && upper != 0;
-            found.largest = fmax(found.largest, fmax(cabs(lower), cabs(upper)));
-            found.asymmetry = fmax(found.asymmetry, cabs(lower - conj(upper)));
-        }
+    const bsv_pattern *pattern = problem->pattern;
+    for (int64_t i = 0; !pattern && i < n; i++)
+        for (int64_t j = 0; j <= i; j++)
+            compare_entries(a[i * row + j * column], a[j * row + i * column], i == j, &found);
+    for (int32_t i = 0; pattern && i < n; i++)
+        for (int32_t at = pattern->row_start[i]; at < pattern->row_start[i + 1]; at++)
+            if (pattern->column[at] <= i)
+                compare_entries(a[at], a[pattern->position[at]], pattern->column[at] == i, &found);
     return found;
 }
 
@@ -79,14 +88,22 @@ static bsv_code explain(const bsv_run *run, const bsv_failure *failure, double c
                             "result is outside the type's range"};
     } else if (status == BSV_NOT_POSITIVE_DEFINITE && problem->operand_count > 1 &&
                !bsv_is_rhs(problem->operation, 1)) {
-        *cause = (bsv_text){"B is singular or indefinite"};
+        *cause =
+            problem->pattern
+                ? (bsv_text){"B is singular or indefinite apart from its rows of zeros, or has too "
+                             "few other rows, or A is not positive definite on those rows of zeros"}
+                : (bsv_text){"B is singular or indefinite"};
     } else if (status == BSV_NOT_HERMITIAN && values) {
         BSV_TRY(explain_asymmetry(run, failure->item, values, cause, error));
     } else if (problem->pattern && (status == BSV_SINGULAR || status == BSV_NONFINITE)) {
         BSV_TRY(bsv_read_built_matrix(run->input, 0, failure->item, values, error));
         BSV_TRY(bsv_diagnose(&run->analysis, values, status, cause, error));
+        if (*cause->text && bsv_transposes_a(problem))
+            bsv_append(cause->text, sizeof cause->text, " of the transposed matrix");
         if (status == BSV_NONFINITE && !*cause->text)
-            *cause = (bsv_text){"NaN or Inf in b, or an x that overflows"};
+            *cause = bsv_is_rhs(problem->operation, 1)
+                         ? (bsv_text){"NaN or Inf in b, or an x that overflows"}
+                         : (bsv_text){"NaN or Inf in B, or a result that overflows"};
     }
     return BSV_SUCCESS;
 }

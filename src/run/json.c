@@ -44,10 +44,10 @@ json_t *bsv_json_datasets(const bsv_layout *layout) {
     return datasets;
 }
 
-json_t *bsv_json_pattern(const bsv_analysis *analysis) {
+json_t *bsv_json_pattern(const bsv_analysis *analysis, bool is_supernodal) {
     return json_pack("{s:i, s:i, s:i, s:I}", "entries", analysis->pattern->count, "base",
                      analysis->pattern->base, "structural_rank", analysis->structural_rank,
-                     "factor_entries", (json_int_t)bsv_factor_entries(analysis));
+                     "factor_entries", (json_int_t)bsv_factor_entries(analysis, is_supernodal));
 }
 
 const char *bsv_json_text_at(const json_t *object, const char *key) {

@@ -32,7 +32,7 @@ json_t *bsv_json_datasets(const bsv_layout *layout);
 
 /* Returns an object with a sparse pattern's number of entries, index base, structural rank and
  * number of entries in the factors. */
-json_t *bsv_json_pattern(const bsv_analysis *analysis);
+json_t *bsv_json_pattern(const bsv_analysis *analysis, bool is_supernodal);
 
 /* Returns the string at `key`, which `object` still owns, or "" if there is none. */
 const char *bsv_json_text_at(const json_t *object, const char *key);

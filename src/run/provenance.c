@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "core/pattern_form.h"
 #include "cpu/solver.h"
 #include "io/io.h"
 #include "run/json.h"
@@ -93,6 +94,8 @@ json_t *bsv_provenance_options(const bsv_run *run) {
         all = bsv_json_set(all, "grid", json_string(bsv_point_grid_text(&run->request.grid).text));
     if (run->request.sparse_format == BSV_SPARSE_CSC)
         all = bsv_json_set(all, "sparse-format", json_string("csc"));
+    if (bsv_chosen_sparse_method(problem))
+        all = bsv_json_set(all, "method", json_string(bsv_chosen_sparse_method(problem)));
     return all;
 }
 
@@ -107,6 +110,7 @@ bsv_earlier_reading bsv_provenance_reading(const bsv_record *record) {
         .unwritten_as_fill = json_is_true(json_object_get(options, "unwritten-as-fill")) ||
                              bsv_is_short_stamp(bsv_record_text(record, "input_stamp")),
         .is_csc = json_object_get(options, "sparse-format") != NULL,
+        .has_chosen_sparse = json_object_get(options, "method") != NULL,
         .is_of_first_release = bsv_is_short_stamp(bsv_record_text(record, "input_stamp")),
         .is_single = precision && strcmp(precision, "single") == 0,
         .tolerance = json_number_value(json_object_get(options, "tolerance")),
@@ -128,6 +132,8 @@ void bsv_read_as_earlier(const bsv_earlier_reading *earlier, bsv_input_request *
 
 void bsv_judge_as_earlier(const bsv_earlier_reading *earlier, const bsv_operation *operation,
                           bsv_options *options) {
+    if (earlier->is_recorded && options->storage == BSV_WISH_NEITHER)
+        options->storage = earlier->has_chosen_sparse ? BSV_WISH_SPARSE : BSV_WISH_DENSE;
     if (!earlier->is_recorded || !earlier->is_of_first_release)
         return;
     if (options->tolerance == 0)

@@ -47,6 +47,7 @@ typedef struct {
     bool had_no_b, unwritten_as_fill, is_csc;
     bool is_of_first_release, is_single;
     double tolerance, rcond; /* 0 if not recorded */
+    bool has_chosen_sparse;  /* it kept sparse what its operation could have expanded */
 } bsv_earlier_reading;
 
 /* Returns the reading that the attributes of an output record. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "core/pattern_form.h"
 #include "core/summation.h"
 #include "io/matlab.h"
 #include "run/diagnosis.h"
@@ -230,6 +231,8 @@ bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *jo
     bsv_device_wish wish = {.device = job->solver.device};
     run->request = job->input;
     run->options = job->solver.options;
+    run->options.storage =
+        job->gpus.count ? BSV_WISH_DENSE : bsv_storage_wish_of(job->operation, &job->solver);
     BSV_TRY(bsv_world_agree(world, check_request(run, &wish, error), error));
     if (job->resume)
         bsv_resume_recall_reading(run);

@@ -81,9 +81,10 @@ static bsv_code prepare(verifier *self, int threads, bsv_error *error) {
     bsv_batch_lay_out(&self->problem, block, &arena);
     BSV_TRY(bsv_allocate(arena.used, &self->memory, error));
     self->buffers = bsv_batch_lay_out(&self->problem, block, &(bsv_arena){.base = self->memory});
-    if (self->problem.pattern && self->problem.operation->factorization == BSV_SPARSE_LU) {
+    const bsv_factorization factorization = job->operation->factorization;
+    if (self->problem.pattern && factorization != BSV_SPARSE_QR) {
         self->problem.analysis = &self->analysis;
-        BSV_TRY(bsv_analyze(self->problem.pattern, BSV_SPARSE_LU, &self->analysis, error));
+        BSV_TRY(bsv_analyze(self->problem.pattern, factorization, &self->analysis, error));
     }
     BSV_TRY(bsv_allocate(bsv_input_scratch_bytes(self->input, block), &self->scratch, error));
     self->threads = (int)bsv_min(threads, block);

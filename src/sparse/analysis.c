@@ -16,6 +16,48 @@ int32_t bsv_structural_rank(int32_t rows, int32_t columns, int32_t *column_start
     return rank;
 }
 
+bsv_code bsv_analyze_supernodes(bsv_analysis *analysis, bsv_error *error) {
+    if (analysis->ordering.place)
+        return BSV_SUCCESS;
+    bsv_ordering ordering;
+    if (bsv_order_symmetrically(analysis->pattern, &ordering, error)) {
+        free(ordering.place);
+        return error->code;
+    }
+    analysis->ordering = ordering;
+    analysis->bytes += (int64_t)sizeof(int32_t) * analysis->pattern->rows;
+    return BSV_SUCCESS;
+}
+
+/* Supernodes pay once there is this much work, in all and for each entry of the factors. */
+#define LEAST_SUPERNODAL_WORK 3e6
+enum { LEAST_WORK_PER_ENTRY = 12 };
+
+/* If its pivots leave the diagonal, KLU can fill a long pattern in without bound, while SuperLU
+ * changes the ordering. So it also takes over from this many rows, unless there is hardly any work
+ * for each. */
+enum { LEAST_LONG_ROWS = 2048, LEAST_WORK_PER_ROW = 8 };
+
+static bool is_large(const bsv_analysis *analysis) {
+    const double work = analysis->multiply_adds, rows = analysis->pattern->rows;
+    return (work >= LEAST_SUPERNODAL_WORK &&
+            work >= LEAST_WORK_PER_ENTRY * analysis->factor_entries) ||
+           (rows >= LEAST_LONG_ROWS && work >= LEAST_WORK_PER_ROW * rows);
+}
+
+/* KLU's block triangular form can save more work than supernodes, which gain at most this factor.
+ */
+enum { MOST_SUPERNODAL_GAIN = 8 };
+
+static bsv_code consider_supernodes(bsv_analysis *analysis, bsv_error *error) {
+    if (!is_large(analysis))
+        return BSV_SUCCESS;
+    BSV_TRY(bsv_analyze_supernodes(analysis, error));
+    analysis->prefers_supernodes =
+        analysis->ordering.multiply_adds < MOST_SUPERNODAL_GAIN * analysis->multiply_adds;
+    return BSV_SUCCESS;
+}
+
 /* KLU matches rows to columns, finds the block triangular form and orders each block by AMD. */
 static bsv_code analyze_lu(bsv_analysis *analysis, bsv_error *error) {
     const bsv_pattern *pattern = analysis->pattern;
@@ -29,6 +71,14 @@ static bsv_code analyze_lu(bsv_analysis *analysis, bsv_error *error) {
     analysis->factor_entries = symbolic->lnz + symbolic->unz + symbolic->nzoff - pattern->rows;
     analysis->multiply_adds = symbolic->est_flops / 2;
     analysis->bytes += (int64_t)common.memusage;
+    return consider_supernodes(analysis, error);
+}
+
+static bsv_code analyze_ldl(bsv_analysis *analysis, bsv_error *error) {
+    BSV_TRY(bsv_analyze_supernodes(analysis, error));
+    analysis->prefers_supernodes = true;
+    analysis->factor_entries = analysis->ordering.entries;
+    analysis->multiply_adds = analysis->ordering.multiply_adds;
     return BSV_SUCCESS;
 }
 
@@ -48,11 +98,16 @@ bsv_code bsv_analyze_qr(bsv_analysis *analysis, bsv_error *error) {
         analysis->qr_column_place[symbolic->q[k]] = k;
     analysis->qr_entries = symbolic->lnz + symbolic->unz;
     analysis->bytes += (int64_t)sizeof(int) * 4 * (pattern->rows + pattern->columns);
-    if (!analysis->klu) {
-        analysis->factor_entries = analysis->qr_entries;
-        analysis->multiply_adds = 2 * symbolic->lnz * symbolic->unz / pattern->columns;
-    }
     return BSV_SUCCESS;
+}
+
+static bsv_code analyze_fit(bsv_analysis *analysis, bsv_error *error) {
+    const bsv_pattern *pattern = analysis->pattern;
+    BSV_TRY(bsv_fronts_analyze(pattern, &analysis->fronts, error));
+    analysis->factor_entries = (double)analysis->fronts.entries;
+    analysis->multiply_adds = analysis->fronts.multiply_adds;
+    analysis->bytes += (int64_t)sizeof(int32_t) * 4 * ((int64_t)pattern->rows + pattern->columns);
+    return bsv_analyze_qr(analysis, error);
 }
 
 bsv_code bsv_analyze(const bsv_pattern *pattern, bsv_factorization kind, bsv_analysis *analysis,
@@ -65,16 +120,20 @@ bsv_code bsv_analyze(const bsv_pattern *pattern, bsv_factorization kind, bsv_ana
                                                pattern->column_start, pattern->row)};
     if (analysis->structural_rank < 0)
         return BSV_OUT_OF_MEMORY(error);
+    if (kind == BSV_SPARSE_QR)
+        return analyze_fit(analysis, error);
     if (!bsv_has_full_column_rank(analysis))
         return BSV_SUCCESS;
-    return kind == BSV_SPARSE_LU ? analyze_lu(analysis, error) : bsv_analyze_qr(analysis, error);
+    return kind == BSV_SPARSE_LU ? analyze_lu(analysis, error) : analyze_ldl(analysis, error);
 }
 
 void bsv_analysis_free(bsv_analysis *analysis) {
     klu_common common;
     klu_defaults(&common);
     klu_free_symbolic((klu_symbolic **)&analysis->klu, &common);
+    bsv_fronts_free(&analysis->fronts);
     cs_di_sfree(analysis->cxsparse);
+    free(analysis->ordering.place);
     free(analysis->qr_column_place);
     bsv_lu_program_free(&analysis->program);
 }

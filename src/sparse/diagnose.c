@@ -62,7 +62,8 @@ static bsv_code find_zero_pivot(const bsv_analysis *analysis, const double compl
     bsv_code code = scaled && row_scale ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
     if (code == BSV_SUCCESS && bsv_equilibrate(pattern, values, row_scale, scaled)) {
         bsv_lu lu;
-        code = bsv_lu_factor(analysis, true, scaled, BSV_PARTIAL_PIVOTING, &lu, error);
+        const bsv_lu_kind kind = {.is_complex = true, .pivoting = BSV_PARTIAL_PIVOTING};
+        code = bsv_lu_factor(analysis, kind, scaled, &lu, error);
         if (code == BSV_SUCCESS && !lu.numeric)
             SAY(cause, "a zero pivot in column %d, which depends on other columns",
                 lu.zero_pivot_column + pattern->base);
@@ -87,8 +88,9 @@ static bsv_code find_cause(const bsv_analysis *analysis, const double complex *v
         SAY(cause, "%s has structural rank %d, with %d columns",
             rank == analysis->structural_rank ? "the pattern" : "without its zeros it", rank,
             pattern->columns);
-    return *cause->text || !analysis->klu ? BSV_SUCCESS
-                                          : find_zero_pivot(analysis, values, cause, error);
+    if (*cause->text || !analysis->klu || analysis->prefers_supernodes)
+        return BSV_SUCCESS; /* a large matrix is not factored again for a message */
+    return find_zero_pivot(analysis, values, cause, error);
 }
 
 bsv_code bsv_diagnose(const bsv_analysis *analysis, const double complex *values, bsv_status status,

@@ -91,6 +91,13 @@ static int compare_moves(const void *left, const void *right) {
     return a->from - b->from;
 }
 
+static bool is_sorted(const bsv_gather *gather) {
+    for (int64_t i = 1; i < gather->count; i++)
+        if (compare_moves(&gather->moves[i - 1], &gather->moves[i]) > 0)
+            return false;
+    return true;
+}
+
 /* Sorts the moves, makes the pattern from their distinct targets, and changes each `to` into an
  * index of the pattern's values. */
 static bsv_code build(bsv_gather *gather, bsv_pattern *pattern, bsv_error *error) {
@@ -102,7 +109,8 @@ static bsv_code build(bsv_gather *gather, bsv_pattern *pattern, bsv_error *error
     if (!pattern->row_start || !pattern->column_start || !pattern->column || !pattern->row ||
         !pattern->position)
         return BSV_OUT_OF_MEMORY(error);
-    qsort(gather->moves, (size_t)gather->count, sizeof(bsv_move), compare_moves);
+    if (!is_sorted(gather))
+        qsort(gather->moves, (size_t)gather->count, sizeof(bsv_move), compare_moves);
     int64_t previous = -1;
     for (bsv_move *move = gather->moves; move < gather->moves + gather->count; move++) {
         if (move->to != previous) {
@@ -145,28 +153,113 @@ bsv_code bsv_pattern_clean(const bsv_stored_pattern *stored, bsv_pattern *patter
     return build(gather, pattern, error);
 }
 
-/* The pattern is built again, with a move from nowhere to each diagonal entry. */
-bsv_code bsv_pattern_add_diagonal(bsv_pattern *pattern, bsv_gather *gather, bsv_error *error) {
-    enum { NOWHERE = -1 };
-    const int64_t n = bsv_min(pattern->rows, pattern->columns);
-    if (pattern->count + n > INT32_MAX)
-        return BSV_FAIL(error, BSV_INVALID, "with its diagonal, the pattern has over 2^31 entries");
-    bsv_move *moves = reallocarray(gather->moves, (size_t)(gather->count + n), sizeof *moves);
+int32_t bsv_pattern_find(const bsv_pattern *pattern, int32_t i, int32_t j) {
+    int32_t first = pattern->row_start[i], stop = pattern->row_start[i + 1];
+    while (first < stop) {
+        const int32_t middle = first + (stop - first) / 2;
+        if (pattern->column[middle] == j)
+            return middle;
+        if (pattern->column[middle] < j)
+            first = middle + 1;
+        else
+            stop = middle;
+    }
+    return -1;
+}
+
+bool bsv_pattern_lacks_diagonal(const bsv_pattern *pattern) {
+    for (int32_t i = 0; i < bsv_min(pattern->rows, pattern->columns); i++)
+        if (bsv_pattern_find(pattern, i, i) < 0)
+            return true;
+    return false;
+}
+
+/* An entry is added by a move from nowhere, which is dropped once the pattern is built again. */
+enum { NOWHERE = -1 };
+
+/* Counts the entry (i, j) if the pattern lacks it, and then lists its move unless `moves` is NULL.
+ */
+static void note_if_missing(const bsv_pattern *pattern, int32_t i, int32_t j, bsv_move *moves,
+                            int64_t *count) {
+    if (bsv_pattern_find(pattern, i, j) >= 0)
+        return;
+    if (moves)
+        moves[*count] = (bsv_move){(int64_t)i * pattern->columns + j, .from = NOWHERE};
+    ++*count;
+}
+
+/* Does that for the diagonal if `other` is NULL, and else for the entries of `other` and their
+ * mirror images. Returns the count. */
+static int64_t note_missing(const bsv_pattern *pattern, const bsv_pattern *other, bsv_move *moves) {
+    int64_t count = 0;
+    for (int32_t i = 0; !other && i < bsv_min(pattern->rows, pattern->columns); i++)
+        note_if_missing(pattern, i, i, moves, &count);
+    for (int32_t i = 0; other && i < other->rows; i++)
+        for (int32_t at = other->row_start[i]; at < other->row_start[i + 1]; at++) {
+            note_if_missing(pattern, i, other->column[at], moves, &count);
+            note_if_missing(pattern, other->column[at], i, moves, &count);
+        }
+    return count;
+}
+
+/* Lists the entries that no move fills, which an earlier widening has added. Returns their count.
+ */
+static int64_t note_unfilled(const bsv_pattern *pattern, const bsv_gather *gather,
+                             bsv_move *moves) {
+    int64_t count = 0, next = 0;
+    for (int32_t i = 0; i < pattern->rows; i++)
+        for (int32_t at = pattern->row_start[i]; at < pattern->row_start[i + 1]; at++) {
+            while (next < gather->count && gather->moves[next].to < at)
+                next++;
+            if (next == gather->count || gather->moves[next].to != at)
+                moves[count++] = (bsv_move){(int64_t)i * pattern->columns + pattern->column[at],
+                                            .from = NOWHERE};
+        }
+    return count;
+}
+
+static bsv_code widen(bsv_pattern *pattern, bsv_gather *gather, const bsv_pattern *other,
+                      bsv_error *error) {
+    const int64_t missing = note_missing(pattern, other, NULL);
+    if (missing == 0)
+        return BSV_SUCCESS;
+    if (pattern->count + missing > INT32_MAX)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "once it is completed, the pattern has over 2^31 entries");
+    bsv_move *moves = reallocarray(
+        gather->moves, (size_t)(gather->count + pattern->count + missing), sizeof *moves);
     if (!moves)
         return BSV_OUT_OF_MEMORY(error);
     gather->moves = moves;
+    int64_t count = gather->count + note_missing(pattern, other, moves + gather->count);
+    count += note_unfilled(pattern, gather, moves + count);
     bsv_gather_densify(gather, pattern, false);
-    for (int64_t i = 0; i < n; i++)
-        moves[gather->count++] = (bsv_move){i * pattern->columns + i, .from = NOWHERE};
+    gather->count = count;
     bsv_pattern_free(pattern);
     *pattern = (bsv_pattern){pattern->rows, pattern->columns, .base = pattern->base};
     BSV_TRY(build(gather, pattern, error));
-    const int64_t count = gather->count;
     gather->count = 0;
     for (int64_t i = 0; i < count; i++)
         if (moves[i].from != NOWHERE)
             moves[gather->count++] = moves[i];
     return BSV_SUCCESS;
+}
+
+bsv_code bsv_pattern_add_diagonal(bsv_pattern *pattern, bsv_gather *gather, bsv_error *error) {
+    return widen(pattern, gather, NULL, error);
+}
+
+bsv_code bsv_pattern_add_mirrored(bsv_pattern *pattern, bsv_gather *gather,
+                                  const bsv_pattern *other, bsv_error *error) {
+    return widen(pattern, gather, other, error);
+}
+
+bsv_code bsv_pattern_transpose(bsv_pattern *pattern, bsv_gather *gather, bsv_error *error) {
+    bsv_gather_densify(gather, pattern, true);
+    bsv_pattern_free(pattern);
+    *pattern =
+        (bsv_pattern){.rows = pattern->columns, .columns = pattern->rows, .base = pattern->base};
+    return build(gather, pattern, error);
 }
 
 void bsv_pattern_free(bsv_pattern *pattern) {
@@ -245,4 +338,17 @@ void bsv_transpose(int32_t rows, int32_t columns, const int32_t *row_start, cons
     /* Filling has advanced each column's start to that of the next column, so shift them back. */
     memmove(column_start + 1, column_start, (size_t)columns * sizeof *column_start);
     column_start[0] = 0;
+}
+
+bool bsv_is_odd_permutation(int32_t n, const int32_t *permutation, int32_t *work) {
+    bool is_odd = false;
+    memcpy(work, permutation, (size_t)n * sizeof *work);
+    for (int32_t i = 0; i < n; i++)
+        while (work[i] != i) {
+            const int32_t home = work[i];
+            work[i] = work[home];
+            work[home] = home;
+            is_odd = !is_odd;
+        }
+    return is_odd;
 }

@@ -39,6 +39,21 @@ bsv_code bsv_pattern_clean(const bsv_stored_pattern *stored, bsv_pattern *patter
 /* Adds the diagonal entries that a square pattern lacks, which `gather` then leaves as zeros. */
 bsv_code bsv_pattern_add_diagonal(bsv_pattern *pattern, bsv_gather *gather, bsv_error *error);
 
+/* Does the same for the entries of the square pattern `other`, and for their mirror images. `other`
+ * has the size of `pattern`, and may be `pattern` itself. */
+bsv_code bsv_pattern_add_mirrored(bsv_pattern *pattern, bsv_gather *gather,
+                                  const bsv_pattern *other, bsv_error *error);
+
+/* Changes a pattern and its gather to those of the transposed matrix. No entry may have been
+ * added yet. */
+bsv_code bsv_pattern_transpose(bsv_pattern *pattern, bsv_gather *gather, bsv_error *error);
+
+/* Returns the index of the entry (i, j) among the values of an item, or −1 if there is none. */
+int32_t bsv_pattern_find(const bsv_pattern *pattern, int32_t i, int32_t j);
+
+/* Returns whether a diagonal entry is missing from the pattern. */
+bool bsv_pattern_lacks_diagonal(const bsv_pattern *pattern);
+
 /* Frees the arrays of a pattern. */
 void bsv_pattern_free(bsv_pattern *pattern);
 
@@ -69,3 +84,7 @@ void bsv_counts_to_starts(int32_t *start, int32_t lists);
  * index in the order by rows. */
 void bsv_transpose(int32_t rows, int32_t columns, const int32_t *row_start, const int32_t *column,
                    int32_t *column_start, int32_t *row, int32_t *position);
+
+/* Returns whether a `permutation` of 0 to n − 1 makes an odd number of exchanges. `work` is scratch
+ * for n numbers. */
+bool bsv_is_odd_permutation(int32_t n, const int32_t *permutation, int32_t *work);

@@ -32,10 +32,11 @@ static bool needs_recipe(const bsv_build_stage *stage) {
            stage->problem->operands[BSV_PROJECT].is_given || stages->asked.rss;
 }
 
-/* Whether the stage makes an operand other than A whole from one of its triangles. */
+/* Whether the stage makes an operand other than A whole from one of its triangles. A sparse
+ * triangle was completed as it was gathered. */
 static bool completes(const bsv_build_stage *stage, int operand) {
     return stage->problem->options.uplo != stage->solved->options.uplo &&
-           !bsv_is_rhs(stage->problem->operation, operand);
+           !bsv_is_rhs(stage->problem->operation, operand) && !stage->problem->pattern;
 }
 
 bsv_build_stage bsv_build_stage_lay_out(const bsv_problem *problem, const bsv_problem *solved,
@@ -126,10 +127,10 @@ static void multiply_data(const bsv_build_stage *stage, int64_t count, bsv_build
               .size_gram = {job->data, data_sizes, recipe->source_sizes, job->data_length});
 }
 
-static bsv_factor factor_of(const bsv_problem *problem, const bsv_batch *given, int input,
-                            const bsv_number_or_path *asked, double otherwise) {
-    return (bsv_factor){bsv_input_items(problem, given, input),
-                        {asked->is_number ? asked->real : otherwise, asked->imaginary}};
+static bsv_coefficient coefficient_of(const bsv_problem *problem, const bsv_batch *given, int input,
+                                      const bsv_number_or_path *asked, double otherwise) {
+    return (bsv_coefficient){bsv_input_items(problem, given, input),
+                             {asked->is_number ? asked->real : otherwise, asked->imaginary}};
 }
 
 static bsv_recipe recipe_of(const bsv_build_stage *stage, const bsv_batch *given,
@@ -144,8 +145,8 @@ static bsv_recipe recipe_of(const bsv_build_stage *stage, const bsv_batch *given
                         .source = bsv_input_items(problem, solved, 0),
                         .mirrored = problem->pattern ? BSV_UPLO_BOTH : problem->options.uplo,
                         .triangle = is_triangular ? bsv_triangle_read(problem, 0) : BSV_UPLO_BOTH,
-                        .scale = factor_of(problem, given, BSV_SCALE, &asked->scale, 1),
-                        .shift = factor_of(problem, given, BSV_SHIFT, &asked->shift, 0),
+                        .scale = coefficient_of(problem, given, BSV_SCALE, &asked->scale, 1),
+                        .shift = coefficient_of(problem, given, BSV_SHIFT, &asked->shift, 0),
                         .offset = bsv_input_items(problem, given, BSV_OFFSET),
                         .packing = asked->packed,
                         .packed_size = problem->stages.packed_size};
@@ -177,7 +178,8 @@ static void build_entries(const bsv_problem *problem, const bsv_build_job *job, 
     const bsv_recipe *recipe = &job->recipe;
     const bool only_shifts = !bsv_scales_a(problem) && !recipe->offset.data &&
                              !recipe->source_sizes.data && recipe->mirrored == BSV_UPLO_BOTH &&
-                             !job->sizes.data && !recipe->packing && !recipe->roots.data;
+                             !job->sizes.data && !recipe->packing && !recipe->roots.data &&
+                             !job->conjugates;
     if (problem->pattern) {
         BSV_QUEUE(queue, build_sparse, count, 1, recipe->rows, .build = *job);
     } else if (only_shifts) {
@@ -195,6 +197,13 @@ static void build_a(const bsv_build_stage *stage, int64_t items, bsv_build_job *
                     bsv_queue *queue) {
     job->built = bsv_input_like(stage->solved, 0, stage->built[0], stage->solved->type);
     job->sizes = bsv_input_like(stage->solved, 0, stage->term_sizes, stage->solved->type);
+    job->conjugates =
+        stage->problem->stages.asked.adjoint && bsv_type_is_complex(stage->solved->type);
+    /* A sparse matrix was transposed as it was gathered. */
+    if (bsv_transposes_a(stage->problem) && !stage->problem->pattern) {
+        job->built = bsv_transposed(job->built);
+        job->sizes = bsv_transposed(job->sizes);
+    }
     job->cancellations = stage->cancellations;
     job->row_sizes = stage->row_sizes;
     job->ratios = stage->ratios;

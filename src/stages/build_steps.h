@@ -21,10 +21,10 @@
 typedef struct {
     bsv_items items;
     bsv_number value;
-} bsv_factor;
+} bsv_coefficient;
 
-BSV_ANYWHERE bsv_number bsv_factor_of(const bsv_factor *factor, int64_t item) {
-    return factor->items.data ? bsv_load(&factor->items, item, 0, 0) : factor->value;
+BSV_ANYWHERE bsv_number bsv_coefficient_of(const bsv_coefficient *each, int64_t item) {
+    return each->items.data ? bsv_load(&each->items, item, 0, 0) : each->value;
 }
 
 /* The lists of a bsv_pattern, or NULL for a dense matrix. */
@@ -40,7 +40,7 @@ typedef struct {
     bsv_items source_sizes; /* if the source is itself a sum; otherwise it has no data */
     bsv_uplo mirrored;      /* the triangle of the source that stands for a Hermitian matrix */
     bsv_uplo triangle;      /* the triangle of A outside of which it is zero */
-    bsv_factor scale, shift;
+    bsv_coefficient scale, shift;
     bsv_items offset;
     bsv_packing packing; /* if the source is the list of a triangle, it counts as one row too */
     int64_t packed_size; /* the n of that triangle */
@@ -119,7 +119,7 @@ BSV_ANYWHERE bsv_built_entry bsv_build_entry(const bsv_recipe *recipe, int64_t i
     bsv_built_entry built = {{0, 0}, 0};
     if (bsv_is_outside(recipe, entry))
         return built;
-    const bsv_number scale = bsv_factor_of(&recipe->scale, item);
+    const bsv_number scale = bsv_coefficient_of(&recipe->scale, item);
     built.value = bsv_times(scale, bsv_load_source(recipe, &recipe->source, item, entry));
     built.size =
         recipe->source_sizes.data
@@ -131,7 +131,7 @@ BSV_ANYWHERE bsv_built_entry bsv_build_entry(const bsv_recipe *recipe, int64_t i
         built.size += bsv_size(offset);
     }
     if (entry.row == entry.column) {
-        const bsv_number shift = bsv_factor_of(&recipe->shift, item);
+        const bsv_number shift = bsv_coefficient_of(&recipe->shift, item);
         built.value = bsv_plus(built.value, shift);
         built.size += bsv_size(shift);
     }
@@ -210,7 +210,8 @@ BSV_ANYWHERE void bsv_weigh_rhs_step(const bsv_weigh_job *job, bsv_position at) 
 /* What the remaining steps share. */
 typedef struct {
     bsv_recipe recipe;
-    bsv_items built;
+    bsv_items built; /* A is transposed by the steps of this array */
+    bool conjugates; /* and conjugated as it is stored */
     bsv_items sizes; /* receives S, unless it has no data */
     /* For each item, the largest ratio of S to A in any line, or NULL if that is not wanted. It
      * starts as 1, and stays so for an item in which no entry loses more than a bit. */
@@ -223,7 +224,8 @@ typedef struct {
 
 BSV_ANYWHERE void bsv_store_built(const bsv_build_job *job, int64_t item, bsv_entry entry) {
     const bsv_built_entry built = bsv_build_entry(&job->recipe, item, entry);
-    bsv_store(&job->built, item, entry.row, entry.stored_column, built.value);
+    bsv_store(&job->built, item, entry.row, entry.stored_column,
+              job->conjugates ? bsv_conjugate(built.value) : built.value);
     if (job->sizes.data)
         bsv_store(&job->sizes, item, entry.row, entry.stored_column, bsv_number_of(built.size, 0));
     if (job->cancellations && built.size > 2 * bsv_size(built.value))
@@ -255,7 +257,7 @@ BSV_ANYWHERE void bsv_catch_underflow_step(const bsv_build_job *job, bsv_positio
     const bsv_recipe *recipe = &job->recipe;
     const bool is_row = at.column < recipe->rows;
     const bsv_line line = bsv_line_of(recipe, is_row, at.column - (is_row ? 0 : recipe->rows));
-    const double scale = bsv_size(bsv_factor_of(&recipe->scale, at.item));
+    const double scale = bsv_size(bsv_coefficient_of(&recipe->scale, at.item));
     /* A Gram product is in double precision, and a large scale cannot bring back what it lost. */
     const double least = bsv_larger(bsv_is_single(&job->built) ? FLT_MIN : DBL_MIN,
                                     job->data.data ? scale * DBL_MIN : 0);

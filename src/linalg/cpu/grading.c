@@ -35,17 +35,6 @@ static bool is_light(const scalar *entries, int64_t count, int64_t step, double 
     return largest > 0 && largest < least;
 }
 
-bool TYPED(bsv_has_light_row)(const bsv_problem *problem, const scalar *a, double least) {
-    const int64_t m = problem->operands[0].rows, n = problem->operands[0].columns;
-    const int32_t *start = problem->pattern ? problem->pattern->row_start : NULL;
-    const strides at = strides_of(problem, m, n);
-    for (int64_t i = 0; i < m; i++)
-        if (start ? is_light(a + start[i], start[i + 1] - start[i], 1, least)
-                  : is_light(a + i * at.row, n, at.column, least))
-            return true;
-    return false;
-}
-
 bool TYPED(bsv_has_light_line)(const bsv_problem *problem, const scalar *a, double least) {
     const int64_t m = problem->operands[0].rows, n = problem->operands[0].columns;
     const strides at = strides_of(problem, m, n);
@@ -53,5 +42,8 @@ bool TYPED(bsv_has_light_line)(const bsv_problem *problem, const scalar *a, doub
     for (int64_t j = 0; j < n; j++)
         if (is_light(a + j * at.column, m, at.row, least))
             return true;
-    return TYPED(bsv_has_light_row)(problem, a, least);
+    for (int64_t i = 0; i < m; i++)
+        if (is_light(a + i * at.row, n, at.column, least))
+            return true;
+    return false;
 }

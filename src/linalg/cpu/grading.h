@@ -12,9 +12,6 @@
 bool TYPED(bsv_has_small_row)(const bsv_problem *problem, const scalar *a, const real *balance,
                               double largest, double least);
 
-/* Whether the dense or sparse `a` has a nonzero row whose entries are all smaller than `least`. */
-bool TYPED(bsv_has_light_row)(const bsv_problem *problem, const scalar *a, double least);
-
 /* Whether the dense `a` has a nonzero row or column whose entries are all smaller than `least`. */
 bool TYPED(bsv_has_light_line)(const bsv_problem *problem, const scalar *a, double least);
 

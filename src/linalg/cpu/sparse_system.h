@@ -33,12 +33,6 @@ static inline column solution(const bsv_problem *problem, const bsv_batch *item,
     return column_of(problem, item->results[BSV_SYSTEM_X], problem->operands[0].columns, j);
 }
 
-/* Whether the item's x has no NaN or Inf. */
-static inline bool solution_is_finite(const bsv_problem *problem, const bsv_batch *item) {
-    return isfinite(largest_of(item->results[BSV_SYSTEM_X],
-                               problem->operands[0].columns * problem->operands[1].columns));
-}
-
 /* Writes a sparse matrix to the column-major `dense`. `values` is in the order of the pattern's
  * columns. */
 static inline void expand(const bsv_pattern *pattern, const wide *values, wide *dense) {

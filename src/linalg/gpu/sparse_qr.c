@@ -20,12 +20,12 @@
 #include "linalg/gpu/system.h"
 
 /* The number of probes, and the margin by which each may underestimate 1/σ. With either choice
- * below, all the probes miss their margin in about one case in a million. */
+ * below, all the probes miss their margin in about one case in 10¹⁸. */
 typedef struct {
     int count;
     double margin;
 } probing;
-static const probing double_probing = {1, 1e-6}, single_probing = {3, 1e-2};
+static const probing double_probing = {3, 1e-6}, single_probing = {9, 1e-2};
 
 typedef struct {
     bsv_sparse_state sparse;

@@ -28,7 +28,8 @@ void TYPED(bsv_system_release)(void *workspace) {
 }
 
 int64_t TYPED(bsv_system_heap_bytes)(const bsv_problem *problem) {
-    return problem->pattern ? bsv_lu_bytes(problem->analysis, BSV_COMPLEX) : 0;
+    const bsv_analysis *analysis = problem->analysis;
+    return problem->pattern ? bsv_lu_bytes(analysis, analysis->prefers_supernodes, BSV_COMPLEX) : 0;
 }
 
 static bsv_code factor_sparse_qr(const bsv_system *system, bsv_error *error) {
@@ -56,8 +57,11 @@ static bsv_code factor_sparse(const bsv_system *system, bsv_error *error) {
         return BSV_SUCCESS;
     if (properties->by_qr)
         return factor_sparse_qr(system, error);
-    BSV_TRY(bsv_lu_factor(system->problem->analysis, BSV_COMPLEX, system->matrix,
-                          BSV_PARTIAL_PIVOTING, &properties->lu, error));
+    const bsv_analysis *analysis = system->problem->analysis;
+    const bsv_lu_kind kind = {analysis->prefers_supernodes, BSV_COMPLEX,
+                              properties->pivots_partially ? BSV_PARTIAL_PIVOTING
+                                                           : BSV_USUAL_PIVOTING};
+    BSV_TRY(bsv_lu_factor(analysis, kind, system->matrix, &properties->lu, error));
     properties->status = properties->lu.numeric ? BSV_OK : BSV_SINGULAR;
     return BSV_SUCCESS;
 }
@@ -113,21 +117,46 @@ static void divide_by_sparse_qr(const bsv_system *system, bool adjoint, scalar *
     CS(_ipvec)(ordering->q, y, x, n);
 }
 
-static void divide_by_dense(const bsv_system *system, int count, scalar *x) {
+static void multiply_by_q(const bsv_system *system, char how, int count, scalar *x) {
     const lapack_int n = system->columns.n;
-    const scalar *factors = system->factors;
-    if (system->properties->by_qr)
-        LAPACK_UNMQR(LAPACK_COL_MAJOR, 'L', LAPACK_ADJOINT, n, count, n, factors, n,
-                     system->reflector_factors, x, n, system->work, work_length(system));
-    divide_by_factors(system->properties->by_qr ? BSV_ASSUME_UPPER : system->assume, n, factors,
-                      system->pivots, false, count, x);
+    LAPACK_UNMQR(LAPACK_COL_MAJOR, 'L', how, n, count, n, system->factors, n,
+                 system->reflector_factors, x, n, system->work, work_length(system));
+}
+
+static void divide_by_dense(const bsv_system *system, bool adjoint, int count, scalar *x) {
+    const bool by_qr = system->properties->by_qr;
+    if (by_qr && !adjoint)
+        multiply_by_q(system, LAPACK_ADJOINT, count, x);
+    divide_by_factors(by_qr ? BSV_ASSUME_UPPER : system->assume, system->columns.n, system->factors,
+                      system->pivots, adjoint, count, x);
+    if (by_qr && adjoint)
+        multiply_by_q(system, 'N', count, x);
 }
 
 void TYPED(bsv_system_divide)(const bsv_system *system, bool adjoint, int count, scalar *x) {
     if (!system->columns.pattern)
-        divide_by_dense(system, count, x);
+        divide_by_dense(system, adjoint, count, x);
     else if (system->properties->by_qr)
         divide_by_sparse_qr(system, adjoint, x);
     else
         bsv_lu_solve(system->problem->analysis, &system->properties->lu, adjoint, x);
+}
+
+/* The diagonal entry ends each column of CXSparse's R, and each reflector has the determinant −1.
+ */
+scalar TYPED(bsv_system_pivot)(const bsv_system *system, int32_t k) {
+    const CS(n) *qr = system->properties->qr;
+    if (!system->properties->by_qr)
+        return (scalar)bsv_lu_pivot(&system->properties->lu, k);
+    const scalar diagonal = qr->U->x[qr->U->p[k + 1] - 1];
+    return qr->B[k] == 0 ? diagonal : -diagonal;
+}
+
+bool TYPED(bsv_system_is_odd)(const bsv_system *system) {
+    const CS(s) *ordering = system->properties->qr_ordering;
+    int32_t *work = system->matching_work;
+    if (!system->properties->by_qr)
+        return bsv_lu_is_odd(system->problem->analysis, &system->properties->lu, work);
+    return bsv_is_odd_permutation(system->columns.n, ordering->pinv, work) !=
+           bsv_is_odd_permutation(system->columns.n, ordering->q, work);
 }

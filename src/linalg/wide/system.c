@@ -174,16 +174,59 @@ static bool needs_qr(const bsv_system *system) {
     return !system->columns.pattern && have_grown(system->columns.n, system->factors);
 }
 
+/* Partial pivoting can multiply the fill of a large matrix, so that one tries the diagonal first.
+ */
+static bsv_code factor_stably(const bsv_system *system, bsv_error *error) {
+    bsv_system_properties *properties = system->properties;
+    const bool is_large = system->columns.pattern && system->problem->analysis->prefers_supernodes;
+    properties->by_qr = false;
+    properties->pivots_partially = !is_large;
+    BSV_TRY(TYPED(bsv_system_factor)(system, error));
+    while (system->assume == BSV_ASSUME_GENERAL && !properties->by_qr && needs_qr(system)) {
+        properties->by_qr = properties->pivots_partially;
+        properties->pivots_partially = true;
+        BSV_TRY(TYPED(bsv_system_factor)(system, error));
+    }
+    return BSV_SUCCESS;
+}
+
+static bool has_zero_line(const bsv_system *system) {
+    const bsv_columns columns = system->columns;
+    double *sums = memset(system->sizes, 0, 2 * (size_t)columns.n * sizeof *sums);
+    for (int32_t j = 0; j < columns.n; j++)
+        for (int64_t at = bsv_column_start(columns, j); at < bsv_column_start(columns, j + 1);
+             at++) {
+            sums[bsv_row_at(columns, j, at)] += largest_part(system->matrix[at]);
+            sums[columns.n + j] += largest_part(system->matrix[at]);
+        }
+    for (int64_t line = 0; line < 2 * (int64_t)columns.n; line++)
+        if (sums[line] == 0)
+            return true;
+    return false;
+}
+
+/* Growth can cancel a pivot of sparse LU although the matrix is regular. So the next sturdier
+ * factorization takes over, if it finds a good condition. */
+static bsv_code question_zero_pivot(const bsv_system *system, bsv_error *error) {
+    bsv_system_properties *properties = system->properties;
+    properties->by_qr = properties->pivots_partially;
+    properties->pivots_partially = true;
+    BSV_TRY(TYPED(bsv_system_factor)(system, error));
+    properties->rcond = properties->status == BSV_OK ? measure_rcond(system) : 0;
+    if (!(properties->rcond >= STABLE_ERROR)) {
+        properties->status = BSV_SINGULAR;
+        properties->rcond = 0;
+    }
+    return BSV_SUCCESS;
+}
+
 /* Scales the loaded matrix by the present exponents, factors it, and sets its status and rcond. */
 static bsv_code scale_and_factor(const bsv_system *system, bsv_error *error) {
     bsv_system_properties *properties = system->properties;
     TYPED(bsv_system_scale)(system);
-    properties->by_qr = false;
-    BSV_TRY(TYPED(bsv_system_factor)(system, error));
-    if (system->assume == BSV_ASSUME_GENERAL && needs_qr(system)) {
-        properties->by_qr = true;
-        BSV_TRY(TYPED(bsv_system_factor)(system, error));
-    }
+    BSV_TRY(factor_stably(system, error));
+    if (system->columns.pattern && properties->status == BSV_SINGULAR && !has_zero_line(system))
+        return question_zero_pivot(system, error);
     properties->rcond = properties->status == BSV_OK ? measure_rcond(system) : 0;
     return BSV_SUCCESS;
 }

@@ -18,6 +18,7 @@ enum { BSV_PANEL_COLUMNS = 32 };
  * this is kept from one item to the next. */
 typedef struct {
     bool is_assessed, by_qr; /* `by_qr` is set if LU was unstable, and QR has replaced it */
+    bool pivots_partially;   /* sparse LU takes the largest pivots, whatever the fill */
     bsv_status status;
     double rcond;
     bsv_lu lu;              /* the sparse LU factors */
@@ -81,8 +82,13 @@ static inline double entry_size(const bsv_system *system, int64_t at) {
 bsv_code TYPED(bsv_system_factor)(const bsv_system *system, bsv_error *error);
 
 /* x ← (R A C)⁻¹ x, or (R A C)⁻ᴴ x if `adjoint` is set, where x has `count` columns. `count` must be
- * 1 for a sparse matrix, and `adjoint` must be false for a dense matrix. */
+ * 1 for a sparse matrix. */
 void TYPED(bsv_system_divide)(const bsv_system *system, bool adjoint, int count, scalar *x);
+
+/* For a sparse matrix, det(R A C) is the product of these n pivots, with a minus sign if the
+ * factorization is odd. */
+scalar TYPED(bsv_system_pivot)(const bsv_system *system, int32_t k);
+bool TYPED(bsv_system_is_odd)(const bsv_system *system);
 
 /* Frees the sparse factors of a `workspace` that starts with a system. */
 void TYPED(bsv_system_release)(void *workspace);

@@ -5,15 +5,18 @@
 #include "core/sweep_weights.h"
 #include "stages/queue.h"
 
+/* A sparse B may be singular, and its verifier judges it. */
 static bool has_condition(const bsv_problem *problem) {
-    return bsv_inverted_operand(problem) >= 0 && !bsv_has_rank(problem);
+    const int inverted = bsv_inverted_operand(problem);
+    return (problem->pattern ? inverted == 0 : inverted >= 0) && !bsv_has_rank(problem);
 }
 
 bsv_verifier TYPED(bsv_verifier_lay_out)(const bsv_problem *problem, const bsv_batch *item,
                                          bsv_arena *arena) {
     const int64_t m = problem->operands[0].rows, n = problem->operands[0].columns,
                   longer = bsv_max(m, n);
-    const int64_t room = bsv_is_rhs(problem->operation, 1) ? longer : bsv_mul(m, n);
+    const int64_t room =
+        bsv_is_rhs(problem->operation, 1) || problem->pattern ? longer : bsv_mul(m, n);
     bsv_verifier space = {problem, item, m, .n = n};
     if (has_condition(problem)) {
         const bool is_definite = problem->operation->is_hermitian;
@@ -65,10 +68,10 @@ static double size_once_built(const bsv_problem *problem, const bsv_batch *item,
         size = largest_stored(problem, item->operands[0]);
     if (asked->gram)
         size *= size * (double)(asked->gram == BSV_GRAM_ROWS ? a->columns : a->rows);
-    const bsv_factor scale = {
+    const bsv_coefficient scale = {
         bsv_input_items(problem, item, BSV_SCALE),
         {asked->scale.is_number ? asked->scale.real : 1, asked->scale.imaginary}};
-    return size * bsv_size(bsv_factor_of(&scale, 0));
+    return size * bsv_size(bsv_coefficient_of(&scale, 0));
 }
 
 /* The rounding error of a sweep's sum is about eps·Σ |wₜ| max|basisₜ|, however much its terms

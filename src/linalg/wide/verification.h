@@ -13,7 +13,7 @@ typedef struct {
     double *term_sizes; /* for each operand: the size of the terms that it sums, or 0 */
     scalar *a;          /* the scaled A, or its stored values if it is sparse */
     /* Scratch. Each has room for a matrix of A's size, or for only one vector if the operation
-     * takes right-hand sides. A vector has max(m, n) numbers. */
+     * takes right-hand sides or A is sparse. A vector has max(m, n) numbers. */
     scalar *left, *right, *products;
     scalar *work;             /* scratch for three vectors */
     real *values, *real_work; /* scratch for one vector, and for three */

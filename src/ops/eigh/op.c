@@ -1,15 +1,65 @@
 /* The operation eigh: its results, its options and its methods. It solves A v = λ v for Hermitian
  * A, or A v = λ B v with B Hermitian positive definite. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "core/bounds.h"
 #include "cpu/instruction_set.h"
+#include "linalg/system.h"
 #include "ops/eigh/op.h"
 
 BSV_PICK_BY_INSTRUCTION_SET(simd, bsv_eigh_simd)
 BSV_PICK_BY_TYPE(lapack, bsv_eigh_lapack)
-BSV_PICK_REAL_OR_COMPLEX(retry, bsv_eigh_retry)
-BSV_PICK_REAL_OR_COMPLEX(verifier, bsv_eigh_verifier)
+BSV_PICK_REAL_OR_COMPLEX(dense_retry, bsv_eigh_retry)
+BSV_PICK_REAL_OR_COMPLEX(dense_verifier, bsv_eigh_verifier)
+BSV_PICK_REAL_OR_COMPLEX(lanczos, bsv_eigh_lanczos)
+BSV_PICK_REAL_OR_COMPLEX(lanczos_verifier, bsv_eigh_lanczos_verifier)
+
+static const bsv_cpu_implementation *retry(const bsv_problem *problem) {
+    return problem->pattern ? lanczos(problem) : dense_retry(problem);
+}
+
+static const bsv_cpu_implementation *verifier(const bsv_problem *problem) {
+    return problem->pattern ? lanczos_verifier(problem) : dense_verifier(problem);
+}
+
+/* Lanczos is faster for a few of the lowest pairs of a large matrix. Only it takes --near, or a B
+ * with empty rows. */
+static bool prefers_sparse(const bsv_options *options, const bsv_sparse_facts *facts) {
+    enum { MOST_DENSE_ROWS = 256, LEAST_ROWS_PER_PAIR = 12 };
+    const bsv_range subset = options->subset;
+    if (options->near != 0)
+        return true;
+    if (!subset.given || subset.start < 0 || subset.stop <= 0 || subset.stop > facts->rows)
+        return false;
+    return facts->b_lacks_diagonal ||
+           (facts->rows > MOST_DENSE_ROWS && subset.stop <= facts->rows / LEAST_ROWS_PER_PAIR);
+}
+
+/* Checks the options that concern the method lanczos, and sets its default tolerance. The rounding
+ * error of an inner product grows with the root of its length. */
+static bsv_code define_lanczos(bsv_problem *problem, bsv_error *error) {
+    bsv_options *options = &problem->options;
+    const char *asked = options->near != 0 ? "--near" : "--method lanczos";
+    if (!problem->pattern && (options->near != 0 || options->storage == BSV_WISH_SPARSE))
+        return BSV_FAIL(
+            error, BSV_INVALID,
+            "%s needs a sparse A, and a B that is sparse or absent, on the cpu; it does "
+            "not go with another method, --gram, --offset, --project or --derivatives",
+            asked);
+    if (!problem->pattern)
+        return BSV_SUCCESS;
+    if (!options->subset.given || options->subset.start < 0 || options->subset.stop < 0 ||
+        (options->near != 0 && options->subset.start != 0))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s needs --subset 0:K, for the K eigenvalues that are %s", asked,
+                        options->near != 0 ? "nearest" : "lowest");
+    if (options->tolerance == 0)
+        options->tolerance =
+            bsv_type_epsilon(problem->type) *
+            fmax(bsv_sparse_epsilons(problem->pattern), 2 * sqrt(problem->pattern->rows));
+    return BSV_SUCCESS;
+}
 
 /* Defines the operand B, which must have A's size, and broadcasts the batch shapes of A and B into
  * `batch`. */
@@ -33,6 +83,7 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
     BSV_TRY(bsv_define_matrices(problem, stored, batch, error));
     if (problem->operand_count > 1)
         BSV_TRY(define_b(problem, stored, batch, error));
+    BSV_TRY(define_lanczos(problem, error));
     const int64_t n = problem->operands[0].rows;
     bsv_range *subset = &problem->options.subset;
     if (!bsv_range_resolve(subset, n) || subset->start == subset->stop)
@@ -68,6 +119,9 @@ static int64_t block_eigh_shared_memory(const bsv_problem *problem) {
 }
 
 static const bsv_method methods[] = {
+    {"lanczos", "shift-and-invert Lanczos, for a few pairs of sparse matrices", BSV_DEVICE_CPU,
+     .is_sparse = true, .supernodes = BSV_SUPERNODAL, .analyze = bsv_analyze_for_supernodes,
+     .cpu = retry},
     {"fused", "our own kernel, for n up to 32", BSV_DEVICE_GPU, .max_size = BSV_FUSED_MAX_SIZE},
     {"block", "our own kernels, for n up to 64", BSV_DEVICE_GPU,
      .max_size = BSV_BLOCK_EIGH_MAX_SIZE, .shared_memory = block_eigh_shared_memory},
@@ -86,14 +140,18 @@ const bsv_operation bsv_eigh_operation = {
         "  batchsolve eigh in.h5 out.h5\n"
         "  mpirun -n 4 batchsolve eigh in.h5 out.h5 --a /hamiltonian --subset 0:4\n"
         "  batchsolve eigh in.h5 out.h5 --a /H --b /overlap\n"
+        "  batchsolve eigh model.h5 modes.h5 --a /K --b /M --subset 0:10\n"
         "  batchsolve eigh in.h5 bands.h5 --values-only --precision single --json\n"
         "  batchsolve eigh si.h5 dos.h5 --grid 64x64x64 --project basis --histogram -7:17:1200\n",
-    .own_options = (const char *const[]){"values-only", "subset", "uplo", "phase", "b", "rows",
-                                         "project", "derivatives", "histogram", "broadening", NULL},
+    .own_options =
+        (const char *const[]){"values-only", "subset", "near", "uplo", "phase", "b", "rows",
+                              "project", "derivatives", "histogram", "broadening", NULL},
     .operands = {{"A", .option = "a"}, {"B", .option = "b", .is_optional = true}},
     .needs_square = true,
     .is_hermitian = true,
     .solves_subsets = true,
+    .factorization = BSV_SPARSE_LDL,
+    .prefers_sparse = prefers_sparse,
     .inverted = "B",
     .define = define,
     .methods = methods,

@@ -8,8 +8,8 @@
 
 BSV_PICK_BY_TYPE(lapack, bsv_lstsq_lapack)
 BSV_PICK_REAL_OR_COMPLEX(dense_retry, bsv_lstsq_retry)
-BSV_PICK_BY_TYPE(sparse_qr, bsv_lstsq_sparse_qr)
-BSV_PICK_BY_TYPE(sparse_retry, bsv_lstsq_large_retry)
+BSV_PICK_REAL_OR_COMPLEX(sparse_qr, bsv_lstsq_sparse_qr)
+BSV_PICK_REAL_OR_COMPLEX(sparse_retry, bsv_lstsq_large_retry)
 BSV_PICK_REAL_OR_COMPLEX(verifier, bsv_lstsq_verifier)
 
 static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
@@ -26,24 +26,31 @@ enum { LARGEST_EXPANDED_SIZE = 16384 };
 /* The retry expands a sparse item, unless that would have more entries than this. */
 enum { MOST_RETRIED_ENTRIES = 1 << 22 };
 
+static bool is_too_large_to_retry_dense(const bsv_pattern *pattern) {
+    return (int64_t)pattern->rows * pattern->columns > MOST_RETRIED_ENTRIES;
+}
+
 static const bsv_cpu_implementation *retry(const bsv_problem *problem) {
-    const bsv_pattern *pattern = problem->pattern;
-    if (pattern && (int64_t)pattern->rows * pattern->columns > MOST_RETRIED_ENTRIES)
+    if (problem->pattern && is_too_large_to_retry_dense(problem->pattern))
         return sparse_retry(problem);
     return dense_retry(problem);
 }
 
-/* Whether the items have matrices of their own. cuSOLVER's QR would factor a shared matrix again
- * for every item. */
-static bool has_a_matrix_each(const bsv_problem *problem) {
-    return !problem->operands[0].is_shared;
+/* cuSOLVER's QR would factor a shared matrix again for every item. It also stores Q, which for a
+ * tall band grows with the square of its size. */
+static bool suits_gpu_qr(const bsv_problem *problem) {
+    enum { MOST_ENTRIES_PER_ENTRY_OF_R = 16 };
+    const bsv_analysis *analysis = problem->analysis;
+    return !problem->operands[0].is_shared &&
+           (!is_too_large_to_retry_dense(problem->pattern) ||
+            (bsv_has_full_column_rank(analysis) &&
+             analysis->qr_entries <= MOST_ENTRIES_PER_ENTRY_OF_R * analysis->factor_entries));
 }
 
-/* If the pattern lacks full column rank, every item would fail the QR and go on to the SVD. So
- * `auto` then starts with the SVD, unless the matrix is too large to expand. */
+/* If the pattern lacks full column rank, `auto` starts with the SVD, unless the matrix is large. */
 static bool qr_is_worth_trying(const bsv_problem *problem) {
     return bsv_has_full_column_rank(problem->analysis) ||
-           bsv_size_of(problem) > LARGEST_EXPANDED_SIZE;
+           is_too_large_to_retry_dense(problem->pattern);
 }
 
 static const char *why_not_fused(const bsv_problem *problem) {
@@ -67,12 +74,11 @@ static bool is_usual_fit(const bsv_problem *problem) {
 }
 
 static const bsv_method methods[] = {
-    {"qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, .is_sparse = true,
-     .suits = has_a_matrix_each, .why_not = bsv_why_not_gpu_sparse_qr,
-     .gpu_bytes = bsv_sparse_qr_bytes, .analyze = bsv_analyze_for_qr},
-    {"qr", "CXSparse's QR, threaded over items", BSV_DEVICE_CPU, .is_sparse = true,
-     .why_not = bsv_why_not_sparse_qr, .suits = qr_is_worth_trying, .analyze = bsv_analyze_for_qr,
-     .cpu = sparse_qr},
+    {"qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, .is_sparse = true, .suits = suits_gpu_qr,
+     .why_not = bsv_why_not_gpu_sparse_qr, .gpu_bytes = bsv_sparse_qr_bytes,
+     .analyze = bsv_analyze_for_qr},
+    {"qr", "our own sparse QR, threaded over items", BSV_DEVICE_CPU, .is_sparse = true,
+     .suits = qr_is_worth_trying, .cpu = sparse_qr},
     {"dense", "expanded, for LAPACK's SVD", BSV_DEVICE_CPU, .is_sparse = true,
      .max_size = LARGEST_EXPANDED_SIZE, .cpu = dense_retry},
     {"fused", "our own kernel, for tall fits in single precision", BSV_DEVICE_GPU,

@@ -28,12 +28,22 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
     bsv_define_scalar_result(problem, "sign", problem->type);
     bsv_define_scalar_result(problem, "logabsdet", bsv_type_real(problem->type))->may_be_infinite =
         true;
+    if (problem->options.tolerance == 0) /* sparse factors are checked without refinement too */
+        problem->options.tolerance =
+            30 * bsv_rounding_size(problem) * bsv_type_epsilon(problem->type);
     BSV_TRY(bsv_define_square_system(problem, error));
     bsv_define_work(problem, 1);
     return BSV_SUCCESS;
 }
 
+static bool prefers_sparse(const bsv_options *options, const bsv_sparse_facts *facts) {
+    (void)options, (void)facts;
+    return true;
+}
+
 static const bsv_method methods[] = {
+    {"sparse", "KLU, or SuperLU for large sparse matrices", BSV_DEVICE_CPU, .is_sparse = true,
+     .supernodes = BSV_SUPERNODAL_IF_LARGE, .cpu = retry},
     {"block", "our own kernels, a block of threads for each dense matrix", BSV_DEVICE_GPU,
      .max_size = BSV_BLOCK_MAX_SIZE},
     {"cusolver", "cuSOLVER and cuBLAS", BSV_DEVICE_GPU, .max_size = BSV_LARGEST_PACKED_SIZE},
@@ -49,6 +59,8 @@ const bsv_operation bsv_slogdet_operation = {
     .own_options = (const char *const[]){"assume", "uplo", "rcond", "keep-ill-conditioned", NULL},
     .operands = {{"A", .option = "a"}},
     .needs_square = true,
+    .factorization = BSV_SPARSE_LU,
+    .prefers_sparse = prefers_sparse,
     .inverted = "A",
     .define = define,
     .methods = methods,

@@ -1,14 +1,30 @@
 /* The retry of slogdet. linalg/wide/system.h scales and factors A in double precision, and finds
  * its condition. A pivot that is exactly zero gives the determinant zero, which is a result and not
  * a failure, unless the rounding of A may have made it so. */
+#include <string.h>
+
 #include "ops/slogdet/op.h"
 #include "ops/slogdet/wide_determinant.h"
+
+static double sparse_probe_residual(const bsv_system *system, const scalar *y, scalar *misfit) {
+    const bsv_pattern *pattern = system->columns.pattern;
+    const int32_t n = pattern->rows;
+    double *row_sums = memset(system->sizes, 0, (size_t)n * sizeof *row_sums), norm = 0;
+    for (int32_t at = 0; at < pattern->count; at++)
+        norm = worse(norm, row_sums[pattern->row[at]] += magnitude(system->matrix[at]));
+    load_probe(n, misfit);
+    const double given = largest_of(misfit, n);
+    TYPED(bsv_system_subtract)(system, y, true, misfit);
+    return relative(largest_of(misfit, n), norm * largest_of(y, n) + given);
+}
 
 static double check_factors(const bsv_system *system) {
     const int64_t n = system->columns.n;
     scalar *y = system->panel;
     load_probe(n, y);
     TYPED(bsv_system_divide)(system, false, 1, y);
+    if (system->columns.pattern)
+        return sparse_probe_residual(system, y, y + n);
     return probe_residual(n, system->matrix, y, y + n, system->sizes);
 }
 
@@ -21,7 +37,8 @@ static bsv_code check_or_refactor(const bsv_system *system, double *residual, bs
         return BSV_SUCCESS;
     properties->by_qr = true;
     BSV_TRY(TYPED(bsv_system_factor)(system, error));
-    *residual = check_factors(system);
+    if (properties->status == BSV_OK)
+        *residual = check_factors(system);
     return BSV_SUCCESS;
 }
 
@@ -54,5 +71,8 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
 
 BSV_MEASURE_WORKSPACE(workspace_bytes, lay_out)
 
-const bsv_cpu_implementation TYPED(bsv_slogdet_retry) = {
-    .workspace_bytes = workspace_bytes, .solve = solve_in, .takes_term_sizes = true};
+const bsv_cpu_implementation TYPED(bsv_slogdet_retry) = {.workspace_bytes = workspace_bytes,
+                                                         .solve = solve_in,
+                                                         .heap_bytes = TYPED(bsv_system_heap_bytes),
+                                                         .release = TYPED(bsv_system_release),
+                                                         .takes_term_sizes = true};

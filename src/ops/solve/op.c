@@ -9,6 +9,7 @@ BSV_PICK_BY_INSTRUCTION_SET(simd, bsv_solve_simd)
 BSV_PICK_BY_TYPE(lapack, bsv_system_lapack)
 BSV_PICK_REAL_OR_COMPLEX(retry, bsv_system_retry)
 BSV_PICK_BY_TYPE(klu, bsv_solve_klu)
+BSV_PICK_BY_TYPE(superlu, bsv_solve_superlu)
 BSV_PICK_BY_TYPE(expanded, bsv_solve_expanded)
 BSV_PICK_REAL_OR_COMPLEX(verifier, bsv_solve_verifier)
 
@@ -30,6 +31,24 @@ enum { LARGEST_EXPANDED_SIZE = 32768 };
 static bool fills_in(const bsv_problem *problem) {
     const double n = (double)bsv_size_of(problem);
     return n <= 1024 && problem->analysis->multiply_adds > 0.5 * (n * n * n / 3);
+}
+
+static bool has_large_factors(const bsv_problem *problem) {
+    return problem->analysis->prefers_supernodes;
+}
+
+/* The host compiles the GPU's LU with a step for each multiply-add, which takes as long as a node's
+ * cores do for some hundred large items. */
+static bool repays_its_program(const bsv_problem *problem) {
+    enum { LEAST_MATRICES = 128, FEW_STEPS = 1 << 22, MOST_STEPS = 1 << 27 };
+    const double steps = problem->analysis->multiply_adds;
+    return steps <= FEW_STEPS ||
+           (steps <= MOST_STEPS && bsv_shape_count(&problem->operands[0].batch) >= LEAST_MATRICES);
+}
+
+static bool never(const bsv_problem *problem) {
+    (void)problem;
+    return false;
 }
 
 static int64_t expanded_bytes(const bsv_problem *problem, int64_t matrices) {
@@ -61,13 +80,17 @@ static const char *why_not_fused(const bsv_problem *problem) {
 static const bsv_method methods[] = {
     {"dense", "expanded, for cuBLAS's pivoted LU", BSV_DEVICE_GPU, .is_sparse = true,
      .max_size = LARGEST_EXPANDED_SIZE, .suits = fills_in, .gpu_bytes = expanded_bytes},
-    {"lu", "our own sparse LU, with pivots that the batch shares", BSV_DEVICE_GPU,
-     .is_sparse = true, .gpu_bytes = sparse_lu_bytes, .analyze = choose_pivots},
     {"qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, .is_sparse = true,
-     .why_not = bsv_why_not_gpu_sparse_qr, .gpu_bytes = bsv_sparse_qr_bytes,
+     .why_not = bsv_why_not_gpu_sparse_qr, .suits = never, .gpu_bytes = bsv_sparse_qr_bytes,
      .analyze = bsv_analyze_for_qr},
+    {"lu", "our own sparse LU, with pivots that the batch shares", BSV_DEVICE_GPU,
+     .is_sparse = true, .suits = repays_its_program, .gpu_bytes = sparse_lu_bytes,
+     .analyze = choose_pivots},
     {"dense", "expanded, for LAPACK's pivoted LU", BSV_DEVICE_CPU, .is_sparse = true,
      .max_size = LARGEST_EXPANDED_SIZE, .suits = fills_in, .cpu = expanded},
+    {"superlu", "SuperLU's supernodes, for large sparse matrices", BSV_DEVICE_CPU,
+     .is_sparse = true, .supernodes = BSV_SUPERNODAL, .suits = has_large_factors,
+     .analyze = bsv_analyze_for_supernodes, .cpu = superlu},
     {"klu", "SuiteSparse's KLU, threaded over items", BSV_DEVICE_CPU, .is_sparse = true,
      .cpu = klu},
     {"fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
@@ -88,8 +111,9 @@ const bsv_operation bsv_solve_operation = {
     .examples = "  batchsolve solve in.h5 out.h5\n"
                 "  mpirun -n 4 batchsolve solve in.h5 out.h5 --a /K --b loads.h5:/f --uplo lower\n"
                 "  batchsolve solve in.h5 out.h5 --assume spd --dry-run\n",
-    .own_options = (const char *const[]){"b", "b-items", "assume", "uplo", "rcond",
-                                         "keep-ill-conditioned", "rows", "quadratic", NULL},
+    .own_options =
+        (const char *const[]){"b", "b-items", "assume", "uplo", "rcond", "keep-ill-conditioned",
+                              "rows", "quadratic", "adjoint", "transpose", NULL},
     .operands = {{"A", .option = "a"}, {"b", .option = "b", .is_rhs = true}},
     .needs_square = true,
     .factorization = BSV_SPARSE_LU,

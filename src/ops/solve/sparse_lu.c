@@ -1,6 +1,7 @@
-/* The CPU methods for sparse A x = b. The method `klu` factors with KLU, and `dense` expands the
- * matrix for LAPACK; both work in double precision. With diagonal scales R and C that equilibrate
- * the rows and columns, they factor R A C, estimate its condition, and repeat from x = 0
+/* The CPU methods for sparse A x = b. The method `klu` factors with KLU, `superlu` with
+ * SuperLU, and `dense` expands the matrix for LAPACK; all work in double precision. With diagonal
+ * scales R and C that equilibrate the rows and columns, they factor R A C, estimate its condition,
+ * and repeat from x = 0
  *
  *     x ← x + C (R A C)⁻¹ R (b − A x).
  *
@@ -17,7 +18,7 @@
 #include "linalg/system.h"
 #include "sparse/lu.h"
 
-typedef enum { BY_KLU, BY_DENSE_LU } variant;
+typedef enum { BY_KLU, BY_SUPERLU, BY_DENSE_LU } variant;
 
 /* What scaling and factoring found out about one matrix. It is kept from item to item if the items
  * share the matrix. */
@@ -103,7 +104,7 @@ static bool factor_dense(const workspace *space) {
 static void divide_vector(const void *context, bool adjoint, void *vector) {
     const workspace *space = context;
     const lapack_int n = space->pattern->rows;
-    if (space->variant == BY_KLU) {
+    if (space->variant != BY_DENSE_LU) {
         bsv_lu_solve(space->problem->analysis, &space->properties->lu, adjoint, vector);
         return;
     }
@@ -146,10 +147,10 @@ static bsv_code factor(const workspace *space, bsv_error *error) {
         return BSV_SUCCESS;
     properties->status = BSV_INACCURATE;
     equilibrate(space);
-    if (space->variant == BY_KLU)
-        BSV_TRY(bsv_lu_factor(problem->analysis, BSV_COMPLEX, space->scaled, BSV_USUAL_PIVOTING,
-                              &properties->lu, error));
-    if (space->variant == BY_KLU ? !properties->lu.numeric : !factor_dense(space))
+    const bsv_lu_kind kind = {space->variant == BY_SUPERLU, BSV_COMPLEX, BSV_USUAL_PIVOTING};
+    if (space->variant != BY_DENSE_LU)
+        BSV_TRY(bsv_lu_factor(problem->analysis, kind, space->scaled, &properties->lu, error));
+    if (space->variant == BY_DENSE_LU ? !factor_dense(space) : !properties->lu.numeric)
         return BSV_SUCCESS;
     properties->rcond = problem->options.no_check ? 1 : estimate_rcond(space);
     if (properties->rcond >= bsv_retry_rcond(problem))
@@ -244,15 +245,24 @@ static int64_t workspace_bytes(const bsv_problem *problem, int kind) {
     return arena.used;
 }
 
-static int64_t heap_bytes(const bsv_problem *problem) {
-    return bsv_lu_bytes(problem->analysis, BSV_COMPLEX);
+static int64_t klu_bytes(const bsv_problem *problem) {
+    return bsv_lu_bytes(problem->analysis, false, BSV_COMPLEX);
 }
 
+static int64_t superlu_bytes(const bsv_problem *problem) {
+    return bsv_lu_bytes(problem->analysis, true, BSV_COMPLEX);
+}
+
+const bsv_cpu_implementation TYPED(bsv_solve_superlu) = {.variant = BY_SUPERLU,
+                                                         .workspace_bytes = workspace_bytes,
+                                                         .solve = solve_in,
+                                                         .heap_bytes = superlu_bytes,
+                                                         .release = release};
 const bsv_cpu_implementation TYPED(bsv_solve_klu) = {.variant = BY_KLU,
                                                      .needs_no_blas = true,
                                                      .workspace_bytes = workspace_bytes,
                                                      .solve = solve_in,
-                                                     .heap_bytes = heap_bytes,
+                                                     .heap_bytes = klu_bytes,
                                                      .release = release};
 const bsv_cpu_implementation TYPED(bsv_solve_expanded) = {
     .variant = BY_DENSE_LU, .workspace_bytes = workspace_bytes, .solve = solve_in};
