@@ -39,7 +39,7 @@ def seconds(call: Callable[[], Any]) -> float:
     return time.process_time() - start
 
 
-def compare(name: str, ours: Callable[[], Any], theirs: Callable[[], Any], rounds: int = 3) -> None:
+def compare(name: str, ours: Callable[[], Any], theirs: Callable[[], Any], rounds: int = 5) -> None:
     own, peer = np.min([(seconds(ours), seconds(theirs)) for _ in range(rounds)], axis=0)
     print(f"| {name} | {own:.3g} s | {peer:.3g} s | {own / peer:.2f} |", flush=True)
 

@@ -36,7 +36,7 @@ def diagonal(values):
 
 
 def beam(elements):
-    """The stiffness and the lumped mass of a cantilever of length 1, whose rotations have no mass."""
+    """The stiffness and lumped mass of a cantilever of length 1. Its rotations have no mass."""
     h = 1 / elements
     own = np.array([[12, 6, -12, 6], [6, 4, -6, 2], [-12, -6, 12, -6], [6, 2, -6, 4]]) / h**3
     own *= np.outer([1, h, 1, h], [1, h, 1, h])

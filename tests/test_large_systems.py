@@ -123,13 +123,17 @@ def test_a_call_refuses_factors_that_cannot_fit():
         import resource, batchsolve, numpy, sparse_models
         a = sparse_models.grid(56, 56, 56) * 1j
         resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-        for call in (lambda: batchsolve.solve(a, numpy.ones(56**3), device="cpu"), lambda: batchsolve.factor(a)):
+        for call in lambda a: batchsolve.solve(a, numpy.ones(56**3)), batchsolve.factor:
             try:
-                call()
+                call(a)
             except MemoryError as error:
                 print(error)
     """
-    paths = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+    paths = {
+        "PYTHONPATH": os.pathsep.join(sys.path),
+        "OPENBLAS_NUM_THREADS": "1",
+        "CUDA_VISIBLE_DEVICES": "",
+    }
     done = subprocess.run(
         [sys.executable, "-c", script],
         env=os.environ | paths,
@@ -171,7 +175,7 @@ def test_slogdet_of_a_large_matrix(has_phases):
 @pytest.mark.parametrize("turn", [1, np.exp(0.7j)])
 @pytest.mark.parametrize("n", [60, 61, 90])
 def test_growth_hides_no_determinant(n, turn):
-    """Partial pivoting doubles the last columns of this matrix in each step, until they are equal."""
+    """Partial pivoting doubles the last two columns in each step, until they are equal."""
     a = np.eye(n) - np.tri(n, k=-1)
     a[:, -2:] = 1
     a[-1, -2], a[-2, -1] = 0.5, 0.25

@@ -4,6 +4,7 @@
 #include <cs.h>
 #include <klu.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/size.h"
 
@@ -19,8 +20,13 @@ int32_t bsv_structural_rank(int32_t rows, int32_t columns, int32_t *column_start
 bsv_code bsv_analyze_supernodes(bsv_analysis *analysis, bsv_error *error) {
     if (analysis->ordering.place)
         return BSV_SUCCESS;
+    /* KLU has ordered A + Aᵀ by minimum degree, unless it has split the matrix or moved its rows.
+     */
+    const klu_symbolic *klu = analysis->klu;
+    const bool is_ordered =
+        klu && klu->nblocks == 1 && memcmp(klu->P, klu->Q, (size_t)klu->n * sizeof *klu->P) == 0;
     bsv_ordering ordering;
-    if (bsv_order_symmetrically(analysis->pattern, &ordering, error)) {
+    if (bsv_order_symmetrically(analysis->pattern, is_ordered ? klu->Q : NULL, &ordering, error)) {
         free(ordering.place);
         return error->code;
     }

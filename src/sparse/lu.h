@@ -6,13 +6,6 @@
 
 #include "sparse/supernodal.h"
 
-/* Thresholds for pivoting. A diagonal entry is kept as the pivot if it is at least this fraction of
- * the largest in its column. The usual threshold mostly keeps the fill that was predicted, and a
- * threshold of 1 is partial pivoting. With 0, every diagonal entry is kept unless it is zero. */
-#define BSV_DIAGONAL_PIVOTING 0.0
-#define BSV_USUAL_PIVOTING 0.01
-#define BSV_PARTIAL_PIVOTING 1.0
-
 /* The value of KLU's option `scale` that divides each row by the sum of its magnitudes. This keeps
  * a dense row from becoming a pivot row early, which would fill in all the rows after it. */
 enum { BSV_SCALE_BY_ROW_SUMS = 1 };

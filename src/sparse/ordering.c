@@ -118,14 +118,15 @@ static bsv_code try_dissection(const cs_di *graph, int *order, bsv_ordering *ord
     return is_assessed ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
 }
 
-bsv_code bsv_order_symmetrically(const bsv_pattern *pattern, bsv_ordering *ordering,
-                                 bsv_error *error) {
+bsv_code bsv_order_symmetrically(const bsv_pattern *pattern, const int *by_degree,
+                                 bsv_ordering *ordering, bsv_error *error) {
     enum { ORDER_BY_AMD = 1 };
     *ordering = (bsv_ordering){0};
     cs_di *graph = graph_of(pattern);
-    int *order = cs_di_amd(ORDER_BY_AMD, graph);
-    bsv_code code =
-        graph && order && assess(graph, order, ordering) ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
+    int *order = by_degree ? bsv_indices(pattern->rows) : cs_di_amd(ORDER_BY_AMD, graph);
+    bsv_code code = graph && order && assess(graph, by_degree ? by_degree : order, ordering)
+                        ? BSV_SUCCESS
+                        : BSV_OUT_OF_MEMORY(error);
     if (code == BSV_SUCCESS && ordering->entries < HOPELESS_ENTRIES &&
         ordering->multiply_adds > (double)DISSECTION_COST * graph->p[graph->n])
         code = try_dissection(graph, order, ordering, error);

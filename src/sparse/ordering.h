@@ -13,6 +13,7 @@ typedef struct {
     bool is_dissected;             /* it is METIS's */
 } bsv_ordering;
 
-/* Fills in `*ordering`. Free its `place` even after a failure. */
-bsv_code bsv_order_symmetrically(const bsv_pattern *pattern, bsv_ordering *ordering,
-                                 bsv_error *error);
+/* Fills in `*ordering`. Free its `place` even after a failure. `by_degree` lists the rows in their
+ * order by minimum degree if that is known, and is otherwise NULL. */
+bsv_code bsv_order_symmetrically(const bsv_pattern *pattern, const int *by_degree,
+                                 bsv_ordering *ordering, bsv_error *error);

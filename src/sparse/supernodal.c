@@ -7,12 +7,11 @@
 
 #include "base/size.h"
 #include "base/text.h"
-#include "sparse/lu.h"
 
 _Static_assert(sizeof(int_t) == sizeof(int32_t), "SuperLU must be built with 32-bit indices");
 
 /* SuperLU updates this many columns at a time, and treats a subtree of this many as a supernode. */
-enum { PANEL_COLUMNS = 12, RELAXED_COLUMNS = 4 };
+enum { PANEL_COLUMNS = 8, RELAXED_COLUMNS = 1 };
 
 /* SuperLU first reserves this many entries for each one of A. */
 enum { FIRST_FILL = 30 };

@@ -5,12 +5,13 @@
 #pragma once
 
 #include "sparse/analysis.h"
+#include "sparse/pivoting.h"
 
 /* The factors of one matrix. Its values and vectors are double or double complex. */
 typedef struct bsv_supernodal bsv_supernodal;
 
 /* Sets `*factors` to those of `values`, which are listed by columns. After a zero pivot it is NULL,
- * and `*zero_pivot_column` says where that was. `pivoting` is a threshold of sparse/lu.h. */
+ * and `*zero_pivot_column` says where that was. `pivoting` is a threshold of sparse/pivoting.h. */
 bsv_code bsv_supernodal_factor(const bsv_analysis *analysis, bool is_complex, void *values,
                                double pivoting, bsv_supernodal **factors,
                                int32_t *zero_pivot_column, bsv_error *error);

@@ -20,12 +20,13 @@
 #include "linalg/gpu/system.h"
 
 /* The number of probes, and the margin by which each may underestimate 1/σ. With either choice
- * below, all the probes miss their margin in about one case in 10¹⁸. */
+ * below, all the probes miss their margin in about one case in a million. Least squares, for which
+ * this method is the default, takes three times as many, which makes that one case in 10¹⁸. */
 typedef struct {
     int count;
     double margin;
 } probing;
-static const probing double_probing = {3, 1e-6}, single_probing = {9, 1e-2};
+static const probing double_probing = {1, 1e-6}, single_probing = {3, 1e-2};
 
 typedef struct {
     bsv_sparse_state sparse;
@@ -81,7 +82,8 @@ static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error 
     qr_state *state = (qr_state *)context;
     const bsv_problem *problem = context->problem;
     const bsv_sparse_batch *batch = &state->sparse.batch;
-    const probing probes = bsv_type_is_double(problem->type) ? double_probing : single_probing;
+    probing probes = bsv_type_is_double(problem->type) ? double_probing : single_probing;
+    probes.count *= batch->least_squares ? 3 : 1;
     const double size = batch->least_squares ? bsv_rounding_size(problem) : 1;
     const double least_rcond = fmax(problem->options.rcond, size * bsv_type_epsilon(problem->type));
     /* Least squares must report a rank, so it needs the probes even without checks. */

@@ -25,7 +25,7 @@ typedef struct {
 /* Lays out the arrays in `arena`. The caller sets `pencil` and `lu`. */
 bsv_shifted TYPED(bsv_shifted_lay_out)(const bsv_pattern *pattern, bsv_arena *arena);
 
-/* Factors S for `shift`, with a threshold `pivoting` of sparse/lu.h. */
+/* Factors S for `shift`, with a threshold `pivoting` of sparse/pivoting.h. */
 bsv_code TYPED(bsv_shifted_factor)(bsv_shifted *self, double shift, double pivoting,
                                    bsv_error *error);
 
