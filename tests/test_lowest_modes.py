@@ -295,3 +295,18 @@ def test_from_c(b_comes_first):
     results = plan.bind_new_results(np)
     plan.run()
     assert np.allclose(results["eigenvalues"], np.outer([1, 0.25], finite_values(PLANE, LUMPS)[:3]))
+
+
+@needs_library
+def test_many_copies_inside_an_indefinite_matrix():
+    """Stars have eigenvalues of ±3 and eight of 0, beside which L D Lᴴ is unstable."""
+    star = scipy.sparse.csr_array((np.ones(9), (np.zeros(9), np.arange(1, 10))), (10, 10))
+    stars = scipy.sparse.block_diag(30 * [star + star.T], "csr")
+    for b in None, consistent_mass(300):
+        assert_nearest(stars, b, 33, None)
+
+
+def test_a_refusal_says_what_keeps_the_matrix_sparse():
+    batchsolve.write_input("in.h5", line(50000), b=np.ones(50000))
+    assert "keeps sparse with --subset 0:K" in refusal("eigh", "in.h5", "out.h5")
+    assert "keeps sparse with no --assume" in refusal("solve", "in.h5", "out.h5", "--assume", "spd")

@@ -61,6 +61,14 @@ static bsv_code refuse(const bsv_job *job, const bsv_input *input, int64_t neede
                    ", and %s is %s; use --memory %" PRId64 "M",
                    job->memory ? "the cap" : "the default cap", bsv_bytes_text(cap).text,
                    needed / BSV_MIB + 1);
+    const bsv_problem *problem = bsv_input_problem(input);
+    if (a.pattern && !problem->pattern && problem->operation->factorization)
+        bsv_append(error->message, sizeof error->message,
+                   "; these options expand the sparse matrix, which %s keeps sparse with %s",
+                   problem->operation->name,
+                   problem->operation->solves_subsets
+                       ? "--subset 0:K and a sparse B or none, on the cpu"
+                       : "no --assume, --gram or --offset");
     return BSV_INVALID;
 }
 

@@ -61,14 +61,20 @@ bsv_code TYPED(bsv_count_missing)(bsv_search *self, int *missing, bsv_error *err
     int found = self->wanted - 1;
     while (count == BSV_NO_COUNT && found < locked)
         BSV_TRY(count_after(self, ++found, &count, error));
-    if (count == BSV_NO_COUNT && locked < self->most_pairs) {
-        *missing =
-            (int)bsv_min(self->most_pairs - locked, locked - self->wanted + BSV_LANCZOS_BLOCK);
-        return BSV_SUCCESS;
+    const int room = self->most_pairs - locked, spare = locked - self->wanted;
+    /* Very many may be missing although the first K are right. */
+    if (count != found && (spare >= BSV_SPARE_PAIRS || room == 0)) {
+        int32_t count_short = BSV_NO_COUNT;
+        int found_short = 0;
+        BSV_TRY(count_before(self, &found_short, &count_short, error));
+        if (count_short != BSV_NO_COUNT || room == 0) {
+            count = count_short;
+            found = found_short;
+        }
     }
-    /* More may be missing than there is room for, although the first K are right. */
-    if (count == BSV_NO_COUNT || (count > found && locked == self->most_pairs))
-        BSV_TRY(count_before(self, &found, &count, error));
-    *missing = count < found ? BSV_CANNOT_COUNT : count - found;
+    if (count == BSV_NO_COUNT && room > 0)
+        *missing = (int)bsv_min(room, spare + BSV_LANCZOS_BLOCK);
+    else
+        *missing = count < found ? BSV_CANNOT_COUNT : count - found;
     return BSV_SUCCESS;
 }

@@ -6,22 +6,23 @@
 #include "core/option_parser.h"
 #include "linalg/system.h"
 
-/* So many pairs are kept beyond the K-th, to get past its copies. */
-enum { SPARE_PAIRS = 16 };
+/* Where the vectors are short, further spare pairs may take up this many numbers. */
+enum { SPARE_NUMBERS = 1 << 21 };
 
 /* A run ends after this many cycles. The search ends after so many runs without a new pair, and
  * after a few runs for each pair. */
 enum { MOST_CYCLES = 50, MOST_IDLE_RUNS = 12, RUNS_PER_PAIR = 4 };
 
 static int most_in_a_run(const bsv_search *self) {
-    return (int)bsv_min(bsv_max(self->wanted, SPARE_PAIRS / 2), self->pencil.n);
+    return (int)bsv_min(bsv_max(self->wanted, BSV_SPARE_PAIRS / 2), self->pencil.n);
 }
 
 bsv_search TYPED(bsv_search_lay_out)(const bsv_problem *problem, bsv_arena *arena) {
     bsv_search self = {.wanted = (int)problem->options.subset.stop,
                        .has_target = problem->options.near != 0};
     self.pencil = TYPED(bsv_sparse_pencil_lay_out)(problem, arena);
-    self.most_pairs = (int)bsv_min(self.wanted + SPARE_PAIRS, self.pencil.n);
+    const int64_t spare = bsv_max(BSV_SPARE_PAIRS, SPARE_NUMBERS / self.pencil.n);
+    self.most_pairs = (int)bsv_min(self.wanted + spare, self.pencil.n);
     self.shifted = TYPED(bsv_shifted_lay_out)(problem->pattern, arena);
     self.lanczos =
         TYPED(bsv_lanczos_lay_out)(self.pencil.n, self.most_pairs, most_in_a_run(&self), arena);

@@ -8,6 +8,9 @@
 
 #include "ops/eigh/sparse/lanczos.h"
 
+/* There is room for at least so many pairs beyond the K-th, to get past its copies. */
+enum { BSV_SPARE_PAIRS = 16 };
+
 typedef struct {
     double value, distance, sensitivity;
     int vector; /* its index among the locked vectors */
