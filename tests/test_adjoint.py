@@ -208,8 +208,11 @@ def test_kept_factors_of_a_large_matrix_and_with_options():
         batchsolve.factor(small, shift=1)
     with pytest.raises(ValueError, match=r"b has shape \(5,\)"):
         batchsolve.factor(small).solve(np.ones(5))
-    with pytest.raises(ValueError, match="outside the range of float32"):
-        batchsolve.factor(small.astype("float32")).solve(np.full(6, 1e-60))
+    tiny = batchsolve.factor(small.astype("float32")).solve(small @ np.full(6, 1e-60)).x
+    assert np.allclose(tiny, 1e-60, 1e-13, 0)
+    assert np.allclose(
+        batchsolve.factor(np.diag([1e300, 1e-300])).solve([1, 1]).x, [1e-300, 1e300], 1e-15, 0
+    )
 
 
 @needs_library

@@ -91,7 +91,7 @@ def test_random_blocks(seed, dtype):
     block[0, 0], block[-1] = 1, block[1]
     b = normal(rng, (700, m), dtype)
     a = scipy.sparse.kron(scipy.sparse.eye_array(700), scipy.sparse.csr_array(block), format="csr")
-    found = batchsolve.lstsq(a, b.ravel(), device="cpu")
+    found = batchsolve.lstsq(a, b.ravel(), method="qr", device="cpu")
     assert found.rank == 700 * np.linalg.matrix_rank(block)
     assert np.allclose(found.x.reshape(700, n), b @ np.linalg.pinv(block, 1e-10).T, 0, 1e-10)
 

@@ -8,6 +8,7 @@ import c_plan
 import h5py
 import numpy as np
 import pytest
+import scipy.linalg
 import scipy.sparse
 from hypothesis import given, strategies
 from matrices import TYPES, eps, is_complex
@@ -310,3 +311,68 @@ def test_a_refusal_says_what_keeps_the_matrix_sparse():
     batchsolve.write_input("in.h5", line(50000), b=np.ones(50000))
     assert "keeps sparse with --subset 0:K" in refusal("eigh", "in.h5", "out.h5")
     assert "keeps sparse with no --assume" in refusal("solve", "in.h5", "out.h5", "--assume", "spd")
+
+
+def constrained(k, m, constraints):
+    whole = scipy.sparse.block_array([[k, constraints.T], [constraints, None]], format="csr")
+    count = constraints.shape[0]
+    return whole, scipy.sparse.block_diag([m, scipy.sparse.csr_array((count, count))], "csr")
+
+
+@needs_library
+@pytest.mark.parametrize("near", [None, 0.0, 0.7])
+@pytest.mark.parametrize("is_tie", [False, True])
+def test_lagrange_multipliers(is_tie, near):
+    k, m = grid(6, 6, 6, free=True), consistent_mass(6, 6, 6)
+    rows = scipy.sparse.eye_array(36, 216) - is_tie * scipy.sparse.eye_array(36, 216, k=180)
+    free = scipy.linalg.null_space(rows.toarray())
+    every = scipy.linalg.eigvalsh(free.T @ k @ free, free.T @ m @ free)
+    a, b = constrained(k, m, 1e3 * rows)
+    for count in 1, 7, 180:
+        expected = np.sort(every[np.argsort(abs(every - (near or 0)))[:count]])
+        assert np.allclose(modes(a, b, count, near=near).eigenvalues, expected, 1e-11, 1e-13)
+    with pytest.warns(batchsolve.FailedItemsWarning):
+        assert modes(a, b, 181, near=near).status == NOT_POSITIVE_DEFINITE
+
+
+@needs_library
+def test_no_infinite_value_passes_for_a_finite_one():
+    """The two rows without mass have a singular block, which is a constraint in disguise."""
+    a = scipy.sparse.block_diag([line(4), np.ones((2, 2))], "lil")
+    a[0, 4] = a[4, 0] = 1
+    a, b = a.tocsr(), diagonal([1.0, 1, 1, 1, 0, 0])
+    with pytest.warns(batchsolve.FailedItemsWarning):
+        assert np.isnan(modes(a, b, 4, near=0).eigenvalues).all()
+
+
+@needs_library
+@pytest.mark.parametrize("near", [1e13, -1e20, 1e300])
+def test_a_target_far_outside(near):
+    expected = grid_values(400)[-4:] if near > 0 else grid_values(400)[:4]
+    assert np.allclose(modes(line(400), None, 4, near=near).eigenvalues, expected, 1e-12, 0)
+
+
+@needs_library
+def test_a_model_too_stiff_for_its_type_fails():
+    def tied(stiffness):
+        stretch = scipy.sparse.eye_array(8000) - scipy.sparse.eye_array(8000, k=-1)
+        return stretch.T @ diagonal(np.tile([1, stiffness], 4000)) @ stretch
+
+    assert np.allclose(modes(tied(1e5), None, 1).eigenvalues, (np.pi / 8001) ** 2 / 2, 1e-4)
+    for a, b in (tied(1e12), None), (tied(1e14), None), beam(20000):
+        for count in 1, 3:
+            with pytest.warns(batchsolve.FailedItemsWarning, match="inaccurate"):
+                modes(a, b, count)
+
+
+@needs_library
+def test_isolated_nodes_and_landau_levels():
+    for seed in range(6):
+        edges = scipy.sparse.random_array((600, 600), density=(1 + seed % 2) / 1200, rng=seed)
+        weights = edges + edges.T if seed < 2 else ((edges + edges.T) != 0) * 1.0
+        assert_nearest(diagonal(weights.sum(1)) - weights, None, 2, None)
+    ring = scipy.sparse.eye_array(20, k=1) + scipy.sparse.eye_array(20, k=-19)
+    phases = diagonal(np.exp(2j * np.pi * np.arange(20) / 20))
+    hops = scipy.sparse.kron(ring, np.eye(20)) + scipy.sparse.kron(phases, ring)
+    for count in 1, 4:
+        assert_nearest(-(hops + hops.conj().T).tocsr(), None, count, None, "complex128")

@@ -2,16 +2,16 @@
 
 import math
 import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import NUMPY, library_of
+from .arrays import IS_COMPLEX, IS_DOUBLE, NUMPY, TYPES, library_of
 from .extension import extension
 from .labelled import is_labelled
 from .operands import arrange
-from .options import flag, read_options
+from .options import Options, flag, read_options
 from .solution import Solution, warn_of_failures
 from .sweep import Sweep
 
@@ -19,22 +19,17 @@ _OPTIONS = ("assume", "uplo", "rcond", "keep_ill_conditioned", "tolerance", "thr
 
 
 def _refuse_what_is_not_plain(name: str, value: Any) -> None:
-    if (
-        isinstance(value, Sweep)
-        or library_of(value) is not NUMPY
-        or is_labelled(value, None, read_options({}))
-    ):
+    is_labelled_or_swept = isinstance(value, Sweep) or is_labelled(value, None, Options())
+    if is_labelled_or_swept or library_of(value) is not NUMPY:
         raise TypeError(f"kept factors take {name} as NumPy's or SciPy's array, in host memory")
 
 
-def _packed_copy(b: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    if b.dtype == dtype:
-        return np.array(b, order="C")
-    try:
-        with np.errstate(under="raise", over="raise"):
-            return np.array(b, dtype, order="C")
-    except FloatingPointError:
-        raise ValueError(f"b has numbers outside the range of {dtype}, the type of A") from None
+class _Native(NamedTuple):
+    """The library's factors for solves in one type."""
+
+    capsule: object
+    status: NDArray[np.uint8]
+    rcond: NDArray[Any]
 
 
 class Factors:
@@ -46,35 +41,47 @@ class Factors:
         _refuse_what_is_not_plain("a", a)
         _, (values,), patterns, _ = arrange(a, None)
         _refuse_what_is_not_plain("a", values)
-        pattern = patterns[0] if patterns else None
+        self._pattern = pattern = patterns[0] if patterns else None
         shape = (*values.shape[:-1], *pattern[:2]) if pattern else values.shape
         if len(shape) < 2 or shape[-1] != shape[-2]:
             raise ValueError(f"a has shape {shape}; expected square matrices in the last two axes")
-        self._batch, self._n, self._dtype = shape[:-2], shape[-1], values.dtype
-        self._lock = threading.Lock()
-        status = np.empty(math.prod(self._batch), np.uint8)
-        rcond = np.empty(status.shape, values.real.dtype)
-        self._native = extension().factor(
-            read_options(options).text,
-            self._n,
-            *(pattern[2:] if pattern else (None, None)),
-            *map(NUMPY.export, (np.ascontiguousarray(values), rcond, status)),
-        )
-        self.status, self.rcond = status.reshape(self._batch), rcond.reshape(self._batch)
+        self._batch, self._n, self._type = shape[:-2], shape[-1], NUMPY.type_of(values.dtype)
+        self._options, self._lock = read_options(options).text, threading.Lock()
+        own = self._factor(values, self._options)
+        self._natives = {self._type: own}
+        # A b in double precision makes the solve one in double precision, with factors of its own.
+        self._single_values = None if self._type & IS_DOUBLE else values.copy()
+        self.status, self.rcond = own.status, own.rcond.copy()
         warn_of_failures(self.status, False, False)
 
-    def _as_items(self, b: NDArray[Any]) -> tuple[NDArray[Any], tuple[int, ...], bool]:
-        """Returns b as matrices, the shape of its batch, and whether an item is a vector."""
-        rank = len(self._batch)
-        is_vector = b.ndim in (1, rank + 1)
+    def _factor(self, values: NDArray[Any], options: str) -> _Native:
+        status = np.empty(math.prod(self._batch), np.uint8)
+        rcond = np.empty(status.shape, values.real.dtype)
+        capsule = extension().factor(
+            options,
+            self._n,
+            *(self._pattern[2:] if self._pattern else (None, None)),
+            *map(NUMPY.export, (np.ascontiguousarray(values), rcond, status)),
+        )
+        return _Native(capsule, status.reshape(self._batch), rcond.reshape(self._batch))
+
+    def _native_for(self, index: int) -> _Native:
+        if index not in self._natives:
+            widened = np.asarray(self._single_values, TYPES[index])
+            self._natives[index] = self._factor(widened, f"{self._options} made-in-single")
+        return self._natives[index]
+
+    def _as_items(self, b: NDArray[Any]) -> tuple[NDArray[Any], bool]:
+        """Returns b as a matrix for each item, and whether it was given as vectors."""
+        is_vector = b.ndim in (1, len(self._batch) + 1)
         matrices = b[..., None] if is_vector else b
-        batch = self._batch or matrices.shape[:-2]
         own = matrices.shape[:-2]
-        fits = matrices.ndim >= 2 and matrices.shape[-2] == self._n and len(own) in (0, len(batch))
-        if (
-            not fits
-            or (b.ndim == 2 and rank > 1)
-            or any(each not in (1, whole) for each, whole in zip(own, batch, strict=False))
+        batch = self._batch or own
+        is_shared = b.ndim == 1
+        if matrices.shape[-2:-1] != (self._n,) or not (
+            is_shared
+            or len(own) == len(batch)
+            and all(each in (1, whole) for each, whole in zip(own, batch, strict=True))
         ):
             raise ValueError(
                 f"A has shape {(*self._batch, self._n, self._n)} and b has shape {b.shape}; b has "
@@ -82,35 +89,35 @@ class Factors:
             )
         if own != batch:
             matrices = np.broadcast_to(matrices, (*batch, *matrices.shape[-2:]))
-        return matrices, batch, is_vector
+        return matrices, is_vector
 
     def _solve(self, b: Any, adjoint: bool) -> Solution:
         """It is called one call below the user's."""
         if type(b) is not np.ndarray:
             _refuse_what_is_not_plain("b", b)
-        matrices, batch, is_vector = self._as_items(NUMPY.take("b", b))
-        # Real factors take the two parts of a complex b as neighbouring columns.
-        dtype = (
-            np.result_type(self._dtype, np.complex64) if matrices.dtype.kind == "c" else self._dtype
-        )
-        sides = _packed_copy(matrices, dtype)
+        matrices, is_vector = self._as_items(NUMPY.take("b", b))
+        batch, common = matrices.shape[:-2], self._type | NUMPY.type_of(matrices.dtype)
+        sides = np.array(matrices, TYPES[common], order="C")
         sides = sides.reshape(math.prod(batch), *matrices.shape[-2:])
         x = np.empty_like(sides)
         status, residual = np.empty(len(x), np.uint8), np.empty(len(x), np.float32)
-        arrays = sides.view(self._dtype), x.view(self._dtype), status, residual
+        # Real factors take the two parts of a complex b as neighbouring columns.
+        own = common & IS_DOUBLE | self._type & IS_COMPLEX
+        arrays = sides.view(TYPES[own]), x.view(TYPES[own]), status, residual
         with self._lock:
-            extension().solve_factored(self._native, adjoint, *map(NUMPY.export, arrays))
+            native = self._native_for(own)
+            extension().solve_factored(native.capsule, adjoint, *map(NUMPY.export, arrays))
         results = {
             "x": x.reshape(matrices.shape[:-1] if is_vector else matrices.shape),
-            "rcond": self.rcond.copy() if batch == self._batch else np.full(batch, self.rcond),
+            "rcond": np.full(batch, native.rcond),
             "status": status.reshape(batch),
             "residual": residual.reshape(batch),
         }
-        warn_of_failures(results["status"], False, False)
+        warn_of_failures(status.reshape(batch), False, False)
         return Solution(results, 1)
 
     def solve(self, b: Any, adjoint: bool = False) -> Solution:
-        """`x` with A x = b or Aᴴ x = b, in the precision of A. b is as for `batchsolve.solve`."""
+        """`x` with A x = b, or with Aᴴ x = b. b is as for `batchsolve.solve`."""
         return self._solve(b, flag("adjoint", adjoint))
 
 

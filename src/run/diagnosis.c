@@ -93,6 +93,13 @@ static bsv_code explain(const bsv_run *run, const bsv_failure *failure, double c
                 ? (bsv_text){"B is singular or indefinite apart from its rows of zeros, or has too "
                              "few other rows, or A is not positive definite on those rows of zeros"}
                 : (bsv_text){"B is singular or indefinite"};
+    } else if (status == BSV_INACCURATE && problem->pattern && problem->operation->is_hermitian) {
+        *cause =
+            (bsv_text){"rounding hides its lowest values, or its last value has too many copies to "
+                       "be counted, or its residual is above the tolerance"};
+    } else if (status == BSV_INACCURATE && problem->pattern && bsv_has_rank(problem)) {
+        *cause = (bsv_text){"its residual is above the tolerance, or it is large and its rank is "
+                            "unclear, for which --method dense is sturdier"};
     } else if (status == BSV_NOT_HERMITIAN && values) {
         BSV_TRY(explain_asymmetry(run, failure->item, values, cause, error));
     } else if (problem->pattern && (status == BSV_SINGULAR || status == BSV_NONFINITE)) {

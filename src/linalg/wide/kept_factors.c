@@ -123,12 +123,13 @@ static double find_misfit(const workspace *space) {
 static double solve_column(const workspace *space, const bsv_batch *item, int64_t side) {
     const bsv_problem *problem = space->system.problem;
     const strides at = strides_of(problem, space->n, problem->operands[1].columns);
-    int least_power = INT_MAX;
+    int least_power = INT_MAX, most_power = INT_MIN;
     for (int32_t i = 0; i < space->n; i++) {
         space->b[i] = stored_at(problem, item->operands[1], i * at.row + side * at.column);
         least_power = (int)bsv_min(least_power, space->b_powers[i]);
+        most_power = (int)bsv_max(most_power, space->b_powers[i]);
     }
-    const int power = unit_power(largest_of(space->b, space->n)) - least_power;
+    const int power = unit_power(largest_of(space->b, space->n)) - (least_power + most_power) / 2;
     for (int32_t i = 0; i < space->n; i++) {
         space->rest[i] = space->b[i] = times_power(space->b[i], space->b_powers[i] + power);
         space->y[i] = 0;

@@ -47,10 +47,14 @@ static bool suits_gpu_qr(const bsv_problem *problem) {
              analysis->qr_entries <= MOST_ENTRIES_PER_ENTRY_OF_R * analysis->factor_entries));
 }
 
-/* If the pattern lacks full column rank, `auto` starts with the SVD, unless the matrix is large. */
+/* If the pattern lacks full column rank, `auto` starts with the SVD as long as that is affordable.
+ * It also copes with singular values that fall smoothly through the cut-off. */
 static bool qr_is_worth_trying(const bsv_problem *problem) {
+    enum { MOST_AFFORDABLE_ENTRIES = 1 << 24 };
+    const bsv_pattern *pattern = problem->pattern;
     return bsv_has_full_column_rank(problem->analysis) ||
-           is_too_large_to_retry_dense(problem->pattern);
+           bsv_size_of(problem) > LARGEST_EXPANDED_SIZE ||
+           (int64_t)pattern->rows * pattern->columns > MOST_AFFORDABLE_ENTRIES;
 }
 
 static const char *why_not_fused(const bsv_problem *problem) {

@@ -6,14 +6,19 @@
 /* Sets `*count` to the number of eigenvalues whose distance is below `reach`, or to BSV_NO_COUNT.
  */
 static bsv_code count_within(bsv_search *self, double reach, int32_t *count, bsv_error *error) {
-    if (!self->has_target)
-        return TYPED(bsv_shifted_count)(&self->shifted, reach, count, error);
-    int32_t below = *count = 0;
-    if (reach <= 0)
-        return BSV_SUCCESS;
-    BSV_TRY(TYPED(bsv_shifted_count)(&self->shifted, self->target - reach, &below, error));
+    int32_t below = self->pencil.multipliers;
+    double end = reach;
+    *count = 0;
+    if (self->has_target) {
+        const double size = fabs(self->target), side = copysign(1, self->target);
+        if (reach <= -size)
+            return BSV_SUCCESS;
+        const double ends[] = {-side * reach, side * (reach + 2 * size)};
+        end = fmax(ends[0], ends[1]);
+        BSV_TRY(TYPED(bsv_shifted_count)(&self->shifted, fmin(ends[0], ends[1]), &below, error));
+    }
     if (below != BSV_NO_COUNT)
-        BSV_TRY(TYPED(bsv_shifted_count)(&self->shifted, self->target + reach, count, error));
+        BSV_TRY(TYPED(bsv_shifted_count)(&self->shifted, end, count, error));
     *count = below == BSV_NO_COUNT || *count < below ? BSV_NO_COUNT : *count - below;
     return BSV_SUCCESS;
 }
@@ -39,7 +44,12 @@ static bsv_code count_before(bsv_search *self, int *found, int32_t *count, bsv_e
     enum { LEAST_BLURS = 16, MOST_BLURS = 1 << 16 };
     const bsv_found_pair *pairs = self->pairs;
     const int last = self->wanted - 1;
-    const double blur = DBL_EPSILON * uncertainty_of(self, last);
+    double blur = 0; /* the largest of the copies */
+    for (int k = 0; k < self->lanczos.locked; k++) {
+        const double own = DBL_EPSILON * uncertainty_of(self, k);
+        if (fabs(pairs[k].distance - pairs[last].distance) <= LEAST_BLURS * own)
+            blur = fmax(blur, own);
+    }
     *count = BSV_NO_COUNT;
     for (int blurs = LEAST_BLURS; blurs <= MOST_BLURS && *count == BSV_NO_COUNT; blurs *= 16) {
         const double margin = blurs * blur;
@@ -55,7 +65,7 @@ static bsv_code count_before(bsv_search *self, int *found, int32_t *count, bsv_e
 bsv_code TYPED(bsv_count_missing)(bsv_search *self, int *missing, bsv_error *error) {
     const int locked = self->lanczos.locked;
     *missing = BSV_NONE_MISSING;
-    if (locked == self->pencil.massive_rows)
+    if (locked == self->pencil.most_values)
         return BSV_SUCCESS;
     int32_t count = BSV_NO_COUNT;
     int found = self->wanted - 1;
@@ -76,5 +86,35 @@ bsv_code TYPED(bsv_count_missing)(bsv_search *self, int *missing, bsv_error *err
         *missing = (int)bsv_min(room, spare + BSV_LANCZOS_BLOCK);
     else
         *missing = count < found ? BSV_CANNOT_COUNT : count - found;
+    return BSV_SUCCESS;
+}
+
+/* A value that is not well above its drift and its rounding has no digit. That is right for a zero
+ * mode, but then a gap follows. In a model that is too stiff for double precision, the values go on
+ * rising through that gap. */
+bsv_code TYPED(bsv_has_lost_value)(bsv_search *self, bool *is_so, bsv_error *error) {
+    enum { LEAST_DRIFTS = 32, ZERO_BLURS = 16, GAP = 32 };
+    const bsv_found_pair *pairs = self->pairs;
+    double start = 0, highest = self->has_target ? 0 : self->next_distance;
+    for (int k = 0; k < self->wanted; k++) {
+        const double blur = DBL_EPSILON * (pairs[k].sensitivity + 1),
+                     noise = LEAST_DRIFTS * pairs[k].drift;
+        if (fabs(pairs[k].value) < fmax(noise, blur / 2))
+            start = fmax(start, fmax(noise, ZERO_BLURS * blur));
+    }
+    bool is_indefinite = false;
+    *is_so = highest >= start && highest < GAP * start;
+    for (int k = 0; k < self->lanczos.locked; k++) {
+        is_indefinite |= pairs[k].value <= -start;
+        *is_so |= pairs[k].value >= start && pairs[k].value < GAP * start;
+        highest = fmax(highest, pairs[k].value);
+    }
+    *is_so &= !is_indefinite;
+    if (start == 0 || is_indefinite || *is_so || highest >= GAP * start || self->has_target)
+        return BSV_SUCCESS;
+    int32_t before = BSV_NO_COUNT, after = BSV_NO_COUNT;
+    BSV_TRY(count_within(self, start, &before, error));
+    BSV_TRY(count_within(self, GAP * start, &after, error));
+    *is_so = before == BSV_NO_COUNT || after != before;
     return BSV_SUCCESS;
 }

@@ -116,6 +116,22 @@ static bool scale_a(bsv_sparse_pencil *pencil) {
     return isfinite(largest_of(pencil->a, pencil->pattern->count));
 }
 
+/* A constraint on rows with mass alone takes away a finite eigenvalue. */
+static void count_multipliers(bsv_sparse_pencil *pencil) {
+    const bsv_pattern *pattern = pencil->pattern;
+    pencil->multipliers = 0;
+    pencil->most_values = pencil->massive_rows;
+    for (int32_t i = 0; i < pencil->n; i++) {
+        if (pencil->mass[i] > 0 || diagonal_of(pattern, pencil->a, i) != 0)
+            continue;
+        bool reaches_massless_row = false;
+        for (int32_t at = pattern->row_start[i]; at < pattern->row_start[i + 1]; at++)
+            reaches_massless_row |= pencil->a[at] != 0 && pencil->mass[pattern->column[at]] == 0;
+        pencil->multipliers++;
+        pencil->most_values -= !reaches_massless_row;
+    }
+}
+
 bsv_status TYPED(bsv_sparse_pencil_load)(bsv_sparse_pencil *pencil, const bsv_batch *item) {
     const bsv_status of_b =
         pencil->b ? load_matrix_of(pencil, item->operands[1], pencil->b) : BSV_OK;
@@ -124,6 +140,7 @@ bsv_status TYPED(bsv_sparse_pencil_load)(bsv_sparse_pencil *pencil, const bsv_ba
         return of_a == BSV_NONFINITE || of_b == BSV_NONFINITE ? BSV_NONFINITE : BSV_NOT_HERMITIAN;
     if (!weigh(pencil, item->term_sizes))
         return BSV_NOT_POSITIVE_DEFINITE;
+    count_multipliers(pencil);
     return scale_a(pencil) ? BSV_OK : BSV_NONFINITE;
 }
 
@@ -163,12 +180,16 @@ bsv_pair_quality TYPED(bsv_measure_pair)(const bsv_sparse_pencil *pencil, double
                                          double typical, const scalar *v) {
     const bsv_pattern *pattern = pencil->pattern;
     double misfits = 0, bounds = 0, lengths = 0, sensitivity = 0;
+    double massless_misfits = 0, massless_scale = 0;
+    double weight = 0, weight_of_filled = 0; /* of all rows, and of those that are not empty in A */
     for (int32_t i = 0; i < pencil->n; i++) {
         scalar misfit = pencil->b ? 0 : -value * v[i];
         double bound = magnitude(misfit);
+        bool is_filled = false;
         for (int32_t at = pattern->row_start[i]; at < pattern->row_start[i + 1]; at++) {
             const scalar entry = v[pattern->column[at]], of_a = pencil->a[at] * entry;
             const scalar of_b = pencil->b ? value * pencil->b[at] * entry : 0;
+            is_filled |= pencil->a[at] != 0;
             misfit += of_a - of_b;
             bound += magnitude(of_a) + (of_b != 0 ? magnitude(of_b) : 0);
         }
@@ -176,8 +197,18 @@ bsv_pair_quality TYPED(bsv_measure_pair)(const bsv_sparse_pencil *pencil, double
         misfits += abs2(misfit / root);
         bounds += abs2(bound / root);
         lengths += abs2(v[i] * root);
+        if (pencil->mass[i] == 0)
+            massless_misfits += abs2(misfit / root);
+        massless_scale +=
+            pencil->mass[i] > 0 ? pencil->stiffness[i] * abs2(v[i]) : abs2(bound / root);
         sensitivity += bound * magnitude(v[i]);
+        weight += pencil->mass[i] * abs2(v[i]);
+        weight_of_filled += is_filled ? pencil->mass[i] * abs2(v[i]) : 0;
     }
+    if (weight_of_filled > DBL_EPSILON * weight)
+        sensitivity *= weight / weight_of_filled;
     const double norm = sqrt(bounds) + sqrt(lengths);
-    return (bsv_pair_quality){isfinite(norm) ? sqrt(misfits) / norm : NAN, sensitivity};
+    const double residual =
+        worse(sqrt(misfits) / norm, sqrt(relative(massless_misfits, massless_scale)));
+    return (bsv_pair_quality){isfinite(norm) ? residual : NAN, sensitivity};
 }

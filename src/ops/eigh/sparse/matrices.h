@@ -14,8 +14,11 @@ typedef struct {
     int a_power, b_power; /* they are A·2^a_power and B·2^b_power, where b_power is even */
     double *mass, *stiffness;
     bool b_is_diagonal;
-    int32_t massive_rows; /* the number of finite eigenvalues */
-    double cancellation;  /* in a sweep, the largest ratio of the terms of a mass to their sum */
+    /* A *multiplier* is a row without mass and without a diagonal entry in A. It stands for a
+     * constraint, and adds a negative eigenvalue to A. */
+    int32_t massive_rows, multipliers;
+    int32_t most_values; /* no more eigenvalues than this are finite */
+    double cancellation; /* in a sweep, the largest ratio of the terms of a mass to their sum */
 } bsv_sparse_pencil;
 
 /* Lays out the arrays in `arena`. */
@@ -32,9 +35,12 @@ double TYPED(bsv_rayleigh_quotient)(const bsv_sparse_pencil *pencil, const scala
 
 typedef struct {
     /* ‖D (A − λ B) v‖ / (‖D (|A| + |λ| |B|) |v|‖ + ‖D⁻¹ v‖), where D⁻² is stiffness + μ·mass. So
-     * neither units nor penalties hide an error. */
+     * neither units nor a penalty on the diagonal hide an error. The rows without mass are also
+     * measured by themselves, as they tell a finite eigenvalue from an infinite one. */
     double residual;
-    /* |v|ᵀ (|A| + |λ| |B|) |v|. Rounding the entries moves λ by up to eps times this. */
+    /* |v|ᵀ (|A| + |λ| |B|) |v|. Rounding the entries moves λ by up to eps times this. The part of v
+     * in empty rows, as of a graph's isolated nodes, is left out, as a copy of λ need not have it.
+     */
     double sensitivity;
 } bsv_pair_quality;
 

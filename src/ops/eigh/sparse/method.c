@@ -145,7 +145,7 @@ static double misplacement_of(const bsv_search *search, const double *stored) {
     double *distances = search->lanczos.real_work, worst = 0;
     for (int k = 0; k < count; k++) {
         const double value = ldexp(stored[k], pencil->a_power - pencil->b_power);
-        distances[k] = search->has_target ? fabs(value - search->target) : value;
+        distances[k] = distance_of(search, value);
     }
     if (!is_sorted(stored, count, 1) || LAPACKE_dlasrt_work('I', count, distances) != 0)
         return NAN;

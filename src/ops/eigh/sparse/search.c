@@ -30,10 +30,6 @@ bsv_search TYPED(bsv_search_lay_out)(const bsv_problem *problem, bsv_arena *aren
     return self;
 }
 
-static double distance_of(const bsv_search *self, double value) {
-    return self->has_target ? fabs(value - self->target) : value;
-}
-
 static int compare_values(const void *left, const void *right) {
     const bsv_found_pair *a = left, *b = right;
     return a->value == b->value ? a->vector - b->vector
@@ -75,9 +71,11 @@ static int lock_pairs(bsv_search *self, int count, double *refused) {
             *refused = isnan(*refused) ? value : *refused;
             continue;
         }
+        const double offset = 1 / lanczos->thetas[index - first];
+        const double drift = fabs(value - self->shift - offset) - 64 * DBL_EPSILON * fabs(offset);
         move_vector(lanczos, index, lanczos->locked);
         self->pairs[lanczos->locked] =
-            (bsv_found_pair){value, distance, quality.sensitivity, lanczos->locked};
+            (bsv_found_pair){value, distance, quality.sensitivity, drift, lanczos->locked};
         lanczos->locked++;
     }
     return lanczos->locked - first;
@@ -163,7 +161,7 @@ static bsv_code find_and_count(bsv_search *self, bsv_status *status, bsv_error *
          runs++) {
         int gained = 0;
         missing = (int)bsv_min(bsv_min(missing, most_in_a_run(self)),
-                               self->pencil.massive_rows - self->lanczos.locked);
+                               self->pencil.most_values - self->lanczos.locked);
         BSV_TRY(run(self, missing, &gained, error));
         self->idle_runs = gained > 0 ? 0 : self->idle_runs + 1;
         missing -= gained;
@@ -171,7 +169,10 @@ static bsv_code find_and_count(bsv_search *self, bsv_status *status, bsv_error *
             continue;
         BSV_TRY(TYPED(bsv_count_missing)(self, &missing, error));
         if (missing <= BSV_NONE_MISSING) {
-            *status = missing == BSV_NONE_MISSING ? BSV_OK : BSV_INACCURATE;
+            bool has_failed = missing != BSV_NONE_MISSING;
+            if (!has_failed)
+                BSV_TRY(TYPED(bsv_has_lost_value)(self, &has_failed, error));
+            *status = has_failed ? BSV_INACCURATE : BSV_OK;
             break;
         }
         if (self->has_target)
@@ -195,10 +196,11 @@ bsv_code TYPED(bsv_search_run)(bsv_search *self, const bsv_batch *item, bsv_stat
         BSV_TRY(TYPED(bsv_has_definite_b)(&self->shifted, &memory->has_definite_b, error));
     memory->knows_b = true;
     *status = BSV_NOT_POSITIVE_DEFINITE;
-    if (!memory->has_definite_b || pencil->massive_rows < self->wanted)
+    if (!memory->has_definite_b || pencil->most_values < self->wanted)
         return BSV_SUCCESS;
     self->target =
         ldexp(bsv_given_number(problem->options.near), pencil->a_power - pencil->b_power);
+    self->target = copysign(fmin(fabs(self->target), 0x1p900), self->target);
     bool has_shift = false;
     BSV_TRY(TYPED(bsv_take_first_shift)(self, &has_shift, error));
     if (!has_shift && (self->has_target || pencil->massive_rows == pencil->n))

@@ -1,5 +1,6 @@
 /* The search for the K eigenpairs that are lowest, or nearest to a target. Both are called the
- * nearest here, and the *distance* of a value is the value itself if there is no target.
+ * nearest here, and the *distance* of a value is the value itself if there is no target. With a
+ * target it is |λ − target| − |target|, which keeps the digits of λ however far the target is.
  *
  * Runs of Lanczos find pairs until K are known. Then the eigenvalues within a distance just beyond
  * the K-th are counted by inertia. If there are more than were found, as when a value is repeated,
@@ -13,7 +14,8 @@ enum { BSV_SPARE_PAIRS = 16 };
 
 typedef struct {
     double value, distance, sensitivity;
-    int vector; /* its index among the locked vectors */
+    double drift; /* how far the rounding of the factors had moved the value */
+    int vector;   /* its index among the locked vectors */
 } bsv_found_pair;
 
 /* What lasts from one item to the next. It starts as zeros. */
@@ -45,11 +47,17 @@ static inline double largest_value(const bsv_search *self, int count) {
     return largest;
 }
 
-/* Returns how far rounding may move the distance of a pair, in units of eps. The last term serves a
- * value that is exactly zero, as that of an empty row is. */
+/* Returns how far rounding may move the value of a pair, in units of eps. The last term is the
+ * least stiffness, for the value of an empty row. */
 static inline double uncertainty_of(const bsv_search *self, int index) {
-    return self->pairs[index].sensitivity + fabs(self->target) + largest_value(self, self->wanted) +
-           0x1p-20;
+    return self->pairs[index].sensitivity + largest_value(self, self->wanted) + 1;
+}
+
+static inline double distance_of(const bsv_search *self, double value) {
+    if (!self->has_target)
+        return value;
+    const double towards = copysign(1, self->target) * value;
+    return fmax(-towards, towards - 2 * fabs(self->target));
 }
 
 /* Lays out the workspace in `arena`. The caller sets `memory`. */
@@ -84,3 +92,6 @@ enum { BSV_NONE_MISSING = 0, BSV_CANNOT_COUNT = -1 };
 
 /* Sets `*missing` to that outcome. At least K pairs have been found. */
 bsv_code TYPED(bsv_count_missing)(bsv_search *self, int *missing, bsv_error *error);
+
+/* Sets `*is_so` to whether rounding has left a value without digits that is not a zero mode. */
+bsv_code TYPED(bsv_has_lost_value)(bsv_search *self, bool *is_so, bsv_error *error);

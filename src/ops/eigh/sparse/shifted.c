@@ -27,14 +27,27 @@ static int32_t count_negative_pivots(const bsv_supernodal *factors, int32_t n) {
     return count;
 }
 
-/* Scales and factors the Hermitian matrix whose rows are in `values`. Its columns are their
- * conjugates. */
-static bsv_code factor_values(bsv_shifted *self, double pivoting, bsv_error *error) {
+/* Sets the diagonal entries of the multipliers, which are zero. */
+static void set_multipliers(const bsv_shifted *self, double value) {
+    const bsv_sparse_pencil *pencil = self->pencil;
+    for (int32_t i = 0; pencil->multipliers > 0 && i < pencil->n; i++) {
+        const int32_t at = bsv_pattern_find(pencil->pattern, i, i);
+        if (pencil->mass[i] == 0 && pencil->a[at] == 0)
+            self->values[at] = value;
+    }
+}
+
+/* Scales the Hermitian matrix whose rows are in `values`. Its columns are their conjugates. */
+static void scale_values(const bsv_shifted *self) {
     const bsv_pattern *pattern = self->pencil->pattern;
     for (int32_t i = 0; i < pattern->rows; i++)
         for (int32_t at = pattern->row_start[i]; at < pattern->row_start[i + 1]; at++)
             self->values[at] =
                 conjugate(self->values[at]) * self->scale[i] * self->scale[pattern->column[at]];
+}
+
+static bsv_code factor_values(bsv_shifted *self, double pivoting, bsv_error *error) {
+    const bsv_pattern *pattern = self->pencil->pattern;
     bsv_lu_free(self->lu);
     if (isfinite(largest_of(self->values, pattern->count)))
         BSV_TRY(bsv_lu_factor(self->pencil->problem->analysis,
@@ -55,7 +68,13 @@ bsv_code TYPED(bsv_shifted_factor)(bsv_shifted *self, double shift, double pivot
             self->values[at] =
                 pencil->a[at] - shift * (pencil->b ? pencil->b[at] : pattern->column[at] == i);
     }
-    return factor_values(self, pivoting, error);
+    scale_values(self);
+    /* A zero cannot be a pivot, so the factors are then those of a nearby matrix. */
+    if (pivoting == BSV_DIAGONAL_PIVOTING)
+        set_multipliers(self, -sqrt(DBL_EPSILON));
+    const bsv_code code = factor_values(self, pivoting, error);
+    set_multipliers(self, 0);
+    return code;
 }
 
 /* product ← C S C v. */
@@ -130,6 +149,7 @@ bsv_code TYPED(bsv_shifted_count)(bsv_shifted *self, double shift, int32_t *coun
     BSV_TRY(TYPED(bsv_shifted_factor)(self, shift, BSV_DIAGONAL_PIVOTING, error));
     const bool is_sure = self->negative_pivots != BSV_NO_COUNT && has_inertia_of_factors(self);
     *count = is_sure ? self->negative_pivots : BSV_NO_COUNT;
+    self->shift = NAN; /* these factors may be too poor for the operator */
     return BSV_SUCCESS;
 }
 
@@ -168,6 +188,7 @@ bsv_code TYPED(bsv_has_definite_b)(bsv_shifted *self, bool *is_so, bsv_error *er
         if (pencil->mass[i] == 0)
             self->values[bsv_pattern_find(pattern, i, i)] = 1;
     }
+    scale_values(self);
     BSV_TRY(factor_values(self, BSV_DIAGONAL_PIVOTING, error));
     if (self->negative_pivots != 0)
         return BSV_SUCCESS;
