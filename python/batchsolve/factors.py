@@ -77,12 +77,10 @@ class Factors:
         matrices = b[..., None] if is_vector else b
         own = matrices.shape[:-2]
         batch = self._batch or own
-        is_shared = b.ndim == 1
-        if matrices.shape[-2:-1] != (self._n,) or not (
-            is_shared
-            or len(own) == len(batch)
-            and all(each in (1, whole) for each, whole in zip(own, batch, strict=True))
-        ):
+        broadcasts = len(own) == len(batch) and all(
+            each in (1, whole) for each, whole in zip(own, batch, strict=True)
+        )
+        if matrices.shape[-2:-1] != (self._n,) or not (broadcasts or b.ndim == 1):
             raise ValueError(
                 f"A has shape {(*self._batch, self._n, self._n)} and b has shape {b.shape}; b has "
                 "A's batch axes and then a vector or a matrix, or is one vector"
