@@ -182,7 +182,8 @@ bsv_code bsv_factors_solve(bsv_factors *factors, int adjoint, int64_t count, int
     bsv_error own;
     if (!factors)
         return bsv_report(BSV_FAIL(&own, BSV_INVALID, "the factors are NULL"), &own, error);
-    call work = {factors, .batch = {count, {NULL, (void *)b}, {x}, status, residual},
+    call work = {factors,
+                 .batch = {count, {NULL, (void *)b}, {x}, .status = status, .residual = residual},
                  .adjoint = adjoint != 0};
     return bsv_report(solve_all(factors, sides, &work, &own), &own, error);
 }

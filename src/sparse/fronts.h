@@ -15,7 +15,7 @@ typedef struct {
 } bsv_tall_pattern;
 
 /* Returns W for the pattern of A. */
-bsv_tall_pattern bsv_tall_pattern_of(const bsv_pattern *pattern);
+bsv_tall_pattern bsv_tall_pattern_of(const bsv_pattern *a);
 
 /* All columns but those of W itself are counted in the new order, in which each subtree of the
  * parents is a range that ends with its root. */

@@ -27,7 +27,7 @@ static void lay_out_record(const bsv_problem *problem, bsv_system *system, bsv_a
     system->properties = take(record, 1, sizeof *system->properties);
     system->matrix = take(record, entries, sizeof(scalar));
     system->row_power = take(record, 2 * n, sizeof(int));
-    system->column_power = system->row_power ? system->row_power + n : NULL;
+    system->column_power = record->base ? system->row_power + n : NULL;
     system->factors = take(record, is_dense ? entries : 0, sizeof(scalar));
     system->reflector_factors = take(record, is_dense ? n : 0, sizeof(scalar));
     system->pivots = take(record, is_dense ? n : 0, sizeof(lapack_int));
@@ -157,6 +157,7 @@ static double solve_column(const workspace *space, const bsv_batch *item, int64_
 static void solve(const bsv_problem *problem, const bsv_batch *item, bool adjoint, void *record,
                   void *scratch) {
     workspace space = workspace_at(problem, record, scratch);
+    assert(space.system.row_power && space.system.column_power);
     space.adjoint = adjoint;
     space.b_powers = adjoint ? space.system.column_power : space.system.row_power;
     space.x_powers = adjoint ? space.system.row_power : space.system.column_power;
