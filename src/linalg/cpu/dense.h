@@ -40,6 +40,15 @@ static inline void mirror_lower_triangle(int64_t n, scalar *matrix) {
     }
 }
 
+/* Whether the n×n `matrix` equals `sign` times its adjoint exactly. */
+static inline bool equals_its_adjoint(int64_t n, const scalar *matrix, real sign) {
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = j; i < n; i++)
+            if (matrix[i + j * n] != sign * conjugate(matrix[j + i * n]))
+                return false;
+    return true;
+}
+
 /* Returns the largest sum of a column of the n×n `matrix` + `shift`·I, in magnitudes. */
 static inline double one_norm(int64_t n, const scalar *matrix, real shift) {
     double norm = 0;
@@ -52,13 +61,36 @@ static inline double one_norm(int64_t n, const scalar *matrix, real shift) {
     return norm;
 }
 
-/* Returns √Σ|entry|². The entries are scaled first, so that their squares stay in range. */
-static inline double frobenius_norm(int64_t count, const scalar *entries) {
-    const real scale = unit_scale(largest_of(entries, count));
+/* Returns Σ|entry·scale|², from partial sums that the compiler can put in vector registers. */
+static inline double sum_of_squares(int64_t count, const scalar *entries, real scale) {
+    enum { AT_ONCE = 8 };
+    const real *parts = (const real *)entries;
+    const int64_t stop = count * (1 + BSV_COMPLEX);
     double sum = 0;
-    for (int64_t i = 0; i < count; i++)
-        sum += abs2(entries[i] * scale);
-    return sqrt(sum) / scale;
+    int64_t at = 0;
+    if (stop >= 2 * (int64_t)AT_ONCE) {
+        double sums[AT_ONCE] = {0};
+        for (; at + AT_ONCE <= stop; at += AT_ONCE)
+            for (int lane = 0; lane < AT_ONCE; lane++) {
+                const double part = parts[at + lane] * scale;
+                sums[lane] += part * part;
+            }
+        for (int lane = 0; lane < AT_ONCE; lane++)
+            sum += sums[lane];
+    }
+    for (; at < stop; at++)
+        sum += abs2(parts[at] * scale);
+    return sum;
+}
+
+/* Returns √Σ|entry|². The entries are scaled if their squares
+ * come near the ends of the range. */
+static inline double frobenius_norm(int64_t count, const scalar *entries) {
+    const double sum = sum_of_squares(count, entries, 1);
+    if (sum > 0x1p-800 && sum <= DBL_MAX)
+        return sqrt(sum);
+    const real scale = unit_scale(largest_of(entries, count));
+    return sqrt(sum_of_squares(count, entries, scale)) / scale;
 }
 
 /* c ← op_a(a)·op_b(b) − keep·c, where c is m×n and the inner dimension is k. */

@@ -1,6 +1,5 @@
 #include "linalg/wide/function.h"
 
-#include "linalg/wide/eigenpairs.h"
 #include "linalg/wide/stored.h"
 
 static bsv_function_item lay_out(const bsv_problem *problem, bsv_arena *arena) {

@@ -9,6 +9,7 @@ static bsv_eigenpairs lay_out(int64_t n, bsv_arena *arena) {
     bsv_eigenpairs pairs = TYPED(bsv_eigenpairs_lay_out)(n, arena);
     pairs.matrix = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
     pairs.spare = bsv_arena_take(arena, bsv_mul(n, n), sizeof(scalar));
+    TYPED(bsv_eigenpairs_lay_out_faster)(&pairs, arena);
     return pairs;
 }
 

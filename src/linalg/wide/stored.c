@@ -5,18 +5,28 @@
 void TYPED(bsv_load_dense)(const bsv_problem *problem, int64_t rows, int64_t columns,
                            const void *stored, scalar *matrix) {
     const strides at = strides_of(problem, rows, columns);
+    const bool is_narrow = is_single(problem);
     for (int64_t j = 0; j < columns; j++)
-        for (int64_t i = 0; i < rows; i++)
-            matrix[i + j * rows] = stored_at(problem, stored, i * at.row + j * at.column);
+        for (int64_t i = 0; i < rows; i++) {
+            const int64_t place = i * at.row + j * at.column;
+            matrix[i + j * rows] =
+                is_narrow ? ((const narrow *)stored)[place] : ((const scalar *)stored)[place];
+        }
 }
 
+/* It writes in the order of `stored`, which is seldom in the cache. */
 bool TYPED(bsv_store_dense)(const bsv_problem *problem, int64_t rows, int64_t columns,
                             scalar *matrix, void *stored) {
-    const strides at = strides_of(problem, rows, columns);
-    for (int64_t j = 0; j < columns; j++)
-        for (int64_t i = 0; i < rows; i++)
-            matrix[i + j * rows] =
-                store_at(problem, stored, i * at.row + j * at.column, matrix[i + j * rows]);
+    const bool by_columns = problem->options.column_major, is_narrow = is_single(problem);
+    const int64_t lines = by_columns ? columns : rows, length = by_columns ? rows : columns,
+                  step = by_columns ? 1 : rows;
+    for (int64_t line = 0; line < lines; line++) {
+        scalar *from = matrix + line * (by_columns ? rows : 1);
+        for (int64_t k = 0; is_narrow && k < length; k++)
+            from[k * step] = ((narrow *)stored)[line * length + k] = (narrow)from[k * step];
+        for (int64_t k = 0; !is_narrow && k < length; k++)
+            ((scalar *)stored)[line * length + k] = from[k * step];
+    }
     return isfinite(largest_of(matrix, rows * columns));
 }
 
@@ -148,7 +158,9 @@ bsv_status TYPED(bsv_load_screened)(const bsv_problem *problem, const void *stor
     load_read_part(problem, stored, matrix);
     if (!isfinite(largest_of(matrix, problem->operands[0].elements)))
         return BSV_NONFINITE;
-    if (bsv_screens_hermitian(problem) && !is_hermitian(problem, matrix, sizes))
+    if (bsv_screens_hermitian(problem) &&
+        !equals_its_adjoint(problem->operands[0].rows, matrix, 1) &&
+        !is_hermitian(problem, matrix, sizes))
         return BSV_NOT_HERMITIAN;
     complete(problem, matrix);
     return BSV_OK;

@@ -1,6 +1,6 @@
 /* The thin A = Q R by Householder's reflections H = I − τ v vᴴ, without pivoting (Golub and Van
- * Loan, Matrix Computations, 4th ed., 2013, section 5.2). A small matrix takes plain loops, as
- * LAPACK's calls would cost more than their arithmetic. */
+ * Loan, Matrix Computations, 4th ed., 2013, section 5.2). It is LAPACK's, unless the matrix
+ * is small (linalg/small/small.h). */
 #pragma once
 
 #include <stdbool.h>
@@ -14,6 +14,7 @@ typedef struct {
     scalar *matrix; /* the caller fills it, with entries below 2 or so; it is overwritten */
     scalar *q, *r;  /* m×k and k×n; the diagonal of R is real and not negative */
     scalar *factors, *work;
+    void *small; /* the work of a small matrix, or NULL */
 } bsv_thin_qr;
 
 bsv_thin_qr TYPED(bsv_thin_qr_lay_out)(int64_t m, int64_t n, bsv_arena *arena);

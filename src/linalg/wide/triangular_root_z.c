@@ -2,9 +2,14 @@
 
 #include "linalg/cpu/dense.h"
 
-/* x ← x − factor·column. Plain products let the compiler use vector registers. */
+/* x ← x − factor·column. A short column is not worth a call. */
 static void subtract_multiple(int64_t count, scalar factor, const scalar *restrict column,
                               scalar *restrict x) {
+    enum { LEAST_FOR_BLAS = 16 };
+    if (count >= LEAST_FOR_BLAS) {
+        BLAS(axpy)((int)count, BLAS_FACTOR(-factor), column, 1, x, 1);
+        return;
+    }
     const double re = creal(factor), im = cimag(factor);
     for (int64_t i = 0; i < count; i++)
         x[i] -= scalar_from(re * creal(column[i]) - im * cimag(column[i]),
@@ -23,8 +28,9 @@ static bool is_near_zero(int64_t n, const scalar *u, const scalar *error, int64_
 static void carry_error(int64_t n, const scalar *u, scalar *error) {
     for (int64_t j = 0; j < n; j++) {
         scalar *column = error + j * n;
-        for (int64_t k = 0; k < j; k++)
-            subtract_multiple(n, u[k + j * n], error + k * n, column);
+        BLAS(gemv)
+        (CblasColMajor, CblasNoTrans, (int)n, (int)j, BLAS_FACTOR(-1), error, (int)n, u + j * n, 1,
+         BLAS_FACTOR(1), column, 1);
         for (int64_t i = n - 1; i >= 0; i--) {
             const scalar sum = u[i + i * n] + u[j + j * n];
             const double size = magnitude(column[i]);

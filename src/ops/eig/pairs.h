@@ -2,6 +2,7 @@
  * arithmetic, and its results are complex like those of any other. */
 #pragma once
 
+#include "linalg/cpu/dense.h"
 #include "linalg/wide/schur.h"
 
 enum { BSV_EIG_VALUES, BSV_EIG_VECTORS };
@@ -18,11 +19,21 @@ typedef struct {
     int32_t *order;  /* scratch */
 } bsv_eig_pairs;
 
+/* Divides a vector by its norm. */
+static inline void normalize(int64_t n, double complex *vector) {
+    const double length = frobenius_norm(n, vector);
+    for (int64_t i = 0; i < n; i++)
+        vector[i] /= length;
+}
+
 /* Lays out the arrays. */
 bsv_eig_pairs bsv_eig_lay_out(const bsv_problem *problem, bsv_arena *arena);
 
 /* Loads and scales the item's A. Returns whether it is finite. */
 bool bsv_eig_load(bsv_eig_pairs *pairs, const bsv_batch *item);
+
+/* Finds the pairs of A after the `balancing`, as ?gebal takes it. Returns whether it converged. */
+bool bsv_eig_find_balanced(const bsv_eig_pairs *pairs, char balancing);
 
 /* Finds the pairs, with vectors of norm 1, and sets `*residual`. Returns whether it converged. */
 bool bsv_eig_find(bsv_eig_pairs *pairs, double *residual);

@@ -1,4 +1,4 @@
-/* LAPACK's ?geevx balances A, and then finds its Schur form and eigenvectors. Balancing gives the
+/* A is balanced before its Schur form and eigenvectors are found. Balancing gives the
  * values of a badly scaled matrix their digits, but can leave vectors that fit only the balanced
  * matrix (Watkins, Electron. Trans. Numer. Anal. 23, 2006). Such a vector is mended by a step of
  * inverse iteration with A itself,
@@ -13,9 +13,6 @@
 
 #include "linalg/wide/eigenpairs.h"
 #include "linalg/wide/stored.h"
-
-/* Columns of workspace, which is what a bsv_schur has. */
-enum { PANEL = 66 };
 
 /* A is scaled to a largest entry near 1, or near this if that would make small entries underflow.
  */
@@ -58,7 +55,8 @@ static bool find_hermitian(const bsv_eig_pairs *pairs) {
                                 schur->right,
                                 schur->scales,
                                 pairs->misfits,
-                                schur->work};
+                                schur->work,
+                                .small = schur->small};
     int power = 0;
     if (!bsv_find_eigenpairs_z(&own, !pairs->vectors, bsv_values_worth_jacobi_z(n, schur->a),
                                &power))
@@ -66,49 +64,6 @@ static bool find_hermitian(const bsv_eig_pairs *pairs) {
     for (int64_t j = 0; j < n; j++)
         pairs->values[j] = ldexp(own.values[j], -power);
     return true;
-}
-
-/* LAPACK stores the vector of a conjugate pair as its real and imaginary parts. */
-static bool find_real(const bsv_eig_pairs *pairs, char balancing) {
-    const int n = (int)pairs->n;
-    const bsv_schur *schur = &pairs->schur;
-    double *a = (double *)schur->t, *parts = (double *)schur->z, *re = schur->real_work,
-           *im = re + n, norm = 0;
-    lapack_int first = 0, last = 0;
-    for (int64_t at = 0; at < pairs->n * n; at++)
-        a[at] = creal(schur->a[at]);
-    if (LAPACKE_dgeevx_work(LAPACK_COL_MAJOR, balancing, 'N', pairs->vectors ? 'V' : 'N', 'N', n, a,
-                            n, re, im, NULL, 1, parts, n, &first, &last, schur->scales, &norm,
-                            pairs->misfits, pairs->misfits + n, (double *)schur->work,
-                            2 * PANEL * n, pairs->order) != 0)
-        return false;
-    for (int64_t j = 0; j < n; j++) {
-        pairs->values[j] = scalar_from(re[j], im[j]);
-        for (int64_t at = j * n; pairs->vectors && at < (j + 1) * n; at++)
-            pairs->vectors[at] = im[j] < 0 ? conj(pairs->vectors[at - n])
-                                           : scalar_from(parts[at], im[j] > 0 ? parts[at + n] : 0);
-    }
-    return true;
-}
-
-static bool find_balanced(const bsv_eig_pairs *pairs, char balancing) {
-    const int n = (int)pairs->n;
-    const bsv_schur *schur = &pairs->schur;
-    lapack_int first = 0, last = 0;
-    double norm = 0;
-    if (schur->is_real)
-        return find_real(pairs, balancing);
-    memcpy(schur->t, schur->a, (size_t)(pairs->n * n) * sizeof(scalar));
-    return LAPACK(geevx)(LAPACK_COL_MAJOR, balancing, 'N', pairs->vectors ? 'V' : 'N', 'N', n,
-                         schur->t, n, pairs->values, NULL, 1, schur->right, n, &first, &last,
-                         schur->scales, &norm, pairs->misfits, pairs->misfits + n, schur->work,
-                         PANEL * n, schur->real_work) == 0;
-}
-
-static void normalize(int64_t n, scalar *vector) {
-    const double length = frobenius_norm(n, vector);
-    for (int64_t i = 0; i < n; i++)
-        vector[i] /= length;
 }
 
 /* Takes the step in the basis of the Schur form, where A − λ I is triangular. It starts with a
@@ -159,7 +114,7 @@ bool bsv_eig_find(bsv_eig_pairs *pairs, double *residual) {
     const int64_t n = pairs->n;
     const double good = 4 * bsv_type_epsilon(pairs->problem->type) * sqrt((double)n + 4);
     const bool is_hermitian = equals_its_adjoint(n, pairs->schur.a, 1);
-    if (is_hermitian ? find_hermitian(pairs) : find_balanced(pairs, 'B')) {
+    if (is_hermitian ? find_hermitian(pairs) : bsv_eig_find_balanced(pairs, 'B')) {
         *residual = bsv_eig_residual(pairs);
         if (*residual > good && pairs->vectors && !is_hermitian &&
             bsv_schur_factor(&pairs->schur, 'N')) {
@@ -173,7 +128,7 @@ bool bsv_eig_find(bsv_eig_pairs *pairs, double *residual) {
         if (*residual <= fmax(pairs->problem->options.tolerance, good))
             return true;
     }
-    if (!find_balanced(pairs, 'P'))
+    if (!bsv_eig_find_balanced(pairs, 'P'))
         return false;
     *residual = bsv_eig_residual(pairs);
     return true;

@@ -6,7 +6,6 @@
  * with it. If that is large, it is divided by the factor by which rounding errors have grown. */
 #include <string.h>
 
-#include "linalg/wide/eigenpairs.h"
 #include "linalg/wide/exponential.h"
 #include "linalg/wide/spectral.h"
 
@@ -67,13 +66,12 @@ static double commutator_of(const bsv_function_item *item) {
     for (int k = 0; k < 2; k++) {
         const scalar *given = k == 0 ? item->a : item->x;
         const double largest = largest_of(given, n * n), scale = unit_scale(largest);
-        double squares = 0;
         if (k == 1 && largest < DBL_MIN / DBL_EPSILON) /* X has underflowed */
             return 0;
         scaled[k] = bsv_arena_take(&scratch, n * n, sizeof(scalar));
         for (int64_t at = 0; at < n * n; at++)
-            squares += abs2(scaled[k][at] = given[at] * scale);
-        norms *= sqrt(squares);
+            scaled[k][at] = given[at] * scale;
+        norms *= frobenius_norm(n * n, scaled[k]);
     }
     multiply(CblasNoTrans, CblasNoTrans, n, n, n, scaled[0], scaled[1], 0, misfit);
     multiply(CblasNoTrans, CblasNoTrans, n, n, n, scaled[1], scaled[0], 1, misfit);

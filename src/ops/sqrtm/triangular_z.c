@@ -66,9 +66,12 @@ bsv_function_outcome bsv_root_of_schur_form(const bsv_schur *schur, const bsv_fu
             dropped += size * frobenius_norm(n, schur->right + i * n) *
                        frobenius_norm(n, schur->left + j * n);
             /* Between two values λ, the root as stored has the entry t / (2 √λ), which may exceed
-             * √t. */
-            const double value = fmax(
-                noise, fmax(magnitude(schur->error[i + i * n]), magnitude(schur->t[j + j * n])));
+             * √t. A computed λ that is mostly error may be far too large. */
+            const int64_t at_i = i + i * n, at_j = j + j * n;
+            const double value =
+                bsv_schur_is_beyond_rounding(schur, j)
+                    ? magnitude(schur->error[at_j])
+                    : fmax(noise, fmax(magnitude(schur->error[at_i]), magnitude(schur->t[at_j])));
             schur->error[i + j * n] += *entry * fmax(relative(size, 4 * value), 1);
             *entry = 0;
         }

@@ -1,0 +1,70 @@
+"""The decompositions of small matrices behind eig, qr and the matrix functions, beside SciPy."""
+
+import numpy as np
+import pytest
+import scipy.linalg
+from matrices import adjoint, definite, normal
+from program import needs_library, read, run, write
+from staged import assert_near, by_python
+
+pytestmark = needs_library
+in_double = pytest.mark.parametrize("dtype", ["float64", "complex128"])
+
+
+def assert_eigenpairs(a, dtype):
+    found = by_python("eig", a.astype(dtype), None, {})
+    assert found["status"] == 0
+    values, vectors = found["eigenvalues"], found["eigenvectors"]
+    assert_near(a @ vectors, vectors * values, dtype, 100 * len(a))
+    distances = abs(values[:, None] - np.linalg.eigvals(a))
+    assert max(distances.min(0).max(), distances.min(1).max()) <= 1e-10 * abs(values).max()
+
+
+@in_double
+@pytest.mark.parametrize("n", [2, 5, 33, 180, 181])
+def test_schur_forms_on_both_sides_of_the_limit(dtype, n):
+    a = normal(np.random.default_rng(n), (n, n), dtype)
+    assert_eigenpairs(a, dtype)
+    a = a / n**0.5 + 4 * np.eye(n)
+    assert_near(by_python("sqrtm", a, None, {})["root"], scipy.linalg.sqrtm(a), dtype, 1000)
+
+
+@in_double
+@pytest.mark.parametrize("n", [2, 3, 80, 81, 128, 129])
+def test_hermitian_matrices_on_both_sides_of_the_limits(dtype, n):
+    a = definite(1, n, dtype)[0]
+    values, vectors = np.linalg.eigh(a)
+    found = by_python("powm", a, None, {"power": 0.3})["power"]
+    assert_near(found, vectors * values**0.3 @ adjoint(vectors), dtype, 1000)
+
+
+@in_double
+@pytest.mark.parametrize("shape", [(128, 128), (129, 128), (5461, 3), (5462, 3), (3, 5461)])
+def test_qr_on_both_sides_of_the_limit(dtype, shape):
+    a = normal(np.random.default_rng(0), shape, dtype)
+    q, r = np.linalg.qr(a)
+    signs = np.sign(r.diagonal().real)
+    found = by_python("qr", a, None, {})
+    assert_near(found["Q"], q * signs, dtype, 1e4)
+    assert_near(found["R"], r * signs[:, None], dtype, 1e4)
+
+
+@in_double
+def test_permutations_on_which_plain_shifts_stall(dtype):
+    for n in range(2, 14):
+        assert_eigenpairs(np.roll(np.eye(n), 1, 0), dtype)
+        assert_eigenpairs(np.eye(n)[np.random.default_rng(n).permutation(n)], dtype)
+
+
+@in_double
+@pytest.mark.parametrize("operation", ["eig", "qr", "sqrtm"])
+def test_the_instruction_set_does_not_change_the_bits(folder, dtype, operation):
+    for n in (3, 14):
+        general = normal(np.random.default_rng(n), (4, n, n), dtype) + 3 * n**0.5 * np.eye(n)
+        write(f"{n}.h5", A=np.concatenate([general, definite(4, n, dtype)]))
+        found = []
+        for limit in ("portable", "avx2"):
+            output = f"{n}_{limit}.h5"
+            assert run(operation, f"{n}.h5", output, BATCHSOLVE_SIMD=limit).returncode == 0
+            found.append(read(output)[0])
+        np.testing.assert_equal(*found)
