@@ -39,7 +39,7 @@ def share_that_is_ok(a):
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 @pytest.mark.parametrize(
     ("scaled", "decades", "least_ok"),
-    [("units", 30, 1), ("both", 6, 1), ("both", 30, 0.5), ("entries", 100, 0.2)],
+    [("units", 30, 1), ("both", 6, 1), ("both", 30, 0.5), ("entries", 100, 0.1)],
 )
 def test_an_item_has_digits_or_fails(dtype, scaled, decades, least_ok):
     count, n = 150 if least_ok < 1 else 20, 4

@@ -65,6 +65,7 @@ def test_the_instruction_set_does_not_change_the_bits(folder, dtype, operation):
         found = []
         for limit in ("portable", "avx2"):
             output = f"{n}_{limit}.h5"
-            assert run(operation, f"{n}.h5", output, BATCHSOLVE_SIMD=limit).returncode == 0
+            done = run(operation, f"{n}.h5", output, env={"BATCHSOLVE_SIMD": limit})
+            assert done.returncode == 0, done.stderr
             found.append(read(output)[0])
         np.testing.assert_equal(*found)

@@ -15,7 +15,7 @@
 #endif
 
 typedef double pack __attribute__((vector_size(BSV_VECTOR_BYTES), aligned(8), may_alias));
-enum { PER_PACK = BSV_VECTOR_BYTES / sizeof(scalar), PARTS = BSV_VECTOR_BYTES / sizeof(double) };
+enum { PER_PACK = BSV_VECTOR_BYTES / sizeof(scalar) };
 
 typedef struct {
     int64_t rows, columns, step; /* entry (i, j) is at i + j·step */
@@ -68,11 +68,12 @@ static inline pack times(scalar factor, pack x) {
                        : real_part(factor) * x;
 }
 
-static inline double sum_of(pack x) {
+/* Returns the sum of the four numbers that start at `packs`. */
+static inline double sum_of(const pack *packs) {
 #if BSV_VECTOR_BYTES == 32
-    return (x[0] + x[2]) + (x[1] + x[3]);
+    return (packs[0][0] + packs[0][2]) + (packs[0][1] + packs[0][3]);
 #else
-    return x[0] + x[1];
+    return (packs[0][0] + packs[1][0]) + (packs[0][1] + packs[1][1]);
 #endif
 }
 

@@ -38,13 +38,16 @@ scalar FOR_THIS_SET(bsv_make_reflection)(int64_t length, scalar *x) {
 static inline void reflect_some_columns(padded a, int64_t j, int count, int64_t first,
                                         const pack *v, scalar tau) {
     const int64_t stop = packs_for(a.rows);
-    pack re[4] = {0}, im[4] = {0};
+    /* Narrow packs take turns, so that every instruction set adds in the same order. */
+    enum { TURNS = BSV_PADDING_BYTES / BSV_VECTOR_BYTES };
+    pack re[4][TURNS] = {0}, im[4][TURNS] = {0};
     scalar products[4];
-    for (int64_t at = first; at < stop; at++)
-        for (int k = 0; k < count; k++) {
-            re[k] += v[at] * packs_of(a, j + k)[at];
-            im[k] += times_i(v[at]) * packs_of(a, j + k)[at];
-        }
+    for (int64_t at = first - first % TURNS; at < stop; at += TURNS)
+        for (int turn = 0; turn < TURNS; turn++)
+            for (int k = 0; k < count; k++) {
+                re[k][turn] += v[at + turn] * packs_of(a, j + k)[at + turn];
+                im[k][turn] += times_i(v[at + turn]) * packs_of(a, j + k)[at + turn];
+            }
     for (int k = 0; k < count; k++)
         products[k] = tau * scalar_from(sum_of(re[k]), sum_of(im[k]));
     for (int64_t at = first; at < stop; at++) {

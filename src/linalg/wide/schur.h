@@ -18,7 +18,7 @@ typedef struct {
     bool is_real;
     double complex *a; /* the caller fills it */
     double complex *t, *z, *right, *left;
-    double complex *error; /* Lᴴ A R − T, plus random numbers of the size of `rounding` */
+    double complex *error; /* Lᴴ (A R − R T), plus random numbers of the size of `rounding` */
     double *rounding;      /* eps |L|ᵀ |A| |R|, which computing that difference may hide */
     double complex *spare[2];
     bool *is_on_cut; /* for each eigenvalue, after bsv_schur_find_cut */

@@ -48,6 +48,16 @@ static double growth_of_zeros(const bsv_schur *schur, int64_t first) {
     return growth;
 }
 
+/* Whether the entries of A that are not 0 differ widely in size. */
+static bool has_spread_entries(const bsv_schur *schur) {
+    const int64_t count = schur->n * schur->n;
+    const double small = 0x1p-20 * largest_of(schur->a, count);
+    for (int64_t at = 0; at < count; at++)
+        if (schur->a[at] != 0 && largest_part(schur->a[at]) < small)
+            return true;
+    return false;
+}
+
 bsv_function_outcome bsv_root_of_schur_form(const bsv_schur *schur, const bsv_function_item *item) {
     const int64_t n = schur->n, first = gather_zeros(schur, item);
     if (bsv_schur_find_cut(schur, first) && schur->is_real)
@@ -55,6 +65,7 @@ bsv_function_outcome bsv_root_of_schur_form(const bsv_schur *schur, const bsv_fu
     const double growth = first < n - 1 ? growth_of_zeros(schur, first) : 1;
     const double of_vectors =
         schur->first < schur->last ? DBL_EPSILON * largest_of(schur->t, n * n) : 0;
+    const bool is_spread = first < n && has_spread_entries(schur);
     double dropped = 0;
     for (int64_t j = first; j < n; j++)
         for (int64_t i = first; i <= j; i++) {
@@ -66,10 +77,10 @@ bsv_function_outcome bsv_root_of_schur_form(const bsv_schur *schur, const bsv_fu
             dropped += size * frobenius_norm(n, schur->right + i * n) *
                        frobenius_norm(n, schur->left + j * n);
             /* Between two values λ, the root as stored has the entry t / (2 √λ), which may exceed
-             * √t. A computed λ that is mostly error may be far too large. */
+             * √t. With spread entries, a λ that is mostly error may be far too large. */
             const int64_t at_i = i + i * n, at_j = j + j * n;
             const double value =
-                bsv_schur_is_beyond_rounding(schur, j)
+                is_spread && bsv_schur_is_beyond_rounding(schur, j)
                     ? magnitude(schur->error[at_j])
                     : fmax(noise, fmax(magnitude(schur->error[at_i]), magnitude(schur->t[at_j])));
             schur->error[i + j * n] += *entry * fmax(relative(size, 4 * value), 1);
