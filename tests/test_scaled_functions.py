@@ -63,6 +63,13 @@ def test_an_item_has_digits_or_fails(dtype, scaled, decades, least_ok):
             [-1.8e-31, -2.8e27, 7.7e29, -2.6e12],
             [1.0e32, 2.7e-3, -5.5e-26, 8.9e-26],
         ],
+        # Two lost eigenvalues are joined by an entry that is small only beside the largest one.
+        [
+            [8.04e45, 1.26e3, 1.35e47, -7.0e44],
+            [-1.52e-38, 2.67e-45, 3.33e42, -5.2e-24],
+            [7.49e-28, -8.99e-15, 1.12e32, -2.66e-21],
+            [1.18e3, -1.92e20, -1.03e-7, 3.62e-48],
+        ],
     ],
 )
 def test_small_values_that_the_schur_form_loses(a):

@@ -71,9 +71,13 @@ bsv_function_outcome bsv_root_of_schur_form(const bsv_schur *schur, const bsv_fu
         for (int64_t i = first; i <= j; i++) {
             scalar *entry = &schur->t[i + j * n];
             const double size = magnitude(*entry),
-                         noise = i < j ? bsv_schur_noise(schur, item, i, j) + of_vectors : size;
+                         own_noise = i < j ? bsv_schur_noise(schur, item, i, j) : size,
+                         noise = i < j ? own_noise + of_vectors : size;
             if (!(size <= BSV_NEGATIVE_NOISE * growth * noise))
                 return (bsv_function_outcome){.status = BSV_UNDEFINED};
+            /* A known entry between two unknown values has an unbounded effect on the root. */
+            if (is_spread && item->checks && size > 0x1p20 * growth * own_noise)
+                return (bsv_function_outcome){.status = BSV_ILL_CONDITIONED};
             dropped += size * frobenius_norm(n, schur->right + i * n) *
                        frobenius_norm(n, schur->left + j * n);
             /* Between two values λ, the root as stored has the entry t / (2 √λ), which may exceed
