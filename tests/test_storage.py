@@ -57,7 +57,7 @@ def test_more_sources_than_descriptors(folder, storage):
     assert run(*job, "--resume", **few_files).returncode == 0
     with h5py.File("out.h5") as file:
         assert np.array_equal(file["eigenvalues"][:, 0], np.arange(1, 2 * count + 1))
-    # While the dataset is open, HDF5 needs some 15 KB for each mapping, and up to 9 MB for any number.
+    # An open dataset costs HDF5 some 15 KB for each mapping, and up to 9 MB besides.
     if not SANITIZED:
         join("one.h5", names[:1], 2)
         peaks = [

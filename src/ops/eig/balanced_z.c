@@ -48,7 +48,7 @@ static bool find_small_real(const bsv_eig_pairs *pairs, char balancing) {
               LAPACKE_dgebak_work(LAPACK_COL_MAJOR, balancing, 'R', n, first, last, schur->scales,
                                   n, z, n) != 0))
         return false;
-    join_parts(pairs, z);
+    join_parts(pairs, (double *)schur->z);
     return true;
 }
 
