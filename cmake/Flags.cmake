@@ -7,6 +7,9 @@ target_compile_definitions(bsv_flags INTERFACE
 
 set(c_flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
     -Wformat=2 -Wvla)
+# When GCC 12 vectorizes a pair of conversions from double to float and back, it drops the rounding.
+# A check would then see other numbers than those stored, and miss an overflow.
+list(APPEND c_flags $<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 set(cuda_flags -Xcompiler=-Wall,-Wextra)
 list(LENGTH CMAKE_CUDA_ARCHITECTURES architecture_count)
 if(architecture_count GREATER 1)

@@ -69,3 +69,34 @@ def test_the_instruction_set_does_not_change_the_bits(folder, dtype, operation):
             assert done.returncode == 0, done.stderr
             found.append(read(output)[0])
         np.testing.assert_equal(*found)
+
+
+@in_double
+@pytest.mark.parametrize("corner", [1e-20, 1e-40, 1e-180])
+def test_a_nearly_triangular_pair(dtype, corner):
+    values = by_python("eig", np.array([[1, 1], [corner, 1]], dtype), None, {})["eigenvalues"]
+    assert np.allclose(values, [1 + corner**0.5, 1 - corner**0.5], 1e-15, 0)
+
+
+@in_double
+def test_a_huge_entry_leaves_a_tiny_one_its_digits(dtype):
+    a = np.array([[0, 1e154], [1e-290, 0]], dtype)
+    assert np.allclose(by_python("eig", a, None, {})["eigenvalues"], [1e-68, -1e-68], 1e-14, 0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("n", [2, 3, 4, 5])
+def test_a_result_that_overflows_only_when_it_is_stored(dtype, n):
+    last, huge = np.diag(np.arange(n) == n - 1), np.full((n, n), 3e38)
+    for operation, a, options in [
+        ("expm", 100 * last, {}),
+        ("powm", np.eye(n) + 1e30 * last, {"power": 2}),
+        ("qr", huge[:, :1], {}),
+        ("eig", huge, {}),
+        ("eig", huge - 1e38 * np.eye(n, k=1), {"values_only": True}),
+        ("eigh", huge, {}),
+        ("svd", huge, {}),
+        ("inv", np.eye(n) * 1e-39, {}),
+        ("pinv", np.eye(n) * 1e-39, {}),
+    ]:
+        assert by_python(operation, a.astype(dtype), None, options)["status"] != 0, operation

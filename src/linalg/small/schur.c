@@ -118,10 +118,16 @@ static void take_step(const iteration *it, int steps) {
     }
 }
 
-/* A complex block of two rows splits like any other. */
-static bool settle_pair(const iteration *it) {
-    (void)it;
-    return false;
+/* Makes a block of two rows triangular, by the rotation to an eigenvector. Steps would stall where
+ * the shift rounds to the diagonal. */
+static void settle_pair(const iteration *it) {
+    scalar *left = entry(it->t, it->first, it->first), *right = left + it->t.step;
+    const corner block = corner_of(it);
+    const scalar far = far_offset(block) / block.scale, d = right[1];
+    rotate(it, it->first, rotation_of(far, left[1]));
+    left[0] = d + far;
+    left[1] = 0;
+    right[1] = d + near_offset(block);
 }
 #else
 /* Multiplies three columns from j by I − τ v vᵀ from the right, with v = (1, v₁, v₂). */
@@ -180,7 +186,7 @@ static void take_step(const iteration *it, int steps) {
 /* Gives a block of two rows its final form. The rotation by θ with tan 2θ = −2 p / (b + c) makes
  * its diagonal entries equal. If its values are real, which that rotation may also reveal, the one
  * to an eigenvector makes it triangular. */
-static bool settle_pair(const iteration *it) {
+static void settle_pair(const iteration *it) {
     double *left = entry(it->t, it->first, it->first), *right = left + it->t.step;
     if (left[0] != right[1] && discriminant_of(corner_of(it)) < 0) {
         const double mean = (left[0] + right[1]) / 2, sum = right[0] + left[1];
@@ -190,14 +196,13 @@ static bool settle_pair(const iteration *it) {
     }
     const corner block = corner_of(it);
     if (left[1] == 0 || discriminant_of(block) < 0)
-        return true;
+        return;
     const double far = far_offset(block) / block.scale, d = right[1], skew = right[0] - left[1];
     rotate(it, it->first, rotation_of(far, left[1]));
     left[0] = d + far;
     left[1] = 0;
     right[0] = skew;
     right[1] = d + near_offset(block);
-    return true;
 }
 #endif
 
@@ -210,7 +215,9 @@ static bool make_triangular(iteration *it) {
             it->first--;
         if (it->first > 0)
             *entry(it->t, it->first, it->first - 1) = 0;
-        if (it->first == it->last || (it->first + 1 == it->last && settle_pair(it))) {
+        if (it->first + 1 == it->last)
+            settle_pair(it);
+        if (it->first + 1 >= it->last) {
             it->last = it->first - 1;
             steps = 0;
         } else {

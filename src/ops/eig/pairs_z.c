@@ -14,9 +14,9 @@
 #include "linalg/wide/eigenpairs.h"
 #include "linalg/wide/stored.h"
 
-/* A is scaled to a largest entry near 1, or near this if that would make small entries underflow.
- */
-enum { MOST_EXPONENT = 400 };
+/* A small matrix is scaled up to a largest entry near 1. A large one is scaled down only to this
+ * power of two, as in LAPACK, so that its small entries do not underflow. */
+enum { MOST_EXPONENT = 458 };
 
 bsv_eig_pairs bsv_eig_lay_out(const bsv_problem *problem, bsv_arena *arena) {
     const int64_t n = problem->operands[0].rows;
