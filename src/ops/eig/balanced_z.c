@@ -43,12 +43,14 @@ static bool find_small_real(const bsv_eig_pairs *pairs, char balancing) {
         return false;
     for (int64_t j = 0; j < n; j++)
         pairs->values[j] = bsv_real_schur_value(n, t, j);
-    if (z && (LAPACKE_dtrevc_work(LAPACK_COL_MAJOR, 'R', 'B', NULL, n, t, n, NULL, 1, z, n, n,
-                                  &found, (double *)schur->work) != 0 ||
-              LAPACKE_dgebak_work(LAPACK_COL_MAJOR, balancing, 'R', n, first, last, schur->scales,
-                                  n, z, n) != 0))
+    if (!z)
+        return true;
+    if (LAPACKE_dtrevc_work(LAPACK_COL_MAJOR, 'R', 'B', NULL, n, t, n, NULL, 1, z, n, n, &found,
+                            (double *)schur->work) != 0 ||
+        LAPACKE_dgebak_work(LAPACK_COL_MAJOR, balancing, 'R', n, first, last, schur->scales, n, z,
+                            n) != 0)
         return false;
-    join_parts(pairs, (double *)schur->z);
+    join_parts(pairs, z);
     return true;
 }
 
