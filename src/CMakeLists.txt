@@ -43,19 +43,18 @@ bsv_add_typed_sources(bsv_ops NAME typed SOURCES ${typed_sources} LINK bsv_core 
 bsv_add_typed_sources(bsv_ops NAME wide DOUBLE_ONLY SOURCES ${wide_sources}
   LINK bsv_core ${cpu_libraries} OPTIONS -ffp-contract=off)
 
-function(bsv_add_simd name bytes)
-  bsv_add_typed_sources(bsv_ops NAME ${name} SOURCES ${simd_sources} LINK bsv_core
-    OPTIONS -DBSV_VECTOR_BYTES=${bytes} -ffp-contract=off -fno-math-errno ${ARGN})
-endfunction()
 file(GLOB small_sources CONFIGURE_DEPENDS linalg/small/*.c)
-function(bsv_add_small name bytes)
-  bsv_add_typed_sources(bsv_ops NAME small_${name} DOUBLE_ONLY SOURCES ${small_sources}
-    LINK bsv_core ${cpu_libraries} OPTIONS -DBSV_VECTOR_BYTES=${bytes} -ffp-contract=off -fno-math-errno ${ARGN})
+function(bsv_add_simd name bytes)
+  set(options -DBSV_VECTOR_BYTES=${bytes} -ffp-contract=off -fno-math-errno ${ARGN})
+  bsv_add_typed_sources(bsv_ops NAME ${name} SOURCES ${simd_sources} LINK bsv_core OPTIONS ${options})
+  # The small decompositions pad their columns to 32 bytes, and have no copy for wider vectors.
+  if(bytes LESS_EQUAL 32)
+    bsv_add_typed_sources(bsv_ops NAME small_${name} DOUBLE_ONLY SOURCES ${small_sources}
+      LINK bsv_core ${cpu_libraries} OPTIONS ${options})
+  endif()
 endfunction()
 bsv_add_simd(portable 16)
-bsv_add_small(portable 16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  bsv_add_small(avx2 32 -mavx2)
   bsv_add_simd(avx2 32 -mavx2)
   bsv_add_simd(avx512 64 -mavx512dq -mprefer-vector-width=512)
 endif()

@@ -83,8 +83,7 @@ static inline double sum_of_squares(int64_t count, const scalar *entries, real s
     return sum;
 }
 
-/* Returns √Σ|entry|². The entries are scaled if their squares
- * come near the ends of the range. */
+/* Returns √Σ|entry|². The entries are scaled if their squares come near the ends of the range. */
 static inline double frobenius_norm(int64_t count, const scalar *entries) {
     const double sum = sum_of_squares(count, entries, 1);
     if (sum > 0x1p-800 && sum <= DBL_MAX)

@@ -33,7 +33,8 @@ static inline double find_rotation(double f, double g, double *c, double *s) {
     return length * unit;
 }
 
-/* Columns j and j + 1 ← (c x + s y, c y − s x). */
+/* Columns j and j + 1 ← (c x + s y, c y − s x). A real s takes fewer products than the complex
+ * one of rotate_columns. */
 static void rotate_vectors(padded vectors, int64_t j, double c, double s) {
     pack *x = packs_of(vectors, j), *y = packs_of(vectors, j + 1);
     for (int64_t at = 0; at < packs_for(vectors.rows); at++) {

@@ -63,6 +63,15 @@ static void rotate(const iteration *it, int64_t k, rotation g) {
         rotate_columns(it->z, k, 0, it->z.rows, g.c, g.s);
 }
 
+/* Clears entry (k + 1, k − 1) by a rotation of k and k + 1. */
+static void rotate_bulge_away(const iteration *it, int64_t k) {
+    scalar *bulge = entry(it->t, k, k - 1);
+    const rotation g = rotation_of(bulge[0], bulge[1]);
+    bulge[0] = g.r;
+    bulge[1] = 0;
+    rotate(it, k, g);
+}
+
 /* The last block [a b; c d] has the eigenvalues d + p ± √(p² + b c), with p = (a − d) / 2. */
 typedef struct {
     double scale;              /* a power of two */
@@ -96,6 +105,17 @@ static scalar near_offset(corner block) {
     return block.coupling == 0 ? 0 : -block.coupling / far_offset(block) / block.scale;
 }
 
+/* Makes the `block` of two rows triangular, by the rotation to an eigenvector. Steps would stall
+ * where the shift rounds to the diagonal. */
+static void split_pair(const iteration *it, corner block) {
+    scalar *left = entry(it->t, it->first, it->first), *right = left + it->t.step;
+    const scalar far = far_offset(block) / block.scale, d = right[1];
+    rotate(it, it->first, rotation_of(far, left[1]));
+    left[0] = d + far;
+    left[1] = 0;
+    right[1] = d + near_offset(block);
+}
+
 /* Returns a shift that has nothing to do with the block's eigenvalues, to break a cycle. */
 static double complex exceptional_shift(const iteration *it, int steps) {
     const int64_t k = steps / PATIENCE % 2 ? it->last : it->first + 1;
@@ -109,25 +129,12 @@ static void take_step(const iteration *it, int steps) {
                              : *entry(it->t, it->last, it->last) + near_offset(corner_of(it));
     const scalar *top = entry(it->t, it->first, it->first);
     rotate(it, it->first, rotation_of(top[0] - shift, top[1]));
-    for (int64_t k = it->first + 1; k < it->last; k++) {
-        scalar *bulge = entry(it->t, k, k - 1);
-        const rotation g = rotation_of(bulge[0], bulge[1]);
-        bulge[0] = g.r;
-        bulge[1] = 0;
-        rotate(it, k, g);
-    }
+    for (int64_t k = it->first + 1; k < it->last; k++)
+        rotate_bulge_away(it, k);
 }
 
-/* Makes a block of two rows triangular, by the rotation to an eigenvector. Steps would stall where
- * the shift rounds to the diagonal. */
 static void settle_pair(const iteration *it) {
-    scalar *left = entry(it->t, it->first, it->first), *right = left + it->t.step;
-    const corner block = corner_of(it);
-    const scalar far = far_offset(block) / block.scale, d = right[1];
-    rotate(it, it->first, rotation_of(far, left[1]));
-    left[0] = d + far;
-    left[1] = 0;
-    right[1] = d + near_offset(block);
+    split_pair(it, corner_of(it));
 }
 #else
 /* Multiplies three columns from j by I − τ v vᵀ from the right, with v = (1, v₁, v₂). */
@@ -176,11 +183,7 @@ static void take_step(const iteration *it, int steps) {
                       below * (gap + (right[1] - creal(shift))), below * right[2]};
     for (int64_t k = it->first; k < it->last - 1; k++)
         chase(it, k, k == it->first ? start : entry(it->t, k, k - 1));
-    double *bulge = entry(it->t, it->last - 1, it->last - 2);
-    const rotation g = rotation_of(bulge[0], bulge[1]);
-    bulge[0] = g.r;
-    bulge[1] = 0;
-    rotate(it, it->last - 1, g);
+    rotate_bulge_away(it, it->last - 1);
 }
 
 /* Gives a block of two rows its final form. The rotation by θ with tan 2θ = −2 p / (b + c) makes
@@ -197,12 +200,9 @@ static void settle_pair(const iteration *it) {
     const corner block = corner_of(it);
     if (left[1] == 0 || discriminant_of(block) < 0)
         return;
-    const double far = far_offset(block) / block.scale, d = right[1], skew = right[0] - left[1];
-    rotate(it, it->first, rotation_of(far, left[1]));
-    left[0] = d + far;
-    left[1] = 0;
+    const double skew = right[0] - left[1]; /* which no rotation changes */
+    split_pair(it, block);
     right[0] = skew;
-    right[1] = d + near_offset(block);
 }
 #endif
 

@@ -13,6 +13,9 @@
 
 #include "base/arena.h"
 
+/* Columns of `work` that let LAPACK use its blocked reductions. */
+enum { BSV_SCHUR_PANEL = 66 };
+
 typedef struct {
     int64_t n;
     bool is_real;
@@ -30,6 +33,9 @@ typedef struct {
 } bsv_schur;
 
 bsv_schur bsv_schur_lay_out(int64_t n, bsv_arena *arena);
+
+/* Copies A to `to` for a reduction to overwrite, and returns that. The copy is real if A is. */
+void *bsv_schur_copy_matrix(const bsv_schur *schur, void *to);
 
 /* Finds T and Z. `balancing` is 'B' to permute and scale, 'P' to permute, or 'N'. Returns whether
  * the iteration converged. */

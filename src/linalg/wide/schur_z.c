@@ -5,9 +5,6 @@
 #include "linalg/small/small.h"
 #include "linalg/wide/stored.h"
 
-/* Columns of workspace that let LAPACK use its blocked reductions. */
-enum { PANEL = 66 };
-
 bsv_schur bsv_schur_lay_out(int64_t n, bsv_arena *arena) {
     bsv_schur schur = {.n = n};
     scalar **matrices[] = {&schur.a,    &schur.t,     &schur.z,        &schur.right,
@@ -18,7 +15,7 @@ bsv_schur bsv_schur_lay_out(int64_t n, bsv_arena *arena) {
     schur.is_on_cut = bsv_arena_take(arena, n, sizeof(bool));
     schur.scales = bsv_arena_take(arena, n, sizeof(double));
     schur.real_work = bsv_arena_take(arena, 2 * n, sizeof(double));
-    schur.work = bsv_arena_take(arena, (PANEL + 1) * n, sizeof(scalar));
+    schur.work = bsv_arena_take(arena, (BSV_SCHUR_PANEL + 1) * n, sizeof(scalar));
     if (bsv_mul(n, n) <= BSV_SMALL_SCHUR)
         schur.small = bsv_small_lay_out(n, n, sizeof(scalar), arena);
     return schur;
@@ -64,20 +61,27 @@ scalar bsv_real_schur_value(int64_t n, const double *t, int64_t k) {
     return *diagonal;
 }
 
+void *bsv_schur_copy_matrix(const bsv_schur *schur, void *to) {
+    const int64_t count = schur->n * schur->n;
+    if (!schur->is_real)
+        return memcpy(to, schur->a, (size_t)count * sizeof(scalar));
+    for (int64_t at = 0; at < count; at++)
+        ((double *)to)[at] = creal(schur->a[at]);
+    return to;
+}
+
 static bool factor_real(bsv_schur *schur) {
     const int n = (int)schur->n;
     const int64_t count = schur->n * schur->n;
-    double *t = (double *)schur->spare[0], *z = (double *)schur->spare[1], *re = schur->real_work,
-           *im = re + n;
+    double *t = bsv_schur_copy_matrix(schur, schur->spare[0]), *z = (double *)schur->spare[1],
+           *re = schur->real_work, *im = re + n;
     lapack_int selected = 0;
-    for (int64_t at = 0; at < count; at++)
-        t[at] = creal(schur->a[at]);
     if (LAPACKE_dgebal_work(LAPACK_COL_MAJOR, schur->balancing, n, t, n, &schur->first,
                             &schur->last, schur->scales) != 0)
         return false;
     if (!(schur->small && BSV_SMALL(BSV_REAL, bsv_small_schur)(n, t, z, schur->small)) &&
         LAPACKE_dgees_work(LAPACK_COL_MAJOR, 'V', 'N', NULL, n, t, n, &selected, re, im, z, n,
-                           (double *)schur->work, PANEL * n, NULL) != 0)
+                           (double *)schur->work, BSV_SCHUR_PANEL * n, NULL) != 0)
         return false;
     for (int64_t at = 0; at < count; at++) {
         schur->t[at] = t[at];
@@ -97,11 +101,12 @@ bool bsv_schur_factor(bsv_schur *schur, char balancing) {
     schur->balancing = balancing;
     if (schur->is_real)
         return factor_real(schur);
-    memcpy(schur->t, schur->a, (size_t)(schur->n * n) * sizeof(scalar));
+    bsv_schur_copy_matrix(schur, schur->t);
     return LAPACK(gebal)(LAPACK_COL_MAJOR, balancing, n, schur->t, n, &schur->first, &schur->last,
                          schur->scales) == 0 &&
            ((schur->small &&
              BSV_SMALL(TYPED, bsv_small_schur)(n, schur->t, schur->z, schur->small)) ||
             LAPACK(gees)(LAPACK_COL_MAJOR, 'V', 'N', NULL, n, schur->t, n, &selected, schur->work,
-                         schur->z, n, schur->work + n, PANEL * n, schur->real_work, NULL) == 0);
+                         schur->z, n, schur->work + n, BSV_SCHUR_PANEL * n, schur->real_work,
+                         NULL) == 0);
 }

@@ -5,27 +5,21 @@
 void TYPED(bsv_load_dense)(const bsv_problem *problem, int64_t rows, int64_t columns,
                            const void *stored, scalar *matrix) {
     const strides at = strides_of(problem, rows, columns);
-    const bool is_narrow = is_single(problem);
     for (int64_t j = 0; j < columns; j++)
-        for (int64_t i = 0; i < rows; i++) {
-            const int64_t place = i * at.row + j * at.column;
-            matrix[i + j * rows] =
-                is_narrow ? ((const narrow *)stored)[place] : ((const scalar *)stored)[place];
-        }
+        for (int64_t i = 0; i < rows; i++)
+            matrix[i + j * rows] = stored_at(problem, stored, i * at.row + j * at.column);
 }
 
 /* It writes in the order of `stored`, which is seldom in the cache. */
 bool TYPED(bsv_store_dense)(const bsv_problem *problem, int64_t rows, int64_t columns,
                             scalar *matrix, void *stored) {
-    const bool by_columns = problem->options.column_major, is_narrow = is_single(problem);
+    const bool by_columns = problem->options.column_major;
     const int64_t lines = by_columns ? columns : rows, length = by_columns ? rows : columns,
                   step = by_columns ? 1 : rows;
     for (int64_t line = 0; line < lines; line++) {
         scalar *from = matrix + line * (by_columns ? rows : 1);
-        for (int64_t k = 0; is_narrow && k < length; k++)
-            from[k * step] = ((narrow *)stored)[line * length + k] = (narrow)from[k * step];
-        for (int64_t k = 0; !is_narrow && k < length; k++)
-            ((scalar *)stored)[line * length + k] = from[k * step];
+        for (int64_t k = 0; k < length; k++)
+            from[k * step] = store_at(problem, stored, line * length + k, from[k * step]);
     }
     return isfinite(largest_of(matrix, rows * columns));
 }

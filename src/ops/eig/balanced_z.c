@@ -2,24 +2,9 @@
  * the vectors of T; and Z and the balancing take them back (Anderson and others, LAPACK Users'
  * Guide, 3rd edition, 1999, section 2.4.5). LAPACK's ?geevx takes all four, unless the reduction of
  * linalg/small/small.h serves. */
-#include <string.h>
-
 #include "linalg/cpu/dense.h"
 #include "linalg/small/small.h"
 #include "ops/eig/pairs.h"
-
-/* Columns of workspace, which is what a bsv_schur has. */
-enum { PANEL = 66 };
-
-/* Returns the copy of A that a reduction overwrites. It is real if A is. */
-static void *copy_matrix(const bsv_schur *schur) {
-    const int64_t count = schur->n * schur->n;
-    if (!schur->is_real)
-        return memcpy(schur->t, schur->a, (size_t)count * sizeof(scalar));
-    for (int64_t at = 0; at < count; at++)
-        ((double *)schur->t)[at] = creal(schur->a[at]);
-    return schur->t;
-}
 
 /* LAPACK stores the vector of a conjugate pair as its real and imaginary `parts`. */
 static void join_parts(const bsv_eig_pairs *pairs, const double *parts) {
@@ -35,7 +20,8 @@ static void join_parts(const bsv_eig_pairs *pairs, const double *parts) {
 static bool find_small_real(const bsv_eig_pairs *pairs, char balancing) {
     const int n = (int)pairs->n;
     const bsv_schur *schur = &pairs->schur;
-    double *t = copy_matrix(schur), *z = pairs->vectors ? (double *)schur->z : NULL;
+    double *t = bsv_schur_copy_matrix(schur, schur->t),
+           *z = pairs->vectors ? (double *)schur->z : NULL;
     lapack_int first = 0, last = 0, found = 0;
     if (LAPACKE_dgebal_work(LAPACK_COL_MAJOR, balancing, n, t, n, &first, &last, schur->scales) !=
             0 ||
@@ -57,7 +43,7 @@ static bool find_small_real(const bsv_eig_pairs *pairs, char balancing) {
 static bool find_small_complex(const bsv_eig_pairs *pairs, char balancing) {
     const int n = (int)pairs->n;
     const bsv_schur *schur = &pairs->schur;
-    scalar *t = copy_matrix(schur), *z = pairs->vectors;
+    scalar *t = bsv_schur_copy_matrix(schur, schur->t), *z = pairs->vectors;
     lapack_int first = 0, last = 0, found = 0;
     if (LAPACK(gebal)(LAPACK_COL_MAJOR, balancing, n, t, n, &first, &last, schur->scales) != 0 ||
         !BSV_SMALL(TYPED, bsv_small_schur)(n, t, z, schur->small))
@@ -73,18 +59,19 @@ static bool find_small_complex(const bsv_eig_pairs *pairs, char balancing) {
 static bool find_by_lapack(const bsv_eig_pairs *pairs, char balancing) {
     const int n = (int)pairs->n;
     const bsv_schur *schur = &pairs->schur;
+    void *t = bsv_schur_copy_matrix(schur, schur->t);
     const char job = pairs->vectors ? 'V' : 'N';
     double *parts = (double *)schur->z, *re = schur->real_work, *im = re + n, norm = 0;
     lapack_int first = 0, last = 0;
     if (!schur->is_real)
-        return LAPACK(geevx)(LAPACK_COL_MAJOR, balancing, 'N', job, 'N', n, copy_matrix(schur), n,
-                             pairs->values, NULL, 1, schur->right, n, &first, &last, schur->scales,
-                             &norm, pairs->misfits, pairs->misfits + n, schur->work, PANEL * n,
+        return LAPACK(geevx)(LAPACK_COL_MAJOR, balancing, 'N', job, 'N', n, t, n, pairs->values,
+                             NULL, 1, schur->right, n, &first, &last, schur->scales, &norm,
+                             pairs->misfits, pairs->misfits + n, schur->work, BSV_SCHUR_PANEL * n,
                              schur->real_work) == 0;
-    if (LAPACKE_dgeevx_work(LAPACK_COL_MAJOR, balancing, 'N', job, 'N', n, copy_matrix(schur), n,
-                            re, im, NULL, 1, parts, n, &first, &last, schur->scales, &norm,
-                            pairs->misfits, pairs->misfits + n, (double *)schur->work,
-                            2 * PANEL * n, pairs->order) != 0)
+    if (LAPACKE_dgeevx_work(LAPACK_COL_MAJOR, balancing, 'N', job, 'N', n, t, n, re, im, NULL, 1,
+                            parts, n, &first, &last, schur->scales, &norm, pairs->misfits,
+                            pairs->misfits + n, (double *)schur->work, 2 * BSV_SCHUR_PANEL * n,
+                            pairs->order) != 0)
         return false;
     for (int64_t j = 0; j < n; j++)
         pairs->values[j] = scalar_from(re[j], im[j]);
