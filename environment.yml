@@ -12,8 +12,9 @@ dependencies:
   - make
   - openmpi=5
   - hdf5>=1.14
-  - openblas
-  - suitesparse
+  # Without these two versions, the solver takes releases from 2016 so as to get the latest METIS.
+  - openblas=0.3
+  - suitesparse=7
   - superlu
   - metis
   - jansson
@@ -24,6 +25,7 @@ dependencies:
   # before v7.3, put hdf5=2 in its place.
   - libmatio
   - liblzf
+  - cmocka # for scripts/test.sh
   # CUDA 12 runs on any driver from 525. Leave these out to build for CPUs alone.
   - cuda-version=12.6
   - cuda-nvcc

@@ -42,13 +42,13 @@ endmacro()
 
 find_package(Threads REQUIRED)
 
-bsv_find_library(openblas OpenBLAS openblas libopenblas-dev HEADER cblas.h NAMES openblas SUFFIXES openblas)
+bsv_find_library(openblas OpenBLAS openblas=0.3 libopenblas-dev HEADER cblas.h NAMES openblas SUFFIXES openblas)
 # Many builds of OpenBLAS hold LAPACKE themselves.
-bsv_find_library(lapacke LAPACKE openblas liblapacke-dev HEADER lapacke.h NAMES lapacke openblas SUFFIXES openblas)
+bsv_find_library(lapacke LAPACKE openblas=0.3 liblapacke-dev HEADER lapacke.h NAMES lapacke openblas SUFFIXES openblas)
 foreach(name klu btf)
-  bsv_find_library(${name} SuiteSparse suitesparse libsuitesparse-dev HEADER ${name}.h NAMES ${name} SUFFIXES suitesparse)
+  bsv_find_library(${name} SuiteSparse suitesparse=7 libsuitesparse-dev HEADER ${name}.h NAMES ${name} SUFFIXES suitesparse)
 endforeach()
-bsv_find_library(cxsparse SuiteSparse suitesparse libsuitesparse-dev HEADER cs.h NAMES cxsparse SUFFIXES suitesparse)
+bsv_find_library(cxsparse SuiteSparse suitesparse=7 libsuitesparse-dev HEADER cs.h NAMES cxsparse SUFFIXES suitesparse)
 bsv_find_library(superlu SuperLU superlu libsuperlu-dev HEADER slu_ddefs.h NAMES superlu SUFFIXES superlu SuperLU)
 bsv_find_library(metis METIS metis libmetis-dev HEADER metis.h NAMES metis)
 

@@ -56,7 +56,7 @@ def test_missing_libraries_are_listed_and_then_found_through_module_variables(fo
     code, printed = configure(*hidden)
     assert code == 1
     assert "SuiteSparse (klu.h" in printed
-    assert "-c conda-forge suitesparse" in printed
+    assert "-c conda-forge suitesparse=7" in printed
     shutil.copytree("/usr/include/suitesparse", "module")
     monkeypatch.setenv("CPATH", str(folder / "module"))
     assert configure(*hidden)[0] == 0

@@ -76,5 +76,5 @@ def test_a_missing_system_package_is_named_with_both_remedies(folder):
         pytest.skip("it hides Debian's SuiteSparse")
     done = pip("wheel", ROOT, cmake="-DCMAKE_IGNORE_PATH=/usr/include/suitesparse")
     assert done.returncode != 0
-    assert "-c conda-forge suitesparse\n" in done.stdout
+    assert "-c conda-forge suitesparse=7\n" in done.stdout
     assert "apt-get install libsuitesparse-dev\n" in done.stdout

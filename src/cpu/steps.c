@@ -51,8 +51,8 @@ static void *address_of(const bsv_items *items, int64_t item) {
 
 static void multiply(const bsv_step *step) {
     const bsv_multiply_job *job = &step->multiply;
-    const enum CBLAS_TRANSPOSE left = job->is_left_adjoint ? CblasConjTrans : CblasNoTrans,
-                               right = job->is_right_adjoint ? CblasConjTrans : CblasNoTrans;
+    const CBLAS_TRANSPOSE left = job->is_left_adjoint ? CblasConjTrans : CblasNoTrans,
+                          right = job->is_right_adjoint ? CblasConjTrans : CblasNoTrans;
     const int m = (int)step->rows, n = (int)step->columns, k = (int)job->inner;
     const int left_step = (int)job->left.row_step, right_step = (int)job->right.row_step;
     for (int64_t item = 0; item < step->items; item++) {

@@ -93,9 +93,8 @@ static inline double frobenius_norm(int64_t count, const scalar *entries) {
 }
 
 /* c ← op_a(a)·op_b(b) − keep·c, where c is m×n and the inner dimension is k. */
-static inline void multiply(enum CBLAS_TRANSPOSE op_a, enum CBLAS_TRANSPOSE op_b, int64_t m,
-                            int64_t n, int64_t k, const scalar *a, const scalar *b, real keep,
-                            scalar *c) {
+static inline void multiply(CBLAS_TRANSPOSE op_a, CBLAS_TRANSPOSE op_b, int64_t m, int64_t n,
+                            int64_t k, const scalar *a, const scalar *b, real keep, scalar *c) {
     BLAS(gemm)
     (CblasColMajor, op_a, op_b, (int)m, (int)n, (int)k, BLAS_FACTOR(1), a,
      (int)(op_a == CblasNoTrans ? m : k), b, (int)(op_b == CblasNoTrans ? k : n),
@@ -104,9 +103,9 @@ static inline void multiply(enum CBLAS_TRANSPOSE op_a, enum CBLAS_TRANSPOSE op_b
 
 /* x ← T⁻¹ x, or T⁻ᴴ x if `adjoint` is set. T is the triangle `side` of the n×n `factors`, and x has
  * `count` columns. */
-static inline void divide_by_triangle(enum CBLAS_UPLO side, bool adjoint, int n,
-                                      const scalar *factors, int count, scalar *x) {
-    const enum CBLAS_TRANSPOSE op = adjoint ? CblasConjTrans : CblasNoTrans;
+static inline void divide_by_triangle(CBLAS_UPLO side, bool adjoint, int n, const scalar *factors,
+                                      int count, scalar *x) {
+    const CBLAS_TRANSPOSE op = adjoint ? CblasConjTrans : CblasNoTrans;
     if (count == 1) {
         BLAS(trsv)(CblasColMajor, side, op, CblasNonUnit, n, factors, n, x, 1);
         return;

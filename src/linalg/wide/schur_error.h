@@ -11,9 +11,9 @@ bool bsv_schur_has_spread_scales(const bsv_schur *schur);
 
 /* Sets `rounding` to eps |left| |middle| |right|, which bounds the rounding of such a product. The
  * outer factors are transposed as `op_left` and `op_right` say. */
-void bsv_schur_bound_rounding(const bsv_schur *schur, enum CBLAS_TRANSPOSE op_left,
+void bsv_schur_bound_rounding(const bsv_schur *schur, CBLAS_TRANSPOSE op_left,
                               const double complex *left, const double complex *middle,
-                              enum CBLAS_TRANSPOSE op_right, const double complex *right);
+                              CBLAS_TRANSPOSE op_right, const double complex *right);
 
 /* Finds R and L from Z, and the `error` and `rounding`. */
 void bsv_schur_measure(const bsv_schur *schur);

@@ -4,9 +4,8 @@
 
 #include "linalg/wide/stored.h"
 
-void bsv_schur_bound_rounding(const bsv_schur *schur, enum CBLAS_TRANSPOSE op_left,
-                              const scalar *left, const scalar *middle,
-                              enum CBLAS_TRANSPOSE op_right, const scalar *right) {
+void bsv_schur_bound_rounding(const bsv_schur *schur, CBLAS_TRANSPOSE op_left, const scalar *left,
+                              const scalar *middle, CBLAS_TRANSPOSE op_right, const scalar *right) {
     const int n = (int)schur->n;
     const int64_t count = schur->n * n;
     double *of_middle = (double *)schur->spare[0], *of_right = of_middle + count,

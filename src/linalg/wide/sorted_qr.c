@@ -55,7 +55,7 @@ static void reflect(const bsv_sorted_qr *qr, bool adjoint, int count, scalar *ve
                  qr->work, qr->work_length);
 }
 
-static void divide_by_r(const bsv_sorted_qr *qr, enum CBLAS_TRANSPOSE op, scalar *vector) {
+static void divide_by_r(const bsv_sorted_qr *qr, CBLAS_TRANSPOSE op, scalar *vector) {
     BLAS(trsv)
     (CblasColMajor, CblasUpper, op, CblasNonUnit, qr->columns, qr->matrix, qr->rows, vector, 1);
 }

@@ -124,7 +124,7 @@ double TYPED(bsv_verifier_load_a)(const bsv_verifier *space, bool is_hermitian) 
     return isfinite(largest) ? scale : NAN;
 }
 
-double TYPED(bsv_verifier_skew_of)(const bsv_verifier *space, enum CBLAS_TRANSPOSE first, int64_t k,
+double TYPED(bsv_verifier_skew_of)(const bsv_verifier *space, CBLAS_TRANSPOSE first, int64_t k,
                                    int64_t length, const scalar *vectors) {
     multiply(first, first == CblasNoTrans ? CblasConjTrans : CblasNoTrans, k, k, length, vectors,
              vectors, 0, space->products);

@@ -60,7 +60,7 @@ double TYPED(bsv_verifier_cancellation_of)(const bsv_verifier *space, int operan
 
 /* Returns ‖VᴴV − I‖ / √k for k `vectors` of `length` numbers each. The vectors are columns if
  * `first` is CblasConjTrans, and rows if it is CblasNoTrans. Overwrites `space->products`. */
-double TYPED(bsv_verifier_skew_of)(const bsv_verifier *space, enum CBLAS_TRANSPOSE first, int64_t k,
+double TYPED(bsv_verifier_skew_of)(const bsv_verifier *space, CBLAS_TRANSPOSE first, int64_t k,
                                    int64_t length, const scalar *vectors);
 
 /* Verifies one item of solve, of inv (as b = I) or of lstsq, in the workspace `memory`. */

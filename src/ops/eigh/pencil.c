@@ -24,8 +24,8 @@ static real normalize(int64_t count, scalar *matrix) {
 }
 
 /* Multiplies the n × `count` matrix by op(L)⁻¹ from the given side, in place. */
-static void divide_by_factor(const bsv_pencil *pencil, enum CBLAS_SIDE side,
-                             enum CBLAS_TRANSPOSE op, int64_t count, scalar *matrix) {
+static void divide_by_factor(const bsv_pencil *pencil, CBLAS_SIDE side, CBLAS_TRANSPOSE op,
+                             int64_t count, scalar *matrix) {
     const int n = (int)pencil->n;
     BLAS(trsm)
     (CblasColMajor, side, CblasLower, op, CblasNonUnit, n, (int)count, BLAS_FACTOR(1),

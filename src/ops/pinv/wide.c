@@ -85,7 +85,7 @@ static void exchange(const workspace *space, int power, bool loads, void *stored
 }
 
 /* Returns ‖left·op(G) − expected‖. */
-static double misfit_of(const workspace *space, const scalar *left, enum CBLAS_TRANSPOSE op,
+static double misfit_of(const workspace *space, const scalar *left, CBLAS_TRANSPOSE op,
                         const scalar *expected) {
     const int64_t count = space->rows * space->columns;
     memcpy(space->misfit, expected, (size_t)count * sizeof(scalar));
