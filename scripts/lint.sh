@@ -27,16 +27,18 @@ tidy() {
 compiled() {
     sed -n "s|^ *\"file\": \"\(.*\.$1\)\",\?$|\1|p" build/compile_commands.json | sort -u
 }
+# CUDA's headers must count as the system's, even where conda's compiler flags name them with -I.
+toolkit_headers=$(find build/CMakeFiles -maxdepth 2 -name CMakeCUDACompiler.cmake \
+    -exec sed -n 's/^set(CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES "\([^;"]*\).*/\1/p' {} + | tail -n 1)
 # The analyzer follows a limited number of paths through each function, to keep the check short.
 mkdir -p build/lint
 scripts/compile_commands.py <build/compile_commands.json >build/lint/compile_commands.json
-compiled c | tidy -p build/lint --extra-arg={-UNDEBUG,-Xclang,-analyzer-config,-Xclang,max-nodes=25000}
+compiled c | tidy -p build/lint --extra-arg={-UNDEBUG,-Xclang,-analyzer-config,-Xclang,max-nodes=25000} \
+    ${toolkit_headers:+"--extra-arg=-isystem$toolkit_headers"}
 
 # clang cannot parse the device headers of current toolkits, so it gets a stand-in for them.
 # The analyzer follows fewer paths here, as each kernel comes in many instances.
-toolkit=$(sed -n 's/^CUDAToolkit_BIN_DIR:PATH=//p' build/CMakeCache.txt)
 compiled cu | tidy -- -x cuda --cuda-device-only -nocudainc -nocudalib -Wno-unknown-cuda-version \
     -std=c++17 -DBSV_COMPLEX=1 -DBSV_DOUBLE=1 -Iinclude -Isrc -include cuda_runtime.h \
     -Xclang -analyzer-config -Xclang max-nodes=10000 \
-    -isystem tests/lint -isystem "$toolkit/../include" \
-    -isystem "$toolkit/../targets/$(uname -m)-linux/include"
+    -isystem tests/lint -isystem "$toolkit_headers"
