@@ -264,20 +264,23 @@ def test_inspect_takes_the_same_inputs():
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer holds freed memory")
 @pytest.mark.parametrize("compression", [None, "gzip"])
 def test_ten_thousand_files_under_a_limit_of_descriptors(compression):
-    with h5py.File("model.h5", "w") as file:
-        file.create_dataset("A", data=spd((2,)), compression=compression)
-        file.attrs["time"] = 1.0
-    model = Path("model.h5").read_bytes()
-    os.mkdir("steps")
-    for k in range(10_000):
-        Path(f"steps/{k}.h5").write_bytes(model)
+    for folder, files in (("steps", 10_000), ("few", 100)):
+        with h5py.File("model.h5", "w") as file:
+            file.create_dataset("A", data=spd((20_000 // files,)), compression=compression)
+            file.attrs["time"] = 1.0
+        model = Path("model.h5").read_bytes()
+        os.mkdir(folder)
+        for k in range(files):
+            Path(f"{folder}/{k}.h5").write_bytes(model)
     flags = ["out.h5", "--force", "--device", "cpu", "--values-only"]
     summary("eigh", "steps/*.h5", *flags, ranks=2, **limited(resource.RLIMIT_NOFILE, 256))
     values = read("out.h5")[0]["eigenvalues"]
     np.testing.assert_allclose(
         values, np.broadcast_to(np.linalg.eigvalsh(spd((2,))), (10_000, 2, 3))
     )
-    few, all_of_them = (
-        peak_memory("eigh", pattern, *flags) for pattern in ("steps/??.h5", "steps/*.h5")
+    # The same items on one thread, so that the buffers are the same and only the files differ.
+    few, many = (
+        peak_memory("eigh", f"{folder}/*.h5", *flags, "--threads", "1")
+        for folder in ("few", "steps")
     )
-    assert all_of_them - few < 1000 * 10_000
+    assert many - few < 1000 * 10_000

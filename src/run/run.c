@@ -310,6 +310,9 @@ bsv_code bsv_run_execute(bsv_run *run, bsv_error *error) {
                                     error);
     if (code == BSV_SUCCESS)
         code = bsv_run_open_output(run, error);
+    /* The output holds the catalog now. Only folding sums and redoing write it once more. */
+    if (!ranges && !run->job->failures)
+        bsv_catalog_free(&run->campaign.catalog);
     if (code == BSV_SUCCESS)
         code = solve_items(run, pipeline, error);
     if (code == BSV_SUCCESS)
