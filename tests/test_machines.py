@@ -146,17 +146,19 @@ def test_the_array_stops_cleanly_at_its_signal(folder):
     assert 0 < job.assert_right("results/a.h5.partial") < job.count
 
 
-@pytest.mark.parametrize("line", ["btl = self,no_such_btl", "pml = no_such_pml"])
-def test_what_open_mpis_parameter_file_chooses_is_kept(folder, monkeypatch, line):
-    """A choice that cannot work shows that it was taken."""
+@pytest.mark.parametrize(
+    ("name", "value"), [("btl", "self,vader"), ("pml", "ob1,cm"), ("osc", "sm")]
+)
+def test_what_open_mpis_parameter_file_chooses_is_kept(folder, monkeypatch, name, value):
     write("in.h5", A=np.eye(2))
-    for name in ["OMPI_MCA_pml", "OMPI_MCA_btl"]:
-        monkeypatch.delitem(program.ENVIRONMENT, name)
-    assert run(*JOB, "--device", "cpu", ranks=2, env={"HOME": str(folder)}).returncode == 0
+    monkeypatch.delitem(program.ENVIRONMENT, f"OMPI_MCA_{name}", raising=False)
+    showing = {"HOME": str(folder), "OMPI_MCA_mpi_show_mca_params": "file,enviro"}
     os.mkdir(".openmpi")
-    Path(".openmpi/mca-params.conf").write_text(f"# ours\n{line}\n")
-    done = run(*JOB, "--force", ranks=2, env={"HOME": str(folder)})
-    assert done.returncode != 0
+    for line in ["", f"{name} = {value}"]:
+        Path(".openmpi/mca-params.conf").write_text(f"# ours\n{line}\n")
+        done = run(*JOB, "--force", "--device", "cpu", ranks=2, env=showing)
+        assert done.returncode == 0, done.stderr
+        assert (f"] {name}={value} " in done.stderr) == bool(line)
 
 
 # Without MPI's shared memory every rank asks rank 0 for its work, as those of other nodes do.

@@ -8,9 +8,10 @@
 
 #include "base/text.h"
 
-/* Whether a parameter file chooses Open MPI's messaging layer (pml) or its transports (btl). */
+/* Whether a parameter file chooses Open MPI's messaging layer (pml), its transports (btl) or its
+ * layer for shared windows (osc). */
 typedef struct {
-    bool pml, btl;
+    bool pml, btl, osc;
 } choices;
 
 /* Notes the choices of one parameter file, whose lines are "name = value". A list that starts with
@@ -26,6 +27,7 @@ static void read_file(const char *folder, const char *name, choices *chosen) {
         if (sscanf(line, " %7[a-z_] = %255[^#\n]", key, value) != 2)
             continue;
         chosen->btl |= strcmp(key, "btl") == 0;
+        chosen->osc |= strcmp(key, "osc") == 0;
         chosen->pml |= strcmp(key, "pml") == 0 && (*value != '^' || strstr(value, "ob1"));
     }
     fclose(file);
@@ -53,7 +55,8 @@ bsv_code bsv_open_mpi_skip_networks(bsv_error *error) {
     read_file(getenv("HOME"), "/.openmpi/mca-params.conf", &chosen);
     read_file(BSV_OPEN_MPI_SYSCONFDIR, "/openmpi-mca-params.conf", &chosen);
     if ((!chosen.pml && setenv("OMPI_MCA_pml", "ob1", 0) != 0) ||
-        (!chosen.btl && setenv("OMPI_MCA_btl", "^ofi,openib,uct,usnic", 0) != 0))
+        (!chosen.btl && setenv("OMPI_MCA_btl", "^ofi,openib,uct,usnic", 0) != 0) ||
+        (!chosen.osc && setenv("OMPI_MCA_osc", "^ucx", 0) != 0))
         return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot set Open MPI's variables");
     return BSV_SUCCESS;
 }

@@ -21,13 +21,23 @@ static bool parent_link_has(const char *link, const char *text) {
     return readlink(path, target, sizeof target - 1) > 0 && strstr(target, text);
 }
 
+static bool is_under_open_mpi_5(void) {
+    return parent_link_has("exe", "/prte");
+}
+
+/* Open MPI 5 holds a rank's text back until its line ends. This ends a line, but first moves the
+ * cursor up, so that it stays in its row. */
+static const char *line_end(void) {
+    return is_under_open_mpi_5() ? "\033[A\n" : "";
+}
+
 /* Whether stderr ends at a terminal. mpirun gives its ranks a pipe, so under mpirun this depends on
  * where mpirun's own stderr goes. */
 static bool reaches_terminal(void) {
     const char *kind = getenv("TERM");
     if (kind && strcmp(kind, "dumb") == 0)
         return false;
-    const bool under_mpirun = parent_link_has("exe", "/orterun") || parent_link_has("exe", "/prte");
+    const bool under_mpirun = parent_link_has("exe", "/orterun") || is_under_open_mpi_5();
     return under_mpirun ? parent_link_has("fd/2", "/dev/pts/") : isatty(STDERR_FILENO);
 }
 
@@ -65,7 +75,8 @@ void bsv_progress_update(bsv_progress *progress, int64_t finished) {
     if (progress->on_terminal) {
         char bar[BAR_WIDTH + 1] = "";
         memset(bar, '#', (size_t)(share * BAR_WIDTH));
-        fprintf(stderr, "\r[%-*s] %3d%%%s\033[K", BAR_WIDTH, bar, (int)(100 * share), speed.text);
+        fprintf(stderr, "\r[%-*s] %3d%%%s\033[K%s", BAR_WIDTH, bar, (int)(100 * share), speed.text,
+                line_end());
         progress->drawn = true;
         progress->next_report = elapsed + REDRAW_SECONDS;
     } else {
@@ -77,5 +88,5 @@ void bsv_progress_update(bsv_progress *progress, int64_t finished) {
 
 void bsv_progress_end(const bsv_progress *progress) {
     if (progress->drawn)
-        fputs("\r\033[K", stderr);
+        fprintf(stderr, "\r\033[K%s", line_end());
 }
