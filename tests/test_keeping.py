@@ -178,10 +178,15 @@ def test_equal_values_share_their_projections(call, dtype, extra):
     values = np.r_[-2, -2, -2, 0, 0, 1, 1.001, 3 + np.arange(extra) // 2]
     a = np.array([with_spectrum(np.random.default_rng(k), values, dtype) for k in range(6)])
     same = values[:, None] == values
-    expected = np.abs(np.linalg.eigh(a)[1]) ** 2 @ (same / same.sum(0))
+    sharing = same / same.sum(0)
+    expected = np.abs(np.linalg.eigh(a)[1]) ** 2 @ sharing
     found = call("eigh", a.astype(dtype), project="basis")["projections"]
     assert_near(found[..., :5], expected[..., :5], dtype)
-    assert_near(found, expected, dtype, 3e5)
+    assert_near(found[..., 7:], expected[..., 7:], dtype)
+    # Rounding mixes the vectors of 1 and 1.001, so only their sum is that of the reference. They
+    # are no group all the same, and each has the projections of its own vector.
+    assert_near(found[..., 5:7].sum(-1), expected[..., 5:7].sum(-1), dtype)
+    assert_near(found, np.abs(call("eigh", a.astype(dtype))["eigenvectors"]) ** 2 @ sharing, dtype)
     cut = call("eigh", a.astype(dtype), project="basis", subset=(1, 4))["projections"]
     assert_same(cut, found[..., 1:4])
 
