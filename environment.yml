@@ -25,7 +25,14 @@ dependencies:
   # before v7.3, put hdf5=2 in its place.
   - libmatio
   - liblzf
-  - cmocka # for scripts/test.sh
+  # These are for scripts/test.sh. Another clang-format than 14 would lay the code out otherwise.
+  - cmocka
+  - clang-format=14
+  - clang-tools=14
+  - clang=14 # for the headers of clang-tidy
+  - shellcheck
+  - ccache
+  - python=3.13
   # CUDA 12 runs on any driver from 525. Leave these out to build for CPUs alone.
   - cuda-version=12.6
   - cuda-nvcc

@@ -14,7 +14,7 @@ if [[ ${1:-} == --tests ]]; then
 fi
 
 install_packages() {
-    if [[ -x ${CONDA_PREFIX:-}/bin/mpicc && ${1:-} != --tests ]]; then
+    if [[ -x ${CONDA_PREFIX:-}/bin/mpicc ]]; then
         return # the environment of environment.yml is active
     fi
     if ! command -v dpkg-query >/dev/null; then
@@ -50,7 +50,7 @@ install_python_packages() {
     cp tests/requirements.txt .venv/requirements.txt
 }
 
-install_packages "$@"
+install_packages
 if [[ ${1:-} == --tests ]]; then
     install_python_packages
 fi

@@ -45,3 +45,17 @@ def shell(prefix, script, **variables):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+SUITESPARSE_HEADERS = [
+    folder
+    for prefix in filter(None, [os.environ.get("CONDA_PREFIX"), "/usr"])
+    if (folder := Path(prefix, "include/suitesparse")).exists()
+]
+
+
+def hiding_suitesparse():
+    """The flag that keeps CMake from finding it."""
+    if not SUITESPARSE_HEADERS:
+        pytest.skip("it hides the SuiteSparse of Debian or conda-forge")
+    return "-DCMAKE_IGNORE_PATH=" + ";".join(map(str, SUITESPARSE_HEADERS))

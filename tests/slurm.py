@@ -63,7 +63,6 @@ class Cluster:
             "SLURM_CONF": str(home / "slurm.conf"),
             "OMPI_MCA_btl": "self,tcp",
             "OMPI_MCA_btl_tcp_if_include": "lo",
-            "OMPI_MCA_oob_tcp_if_include": "lo",
         }
 
     def command(self, *words, env=None, check=True):
@@ -122,6 +121,9 @@ class Cluster:
         self.inside = ["nsenter", f"--net={namespace}"]
         self.command("ip", "link", "set", "lo", "up")
         self.command("ip", "address", "add", "127.0.0.2/8", "dev", "lo")  # or getaddrinfo fails
+        # Open MPI 5's daemons pass over `lo`. This bridge has no ports, so it leads nowhere.
+        bridge = "ip link add inner up type bridge && ip address add 192.0.2.1/24 dev inner"
+        self.command("sh", "-c", bridge, check=False)
         munge = self.home / "munge"
         files = [f"--{kind}-file={munge}/{kind}" for kind in ["key", "pid", "seed"]]
         self.spawn("munged", "--foreground", "--force", f"--socket={munge}/socket", *files)

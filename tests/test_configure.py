@@ -3,9 +3,9 @@
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
+from installed import SUITESPARSE_HEADERS, hiding_suitesparse
 from program import ROOT, SANITIZED
 
 pytestmark = pytest.mark.skipif(
@@ -41,7 +41,7 @@ def test_an_unusable_toolkit_is_named_with_the_remedy(
         f"echo '{complaint}' >&2\nexit 1\n"
     )
     nvcc.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    monkeypatch.setenv("CUDACXX", str(nvcc))
     for wish, code in [("AUTO", 0), ("ON", 1)]:
         outcome, printed = configure(f"-DBSV_CUDA={wish}")
         assert outcome == code
@@ -50,14 +50,12 @@ def test_an_unusable_toolkit_is_named_with_the_remedy(
 
 
 def test_missing_libraries_are_listed_and_then_found_through_module_variables(folder, monkeypatch):
-    hidden = ["-DBSV_CUDA=OFF", "-DCMAKE_IGNORE_PATH=/usr/include/suitesparse"]
-    if not Path("/usr/include/suitesparse/klu.h").exists():
-        pytest.skip("it hides Debian's SuiteSparse")
+    hidden = ["-DBSV_CUDA=OFF", hiding_suitesparse()]
     code, printed = configure(*hidden)
     assert code == 1
     assert "SuiteSparse (klu.h" in printed
     assert "-c conda-forge suitesparse=7" in printed
-    shutil.copytree("/usr/include/suitesparse", "module")
+    shutil.copytree(SUITESPARSE_HEADERS[0], "module")
     monkeypatch.setenv("CPATH", str(folder / "module"))
     assert configure(*hidden)[0] == 0
 

@@ -10,7 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from installed import builds_a_clone
+from installed import builds_a_clone, hiding_suitesparse
 from program import ROOT, SANITIZED
 
 pytestmark = pytest.mark.skipif(SANITIZED or not (ROOT / ".git").exists(), reason="it needs git")
@@ -72,9 +72,7 @@ def test_a_wheel_gives_a_package_that_solves(folder, shared_objects):
 
 
 def test_a_missing_system_package_is_named_with_both_remedies(folder):
-    if not Path("/usr/include/suitesparse/klu.h").exists():
-        pytest.skip("it hides Debian's SuiteSparse")
-    done = pip("wheel", ROOT, cmake="-DCMAKE_IGNORE_PATH=/usr/include/suitesparse")
+    done = pip("wheel", ROOT, cmake=hiding_suitesparse())
     assert done.returncode != 0
     assert "-c conda-forge suitesparse=7\n" in done.stdout
     assert "apt-get install libsuitesparse-dev\n" in done.stdout
