@@ -9,6 +9,7 @@ import os
 import subprocess
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -128,7 +129,7 @@ def groups(to_device: Callable[[Any], Any], count: int, **options: Any) -> None:
     sizes, padded = random.integers(2, 65, count), definite(count, 64)
 
     def sized(operation: str) -> str:
-        batches = zip(*np.unique(sizes, return_counts=True), strict=True)
+        batches = Counter(sizes.tolist()).items()
         uniform = sum(time_of(operation, definite(items, n)) for n, items in batches)
         return figure(time_of(operation, padded, sizes=sizes) / uniform)
 

@@ -243,7 +243,7 @@ def test_dimensions_are_kept_and_coordinates_only_if_all_files_agree():
         assert opened.site.values.tolist() == [10, 20]
     with batchsolve.open_results("out.h5") as output:
         assert output.to_xarray().time.values.tolist() == [0, 0.25, 0.5]
-    xarray.Dataset({"A": a.assign_coords(site=[20, 10])}).to_netcdf("s3.nc")
+    xarray.Dataset({"A": a.assign_coords(site=[20, 30])}).to_netcdf("s3.nc")
     for flags in (["--append"], ["--force"]):
         summary("eigh", "s?.nc", "out.h5", *flags)
         with xarray.open_dataset("out.h5") as opened:

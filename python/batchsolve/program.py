@@ -66,6 +66,8 @@ def _flags(options: dict[str, Any]) -> list[str]:
 
 def _listing(files: Iterable[Name]) -> bytes:
     names = [os.fspath(name) for name in files]
+    if not names:
+        raise ValueError("the list of files is empty")
     if any("\n" in name or "\r" in name for name in names):
         raise ValueError("the name of a file in a list cannot have a line break")
     return b"".join(b'"' + os.fsencode(name) + b'"\n' for name in names)

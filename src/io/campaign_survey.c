@@ -82,11 +82,16 @@ static bsv_text form_of(const bsv_source *source) {
     return form;
 }
 
-static bool have_one_form(const bsv_source *own, const bsv_source *model, bool lengths_may_differ) {
-    bsv_shape shape = bsv_source_shape(own, false);
-    const bsv_shape expected = bsv_source_shape(model, false);
-    if (lengths_may_differ)
-        shape.dims[0] = expected.dims[0];
+/* Returns the shape of an array, without its first axis if `is_joined`. */
+static bsv_shape shape_beyond(const bsv_source *source, bool is_joined) {
+    const bsv_shape shape = bsv_source_shape(source, false);
+    return bsv_shape_trailing(&shape, shape.rank - (is_joined && shape.rank > 0));
+}
+
+static bool have_one_form(const bsv_source *own, bool own_is_joined, const bsv_source *model,
+                          bool model_is_joined) {
+    const bsv_shape shape = shape_beyond(own, own_is_joined),
+                    expected = shape_beyond(model, model_is_joined);
     return bsv_shape_equal(&shape, &expected) && own->array.type == model->array.type &&
            own->weights.type == model->weights.type && own->is_sparse == model->is_sparse &&
            !own->sweep.terms == !model->sweep.terms && own->sweep.axes == model->sweep.axes;
@@ -115,6 +120,20 @@ static const char *difference(const surveyor *self, int input) {
     return NULL;
 }
 
+static bsv_code refuse_permuted(const surveyor *self, int input, bsv_error *error) {
+    const bsv_source *own = &self->file.set.sources[input],
+                     *model = &self->model.set.sources[input];
+    for (int axis = has_joined_axis(&self->file, input); axis < BSV_MAX_RANK; axis++)
+        if (bsv_are_permuted(own->coordinates[axis], model->coordinates[axis])) {
+            bsv_error_set(error, BSV_INVALID,
+                          "it has the coordinates of %s in another order than %s; axes are matched "
+                          "by position, so sort one of them",
+                          own->dimensions[axis].text, self->share->model);
+            return bsv_source_blame(own, error);
+        }
+    return BSV_SUCCESS;
+}
+
 static bsv_code compare_input(const surveyor *self, int input, bsv_error *error) {
     const bsv_source *own = &self->file.set.sources[input],
                      *model = &self->model.set.sources[input];
@@ -124,10 +143,13 @@ static bsv_code compare_input(const surveyor *self, int input, bsv_error *error)
                         bsv_input_name(self->share->operation, input));
     if (!*own->location.file || own->location.names_file)
         return BSV_SUCCESS;
-    if (!have_one_form(own, model, has_joined_axis(&self->model, input))) {
+    /* MATLAB cannot store the joined axis of a file that has one item. */
+    const bool is_joined = has_joined_axis(&self->model, input);
+    if (!have_one_form(own, own->column_major ? has_joined_axis(&self->file, input) : is_joined,
+                       model, is_joined)) {
         const bool would_join = self->model.axes.rank > 0 &&
                                 self->model.axes.own[input] == self->model.axes.rank &&
-                                have_one_form(own, model, true);
+                                have_one_form(own, true, model, true);
         bsv_error_set(error, BSV_INVALID, "it is %s, and %s has %s%s", form_of(own).text,
                       self->share->model, form_of(model).text,
                       would_join ? "; --join joins files along their first axis" : "");
@@ -135,7 +157,7 @@ static bsv_code compare_input(const surveyor *self, int input, bsv_error *error)
     }
     const char *what = difference(self, input);
     if (!what)
-        return BSV_SUCCESS;
+        return refuse_permuted(self, input, error);
     const bool can_merge = (own->is_sparse || own->sweep.terms) &&
                            !own->column_major == !model->column_major &&
                            strcmp(own->location.path, model->location.path) == 0;
@@ -195,8 +217,8 @@ static bsv_code describe(surveyor *self, bsv_campaign_entry *entry, bsv_error *e
         entry->has_other_coordinates |=
             source->is_sparse || source->sweep.terms; /* which are not compared */
         for (int axis = has_joined_axis(&self->file, i); axis < BSV_MAX_RANK; axis++)
-            entry->has_other_coordinates |=
-                source->coordinates[axis] != self->model.set.sources[i].coordinates[axis];
+            entry->has_other_coordinates |= source->coordinates[axis].in_order !=
+                                            self->model.set.sources[i].coordinates[axis].in_order;
     }
     return bsv_mix_files(&set->resolver.files, &entry->identity, error);
 }

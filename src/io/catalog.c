@@ -72,6 +72,32 @@ bsv_code bsv_catalog_column(const bsv_catalog *catalog, const char *name, bsv_at
     return BSV_SUCCESS;
 }
 
+bsv_code bsv_catalog_files(const bsv_catalog *catalog, bsv_listed_file **files, bsv_error *error) {
+    if (!(*files = calloc((size_t)catalog->rows + 1, sizeof **files)))
+        return BSV_OUT_OF_MEMORY(error);
+    for (int64_t row = 0; row < catalog->rows; row++)
+        (*files)[row].path = "";
+    for (bsv_cell cell = {0}; bsv_catalog_next(catalog, &cell);) {
+        bsv_listed_file *file = &(*files)[cell.row];
+        const bsv_attribute *value = &cell.value;
+        /* A column with an empty cell is stored as reals, with NaN there. */
+        const int64_t number = value->real > 0 && value->real < 0x1p53 ? (int64_t)value->real : 0;
+        if (value->text && strcmp(value->name, BSV_PATH_COLUMN) == 0)
+            file->path = value->text;
+        else if (strcmp(value->name, BSV_VERSION_COLUMN) == 0)
+            file->version = number;
+        else if (strcmp(value->name, BSV_SAMPLE_COLUMN) == 0)
+            file->sample = number;
+    }
+    return BSV_SUCCESS;
+}
+
+bool bsv_look_alike(const bsv_listed_file *one, const bsv_listed_file *other) {
+    return one->sample != 0 && one->sample == other->sample &&
+           (one->version == other->version ||
+            strcmp(basename(one->path), basename(other->path)) == 0);
+}
+
 void bsv_catalog_free(bsv_catalog *catalog) {
     free(catalog->cells);
     *catalog = (bsv_catalog){0};

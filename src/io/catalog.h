@@ -8,6 +8,7 @@
 #define BSV_FILE_COLUMN "file"            /* the name as the user gave it */
 #define BSV_PATH_COLUMN "file_path"       /* the real, absolute path */
 #define BSV_VERSION_COLUMN "file_version" /* from bsv_version_of_stamp */
+#define BSV_SAMPLE_COLUMN "file_sample"   /* from bsv_sample_file */
 #define BSV_LENGTH_COLUMN "file_length"   /* how much of the batch's first axis the file fills */
 
 /* The cells lie one after another, in any order and without pointers, so ranks can exchange them.
@@ -38,6 +39,19 @@ bool bsv_catalog_next(const bsv_catalog *catalog, bsv_cell *cell);
  * An empty cell has no name. */
 bsv_code bsv_catalog_column(const bsv_catalog *catalog, const char *name, bsv_attribute **column,
                             bsv_error *error);
+
+/* What a catalog tells of one of its files. A text that it lacks is "", and a number 0. */
+typedef struct {
+    const char *path; /* points into the catalog */
+    int64_t version, sample;
+} bsv_listed_file;
+
+/* Sets `*files` to a new array with an entry for each row. */
+bsv_code bsv_catalog_files(const bsv_catalog *catalog, bsv_listed_file **files, bsv_error *error);
+
+/* Whether two files are most likely one that was moved, renamed or copied. They then have the same
+ * sample, and the same version or last name too. */
+bool bsv_look_alike(const bsv_listed_file *one, const bsv_listed_file *other);
 
 /* Frees the cells, and leaves the catalog empty. */
 void bsv_catalog_free(bsv_catalog *catalog);

@@ -12,8 +12,8 @@ enum { LONGEST_TEXT = 255 }; /* a longer text is no label, and would widen its w
 /* netCDF's own attributes start with an underscore. */
 static bsv_code add_attribute(bsv_catalog *catalog, int64_t row, bsv_attribute value,
                               bsv_error *error) {
-    static const char *const own[] = {BSV_FILE_COLUMN, BSV_PATH_COLUMN, BSV_VERSION_COLUMN,
-                                      BSV_LENGTH_COLUMN, "."};
+    static const char *const own[] = {BSV_FILE_COLUMN,   BSV_PATH_COLUMN,   BSV_VERSION_COLUMN,
+                                      BSV_SAMPLE_COLUMN, BSV_LENGTH_COLUMN, "."};
     if (*value.name == '_' || (value.text && strlen(value.text) > LONGEST_TEXT))
         return BSV_SUCCESS;
     bsv_text name = {""};
@@ -76,10 +76,13 @@ bsv_code bsv_catalog_add_file(bsv_catalog *catalog, int64_t row, bsv_file *file,
     char path[PATH_MAX];
     if (!realpath(file->name, path))
         return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot examine %s", file->name);
+    int64_t sample = 0;
+    BSV_TRY(bsv_sample_file(file, &sample, error));
     const bsv_attribute own[] = {
         {BSV_FILE_COLUMN, .text = file->name},
         {BSV_PATH_COLUMN, .text = path},
-        {BSV_VERSION_COLUMN, .is_integer = true, .integer = bsv_version_of_stamp(&file->stamp)}};
+        {BSV_VERSION_COLUMN, .is_integer = true, .integer = bsv_version_of_stamp(&file->stamp)},
+        {BSV_SAMPLE_COLUMN, .is_integer = true, .integer = sample}};
     for (size_t i = 0; i < sizeof own / sizeof *own; i++)
         BSV_TRY(bsv_catalog_put(catalog, row, &own[i], error));
     return file->container ? add_scalars(catalog, row, file, error)

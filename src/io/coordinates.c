@@ -93,44 +93,55 @@ hid_t bsv_copy_coordinate(hid_t source, hid_t file, const char *name) {
     return H5I_INVALID_HID;
 }
 
-uint64_t bsv_hash_coordinate(hid_t scale) {
-    const contents held = make_room(H5Dget_type(scale), H5Dget_space(scale));
-    const int64_t count = H5Sget_simple_extent_npoints(held.space);
+typedef enum { NUMBER, TEXT_POINTER, PADDED_TEXT, BYTES } value_kind;
+
+static value_kind kind_of(hid_t type) {
+    const H5T_class_t class = H5Tget_class(type);
+    if (class == H5T_STRING)
+        return H5Tis_variable_str(type) > 0 ? TEXT_POINTER : PADDED_TEXT;
+    return class == H5T_INTEGER || class == H5T_FLOAT ? NUMBER : BYTES;
+}
+
+static uint64_t hash_value(const void *value, value_kind kind, size_t size) {
     uint64_t hash = 1;
-    if (held.values && H5Dread(scale, held.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, held.values) >= 0) {
-        char *const *texts = H5Tis_variable_str(held.type) > 0 ? held.values : NULL;
-        for (int64_t i = 0; texts && i < count; i++)
-            bsv_mix(&hash, texts[i], texts[i] ? (int64_t)strlen(texts[i]) + 1 : 0);
-        bsv_mix(&hash, held.values, texts ? 0 : count * (int64_t)H5Tget_size(held.type));
+    if (kind == NUMBER) { /* two doubles hold any 64-bit integer, and adding 0 turns −0 into 0 */
+        const long double number = *(const long double *)value;
+        const double parts[] = {(double)number + 0.0, (double)(number - (double)number)};
+        bsv_mix(&hash, parts, sizeof parts);
+    } else if (kind == TEXT_POINTER) {
+        const char *text = *(char *const *)value;
+        bsv_mix(&hash, text, text ? (int64_t)strlen(text) : 0);
+    } else {
+        bsv_mix(&hash, value, (int64_t)(kind == PADDED_TEXT ? strnlen(value, size) : size));
     }
-    release(&held);
-    char *units = bsv_hdf5_attribute_text(scale, "units");
-    bsv_mix(&hash, units, units ? (int64_t)strlen(units) : 0);
-    free(units);
     return hash;
 }
 
-static int compare_numbers(const void *left, const void *right) {
-    const double one = *(const double *)left, other = *(const double *)right;
-    return (one > other) - (one < other);
-}
-
-bool bsv_are_permuted(hid_t one, hid_t other) {
-    BSV_SCOPED const hid_t space = H5Dget_space(one);
-    const int64_t count = H5Sget_simple_extent_npoints(space);
-    if (count < 2 || !bsv_has_coordinates(one, count) || !bsv_has_coordinates(other, count))
-        return false;
-    const size_t bytes = (size_t)count * sizeof(double);
-    double *both = calloc(2, bytes);
-    bool are_so =
-        both && H5Dread(one, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, both) >= 0 &&
-        H5Dread(other, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, both + count) >= 0 &&
-        memcmp(both, both + count, bytes) != 0;
-    for (int half = 0; are_so && half < 2; half++)
-        qsort(both + half * count, (size_t)count, sizeof *both, compare_numbers);
-    are_so = are_so && memcmp(both, both + count, bytes) == 0;
-    free(both);
-    return are_so;
+bsv_coordinate_hash bsv_hash_coordinate(hid_t scale) {
+    BSV_SCOPED const hid_t space = scale < 0 ? H5I_INVALID_HID : H5Dget_space(scale);
+    const int64_t count = space < 0 ? 0 : H5Sget_simple_extent_npoints(space);
+    if (count <= 0 || !bsv_has_coordinates(scale, count))
+        return (bsv_coordinate_hash){0};
+    BSV_SCOPED const hid_t stored = H5Dget_type(scale);
+    const value_kind kind = kind_of(stored);
+    const contents held =
+        make_room(H5Tcopy(kind == NUMBER ? H5T_NATIVE_LDOUBLE : stored), H5Scopy(space));
+    const size_t size = H5Tget_size(held.type);
+    const bool is_read =
+        held.values && H5Dread(scale, held.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, held.values) >= 0;
+    bsv_coordinate_hash hash = {1, 1};
+    for (int64_t i = 0; is_read && i < count; i++) {
+        const uint64_t of_value = hash_value((char *)held.values + (size_t)i * size, kind, size);
+        hash.in_order = bsv_random_bits(hash.in_order, of_value);
+        hash.in_any_order += of_value;
+    }
+    release(&held);
+    char *units = bsv_hdf5_attribute_text(scale, "units");
+    const int64_t length = units ? (int64_t)strlen(units) : 0;
+    bsv_mix(&hash.in_order, units, length);
+    bsv_mix(&hash.in_any_order, units, length);
+    free(units);
+    return hash;
 }
 
 bool bsv_has_coordinates(hid_t scale, int64_t length) {

@@ -1,6 +1,7 @@
 /* Writes the dimensions and coordinates of an output, as netCDF-4 stores them. */
 #pragma once
 
+#include "io/coordinate_hash.h"
 #include "io/hdf5_support.h"
 
 /* Creates the dataset `name` in `file` with the numbers or strings of `source`, and with its
@@ -12,11 +13,8 @@ hid_t bsv_copy_coordinate(hid_t source, hid_t file, const char *name);
  * others. Returns false on a failure. */
 bool bsv_copy_attributes(hid_t source, hid_t target);
 
-/* Returns a hash of the numbers or strings of a scale, and of its units. */
-uint64_t bsv_hash_coordinate(hid_t scale);
-
-/* Returns whether two scales hold the same numbers in different orders. */
-bool bsv_are_permuted(hid_t one, hid_t other);
+/* Hashes the numbers or strings of a scale, and its units. Both hashes are 0 if it has none. */
+bsv_coordinate_hash bsv_hash_coordinate(hid_t scale);
 
 /* Returns whether a dimension scale has `length` coordinates, and is not just a dimension. */
 bool bsv_has_coordinates(hid_t scale, int64_t length);

@@ -10,6 +10,7 @@
 
 #include "base/posix.h"
 #include "base/random.h"
+#include "base/size.h"
 #include "base/system.h"
 #include "io/hdf5_support.h"
 
@@ -183,4 +184,22 @@ int64_t bsv_version_of_stamp(const struct stat *stamp) {
     uint64_t hash = 0;
     bsv_mix(&hash, properties, sizeof properties);
     return (int64_t)(hash >> 11);
+}
+
+bsv_code bsv_sample_file(const bsv_file *file, int64_t *sample, bsv_error *error) {
+    enum { STRETCHES = 4, STRETCH = 4096 };
+    const int64_t size = file->stamp.st_size, bytes = bsv_min(size, STRETCH);
+    uint64_t hash = (uint64_t)size;
+    char stretch[STRETCH];
+    int descriptor = -1;
+    BSV_TRY(bsv_file_open(file, &descriptor, error));
+    bsv_code code = BSV_SUCCESS;
+    for (int k = 0; code == BSV_SUCCESS && k < STRETCHES; k++) {
+        const int64_t offset = (size - bytes) * k / (STRETCHES - 1);
+        if (!(code = bsv_file_read(file, descriptor, stretch, bytes, offset, error)))
+            bsv_mix(&hash, stretch, bytes);
+    }
+    close(descriptor);
+    *sample = (int64_t)(hash >> 12) + 1;
+    return code;
 }

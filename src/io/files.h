@@ -72,3 +72,7 @@ uint64_t bsv_hash_of_stamp(const struct stat *stamp);
 /* Returns a file's *version*, a hash of its size and modification time. Moving the file keeps it.
  * It is below 2^53, so that it is exact as a double. */
 int64_t bsv_version_of_stamp(const struct stat *stamp);
+
+/* Sets `*sample` to a hash of a file's size and of four stretches of its bytes, which is all of a
+ * small one. Copying the file keeps it. It is from 1 to 2^52, so that it is exact as a double. */
+bsv_code bsv_sample_file(const bsv_file *file, int64_t *sample, bsv_error *error);

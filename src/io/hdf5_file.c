@@ -51,8 +51,11 @@ hid_t bsv_open_hdf5(const char *name, bsv_error *error) {
         return H5I_INVALID_HID;
     }
     if (!S_ISREG(status.st_mode)) { /* opening a pipe would wait for its writer */
-        bsv_error_set(error, BSV_INVALID, "%s is %s; expected an HDF5 file", name,
-                      S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+        bsv_error_set(
+            error, BSV_INVALID, "%s is %s", name,
+            S_ISDIR(status.st_mode)
+                ? "a folder; expected an HDF5 file, or a pattern such as 'FOLDER/*.h5' for many"
+                : "not a regular file; expected an HDF5 file");
         return H5I_INVALID_HID;
     }
     /* The sec2 driver is used whatever HDF5_DRIVER says, because its handle is a file

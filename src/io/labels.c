@@ -334,7 +334,7 @@ static bsv_text permuted_dimension(hid_t one, int one_rank, hid_t other, int oth
                 continue;
             BSV_SCOPED const hid_t first = bsv_open_scale(one, axis),
                                    second = bsv_open_scale(other, of_other);
-            if (bsv_are_permuted(first, second))
+            if (bsv_are_permuted(bsv_hash_coordinate(first), bsv_hash_coordinate(second)))
                 return name;
         }
     }

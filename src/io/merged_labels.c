@@ -1,8 +1,8 @@
 #include "io/merged_labels.h"
 
 #include <hdf5_hl.h>
+#include <string.h>
 
-#include "base/random.h"
 #include "io/coordinates.h"
 #include "io/dimensions.h"
 #include "io/hdf5_file.h"
@@ -12,17 +12,43 @@ static int rank_of(hid_t dataset) {
     return H5Sget_simple_extent_ndims(space);
 }
 
-bsv_code bsv_hash_labels(const char *part, const bsv_layout *layout, bool skips_first,
-                         uint64_t *hash, bsv_error *error) {
-    BSV_SCOPED const hid_t file = bsv_open_hdf5(part, error);
-    *hash = 0;
+/* Whether a dimension has its name from the input or from its meaning, and not from its place. */
+static bool is_named(const bsv_text *name) {
+    return *name->text && strncmp(name->text, "axis_", strlen("axis_")) != 0;
+}
+
+static bsv_code compare_axis(hid_t model, int model_axis, hid_t own, int own_axis,
+                             bool *coordinates_differ, bsv_error *error) {
+    const bsv_text expected = bsv_dimension_name(model, model_axis),
+                   found = bsv_dimension_name(own, own_axis);
+    if (is_named(&expected) && is_named(&found) && strcmp(expected.text, found.text) != 0)
+        return BSV_FAIL(error, BSV_INVALID, "one has the dimension %s where the other has %s",
+                        expected.text, found.text);
+    BSV_SCOPED const hid_t model_scale = bsv_open_scale(model, model_axis),
+                           own_scale = bsv_open_scale(own, own_axis);
+    const bsv_coordinate_hash of_model = bsv_hash_coordinate(model_scale),
+                              of_own = bsv_hash_coordinate(own_scale);
+    *coordinates_differ |= of_model.in_order != of_own.in_order;
+    if (bsv_are_permuted(of_model, of_own))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "they have the coordinates of %s in different orders; axes are matched by "
+                        "position, so sort the input of one of them",
+                        found.text);
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_compare_labels(bsv_labelled_part first, bsv_labelled_part part,
+                            const bsv_layout *layout, bool *coordinates_differ, bsv_error *error) {
+    BSV_SCOPED const hid_t first_file = bsv_open_hdf5(first.name, error);
+    BSV_SCOPED const hid_t file =
+        first_file < 0 ? H5I_INVALID_HID : bsv_open_hdf5(part.name, error);
     for (int i = 0; file >= 0 && i < layout->dataset_count; i++) {
-        BSV_SCOPED const hid_t dataset = H5Dopen2(file, layout->datasets[i].name, H5P_DEFAULT);
-        for (int axis = skips_first; axis < rank_of(dataset); axis++) {
-            BSV_SCOPED const hid_t scale = bsv_open_scale(dataset, axis);
-            if (scale >= 0)
-                *hash = bsv_random_bits(*hash, bsv_hash_coordinate(scale));
-        }
+        BSV_SCOPED const hid_t model = H5Dopen2(first_file, layout->datasets[i].name, H5P_DEFAULT),
+                               own = H5Dopen2(file, layout->datasets[i].name, H5P_DEFAULT);
+        for (int of_model = rank_of(model) - 1, of_own = rank_of(own) - 1;
+             of_model >= first.skips_first && of_own >= part.skips_first; of_model--, of_own--)
+            if (compare_axis(model, of_model, own, of_own, coordinates_differ, error))
+                return bsv_error_prefix(error, "%s and %s", first.name, part.name);
     }
     return file < 0 ? error->code : BSV_SUCCESS;
 }

@@ -13,10 +13,16 @@ typedef struct {
     bool coordinates_differ; /* among the parts, so only the names are kept */
 } bsv_merged_labels;
 
-/* Sets `*hash` to one of the coordinates of the output `part`. With `skips_first`, it leaves out
- * the first batch axis. */
-bsv_code bsv_hash_labels(const char *part, const bsv_layout *layout, bool skips_first,
-                         uint64_t *hash, bsv_error *error);
+/* An output whose labels are compared. `skips_first` leaves out its first batch axis. */
+typedef struct {
+    const char *name;
+    bool skips_first;
+} bsv_labelled_part;
+
+/* Refuses a part whose dimensions have other names than those of the first, or the same coordinates
+ * in another order. If it has other coordinates, it sets `*coordinates_differ`. */
+bsv_code bsv_compare_labels(bsv_labelled_part first, bsv_labelled_part part,
+                            const bsv_layout *layout, bool *coordinates_differ, bsv_error *error);
 
 /* Labels the output that is open as the hid_t `file`, if the part has labels. Returns false on a
  * failure of HDF5. */

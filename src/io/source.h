@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/operation.h"
+#include "io/coordinate_hash.h"
 #include "io/locate.h"
 #include "io/request.h"
 #include "io/sparse_group.h"
@@ -15,10 +16,10 @@ typedef struct {
     bool is_marked_padded;             /* import or write_input stored /sizes beside it */
     bsv_array array;                   /* the items, or the terms of a sweep */
     bsv_text dimensions[BSV_MAX_RANK]; /* the names of a dense batch's axes, or "" */
-    uint64_t coordinates[BSV_MAX_RANK]; /* a hash of those of each axis, if the resolver asks */
-    bsv_array weights;                  /* of a sweep: its coefficients or points */
-    bsv_sweep sweep;                    /* it has no terms unless the operand is a sweep */
-    bool lacks_points;                  /* it has a lattice, but neither points nor a grid */
+    bsv_coordinate_hash coordinates[BSV_MAX_RANK]; /* if the resolver asks for them */
+    bsv_array weights;                             /* of a sweep: its coefficients or points */
+    bsv_sweep sweep;   /* it has no terms unless the operand is a sweep */
+    bool lacks_points; /* it has a lattice, but neither points nor a grid */
     /* `gathers` is set if the stored values of a sparse item must be moved to other places. */
     bool is_sparse, gathers;
     bool is_packed;          /* an item, or a term of a sweep, is the list of one triangle */

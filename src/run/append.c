@@ -26,11 +26,23 @@ typedef struct {
     round_plan round;
 } appender;
 
-static bsv_code check_unchanged(const appender *self, const char *name,
-                                const bsv_attribute *version, bsv_error *error) {
+/* For a file that has the path or the given name of the one that is `held`. */
+static bsv_code check_unchanged(const appender *self, const char *name, const bsv_listed_file *held,
+                                bsv_error *error) {
+    const bool is_trusted = self->revision->job->trust_input;
     struct stat stamp;
-    if (self->revision->job->trust_input || stat(name, &stamp) != 0 ||
-        bsv_version_of_stamp(&stamp) == version->integer)
+    char path[PATH_MAX];
+    bsv_listed_file now;
+    if (stat(name, &stamp) != 0 || !realpath(name, path))
+        return BSV_SUCCESS;
+    if (held->sample != 0 && strcmp(path, held->path) != 0 && bsv_describe_file(name, path, &now) &&
+        now.sample != held->sample && (!is_trusted || access(held->path, F_OK) == 0))
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s holds results of %s under the name %s, which here is a file with other "
+                        "contents; to add that, name it in another way, such as by its absolute "
+                        "path",
+                        self->output.final, held->path, name);
+    if (is_trusted || bsv_version_of_stamp(&stamp) == held->version)
         return BSV_SUCCESS;
     return BSV_FAIL(
         error, BSV_INVALID,
@@ -40,22 +52,17 @@ static bsv_code check_unchanged(const appender *self, const char *name,
         self->output.final, name);
 }
 
-/* A file that has the name, the size and the time of one in the output has most likely moved. It
- * would count twice if it were added, and be lost if it were another. Sets `*row` if it is trusted.
- */
-static bsv_code check_not_moved(const appender *self, const char *name, int64_t moved_row,
-                                const bsv_attribute *versions, int64_t *row, bsv_error *error) {
-    struct stat stamp;
-    if (*row >= 0 || moved_row < 0 || stat(name, &stamp) != 0 ||
-        bsv_version_of_stamp(&stamp) != versions[moved_row].integer)
-        return BSV_SUCCESS;
-    *row = moved_row;
+/* A file that only looks like the one that is `held` would count twice if it were added, and be
+ * lost if it were another. */
+static bsv_code check_trusted(const appender *self, const char *name, const bsv_listed_file *held,
+                              bsv_error *error) {
     if (self->revision->job->trust_input)
         return BSV_SUCCESS;
     return BSV_FAIL(error, BSV_INVALID,
-                    "%s has the name, size and time of a file that %s holds from another folder; "
-                    "if it was moved or copied, add --trust-input; if it is another file, touch it",
-                    name, self->output.final);
+                    "%s looks like %s, which %s holds; if it was moved, renamed or copied, add "
+                    "--trust-input; if it is another file, name both in INPUT, or solve it by "
+                    "itself and merge with --trust-input",
+                    name, held->path, self->output.final);
 }
 
 static bsv_code check_can_grow(const appender *self, const bsv_part *old, bsv_error *error) {
@@ -70,33 +77,32 @@ static bsv_code check_can_grow(const appender *self, const bsv_part *old, bsv_er
 /* Appends to `*fresh` the listed files that the output does not hold. */
 static bsv_code find_new_files(appender *self, bsv_name_list *fresh, bsv_error *error) {
     bsv_part old;
-    int64_t *rows = NULL, *moved_rows = NULL;
-    bsv_attribute *versions = NULL;
+    int64_t *named_rows = NULL, *rows = NULL;
+    bsv_listed_file *held = NULL;
     bsv_code code =
         bsv_part_open(&old, self->output.final, self->revision->job->input.joins, error);
     if (code == BSV_SUCCESS)
         code = check_can_grow(self, &old, error);
     if (code == BSV_SUCCESS)
-        code = bsv_match_files(&self->listed, &old.catalog, false, &rows, error);
+        code = bsv_match_files(&self->listed, &old.catalog, BSV_BY_NAME, &named_rows, error);
     if (code == BSV_SUCCESS)
-        code = bsv_match_files(&self->listed, &old.catalog, true, &moved_rows, error);
+        code = bsv_match_files(&self->listed, &old.catalog, BSV_BY_LIKENESS, &rows, error);
     if (code == BSV_SUCCESS)
-        code = bsv_catalog_column(&old.catalog, BSV_VERSION_COLUMN, &versions, error);
-    for (int64_t i = 0; code == BSV_SUCCESS && i < self->listed.count; i++)
-        code =
-            check_not_moved(self, self->listed.names[i], moved_rows[i], versions, &rows[i], error);
+        code = bsv_catalog_files(&old.catalog, &held, error);
     for (int64_t i = 0; code == BSV_SUCCESS && i < self->listed.count; i++) {
         const char *name = self->listed.names[i];
-        code = rows[i] >= 0 ? check_unchanged(self, name, &versions[rows[i]], error)
-                            : bsv_name_list_add(fresh, name, error);
-        if (code == BSV_SUCCESS && rows[i] < 0)
+        if (named_rows[i] >= 0)
+            code = check_unchanged(self, name, &held[rows[i]], error);
+        else if (rows[i] >= 0)
+            code = check_trusted(self, name, &held[rows[i]], error);
+        else if (!(code = bsv_name_list_add(fresh, name, error)))
             code = bsv_output_check_distinct(&self->output, name, error);
         if (rows[i] >= 0 && !*self->round.model && access(name, F_OK) == 0)
             bsv_append(self->round.model, sizeof self->round.model, "%s", name);
     }
-    free(versions);
+    free(held);
     free(rows);
-    free(moved_rows);
+    free(named_rows);
     bsv_part_close(&old);
     return code;
 }

@@ -72,24 +72,56 @@ static bsv_code match_by(matcher *self, const char *column, int names, bsv_error
     return BSV_SUCCESS;
 }
 
-static bsv_code match_all(matcher *self, bool may_have_moved, bsv_error *error) {
+bool bsv_describe_file(const char *name, char *path, bsv_listed_file *described) {
+    bsv_file file = {.name = path};
+    bsv_error unused; /* whoever goes on to use the file says what is wrong with it */
+    if (!realpath(name, path) || stat(path, &file.stamp) != 0)
+        return false;
+    *described = (bsv_listed_file){path, .version = bsv_version_of_stamp(&file.stamp)};
+    return bsv_sample_file(&file, &described->sample, &unused) == BSV_SUCCESS;
+}
+
+/* Gives each file that has no row the first one that is not taken and looks like it. */
+static bsv_code match_by_likeness(matcher *self, bsv_error *error) {
+    const int64_t count = self->catalog->rows;
+    bsv_listed_file *held = NULL;
+    BSV_TRY(bsv_catalog_files(self->catalog, &held, error));
+    for (int64_t i = 0, first_free = 0; i < self->files->count; i++) {
+        char path[PATH_MAX];
+        bsv_listed_file file;
+        while (first_free < count && self->claims[first_free] == 1)
+            first_free++;
+        if (self->rows[i] >= 0 || first_free == count ||
+            !bsv_describe_file(self->files->names[i], path, &file))
+            continue;
+        for (int64_t row = first_free; row < count && self->rows[i] < 0; row++)
+            if (self->claims[row] != 1 && bsv_look_alike(&file, &held[row])) {
+                self->rows[i] = row;
+                self->claims[row] = 1;
+            }
+    }
+    free(held);
+    return BSV_SUCCESS;
+}
+
+static bsv_code match_all(matcher *self, bsv_recognition way, bsv_error *error) {
     for (int64_t i = 0; i < self->files->count; i++)
         self->rows[i] = -1;
     BSV_TRY(match_by(self, BSV_PATH_COLUMN, 0, error));
     BSV_TRY(match_by(self, BSV_FILE_COLUMN, 0, error));
-    for (int names = LONGEST_END; may_have_moved && self->key_count > 0 && names > 0; names--)
+    for (int names = LONGEST_END; way == BSV_BY_ANY_SIGN && self->key_count > 0 && names > 0;
+         names--)
         BSV_TRY(match_by(self, BSV_PATH_COLUMN, names, error));
-    return BSV_SUCCESS;
+    return way == BSV_BY_NAME ? BSV_SUCCESS : match_by_likeness(self, error);
 }
 
 bsv_code bsv_match_files(const bsv_name_list *files, const bsv_catalog *catalog,
-                         bool may_have_moved, int64_t **rows, bsv_error *error) {
+                         bsv_recognition way, int64_t **rows, bsv_error *error) {
     *rows = calloc((size_t)files->count + 1, sizeof **rows);
     matcher self = {files, catalog, *rows, calloc((size_t)catalog->rows + 1, sizeof(int64_t)),
                     .keys = calloc((size_t)catalog->rows + 1, sizeof(key))};
-    const bsv_code code = self.rows && self.claims && self.keys
-                              ? match_all(&self, may_have_moved, error)
-                              : BSV_OUT_OF_MEMORY(error);
+    const bsv_code code = self.rows && self.claims && self.keys ? match_all(&self, way, error)
+                                                                : BSV_OUT_OF_MEMORY(error);
     free(self.claims);
     free(self.keys);
     return code;
@@ -101,8 +133,8 @@ bsv_code bsv_take_held_files(const bsv_name_list *files, const bsv_catalog *cata
     int64_t *rows = NULL;
     bsv_attribute *recorded = NULL;
     const char **names = calloc((size_t)catalog->rows + 1, sizeof *names);
-    bsv_code code =
-        names ? bsv_match_files(files, catalog, true, &rows, error) : BSV_OUT_OF_MEMORY(error);
+    bsv_code code = names ? bsv_match_files(files, catalog, BSV_BY_ANY_SIGN, &rows, error)
+                          : BSV_OUT_OF_MEMORY(error);
     if (code == BSV_SUCCESS)
         code = bsv_catalog_column(catalog, BSV_FILE_COLUMN, &recorded, error);
     for (int64_t i = 0; code == BSV_SUCCESS && i < files->count; i++)
@@ -113,7 +145,7 @@ bsv_code bsv_take_held_files(const bsv_name_list *files, const bsv_catalog *cata
                    ? bsv_name_list_add(held, names[row], error)
                    : BSV_FAIL(error, BSV_INVALID,
                               "%s holds results of %s, which %s does not name; every file is "
-                              "needed, under the name that it had",
+                              "needed, and one that was changed must have its old name",
                               output, recorded[row].text ? recorded[row].text : "a file", input);
     free(recorded);
     free(names);

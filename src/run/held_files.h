@@ -4,11 +4,20 @@
 #include "run/job.h"
 #include "run/world.h"
 
-/* Sets `*rows` to a new array that has, for each of `files`, its row in `catalog`, or −1. A file is
- * known by its real path, or by the name that it was given by. With `may_have_moved`, it is also
- * known by an end of its path that no other has. */
+/* Describes the file `name` as a catalog would, with its real path in `path`, which has PATH_MAX
+ * bytes. Returns false if it cannot be read. */
+bool bsv_describe_file(const char *name, char *path, bsv_listed_file *described);
+
+/* How a file is known. Each way comes on top of the first. */
+typedef enum {
+    BSV_BY_NAME,     /* by its real path, or by the name that it was given by */
+    BSV_BY_LIKENESS, /* as bsv_look_alike says */
+    BSV_BY_ANY_SIGN  /* by an end of its path that no other has, or else by likeness */
+} bsv_recognition;
+
+/* Sets `*rows` to a new array that has, for each of `files`, its row in `catalog`, or −1. */
 bsv_code bsv_match_files(const bsv_name_list *files, const bsv_catalog *catalog,
-                         bool may_have_moved, int64_t **rows, bsv_error *error);
+                         bsv_recognition way, int64_t **rows, bsv_error *error);
 
 /* Appends to `*held` those of `files` that `catalog` lists, in its order. It fails if one of its
  * files is not among them. `output` and `input` are the names for that message. */

@@ -24,7 +24,7 @@ typedef struct {
     const bsv_merge_request *request;
     bsv_files stamps; /* of the parts */
     bsv_part first;
-    uint64_t label_hash, shared_hash; /* of the first part */
+    uint64_t shared_hash; /* of the first part */
     bsv_output output;
 
     /* What the parts add up to. */
@@ -78,14 +78,13 @@ static bsv_code compare(merger *self, const bsv_part *part, bool is_first, bsv_e
     const bsv_code code = bsv_compare_other_files(self->first.file, others, name, error);
     json_decref(others);
     BSV_TRY(code);
-    uint64_t labels = 0, shared = 0;
+    BSV_TRY(bsv_compare_labels((bsv_labelled_part){first, self->first.has_first_axis},
+                               (bsv_labelled_part){name, part->has_first_axis}, &layout,
+                               &self->labels.coordinates_differ, error));
+    uint64_t shared = 0;
     BSV_TRY(hash_shared(part->file, &shared, error));
-    BSV_TRY(bsv_hash_labels(name, &layout, part->has_first_axis, &labels, error));
-    if (is_first) {
-        self->label_hash = labels;
+    if (is_first)
         self->shared_hash = shared;
-    }
-    self->labels.coordinates_differ |= labels != self->label_hash;
     return shared == self->shared_hash
                ? BSV_SUCCESS
                : BSV_FAIL(error, BSV_INVALID, "%s has other /rows than %s", name, first);

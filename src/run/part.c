@@ -186,11 +186,13 @@ bsv_code bsv_part_compare(const bsv_part *part, const bsv_part_form *other, bsv_
     if (!option || may_follow) /* from another size, which is then the cause */
         BSV_TRY(compare_datasets(part, other, error));
     if (option)
-        return BSV_FAIL(error, BSV_INVALID,
-                        "--%s is %s for %s, and %s for %s; the options must be the same", option,
-                        bsv_recorded_value_text(json_object_get(other->options, option)).text,
-                        other->name,
-                        bsv_recorded_value_text(json_object_get(part->options, option)).text, name);
+        return BSV_FAIL(
+            error, BSV_INVALID, "--%s is %s for %s, and %s for %s; the options must be the same%s",
+            option, bsv_recorded_value_text(json_object_get(other->options, option)).text,
+            other->name, bsv_recorded_value_text(json_object_get(part->options, option)).text, name,
+            strcmp(option, axes_option(part)) == 0
+                ? ", and count the axes of all files together, of which 0 is theirs"
+                : "");
     bsv_shape batch = *other->input_batch;
     if (!part->items.given)
         batch.dims[0] = part->input_batch.dims[0];

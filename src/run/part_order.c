@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "run/part.h"
 #include "text/natural_order.h"
@@ -95,33 +96,65 @@ bsv_code bsv_order_parts(bsv_name_list *parts, bool joins, bool keeps_order, bsv
     return code;
 }
 
-static int compare_files(const void *left, const void *right) {
-    const bsv_attribute *one = left, *other = right;
-    const int order = strcmp(one->text, other->text);
-    return order ? order : (one->integer > other->integer) - (one->integer < other->integer);
+static int compare_integers(int64_t one, int64_t other) {
+    return (one > other) - (one < other);
 }
 
-bsv_code bsv_refuse_repeated_file(const bsv_catalog *catalog, bool may_be_rewritten,
-                                  bsv_error *error) {
-    bsv_attribute *files = NULL, *versions = NULL;
-    bsv_code code = bsv_catalog_column(catalog, BSV_PATH_COLUMN, &files, error);
-    if (code == BSV_SUCCESS)
-        code = bsv_catalog_column(catalog, BSV_VERSION_COLUMN, &versions, error);
-    for (int64_t i = 0; code == BSV_SUCCESS && i < catalog->rows; i++)
-        files[i] = (bsv_attribute){.text = files[i].text ? files[i].text : "",
-                                   .integer = versions[i].integer};
-    if (code == BSV_SUCCESS)
-        qsort(files, (size_t)catalog->rows, sizeof *files, compare_files);
-    for (int64_t i = 1; code == BSV_SUCCESS && i < catalog->rows; i++)
-        if (compare_files(&files[i - 1], &files[i]) == 0)
-            code = BSV_FAIL(error, BSV_INVALID,
-                            "there is an overlap: two parts hold the results of %s", files[i].text);
-        else if (!may_be_rewritten && strcmp(files[i - 1].text, files[i].text) == 0)
-            code = BSV_FAIL(error, BSV_INVALID,
-                            "there is an overlap: two parts hold the results of %s; if it had "
-                            "other data each time, add --trust-input",
-                            files[i].text);
+static int compare_paths(const void *left, const void *right) {
+    const bsv_listed_file *one = left, *other = right;
+    const int order = strcmp(one->path, other->path);
+    return order ? order : compare_integers(one->version, other->version);
+}
+
+static int compare_versions(const void *left, const void *right) {
+    const bsv_listed_file *one = left, *other = right;
+    const int order = compare_integers(one->sample, other->sample);
+    return order ? order : compare_integers(one->version, other->version);
+}
+
+static int compare_last_names(const void *left, const void *right) {
+    const bsv_listed_file *one = left, *other = right;
+    const int order = compare_integers(one->sample, other->sample);
+    return order ? order : strcmp(basename(one->path), basename(other->path));
+}
+
+static bsv_code refuse_same_path(bsv_listed_file *files, int64_t count, bool is_trusted,
+                                 bsv_error *error) {
+    qsort(files, (size_t)count, sizeof *files, compare_paths);
+    for (int64_t i = 1; i < count; i++) {
+        const bool is_rewritten = files[i - 1].version != files[i].version;
+        if (strcmp(files[i - 1].path, files[i].path) == 0 && !(is_rewritten && is_trusted))
+            return BSV_FAIL(
+                error, BSV_INVALID, "there is an overlap: two parts hold the results of %s%s",
+                files[i].path,
+                is_rewritten ? "; if it had other data each time, add --trust-input" : "");
+    }
+    return BSV_SUCCESS;
+}
+
+/* Files that are both still there count as two, as they would in one run. */
+static bsv_code refuse_moved(bsv_listed_file *files, int64_t count,
+                             int (*compare)(const void *, const void *), bsv_error *error) {
+    qsort(files, (size_t)count, sizeof *files, compare);
+    for (int64_t i = 1; i < count; i++)
+        if (bsv_look_alike(&files[i - 1], &files[i]) &&
+            (access(files[i - 1].path, F_OK) != 0 || access(files[i].path, F_OK) != 0))
+            return BSV_FAIL(error, BSV_INVALID,
+                            "there seems to be an overlap: the parts hold the results of %s and of "
+                            "%s, which look like one file that was moved or renamed; if they were "
+                            "two, add --trust-input",
+                            files[i - 1].path, files[i].path);
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_refuse_repeated_file(const bsv_catalog *catalog, bool is_trusted, bsv_error *error) {
+    bsv_listed_file *files = NULL;
+    BSV_TRY(bsv_catalog_files(catalog, &files, error));
+    bsv_code code = refuse_same_path(files, catalog->rows, is_trusted, error);
+    if (code == BSV_SUCCESS && !is_trusted)
+        code = refuse_moved(files, catalog->rows, compare_versions, error);
+    if (code == BSV_SUCCESS && !is_trusted)
+        code = refuse_moved(files, catalog->rows, compare_last_names, error);
     free(files);
-    free(versions);
     return code;
 }

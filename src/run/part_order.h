@@ -8,6 +8,6 @@
  * those files, unless `keeps_order` is set. `joins` is as for bsv_part_open. */
 bsv_code bsv_order_parts(bsv_name_list *parts, bool joins, bool keeps_order, bsv_error *error);
 
-/* Refuses a catalog that has a file twice. With `may_be_rewritten`, it may have two versions. */
-bsv_code bsv_refuse_repeated_file(const bsv_catalog *catalog, bool may_be_rewritten,
-                                  bsv_error *error);
+/* Refuses a catalog that has a file twice. If it `is_trusted`, it may have two versions of a file,
+ * and two files that look like one that has moved. */
+bsv_code bsv_refuse_repeated_file(const bsv_catalog *catalog, bool is_trusted, bsv_error *error);

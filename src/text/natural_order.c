@@ -10,13 +10,18 @@ static bool starts_number(const char *at, bool has_signs) {
     return bsv_digits_at(at + (has_signs && (*at == '-' || *at == '+'))) > 0;
 }
 
-/* Returns the number at `*at`, with any sign and any fraction after a point, and moves past it. */
+/* Returns the number at `*at`, and moves past it. It may have a sign, a fraction after a point, and
+ * an exponent with a sign, as in 1e-05. */
 static double take_number(const char **at) {
     bsv_text text = {""};
     size_t length = !bsv_digits_at(*at);
     length += bsv_digits_at(*at + length);
     if ((*at)[length] == '.' && bsv_digits_at(*at + length + 1) > 0)
         length += 1 + bsv_digits_at(*at + length + 1);
+    const char *exponent = *at + length;
+    if ((*exponent == 'e' || *exponent == 'E') && (exponent[1] == '-' || exponent[1] == '+') &&
+        bsv_digits_at(exponent + 2) > 0)
+        length += 2 + bsv_digits_at(exponent + 2);
     bsv_append(text.text, sizeof text.text, "%.*s", (int)length, *at);
     *at += length;
     return bsv_plain_strtod(text.text, NULL);
