@@ -36,9 +36,12 @@ scripts/compile_commands.py <build/compile_commands.json >build/lint/compile_com
 compiled c | tidy -p build/lint --extra-arg={-UNDEBUG,-Xclang,-analyzer-config,-Xclang,max-nodes=25000} \
     ${toolkit_headers:+"--extra-arg=-isystem$toolkit_headers"}
 
+# conda-forge's clang does not find the C++ library of its GCC, so the compiler is asked.
+mapfile -t cxx_headers < <("${CXX:-c++}" -x c++ -E -v /dev/null 2>&1 | sed -n 's|^ \(/[^ ]*/c++[^ ]*\)$|-isystem\1|p')
+
 # clang cannot parse the device headers of current toolkits, so it gets a stand-in for them.
 # The analyzer follows fewer paths here, as each kernel comes in many instances.
 compiled cu | tidy -- -x cuda --cuda-device-only -nocudainc -nocudalib -Wno-unknown-cuda-version \
     -std=c++17 -DBSV_COMPLEX=1 -DBSV_DOUBLE=1 -Iinclude -Isrc -include cuda_runtime.h \
     -Xclang -analyzer-config -Xclang max-nodes=10000 \
-    -isystem tests/lint -isystem "$toolkit_headers"
+    -isystem tests/lint -isystem "$toolkit_headers" -nostdinc++ "${cxx_headers[@]}"
