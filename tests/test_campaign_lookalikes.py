@@ -4,12 +4,13 @@ import os
 import shutil
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import scipy.io
 import xarray
 from campaigns import assert_same, listed, one_run, results, spd, summary
-from program import refusal, write
+from program import refusal, run, write
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -88,6 +89,65 @@ def test_equal_files_that_are_both_there_count_as_two():
         assert_same(output, one_run("inv", A=A[[0, 0]]))
 
 
+def write_amid_a_mesh(name, a):
+    """The stretches of the sample miss A."""
+    Path(name).parent.mkdir()
+    write(name, x=np.arange(20_000.0), A=a, y=np.arange(20_000.0))
+
+
+def write_behind_a_link(name, a):
+    Path(name).parent.mkdir()
+    write(Path(name).with_name("data.h5"), A=a)
+    with h5py.File(name, "w") as file:
+        file["A"] = h5py.ExternalLink("data.h5", "/A")
+
+
+@pytest.mark.parametrize("write_step", [write_amid_a_mesh, write_behind_a_link])
+def test_numbers_that_the_sample_misses_make_a_new_file(write_step):
+    for k in range(3):
+        write_step(f"step{k}/a.h5", A[k])
+        os.utime(f"step{k}/a.h5", (k, k))
+        summary("inv", f"step[{k}]/a.h5", "out.h5", "--append", "--trust-input")
+    assert len(set(listed("out.h5", "file_sample"))) == 1
+    assert_same("out.h5", one_run("inv", A=A))
+
+
+@pytest.mark.parametrize(("times", "code"), [((1, 2), 0), ((1, 1), 2)])
+def test_renamed_files_of_one_sample_are_told_apart_or_refused(times, code):
+    for k in range(2):
+        write_amid_a_mesh(f"step{k}/a.h5", A[k])
+        os.utime(f"step{k}/a.h5", (times[k], times[k]))
+    summary("inv", "*/a.h5", "out.h5")
+    os.rename("step0", "z")
+    os.rename("step1", "y")
+    assert run("verify", "*/a.h5", "out.h5").returncode == code
+
+
+def test_a_moved_file_is_known_without_a_sample():
+    write_in_folders(["old"], A[:1])
+    summary("inv", "old/*.h5", "out.h5")
+    with h5py.File("out.h5", "a") as file:
+        del file["sources/file_sample"]
+    os.rename("old", "new")
+    assert "looks like" in refusal("inv", "new/*.h5", "out.h5", "--append")
+
+
+def test_equal_files_of_one_part_are_no_overlap():
+    write_in_folders(["r0", "r1", "r2"], A[[0, 0, 1]])
+    summary("inv", "r[01]/a.h5", "part0.h5")
+    summary("inv", "r2/a.h5", "part1.h5")
+    shutil.rmtree("r0")
+    assert summary("merge", "out.h5", "part?.h5")["items"] == 6
+
+
+def test_a_dimension_named_file_does_not_stop_a_merge():
+    for k in range(3):
+        xarray.DataArray(A[k], None, ("file", "i", "j"), "A").to_netcdf(f"s{k}.nc")
+    summary("inv", "s[01].nc", "part0.h5")
+    summary("inv", "s2.nc", "part1.h5")
+    assert summary("merge", "out.h5", "part?.h5")["items"] == 6
+
+
 @pytest.mark.parametrize("flags", [[], ["--trust-input"]])
 def test_another_file_of_the_same_given_name_is_not_passed_over(flags, monkeypatch):
     write_in_folders(["run0", "run1"], A[:2])
@@ -136,6 +196,7 @@ def test_a_shared_b_does_not_change_its_meaning_with_the_number_of_files():
     flags = ["out.h5", "--b", "b.npy", "--force"]
     assert "--b-items" in refusal("solve", "s[012].npy", *flags)
     for pattern, more, expected in [
+        ("s[0].npy", [], np.linalg.solve(a[:1], b)),
         ("s?.npy", [], np.linalg.solve(a, b)),
         ("s[012].npy", ["--b-items", "matrices"], np.linalg.solve(a[:3], b)),
         ("s[012].npy", ["--b-items", "vectors"], np.linalg.solve(a[:3], b[..., None])[..., 0]),
@@ -152,6 +213,17 @@ def test_a_matlab_file_of_one_item_is_joined(lengths):
     summary("inv", "s?.mat", "out.h5", "--join")
     np.testing.assert_allclose(results("out.h5")["inverse"].swapaxes(1, 2), np.linalg.inv(a))
     assert listed("out.h5", "file_length") == list(lengths)
+
+
+@pytest.mark.parametrize("cut", [1, 2])
+def test_the_b_of_a_matlab_file_of_one_item_is_said_to_be_a_vector(cut):
+    a, b = spd((3,)), spd((), seed=1)
+    for k, part in enumerate([slice(cut), slice(cut, 3)]):
+        scipy.io.savemat(f"s{k}.mat", {"A": a[part].transpose(1, 2, 0).squeeze(), "b": b[part].T})
+    job = ["solve", "s?.mat", "out.h5", "--join"]
+    assert "--b-items vectors" in refusal(*job)
+    summary(*job, "--b-items", "vectors")
+    np.testing.assert_allclose(results("out.h5")["x"], np.linalg.solve(a, b[..., None])[..., 0])
 
 
 def test_numbers_with_exponents_are_in_the_order_of_their_values():

@@ -135,25 +135,33 @@ bsv_code bsv_campaign_widen(const bsv_campaign *campaign, bsv_source_set *set, b
     return BSV_SUCCESS;
 }
 
-static bool fits(const bsv_source_set *set, const bsv_shape *shapes) {
+static bool has_axis_of_files(const bsv_campaign *campaign, const bsv_problem *problem,
+                              const bsv_shape *batch) {
+    return batch->rank == problem->operands[0].batch.rank &&
+           batch->dims[0] == campaign->starts[campaign->files->count];
+}
+
+static bool fits(const bsv_campaign *campaign, const bsv_source_set *set, const bsv_shape *shapes) {
     bsv_problem trial = set->problem;
     bsv_shape batch;
     bsv_error unused;
-    return bsv_staged_problem_define(&trial, shapes, &batch, &unused) == BSV_SUCCESS;
+    return bsv_staged_problem_define(&trial, shapes, &batch, &unused) == BSV_SUCCESS &&
+           has_axis_of_files(campaign, &trial, &batch);
 }
 
 /* A b from another file has the batch axes of the campaign, or else those of each file. Its meaning
  * must not hang on the number of files, so it is refused if it fits in both ways. */
-static bsv_code settle_other_b(bsv_source_set *set, bsv_shape *shapes, bsv_error *error) {
+static bsv_code settle_other_b(const bsv_campaign *campaign, bsv_source_set *set, bsv_shape *shapes,
+                               bsv_error *error) {
     bsv_source *b = &set->sources[1];
     const int added = set->sources[0].added_axes;
     if (!is_rhs(set, 1) || !b->location.names_file || set->problem.options.b_items || added == 0 ||
         shapes[1].rank < 2 || shapes[1].rank + added > BSV_MAX_RANK)
         return BSV_SUCCESS;
     const bsv_shape stored = shapes[1];
-    const bool fits_whole = fits(set, shapes);
+    const bool fits_whole = fits(campaign, set, shapes);
     shapes[1] = bsv_shape_padded(&stored, stored.rank + added);
-    if (fits_whole && fits(set, shapes))
+    if (fits_whole && fits(campaign, set, shapes))
         return refuse(
             b, "that could be vectors for each file or matrices for all, so give --b-items", error);
     if (fits_whole)
@@ -165,10 +173,9 @@ static bsv_code settle_other_b(bsv_source_set *set, bsv_shape *shapes, bsv_error
 
 bsv_code bsv_campaign_define(const bsv_campaign *campaign, bsv_source_set *set, bsv_shape *shapes,
                              bsv_shape *batch, bsv_error *error) {
-    BSV_TRY(settle_other_b(set, shapes, error));
+    BSV_TRY(settle_other_b(campaign, set, shapes, error));
     BSV_TRY(bsv_staged_problem_define(&set->problem, shapes, batch, error));
-    if (batch->rank == set->problem.operands[0].batch.rank &&
-        batch->dims[0] == campaign->starts[campaign->files->count])
+    if (has_axis_of_files(campaign, &set->problem, batch))
         return BSV_SUCCESS;
     return BSV_FAIL(error, BSV_INVALID,
                     "the batch would have shape %s, whose first axis is not that of the files; "

@@ -147,12 +147,18 @@ static bsv_code compare_input(const surveyor *self, int input, bsv_error *error)
     const bool is_joined = has_joined_axis(&self->model, input);
     if (!have_one_form(own, own->column_major ? has_joined_axis(&self->file, input) : is_joined,
                        model, is_joined)) {
-        const bool would_join = self->model.axes.rank > 0 &&
+        const bool would_join = !self->share->request->campaign->joins &&
+                                self->model.axes.rank > 0 &&
                                 self->model.axes.own[input] == self->model.axes.rank &&
                                 have_one_form(own, true, model, true);
-        bsv_error_set(error, BSV_INVALID, "it is %s, and %s has %s%s", form_of(own).text,
+        const bool may_be_vector = own->column_major && bsv_is_rhs(self->share->operation, input) &&
+                                   self->file.axes.is_joined != self->model.axes.is_joined;
+        bsv_error_set(error, BSV_INVALID, "it is %s, and %s has %s%s%s", form_of(own).text,
                       self->share->model, form_of(model).text,
-                      would_join ? "; --join joins files along their first axis" : "");
+                      would_join ? "; --join joins files along their first axis" : "",
+                      may_be_vector
+                          ? "; beside a single A it reads as a matrix, so give --b-items vectors"
+                          : "");
         return bsv_source_blame(own, error);
     }
     const char *what = difference(self, input);
@@ -241,7 +247,7 @@ static bsv_code survey_file(surveyor *self, int64_t index, bsv_campaign_entry *e
     BSV_TRY(refuse_output(self, error));
     BSV_TRY(compare(self, error));
     BSV_TRY(describe(self, entry, error));
-    BSV_TRY(bsv_catalog_add_file(catalog, index, set->file, error));
+    BSV_TRY(bsv_catalog_add_file(catalog, index, set, error));
     BSV_TRY(bsv_catalog_put(
         catalog, index,
         &(bsv_attribute){BSV_LENGTH_COLUMN, .is_integer = true, .integer = entry->length}, error));

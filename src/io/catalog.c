@@ -92,10 +92,15 @@ bsv_code bsv_catalog_files(const bsv_catalog *catalog, bsv_listed_file **files, 
     return BSV_SUCCESS;
 }
 
+static bool have_one_name(const bsv_listed_file *one, const bsv_listed_file *other) {
+    return strcmp(basename(one->path), basename(other->path)) == 0;
+}
+
 bool bsv_look_alike(const bsv_listed_file *one, const bsv_listed_file *other) {
-    return one->sample != 0 && one->sample == other->sample &&
-           (one->version == other->version ||
-            strcmp(basename(one->path), basename(other->path)) == 0);
+    const bool has_version = one->version != 0 && one->version == other->version;
+    if (one->sample == 0 || other->sample == 0)
+        return has_version && have_one_name(one, other);
+    return one->sample == other->sample && (has_version || have_one_name(one, other));
 }
 
 void bsv_catalog_free(bsv_catalog *catalog) {

@@ -44,13 +44,14 @@ bsv_code bsv_catalog_column(const bsv_catalog *catalog, const char *name, bsv_at
 typedef struct {
     const char *path; /* points into the catalog */
     int64_t version, sample;
+    int64_t part; /* for the caller, which may note where the file came from */
 } bsv_listed_file;
 
 /* Sets `*files` to a new array with an entry for each row. */
 bsv_code bsv_catalog_files(const bsv_catalog *catalog, bsv_listed_file **files, bsv_error *error);
 
 /* Whether two files are most likely one that was moved, renamed or copied. They then have the same
- * sample, and the same version or last name too. */
+ * sample, and the same version or last name too. Without a sample, they have both of those. */
 bool bsv_look_alike(const bsv_listed_file *one, const bsv_listed_file *other);
 
 /* Frees the cells, and leaves the catalog empty. */

@@ -72,12 +72,29 @@ static bsv_code add_scalars(bsv_catalog *catalog, int64_t row, bsv_file *file, b
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_catalog_add_file(bsv_catalog *catalog, int64_t row, bsv_file *file, bsv_error *error) {
+/* Whether a link or a virtual dataset leads to a file that no option names. */
+static bool leads_to_other_files(const bsv_source_set *set) {
+    const bsv_files *files = &set->resolver.files;
+    for (int64_t k = 0; k < files->count; k++) {
+        bool is_named = files->list[k] == set->file;
+        for (BSV_EACH_INPUT(i, &set->problem))
+            is_named |= set->sources[i].location.names_file &&
+                        strcmp(set->sources[i].location.file, files->list[k]->name) == 0;
+        if (!is_named)
+            return true;
+    }
+    return false;
+}
+
+bsv_code bsv_catalog_add_file(bsv_catalog *catalog, int64_t row, const bsv_source_set *set,
+                              bsv_error *error) {
+    bsv_file *file = set->file;
     char path[PATH_MAX];
     if (!realpath(file->name, path))
         return BSV_FAIL_ERRNO(error, BSV_FAILED, "cannot examine %s", file->name);
     int64_t sample = 0;
-    BSV_TRY(bsv_sample_file(file, &sample, error));
+    if (!leads_to_other_files(set)) /* or its bytes would say nothing of its numbers */
+        BSV_TRY(bsv_sample_file(file, &sample, error));
     const bsv_attribute own[] = {
         {BSV_FILE_COLUMN, .text = file->name},
         {BSV_PATH_COLUMN, .text = path},

@@ -203,3 +203,22 @@ bsv_code bsv_sample_file(const bsv_file *file, int64_t *sample, bsv_error *error
     *sample = (int64_t)(hash >> 12) + 1;
     return code;
 }
+
+bool bsv_files_differ(const char *one, const char *other) {
+    enum { STRETCH = 1 << 18 };
+    char stretches[2][STRETCH];
+    bsv_file files[2] = {{.name = (char *)one}, {.name = (char *)other}};
+    bsv_error unused;
+    if (stat(one, &files[0].stamp) != 0 || stat(other, &files[1].stamp) != 0)
+        return false;
+    const int64_t size = files[0].stamp.st_size;
+    bool differ = size != files[1].stamp.st_size;
+    for (int64_t at = 0; !differ && at < size; at += STRETCH) {
+        const int64_t bytes = bsv_min(STRETCH, size - at);
+        for (int k = 0; k < 2; k++)
+            if (bsv_file_read(&files[k], -1, stretches[k], bytes, at, &unused))
+                return false;
+        differ = memcmp(stretches[0], stretches[1], (size_t)bytes) != 0;
+    }
+    return differ;
+}

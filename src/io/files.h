@@ -76,3 +76,6 @@ int64_t bsv_version_of_stamp(const struct stat *stamp);
 /* Sets `*sample` to a hash of a file's size and of four stretches of its bytes, which is all of a
  * small one. Copying the file keeps it. It is from 1 to 2^52, so that it is exact as a double. */
 bsv_code bsv_sample_file(const bsv_file *file, int64_t *sample, bsv_error *error);
+
+/* Whether two files can be read, and some of their bytes differ. */
+bool bsv_files_differ(const char *one, const char *other);

@@ -218,7 +218,7 @@ const bsv_campaign *bsv_input_campaign(const bsv_input *input) {
 }
 
 bsv_code bsv_input_describe_file(const bsv_input *input, bsv_catalog *catalog, bsv_error *error) {
-    return input->set.file ? bsv_catalog_add_file(catalog, 0, input->set.file, error) : BSV_SUCCESS;
+    return input->set.file ? bsv_catalog_add_file(catalog, 0, &input->set, error) : BSV_SUCCESS;
 }
 
 const bsv_files *bsv_input_files(const bsv_input *input) {

@@ -12,9 +12,11 @@ static int rank_of(hid_t dataset) {
     return H5Sget_simple_extent_ndims(space);
 }
 
-/* Whether a dimension has its name from the input or from its meaning, and not from its place. */
+/* Whether a dimension has its name from the input or from its meaning. Others are named after their
+ * place, or may have been renamed to make way for that of the files. */
 static bool is_named(const bsv_text *name) {
-    return *name->text && strncmp(name->text, "axis_", strlen("axis_")) != 0;
+    return *name->text && strncmp(name->text, "axis_", strlen("axis_")) != 0 &&
+           strncmp(name->text, "file_", strlen("file_")) != 0;
 }
 
 static bsv_code compare_axis(hid_t model, int model_axis, hid_t own, int own_axis,

@@ -40,7 +40,7 @@ static bsv_code check_unchanged(const appender *self, const char *name, const bs
         return BSV_FAIL(error, BSV_INVALID,
                         "%s holds results of %s under the name %s, which here is a file with other "
                         "contents; to add that, name it in another way, such as by its absolute "
-                        "path",
+                        "path; if it is the old one, leave it out of INPUT",
                         self->output.final, held->path, name);
     if (is_trusted || bsv_version_of_stamp(&stamp) == held->version)
         return BSV_SUCCESS;

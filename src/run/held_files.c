@@ -81,8 +81,19 @@ bool bsv_describe_file(const char *name, char *path, bsv_listed_file *described)
     return bsv_sample_file(&file, &described->sample, &unused) == BSV_SUCCESS;
 }
 
-/* Gives each file that has no row the first one that is not taken and looks like it. */
-static bsv_code match_by_likeness(matcher *self, bsv_error *error) {
+/* Returns the first row from `row` on that is not taken and looks like `file`, or −1. */
+static int64_t find_alike(const matcher *self, const bsv_listed_file *held, int64_t row,
+                          const bsv_listed_file *file, bool needs_version) {
+    for (; row < self->catalog->rows; row++)
+        if (self->claims[row] != 1 && bsv_look_alike(file, &held[row]) &&
+            (!needs_version || file->version == held[row].version))
+            return row;
+    return -1;
+}
+
+/* Gives each file that has no row one that looks like it. If that `must_be_sure`, it needs the same
+ * version, and no second row may fit. */
+static bsv_code match_by_likeness(matcher *self, bool must_be_sure, bsv_error *error) {
     const int64_t count = self->catalog->rows;
     bsv_listed_file *held = NULL;
     BSV_TRY(bsv_catalog_files(self->catalog, &held, error));
@@ -94,11 +105,13 @@ static bsv_code match_by_likeness(matcher *self, bsv_error *error) {
         if (self->rows[i] >= 0 || first_free == count ||
             !bsv_describe_file(self->files->names[i], path, &file))
             continue;
-        for (int64_t row = first_free; row < count && self->rows[i] < 0; row++)
-            if (self->claims[row] != 1 && bsv_look_alike(&file, &held[row])) {
-                self->rows[i] = row;
-                self->claims[row] = 1;
-            }
+        const int64_t row = find_alike(self, held, first_free, &file, must_be_sure);
+        if (row < 0 || (must_be_sure ? find_alike(self, held, row + 1, &file, true) >= 0
+                                     : file.version != held[row].version &&
+                                           bsv_files_differ(path, held[row].path)))
+            continue;
+        self->rows[i] = row;
+        self->claims[row] = 1;
     }
     free(held);
     return BSV_SUCCESS;
@@ -112,7 +125,8 @@ static bsv_code match_all(matcher *self, bsv_recognition way, bsv_error *error) 
     for (int names = LONGEST_END; way == BSV_BY_ANY_SIGN && self->key_count > 0 && names > 0;
          names--)
         BSV_TRY(match_by(self, BSV_PATH_COLUMN, names, error));
-    return way == BSV_BY_NAME ? BSV_SUCCESS : match_by_likeness(self, error);
+    return way == BSV_BY_NAME ? BSV_SUCCESS
+                              : match_by_likeness(self, way == BSV_BY_ANY_SIGN, error);
 }
 
 bsv_code bsv_match_files(const bsv_name_list *files, const bsv_catalog *catalog,
@@ -145,7 +159,7 @@ bsv_code bsv_take_held_files(const bsv_name_list *files, const bsv_catalog *cata
                    ? bsv_name_list_add(held, names[row], error)
                    : BSV_FAIL(error, BSV_INVALID,
                               "%s holds results of %s, which %s does not name; every file is "
-                              "needed, and one that was changed must have its old name",
+                              "needed, under its old name or else with its old time",
                               output, recorded[row].text ? recorded[row].text : "a file", input);
     free(recorded);
     free(names);

@@ -11,8 +11,8 @@ bool bsv_describe_file(const char *name, char *path, bsv_listed_file *described)
 /* How a file is known. Each way comes on top of the first. */
 typedef enum {
     BSV_BY_NAME,     /* by its real path, or by the name that it was given by */
-    BSV_BY_LIKENESS, /* as bsv_look_alike says */
-    BSV_BY_ANY_SIGN  /* by an end of its path that no other has, or else by likeness */
+    BSV_BY_LIKENESS, /* as bsv_look_alike says, unless the old file is there to show otherwise */
+    BSV_BY_ANY_SIGN  /* by an end of its path that no other has, or else by a sure likeness */
 } bsv_recognition;
 
 /* Sets `*rows` to a new array that has, for each of `files`, its row in `catalog`, or −1. */

@@ -32,6 +32,7 @@ typedef struct {
     bsv_shape input_batch;
     bsv_merged_labels labels;
     bsv_catalog catalog;
+    int64_t *part_ends; /* in the rows of the catalog */
     bsv_merged_history history;
     bsv_tally tally;
     int64_t count; /* of the output's items */
@@ -104,9 +105,10 @@ static bsv_code add_part(merger *self, const bsv_part *part, int64_t index, bsv_
     self->count += part->census.count;
     if (!part->items.given && index > 0)
         self->input_batch.dims[0] += part->input_batch.dims[0];
-    if (part->items.given && index > 0)
-        return BSV_SUCCESS;
-    return bsv_catalog_extend(&self->catalog, &part->catalog, self->catalog.rows, error);
+    if (!part->items.given || index == 0)
+        BSV_TRY(bsv_catalog_extend(&self->catalog, &part->catalog, self->catalog.rows, error));
+    self->part_ends[index] = self->catalog.rows;
+    return BSV_SUCCESS;
 }
 
 /* Copies the items of a part. Those of the earlier parts have been counted. */
@@ -232,8 +234,10 @@ static bsv_code examine(merger *self, bsv_error *error) {
     BSV_TRY(bsv_order_parts(parts, self->request->joins, request->keeps_order, error));
     BSV_TRY(bsv_part_open(&self->first, parts->names[0], self->request->joins, error));
     self->input_batch = self->first.input_batch;
+    BSV_TRY(
+        bsv_allocate(parts->count * (int64_t)sizeof(int64_t), (void **)&self->part_ends, error));
     BSV_TRY(visit_parts(self, parts->count, add_part, error));
-    BSV_TRY(bsv_refuse_repeated_file(&self->catalog, request->trust_input, error));
+    BSV_TRY(bsv_refuse_repeated_file(&self->catalog, self->part_ends, request->trust_input, error));
     lay_out(self);
     return request->appends ? BSV_SUCCESS : add_own_run(self, error);
 }
@@ -264,6 +268,7 @@ bsv_code bsv_merge(const bsv_merge_request *request, bsv_error *error) {
     bsv_part_close(&self.first);
     bsv_files_free(&self.stamps);
     bsv_catalog_free(&self.catalog);
+    free(self.part_ends);
     bsv_redone_free(&self.history.redone);
     json_decref(self.history.runs);
     json_decref(self.weights);

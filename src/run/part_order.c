@@ -137,7 +137,7 @@ static bsv_code refuse_moved(bsv_listed_file *files, int64_t count,
                              int (*compare)(const void *, const void *), bsv_error *error) {
     qsort(files, (size_t)count, sizeof *files, compare);
     for (int64_t i = 1; i < count; i++)
-        if (bsv_look_alike(&files[i - 1], &files[i]) &&
+        if (files[i - 1].part != files[i].part && bsv_look_alike(&files[i - 1], &files[i]) &&
             (access(files[i - 1].path, F_OK) != 0 || access(files[i].path, F_OK) != 0))
             return BSV_FAIL(error, BSV_INVALID,
                             "there seems to be an overlap: the parts hold the results of %s and of "
@@ -147,9 +147,15 @@ static bsv_code refuse_moved(bsv_listed_file *files, int64_t count,
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_refuse_repeated_file(const bsv_catalog *catalog, bool is_trusted, bsv_error *error) {
+bsv_code bsv_refuse_repeated_file(const bsv_catalog *catalog, const int64_t *part_ends,
+                                  bool is_trusted, bsv_error *error) {
     bsv_listed_file *files = NULL;
     BSV_TRY(bsv_catalog_files(catalog, &files, error));
+    for (int64_t row = 0, part = 0; row < catalog->rows; row++) {
+        while (row >= part_ends[part])
+            part++;
+        files[row].part = part;
+    }
     bsv_code code = refuse_same_path(files, catalog->rows, is_trusted, error);
     if (code == BSV_SUCCESS && !is_trusted)
         code = refuse_moved(files, catalog->rows, compare_versions, error);
