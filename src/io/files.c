@@ -212,13 +212,20 @@ bool bsv_files_differ(const char *one, const char *other) {
     if (stat(one, &files[0].stamp) != 0 || stat(other, &files[1].stamp) != 0)
         return false;
     const int64_t size = files[0].stamp.st_size;
-    bool differ = size != files[1].stamp.st_size;
-    for (int64_t at = 0; !differ && at < size; at += STRETCH) {
+    if (size != files[1].stamp.st_size)
+        return true;
+    int descriptors[2] = {-1, -1};
+    bool is_read = !bsv_file_open(&files[0], &descriptors[0], &unused) &&
+                   !bsv_file_open(&files[1], &descriptors[1], &unused),
+         differ = false;
+    for (int64_t at = 0; is_read && !differ && at < size; at += STRETCH) {
         const int64_t bytes = bsv_min(STRETCH, size - at);
-        for (int k = 0; k < 2; k++)
-            if (bsv_file_read(&files[k], -1, stretches[k], bytes, at, &unused))
-                return false;
-        differ = memcmp(stretches[0], stretches[1], (size_t)bytes) != 0;
+        for (int k = 0; is_read && k < 2; k++)
+            is_read = !bsv_file_read(&files[k], descriptors[k], stretches[k], bytes, at, &unused);
+        differ = is_read && memcmp(stretches[0], stretches[1], (size_t)bytes) != 0;
     }
+    for (int k = 0; k < 2; k++)
+        if (descriptors[k] >= 0)
+            close(descriptors[k]);
     return differ;
 }
