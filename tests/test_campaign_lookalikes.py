@@ -181,6 +181,21 @@ def test_the_same_coordinates_in_another_order_are_refused(sites, sums):
     assert summary("eigh", "s?.nc", "joined.h5", "--join", *flags)["items"] == 4
 
 
+def test_units_hide_no_other_order_and_drop_the_coordinates():
+    for k, sites in enumerate([[10, 20], [20, 10], [10, 20]]):
+        site = ("site", sites, {"units": "m"} if k else {})
+        xarray.DataArray(A[k], {"site": site}, ("site", "i", "j"), "A").to_netcdf(f"s{k}.nc")
+        summary("eigh", f"s{k}.nc", f"part{k}.h5")
+    assert "another order" in refusal("eigh", "s0.nc", "out.h5", "--b", "s1.nc:/A")
+    assert "another order" in refusal("eigh", "s[01].nc", "out.h5")
+    assert "different orders" in refusal("merge", "out.h5", "part[01].h5")
+    summary("eigh", "s[02].nc", "out.h5")
+    summary("merge", "merged.h5", "part[02].h5")
+    for output in ("out.h5", "merged.h5"):
+        with xarray.open_dataset(output) as opened:
+            assert "site" not in opened.coords
+
+
 def test_parts_with_swapped_dimensions_are_not_merged():
     for k, batch in enumerate([("lat", "lon"), ("lon", "lat")]):
         xarray.DataArray(spd((2, 2), seed=k), None, (*batch, "i", "j"), "A").to_netcdf(f"s{k}.nc")

@@ -223,8 +223,8 @@ static bsv_code describe(surveyor *self, bsv_campaign_entry *entry, bsv_error *e
         entry->has_other_coordinates |=
             source->is_sparse || source->sweep.terms; /* which are not compared */
         for (int axis = has_joined_axis(&self->file, i); axis < BSV_MAX_RANK; axis++)
-            entry->has_other_coordinates |= source->coordinates[axis].in_order !=
-                                            self->model.set.sources[i].coordinates[axis].in_order;
+            entry->has_other_coordinates |= bsv_coordinates_differ(
+                source->coordinates[axis], self->model.set.sources[i].coordinates[axis]);
     }
     return bsv_mix_files(&set->resolver.files, &entry->identity, error);
 }

@@ -129,7 +129,7 @@ bsv_coordinate_hash bsv_hash_coordinate(hid_t scale) {
     const size_t size = H5Tget_size(held.type);
     const bool is_read =
         held.values && H5Dread(scale, held.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, held.values) >= 0;
-    bsv_coordinate_hash hash = {1, 1};
+    bsv_coordinate_hash hash = {1, 1, 1};
     for (int64_t i = 0; is_read && i < count; i++) {
         const uint64_t of_value = hash_value((char *)held.values + (size_t)i * size, kind, size);
         hash.in_order = bsv_random_bits(hash.in_order, of_value);
@@ -137,9 +137,7 @@ bsv_coordinate_hash bsv_hash_coordinate(hid_t scale) {
     }
     release(&held);
     char *units = bsv_hdf5_attribute_text(scale, "units");
-    const int64_t length = units ? (int64_t)strlen(units) : 0;
-    bsv_mix(&hash.in_order, units, length);
-    bsv_mix(&hash.in_any_order, units, length);
+    bsv_mix(&hash.units, units, units ? (int64_t)strlen(units) : 0);
     free(units);
     return hash;
 }

@@ -13,7 +13,7 @@ hid_t bsv_copy_coordinate(hid_t source, hid_t file, const char *name);
  * others. Returns false on a failure. */
 bool bsv_copy_attributes(hid_t source, hid_t target);
 
-/* Hashes the numbers or strings of a scale, and its units. Both hashes are 0 if it has none. */
+/* Hashes the numbers or strings of a scale, and its units. All hashes are 0 if it has none. */
 bsv_coordinate_hash bsv_hash_coordinate(hid_t scale);
 
 /* Returns whether a dimension scale has `length` coordinates, and is not just a dimension. */

@@ -30,7 +30,7 @@ static bsv_code compare_axis(hid_t model, int model_axis, hid_t own, int own_axi
                            own_scale = bsv_open_scale(own, own_axis);
     const bsv_coordinate_hash of_model = bsv_hash_coordinate(model_scale),
                               of_own = bsv_hash_coordinate(own_scale);
-    *coordinates_differ |= of_model.in_order != of_own.in_order;
+    *coordinates_differ |= bsv_coordinates_differ(of_model, of_own);
     if (bsv_are_permuted(of_model, of_own))
         return BSV_FAIL(error, BSV_INVALID,
                         "they have the coordinates of %s in different orders; axes are matched by "
