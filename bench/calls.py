@@ -109,20 +109,20 @@ def likelihoods() -> None:
     )
 
 
-def groups(to_device: Callable[[Any], Any], count: int, **options: Any) -> None:
+def groups(to_device: Callable[[Any], Any], count: int, entries: int, **options: Any) -> None:
     """The time with a mask, and with different sizes, as shares of their baselines."""
     random = np.random.default_rng(0)
 
     def definite(items: int, n: int) -> Any:
         x = random.standard_normal((min(items, 500), n, n))
-        return to_device(np.resize(x @ x.swapaxes(1, 2) + n * np.eye(n), (items, n, n)))
+        return to_device(x @ x.swapaxes(1, 2) + n * np.eye(n))[to_device(np.arange(items) % len(x))]
 
     def time_of(operation: str, a: Any, **more: Any) -> float:
         b = [to_device(np.ones(a.shape[:-1]))] if operation == "solve" else []
         return seconds(partial(getattr(batchsolve, operation), a, *b, **options, **more))
 
     def masked(operation: str, n: int) -> str:
-        a = definite(count * 256 // n**2, n)
+        a = definite(entries // n**2, n)
         mask = to_device(random.random(len(a)) < 0.1)
         return figure(time_of(operation, a, mask=mask) / time_of(operation, a))
 
@@ -150,7 +150,7 @@ class OnGpu:
         torch.manual_seed(0)
 
     def groups(self) -> None:
-        groups(partial(self.torch.tensor, device="cuda"), 100_000)
+        groups(partial(self.torch.tensor, device="cuda"), 100_000, 2**27)
 
     def time(self, function: Callable[..., object], *operands: Any) -> float:
         return seconds(partial(function, *operands), self.torch.cuda.synchronize)
@@ -269,7 +269,7 @@ def main() -> None:
         if part == "cpu":
             on_cpu()
             likelihoods()
-            groups(np.asarray, 3000, device="cpu", threads=1)
+            groups(np.asarray, 3000, 768_000, device="cpu", threads=1)
         else:
             getattr(OnGpu(arguments.build), part)()
 

@@ -54,6 +54,12 @@ def _take(name: str, value: Any, may_be_sparse: bool) -> _Operand:
     return _Operand(arrays, pattern)
 
 
+def _take_option(name: str, value: Any) -> Any:
+    """A mask of booleans stays one, which takes an eighth of the memory."""
+    is_boolean = name == "mask" and type(value) is np.ndarray and value.dtype == bool
+    return value if is_boolean else library_of(value).take(name, value)
+
+
 def _library_of_items(operands: list[_Operand]) -> Library:
     """That of the arrays with batch axes. A grid has none, and then the basis decides."""
     arrays = [
@@ -93,13 +99,15 @@ def arrange_named(a: Any, b: Any, options: Options, b_is_matrix: bool) -> Arrang
     if b is not None:  # beside a dense A, one sparse matrix may as well be dense
         is_plain = operands[0].pattern is None and scipy.sparse.issparse(b)
         operands.append(_take("b", b, b_is_matrix and not is_plain))
-    named = {name: library_of(each).take(name, each) for name, each in options.arrays.items()}
+    named = {name: _take_option(name, each) for name, each in options.arrays.items()}
     may_move = {
         name: named.pop(name) for name in _OF_GROUPS if isinstance(named.get(name), np.ndarray)
     }
     library = _library_of_items([*operands, _Operand(named, None)])
     named |= {name: library.from_numpy(array) for name, array in may_move.items()}
     types = {name: library.type_of(array.dtype) for name, array in named.items()}
+    if "mask" in named and "bool" in str(named["mask"].dtype):
+        types["mask"] = TYPES.index("uint8")
     common = functools.reduce(
         operator.or_,
         [each for operand in operands for each in operand.types()],

@@ -60,7 +60,38 @@ static void sort_by_size(bsv_grouper *self, sorter space) {
     sort_by_key(space.rows, a->rows, space.by_columns, self->count, space.starts, self->order);
 }
 
-static bsv_code sort_items(bsv_grouper *self, bsv_error *error) {
+/* Bytes with all bits set are NaN in every floating-point type, and −1 in an integer. */
+static bsv_code skip_all(const bsv_grouper *self, bsv_error *error) {
+    const bsv_batch *batch = &self->batch;
+    if (!batch->status || self->checks)
+        return BSV_SUCCESS;
+    bsv_queue queue = bsv_site_queue(&self->site, error);
+    for (int i = 0; i < self->problem->result_count; i++)
+        BSV_QUEUE(&queue, clear, 1, 1, batch->count * bsv_result_bytes(self->problem, i),
+                  .clear = {batch->results[i], UINT8_MAX});
+    BSV_QUEUE(&queue, clear, batch->residual != NULL, 1, batch->count * (int64_t)sizeof(float),
+              .clear = {(char *)batch->residual, UINT8_MAX});
+    BSV_QUEUE(&queue, clear, 1, 1, batch->count, .clear = {(char *)batch->status, BSV_SKIPPED});
+    return queue.code;
+}
+
+/* Without sizes the order does not matter, so only the number of items comes to the host. */
+static bsv_code list_on_gpu(bsv_grouper *self, bsv_error *error) {
+    const int64_t index = sizeof(int32_t);
+    BSV_TRY(bsv_buffer_reserve(&self->listed, &self->site, (1 + self->batch.count) * index, error));
+    int32_t *list = self->listed.memory, count = 0;
+    bsv_queue queue = bsv_site_queue(&self->site, error);
+    BSV_QUEUE(&queue, clear, 1, 1, index, .clear = {(char *)list, 0});
+    BSV_QUEUE(&queue, list_unmasked, self->batch.count, 1, 1,
+              .list = {bsv_input_items(self->problem, &self->batch, BSV_MASK), list, list + 1});
+    BSV_TRY(queue.code);
+    BSV_TRY(bsv_site_copy(&self->site, &count, list, index, error));
+    self->count = count;
+    self->places = list + 1;
+    return skip_all(self, error);
+}
+
+static bsv_code sort_on_host(bsv_grouper *self, bsv_error *error) {
     const bsv_problem *problem = self->problem;
     bsv_arena needed = {0};
     lay_out_lists(self, &needed);
@@ -69,6 +100,7 @@ static bsv_code sort_items(bsv_grouper *self, bsv_error *error) {
     for (int i = BSV_MASK; self->site.backend && i <= BSV_SIZES; i++)
         BSV_TRY(bsv_site_copy(&self->site, self->described.operands[i], self->batch.operands[i],
                               bsv_operand_span(problem, i, self->batch.count), error));
+    BSV_TRY(skip_all(self, error)); /* which a GPU does while the host sorts */
     self->count = bsv_list_unmasked(problem, &self->described, self->order);
     if (space.rows)
         sort_by_size(self, space);
@@ -97,8 +129,9 @@ static int64_t end_of_group(const bsv_grouper *self, int64_t first) {
 
 /* Makes the group that starts at `first` in the order the current one. */
 static bsv_code enter_group(bsv_grouper *self, int64_t first, bsv_error *error) {
-    self->refused = self->order[first];
-    self->stop = end_of_group(self, first);
+    const bool has_sizes = bsv_has_padding(self->problem);
+    self->refused = has_sizes ? self->order[first] : 0;
+    self->stop = has_sizes ? end_of_group(self, first) : self->count;
     return bsv_define_group(self->problem, &self->described, self->refused, &self->group, error);
 }
 
@@ -173,29 +206,14 @@ static void move_results(const bsv_grouper *self, bool puts_back, bsv_queue *que
              puts_back, queue);
 }
 
-/* Bytes with all bits set are NaN in every floating-point type, and −1 in an integer. */
-static bsv_code skip_all(const bsv_grouper *self, bsv_error *error) {
-    const bsv_batch *batch = &self->batch;
-    bsv_queue queue = bsv_site_queue(&self->site, error);
-    for (int i = 0; i < self->problem->result_count; i++) {
-        const int unit = unit_of(self->problem->results[i].type);
-        BSV_QUEUE(&queue, clear, 1, 1, batch->count * bsv_result_bytes(self->problem, i) / unit,
-                  .clear = {batch->results[i], unit, UINT8_MAX});
-    }
-    BSV_QUEUE(&queue, clear, batch->residual != NULL, 1, batch->count,
-              .clear = {(char *)batch->residual, sizeof(float), UINT8_MAX});
-    BSV_QUEUE(&queue, clear, 1, 1, batch->count, .clear = {(char *)batch->status, 1, BSV_SKIPPED});
-    return queue.code;
-}
-
 bsv_code bsv_grouper_start(bsv_grouper *self, const bsv_site *site, const bsv_batch *batch,
                            bsv_error *error) {
     assert(batch->count <= BSV_MOST_GROUPED);
     self->site = *site;
     self->batch = self->described = *batch;
     self->next = self->stop = self->picked.count = 0;
-    BSV_TRY(sort_items(self, error));
-    return batch->status && !self->checks ? skip_all(self, error) : BSV_SUCCESS;
+    return site->backend && !bsv_has_padding(self->problem) ? list_on_gpu(self, error)
+                                                            : sort_on_host(self, error);
 }
 
 static bsv_code make_room(bsv_grouper *self, int64_t count, bsv_error *error) {

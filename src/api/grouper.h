@@ -1,5 +1,5 @@
 /* A grouper takes a batch apart into its groups (core/groups.h), and puts their results back. It
- * sorts the items on the host, and moves them at the site where the batch lies. */
+ * sorts the items by size on the host, and does the rest at the site where the batch lies. */
 #pragma once
 
 #include "api/site.h"

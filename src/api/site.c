@@ -14,7 +14,7 @@ static bsv_code run_on_gpu(void *device, const bsv_step *step, bsv_error *error)
 bsv_queue bsv_site_queue(const bsv_site *site, bsv_error *error) {
     if (!site->backend)
         return bsv_threaded_queue(&site->threads, error);
-    return (bsv_queue){run_on_gpu, .device = (void *)site, .error = error};
+    return (bsv_queue){run_on_gpu, .device = (void *)site, .is_gpu = true, .error = error};
 }
 
 bsv_code bsv_site_copy(const bsv_site *site, void *to, const void *from, int64_t bytes,

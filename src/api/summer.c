@@ -41,6 +41,14 @@ int64_t bsv_summer_item_bytes(const bsv_problem *problem) {
     return bytes;
 }
 
+static bsv_code solve_and_add(const bsv_summer *summer, bsv_engine *engine, const bsv_box *box,
+                              const bsv_batch *items, const bsv_site *site,
+                              const bsv_gpu_call *call, bsv_engine_tally *tally, bsv_error *error) {
+    BSV_TRY(bsv_engine_execute(engine, items, call, tally, error));
+    bsv_queue queue = bsv_site_queue(site, error);
+    return bsv_add_box(&summer->stage, box, items, &queue);
+}
+
 bsv_code bsv_summer_add(const bsv_summer *summer, bsv_engine *engine, const bsv_box *box,
                         const bsv_batch *given, const bsv_gpu_call *call, bsv_engine_tally *tally,
                         bsv_error *error) {
@@ -57,9 +65,13 @@ bsv_code bsv_summer_add(const bsv_summer *summer, bsv_engine *engine, const bsv_
             BSV_TRY(bsv_site_copy(&site, items.operands[i], given->operands[i],
                                   bsv_operand_span(problem, i, items.count), error));
     const bsv_gpu_call waiting = {site.stream, .waits = true};
-    BSV_TRY(bsv_engine_execute(engine, &items, call ? call : &waiting, tally, error));
-    bsv_queue queue = bsv_site_queue(&site, error);
-    return bsv_add_box(&summer->stage, box, &items, &queue);
+    if (summer->engine_lock)
+        pthread_mutex_lock(summer->engine_lock);
+    const bsv_code code =
+        solve_and_add(summer, engine, box, &items, &site, call ? call : &waiting, tally, error);
+    if (summer->engine_lock)
+        pthread_mutex_unlock(summer->engine_lock);
+    return code;
 }
 
 bsv_code bsv_summer_fetch(const bsv_engine *engine, void *to, const void *from, int64_t bytes,

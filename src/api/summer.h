@@ -3,6 +3,8 @@
  * after any retry, and so counts once. */
 #pragma once
 
+#include <pthread.h>
+
 #include "api/engine.h"
 #include "stages/sum.h"
 
@@ -11,6 +13,9 @@ typedef struct {
     bsv_batch items;    /* of the last box */
     bool copies_inputs; /* they are on the host and the engine is on a GPU, so `items` has them too
                          */
+    /* If not NULL, it is held while the engine works. A GPU meanwhile copies and adds the boxes of
+     * other threads' summers. */
+    pthread_mutex_t *engine_lock;
 } bsv_summer;
 
 /* Lays out a summer, in an arena at the engine's site. The sizes are as for

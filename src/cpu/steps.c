@@ -7,7 +7,7 @@
 
 /* The threads divide a step by its items if each gets this many. Otherwise they divide it in
  * *strips*, which are parts of one row. */
-enum { ITEMS_A_THREAD = 16, STRIP_COLUMNS = 512 };
+enum { ITEMS_A_THREAD = 16, STRIP_COLUMNS = 512, STRIP_BYTES = 1 << 16 };
 
 /* A further thread is started only for about this many additions. */
 #define LEAST_THREAD_WORK 2e5
@@ -32,8 +32,7 @@ static void (*const loops[])(const bsv_step *, bsv_position,
 static void run_part(const bsv_step *step, bsv_position first, bsv_position stop) {
     if (step->kind == BSV_STEP_clear) {
         const bsv_clear_job *job = &step->clear;
-        memset(job->to + first.column * job->unit, job->value,
-               (size_t)((stop.column - first.column) * job->unit));
+        memset(job->to + first.column, job->value, (size_t)(stop.column - first.column));
     } else if (step->kind == BSV_STEP_move) {
         const bsv_move_job job = step->move;
         for (bsv_position at = first; at.item < stop.item; at.item++)
@@ -94,18 +93,22 @@ bsv_code bsv_cpu_run_step(void *unused, const bsv_step *step, bsv_error *error) 
     return BSV_SUCCESS;
 }
 
+static int64_t strip_columns(const bsv_step *step) {
+    return step->kind == BSV_STEP_clear ? STRIP_BYTES : STRIP_COLUMNS;
+}
+
 static bsv_code run_strips(void *context, int thread, int64_t first, int64_t last,
                            bsv_error *error) {
     (void)thread;
     (void)error;
     const bsv_step *step = context;
-    const int64_t strips = bsv_ceil_div(step->columns, STRIP_COLUMNS);
+    const int64_t strips = bsv_ceil_div(step->columns, strip_columns(step));
     for (int64_t strip = first; strip < last; strip++) {
         const bsv_position at = {strip / strips / step->rows, strip / strips % step->rows,
-                                 strip % strips * STRIP_COLUMNS};
+                                 strip % strips * strip_columns(step)};
         run_part(step, at,
                  (bsv_position){at.item + 1, at.row + 1,
-                                bsv_min(at.column + STRIP_COLUMNS, step->columns)});
+                                bsv_min(at.column + strip_columns(step), step->columns)});
     }
     return BSV_SUCCESS;
 }
@@ -129,8 +132,9 @@ static double work_of_call(const bsv_step *step) {
     case BSV_STEP_add_histogram:
     case BSV_STEP_add_broadened:
         return (double)(bsv_min(job->leaf_terms, job->terms) * job->value_count) *
-               (job->bins.broadening > 0 ? 200 : 2);
+               (job->bins.broadening > 0 ? 400 : 2);
     case BSV_STEP_clear:
+        return 0.025;
     case BSV_STEP_move:
         return 0.2;
     case BSV_STEP_find_slot:
@@ -151,9 +155,9 @@ static bsv_code run_threaded(void *threads, const bsv_step *step, bsv_error *err
         return bsv_cpu_run_step(NULL, step, error);
     if (step->items >= (int64_t)ITEMS_A_THREAD * useful)
         return bsv_parallel_for(useful, step->items, run_items, (void *)step, error);
-    return bsv_parallel_for(useful,
-                            step->items * step->rows * bsv_ceil_div(step->columns, STRIP_COLUMNS),
-                            run_strips, (void *)step, error);
+    return bsv_parallel_for(
+        useful, step->items * step->rows * bsv_ceil_div(step->columns, strip_columns(step)),
+        run_strips, (void *)step, error);
 }
 
 bsv_queue bsv_threaded_queue(const int *threads, bsv_error *error) {

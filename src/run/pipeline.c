@@ -90,6 +90,7 @@ bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_problem *problem,
             BSV_TRY(bsv_summer_reserve(&each->summer, problem, self->plan->engine, self->box,
                                        bsv_range_region(ranges, 0).size.terms, &each->summer_buffer,
                                        error));
+        each->summer.engine_lock = &self->plan_lock;
     }
     return BSV_SUCCESS;
 }
@@ -138,11 +139,11 @@ static bsv_code read_task(worker *self, task *work) {
 static bsv_code solve_task(worker *self, task *work) {
     bsv_pipeline *pipeline = self->pipeline;
     bsv_plan *plan = pipeline->plan;
+    if (pipeline->ranges)
+        return bsv_solve_box(&self->summer, plan->engine, &work->walk, &work->batch, self->totals,
+                             &plan->tally, &self->error);
     pthread_mutex_lock(&pipeline->plan_lock);
-    const bsv_code code =
-        pipeline->ranges ? bsv_solve_box(&self->summer, plan->engine, &work->walk, &work->batch,
-                                         self->totals, &plan->tally, &self->error)
-                         : bsv_plan_run_batch(plan, &work->batch, &self->error);
+    const bsv_code code = bsv_plan_run_batch(plan, &work->batch, &self->error);
     pthread_mutex_unlock(&pipeline->plan_lock);
     return code;
 }

@@ -173,6 +173,18 @@ static bsv_items weigh_rows(const bsv_build_stage *stage, const bsv_batch *given
     return job.roots;
 }
 
+static bool may_underflow(const bsv_build_job *job) {
+    return job->recipe.scale.items.data || bsv_size(job->recipe.scale.value) < 1 || job->data.data;
+}
+
+static bool can_fuse(const bsv_build_job *job, const bsv_queue *queue) {
+    const bsv_recipe *recipe = &job->recipe;
+    return queue->is_gpu && job->cancellations && recipe->columns <= BSV_MOST_FUSED_COLUMNS &&
+           recipe->source.type == job->built.type && !recipe->pattern.row_start &&
+           recipe->mirrored == BSV_UPLO_BOTH && recipe->triangle == BSV_UPLO_BOTH &&
+           !recipe->packing && !recipe->roots.data && !job->conjugates;
+}
+
 static void build_entries(const bsv_problem *problem, const bsv_build_job *job, int64_t count,
                           bsv_queue *queue) {
     const bsv_recipe *recipe = &job->recipe;
@@ -180,7 +192,9 @@ static void build_entries(const bsv_problem *problem, const bsv_build_job *job, 
                              !recipe->source_sizes.data && recipe->mirrored == BSV_UPLO_BOTH &&
                              !job->sizes.data && !recipe->packing && !recipe->roots.data &&
                              !job->conjugates;
-    if (problem->pattern) {
+    if (can_fuse(job, queue)) {
+        BSV_QUEUE(queue, build_and_measure, count, 1, 1, .build = *job);
+    } else if (problem->pattern) {
         BSV_QUEUE(queue, build_sparse, count, 1, recipe->rows, .build = *job);
     } else if (only_shifts) {
         BSV_QUEUE(queue, copy, count, recipe->rows, recipe->columns,
@@ -189,7 +203,7 @@ static void build_entries(const bsv_problem *problem, const bsv_build_job *job, 
     } else {
         BSV_QUEUE(queue, build_dense, count, recipe->rows, recipe->columns, .build = *job);
     }
-    if (recipe->scale.items.data || bsv_size(recipe->scale.value) < 1 || job->data.data)
+    if (may_underflow(job))
         BSV_QUEUE(queue, catch_underflow, count, 1, recipe->rows + recipe->columns, .build = *job);
 }
 
@@ -208,11 +222,12 @@ static void build_a(const bsv_build_stage *stage, int64_t items, bsv_build_job *
     job->row_sizes = stage->row_sizes;
     job->ratios = stage->ratios;
     const int64_t count = bsv_distinct(&job->built, items);
-    if (job->cancellations)
+    const bool measures = job->cancellations && !can_fuse(job, queue);
+    if (measures)
         BSV_QUEUE(queue, fill, count, 1, 1,
                   .fill = {bsv_packed_items(job->cancellations, BSV_FLOAT64, 1, 1, false), 1});
     build_entries(stage->problem, job, count, queue);
-    if (!job->cancellations)
+    if (!measures)
         return;
     BSV_QUEUE(queue, measure_row, count, 1, job->recipe.rows, .build = *job);
     BSV_QUEUE(queue, measure_column, count, 1, job->recipe.columns, .build = *job);

@@ -14,23 +14,18 @@ BSV_ANYWHERE void bsv_copy_unit(void *to, const void *from, int unit) {
         *(uint8_t *)to = *(const uint8_t *)from;
 }
 
-/* Sets each byte of the unit `at.column` to `value`. */
+/* Sets each of the bytes to `value`. The columns count them. */
 typedef struct {
     char *to;
-    int unit;
     uint8_t value;
 } bsv_clear_job;
 
-BSV_ANYWHERE void bsv_clear_step(const bsv_clear_job *job, bsv_position at) {
-    char *to = job->to + at.column * job->unit;
-    const uint64_t bytes = job->value * UINT64_C(0x0101010101010101);
-    if (job->unit == 8)
-        *(uint64_t *)to = bytes;
-    else if (job->unit == 4)
-        *(uint32_t *)to = (uint32_t)bytes;
-    else
-        *(uint8_t *)to = job->value;
-}
+/* Lists the items that a mask keeps. */
+typedef struct {
+    bsv_items mask;
+    int32_t *count; /* of the listed items; it must start as 0 */
+    int32_t *items;
+} bsv_list_job;
 
 /* An array of items, each of which is stored as lines. The steps count bytes. */
 typedef struct {

@@ -69,6 +69,7 @@ bsv_keep_stage bsv_keep_stage_lay_out(const bsv_problem *problem, const bsv_prob
     stage.value_sizes = bsv_arena_take(arena, values, sizeof *stage.value_sizes);
     stage.quotients = bsv_arena_take(arena, values, sizeof *stage.quotients);
     stage.groups = bsv_arena_take(arena, values, sizeof *stage.groups);
+    stage.has_close = bsv_arena_take(arena, capacity, sizeof *stage.has_close);
     lay_out_products(problem, capacity, &stage, arena);
     return stage;
 }
@@ -169,11 +170,13 @@ static bsv_property_job find_groups(const keeper *self) {
                          bsv_packed_items(building->row_sizes, BSV_FLOAT64, 1, n, false),
                          self->stage->value_sizes,
                          self->stage->quotients,
-                         self->stage->groups};
+                         self->stage->groups,
+                         self->stage->has_close};
     if (self->solved_problem->operands[0].is_shared || has_shared_sizes(&building->recipe))
         job.row_sizes.item_step = 0;
     BSV_QUEUE(self->queue, measure_row, bsv_distinct(&job.row_sizes, count), 1, n,
               .build = {building->recipe, .row_sizes = building->row_sizes});
+    BSV_QUEUE(self->queue, find_close, count, 1, 1, .group = job);
     BSV_QUEUE(self->queue, size_value, count, 1, n, .group = job);
     BSV_QUEUE(self->queue, find_quotient, count, 1, n, .group = job);
     BSV_QUEUE(self->queue, find_groups, count, 1, 1, .group = job);
@@ -223,18 +226,29 @@ static void keep_projections(const keeper *self, bsv_property_job job, bsv_items
     keep_property(self, BSV_STEP_project, BSV_AS_PROJECTIONS, job);
 }
 
+/* Writes the derivative of the sweep by one coordinate to `room`, and describes it. */
+static bsv_items differentiate_sweep(const keeper *self, int axis, void *room) {
+    bsv_queue *queue = self->queue;
+    bsv_items derivative = self->building->recipe.source;
+    derivative.data = room;
+    if (queue->code == BSV_SUCCESS)
+        queue->code = queue->differentiate(queue->device, self->given->operands[0],
+                                           bsv_distinct(&derivative, self->given->count), axis,
+                                           room, queue->error);
+    return derivative;
+}
+
+static bool is_the_sweep(const keeper *self) {
+    return !self->problem->stages.builds && self->building->recipe.mirrored == BSV_UPLO_BOTH;
+}
+
 /* Returns ∂A/∂p for one coordinate. It is the derivative of the sweep, times the scale. */
 static bsv_items differentiate(const keeper *self, int axis) {
     const bsv_recipe *whole = &self->building->recipe;
     const int64_t n = whole->rows, count = self->given->count;
     bsv_queue *queue = self->queue;
-    bsv_items derivative = whole->source;
-    derivative.data = self->stage->derivative;
-    if (queue->code == BSV_SUCCESS)
-        queue->code = queue->differentiate(queue->device, self->given->operands[0],
-                                           bsv_distinct(&derivative, count), axis, derivative.data,
-                                           queue->error);
-    if (!self->problem->stages.builds && whole->mirrored == BSV_UPLO_BOTH)
+    const bsv_items derivative = differentiate_sweep(self, axis, self->stage->derivative);
+    if (is_the_sweep(self))
         return derivative;
     const bsv_build_job job = {
         {n, n, .source = derivative, .mirrored = whole->mirrored, .scale = whole->scale,
@@ -261,16 +275,39 @@ static void keep_derivatives(const keeper *self, bsv_property_job job, bsv_items
     keep_property(self, BSV_STEP_curvature, BSV_AS_CURVATURE, job);
 }
 
+static void keep_derivatives_fused(const keeper *self, bsv_property_job job) {
+    const int64_t count = self->given->count;
+    const int64_t bytes = count * job.n * job.n * bsv_type_size(self->problem->type);
+    for (int axis = job.coordinates - 1; axis >= 0; axis--)
+        job.velocities =
+            differentiate_sweep(self, axis, (char *)self->stage->velocities + axis * bytes);
+    job.velocity_step = count;
+    const int gradient = find_result(self->problem, BSV_AS_GRADIENT, -1),
+              curvature = find_result(self->problem, BSV_AS_CURVATURE, -1);
+    job.to = kept_result(self, gradient);
+    BSV_QUEUE(self->queue, derivatives, count, 1, 1,
+              .derivatives = {job, kept_result(self, curvature), eigenvectors(self),
+                              bsv_result_size(self->problem, gradient).columns});
+}
+
 static void keep_vector_properties(const keeper *self) {
     const bsv_property_job job = find_groups(self);
+    const bool projects = has_result(self->problem, BSV_AS_PROJECTIONS),
+               differentiates = has_result(self->problem, BSV_AS_GRADIENT);
+    const bool fuses = differentiates && self->queue->is_gpu && is_the_sweep(self) &&
+                       self->building->recipe.source.item_step > 0 &&
+                       job.n <= BSV_MOST_FUSED_SIZE &&
+                       job.coordinates <= BSV_MOST_FUSED_COORDINATES;
     bsv_items vectors = eigenvectors(self);
-    if (self->stage->vectors)
+    if (self->stage->vectors && (projects || !fuses))
         vectors = bsv_for_product(self->queue, vectors, self->given->count,
                                   (bsv_matrix_size){job.n, job.n}, BSV_UPLO_BOTH,
                                   product_type(self->problem), self->stage->vectors);
-    if (has_result(self->problem, BSV_AS_PROJECTIONS))
+    if (projects)
         keep_projections(self, job, vectors);
-    if (has_result(self->problem, BSV_AS_GRADIENT))
+    if (fuses)
+        keep_derivatives_fused(self, job);
+    else if (differentiates)
         keep_derivatives(self, job, vectors);
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     int32_t *is_spoiled;
     double *squares, *value_sizes, *quotients;
     bsv_group *groups;
+    bool *has_close;
     /* Matrices in double precision: the eigenvectors V, what they are multiplied by, the product,
      * and the products Vᴴ (∂A/∂pₐ) V. */
     void *vectors, *factor, *product, *velocities;

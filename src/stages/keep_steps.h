@@ -131,10 +131,41 @@ typedef struct {
     double *value_sizes;             /* uⱼ */
     double *quotients;               /* of the eigenvalues that need one */
     bsv_group *groups;               /* of each eigenvalue */
+    bool *has_close;                 /* for each item, whether the later steps must look at it */
 } bsv_group_job;
+
+/* Returns the share of an eigenvalue's size that counts as rounding. */
+BSV_ANYWHERE double bsv_rounding_of(const bsv_group_job *job) {
+    return (bsv_is_single(&job->vectors) ? FLT_EPSILON : DBL_EPSILON) *
+           (16 + 2 * sqrt((double)job->n));
+}
+
+BSV_ANYWHERE double bsv_largest_value(const bsv_group_job *job, int64_t item) {
+    return bsv_larger(fabs(bsv_load(&job->values, item, 0, 0).re),
+                      fabs(bsv_load(&job->values, item, 0, job->n - 1).re));
+}
+
+/* Gives each eigenvalue a group of its own, and finds out whether two may be closer than rounding.
+ * Without a B no size is above the largest term or value, so this needs no eigenvectors. */
+BSV_ANYWHERE void bsv_find_close_step(const bsv_group_job *job, bsv_position at) {
+    double bound = bsv_largest_value(job, at.item), least_gap = INFINITY, below = -HUGE_VAL;
+    for (int64_t j = 0; j < job->n; j++) {
+        const double value = bsv_load(&job->values, at.item, 0, j).re;
+        bound = bsv_larger(bsv_load(&job->row_sizes, at.item, 0, j).re, bound);
+        least_gap = value - below < least_gap ? value - below : least_gap;
+        below = value;
+    }
+    job->has_close[at.item] = job->b.data || !(least_gap > 2 * bsv_rounding_of(job) * bound);
+    for (int32_t j = 0; j < job->n; j++) {
+        const bsv_group own = {j, j + 1};
+        job->groups[at.item * job->n + j] = own;
+    }
+}
 
 /* Sets the size of the eigenvalue `at.column`. */
 BSV_ANYWHERE void bsv_size_value_step(const bsv_group_job *job, bsv_position at) {
+    if (!job->has_close[at.item])
+        return;
     const double value = fabs(bsv_load(&job->values, at.item, 0, at.column).re);
     double size = 0;
     for (int64_t i = 0; i < job->n; i++) {
@@ -155,14 +186,12 @@ typedef struct {
 
 BSV_ANYWHERE bsv_neighbours bsv_neighbours_at(const bsv_group_job *job, int64_t item, int64_t j) {
     const bool is_double = !bsv_is_single(&job->vectors);
-    const double rounding =
-        (is_double ? DBL_EPSILON : FLT_EPSILON) * (16 + 2 * sqrt((double)job->n));
+    const double rounding = bsv_rounding_of(job);
     const double *sizes = job->value_sizes + item * job->n;
     const double size = bsv_larger(sizes[j - 1], sizes[j]);
     const double value = bsv_load(&job->values, item, 0, j).re;
     const double gap = value - bsv_load(&job->values, item, 0, j - 1).re;
-    const double largest = bsv_larger(fabs(bsv_load(&job->values, item, 0, 0).re),
-                                      fabs(bsv_load(&job->values, item, 0, job->n - 1).re));
+    const double largest = bsv_largest_value(job, item);
     /* An item with a value that is smaller than this in both ways has been retried. */
     const double unretried = bsv_larger((double)(1 << bsv_graded_bits(is_double)) * size,
                                         fabs(value) / bsv_small_value(is_double));
@@ -189,6 +218,8 @@ BSV_ANYWHERE double bsv_quadratic_form(const bsv_group_job *job, const bsv_items
 
 /* Sets the Rayleigh quotient of the eigenvector `at.column`, if it needs one. */
 BSV_ANYWHERE void bsv_find_quotient_step(const bsv_group_job *job, bsv_position at) {
+    if (!job->has_close[at.item])
+        return;
     if ((at.column > 0 && bsv_neighbours_at(job, at.item, at.column).is_open) ||
         (at.column + 1 < job->n && bsv_neighbours_at(job, at.item, at.column + 1).is_open))
         job->quotients[at.item * job->n + at.column] =
@@ -197,6 +228,8 @@ BSV_ANYWHERE void bsv_find_quotient_step(const bsv_group_job *job, bsv_position 
 
 /* Sets the groups of an item. */
 BSV_ANYWHERE void bsv_find_groups_step(const bsv_group_job *job, bsv_position at) {
+    if (!job->has_close[at.item])
+        return;
     const double *quotients = job->quotients + at.item * job->n;
     bsv_group *groups = job->groups + at.item * job->n;
     groups[0].first = 0;
@@ -287,6 +320,14 @@ BSV_ANYWHERE void bsv_curvature_step(const bsv_property_job *job, bsv_position a
         }
     bsv_keep_mean(job, at, (outer < inner) != job->column_major ? -2 * sum : 2 * sum);
 }
+
+/* For the fused step. The `velocities` of `gradient` are the matrices ∂A/∂pₐ themselves. */
+typedef struct {
+    bsv_property_job gradient;
+    bsv_kept curvature;
+    bsv_items vectors;
+    int64_t columns; /* of both results */
+} bsv_derivatives_job;
 
 /* The last step. An item that is spoiled, or whose weight is not finite, becomes nonfinite. Every
  * failed item gets NaN in all its results, except that an ill-conditioned one keeps its rcond. */

@@ -13,6 +13,7 @@ typedef struct {
     bsv_code (*differentiate)(void *device, const double *points, int64_t count, int axis,
                               void *items, bsv_error *error);
     void *device;
+    bool is_gpu; /* which has the fused steps */
     bsv_error *error;
     bsv_code code;
 } bsv_queue;

@@ -5,6 +5,8 @@
  * each leaf, so long leaves would leave it idle, and short ones would take memory. */
 enum { MOST_LEAF_TERMS = 256, LEAF_MATRIX_ENTRIES = 1 << 16, MOST_BINS_A_VALUE = 4 };
 
+enum { GPU_BROADENING_LANES = 64 };
+
 static int64_t bin_count(const bsv_problem *problem) {
     return problem->stages.asked.histogram.count;
 }
@@ -135,6 +137,12 @@ static void add_numbers(const bsv_problem *problem, const bsv_batch *batch, int6
     }
 }
 
+static bool fuses_bins(const bsv_problem *problem, const bsv_queue *queue) {
+    const bsv_histogram bins = histogram_of(problem);
+    return queue->is_gpu && bins.count > 0 && bins.count <= BSV_MOST_FUSED_BINS &&
+           !(bins.broadening > 0);
+}
+
 static void add_histograms(const bsv_problem *problem, const bsv_batch *batch, int64_t sums,
                            bsv_sum_job job, bsv_queue *queue) {
     assert(problem->results[0].role == BSV_VALUES);
@@ -150,11 +158,14 @@ static void add_histograms(const bsv_problem *problem, const bsv_batch *batch, i
         quantities += job.quantities[i];
     }
     if (job.bins.broadening > 0) {
-        BSV_QUEUE(queue, add_broadened, sums, job.leaf_count, quantities, .sum = job);
-        return;
+        job.lanes = queue->is_gpu ? GPU_BROADENING_LANES : 1;
+        BSV_QUEUE(queue, add_broadened, sums, job.leaf_count, job.lanes, .sum = job);
+    } else if (fuses_bins(problem, queue)) {
+        BSV_QUEUE(queue, bin, sums, job.leaf_count, quantities, .sum = job);
+    } else {
+        BSV_QUEUE(queue, find_slot, batch->count, 1, job.value_count, .sum = job);
+        BSV_QUEUE(queue, add_histogram, sums, job.leaf_count, quantities, .sum = job);
     }
-    BSV_QUEUE(queue, find_slot, batch->count, 1, job.value_count, .sum = job);
-    BSV_QUEUE(queue, add_histogram, sums, job.leaf_count, quantities, .sum = job);
 }
 
 static bsv_sum_job job_of(const bsv_sum_stage *stage, int64_t first_term, int64_t terms,
@@ -181,7 +192,8 @@ bsv_code bsv_add_box(const bsv_sum_stage *stage, const bsv_box *box, const bsv_b
     if (problem->rcond_result)
         job.rcond = bsv_result_items(problem, batch, problem->rcond_result);
     job.weights = bsv_input_items(problem, batch, BSV_WEIGHTS);
-    BSV_QUEUE(queue, start_leaf, sums, job.leaf_count, job.width, .sum = job);
+    BSV_QUEUE(queue, start_leaf, sums, job.leaf_count,
+              fuses_bins(problem, queue) ? BSV_RECORD_HEAD : job.width, .sum = job);
     BSV_QUEUE(queue, add_head, sums, job.leaf_count, 1, .sum = job);
     if (bin_count(problem) > 0)
         add_histograms(problem, batch, sums, job, queue);

@@ -93,23 +93,14 @@ BSV_ANYWHERE int64_t bsv_slot_of(const bsv_histogram *bins, double value) {
     return bin + 1;
 }
 
-/* Adds `amount` times the integral of a Gaussian around `value` over each slot. Each integral is a
- * difference of tails, which loses no digits far from the centre. What lies beyond 9 standard
- * deviations, 1e-19 on each side, goes to the outermost slots that are visited. */
-BSV_ANYWHERE void bsv_spread(const bsv_histogram *bins, double value, double amount,
-                             double *slots) {
-    const int64_t last = bsv_slot_of(bins, value + 9 * bins->broadening);
-    double left = -HUGE_VAL, left_tail = 0;
-    for (int64_t slot = bsv_slot_of(bins, value - 9 * bins->broadening); slot <= last; slot++) {
-        const double right =
-            slot == last ? INFINITY : (bsv_edge(bins, slot) - value) / bins->broadening;
-        const double right_tail = erfc(fabs(right) * M_SQRT1_2) / 2;
-        const bool holds_centre = left < 0 && right >= 0;
-        bsv_add_to(&slots[slot], amount * (holds_centre ? 1 - left_tail - right_tail
-                                                        : fabs(right_tail - left_tail)));
-        left = right;
-        left_tail = right_tail;
-    }
+/* Returns how many standard deviations the upper edge of a slot lies above `value`. */
+BSV_ANYWHERE double bsv_deviations(const bsv_histogram *bins, int64_t slot, double value) {
+    return (bsv_edge(bins, slot) - value) / bins->broadening;
+}
+
+/* Returns the integral of the standard Gaussian beyond that many deviations. */
+BSV_ANYWHERE double bsv_tail(double deviations) {
+    return erfc(fabs(deviations) * M_SQRT1_2) / 2;
 }
 
 /* A histogram counts the values, and may add projections, gradients and curvatures. */
@@ -140,6 +131,7 @@ typedef struct {
     int64_t value_count;
     int32_t *slots; /* of each value of each item, or −1 for one that does not count */
     bsv_histogram bins;
+    int64_t lanes; /* a power of two; with broadening, the slot s belongs to the lane s mod lanes */
 
     /* For the steps that fold the leaves. */
     bool ends;      /* no terms follow */
@@ -169,36 +161,47 @@ BSV_ANYWHERE double bsv_weight_of(const bsv_sum_job *job, int64_t item) {
     return job->weights.data ? bsv_load(&job->weights, item, 0, 0).re : 1;
 }
 
-/* Starts an entry of a leaf, either empty or as the last box has left it. */
-BSV_ANYWHERE void bsv_start_leaf_step(const bsv_sum_job *job, bsv_position at) {
-    double *entry = job->leaves + (at.item * job->leaf_count + at.row) * job->width + at.column;
-    if (at.row == 0 && job->first_term % job->leaf_terms > 0)
-        *entry = *bsv_stack_entry(job, at, job->levels);
-    else
-        *entry = at.column == BSV_RECORD_RESIDUAL || at.column == BSV_RECORD_RCOND ? NAN : 0;
+/* Returns the `entry` of a record without terms. */
+BSV_ANYWHERE double bsv_empty_entry(int64_t entry) {
+    return entry == BSV_RECORD_RESIDUAL || entry == BSV_RECORD_RCOND ? NAN : 0;
 }
 
-/* Adds to the first BSV_RECORD_HEAD entries of a leaf. */
+/* Returns whether the last box has begun this leaf, and left it on the stack. */
+BSV_ANYWHERE bool bsv_continues_leaf(const bsv_sum_job *job, bsv_position at) {
+    return at.row == 0 && job->first_term % job->leaf_terms > 0;
+}
+
+BSV_ANYWHERE void bsv_start_leaf_step(const bsv_sum_job *job, bsv_position at) {
+    job->leaves[(at.item * job->leaf_count + at.row) * job->width + at.column] =
+        bsv_continues_leaf(job, at) ? *bsv_stack_entry(job, at, job->levels)
+                                    : bsv_empty_entry(at.column);
+}
+
+/* Writes the first BSV_RECORD_HEAD entries of the record that has only this item. */
+BSV_ANYWHERE void bsv_write_head(const bsv_sum_job *job, int64_t item, double *head) {
+    const uint8_t status = job->status[item];
+    const bool counts = status == BSV_OK || (status != BSV_SKIPPED && !job->skips_failed);
+    const double weight = bsv_weight_of(job, item),
+                 residual = job->residual.data ? bsv_load(&job->residual, item, 0, 0).re : NAN,
+                 rcond = job->rcond.data ? bsv_load(&job->rcond, item, 0, 0).re : NAN;
+    head[BSV_RECORD_COUNT] = counts;
+    head[BSV_RECORD_WEIGHT] = counts ? weight : 0;
+    head[BSV_RECORD_MAGNITUDE] = counts ? fabs(weight) : 0;
+    head[BSV_RECORD_STATUS] = status == BSV_SKIPPED ? (double)BSV_OK : status;
+    head[BSV_RECORD_RESIDUAL] = counts ? residual : NAN;
+    head[BSV_RECORD_RCOND] = counts ? rcond : NAN;
+}
+
+/* Adds to those entries of a leaf. */
 BSV_ANYWHERE void bsv_add_head_step(const bsv_sum_job *job, bsv_position at) {
     const bsv_leaf leaf = bsv_leaf_at(job, at);
-    double head[BSV_RECORD_HEAD];
+    double head[BSV_RECORD_HEAD], own[BSV_RECORD_HEAD];
     for (int entry = 0; entry < BSV_RECORD_HEAD; entry++)
         head[entry] = leaf.record[entry];
     for (int64_t item = leaf.first; item < leaf.stop; item += job->term_step) {
-        if (job->status[item] == BSV_SKIPPED)
-            continue;
-        const double weight = bsv_weight_of(job, item);
-        const double own[BSV_RECORD_HEAD] = {
-            1,
-            weight,
-            fabs(weight),
-            (double)job->status[item],
-            job->residual.data ? bsv_load(&job->residual, item, 0, 0).re : NAN,
-            job->rcond.data ? bsv_load(&job->rcond, item, 0, 0).re : NAN};
-        const bool counts = !job->skips_failed || job->status[item] == BSV_OK;
+        bsv_write_head(job, item, own);
         for (int entry = 0; entry < BSV_RECORD_HEAD; entry++)
-            if (counts || entry == BSV_RECORD_STATUS)
-                head[entry] = bsv_combine(entry, head[entry], own[entry]);
+            head[entry] = bsv_combine(entry, head[entry], own[entry]);
     }
     for (int entry = 0; entry < BSV_RECORD_HEAD; entry++)
         leaf.record[entry] = head[entry];
@@ -207,25 +210,25 @@ BSV_ANYWHERE void bsv_add_head_step(const bsv_sum_job *job, bsv_position at) {
 /* Adds to one real number of a result. In an item that is ok, only padding is NaN. */
 BSV_ANYWHERE void bsv_add_number_step(const bsv_sum_job *job, bsv_position at) {
     const bsv_leaf leaf = bsv_leaf_at(job, at);
-    const int64_t step = job->term_step;
     double sum = leaf.record[job->start + at.column];
-    for (int64_t first = leaf.first; first < leaf.stop; first += BSV_LOADS_AHEAD * step) {
-        double amounts[BSV_LOADS_AHEAD];
-        for (int64_t k = 0, item = first; k < BSV_LOADS_AHEAD; k++, item += step)
-            amounts[k] = item < leaf.stop ? bsv_load(job->amounts, item, 0, at.column).re : 0;
-        for (int64_t k = 0, item = first; k < BSV_LOADS_AHEAD; k++, item += step)
-            if (item < leaf.stop && job->status[item] == BSV_OK && !isnan(amounts[k]))
-                sum = bsv_multiply_add(bsv_weight_of(job, item), job->marks ? 1 : amounts[k], sum);
+    for (int64_t item = leaf.first; item < leaf.stop; item += job->term_step) {
+        const double amount = bsv_load(job->amounts, item, 0, at.column).re;
+        if (job->status[item] == BSV_OK && !isnan(amount))
+            sum = bsv_multiply_add(bsv_weight_of(job, item), job->marks ? 1 : amount, sum);
     }
     leaf.record[job->start + at.column] = sum;
 }
 
+/* Returns the slot of one value of an item of the batch, or −1 if it does not count. */
+BSV_ANYWHERE int32_t bsv_slot_of_value(const bsv_sum_job *job, int64_t item, int64_t index) {
+    const double value = bsv_load(&job->values, item, 0, index).re;
+    return job->status[item] == BSV_OK && !isnan(value) ? (int32_t)bsv_slot_of(&job->bins, value)
+                                                        : -1;
+}
+
 /* Sets the slot of the value `at.column`. Here `at.item` is an item of the batch. */
 BSV_ANYWHERE void bsv_find_slot_step(const bsv_sum_job *job, bsv_position at) {
-    const double value = bsv_load(&job->values, at.item, 0, at.column).re;
-    job->slots[at.item * job->value_count + at.column] =
-        job->status[at.item] == BSV_OK && !isnan(value) ? (int32_t)bsv_slot_of(&job->bins, value)
-                                                        : -1;
+    job->slots[at.item * job->value_count + at.column] = bsv_slot_of_value(job, at.item, at.column);
 }
 
 /* The row of a result that is one quantity of a histogram, and its slots in a leaf's record. */
@@ -270,17 +273,54 @@ BSV_ANYWHERE void bsv_add_histogram_step(const bsv_sum_job *job, bsv_position at
     }
 }
 
-/* Does the same with broadening. */
+/* Adds `share` of the amounts of one value to one slot of every quantity. */
+BSV_ANYWHERE void bsv_add_share(const bsv_sum_job *job, int64_t item, int64_t value, double share,
+                                double *slot) {
+    const double weight = bsv_weight_of(job, item);
+    for (int result = 0; result < BSV_MOST_BINNED_RESULTS; result++)
+        for (int64_t row = 0; row < job->quantities[result]; row++, slot += job->bins.count + 2) {
+            const double amount = result ? bsv_load(&job->amounts[result], item, row, value).re : 1;
+            if (!isnan(amount))
+                bsv_add_to(slot, weight * amount * share);
+        }
+}
+
+/* Shares one value among the slots of the lane `at.column`, by the integral of a Gaussian over
+ * each. An integral is a difference of tails, which loses no digits far from the centre. What lies
+ * beyond 9 standard deviations, 1e-19 on each side, goes to the outermost slots that are visited.
+ */
+BSV_ANYWHERE void bsv_spread(const bsv_sum_job *job, bsv_position at, int64_t item, int64_t index,
+                             double *slots) {
+    const bsv_histogram *bins = &job->bins;
+    const double value = bsv_load(&job->values, item, 0, index).re;
+    if (isnan(value))
+        return;
+    const int64_t first = bsv_slot_of(bins, value - 9 * bins->broadening),
+                  last = bsv_slot_of(bins, value + 9 * bins->broadening);
+    double left = -HUGE_VAL, left_tail = 0;
+    for (int64_t slot = first + ((at.column - first) & (job->lanes - 1)); slot <= last;
+         slot += job->lanes) {
+        if (job->lanes > 1 && slot > first) {
+            left = bsv_deviations(bins, slot - 1, value);
+            left_tail = bsv_tail(left);
+        }
+        const double right = slot == last ? INFINITY : bsv_deviations(bins, slot, value);
+        const double right_tail = bsv_tail(right);
+        const bool holds_centre = left < 0 && right >= 0;
+        bsv_add_share(job, item, index,
+                      holds_centre ? 1 - left_tail - right_tail : fabs(right_tail - left_tail),
+                      slots + slot);
+        left = right;
+        left_tail = right_tail;
+    }
+}
+
+/* Adds to the histograms of all quantities, with broadening. */
 BSV_ANYWHERE void bsv_add_broadened_step(const bsv_sum_job *job, bsv_position at) {
     const bsv_leaf leaf = bsv_leaf_at(job, at);
-    const bsv_quantity quantity = bsv_quantity_of(job, leaf, at.column);
     for (int64_t item = leaf.first; item < leaf.stop; item += job->term_step)
-        for (int64_t j = 0; job->status[item] == BSV_OK && j < job->value_count; j++) {
-            const double value = bsv_load(&job->values, item, 0, j).re,
-                         amount = bsv_amount_of(&quantity, item, j);
-            if (!isnan(value) && !isnan(amount))
-                bsv_spread(&job->bins, value, bsv_weight_of(job, item) * amount, quantity.slots);
-        }
+        for (int64_t j = 0; job->status[item] == BSV_OK && j < job->value_count; j++)
+            bsv_spread(job, at, item, j, leaf.record + BSV_RECORD_HEAD);
 }
 
 /* Returns whether the last leaf of a box waits for further terms. */
@@ -336,7 +376,7 @@ BSV_ANYWHERE void bsv_fold_step(const bsv_sum_job *job, bsv_position at) {
     }
     if (leaves_one_open)
         *bsv_stack_entry(job, at, job->levels) = *leaf;
-    double total = at.column == BSV_RECORD_RESIDUAL || at.column == BSV_RECORD_RCOND ? NAN : 0;
+    double total = bsv_empty_entry(at.column);
     for (int level = 0; level < job->levels; level++) {
         if (!(counter >> level & 1))
             continue;

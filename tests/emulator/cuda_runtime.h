@@ -79,6 +79,16 @@ template <class V, class Step>
 V atomicAdd(V *address, Step step) {
     return std::exchange(*address, *address + step);
 }
+inline unsigned __match_any_sync(unsigned, int value) {
+    const uint64_t *all = emulate_exchange(bits_as<uint64_t>(value));
+    unsigned bits = 0;
+    for (int lane = 0; lane < 32; lane++)
+        bits |= unsigned(bits_as<int>(all[lane]) == value) << lane;
+    return bits;
+}
+inline int __popc(unsigned x) {
+    return __builtin_popcount(x);
+}
 inline int __ffs(int x) {
     return __builtin_ffs(x);
 }

@@ -10,10 +10,10 @@
 #include "batchsolve.h"
 #include "core/problem.h"
 
-enum { SKIPPED = 77, TERMS = 9, N = 3, MOST_NUMBERS = 4096 };
+enum { SKIPPED = 77, TERMS = 9, N = 3, MOST_NUMBERS = 8192 };
 
 /* Where A comes from. */
-typedef enum { LATTICE, COEFFICIENTS, SPARSE, STORED } source;
+typedef enum { LATTICE, COEFFICIENTS, SPARSE, STORED, MASKED } source;
 
 typedef struct {
     const char *operation, *options, *result;
@@ -28,6 +28,9 @@ static const job jobs[] = {
     {"inv", "grid=5x7 scale=0.5 shift=1j diagonal mean-over=0", "inverse_diagonal_mean", LATTICE},
     {"solve", "gram=rows shift=1 assume=spd quadratic", "quadratic", COEFFICIENTS},
     {"solve", "shift=9 rows=2,0", "x", SPARSE},
+    {"eigh", "grid=40x9 histogram=-9:900:7000 subset=0:1", "histogram", LATTICE},
+    {"inv", "grid=40x9 scale=-1 shift=1j mean-over=all", "inverse_mean", LATTICE},
+    {"solve", "mean-over=all", "x_mean", MASKED},
     {"lstsq", "rss sum-over=all", "rss_sum", STORED},
 };
 
@@ -47,17 +50,24 @@ static void make_model(void) {
     }
 }
 
-/* Binds fits with a mask, sizes and row weights. */
-static bsv_code bind_fits(bsv_plan *plan, bsv_error *error) {
+static bsv_code bind_masked(bsv_plan *plan, bsv_error *error) {
     static const uint8_t mask[TERMS] = {1, 0, 1, 1, 0, 1};
+    static const float weights[TERMS] = {1, 2, 3, 4, 5, 6};
+    BSV_TRY(bsv_plan_bind(plan, "mask", mask, BSV_UINT8, 1, (int64_t[]){TERMS}, NULL, error));
+    BSV_TRY(
+        bsv_plan_bind(plan, "weights", weights, BSV_FLOAT32, 1, (int64_t[]){TERMS}, NULL, error));
+    return bsv_plan_bind(plan, "A", basis, BSV_COMPLEX128, 3, (int64_t[]){TERMS, N, N}, NULL,
+                         error);
+}
+
+/* Binds masked fits with sizes and row weights. */
+static bsv_code bind_fits(bsv_plan *plan, bsv_error *error) {
     static const int32_t sizes[TERMS][2] = {{3, 2}, {0}, {2, 1}, {3, 2}, {0}, {3, 1}};
     static const float weights[N] = {1, 2, 3};
-    BSV_TRY(bsv_plan_bind(plan, "mask", mask, BSV_UINT8, 1, (int64_t[]){TERMS}, NULL, error));
     BSV_TRY(bsv_plan_bind(plan, "sizes", sizes, BSV_INT32, 2, (int64_t[]){TERMS, 2}, NULL, error));
     BSV_TRY(
         bsv_plan_bind(plan, "row-weights", weights, BSV_FLOAT32, 1, (int64_t[]){N}, NULL, error));
-    return bsv_plan_bind(plan, "A", basis, BSV_COMPLEX128, 3, (int64_t[]){TERMS, N, N}, NULL,
-                         error);
+    return bind_masked(plan, error);
 }
 
 static bsv_code bind_inputs(bsv_plan *plan, const job *task, bsv_error *error) {
@@ -65,6 +75,8 @@ static bsv_code bind_inputs(bsv_plan *plan, const job *task, bsv_error *error) {
         BSV_TRY(bsv_plan_bind(plan, "b", basis, BSV_COMPLEX128, 1, (int64_t[]){N}, NULL, error));
     if (task->source == STORED)
         return bind_fits(plan, error);
+    if (task->source == MASKED)
+        return bind_masked(plan, error);
     if (task->source == SPARSE) {
         BSV_TRY(bsv_plan_bind_pattern(plan, N, N, (int32_t[]){0, 2, 3, 4}, (int32_t[]){0, 2, 1, 0},
                                       error));

@@ -152,7 +152,7 @@ bsv_code bsv_builder_run(bsv_builder *builder, const bsv_batch *given, bsv_batch
         return BSV_SUCCESS;
     bsv_direct_results(&builder->keeping, problem, given, solved);
     return bsv_build(&builder->building, given, solved,
-                     &(bsv_queue){run_step, .device = builder, .error = error});
+                     &(bsv_queue){run_step, .device = builder, .is_gpu = true, .error = error});
 }
 
 bsv_code bsv_builder_judge(const bsv_builder *builder, const bsv_batch *solved, bsv_error *error) {
@@ -177,6 +177,7 @@ bsv_code bsv_builder_keep(const bsv_builder *builder, const bsv_batch *given,
                           const bsv_batch *solved, bsv_error *error) {
     if (!builder->problem->stages.keeps)
         return BSV_SUCCESS;
-    return bsv_keep_results(&builder->keeping, &builder->building, given, solved,
-                            &(bsv_queue){run_step, differentiate, (void *)builder, .error = error});
+    return bsv_keep_results(
+        &builder->keeping, &builder->building, given, solved,
+        &(bsv_queue){run_step, differentiate, (void *)builder, .is_gpu = true, .error = error});
 }

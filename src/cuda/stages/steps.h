@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-/* Queues one kernel, which has a thread for each place of the step's box. */
+/* Queues the work of one step. */
 cudaError_t bsv_launch_step(const bsv_step *step, cudaStream_t stream);
 
 #ifdef __cplusplus

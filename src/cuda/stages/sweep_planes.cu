@@ -1,20 +1,28 @@
 // The kernel that builds the items of a grid in two steps, by the formula in core/sweep.h. A thread
 // block serves a *run* of consecutive items, which mostly lie on one string, and each of its
-// threads has one entry of them all. The part of a plane is then one number, which stays in a
-// register.
+// threads has one entry of them all.
 #include "cuda/stages/sweep.cuh"
 
 namespace bsv {
 
-constexpr int RUN_ITEMS = 16, MOST_THREADS = 128;
+// The number of loads of the basis that are under way at once, and of items that are summed at
+// once.
+constexpr int TERMS_AHEAD = 8, ITEMS_AT_ONCE = 8;
 
 // Every GPU gives a thread block this much shared memory.
 constexpr int64_t MOST_SHARED_BYTES = 48 << 10;
 
-// The type of a sweep with a lattice is complex.
-inline int64_t shared_bytes_for(const bsv_sweep &sweep, bsv_type type) {
-    const int64_t weights = sweep.terms + int64_t(RUN_ITEMS) * sweep.planes.count;
-    return weights *
+// The most items and threads of a thread block. They do not change the bits of an item.
+struct Run {
+    int items, threads;
+};
+constexpr Run LONGEST_RUN = {2 * WARP, 4 * WARP}, SHORTEST_RUN = {WARP / 2, WARP};
+
+// Shared memory holds the weight of each term, those of the planes in each item, and each thread's
+// entry of the parts. The type of a sweep with a lattice is complex.
+inline int64_t shared_bytes_for(const bsv_sweep &sweep, bsv_type type, Run run) {
+    const int64_t numbers = sweep.terms + int64_t(run.items + run.threads) * sweep.planes.count;
+    return numbers *
            int64_t(type == BSV_COMPLEX64 ? sizeof(Complex<float>) : sizeof(Complex<double>));
 }
 
@@ -34,75 +42,103 @@ BSV_INLINE Entry paired_entry(const bsv_matrices &items, int64_t thread) {
             i == j};
 }
 
-// Adds the parts of the string of `point` to the items from `first` up to `stop` of the run.
+// Writes this thread's entry of the part of each plane, for the string of `point`. `basis` and
+// `parts` point at that entry. It is a barrier.
 template <class T>
-BSV_INLINE void add_string(const bsv_sweep &sweep, const double *point, int axis, const T *basis,
-                           int64_t elements, int first, int stop, T (&sums)[RUN_ITEMS]) {
+BSV_INLINE void sum_parts(const bsv_sweep &sweep, const double *point, int axis, const T *basis,
+                          int64_t elements, T *parts) {
     const bsv_sweep_planes &planes = sweep.planes;
-    T *term_weights = shared_at<T>(0);
-    const T *plane_weights = term_weights + sweep.terms;
+    T *weights = shared_at<T>(0);
+    __syncthreads();
     for (int k = int(threadIdx.x); k < sweep.terms; k += int(blockDim.x))
-        term_weights[k] = lattice_weight<T>(sweep, point, planes.terms[k], BSV_STRING_WEIGHT, axis);
+        weights[k] = lattice_weight<T>(sweep, point, planes.terms[k], BSV_STRING_WEIGHT, axis);
     __syncthreads();
-    for (int plane = 0; plane < planes.count; plane++) {
-        T part = {};
-#pragma unroll 4
-        for (int k = planes.start[plane]; k < planes.start[plane + 1]; k++)
-            part = mul_add(basis[planes.terms[k] * elements], term_weights[k], part);
+    T part = {};
+    const int32_t *next_plane = planes.start + 1;
+    for (int first = 0, stop = *next_plane; first < sweep.terms; first += TERMS_AHEAD) {
+        T entries[TERMS_AHEAD];
 #pragma unroll
-        for (int item = 0; item < RUN_ITEMS; item++)
-            if (item >= first && item < stop)
-                sums[item] = mul_add(part, plane_weights[plane * RUN_ITEMS + item], sums[item]);
+        for (int k = 0; k < TERMS_AHEAD; k++)
+            entries[k] = basis[planes.terms[min(first + k, sweep.terms - 1)] * elements];
+#pragma unroll
+        for (int k = 0; k < TERMS_AHEAD; k++) {
+            if (first + k >= sweep.terms)
+                break;
+            if (first + k == stop) {
+                *parts = part;
+                parts += blockDim.x;
+                part = {};
+                stop = *++next_plane;
+            }
+            part = mul_add(entries[k], weights[first + k], part);
+        }
     }
-    __syncthreads();
+    *parts = part;
+}
+
+// Returns the first of the `count` points after `first` that is on another string, or `count`.
+BSV_INLINE int end_of_string(const bsv_sweep &sweep, const double *points, int first, int count) {
+    const auto point_of = [&](int item) { return points + int64_t(item) * sweep.axes; };
+    for (int start = first; start < count; start += WARP) {
+        const int item = start + int(threadIdx.x % WARP);
+        const unsigned others = __ballot_sync(
+            ALL_LANES, item < count && !bsv_share_string(&sweep, point_of(first), point_of(item)));
+        if (others)
+            return start + __ffs(int(others)) - 1;
+    }
+    return count;
 }
 
 // An item needs `threads` threads, which are divided among `tiles` thread blocks.
 template <class T>
-__global__ void __launch_bounds__(MOST_THREADS)
-    sum_planes(const __grid_constant__ bsv_sweep_batch batch, int axis, bool matches,
+__global__ void __launch_bounds__(LONGEST_RUN.threads)
+    sum_planes(const __grid_constant__ bsv_sweep_batch batch, int axis, bool matches, int run_items,
                int64_t threads, int tiles) {
     const bsv_sweep &sweep = batch.sweep;
     const bsv_sweep_planes &planes = sweep.planes;
     const int64_t elements = int64_t(batch.items.rows) * batch.items.columns;
-    const int64_t first_item = int64_t(blockIdx.x / tiles) * RUN_ITEMS;
-    const int count = int(min(int64_t(RUN_ITEMS), batch.items.count - first_item));
+    const int64_t first_item = int64_t(blockIdx.x / tiles) * run_items;
+    const int count = int(min(int64_t(run_items), batch.items.count - first_item));
     const double *points = static_cast<const double *>(batch.stored) + first_item * sweep.axes;
-    const auto point_of = [&](int item) { return points + int64_t(item) * sweep.axes; };
     // A spare thread helps with the weights, and repeats the last entry without storing it.
     const int64_t thread = int64_t(blockIdx.x % tiles) * blockDim.x + threadIdx.x;
     const int64_t own = min(thread, threads - 1);
     const Entry entry = matches ? paired_entry(batch.items, own) : Entry{own, false, false};
-
-    T *plane_weights = shared_at<T>(0) + sweep.terms;
-    for (int k = int(threadIdx.x); k < planes.count * RUN_ITEMS; k += int(blockDim.x))
-        if (k % RUN_ITEMS < count)
-            plane_weights[k] = lattice_weight<T>(sweep, point_of(k % RUN_ITEMS),
-                                                 planes.terms[planes.start[k / RUN_ITEMS]],
-                                                 BSV_PLANE_WEIGHT, axis);
-    T sums[RUN_ITEMS] = {};
-    for (int first = 0, stop = 0; first < count; first = stop) {
-        stop = first + 1;
-        while (stop < count && bsv_share_string(&sweep, point_of(first), point_of(stop)))
-            stop++;
-        add_string(sweep, point_of(first), axis, static_cast<const T *>(sweep.basis) + entry.at,
-                   elements, first, stop, sums);
-    }
-
-    const double noise =
-        double(BSV_SWEEP_NOISE_EPSILONS) * Limits<RealOf<T>>::epsilon * planes.size;
     const bool stores = thread < threads && (entry.is_upper || !entry.is_diagonal);
     T *to = static_cast<T *>(batch.items.data) + first_item * elements + entry.at;
+    const double noise =
+        double(BSV_SWEEP_NOISE_EPSILONS) * Limits<RealOf<T>>::epsilon * planes.size;
+
+    T *plane_weights = shared_at<T>(0) + sweep.terms;
+    T *parts = plane_weights + int64_t(planes.count) * run_items + threadIdx.x;
+    for (int k = int(threadIdx.x); k < planes.count * run_items; k += int(blockDim.x))
+        plane_weights[k] =
+            lattice_weight<T>(sweep, points + int64_t(min(k % run_items, count - 1)) * sweep.axes,
+                              planes.terms[planes.start[k / run_items]], BSV_PLANE_WEIGHT, axis);
+    for (int first = 0, stop = 0; first < count; first = stop) {
+        stop = end_of_string(sweep, points, first, count);
+        sum_parts(sweep, points + int64_t(first) * sweep.axes, axis,
+                  static_cast<const T *>(sweep.basis) + entry.at, elements, parts);
+        for (int start = first - first % ITEMS_AT_ONCE; start < stop; start += ITEMS_AT_ONCE) {
+            T sums[ITEMS_AT_ONCE] = {};
+            for (int plane = 0; plane < planes.count; plane++) {
+                const T part = parts[plane * blockDim.x];
 #pragma unroll
-    for (int item = 0; item < RUN_ITEMS; item++) {
-        T value = sums[item];
-        if (matches) {
-            const T lower = group_broadcast<2>(value, 0);
-            if (entry.is_upper && differ_by_noise(lower, conj(value), noise))
-                value = entry.is_diagonal ? make<T>(real(lower)) : conj(lower);
+                for (int k = 0; k < ITEMS_AT_ONCE; k++)
+                    sums[k] = mul_add(part, plane_weights[plane * run_items + start + k], sums[k]);
+            }
+#pragma unroll
+            for (int k = 0; k < ITEMS_AT_ONCE; k++) {
+                T value = sums[k];
+                if (matches) {
+                    const T lower = group_broadcast<2>(value, 0);
+                    if (entry.is_upper && differ_by_noise(lower, conj(value), noise))
+                        value = entry.is_diagonal ? make<T>(real(lower)) : conj(lower);
+                }
+                if (stores && start + k >= first && start + k < stop)
+                    to[(start + k) * elements] = value;
+            }
         }
-        if (stores && item < count)
-            to[item * elements] = value;
     }
 }
 
@@ -111,18 +147,22 @@ __global__ void __launch_bounds__(MOST_THREADS)
 using namespace bsv;
 
 bool bsv_can_sum_planes(const bsv_sweep *sweep, bsv_type type) {
-    return sweep->planes.count > 0 && shared_bytes_for(*sweep, type) <= MOST_SHARED_BYTES;
+    return sweep->planes.count > 0 &&
+           shared_bytes_for(*sweep, type, SHORTEST_RUN) <= MOST_SHARED_BYTES;
 }
 
 cudaError_t bsv_launch_sum_planes(const bsv_sweep_batch *batch, int axis, cudaStream_t stream) {
     const bsv_matrices &items = batch->items;
+    Run run = LONGEST_RUN;
+    while (shared_bytes_for(batch->sweep, items.type, run) > MOST_SHARED_BYTES)
+        run = {run.items / 2, run.threads / 2};
     const bool matches = batch->sweep.sizes && axis == BSV_NO_DERIVATIVE;
     const int64_t threads = int64_t(items.rows) * (items.columns + matches);
-    const int64_t tiles = (threads + MOST_THREADS - 1) / MOST_THREADS;
-    const int64_t warps = (threads + tiles * WARP - 1) / (tiles * WARP);
+    const int64_t tiles = (threads + run.threads - 1) / run.threads;
+    run.threads = int((threads + tiles * WARP - 1) / (tiles * WARP) * WARP);
     return launch_sharing(items.type == BSV_COMPLEX64 ? sum_planes<Complex<float>>
                                                       : sum_planes<Complex<double>>,
-                          (items.count + RUN_ITEMS - 1) / RUN_ITEMS * tiles, int(warps * WARP),
-                          size_t(shared_bytes_for(batch->sweep, items.type)), stream, *batch, axis,
-                          matches, threads, int(tiles));
+                          (items.count + run.items - 1) / run.items * tiles, run.threads,
+                          size_t(shared_bytes_for(batch->sweep, items.type, run)), stream, *batch,
+                          axis, matches, run.items, threads, int(tiles));
 }
