@@ -8,7 +8,7 @@
 #include "harness.h"
 
 #define BASELINE_WORKSPACE (40 * BSV_GIB)
-enum { LARGEST_JACOBI = 64, SMALLEST_STREAMED = 256 };
+enum { LARGEST_JACOBI = 64, SMALL_BATCH = 16 };
 
 typedef struct {
     const bench_matrices *input;
@@ -40,10 +40,11 @@ static int64_t lay_out_baseline(baseline *call, void *memory) {
 }
 
 /* One call, as large as the routine takes. */
-static double time_baseline(const bench_matrices *input, bsv_syev_routine routine) {
+static double time_baseline(const bench_matrices *input, bsv_syev_routine routine,
+                            bool has_vectors) {
     baseline call = {.input = input};
     bench_require(
-        bsv_syev_open(&call.syev, routine, input->type, input->n, true, NULL, &bench_error));
+        bsv_syev_open(&call.syev, routine, input->type, input->n, has_vectors, NULL, &bench_error));
     call.count = bsv_min(input->count, bsv_syev_max_items(&call.syev));
     while (call.count > 1 && lay_out_baseline(&call, NULL) > BASELINE_WORKSPACE)
         call.count /= 2;
@@ -55,31 +56,44 @@ static double time_baseline(const bench_matrices *input, bsv_syev_routine routin
     return 1e9 * seconds / (double)call.count;
 }
 
-static void print_time(double nanoseconds) {
-    if (isnan(nanoseconds))
-        printf(" %12s |", "");
-    else
-        printf(nanoseconds < 100 ? " %12.3g |" : " %12.0f |", nanoseconds);
+static double fastest_baseline(const bench_matrices *input, bool has_vectors) {
+    return fmin(input->n <= LARGEST_JACOBI ? time_baseline(input, BSV_SYEV_JACOBI, has_vectors)
+                                           : NAN,
+                time_baseline(input, BSV_SYEV_BATCHED, has_vectors));
 }
 
-/* Prints a row, and returns the faster batched routine's time over ours. */
-static double compare(bsv_type type, int n) {
-    const bench_matrices input = bench_make_matrices(BSV_SAMPLE_HERMITIAN, type, n);
-    const double ours = bench_dense(&bsv_eigh_operation, &input, (bsv_options){.no_check = true});
-    const double jacobi = n <= LARGEST_JACOBI ? time_baseline(&input, BSV_SYEV_JACOBI) : NAN;
-    const double batched = time_baseline(&input, BSV_SYEV_BATCHED);
-    printf("| %4d | %-10s |", n, bsv_type_names[type]);
-    print_time(ours);
-    print_time(bench_dense(&bsv_eigh_operation, &input, (bsv_options){0}));
-    print_time(bench_dense(&bsv_eigh_operation, &input,
-                           (bsv_options){.no_check = true, .values_only = true}));
-    print_time(jacobi);
-    print_time(batched);
-    print_time(n >= SMALLEST_STREAMED ? time_baseline(&input, BSV_SYEV_STREAMS) : NAN);
-    printf(" %6.2f |\n", fmin(jacobi, batched) / ours);
+static double time_ours(const bench_matrices *input, bsv_options options) {
+    return bench_dense(&bsv_eigh_operation, input, options);
+}
+
+/* What is timed, each beside its baseline. cuSOLVER has no batched subset. */
+enum { VECTORS, CHECKED, VALUES, SUBSET, FEW, CASE_COUNT };
+
+/* Prints a row, and multiplies each of `products` by the baseline's time over ours. */
+static void compare(bsv_type type, int n, double *products) {
+    bench_matrices input = bench_make_matrices(BSV_SAMPLE_HERMITIAN, type, n);
+    double ours[CASE_COUNT], theirs[CASE_COUNT];
+    ours[VECTORS] = time_ours(&input, (bsv_options){.no_check = true});
+    ours[CHECKED] = time_ours(&input, (bsv_options){0});
+    ours[VALUES] = time_ours(&input, (bsv_options){.no_check = true, .values_only = true});
+    ours[SUBSET] =
+        time_ours(&input, (bsv_options){.no_check = true, .subset = {true, 0, (n + 9) / 10}});
+    theirs[VECTORS] = theirs[CHECKED] = theirs[SUBSET] = fastest_baseline(&input, true);
+    theirs[VALUES] = fastest_baseline(&input, false);
+    input.count = bsv_min(input.count, SMALL_BATCH);
+    ours[FEW] = time_ours(&input, (bsv_options){.no_check = true});
+    theirs[FEW] = fastest_baseline(&input, true);
+    printf("| %d | %s |", n, bsv_type_names[type]);
+    for (int i = 0; i < CASE_COUNT; i++) {
+        printf(ours[i] < 100 ? " %.3g" : " %.0f", ours[i]);
+        if (i != CHECKED && i != SUBSET)
+            printf(theirs[i] < 100 ? " / %.3g" : " / %.0f", theirs[i]);
+        fputs(" |", stdout);
+        products[i] *= theirs[i] / ours[i];
+    }
+    putchar('\n');
     fflush(stdout);
     BENCH_CUDA(cudaFree, input.matrices);
-    return fmin(jacobi, batched) / ours;
 }
 
 int main(int argc, char **argv) {
@@ -95,18 +109,26 @@ int main(int argc, char **argv) {
         sizes[i - 1] = (int)n;
     }
     bench_introduce();
-    puts("Nanoseconds a matrix. Ours is `auto`, which is `fused` up to n = 32.\n\n"
-         "| n | type | ours | with residual | values only | syevjBatched | XsyevBatched "
-         "| Xsyevd, 4 streams | ratio |\n|---|---|---|---|---|---|---|---|---|");
-    double means[MAX_SIZES];
+    const char *head =
+        "Vectors | With residual | Values only | A tenth of the vectors | 16 items |";
+    printf("Nanoseconds a matrix, as ours / the faster of syevjBatched and XsyevBatched.\n\n"
+           "| n | Type | %s\n|---|---|---|---|---|---|---|\n",
+           head);
+    double products[MAX_SIZES][CASE_COUNT];
     for (int i = 0; i < count; i++) {
-        double product = 1;
+        for (int k = 0; k < CASE_COUNT; k++)
+            products[i][k] = 1;
         for (unsigned type = 0; type < BSV_TYPE_COUNT; type++)
-            product *= compare(type, sizes[i]);
-        means[i] = pow(product, 1.0 / BSV_TYPE_COUNT);
+            compare(type, sizes[i], products[i]);
     }
-    puts("\nThe faster batched routine's time over ours, geometric mean of the four types:");
-    for (int i = 0; i < count; i++)
-        printf("n = %d: %.2f\n", sizes[i], means[i]);
+    printf("\ncuSOLVER's time over ours, as the geometric mean of the four types.\n\n"
+           "| n | %s\n|---|---|---|---|---|---|\n",
+           head);
+    for (int i = 0; i < count; i++) {
+        printf("| %d |", sizes[i]);
+        for (int k = 0; k < CASE_COUNT; k++)
+            printf(" %.3g |", pow(products[i][k], 1.0 / BSV_TYPE_COUNT));
+        putchar('\n');
+    }
     return 0;
 }

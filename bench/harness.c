@@ -9,7 +9,7 @@
 
 #define BATCH_BYTES (256 * BSV_MIB)
 #define DISTINCT_BYTES (16 * BSV_MIB)
-enum { FEWEST_ITEMS = 4, MAX_REPETITIONS = 9, MIN_REPETITIONS = 3 };
+enum { FEWEST_ITEMS = 4, FULL_GPU_ITEMS = 264, MAX_REPETITIONS = 9, MIN_REPETITIONS = 3 };
 #define ENOUGH_SECONDS 0.1
 
 bsv_error bench_error;
@@ -134,10 +134,16 @@ bench_outcome bench_method(const bsv_problem *problem, const char *name, int64_t
 }
 
 bench_matrices bench_make_matrices(bsv_sample_kind kind, bsv_type type, int n) {
+    const int64_t fewest = n <= BSV_BLOCK_EIGH_MAX_SIZE ? FULL_GPU_ITEMS : FEWEST_ITEMS;
+    return bench_make_batch(kind, type, n,
+                            bsv_max(BATCH_BYTES / (bsv_type_size(type) * n * n), fewest));
+}
+
+bench_matrices bench_make_batch(bsv_sample_kind kind, bsv_type type, int n, int64_t count) {
     bench_matrices made = {.type = type, .n = n, .item_bytes = bsv_type_size(type) * n * n};
-    made.count = bsv_max(BATCH_BYTES / made.item_bytes, FEWEST_ITEMS);
+    made.count = count;
     made.matrices = bench_allocate(made.count * made.item_bytes);
-    const int64_t distinct = bsv_max(DISTINCT_BYTES / made.item_bytes, 1);
+    const int64_t distinct = bsv_clamp(DISTINCT_BYTES / made.item_bytes, 1, count);
     void *host = NULL;
     bench_require(bsv_allocate(distinct * made.item_bytes, &host, &bench_error));
     bsv_sample_rows(&(bsv_samples){kind, type, n, 0}, 0, distinct * n, host);

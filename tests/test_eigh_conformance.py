@@ -24,7 +24,7 @@ GPU_METHODS = ["fused", "block", "syevj", "syevd"]
 # Both sides of each size at which a method changes its kernel or routine.
 SIZES = {
     "fused": range(1, 33),
-    "block": [1, 2, 32, 33, 48, 49, 64],
+    "block": [1, 2, 3, 32, 33, 64, 65, 128, 129, 256, 257, 512],
     "syevj": [1, 2, 5, 16, 32, 33, 64],
     "syevd": [1, 2, 5, 16, 32, 33, 65, 130],
     "simd": [1, 2, 3, 4, 8, 15, 16],
@@ -250,7 +250,7 @@ def test_both_sides_of_the_change_to_streams(n, dtype):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    ("n", "method"), [(1, "fused"), (32, "fused"), (33, "block"), (64, "block"), (65, "syevd")]
+    ("n", "method"), [(1, "fused"), (32, "fused"), (33, "block"), (512, "block"), (513, "syevd")]
 )
 def test_auto_takes_the_gpu_and_its_fastest_method(n, method):
     summary = eigh(hermitian(3, n, "float64")).summary

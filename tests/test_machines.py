@@ -182,10 +182,10 @@ def test_other_nodes_have_work_in_hand_while_rank_0_is_paused(folder):
 @pytest.mark.parametrize(
     ("n", "dtype", "method"),
     [
-        (59, "complex128", "block"),
-        (60, "complex128", "syevd"),
-        (64, "complex128", "syevd"),
-        (64, "float64", "block"),
+        (224, "complex128", "block"),
+        (225, "complex128", "syevd"),
+        (225, "float64", "syevd"),
+        (416, "complex64", "block"),
     ],
 )
 def test_auto_asks_what_a_t4_can_run(folder, n, dtype, method):
@@ -196,7 +196,7 @@ def test_auto_asks_what_a_t4_can_run(folder, n, dtype, method):
     }
     output = solve_file("eigh", write("in.h5", A=a), **t4)
     assert output.summary["method"] == method
-    assert np.allclose(output["eigenvalues"], np.linalg.eigvalsh(a))
+    assert np.allclose(output["eigenvalues"], np.linalg.eigvalsh(a), atol=1e-3)
     if method != "block":
         assert_refused(run(*JOB, "--method", "block", **t4), "shared memory", "64.0 KiB")
 
@@ -217,9 +217,9 @@ def test_arrays_on_gpu_1_of_a_t4_machine_make_no_context_on_gpu_0(folder):
     code = f"""
 import ctypes, json, numpy as np
 library, plan = ctypes.CDLL("{folder}/libbatchsolve.so"), ctypes.c_void_p()
-arrays = np.eye(64, dtype=complex), np.zeros(64), np.zeros((64, 64), complex), np.ones(1, "u1")
+arrays = np.eye(240, dtype=complex), np.zeros(240), np.eye(240, dtype=complex), np.ones(1, "u1")
 a, values, vectors, status = (ctypes.c_void_p(each.ctypes.data) for each in arrays)
-one, n, none = map(ctypes.c_int64, (1, 64, 0))
+one, n, none = map(ctypes.c_int64, (1, 240, 0))
 assert library.bsv_plan_dense(ctypes.byref(plan), b"eigh", 3, n, n, none, b"no-check", None) == 0
 results = (ctypes.c_void_p * 2)(values, vectors)
 assert library.bsv_plan_execute(plan, None, one, a, None, results, status, None, None) == 0

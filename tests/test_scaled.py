@@ -127,7 +127,7 @@ def definite_cases(n, dtype):
 @every_type
 @methods("simd lapack", "fused block syevd syevj")
 def test_eigh(way, dtype):
-    for n in sizes(way, 2, 3, 7, 16, 32, 64 if way["method"] == "block" else 128):
+    for n in sizes(way, 2, 3, 7, 16, 32, 128):
         a, expected = definite_cases(n, dtype)
         for options in [{}, {"values_only": True}, {"values_only": True, "no_check": True}]:
             assert_digits(solved("eigh", a, **way, **options).eigenvalues, expected, dtype)

@@ -4,9 +4,9 @@
 
 /* The largest n that each of our own GPU methods serves. */
 enum {
-    BSV_FUSED_MAX_SIZE = 32,     /* a matrix must fit the lanes of one warp */
-    BSV_BLOCK_MAX_SIZE = 128,    /* LU and Cholesky: a matrix must about fit in shared memory */
-    BSV_BLOCK_EIGH_MAX_SIZE = 64 /* a real row must fit a thread's registers */
+    BSV_FUSED_MAX_SIZE = 32,      /* a matrix must fit the lanes of one warp */
+    BSV_BLOCK_MAX_SIZE = 128,     /* LU and Cholesky: a matrix must about fit in shared memory */
+    BSV_BLOCK_EIGH_MAX_SIZE = 512 /* a thread block must have a thread for each row */
 };
 
 /* The most columns of the method `fused` of lstsq: a triangle must fit one thread's registers. */
@@ -15,13 +15,8 @@ enum { BSV_FUSED_MOST_UNKNOWNS = 8 };
 /* The most rows or columns of the method `jacobi` of lstsq. Above it, QR is faster. */
 enum { BSV_JACOBI_FIT_MAX_SIZE = 8 };
 
-enum {
-    /* Up to this n, eigh's method `block` pads the eigenvectors to this many rows. Above it, they
-     * are padded to BSV_BLOCK_EIGH_MAX_SIZE. */
-    BSV_BLOCK_EIGH_SMALL_SIZE = 48,
-    /* The part of a thread block's shared memory that is kept for a kernel's static arrays. */
-    BSV_STATIC_SHARED_BYTES = 5120
-};
+/* The part of a thread block's shared memory that is kept for a kernel's static arrays. */
+enum { BSV_STATIC_SHARED_BYTES = 5120 };
 
 /* The B of a generalized eigenproblem is scaled to a diagonal near 1. It counts as singular if a
  * pivot of its Cholesky factorization, lᵢᵢ², is below this many eps. */

@@ -40,7 +40,7 @@ static void fill(const bsv_problem *problem, const bsv_batch *batch) {
             bsv_sample_rows(&samples, i * n, bytes / (n * bsv_type_size(problem->type)),
                             batch->operands[i]);
         }
-        if (!problem->operands[0].is_shared && !problem->operands[0].sweep)
+        if (!problem->operands[0].is_shared && !problem->operands[0].sweep && batch->count > GRADED_ITEM)
             grade(problem, bsv_batch_slice(problem, batch, GRADED_ITEM, 1).operands[0]);
         /* The zero matrix takes the SVD's rarest paths. */
         if (problem->operation == &bsv_svd_operation || problem->operation == &bsv_lstsq_operation)
@@ -117,6 +117,18 @@ static bsv_code exercise_eigh(const char *method, bsv_type type, int64_t n, bsv_
         bsv_shape batch, stored[] = {{3, {count, n, n}}, {3, {i / 2 == 1 ? 1 : count, n, n}}};
         BSV_TRY(bsv_problem_define(&problem, stored, &batch, error));
         BSV_TRY(exercise(&problem, method, count, error));
+    }
+    return BSV_SUCCESS;
+}
+
+/* The method `block` has a kernel for each of these sizes. The last fits no shared memory in double
+ * precision. */
+static bsv_code exercise_large_eigh(bsv_type type, bsv_error *error) {
+    for (int64_t n = 65; n <= 257; n = 2 * n - 1) {
+        bsv_problem problem = {&bsv_eigh_operation, type, .options = {.subset = {true, n - 9, n}}};
+        bsv_shape batch, stored[] = {{3, {BAD_ITEM + 1, n, n}}};
+        BSV_TRY(bsv_problem_define(&problem, stored, &batch, error));
+        BSV_TRY(exercise(&problem, "block", BAD_ITEM + 1, error));
     }
     return BSV_SUCCESS;
 }
@@ -322,6 +334,7 @@ static bsv_code exercise_all(const bsv_gpu_backend *backend, bsv_error *error) {
         BSV_TRY(exercise_dense("block", type, 35, error));
         BSV_TRY(exercise_dense("cusolver", type, 9, error));
         BSV_TRY(exercise_eigh("block", type, 34, error));
+        BSV_TRY(exercise_large_eigh(type, error));
         BSV_TRY(exercise_eigh("syevj", type, 5, error));
         BSV_TRY(exercise_eigh("syevd", type, 9, error));
     }

@@ -235,6 +235,9 @@ class SharedMemory {
         limit = std::max(limit - BSV_STATIC_SHARED_BYTES, 0);
     }
 
+    // Returns the bytes that are still free.
+    int room() const { return limit - used; }
+
     // Reserves `bytes`, and returns their offset for shared_at.
     int take_bytes(size_t bytes) {
         const int offset = used;

@@ -38,6 +38,15 @@ struct Min {
     }
 };
 
+// Returns the `value` of the lane whose number differs from this one's in the bits `distance`.
+template <class T>
+BSV_INLINE T exchange(T value, int distance) {
+    if constexpr (Scalar<T>::is_complex)
+        return {exchange(value.re, distance), exchange(value.im, distance)};
+    else
+        return __shfl_xor_sync(ALL_LANES, value, distance);
+}
+
 // Combines `value` over this lane's group. LANES must be a power of two.
 template <int LANES, class V, class Combine>
 BSV_INLINE V group_reduce(V value, Combine combine) {

@@ -3,7 +3,8 @@
 #include "cuda/arrays.h"
 #include "cuda/stages/select.h"
 
-/* One thread block serves a whole item, so a larger one is better left to the CPU. */
+/* One thread block serves a whole item, so a larger one is better left to the CPU. Only the
+ * entries limit a Hermitian one, so that our eigensolver needs the CPU at none of its sizes. */
 enum { LARGEST_RETRIED_SIZE = 256, MOST_RETRIED_ENTRIES = 1 << 18 };
 
 /* The thread blocks that fit a multiprocessor, whatever their shared memory. */
@@ -18,8 +19,8 @@ static bool can_solve(const bsv_problem *problem) {
     const bsv_operand *a = &problem->operands[0];
     const bool has_b_matrix = problem->operand_count > 1 && !bsv_is_rhs(problem->operation, 1);
     return !problem->pattern && !a->has_term_sizes && !has_b_matrix &&
-           !problem->options.with_logdet && bsv_min(a->rows, a->columns) <= LARGEST_RETRIED_SIZE &&
-           a->elements <= MOST_RETRIED_ENTRIES;
+           !problem->options.with_logdet && a->elements <= MOST_RETRIED_ENTRIES &&
+ (problem->operation->is_hermitian || bsv_min(a->rows, a->columns) <= LARGEST_RETRIED_SIZE);
 }
 
 static void bind(bsv_retry_batch *items, const bsv_problem *problem, const bsv_batch *batch) {

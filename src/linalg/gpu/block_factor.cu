@@ -179,9 +179,8 @@ __global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
 
 // A panel takes the updates from all earlier columns at once, so the matrix can stay in global
 // memory.
-template <class T>
-__global__ void __launch_bounds__(BSV_BLOCK_MAX_SIZE)
-    block_cholesky(bsv_matrices matrices, int *info) {
+template <class T, int MOST_ROWS>
+__global__ void __launch_bounds__(MOST_ROWS) block_cholesky(bsv_matrices matrices, int *info) {
     using Real = RealOf<T>;
     // `corner` holds each column of the panel's top square before it is scaled. `left` holds the
     // earlier columns of L in the rows of that square, negated and conjugated.
@@ -259,8 +258,12 @@ cudaError_t bsv_launch_block_cholesky(const bsv_packed *packed, cudaStream_t str
     const bsv_matrices &a = packed->matrices;
     return with_type(a.type, [&](auto zero) {
         using T = decltype(zero);
-        return launch_sharing(block_cholesky<T>, a.count, whole_warps(a.rows),
-                              a.rows * sizeof(Panel<T>), stream, a, packed->info);
+        SharedMemory shared;
+        shared.take_bytes(a.rows * sizeof(Panel<T>));
+        return shared.launch(a.rows <= BSV_BLOCK_MAX_SIZE
+                                 ? block_cholesky<T, BSV_BLOCK_MAX_SIZE>
+                                 : block_cholesky<T, BSV_BLOCK_EIGH_MAX_SIZE>,
+                             a.count, whole_warps(a.rows), stream, a, packed->info);
     });
 }
 // NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

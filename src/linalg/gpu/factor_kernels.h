@@ -21,8 +21,8 @@ typedef struct {
  * pivot does not set `info`, but makes the solution non-finite. */
 cudaError_t bsv_launch_block_lu(const bsv_packed *packed, int32_t *places, cudaStream_t stream);
 
-/* Overwrites the lower triangle of each matrix, of at most BSV_BLOCK_MAX_SIZE rows, with L of A = L
- * Lᴴ. It sets `info` for a matrix that is not positive definite. */
+/* Overwrites the lower triangle of each matrix, of at most BSV_BLOCK_EIGH_MAX_SIZE rows, with L of
+ * A = L Lᴴ. It sets `info` for a matrix that is not positive definite. */
 cudaError_t bsv_launch_block_cholesky(const bsv_packed *packed, cudaStream_t stream);
 
 /* Computes the values of `svd` and, if `svd->v` has data, V and also U, which overwrites the

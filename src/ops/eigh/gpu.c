@@ -5,6 +5,7 @@
 #include "ops/eigh/op.h"
 
 #include "cuda/vendor/syev.h"
+#include "linalg/gpu/eigensolver.h"
 #include "linalg/gpu/factor.h"
 #include "ops/eigh/kernels.h"
 
@@ -15,8 +16,8 @@ enum { LARGEST_BATCHED_SIZE = 1024 };
 typedef struct {
     bsv_routines routines;
     bsv_staged_eigh batch;
-    bsv_syev syev;      /* for `syevd` and `syevj` */
-    bsv_block_eigh own; /* for `block` */
+    bsv_syev syev;       /* for `syevd` and `syevj` */
+    bsv_eigensolver own; /* for `block` */
 } eigh_state;
 
 static bool has_b(const bsv_problem *problem) {
@@ -58,13 +59,17 @@ static void lay_out_pencil_and_check(eigh_state *state, int64_t capacity, bool i
     const int64_t k = problem->options.subset.stop - problem->options.subset.start;
     const bool checks = checks_vectors(problem);
     bsv_staged_eigh *batch = &state->batch;
-    if (has_b(problem)) {
-        batch->a = bsv_take_packed(type, n, n, capacity, BSV_SCALE_WHOLE, checks, arena);
-        batch->b = bsv_take_packed(type, n, n, bsv_matrices_among(problem, 1, capacity),
-                                   BSV_SCALE_DIAGONAL, checks, arena);
-        batch->b.is_measured = !is_fused;
-        batch->b_products = bsv_take_matrices(type, n, k, checks ? capacity : 0, arena);
+    if (!has_b(problem)) {
+        batch->tile_errors = bsv_count_error_tiles(type, (int)n, (int)k);
+        batch->tile_errors.squares = bsv_arena_take(
+            arena, checks ? capacity : 0, batch->tile_errors.count * (int64_t)sizeof(double));
+        return;
     }
+    batch->a = bsv_take_packed(type, n, n, capacity, BSV_SCALE_WHOLE, checks, arena);
+    batch->b = bsv_take_packed(type, n, n, bsv_matrices_among(problem, 1, capacity),
+                               BSV_SCALE_DIAGONAL, checks, arena);
+    batch->b.is_measured = !is_fused;
+    batch->b_products = bsv_take_matrices(type, n, k, checks ? capacity : 0, arena);
     batch->vectors = bsv_take_matrices(type, n, k, checks ? capacity : 0, arena);
     batch->a_products = bsv_take_matrices(type, n, k, checks ? capacity : 0, arena);
     batch->gram = bsv_take_matrices(type, k, k, checks ? capacity : 0, arena);
@@ -79,25 +84,31 @@ static bsv_code pack(const eigh_state *state, const bsv_batch *items, int operan
     return BSV_SUCCESS;
 }
 
-/* Computes the residuals. If there are eigenvectors, it first forms the products that the check
- * reads. */
-static bsv_code check(const eigh_state *state, bsv_error *error) {
+/* Forms the products that the check of a generalized problem reads. */
+static bsv_code multiply_pencil(const eigh_state *state, bsv_error *error) {
     const bsv_routines *routines = &state->routines;
     const bsv_staged_eigh *batch = &state->batch;
-    const bool generalized = has_b(routines->context.problem);
-    if (batch->items.vectors) {
-        CUDA_TRY(bsv_launch_reload_vectors, batch, routines->context.stream);
-        BSV_TRY(bsv_multiply(routines, bsv_copy_of(generalized ? &batch->a : &batch->standard),
-                             BSV_FORM_GENERAL, batch->vectors, BSV_FORM_GENERAL, &batch->a_products,
-                             error));
-        if (generalized)
-            BSV_TRY(bsv_multiply(routines, bsv_copy_of(&batch->b), BSV_FORM_GENERAL, batch->vectors,
-                                 BSV_FORM_GENERAL, &batch->b_products, error));
-        BSV_TRY(bsv_multiply(routines, batch->vectors, BSV_FORM_ADJOINT,
-                             generalized ? batch->b_products : batch->vectors, BSV_FORM_GENERAL,
-                             &batch->gram, error));
-    }
-    CUDA_TRY(bsv_launch_check_eigenpairs, batch, routines->context.stream);
+    CUDA_TRY(bsv_launch_reload_vectors, batch, routines->context.stream);
+    BSV_TRY(bsv_multiply(routines, bsv_copy_of(&batch->a), BSV_FORM_GENERAL, batch->vectors,
+                         BSV_FORM_GENERAL, &batch->a_products, error));
+    BSV_TRY(bsv_multiply(routines, bsv_copy_of(&batch->b), BSV_FORM_GENERAL, batch->vectors,
+                         BSV_FORM_GENERAL, &batch->b_products, error));
+    return bsv_multiply(routines, batch->vectors, BSV_FORM_ADJOINT, batch->b_products,
+                        BSV_FORM_GENERAL, &batch->gram, error);
+}
+
+/* Computes the residuals. Our eigensolver leaves the packed matrix as it is, so that is its own
+ * copy. */
+static bsv_code check(const eigh_state *state, bsv_error *error) {
+    const bsv_gpu_context *context = &state->routines.context;
+    bsv_staged_eigh batch = state->batch;
+    if (!batch.standard.copy)
+        batch.standard.copy = batch.standard.matrices.data;
+    if (batch.items.vectors && has_b(context->problem))
+        BSV_TRY(multiply_pencil(state, error));
+    else if (batch.items.vectors)
+        CUDA_TRY(bsv_launch_measure_tiles, &batch, context->stream);
+    CUDA_TRY(bsv_launch_check_eigenpairs, &batch, context->stream);
     return BSV_SUCCESS;
 }
 
@@ -148,10 +159,7 @@ static bsv_code staged_open(bsv_gpu_context *context, bsv_error *error) {
     const bsv_problem *problem = context->problem;
     const int n = (int)problem->operands[0].rows;
     if (context->variant == BSV_BY_OWN_KERNELS)
-        return bsv_routines_open(
-            &state->routines,
-            has_b(problem) ? BSV_CUBLAS : bsv_libraries_for(context, checks_vectors(problem)),
-            error);
+        return bsv_routines_open(&state->routines, has_b(problem) ? BSV_CUBLAS : 0, error);
     const bool factors_large_b = has_b(problem) && n > BSV_BLOCK_MAX_SIZE;
     BSV_TRY(bsv_routines_open(&state->routines, BSV_CUBLAS | (factors_large_b ? BSV_CUSOLVER : 0),
                               error));
@@ -176,31 +184,34 @@ static bsv_code staged_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_a
     const int64_t n = problem->operands[0].rows;
     const bool checks_standard =
         !problem->options.no_check && (!has_b(problem) || problem->options.values_only);
-    state->batch.standard =
-        bsv_take_packed(problem->type, n, n, capacity, BSV_SCALE_WHOLE, checks_standard, arena);
+    const bool is_own = context->variant == BSV_BY_OWN_KERNELS;
+    state->batch.standard = bsv_take_packed(problem->type, n, n, capacity, BSV_SCALE_WHOLE,
+                                            checks_standard && !is_own, arena);
     state->batch.items.spectrum = bsv_take_reals(problem->type, capacity * n, arena);
     lay_out_pencil_and_check(state, capacity, false, arena);
     if (has_b(problem)) {
         bsv_addresses_lay_out(&state->routines, capacity, arena);
         BSV_TRY(bsv_cholesky_lay_out(&state->routines, &state->batch.b, arena, error));
     }
-    if (context->variant != BSV_BY_OWN_KERNELS)
+    if (!is_own)
         return bsv_syev_lay_out(&state->syev, capacity, arena, error);
-    state->own = (bsv_block_eigh){.values = state->batch.items.spectrum,
-                                  .bands = bsv_take_reals(problem->type, 2 * capacity * n, arena)};
-    if (!problem->options.values_only)
-        state->own.z = bsv_take_reals(problem->type, capacity * n * n, arena);
+    const int64_t triangle = problem->options.values_only ? 0 : n * (n + 1) / 2;
+    state->own.bands = bsv_take_reals(problem->type, 2 * capacity * n, arena);
+    state->own.reflectors =
+        bsv_arena_take(arena, capacity * triangle, bsv_type_size(problem->type));
+    state->own.scratch =
+        bsv_arena_take(arena, capacity, bsv_eigensolver_scratch_bytes(problem->type, (int)n));
     return BSV_SUCCESS;
 }
 
 /* Multiplies `target` by the inverse of L or of Lᴴ, as `operation` says, from the given side. */
 static bsv_code divide_by_factor(const eigh_state *state, cublasSideMode_t side,
-                                 cublasOperation_t operation, const bsv_packed *target,
+                                 cublasOperation_t operation, const bsv_matrices *target,
                                  bsv_error *error) {
     return bsv_divide(
         &state->routines,
         (bsv_triangular){side, CUBLAS_FILL_MODE_LOWER, operation, CUBLAS_DIAG_NON_UNIT},
-        &state->batch.b.matrices, &target->matrices, error);
+        &state->batch.b.matrices, target, error);
 }
 
 /* Leaves L⁻¹ D A D L⁻ᴴ in batch->standard. A B that all items share is factored only once. */
@@ -215,23 +226,49 @@ static bsv_code reduce_pencil(eigh_state *state, const bsv_batch *items, bsv_err
     }
     context->is_factored = context->problem->operands[1].is_shared;
     BSV_TRY(pack(state, items, 0, &batch->a, &batch->b, error));
-    BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_LEFT, CUBLAS_OP_N, &batch->a, error));
-    BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_RIGHT, CUBLAS_OP_C, &batch->a, error));
+    BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_LEFT, CUBLAS_OP_N, &batch->a.matrices, error));
+    BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_RIGHT, CUBLAS_OP_C, &batch->a.matrices, error));
     /* Rounding has left the reduced matrix not quite Hermitian, so its Hermitian part is packed. */
     const bsv_stored reduced = {batch->a.matrices, .form = BSV_FORM_HERMITIAN_PART};
     CUDA_TRY(bsv_launch_pack, &reduced, &batch->standard, &batch->a, context->stream);
     return BSV_SUCCESS;
 }
 
-/* Runs the eigensolver of the method `block`. */
-static bsv_code run_own(const eigh_state *state, bsv_error *error) {
-    const cudaError_t status =
-        bsv_launch_block_eigh(&state->batch.standard, &state->own, state->routines.context.stream);
-    if (status == cudaErrorLaunchOutOfResources)
-        return BSV_FAIL(
-            error, BSV_FAILED,
-            "this GPU has too little shared memory for method block here; use --method syevd");
-    return bsv_check_cuda(status, "bsv_launch_block_eigh", error);
+/* Runs our eigensolver. It stores the eigenvectors of a standard problem. Those of a generalized
+ * one take the place of the packed A. */
+static bsv_code run_own(eigh_state *state, bsv_error *error) {
+    cudaStream_t stream = state->routines.context.stream;
+    bsv_staged_eigh *batch = &state->batch;
+    const bsv_eigh_batch *items = &batch->items;
+    bsv_eigensolver *own = &state->own;
+    own->matrices = batch->standard.matrices;
+    own->info = batch->standard.info;
+    own->spectrum = items->spectrum;
+    own->vectors = (bsv_matrices){items->a.type,          items->a.n,     items->k,
+                                  !items->a.column_major, items->a.count, items->vectors};
+    own->first = items->first;
+    own->phase = items->phase;
+    if (items->b.data && items->vectors) {
+        own->vectors.row_major = false;
+        own->vectors.data = batch->a.matrices.data;
+        batch->basis = own->vectors;
+    }
+    CUDA_TRY(bsv_launch_reduction, own, stream);
+    CUDA_TRY(bsv_launch_divide_and_conquer, own, stream);
+    if (items->vectors)
+        CUDA_TRY(bsv_launch_back_transformation, own, stream);
+    return BSV_SUCCESS;
+}
+
+/* Runs cuSOLVER's eigensolver, which replaces the packed matrix by all its eigenvectors. */
+static bsv_code run_vendor(eigh_state *state, bsv_error *error) {
+    bsv_staged_eigh *batch = &state->batch;
+    if (batch->items.vectors) {
+        batch->basis = batch->standard.matrices;
+        batch->basis_first = batch->items.first;
+    }
+    return bsv_syev_run(&state->syev, batch->items.a.count, batch->standard.matrices.data,
+                        batch->items.spectrum, batch->standard.info, error);
 }
 
 static bsv_code staged_run(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
@@ -240,13 +277,10 @@ static bsv_code staged_run(bsv_gpu_context *context, const bsv_batch *items, bsv
     bind(state, items);
     BSV_TRY(has_b(context->problem) ? reduce_pencil(state, items, error)
                                     : pack(state, items, 0, &batch->standard, NULL, error));
-    if (context->variant == BSV_BY_OWN_KERNELS)
-        BSV_TRY(run_own(state, error));
-    else
-        BSV_TRY(bsv_syev_run(&state->syev, items->count, batch->standard.matrices.data,
-                             batch->items.spectrum, batch->standard.info, error));
+    BSV_TRY(context->variant == BSV_BY_OWN_KERNELS ? run_own(state, error)
+                                                   : run_vendor(state, error));
     if (has_b(context->problem) && batch->items.vectors)
-        BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_LEFT, CUBLAS_OP_C, &batch->standard, error));
+        BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_LEFT, CUBLAS_OP_C, &batch->basis, error));
     CUDA_TRY(bsv_launch_store_eigenpairs, batch, context->stream);
     return items->residual ? check(state, error) : BSV_SUCCESS;
 }

@@ -45,40 +45,44 @@ bsv_eigh_launcher BSV_EACH_TYPE(bsv_launch_pencil_fused);
  * only, it takes the eigenvalues outside the subset from `spectrum`. */
 cudaError_t bsv_launch_eigh_check_small(const bsv_eigh_batch *batch, cudaStream_t stream);
 
+/* For each item, the sums of the squared errors in `count` tiles. The first `of_product` of them
+ * are those of A V − V Λ, and the others those of VᴴV − I. */
+typedef struct {
+    double *squares;
+    int of_product, count;
+} bsv_tile_errors;
+
 /* The arrays of the methods that run in stages: pack, decompose, store and check. With a B, D is
  * the diagonal scale that takes B's diagonal near 1, and D B D = L Lᴴ. */
 typedef struct {
     bsv_eigh_batch items;
-    bsv_packed standard; /* A, or L⁻¹ D A D L⁻ᴴ; then its eigenvectors */
+    bsv_packed standard; /* A, or L⁻¹ D A D L⁻ᴴ */
     bsv_packed a, b;     /* only with a B: D A D, and D B D, which becomes L */
-    /* For the check: the stored V (D⁻¹ V with a B), its products with the packed A and B, and the
-     * Gram matrix VᴴV or VᴴBV. */
+    /* The eigenvectors that are still to be stored, which start at the column `basis_first`. It has
+     * no data if the eigensolver stores them itself. */
+    bsv_matrices basis;
+    int basis_first;
+    bsv_tile_errors tile_errors; /* for the check of a standard problem */
+    /* For the check with a B: D⁻¹ times the stored V, its products with the packed A and B, and the
+     * Gram matrix VᴴBV. */
     bsv_matrices vectors, a_products, b_products, gram;
 } bsv_staged_eigh;
 
-/* The eigenvalues and the workspace of the method `block`. */
-typedef struct {
-    void *values; /* n reals for each item, ascending */
-    void *bands;  /* 2 n reals for each item: the diagonal and off-diagonal of the tridiagonal T */
-    void *z;      /* n² reals for each item: the eigenvectors of T; NULL for values only */
-} bsv_block_eigh;
-
-/* Writes the eigenvalues of each packed matrix, for n ≤ 64, to `work->values`. Unless `work->z` is
- * NULL, it replaces the matrix by its eigenvectors. It sets the `info` of a matrix that does not
- * converge. */
-cudaError_t bsv_launch_block_eigh(const bsv_packed *packed, const bsv_block_eigh *work,
-                                  cudaStream_t stream);
-
-/* Writes the results and the statuses, from `items.spectrum` and the eigenvectors in `standard`. It
+/* Writes the results and the statuses, from `items.spectrum` and the eigenvectors in `basis`. It
  * undoes the scaling and applies the phase rule. A failed item gets NaN. */
 cudaError_t bsv_launch_store_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream);
 
-/* Copies the stored eigenvectors to `batch->vectors` for the check, divided by D if there is a
- * B. */
+/* Returns the numbers of tiles for k eigenvectors of n entries, with no `squares`. */
+bsv_tile_errors bsv_count_error_tiles(bsv_type type, int n, int k);
+
+/* Writes `batch->tile_errors`. */
+cudaError_t bsv_launch_measure_tiles(const bsv_staged_eigh *batch, cudaStream_t stream);
+
+/* Copies the stored eigenvectors of a generalized problem to `batch->vectors`, divided by D. */
 cudaError_t bsv_launch_reload_vectors(const bsv_staged_eigh *batch, cudaStream_t stream);
 
-/* Computes the residuals. If there are eigenvectors, the caller must first form `a_products`,
- * `gram` and, with a B, `b_products`. */
+/* Computes the residuals. If there are eigenvectors, the caller must first form `tile_errors` or,
+ * with a B, `a_products`, `b_products` and `gram`. */
 cudaError_t bsv_launch_check_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream);
 
 /* The retry of the standard problem. */

@@ -108,14 +108,13 @@ static const char *why_not_plain_eigh(const bsv_problem *problem) {
     return problem->operand_count > 1 ? "takes no B" : NULL;
 }
 
-/* The bytes of shared memory that the method `block` needs. They hold the matrix and, if
- * eigenvectors are wanted, later the reflectors, whose columns are padded to the kernel's size. */
+/* The bytes of shared memory that the method `block` needs at least. The reduction has four vectors
+ * and one for each warp, and divide and conquer about 32 real numbers for each column. */
 static int64_t block_eigh_shared_memory(const bsv_problem *problem) {
-    const int64_t n = bsv_size_of(problem);
-    const int64_t padded =
-        n <= BSV_BLOCK_EIGH_SMALL_SIZE ? BSV_BLOCK_EIGH_SMALL_SIZE : BSV_BLOCK_EIGH_MAX_SIZE;
-    return n * (problem->options.values_only ? n : padded) * bsv_type_size(problem->type) +
-           BSV_STATIC_SHARED_BYTES;
+    const int64_t warps = bsv_ceil_div(bsv_size_of(problem), 32);
+    const int64_t of_row = bsv_max((4 + warps) * bsv_type_size(problem->type),
+                                   28 * bsv_type_size(bsv_type_real(problem->type)) + 28);
+    return 32 * warps * of_row + BSV_STATIC_SHARED_BYTES;
 }
 
 static const bsv_method methods[] = {
@@ -123,7 +122,7 @@ static const bsv_method methods[] = {
      .is_sparse = true, .supernodes = BSV_SUPERNODAL, .analyze = bsv_analyze_for_supernodes,
      .cpu = retry},
     {"fused", "our own kernel, for n up to 32", BSV_DEVICE_GPU, .max_size = BSV_FUSED_MAX_SIZE},
-    {"block", "our own kernels, for n up to 64", BSV_DEVICE_GPU,
+    {"block", "our own kernels, for n up to 512", BSV_DEVICE_GPU,
      .max_size = BSV_BLOCK_EIGH_MAX_SIZE, .shared_memory = block_eigh_shared_memory},
     {"syevd", "cuSOLVER's divide and conquer", BSV_DEVICE_GPU, .max_size = 0},
     {"syevj", "cuSOLVER's batched Jacobi", BSV_DEVICE_GPU, .max_size = 0},

@@ -33,17 +33,15 @@ BSV_INLINE int unscale_values(const bsv_eigh_batch &batch, Real *spectrum, doubl
     return fault;
 }
 
-// Writes the subset of the eigenvectors in `basis` to `vectors`, with their rows multiplied by
-// `balance` unless that is NULL, and with the phase rule applied. A warp serves one vector at a
-// time. Returns the status of this thread's share.
+// Writes the eigenvectors from the column `first` of `basis` on to `vectors`, with their rows
+// multiplied by `balance` unless that is NULL, and with the phase rule applied. A warp serves one
+// vector at a time. Returns the status of this thread's share.
 template <class T>
-BSV_INLINE int turn_vectors(const bsv_eigh_batch &batch, Stored<T> basis, const RealOf<T> *balance,
-                            Stored<T> vectors) {
+BSV_INLINE int turn_vectors(const bsv_eigh_batch &batch, Stored<T> basis, int first,
+                            const RealOf<T> *balance, Stored<T> vectors) {
     int bits = 0;
     for (int j = int(threadIdx.x / WARP); j < batch.k; j += int(blockDim.x / WARP)) {
-        const auto vector = [&](int i) {
-            return basis(i, batch.first + j) * (balance ? balance[i] : 1);
-        };
+        const auto vector = [&](int i) { return basis(i, first + j) * (balance ? balance[i] : 1); };
         const Phase<T> phase = find_phase<T>(batch.phase, batch.a.n, vector);
         for (int i = int(threadIdx.x % WARP); i < batch.a.n; i += WARP)
             bits = max(bits, magnitude_bits(vectors(i, j) = phase.turned(i, vector(i))));
@@ -109,9 +107,10 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
         status = BSV_INACCURATE;
     if (status == BSV_OK) {
         status = unscale_values(batch, spectrum, properties.least_scale, values);
-        if (batch.vectors)
-            status = max(status, turn_vectors(batch, matrix_of<T>(staged.standard.matrices, item),
-                                              balance_of<Real>(staged.b), vectors));
+        if (staged.basis.data)
+            status =
+                max(status, turn_vectors(batch, matrix_of<T>(staged.basis, item),
+                                         staged.basis_first, balance_of<Real>(staged.b), vectors));
     }
     status = block_reduce(status, Max());
     if (threadIdx.x == 0)
@@ -131,8 +130,18 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     const Stored<T> v = matrix_of<T>(staged.vectors, blockIdx.x);
     const Real *balance = balance_of<Real>(staged.b);
     for_each_entry(staged.vectors.rows, staged.vectors.columns, [&](int i, int j) {
-        v(i, j) = stored(i, j) * Real(balance ? reciprocal_of_scale(balance[i]) : 1);
+        v(i, j) = stored(i, j) * Real(reciprocal_of_scale(balance[i]));
     });
+}
+
+// Returns the sum of the squares of `count` entries. It is a barrier for the thread block.
+template <class T>
+BSV_INLINE double squared_norm(int64_t count, const T *entries) {
+    double sum = 0;
+#pragma unroll 8
+    for (int64_t at = threadIdx.x; at < count; at += blockDim.x)
+        sum += abs2(entries[at]);
+    return block_reduce(sum, Sum());
 }
 
 // The residual of a standard problem, or of a generalized one for values only.
@@ -142,17 +151,16 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     using Real = RealOf<T>;
     const bsv_eigh_batch &batch = staged.items;
     const int64_t item = blockIdx.x;
-    const int n = batch.a.n, k = batch.k;
+    const int n = batch.a.n;
     const Stored<T> a = matrix_of<T>(staged.standard.matrices, item, staged.standard.copy);
     const Real *spectrum = static_cast<const Real *>(batch.spectrum) + item * n;
-    Sums total = {abs2(block_norm(n, n, a))};
+    Sums total = {squared_norm(int64_t(n) * n, a.first)};
     if (batch.vectors) {
-        const Stored<T> v = matrix_of<T>(staged.vectors, item);
-        const Stored<T> product = matrix_of<T>(staged.a_products, item);
-        total.first = abs2(block_norm(n, k, [&](int i, int j) {
-            return mul_add(v(i, j), -spectrum[batch.first + j], product(i, j));
-        }));
-        total.second = abs2(distance_from_identity(k, matrix_of<T>(staged.gram, item)));
+        const bsv_tile_errors &tiles = staged.tile_errors;
+        const double *squares = tiles.squares + item * tiles.count;
+        total.first = reduce_indices(tiles.of_product, Sum(), [&](int t) { return squares[t]; });
+        total.second = reduce_indices(tiles.count - tiles.of_product, Sum(),
+                                      [&](int t) { return squares[tiles.of_product + t]; });
     } else {
         total.first =
             reduce_indices(n, Sum(), [&](int j) { return double(spectrum[j]) - real(a(j, j)); });
@@ -193,8 +201,9 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
 } // namespace bsv
 
 cudaError_t bsv_launch_store_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream) {
-    return bsv::launch_blocks(batch->standard.matrices, stream, BSV_BY_TYPE(store_eigenpairs),
-                              *batch);
+    bsv_matrices stored = batch->standard.matrices; // whose size decides the number of threads
+    stored.columns = batch->basis.data ? batch->items.k : 8;
+    return bsv::launch_blocks(stored, stream, BSV_BY_TYPE(store_eigenpairs), *batch);
 }
 
 cudaError_t bsv_launch_reload_vectors(const bsv_staged_eigh *batch, cudaStream_t stream) {
