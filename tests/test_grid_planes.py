@@ -34,6 +34,8 @@ def cubic_model(n, dtype="complex128", seed=0, lattice=CUBE):
         (1, "complex128", (2, 3, 5)),
         (3, "complex64", (3, 19, 1)),
         (8, "complex128", (2, 1, 37)),
+        (5, "complex128", (1, 3, 150)),
+        (16, "complex64", (1, 2, 9)),
         (17, "complex128", (1, 2, 9)),
     ],
 )
@@ -46,6 +48,16 @@ def test_values_and_derivatives(call, n, dtype, grid):
     assert_near(found["eigenvalues"], np.linalg.eigvalsh(h), dtype, factor)
     assert_near(found["gradient"], gradient, dtype, 10 * factor)
     assert_near(found["curvature"], curvature, dtype, 100 * factor)
+
+
+@in_memory
+@pytest.mark.parametrize("planes", [15, 17, 31, 59, 63])
+def test_many_planes(call, planes):
+    """A GPU takes fewer items at a time for each of these, and sums the last in one step."""
+    lattice = np.indices((3, planes)).reshape(2, -1).T - np.array([1.0, planes // 2])
+    sweep = cubic_model(12, lattice=lattice)
+    found = call("eigh", sweep, grid=(2, 70), values_only=True)
+    assert_near(found["eigenvalues"], np.linalg.eigvalsh(on_grid(sweep, 2, 70)[0]), factor=1e3)
 
 
 @every_way

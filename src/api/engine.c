@@ -37,8 +37,9 @@ struct bsv_engine {
     /* With a mask or sizes, the engine has no solvers, and hands each group to a *member*. */
     bsv_method method;
     bsv_grouper grouper;
-    bsv_engine *members; /* the first of a list, from the most recently used on */
-    bsv_engine *next;    /* in that list */
+    bsv_engine *members;  /* the first of a list, from the most recently used on */
+    bsv_engine *next;     /* in that list */
+    bsv_buffer workspace; /* which the members on a GPU borrow in turn */
     const atomic_bool *interruption;
 };
 
@@ -164,6 +165,7 @@ void bsv_engine_destroy(bsv_engine *engine) {
     bsv_engine_destroy(engine->members);
     bsv_engine_destroy(engine->next);
     bsv_grouper_free(&engine->grouper);
+    bsv_buffer_free(&engine->workspace);
     if (engine->gpu_solver)
         engine->gpu->destroy(engine->gpu_solver);
     bsv_cpu_solver_destroy(engine->cpu_solver);
@@ -340,6 +342,28 @@ static bsv_code call_up_member(bsv_engine *engine, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+/* Makes `*call` lend the first member a workspace, if it can take one. Each size would otherwise
+ * keep memory of its own. */
+static bsv_code lend_to_member(bsv_engine *engine, const bsv_site *site, bsv_gpu_call *call,
+                               bsv_error *error) {
+    int64_t bytes = 0;
+    if (!bsv_has_padding(&engine->problem) || !bsv_engine_can_enqueue(engine->members))
+        return BSV_SUCCESS;
+    BSV_TRY(bsv_engine_measure(engine->members, engine->grouper.picked.count, &bytes, error));
+    if (bytes > engine->resources.gpu_memory / 4)
+        return BSV_SUCCESS;
+    if (bytes > engine->workspace.bytes) { /* the next size will need a little more again */
+        const bsv_code code =
+            bsv_buffer_reserve(&engine->workspace, site, bytes / 4 * 5 + 4, error);
+        if (code !=
+            BSV_SUCCESS) /* a member with memory of its own can take fewer items at a time */
+            return code == BSV_NO_MEMORY ? BSV_SUCCESS : code;
+    }
+    call->is_lending = true;
+    call->workspace = engine->workspace.memory;
+    return BSV_SUCCESS;
+}
+
 static bsv_code execute_groups(bsv_engine *engine, const bsv_batch *batch, const bsv_gpu_call *call,
                                bsv_engine_tally *tally, bsv_error *error) {
     bsv_grouper *grouper = &engine->grouper;
@@ -354,7 +378,9 @@ static bsv_code execute_groups(bsv_engine *engine, const bsv_batch *batch, const
     BSV_TRY(bsv_grouper_pick(grouper, error));
     while (grouper->picked.count > 0) {
         BSV_TRY(call_up_member(engine, error));
-        BSV_TRY(execute_uniform(engine->members, &grouper->picked, call, tally, error));
+        bsv_gpu_call own_call = call ? *call : (bsv_gpu_call){.waits = true};
+        BSV_TRY(lend_to_member(engine, &site, &own_call, error));
+        BSV_TRY(execute_uniform(engine->members, &grouper->picked, &own_call, tally, error));
         BSV_TRY(bsv_grouper_put_back(grouper, error));
         BSV_TRY(bsv_grouper_pick(grouper, error));
     }
@@ -389,7 +415,8 @@ bsv_code bsv_engine_measure(bsv_engine *engine, int64_t count, int64_t *bytes, b
 }
 
 int64_t bsv_engine_held_bytes(const bsv_engine *engine) {
-    int64_t bytes = engine->host_bytes + bsv_grouper_held_bytes(&engine->grouper);
+    int64_t bytes =
+        engine->host_bytes + bsv_grouper_held_bytes(&engine->grouper) + engine->workspace.bytes;
     for (const bsv_engine *each = engine->members ? engine->members : engine; each;
          each = each->next)
         bytes += each->gpu_solver ? engine->gpu->held_bytes(each->gpu_solver) : 0;

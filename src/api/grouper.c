@@ -49,14 +49,13 @@ static sorter lay_out_lists(bsv_grouper *self, bsv_arena *arena) {
 
 static void sort_by_size(bsv_grouper *self, sorter space) {
     const bsv_operand *a = &self->problem->operands[0];
-    for (int64_t i = 0; i < self->count; i++) {
-        const int32_t item = self->order[i];
-        const bsv_matrix_size size = bsv_size_of_item(self->problem, &self->described, item);
-        space.rows[item] = (int32_t)size.rows;
-        space.columns[item] = (int32_t)size.columns;
-    }
-    sort_by_key(space.columns, a->columns, self->order, self->count, space.starts,
-                space.by_columns);
+    const size_t bytes = (size_t)self->count * sizeof *self->order;
+    if (bsv_list_sizes(self->problem, &self->described, self->order, self->count, space.rows,
+                       space.columns))
+        memcpy(space.by_columns, self->order, bytes);
+    else
+        sort_by_key(space.columns, a->columns, self->order, self->count, space.starts,
+                    space.by_columns);
     sort_by_key(space.rows, a->rows, space.by_columns, self->count, space.starts, self->order);
 }
 

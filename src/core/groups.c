@@ -63,6 +63,19 @@ bsv_matrix_size bsv_size_of_item(const bsv_problem *problem, const bsv_batch *ba
     return (bsv_matrix_size){(int64_t)rows, (int64_t)columns};
 }
 
+__attribute__((flatten)) bool bsv_list_sizes(const bsv_problem *problem, const bsv_batch *batch,
+                                             const int32_t *items, int64_t count,
+                                             int32_t *restrict rows, int32_t *restrict columns) {
+    bool are_square = true;
+    for (const int32_t *item = items; item < items + count; item++) {
+        const bsv_matrix_size size = bsv_size_of_item(problem, batch, *item);
+        rows[*item] = (int32_t)size.rows;
+        columns[*item] = (int32_t)size.columns;
+        are_square &= size.rows == size.columns;
+    }
+    return are_square;
+}
+
 bsv_matrix_size bsv_built_size(const bsv_problem *problem, bsv_matrix_size stored) {
     const bsv_gram gram = problem->stages.asked.gram;
     const int64_t n = gram == BSV_GRAM_ROWS ? stored.rows : stored.columns;

@@ -16,6 +16,11 @@ int64_t bsv_list_unmasked(const bsv_problem *problem, const bsv_batch *batch, in
  * the sizes give a number that is not whole, or a block that A does not have. */
 bsv_matrix_size bsv_size_of_item(const bsv_problem *problem, const bsv_batch *batch, int64_t item);
 
+/* Writes those sizes for `count` listed items, each at its own index. Returns whether all of them
+ * are square. */
+bool bsv_list_sizes(const bsv_problem *problem, const bsv_batch *batch, const int32_t *items,
+                    int64_t count, int32_t *rows, int32_t *columns);
+
 /* Returns the size of the matrix that is built from a block of the size `stored`. */
 bsv_matrix_size bsv_built_size(const bsv_problem *problem, bsv_matrix_size stored);
 

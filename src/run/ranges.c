@@ -7,6 +7,10 @@
 /* A job has about this many ranges at most, which is enough to share among many ranks. */
 enum { MOST_RANGES = 4096 };
 
+/* A GPU may solve a block faster than its sums can be saved and folded. So its ranges have up to
+ * this many blocks, as long as enough of them remain. */
+enum { GPU_RANGE_BLOCKS = 8, ENOUGH_GPU_RANGES = 128 };
+
 /* The records of all parts stay within this size, unless those of one part are larger. */
 #define MOST_RECORD_BYTES (64 * BSV_MIB)
 
@@ -14,9 +18,12 @@ enum { MOST_RANGES = 4096 };
  */
 #define LEAST_READ_BYTES (4 * BSV_MIB)
 
-void bsv_ranges_choose(bsv_ranges *ranges, const bsv_problem *problem, int64_t least_items) {
+void bsv_ranges_choose(bsv_ranges *ranges, const bsv_problem *problem, int64_t block, bool on_gpu) {
     const bsv_summation *summation = &ranges->geometry.summation;
     const int64_t sums = bsv_max(summation->sums, 1), terms = bsv_max(summation->terms, 1);
+    const int64_t least_items =
+        on_gpu ? bsv_clamp(sums * terms / ENOUGH_GPU_RANGES, block, GPU_RANGE_BLOCKS * block)
+               : block;
     const int64_t items = bsv_max(least_items, bsv_ceil_div(sums * terms, MOST_RANGES));
     const int64_t least_tile = summation->ends_in_terms
                                    ? 1

@@ -23,9 +23,9 @@ typedef struct {
 /* The datasets of /progress, counted from the first. */
 enum { BSV_PROGRESS_RECORDS, BSV_PROGRESS_LEDGER, BSV_PROGRESS_DONE };
 
-/* Sets the sizes of ranges that each have about `least_items` items, or more if the number of
+/* Sets the sizes of ranges that each have about `block` items, or more if the number of
  * ranges or the bytes of their records would otherwise be large. */
-void bsv_ranges_choose(bsv_ranges *ranges, const bsv_problem *problem, int64_t least_items);
+void bsv_ranges_choose(bsv_ranges *ranges, const bsv_problem *problem, int64_t block, bool on_gpu);
 
 /* Returns whether sizes that were read from a file can be those of this problem. */
 bool bsv_ranges_are_valid(const bsv_ranges *ranges, const bsv_problem *problem);

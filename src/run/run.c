@@ -202,7 +202,8 @@ static bsv_code size_work(bsv_run *run, bsv_error *error) {
     BSV_TRY(bsv_run_complete_analysis(run, error));
     BSV_TRY(make_budget(run, error));
     if (run->problem.stages.sums && run->ranges.part_terms == 0)
-        bsv_ranges_choose(&run->ranges, &run->problem, run->budget.resources.max_items);
+        bsv_ranges_choose(&run->ranges, &run->problem, run->budget.resources.max_items,
+                          run->method->device == BSV_DEVICE_GPU);
     if (run->world->rank == 0 && run->found == BSV_FOUND_NOTHING)
         BSV_TRY(check_room(run, error));
     /* Identifying the input reads some items, so it waits until an item is known to fit in

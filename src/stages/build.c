@@ -182,7 +182,7 @@ static bool can_fuse(const bsv_build_job *job, const bsv_queue *queue) {
     return queue->is_gpu && job->cancellations && recipe->columns <= BSV_MOST_FUSED_COLUMNS &&
            recipe->source.type == job->built.type && !recipe->pattern.row_start &&
            recipe->mirrored == BSV_UPLO_BOTH && recipe->triangle == BSV_UPLO_BOTH &&
-           !recipe->packing && !recipe->roots.data && !job->conjugates;
+           !recipe->packing && !recipe->offset.data && !recipe->roots.data && !job->conjugates;
 }
 
 static void build_entries(const bsv_problem *problem, const bsv_build_job *job, int64_t count,

@@ -340,17 +340,24 @@ BSV_ANYWHERE bsv_boughs bsv_boughs_of(const bsv_sum_job *job) {
     return boughs;
 }
 
+/* Returns the `entry` of a bough's record, from those of its leaves, which are `width` apart. */
+BSV_ANYWHERE double bsv_sum_of_bough(const double *leaf, int64_t width, int64_t entry) {
+    double subtrees[BSV_BOUGH_LEAVES];
+    for (int i = 0; i < BSV_BOUGH_LEAVES; i++)
+        subtrees[i] = leaf[i * width];
+    for (int level = 0; level < BSV_BOUGH_LEVEL; level++)
+        for (int i = 0; i < BSV_BOUGH_LEAVES; i += 2 << level)
+            subtrees[i] = bsv_combine(entry, subtrees[i], subtrees[i + (1 << level)]);
+    return subtrees[0];
+}
+
 /* Adds up one entry of the bough `at.row`, and leaves the sum in its first leaf. */
 BSV_ANYWHERE void bsv_fold_bough_step(const bsv_sum_job *job, bsv_position at) {
     const int64_t first = bsv_boughs_of(job).first + at.row * BSV_BOUGH_LEAVES;
     double *leaf = job->leaves + (at.item * job->leaf_count + first) * job->width + at.column;
-    double subtrees[BSV_BOUGH_LEAVES];
-    for (int i = 0; i < BSV_BOUGH_LEAVES; i++)
-        subtrees[i] = leaf[i * job->width];
-    for (int level = 0; level < BSV_BOUGH_LEVEL; level++)
-        for (int i = 0; i < BSV_BOUGH_LEAVES; i += 2 << level)
-            subtrees[i] = bsv_combine(at.column, subtrees[i], subtrees[i + (1 << level)]);
-    *leaf = subtrees[0];
+    /* With a constant entry, the loads need not wait for the branches of bsv_combine. */
+    *leaf = at.column >= BSV_RECORD_HEAD ? bsv_sum_of_bough(leaf, job->width, BSV_RECORD_HEAD)
+                                         : bsv_sum_of_bough(leaf, job->width, at.column);
 }
 
 /* Pushes one entry of a sum's leaves and folded boughs onto its stack. If the terms end, it adds up

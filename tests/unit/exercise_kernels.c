@@ -40,7 +40,8 @@ static void fill(const bsv_problem *problem, const bsv_batch *batch) {
             bsv_sample_rows(&samples, i * n, bytes / (n * bsv_type_size(problem->type)),
                             batch->operands[i]);
         }
-        if (!problem->operands[0].is_shared && !problem->operands[0].sweep && batch->count > GRADED_ITEM)
+        if (!problem->operands[0].is_shared && !problem->operands[0].sweep &&
+            batch->count > GRADED_ITEM)
             grade(problem, bsv_batch_slice(problem, batch, GRADED_ITEM, 1).operands[0]);
         /* The zero matrix takes the SVD's rarest paths. */
         if (problem->operation == &bsv_svd_operation || problem->operation == &bsv_lstsq_operation)

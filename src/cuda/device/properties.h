@@ -14,4 +14,5 @@ typedef struct {
     bool is_uneven;                 /* the rows or columns differ in size: see BSV_UNEVEN_BITS */
     bool is_hermitian;              /* exactly; set only if `compares_mirrors` asks for it */
     int status;                     /* a bsv_status; BSV_INACCURATE leaves the item to the retry */
+    double squared_norm; /* Frobenius's, if the matrix is scaled as a whole and has no B */
 } bsv_matrix_properties;

@@ -55,18 +55,15 @@ struct ProductTile {
         return int(threadIdx.x % 4);
     }
 
-    // Calls use(i, j, entry) for this lane's entries of a product with that many rows and columns.
+    // Calls use(i, j, entry) for this lane's entries, which may lie beyond the product's edges.
     template <class Use>
-    BSV_INLINE void visit(int rows, int columns, Use use) const {
+    BSV_INLINE void visit(Use use) {
 #pragma unroll
         for (int r = 0; r < DOWN; r++)
 #pragma unroll
-            for (int c = 0; c < 2 * ACROSS; c++) {
-                const int i = first_row + 8 * r + group(),
-                          j = first_column + c / 2 * 8 + 2 * member() + c % 2;
-                if (i < rows && j < columns)
-                    use(i, j, sums[r][c / 2][c % 2]);
-            }
+            for (int c = 0; c < 2 * ACROSS; c++)
+                use(first_row + 8 * r + group(), first_column + c / 2 * 8 + 2 * member() + c % 2,
+                    sums[r][c / 2][c % 2]);
     }
 
     static BSV_INLINE Entry widen(T x, bool conjugates = false) {
@@ -97,8 +94,25 @@ struct ProductTile {
         add_product(upper.im, lower.im, right.re, top[0].im, top[1].im, bottom[0].im, bottom[1].im);
     }
 
+    // This lane's entries of the factors for one such product.
+    struct Operands {
+        T left[DOWN], right[ACROSS];
+    };
+
+    BSV_INLINE void add(const Operands &operands, bool conjugates_left, bool has_lower_half) {
+#pragma unroll
+        for (int r = 0; r < DOWN; r += 2)
+            if (r == 0 || has_lower_half)
+#pragma unroll
+                for (int c = 0; c < ACROSS; c++)
+                    add_product(widen(operands.left[r], conjugates_left),
+                                widen(operands.left[r + 1], conjugates_left),
+                                widen(operands.right[c]), sums[r][c], sums[r + 1][c]);
+    }
+
     // Adds the products of the first `length` entries of the vectors. The whole warp must call it.
     BSV_INLINE void multiply(Factor<T> left, bool conjugates_left, Factor<T> right, int length) {
+        constexpr int AHEAD = sizeof(T) == 4 ? 4 : sizeof(T) == 8 ? 3 : 2;
         const T *lefts[DOWN], *rights[ACROSS];
 #pragma unroll
         for (int r = 0; r < DOWN; r++)
@@ -106,34 +120,27 @@ struct ProductTile {
 #pragma unroll
         for (int c = 0; c < ACROSS; c++)
             rights[c] = right[first_column + 8 * c + group()];
-        T x[DOWN], y[ACROSS];
-        const auto load = [&](int l) {
+        const auto load = [&](int l, Operands &operands) {
+            const int64_t of_left = l * left.entry_step, of_right = l * right.entry_step;
 #pragma unroll
             for (int r = 0; r < DOWN; r++)
-                x[r] = l < length ? lefts[r][l * left.entry_step] : T{};
+                operands.left[r] = l < length ? lefts[r][of_left] : T{};
 #pragma unroll
             for (int c = 0; c < ACROSS; c++)
-                y[c] = l < length ? rights[c][l * right.entry_step] : T{};
+                operands.right[c] = l < length ? rights[c][of_right] : T{};
         };
-        load(member());
+        Operands loaded[AHEAD];
+#pragma unroll
+        for (int k = 0; k < AHEAD; k++)
+            load(4 * k + member(), loaded[k]);
 #pragma unroll 1
-        for (int l = 0; l < length; l += 4) {
-            Entry wide_x[DOWN], wide_y[ACROSS];
+        for (int first = 0; first < length; first += 4 * AHEAD)
 #pragma unroll
-            for (int r = 0; r < DOWN; r++)
-                wide_x[r] = widen(x[r], conjugates_left);
-#pragma unroll
-            for (int c = 0; c < ACROSS; c++)
-                wide_y[c] = widen(y[c]);
-            load(l + 4 + member());
-#pragma unroll
-            for (int r = 0; r < DOWN; r += 2)
-                if (first_row + 8 * r < left.count)
-#pragma unroll
-                    for (int c = 0; c < ACROSS; c++)
-                        add_product(wide_x[r], wide_x[r + 1], wide_y[c], sums[r][c],
-                                    sums[r + 1][c]);
-        }
+            for (int k = 0; k < AHEAD; k++) {
+                if (first + 4 * k < length)
+                    add(loaded[k], conjugates_left, first_row + ROWS / 2 < left.count);
+                load(first + 4 * (AHEAD + k) + member(), loaded[k]);
+            }
     }
 #else
     BSV_INLINE void multiply(Factor<T> left, bool conjugates_left, Factor<T> right, int length) {

@@ -52,6 +52,19 @@ cudaError_t launch_multiply(const bsv_step &step, cudaStream_t stream) {
                          strips, stream, step.multiply, strips, step.rows);
 }
 
+// The step's own function, with the types known, so that its loads need not wait for each other.
+template <class Real>
+__global__ void find_close(bsv_group_job job, Box box) {
+    job.values.type = job.vectors.type = TYPE_OF<Real>;
+    job.row_sizes.type = BSV_FLOAT64;
+    for_each_place(box, [&](bsv_position at) { bsv_find_close_step(&job, at); });
+}
+
+cudaError_t launch_find_close(const bsv_step &step, cudaStream_t stream) {
+    return launch_places(bsv_is_single(&step.group.values) ? find_close<float> : find_close<double>,
+                         box_of(step), stream, step.group, box_of(step));
+}
+
 // The projections on the coordinate vectors, which are the squares of the entries of `left`.
 template <class T>
 __global__ void project_on_basis(const __grid_constant__ bsv_property_job job, Box strips) {

@@ -127,18 +127,20 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS, 2)
     bool is_zero = false;
     const Screened<Real> screened = screen(stored, a, is_zero);
     const Real scale = screened.scale.factor;
-    bsv_matrix_properties properties = {scale, 0, 0, 0, 1, false, false, screened.status};
+    bsv_matrix_properties properties = {scale, 0, 0, 0, 1, false, false, screened.status, 0};
     properties.is_hermitian = stored.compares_mirrors && is_exactly_hermitian(stored, a.at);
     if (earlier.properties)
         properties.status = inherit<T>(properties.status, earlier, owner);
 
     const Stored<T> target = matrix_of<T>(packed.matrices, item);
     const Stored<T> copy = matrix_of<T>(packed.matrices, item, packed.copy);
+    double squares = 0;
     const auto write = [&](auto entry) {
         for_each_loaded(rows, columns, entry, [&](int i, int j, T loaded) {
             const T value = target(i, j) = properties.status == BSV_OK ? loaded : make<T>(0);
             if (packed.copy)
                 copy(i, j) = value;
+            squares += abs2(value);
         });
     };
     if (packed.scaling != BSV_SCALE_WHOLE) {
@@ -168,6 +170,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS, 2)
     } else {
         properties.least_scale *= earlier.properties ? earlier.properties[owner].least_scale : 1;
         write([&](int i, int j) { return a(i, j) * scale; });
+        properties.squared_norm = block_reduce(squares, Sum());
     }
     if (threadIdx.x == 0) {
         packed.properties[item] = properties;

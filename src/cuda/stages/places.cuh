@@ -70,6 +70,7 @@ BSV_INLINE T &entry_of(const bsv_items &items, int64_t item, int64_t row, int64_
 // places at once. stages/step.h lists those that are fused.
 cudaError_t launch_build_and_measure(const bsv_step &step, cudaStream_t stream);
 cudaError_t launch_multiply(const bsv_step &step, cudaStream_t stream);
+cudaError_t launch_find_close(const bsv_step &step, cudaStream_t stream);
 cudaError_t launch_project(const bsv_step &step, cudaStream_t stream);
 cudaError_t launch_derivatives(const bsv_step &step, cudaStream_t stream);
 cudaError_t launch_add_head(const bsv_step &step, cudaStream_t stream);

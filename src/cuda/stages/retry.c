@@ -20,7 +20,8 @@ static bool can_solve(const bsv_problem *problem) {
     const bool has_b_matrix = problem->operand_count > 1 && !bsv_is_rhs(problem->operation, 1);
     return !problem->pattern && !a->has_term_sizes && !has_b_matrix &&
            !problem->options.with_logdet && a->elements <= MOST_RETRIED_ENTRIES &&
- (problem->operation->is_hermitian || bsv_min(a->rows, a->columns) <= LARGEST_RETRIED_SIZE);
+           (problem->operation->is_hermitian ||
+            bsv_min(a->rows, a->columns) <= LARGEST_RETRIED_SIZE);
 }
 
 static void bind(bsv_retry_batch *items, const bsv_problem *problem, const bsv_batch *batch) {

@@ -33,6 +33,8 @@ cudaError_t bsv_launch_step(const bsv_step *step, cudaStream_t stream) {
         return launch_build_and_measure(*step, stream);
     case BSV_STEP_multiply:
         return launch_multiply(*step, stream);
+    case BSV_STEP_find_close:
+        return launch_find_close(*step, stream);
     case BSV_STEP_project:
         return step->property.left.data == step->property.right.data && !step->property.onto.data
                    ? launch_project(*step, stream)

@@ -74,37 +74,60 @@ cudaError_t launch_add_number(const bsv_step &step, cudaStream_t stream) {
 constexpr int TURN_SHIFT = 16, CHUNKS_AHEAD = 8;
 static_assert(BSV_MOST_FUSED_BINS + 2 <= 1 << TURN_SHIFT);
 
-// One value in the list of a leaf.
-struct Listed {
-    int64_t item, index;
-    bool exists;
+// The list of a leaf, as one lane goes through it. The lists of a box follow each other in `slots`.
+struct List {
+    int32_t *slots;
+    int64_t first_item;
+    int length;
 
-    BSV_INLINE Listed(const bsv_sum_job &job, bsv_leaf leaf, uint32_t position) {
-        const uint32_t term = position / uint32_t(job.value_count);
-        item = leaf.first + term * job.term_step;
-        index = position - term * uint32_t(job.value_count);
-        exists = item < leaf.stop;
-    }
-    BSV_INLINE int32_t &slot(const bsv_sum_job &job) const {
-        return job.slots[item * job.value_count + index];
+    BSV_INLINE List(const bsv_sum_job &job, bsv_position at) {
+        const int64_t start = at.row * job.leaf_terms - job.first_term % job.leaf_terms;
+        const int64_t first = max(start, int64_t(0)), stop = min(start + job.leaf_terms, job.terms);
+        slots = job.slots + (at.item * job.terms + first) * job.value_count;
+        first_item = at.item * job.sum_step + first * job.term_step;
+        length = int((stop - first) * job.value_count);
     }
 };
 
 // The columns of the box are the positions in a leaf's list, in whole chunks.
 __global__ void find_turns(const __grid_constant__ bsv_sum_job job, Box box) {
     for_each_place(box, [&](bsv_position at) {
-        const Listed own(job, bsv_leaf_at(&job, at), uint32_t(at.column));
-        const int32_t slot = own.exists ? bsv_slot_of_value(&job, own.item, own.index) : -1;
-        const unsigned earlier = __match_any_sync(ALL_LANES, slot) & ((1U << at.column % WARP) - 1);
-        if (own.exists)
-            own.slot(job) = slot < 0 ? slot : slot | __popc(earlier) << TURN_SHIFT;
+        const List list(job, at);
+        const int position = int(at.column), count = int(job.value_count);
+        const int32_t slot =
+            position < list.length
+                ? bsv_slot_of_value(&job, list.first_item + position / count * job.term_step,
+                                    position % count)
+                : -1;
+        const unsigned earlier = __match_any_sync(ALL_LANES, slot) & ((1U << position % WARP) - 1);
+        if (position < list.length)
+            list.slots[position] = slot < 0 ? slot : slot | __popc(earlier) << TURN_SHIFT;
     });
 }
 
+// Goes through one lane's entries of an array that has a number for each value of each term.
+struct Cursor {
+    int64_t offset, step, carry; // `carry` is added where the index passes the last value
+    int index, index_step, count;
+
+    BSV_INLINE Cursor(int lane, int count, int64_t term_step, int64_t value_step)
+        : offset(lane / count * term_step + lane % count * value_step),
+          step(WARP / count * term_step + WARP % count * value_step),
+          carry(term_step - count * value_step), index(lane % count), index_step(WARP % count),
+          count(count) {}
+    BSV_INLINE int64_t next() {
+        const int64_t current = offset;
+        index += index_step;
+        offset += index >= count ? step + carry : step;
+        index -= index >= count ? count : 0;
+        return current;
+    }
+};
+
 // A warp serves one quantity of one leaf, and holds its slots in shared memory.
-template <class Real>
+template <class Real, bool HAS_WEIGHTS>
 __global__ void __launch_bounds__(WARP)
-    add_in_turns(const __grid_constant__ bsv_sum_job job, Box box, int64_t length) {
+    add_in_turns(const __grid_constant__ bsv_sum_job job, Box box) {
     const bsv_position at = box[blockIdx.x];
     const bsv_leaf leaf = bsv_leaf_at(&job, at);
     const bsv_quantity quantity = bsv_quantity_of(&job, leaf, at.column);
@@ -116,28 +139,34 @@ __global__ void __launch_bounds__(WARP)
     for (int slot = lane; slot < slot_count; slot += WARP)
         slots[slot] = continues ? unfinished[slot] : 0;
     __syncwarp();
-    for (int64_t first = 0; first < length; first += int64_t(CHUNKS_AHEAD) * WARP) {
+
+    const List list(job, at);
+    const bsv_items &given = quantity.amounts;
+    const Real *first_amount = &entry_of<Real>(given, list.first_item, quantity.row, 0);
+    Cursor of_amount(lane, int(job.value_count), job.term_step * given.item_step,
+                     given.column_step);
+    Cursor of_item(lane, int(job.value_count), job.term_step, 0);
+    for (int first = 0; first < list.length; first += CHUNKS_AHEAD * WARP) {
         int32_t targets[CHUNKS_AHEAD];
         Real amounts[CHUNKS_AHEAD];
-        int64_t items[CHUNKS_AHEAD];
+        double weights[CHUNKS_AHEAD];
 #pragma unroll
         for (int k = 0; k < CHUNKS_AHEAD; k++) {
-            const Listed own(job, leaf, uint32_t(first) + k * WARP + lane);
-            items[k] = own.item;
-            targets[k] = own.exists ? own.slot(job) : -1;
-            amounts[k] = own.exists && quantity.amounts.data
-                             ? entry_of<Real>(quantity.amounts, own.item, quantity.row, own.index)
-                             : 1;
+            const int position = first + k * WARP + lane;
+            const bool exists = position < list.length;
+            const int64_t offset = of_amount.next(), item = list.first_item + of_item.next();
+            targets[k] = exists ? list.slots[position] : -1;
+            amounts[k] = exists && given.data ? first_amount[offset] : 1;
+            weights[k] = HAS_WEIGHTS && exists ? bsv_weight_of(&job, item) : 1;
         }
 #pragma unroll
         for (int k = 0; k < CHUNKS_AHEAD; k++) {
-            const int own_turn =
-                targets[k] < 0 || isnan(amounts[k]) ? -1 : targets[k] >> TURN_SHIFT;
-            const double weight = own_turn < 0 ? 0 : bsv_weight_of(&job, items[k]);
+            const int own_turn = isnan(amounts[k]) ? -1 : targets[k] >> TURN_SHIFT;
             const int slot = targets[k] & ((1 << TURN_SHIFT) - 1), last_turn = warp_max(own_turn);
+#pragma unroll 1
             for (int turn = 0; turn <= last_turn; turn++) {
                 if (turn == own_turn)
-                    slots[slot] = fma(weight, double(amounts[k]), slots[slot]);
+                    slots[slot] = fma(weights[k], double(amounts[k]), slots[slot]);
                 __syncwarp();
             }
         }
@@ -154,9 +183,12 @@ cudaError_t launch_bin(const bsv_step &step, cudaStream_t stream) {
     const cudaError_t status = launch_places(find_turns, lists, stream, job, lists);
     if (status != cudaSuccess)
         return status;
-    return launch_sharing(bsv_is_single(&job.values) ? add_in_turns<float> : add_in_turns<double>,
+    static void (*const kernels[2][2])(bsv_sum_job, Box) = {
+        {add_in_turns<double, false>, add_in_turns<double, true>},
+        {add_in_turns<float, false>, add_in_turns<float, true>}};
+    return launch_sharing(kernels[bsv_is_single(&job.values)][job.weights.data != nullptr],
                           box_of(step).count(), WARP, size_t(job.bins.count + 2) * sizeof(double),
-                          stream, job, box_of(step), length);
+                          stream, job, box_of(step));
 }
 
 } // namespace bsv

@@ -42,6 +42,17 @@ BSV_INLINE Entry paired_entry(const bsv_matrices &items, int64_t thread) {
             i == j};
 }
 
+// Returns an entry above the diagonal as the conjugate of its mirror image, and one on the diagonal
+// as real, if that changes it by no more than `noise`. The whole warp must call it.
+template <class T>
+BSV_INLINE T matched(T value, Entry entry, double noise) {
+    const T lower = group_broadcast<2>(value, 0);
+    const bool is_noise = entry.is_upper & (fabs(lower.re - value.re) <= noise) &
+                          (fabs(lower.im + value.im) <= noise);
+    return {is_noise ? lower.re : value.re,
+            is_noise ? (entry.is_diagonal ? 0 : -lower.im) : value.im};
+}
+
 // Writes this thread's entry of the part of each plane, for the string of `point`. `basis` and
 // `parts` point at that entry. It is a barrier.
 template <class T>
@@ -53,27 +64,19 @@ BSV_INLINE void sum_parts(const bsv_sweep &sweep, const double *point, int axis,
     for (int k = int(threadIdx.x); k < sweep.terms; k += int(blockDim.x))
         weights[k] = lattice_weight<T>(sweep, point, planes.terms[k], BSV_STRING_WEIGHT, axis);
     __syncthreads();
-    T part = {};
-    const int32_t *next_plane = planes.start + 1;
-    for (int first = 0, stop = *next_plane; first < sweep.terms; first += TERMS_AHEAD) {
-        T entries[TERMS_AHEAD];
+    for (int plane = 0; plane < planes.count; plane++) {
+        const int stop = planes.start[plane + 1];
+        T part = {};
+#pragma unroll 1
+        for (int first = planes.start[plane]; first < stop; first += TERMS_AHEAD)
 #pragma unroll
-        for (int k = 0; k < TERMS_AHEAD; k++)
-            entries[k] = basis[planes.terms[min(first + k, sweep.terms - 1)] * elements];
-#pragma unroll
-        for (int k = 0; k < TERMS_AHEAD; k++) {
-            if (first + k >= sweep.terms)
-                break;
-            if (first + k == stop) {
-                *parts = part;
-                parts += blockDim.x;
-                part = {};
-                stop = *++next_plane;
+            for (int k = first; k < first + TERMS_AHEAD; k++) { // a branch would delay the loads
+                const T weight = weights[min(k, stop - 1)];
+                part = mul_add(basis[planes.terms[min(k, stop - 1)] * elements],
+                               k < stop ? weight : T{}, part);
             }
-            part = mul_add(entries[k], weights[first + k], part);
-        }
+        parts[plane * blockDim.x] = part;
     }
-    *parts = part;
 }
 
 // Returns the first of the `count` points after `first` that is on another string, or `count`.
@@ -90,9 +93,9 @@ BSV_INLINE int end_of_string(const bsv_sweep &sweep, const double *points, int f
 }
 
 // An item needs `threads` threads, which are divided among `tiles` thread blocks.
-template <class T>
+template <class T, bool MATCHES>
 __global__ void __launch_bounds__(LONGEST_RUN.threads)
-    sum_planes(const __grid_constant__ bsv_sweep_batch batch, int axis, bool matches, int run_items,
+    sum_planes(const __grid_constant__ bsv_sweep_batch batch, int axis, int run_items,
                int64_t threads, int tiles) {
     const bsv_sweep &sweep = batch.sweep;
     const bsv_sweep_planes &planes = sweep.planes;
@@ -103,11 +106,11 @@ __global__ void __launch_bounds__(LONGEST_RUN.threads)
     // A spare thread helps with the weights, and repeats the last entry without storing it.
     const int64_t thread = int64_t(blockIdx.x % tiles) * blockDim.x + threadIdx.x;
     const int64_t own = min(thread, threads - 1);
-    const Entry entry = matches ? paired_entry(batch.items, own) : Entry{own, false, false};
+    const Entry entry = MATCHES ? paired_entry(batch.items, own) : Entry{own, false, false};
     const bool stores = thread < threads && (entry.is_upper || !entry.is_diagonal);
     T *to = static_cast<T *>(batch.items.data) + first_item * elements + entry.at;
     const double noise =
-        double(BSV_SWEEP_NOISE_EPSILONS) * Limits<RealOf<T>>::epsilon * planes.size;
+        min(double(BSV_SWEEP_NOISE_EPSILONS) * Limits<RealOf<T>>::epsilon * planes.size, DBL_MAX);
 
     T *plane_weights = shared_at<T>(0) + sweep.terms;
     T *parts = plane_weights + int64_t(planes.count) * run_items + threadIdx.x;
@@ -129,12 +132,7 @@ __global__ void __launch_bounds__(LONGEST_RUN.threads)
             }
 #pragma unroll
             for (int k = 0; k < ITEMS_AT_ONCE; k++) {
-                T value = sums[k];
-                if (matches) {
-                    const T lower = group_broadcast<2>(value, 0);
-                    if (entry.is_upper && differ_by_noise(lower, conj(value), noise))
-                        value = entry.is_diagonal ? make<T>(real(lower)) : conj(lower);
-                }
+                const T value = MATCHES ? matched(sums[k], entry, noise) : sums[k];
                 if (stores && start + k >= first && start + k < stop)
                     to[(start + k) * elements] = value;
             }
@@ -160,9 +158,11 @@ cudaError_t bsv_launch_sum_planes(const bsv_sweep_batch *batch, int axis, cudaSt
     const int64_t threads = int64_t(items.rows) * (items.columns + matches);
     const int64_t tiles = (threads + run.threads - 1) / run.threads;
     run.threads = int((threads + tiles * WARP - 1) / (tiles * WARP) * WARP);
-    return launch_sharing(items.type == BSV_COMPLEX64 ? sum_planes<Complex<float>>
-                                                      : sum_planes<Complex<double>>,
-                          (items.count + run.items - 1) / run.items * tiles, run.threads,
+    const auto kernel =
+        items.type == BSV_COMPLEX64
+            ? (matches ? sum_planes<Complex<float>, true> : sum_planes<Complex<float>, false>)
+            : (matches ? sum_planes<Complex<double>, true> : sum_planes<Complex<double>, false>);
+    return launch_sharing(kernel, (items.count + run.items - 1) / run.items * tiles, run.threads,
                           size_t(shared_bytes_for(batch->sweep, items.type, run)), stream, *batch,
-                          axis, matches, run.items, threads, int(tiles));
+                          axis, run.items, threads, int(tiles));
 }

@@ -134,16 +134,6 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     });
 }
 
-// Returns the sum of the squares of `count` entries. It is a barrier for the thread block.
-template <class T>
-BSV_INLINE double squared_norm(int64_t count, const T *entries) {
-    double sum = 0;
-#pragma unroll 8
-    for (int64_t at = threadIdx.x; at < count; at += blockDim.x)
-        sum += abs2(entries[at]);
-    return block_reduce(sum, Sum());
-}
-
 // The residual of a standard problem, or of a generalized one for values only.
 template <class T>
 __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
@@ -154,7 +144,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     const int n = batch.a.n;
     const Stored<T> a = matrix_of<T>(staged.standard.matrices, item, staged.standard.copy);
     const Real *spectrum = static_cast<const Real *>(batch.spectrum) + item * n;
-    Sums total = {squared_norm(int64_t(n) * n, a.first)};
+    Sums total = {staged.standard.properties[item].squared_norm};
     if (batch.vectors) {
         const bsv_tile_errors &tiles = staged.tile_errors;
         const double *squares = tiles.squares + item * tiles.count;
@@ -198,12 +188,18 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
                               skew * sqrt(double(k) * n) / (b * size * size)));
 }
 
+// Returns sizes for which launch_blocks gives a thread about two of each item's n values.
+inline bsv_matrices as_vectors(const bsv_staged_eigh &staged) {
+    bsv_matrices sizes = staged.standard.matrices;
+    sizes.columns = 8;
+    return sizes;
+}
+
 } // namespace bsv
 
 cudaError_t bsv_launch_store_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream) {
-    bsv_matrices stored = batch->standard.matrices; // whose size decides the number of threads
-    stored.columns = batch->basis.data ? batch->items.k : 8;
-    return bsv::launch_blocks(stored, stream, BSV_BY_TYPE(store_eigenpairs), *batch);
+    return bsv::launch_blocks(batch->basis.data ? batch->basis : bsv::as_vectors(*batch), stream,
+                              BSV_BY_TYPE(store_eigenpairs), *batch);
 }
 
 cudaError_t bsv_launch_reload_vectors(const bsv_staged_eigh *batch, cudaStream_t stream) {
@@ -213,6 +209,6 @@ cudaError_t bsv_launch_reload_vectors(const bsv_staged_eigh *batch, cudaStream_t
 cudaError_t bsv_launch_check_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream) {
     if (batch->items.b.data && batch->items.vectors)
         return bsv::launch_blocks(batch->a.matrices, stream, BSV_BY_TYPE(check_pencil), *batch);
-    return bsv::launch_blocks(batch->standard.matrices, stream, BSV_BY_TYPE(check_eigenpairs),
+    return bsv::launch_blocks(bsv::as_vectors(*batch), stream, BSV_BY_TYPE(check_eigenpairs),
                               *batch);
 }

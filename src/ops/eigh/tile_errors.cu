@@ -9,10 +9,10 @@ constexpr int TILE_WARPS = 4;
 
 // The tiles of A V come first, and then those of VᴴV. Both go by columns of tiles.
 struct ErrorTiles {
-    int64_t down, gram_down, across;
+    int down, gram_down, across;
 
-    int64_t of_product() const { return down * across; }
-    __host__ __device__ int64_t count() const { return (down + gram_down) * across; }
+    __host__ __device__ int of_product() const { return down * across; }
+    __host__ __device__ int count() const { return (down + gram_down) * across; }
 };
 
 template <class T>
@@ -29,28 +29,36 @@ __global__ void __launch_bounds__(TILE_WARPS *WARP, 3)
     using Entry = typename Tile::Entry;
     const bsv_eigh_batch &batch = staged.items;
     const int64_t index = int64_t(blockIdx.x) * TILE_WARPS + threadIdx.x / WARP;
-    const int64_t item = index / tiles.count(), of_item = index % tiles.count();
+    const int64_t item = index / tiles.count();
     if (item >= batch.a.count)
         return;
-    const int n = batch.a.n, k = batch.k;
-    const bool is_gram = of_item >= tiles.down * tiles.across;
-    const int64_t own = is_gram ? of_item - tiles.down * tiles.across : of_item,
-                  down = is_gram ? tiles.gram_down : tiles.down;
-    Tile tile = {int(own % down) * Tile::ROWS, int(own / down) * Tile::COLUMNS};
+    const int n = batch.a.n, k = batch.k, of_item = int(index - item * tiles.count());
+    const bool is_gram = of_item >= tiles.of_product();
+    const int own = is_gram ? of_item - tiles.of_product() : of_item,
+              down = is_gram ? tiles.gram_down : tiles.down;
+    Tile tile = {own % down * Tile::ROWS, own / down * Tile::COLUMNS};
     const auto a = item_of<const T>(staged.standard.copy, item, n, n, true);
     const auto v = item_of<const T>(batch.vectors, item, n, k, batch.a.column_major);
     const auto *values = static_cast<const RealOf<T> *>(batch.spectrum) + item * n + batch.first;
     double squares = 0;
     if (!is_gram || tile.first_row < tile.first_column + Tile::COLUMNS) {
-        tile.multiply(is_gram ? columns_of(v, k) : rows_of(a, n), is_gram, columns_of(v, k), n);
-        if (is_gram) // an entry above the diagonal also stands for its mirror image
-            tile.visit(k, k, [&](int i, int j, Entry entry) {
-                squares += (i < j ? 2 : i == j) * abs2(entry - make<Entry>(i == j));
-            });
+        if (is_gram)
+            tile.visit([&](int i, int j, Entry &entry) { entry = make<Entry>(i == j ? -1 : 0); });
         else
-            tile.visit(n, k, [&](int i, int j, Entry entry) {
-                squares += abs2(mul_add(Tile::widen(v(i, j)), RealOf<Entry>(-values[j]), entry));
+            tile.visit([&](int i, int j, Entry &entry) {
+                entry = Tile::widen(v(min(i, n - 1), min(j, k - 1))) *
+                        RealOf<Entry>(-values[min(j, k - 1)]);
             });
+        tile.multiply(is_gram ? columns_of(v, k) : rows_of(a, n), is_gram, columns_of(v, k), n);
+        // An entry of VᴴV above the diagonal also stands for its mirror image.
+        RealOf<Entry> once = 0, twice = 0;
+        tile.visit([&](int i, int j, const Entry &entry) {
+            if (j < k && (is_gram ? i == j : i < n))
+                once = dot_add(entry, entry, once);
+            if (j < k && is_gram && i < j)
+                twice = dot_add(entry, entry, twice);
+        });
+        squares = once + 2 * twice;
     }
     squares = group_reduce<WARP>(squares, Sum());
     if (threadIdx.x % WARP == 0)
@@ -63,7 +71,7 @@ bsv_tile_errors bsv_count_error_tiles(bsv_type type, int n, int k) {
     const bool is_complex = type == BSV_COMPLEX64 || type == BSV_COMPLEX128;
     const bsv::ErrorTiles tiles =
         is_complex ? bsv::error_tiles<bsv::Complex<double>>(n, k) : bsv::error_tiles<double>(n, k);
-    return {nullptr, int(tiles.of_product()), int(tiles.count())};
+    return {nullptr, tiles.of_product(), tiles.count()};
 }
 
 cudaError_t bsv_launch_measure_tiles(const bsv_staged_eigh *batch, cudaStream_t stream) {
