@@ -51,7 +51,7 @@ def test_values_and_derivatives(call, n, dtype, grid):
 
 
 @in_memory
-@pytest.mark.parametrize("planes", [15, 17, 31, 59, 63])
+@pytest.mark.parametrize("planes", [11, 15, 23, 29, 59, 63])
 def test_many_planes(call, planes):
     """A GPU takes fewer items at a time for each of these, and sums the last in one step."""
     lattice = np.indices((3, planes)).reshape(2, -1).T - np.array([1.0, planes // 2])

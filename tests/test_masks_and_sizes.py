@@ -207,6 +207,22 @@ def test_refusals(call, options, words):
         call("eigh", np.tile(np.eye(3), (2, 3, 1, 1)), **options)
 
 
+@pytest.mark.gpu
+@needs_library
+def test_items_of_any_size_reach_the_retry_on_the_cpu_once():
+    """Sums keep the items on the GPU, and only the CPU retries a graded generalized problem."""
+    sizes = np.array([5, 9, 5, 40, 2, 9, 40])
+    a, b = definite(7, 40, "float64"), definite(7, 40, "float64", seed=1)
+    units = np.where(np.arange(40) == 1, 1e-9, 1)
+    a[[0, 3, 5]] *= np.outer(units, units)
+    options = {"device": "gpu", "values_only": True, "sum_over": 1}
+    found = batchsolve.eigh(a[:, None], b[:, None], sizes=sizes[:, None], **options)
+    assert found.retries == 3
+    for own_a, own_b, n, values in zip(a, b, sizes, found.eigenvalues_sum, strict=True):
+        alone = batchsolve.eigh(own_a[:n, :n], own_b[:n, :n], device="gpu", values_only=True)
+        assert np.array_equal(values[:n], alone.eigenvalues)
+
+
 def test_sizes_are_refused_where_they_have_no_meaning(folder):
     batchsolve.write_input("sparse.h5", [scipy.sparse.eye_array(3)] * 2)
     write("in.h5", A=np.tile(np.eye(3), (2, 1, 1)), sizes=[2, 3])

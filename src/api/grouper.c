@@ -40,6 +40,8 @@ static sorter lay_out_lists(bsv_grouper *self, bsv_arena *arena) {
     if (!bsv_has_padding(problem))
         return space;
     const bsv_operand *a = &problem->operands[0];
+    if (self->site.backend)
+        self->described.status = bsv_arena_take(arena, count, sizeof *self->described.status);
     space.rows = bsv_arena_take(arena, count, index);
     space.columns = bsv_arena_take(arena, count, index);
     space.by_columns = bsv_arena_take(arena, count, index);
@@ -213,6 +215,18 @@ bsv_code bsv_grouper_start(bsv_grouper *self, const bsv_site *site, const bsv_ba
     self->next = self->stop = self->picked.count = 0;
     return site->backend && !bsv_has_padding(self->problem) ? list_on_gpu(self, error)
                                                             : sort_on_host(self, error);
+}
+
+bsv_code bsv_grouper_restart(bsv_grouper *self, int64_t count, bool (*wants)(uint8_t status),
+                             bsv_error *error) {
+    uint8_t *status = self->described.status;
+    BSV_TRY(bsv_site_copy(&self->site, status, self->batch.status, self->batch.count, error));
+    self->count = self->next = self->stop = 0;
+    for (const int32_t *item = self->order; item < self->order + count; item++)
+        if (status[*item] != BSV_OK && wants(status[*item]))
+            self->order[self->count++] = *item;
+    return bsv_site_copy(&self->site, self->listed.memory, self->order,
+                         self->count * (int64_t)sizeof *self->order, error);
 }
 
 static bsv_code make_room(bsv_grouper *self, int64_t count, bsv_error *error) {

@@ -16,7 +16,7 @@ typedef struct {
     int64_t refused;   /* after a failure with BSV_INVALID, the item whose size is to blame */
 
     bsv_site site;
-    bsv_batch batch, described; /* the second has the mask and the sizes, in host memory */
+    bsv_batch batch, described; /* the second has the mask, sizes and statuses on the host */
     int32_t *order;             /* the items that are not masked, group by group, on the host */
     const int32_t *places;      /* the same at the site */
     int64_t count, next, stop; /* of `order`: its length, the picked items, and their group's end */
@@ -36,6 +36,11 @@ bsv_code bsv_grouper_start(bsv_grouper *self, const bsv_site *site, const bsv_ba
 
 /* Refuses a size of that batch that cannot be solved, and sets `refused`. */
 bsv_code bsv_grouper_check_sizes(bsv_grouper *self, bsv_error *error);
+
+/* For a batch with sizes on a GPU: starts again with those of the first `count` picked items whose
+ * status `wants` accepts. */
+bsv_code bsv_grouper_restart(bsv_grouper *self, int64_t count, bool (*wants)(uint8_t status),
+                             bsv_error *error);
 
 /* Sets `group` and `picked` to the next items. After the last, `picked` has a count of 0. */
 bsv_code bsv_grouper_pick(bsv_grouper *self, bsv_error *error);

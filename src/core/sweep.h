@@ -105,21 +105,26 @@ typedef struct {
     bool is_derivative;
 } bsv_lattice_weight;
 
-/* Returns a weight of a term. If it covers the axis `derivative`, it is differentiated by that. */
+/* Multiplies a weight of a term by its factor for one axis. If that axis is `derivative`, the
+ * weight is differentiated by it. */
+BSV_ANYWHERE void bsv_add_axis(const bsv_sweep *sweep, const double *point, int64_t term, int axis,
+                               int derivative, bsv_lattice_weight *weight) {
+    weight->turns += bsv_turns_along(sweep, point, term, axis);
+    weight->turns -= rint(weight->turns);
+    if (axis == derivative) {
+        weight->rate = 2 * M_PI * sweep->lattice[term * sweep->axes + axis];
+        weight->is_derivative = true;
+    }
+}
+
+/* Returns a weight of a term, from the axes that it covers. */
 BSV_ANYWHERE bsv_lattice_weight bsv_lattice_weight_of(const bsv_sweep *sweep, const double *point,
                                                       int64_t term, bsv_weight_kind kind,
                                                       int derivative) {
     bsv_lattice_weight weight = {0, 0, false};
-    for (int axis = 0; axis < sweep->axes; axis++) {
-        if (kind != BSV_WHOLE_WEIGHT && (axis == sweep->planes.axis) != (kind == BSV_PLANE_WEIGHT))
-            continue;
-        weight.turns += bsv_turns_along(sweep, point, term, axis);
-        weight.turns -= rint(weight.turns);
-        if (axis == derivative) {
-            weight.rate = 2 * M_PI * sweep->lattice[term * sweep->axes + axis];
-            weight.is_derivative = true;
-        }
-    }
+    for (int axis = 0; axis < sweep->axes; axis++)
+        if (kind == BSV_WHOLE_WEIGHT || (axis == sweep->planes.axis) == (kind == BSV_PLANE_WEIGHT))
+            bsv_add_axis(sweep, point, term, axis, derivative, &weight);
     return weight;
 }
 

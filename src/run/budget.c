@@ -179,7 +179,7 @@ bsv_code bsv_budget_make(const bsv_job *job, const bsv_input *input, const bsv_p
     if (bsv_mul(granule, cost.item) <= LARGE_BLOCK_BYTES)
         block = bsv_max(block / granule, 1) * granule;
     if (on_gpu && problem->stages.sums) /* so that a range has no small box at its end */
-        block = INT64_C(1) << lround(log2((double)block));
+        block = INT64_C(1) << (int)ceil(log2((double)block));
     /* Each rank should get several blocks, so that reading, solving and writing overlap and the
      * ranks finish together. */
     const int64_t least = on_gpu ? bsv_min(own_items, full_gpu_items(problem)) : threads;

@@ -183,6 +183,7 @@ static bsv_property_job find_groups(const keeper *self) {
     return (bsv_property_job){n,
                               self->problem->stages.subset.start,
                               job.groups,
+                              job.has_close,
                               job.values,
                               .coordinates = self->problem->stages.coordinates,
                               .column_major = self->problem->options.column_major};

@@ -145,7 +145,7 @@ BSV_ANYWHERE double bsv_largest_value(const bsv_group_job *job, int64_t item) {
                       fabs(bsv_load(&job->values, item, 0, job->n - 1).re));
 }
 
-/* Gives each eigenvalue a group of its own, and finds out whether two may be closer than rounding.
+/* Finds out whether two eigenvalues of an item may be closer than rounding.
  * Without a B no size is above the largest term or value, so this needs no eigenvectors. */
 BSV_ANYWHERE void bsv_find_close_step(const bsv_group_job *job, bsv_position at) {
     double bound = bsv_largest_value(job, at.item), least_gap = INFINITY, below = -HUGE_VAL;
@@ -156,10 +156,6 @@ BSV_ANYWHERE void bsv_find_close_step(const bsv_group_job *job, bsv_position at)
         below = value;
     }
     job->has_close[at.item] = job->b.data || !(least_gap > 2 * bsv_rounding_of(job) * bound);
-    for (int32_t j = 0; j < job->n; j++) {
-        const bsv_group own = {j, j + 1};
-        job->groups[at.item * job->n + j] = own;
-    }
 }
 
 /* Sets the size of the eigenvalue `at.column`. */
@@ -248,7 +244,8 @@ BSV_ANYWHERE void bsv_find_groups_step(const bsv_group_job *job, bsv_position at
  * eigenvalue `first` + c, and holds the mean over its group. */
 typedef struct {
     int64_t n, first;
-    const bsv_group *groups;
+    const bsv_group *groups; /* of the items that have close eigenvalues */
+    const bool *has_close;
     bsv_items values;
     /* A projection is Re(conj(left)·right), entry by entry. */
     bsv_items left, right;
@@ -262,8 +259,13 @@ typedef struct {
     bsv_kept to;
 } bsv_property_job;
 
+BSV_ANYWHERE bsv_group bsv_group_of_value(const bsv_property_job *job, int64_t item, int64_t j) {
+    const bsv_group alone = {(int32_t)j, (int32_t)j + 1};
+    return job->has_close[item] ? job->groups[item * job->n + j] : alone;
+}
+
 BSV_ANYWHERE bsv_group bsv_group_at(const bsv_property_job *job, bsv_position at) {
-    return job->groups[at.item * job->n + job->first + at.column];
+    return bsv_group_of_value(job, at.item, job->first + at.column);
 }
 
 BSV_ANYWHERE void bsv_keep_mean(const bsv_property_job *job, bsv_position at, double sum) {

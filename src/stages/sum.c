@@ -194,11 +194,11 @@ bsv_code bsv_add_box(const bsv_sum_stage *stage, const bsv_box *box, const bsv_b
     job.weights = bsv_input_items(problem, batch, BSV_WEIGHTS);
     BSV_QUEUE(queue, start_leaf, sums, job.leaf_count,
               fuses_bins(problem, queue) ? BSV_RECORD_HEAD : job.width, .sum = job);
-    BSV_QUEUE(queue, add_head, sums, job.leaf_count, 1, .sum = job);
     if (bin_count(problem) > 0)
         add_histograms(problem, batch, sums, job, queue);
     else
         add_numbers(problem, batch, sums, job, queue);
+    BSV_QUEUE(queue, add_head, sums, job.leaf_count, 1, .sum = job);
     BSV_QUEUE(queue, fold_bough, sums, bsv_boughs_of(&job).count, job.width, .sum = job);
     BSV_QUEUE(queue, fold, sums, 1, job.width, .sum = job);
     return queue->code;

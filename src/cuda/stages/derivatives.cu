@@ -69,7 +69,7 @@ __global__ void __launch_bounds__(WARP)
     const int64_t own = int64_t(blockIdx.x) * (WARP / SIZE) + threadIdx.x / SIZE;
     const int64_t item = min(own, count - 1);
     const int n = int(common.n), j = int(threadIdx.x % SIZE), axes = common.coordinates;
-    const bsv_group group = common.groups[item * n + min(j, n - 1)];
+    const bsv_group group = bsv_group_of_value(&common, item, min(j, n - 1));
     const double value = entry_of<RealOf<T>>(common.values, item, 0, min(j, n - 1));
     Wide v[SIZE], w[SIZE];
     load_column<T>(job.vectors, item, n, j, v);

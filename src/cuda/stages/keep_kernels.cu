@@ -70,7 +70,6 @@ template <class T>
 __global__ void project_on_basis(const __grid_constant__ bsv_property_job job, Box strips) {
     for_each_place(strips, [&](bsv_position at) {
         const int64_t first_row = at.row * PROJECTION_STRIP, own = job.first + at.column;
-        const bsv_group group = bsv_group_at(&job, at);
         double sums[PROJECTION_STRIP] = {};
         const auto add = [&](int64_t j) {
 #pragma unroll
@@ -80,6 +79,7 @@ __global__ void project_on_basis(const __grid_constant__ bsv_property_job job, B
             }
         };
         add(own); // these loads need not wait for the group's
+        const bsv_group group = bsv_group_at(&job, at);
         const int members = group.stop - group.first;
         if (members > 1) {
 #pragma unroll

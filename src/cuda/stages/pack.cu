@@ -186,6 +186,7 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     const int inner = left.form == BSV_FORM_ADJOINT ? left.matrices.rows : left.matrices.columns;
     for_each_entry(products.rows, products.columns, [&](int i, int j) {
         T sum = make<T>(0);
+#pragma unroll 8
         for (int k = 0; k < inner; k++)
             sum = mul_add(a(i, k), b(k, j), sum);
         product(i, j) = sum;
@@ -234,7 +235,12 @@ cudaError_t bsv_launch_pack(const bsv_stored *stored, const bsv_packed *packed,
 
 cudaError_t bsv_launch_multiply(const bsv_stored *left, const bsv_stored *right,
                                 const bsv_matrices *products, cudaStream_t stream) {
-    return launch_blocks(*products, stream, BSV_BY_TYPE(multiply), *left, *right, *products);
+    const int threads =
+        std::max(threads_for(*products), threads_for_lines(products->rows / LINE_LANES));
+    return with_type(products->type, [&](auto zero) {
+        return launch(multiply<decltype(zero)>, products->count, threads, stream, *left, *right,
+                      *products);
+    });
 }
 
 cudaError_t bsv_launch_list_addresses(const bsv_matrices *matrices, int64_t count, void **addresses,

@@ -6,16 +6,20 @@
 
 namespace bsv {
 
-// Returns the number that bsv_lattice_weight_of describes.
+// Returns the number that `weight` describes.
 template <class T>
-BSV_INLINE T lattice_weight(const bsv_sweep &sweep, const double *point, int64_t term,
-                            bsv_weight_kind kind, int axis) {
+BSV_INLINE T value_of(bsv_lattice_weight weight) {
     using Real = RealOf<T>;
-    const bsv_lattice_weight weight = bsv_lattice_weight_of(&sweep, point, term, kind, axis);
     double sine = 0, cosine = 0;
     sincospi(2 * weight.turns, &sine, &cosine);
     return weight.is_derivative ? make<T>(Real(-weight.rate * sine), Real(weight.rate * cosine))
                                 : make<T>(Real(cosine), Real(sine));
+}
+
+template <class T>
+BSV_INLINE T lattice_weight(const bsv_sweep &sweep, const double *point, int64_t term,
+                            bsv_weight_kind kind, int axis) {
+    return value_of<T>(bsv_lattice_weight_of(&sweep, point, term, kind, axis));
 }
 
 template <class T>

@@ -16,7 +16,7 @@ constexpr int64_t MOST_SHARED_BYTES = 48 << 10;
 struct Run {
     int items, threads;
 };
-constexpr Run LONGEST_RUN = {2 * WARP, 4 * WARP}, SHORTEST_RUN = {WARP / 2, WARP};
+constexpr Run LONGEST_RUN = {4 * WARP, 4 * WARP}, SHORTEST_RUN = {WARP / 2, WARP};
 
 // Shared memory holds the weight of each term, those of the planes in each item, and each thread's
 // entry of the parts. The type of a sweep with a lattice is complex.
@@ -79,6 +79,19 @@ BSV_INLINE void sum_parts(const bsv_sweep &sweep, const double *point, int axis,
     }
 }
 
+// Writes the weight of each plane at `point`, `step` apart.
+template <class T>
+BSV_INLINE void weigh_planes(const bsv_sweep &sweep, const double *point, int axis, T *weights,
+                             int step) {
+    const bsv_sweep_planes &planes = sweep.planes;
+#pragma unroll 2
+    for (int plane = 0; plane < planes.count; plane++) {
+        bsv_lattice_weight weight = {};
+        bsv_add_axis(&sweep, point, planes.terms[planes.start[plane]], planes.axis, axis, &weight);
+        weights[plane * step] = value_of<T>(weight);
+    }
+}
+
 // Returns the first of the `count` points after `first` that is on another string, or `count`.
 BSV_INLINE int end_of_string(const bsv_sweep &sweep, const double *points, int first, int count) {
     const auto point_of = [&](int item) { return points + int64_t(item) * sweep.axes; };
@@ -94,7 +107,7 @@ BSV_INLINE int end_of_string(const bsv_sweep &sweep, const double *points, int f
 
 // An item needs `threads` threads, which are divided among `tiles` thread blocks.
 template <class T, bool MATCHES>
-__global__ void __launch_bounds__(LONGEST_RUN.threads)
+__global__ void __launch_bounds__(LONGEST_RUN.threads, 6)
     sum_planes(const __grid_constant__ bsv_sweep_batch batch, int axis, int run_items,
                int64_t threads, int tiles) {
     const bsv_sweep &sweep = batch.sweep;
@@ -114,14 +127,15 @@ __global__ void __launch_bounds__(LONGEST_RUN.threads)
 
     T *plane_weights = shared_at<T>(0) + sweep.terms;
     T *parts = plane_weights + int64_t(planes.count) * run_items + threadIdx.x;
-    for (int k = int(threadIdx.x); k < planes.count * run_items; k += int(blockDim.x))
-        plane_weights[k] =
-            lattice_weight<T>(sweep, points + int64_t(min(k % run_items, count - 1)) * sweep.axes,
-                              planes.terms[planes.start[k / run_items]], BSV_PLANE_WEIGHT, axis);
+    for (int item = int(threadIdx.x); item < run_items; item += int(blockDim.x))
+        weigh_planes(sweep, points + int64_t(min(item, count - 1)) * sweep.axes, axis,
+                     plane_weights + item, run_items);
     for (int first = 0, stop = 0; first < count; first = stop) {
         stop = end_of_string(sweep, points, first, count);
         sum_parts(sweep, points + int64_t(first) * sweep.axes, axis,
                   static_cast<const T *>(sweep.basis) + entry.at, elements, parts);
+        const unsigned stored_items = stores ? stop - first : 0;
+        T *target = to + (first - first % ITEMS_AT_ONCE) * elements;
         for (int start = first - first % ITEMS_AT_ONCE; start < stop; start += ITEMS_AT_ONCE) {
             T sums[ITEMS_AT_ONCE] = {};
             for (int plane = 0; plane < planes.count; plane++) {
@@ -133,8 +147,9 @@ __global__ void __launch_bounds__(LONGEST_RUN.threads)
 #pragma unroll
             for (int k = 0; k < ITEMS_AT_ONCE; k++) {
                 const T value = MATCHES ? matched(sums[k], entry, noise) : sums[k];
-                if (stores && start + k >= first && start + k < stop)
-                    to[(start + k) * elements] = value;
+                if (unsigned(start + k - first) < stored_items)
+                    *target = value;
+                target += elements;
             }
         }
     }
@@ -152,8 +167,11 @@ bool bsv_can_sum_planes(const bsv_sweep *sweep, bsv_type type) {
 cudaError_t bsv_launch_sum_planes(const bsv_sweep_batch *batch, int axis, cudaStream_t stream) {
     const bsv_matrices &items = batch->items;
     Run run = LONGEST_RUN;
+    if (batch->sweep.grid.lengths[batch->sweep.planes.axis] < run.items)
+        run.items /= 2;
     while (shared_bytes_for(batch->sweep, items.type, run) > MOST_SHARED_BYTES)
-        run = {run.items / 2, run.threads / 2};
+        run = run.items < run.threads ? Run{run.items, run.threads / 2}
+                                      : Run{run.items / 2, run.threads};
     const bool matches = batch->sweep.sizes && axis == BSV_NO_DERIVATIVE;
     const int64_t threads = int64_t(items.rows) * (items.columns + matches);
     const int64_t tiles = (threads + run.threads - 1) / run.threads;

@@ -24,7 +24,7 @@ static bsv_code run_solve(bsv_gpu_context *context, const bsv_batch *batch, bsv_
 const bsv_gpu_implementation bsv_gpu_solve_fused = {
     .state_size = sizeof(bsv_gpu_context), .run = run_solve, .only_launches = true};
 
-/* Up to this many right-hand sides, our substitution beats cuBLAS's. */
+/* Up to this many right-hand sides, our substitution and product beat cuBLAS's. */
 enum { FEW_RHS = 4 };
 
 static int64_t rhs_of(const bsv_problem *problem) {
@@ -36,9 +36,8 @@ static bool has_many_rhs(const bsv_problem *problem) {
 }
 
 static bsv_code solve_open(bsv_gpu_context *context, bsv_error *error) {
-    const bool multiplies = !context->problem->options.no_check || has_many_rhs(context->problem);
-    return bsv_routines_open((bsv_routines *)context, bsv_libraries_for(context, multiplies),
-                             error);
+    return bsv_routines_open((bsv_routines *)context,
+                             bsv_libraries_for(context, has_many_rhs(context->problem)), error);
 }
 
 bsv_code bsv_staged_system_lay_out(bsv_staged_system *state, int64_t capacity, int64_t rhs_count,
