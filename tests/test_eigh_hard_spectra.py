@@ -66,6 +66,15 @@ def test_hard_spectra_need_no_retry(n, dtype):
     assert output["residual"].max() < 4 * np.sqrt(n) * eps(dtype)
 
 
+@needs_library
+@every_type
+def test_no_retry_on_the_gpu_hides_a_failure(dtype):
+    """Only the CPU retries a generalized problem, and so every retry of one is counted."""
+    a = hard_spectra(84, dtype)
+    found = batchsolve.eigh(a, np.eye(84, dtype=dtype), method="block")
+    assert (found.retries, found.status.any()) == (0, False)
+
+
 @pytest.mark.parametrize("n", [65, 300])
 def test_covariances_of_few_samples_stay_on_the_gpu(n):
     a = np.array([covariance(np.random.default_rng(0), n, k, "float32") for k in (1, 3)], "float32")

@@ -7,6 +7,7 @@ import batchsolve
 import h5py
 import numpy as np
 import pytest
+import scipy.linalg
 import scipy.sparse
 from batchsolve import Csr
 from batchsolve.report import draw_report
@@ -322,3 +323,20 @@ def test_the_padding_of_a_packed_list_may_be_nan(call):
     lists = np.array([[2, 1, 3, np.nan, np.nan, np.nan], [1, 0, 1, 0, 0, 1]])
     found = call("svd", lists, packed="lower-by-rows", sizes=np.array([2, 3]), offset=np.eye(3))
     assert_near(found["S"][0, :2], np.linalg.eigvalsh([[3, 1], [1, 4]])[::-1])
+
+
+@pytest.mark.gpu
+def test_a_shared_b_is_factored_again_when_a_group_outgrows_the_lent_workspace(folder):
+    """With this much memory, one item fits that workspace and twenty do not."""
+    a, b, count = definite(1, 40, "float64")[0], definite(1, 40, "float64", seed=1)[0], 40_000
+    shifts, mask = (
+        np.linspace(0, 1, count),
+        np.isin(np.arange(count), [0, *range(count - 20, count)]),
+    )
+    write("in.h5", A=a, B=b, shifts=shifts, mask=mask, sizes=np.full(count, 40))
+    flags = "--b /B --shift /shifts --mask /mask --sizes /sizes --sum-over all --values-only"
+    flags += " --threads 1 --memory 260M --device gpu"
+    done = run("eigh", "in.h5", "out.h5", *flags.split())
+    assert done.returncode == 0, done.stderr
+    values = [scipy.linalg.eigvalsh(a + shift * np.eye(40), b) for shift in shifts[mask]]
+    assert_near(read("out.h5")[0]["eigenvalues_sum"], np.sum(values, axis=0))

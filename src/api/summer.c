@@ -1,6 +1,11 @@
 #include "api/summer.h"
 
+#include <sched.h>
 #include <string.h>
+
+#include "base/system.h"
+
+#define MOST_AWAKE_SECONDS 2e-3
 
 /* Returns the engine's site for a call that brings no stream. It takes cudaStreamPerThread, which
  * waits for no other stream of the process. */
@@ -41,6 +46,20 @@ int64_t bsv_summer_item_bytes(const bsv_problem *problem) {
     return bytes;
 }
 
+/* A GPU would be idle while a thread wakes up, so there the next thread stays awake for a while. */
+static void take_turn(bsv_turns *turns, bool on_gpu) {
+    pthread_mutex_lock(&turns->next);
+    const double until = bsv_seconds() + (on_gpu ? MOST_AWAKE_SECONDS : 0);
+    while (pthread_mutex_trylock(&turns->engine) != 0) {
+        if (bsv_seconds() >= until) {
+            pthread_mutex_lock(&turns->engine);
+            break;
+        }
+        sched_yield();
+    }
+    pthread_mutex_unlock(&turns->next);
+}
+
 static bsv_code solve_and_add(const bsv_summer *summer, bsv_engine *engine, const bsv_box *box,
                               const bsv_batch *items, const bsv_site *site,
                               const bsv_gpu_call *call, bsv_engine_tally *tally, bsv_error *error) {
@@ -65,12 +84,12 @@ bsv_code bsv_summer_add(const bsv_summer *summer, bsv_engine *engine, const bsv_
             BSV_TRY(bsv_site_copy(&site, items.operands[i], given->operands[i],
                                   bsv_operand_span(problem, i, items.count), error));
     const bsv_gpu_call waiting = {site.stream, .waits = true};
-    if (summer->engine_lock)
-        pthread_mutex_lock(summer->engine_lock);
+    if (summer->turns)
+        take_turn(summer->turns, site.backend != NULL);
     const bsv_code code =
         solve_and_add(summer, engine, box, &items, &site, call ? call : &waiting, tally, error);
-    if (summer->engine_lock)
-        pthread_mutex_unlock(summer->engine_lock);
+    if (summer->turns)
+        pthread_mutex_unlock(&summer->turns->engine);
     return code;
 }
 

@@ -8,14 +8,19 @@
 #include "api/engine.h"
 #include "stages/sum.h"
 
+/* Lets threads take turns at one engine. A GPU copies and adds the boxes of the others meanwhile.
+ */
+typedef struct {
+    pthread_mutex_t engine; /* is held while the engine works */
+    pthread_mutex_t next;   /* is held by the thread whose turn comes next */
+} bsv_turns;
+
 typedef struct {
     bsv_sum_stage stage;
     bsv_batch items;    /* of the last box */
     bool copies_inputs; /* they are on the host and the engine is on a GPU, so `items` has them too
                          */
-    /* If not NULL, it is held while the engine works. A GPU meanwhile copies and adds the boxes of
-     * other threads' summers. */
-    pthread_mutex_t *engine_lock;
+    bsv_turns *turns;   /* NULL unless the summers of several threads share the engine */
 } bsv_summer;
 
 /* Lays out a summer, in an arena at the engine's site. The sizes are as for

@@ -120,8 +120,9 @@ static bsv_code take_call(bsv_gpu_solver *solver, const bsv_gpu_call *call, int6
             CUDA_TRY(cudaStreamSynchronize, call->stream);
         return BSV_SUCCESS;
     }
-    if (call->is_lending)
-        solver->context->is_factored = false; /* the factors were in an earlier workspace */
+    if (call->is_lending || solver->has_borrowed)
+        solver->context->is_factored = false; /* the factors were in another workspace */
+    solver->has_borrowed = call->is_lending;
     BSV_TRY(call->is_lending ? bsv_workspace_borrow(solver, count, call->workspace, error)
                              : bsv_workspace_use_own(solver, error));
     return redirect(solver, call->stream, error);

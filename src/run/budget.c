@@ -111,8 +111,13 @@ static void count_sums(const bsv_problem *problem, const bsv_method *method, cos
         cost->item -= i > 0 && i == problem->rank_result ? 0 : bsv_result_bytes(problem, i);
     const int64_t record = bsv_mul(bsv_record_width(problem), sizeof(double));
     /* The record of a sum is at most a fifth of what the summer needs for it. */
-    const int64_t sums_an_item = bsv_ceil_div(bsv_summer_item_bytes(problem), 5);
-    const bool has_one_sum = problem->stages.summation.sums == 1;
+    int64_t sums_an_item = bsv_ceil_div(bsv_summer_item_bytes(problem), 5);
+    const bsv_summation *summation = &problem->stages.summation;
+    if (summation->ends_in_terms) { /* a box with several sums then has a leaf of each */
+        const int64_t terms = bsv_clamp(summation->terms, 1, bsv_leaf_terms(problem));
+        sums_an_item = bsv_min(sums_an_item, bsv_ceil_div(record, terms));
+    }
+    const bool has_one_sum = summation->sums == 1;
     cost->item = bsv_add(cost->item, has_one_sum ? 0 : sums_an_item);
     cost->worker = bsv_add(cost->worker, bsv_add(record, BLOCK_PADDING));
     if (method->device == BSV_DEVICE_GPU)

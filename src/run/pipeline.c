@@ -35,7 +35,8 @@ struct bsv_pipeline {
     bsv_box_size box;      /* the largest of a range */
     atomic_bool has_range; /* this rank has finished one */
     bsv_plan *plan;
-    pthread_mutex_t plan_lock, clock_lock;
+    bsv_turns turns; /* at the plan */
+    pthread_mutex_t clock_lock;
     stage_clock clocks[BSV_STAGE_COUNT];
 
     const bsv_assignment *assignment;
@@ -73,7 +74,7 @@ bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_problem *problem,
                            .problem = problem,
                            .budget = *budget,
                            .ranges = ranges,
-                           .plan_lock = PTHREAD_MUTEX_INITIALIZER,
+                           .turns = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER},
                            .clock_lock = PTHREAD_MUTEX_INITIALIZER};
     if (ranges)
         self->box = bsv_largest_box(problem, bsv_range_region(ranges, 0).size,
@@ -90,7 +91,7 @@ bsv_code bsv_pipeline_create(const bsv_input *input, const bsv_problem *problem,
             BSV_TRY(bsv_summer_reserve(&each->summer, problem, self->plan->engine, self->box,
                                        bsv_range_region(ranges, 0).size.terms, &each->summer_buffer,
                                        error));
-        each->summer.engine_lock = &self->plan_lock;
+        each->summer.turns = &self->turns;
     }
     return BSV_SUCCESS;
 }
@@ -142,9 +143,9 @@ static bsv_code solve_task(worker *self, task *work) {
     if (pipeline->ranges)
         return bsv_solve_box(&self->summer, plan->engine, &work->walk, &work->batch, self->totals,
                              &plan->tally, &self->error);
-    pthread_mutex_lock(&pipeline->plan_lock);
+    pthread_mutex_lock(&pipeline->turns.engine);
     const bsv_code code = bsv_plan_run_batch(plan, &work->batch, &self->error);
-    pthread_mutex_unlock(&pipeline->plan_lock);
+    pthread_mutex_unlock(&pipeline->turns.engine);
     return code;
 }
 
