@@ -1,5 +1,6 @@
 """What holds for several dense operations: orders, sharing, refusals, the choice of method."""
 
+import batchsolve
 import h5py
 import numpy as np
 import pytest
@@ -13,13 +14,15 @@ from dense_cases import (
     SIMD,
     cases,
     dense,
+    every_type,
     general,
 )
-from matrices import definite
+from matrices import definite, eps
 from program import (
     INACCURATE,
     assert_refused,
     assert_same_bits,
+    needs_library,
     run,
     solve_file,
     write,
@@ -138,3 +141,54 @@ def test_auto_stays_on_the_gpu_at_every_size(operation, n, method):
         assert np.allclose(output["S"], np.linalg.svd(a, compute_uv=False))
     else:
         assert np.allclose(output["x"], np.linalg.solve(a, b))
+
+
+@pytest.mark.gpu
+@needs_library
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("n", [40, 100])
+def test_an_item_alone_has_the_bits_that_it_has_in_a_batch(n, dtype):
+    a, b = definite(300, n, dtype), definite(300, n, dtype, seed=1)
+    for function, operands in [
+        (batchsolve.inv, [a]),
+        (batchsolve.solve, [a, b]),
+        (batchsolve.eigh, [a, b]),
+        (batchsolve.svd, [a]),
+        (batchsolve.cholesky, [a]),
+    ]:
+        whole = function(*operands, method="block")
+        for count in (1, 2):
+            part = function(*(each[:count] for each in operands), method="block")
+            for own, of_whole in zip([*part, part.residual], [*whole, whole.residual], strict=True):
+                assert np.array_equal(own, of_whole[:count]), (function.__name__, count)
+
+
+@pytest.mark.gpu
+@needs_library
+@every_type
+@pytest.mark.parametrize("n", [33, 48, 49, 64, 65, 96, 97, 128])
+def test_substitutions_and_products_are_right_without_the_help_of_a_retry(n, dtype):
+    """A retry would change the bits of a checked call, and an unchecked call has none."""
+    spd, b = definite(2, n, dtype), general(2, (n, 7), dtype)
+    mixed = spd[:, ::-1] + b[..., :1] / 20
+    for a, assume in [
+        (mixed, "general"),
+        (mixed[0], "general"),
+        (spd, "spd"),
+        (np.tril(spd), "lower"),
+        (np.triu(spd), "upper"),
+    ]:
+        x = batchsolve.solve(a, b, assume=assume, method="block", no_check=True).x
+        assert abs(x - np.linalg.solve(a, b)).max() < 100 * eps(dtype) * abs(x).max()
+        assert np.array_equal(x, batchsolve.solve(a, b, assume=assume, method="block").x)
+    for function, operands in [
+        (batchsolve.inv, [mixed]),
+        (batchsolve.cholesky, [spd]),
+        (batchsolve.svd, [mixed[:, :, :37]]),
+        (batchsolve.eigh, [spd]),
+        (batchsolve.eigh, [spd, spd[::-1]]),
+    ]:
+        checked, unchecked = (
+            function(*operands, method="block", no_check=x) for x in (False, True)
+        )
+        assert all(map(np.array_equal, checked, unchecked)), function.__name__

@@ -21,9 +21,8 @@ typedef struct {
 typedef struct {
     const bsv_problem *problem;
     bsv_gpu_variant variant;
-    int gpu;                   /* CUDA's ordinal */
-    cudaStream_t stream;       /* on which the method queues its work */
-    struct bsv_vendor *vendor; /* the handles that work on that stream, or NULL; set by `open` */
+    int gpu;             /* CUDA's ordinal */
+    cudaStream_t stream; /* on which the method queues its work */
     bsv_gpu_tables *tables;
     int64_t max_items;     /* the most items of one `run`; `open` may lower it */
     int64_t library_bytes; /* GPU memory that a library allocates itself; set by `lay_out` */

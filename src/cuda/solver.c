@@ -4,8 +4,10 @@
 
 #include "cuda/driver.h"
 #include "cuda/staging.h"
-#include "cuda/vendor/vendor.h"
 #include "cuda/workspace.h"
+
+/* What a handle of cuBLAS allocates for itself. */
+#define BLAS_HANDLE_BYTES (32 * BSV_MIB)
 
 static bsv_code open_streams(bsv_gpu_solver *solver, bsv_error *error) {
     CUDA_TRY(cudaStreamCreateWithFlags, &solver->own_stream, cudaStreamNonBlocking);
@@ -98,18 +100,9 @@ bsv_code bsv_gpu_measure(bsv_gpu_solver *solver, int64_t count, int64_t *bytes, 
 }
 
 int64_t bsv_gpu_held_bytes(const bsv_gpu_solver *solver) {
-    const int64_t blas = solver->context->vendor ? BSV_BLAS_WORKSPACE_BYTES : 0;
     return solver->memory_bytes + solver->tables.arena.used + solver->context->library_bytes +
-           solver->transfer.pinned_bytes + blas;
-}
-
-/* Makes the method and the builder queue their work on `stream`. */
-static bsv_code redirect(bsv_gpu_solver *solver, cudaStream_t stream, bsv_error *error) {
-    solver->context->stream = stream;
-    if (!solver->context->vendor)
-        return BSV_SUCCESS;
-    return bsv_vendor_redirect(solver->context->vendor, stream, solver->blas_workspace,
-                               BSV_BLAS_WORKSPACE_BYTES, error);
+           solver->transfer.pinned_bytes +
+           (solver->context->variant == BSV_BY_OWN_KERNELS ? 0 : BLAS_HANDLE_BYTES);
 }
 
 /* Gives the solver the stream and the workspace for `count` items in GPU memory. */
@@ -125,7 +118,8 @@ static bsv_code take_call(bsv_gpu_solver *solver, const bsv_gpu_call *call, int6
     solver->has_borrowed = call->is_lending;
     BSV_TRY(call->is_lending ? bsv_workspace_borrow(solver, count, call->workspace, error)
                              : bsv_workspace_use_own(solver, error));
-    return redirect(solver, call->stream, error);
+    solver->context->stream = call->stream;
+    return BSV_SUCCESS;
 }
 
 static bsv_code solve_in_runs(bsv_gpu_solver *solver, const bsv_batch *batch,
@@ -149,7 +143,7 @@ static bool can_replay(const bsv_gpu_solver *solver) {
     bool builds = false;
     for (int i = 0; i < solver->problem->operand_count; i++)
         builds |= solver->problem->operands[i].sweep != NULL;
-    return solver->method->only_launches && !solver->context->vendor && !builds;
+    return bsv_follows_caller(solver) && solver->method->only_launches && !builds;
 }
 
 /* Queues a batch in GPU memory. If the call waits, a kernel will write the solver's summary. */

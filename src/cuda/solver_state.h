@@ -24,7 +24,6 @@ struct bsv_gpu_solver {
     int64_t own_capacity; /* the items that it serves at a time; 0 until it is allocated */
     int64_t capacity;     /* the items that the workspace in use serves at a time */
     bool has_borrowed;    /* that workspace is a caller's */
-    void *blas_workspace; /* the part of it that cuBLAS uses, or NULL */
 
     /* For batches in GPU memory. */
     bsv_status_summary *summary; /* in pinned memory, which a kernel writes */

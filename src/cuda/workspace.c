@@ -1,7 +1,5 @@
 #include "cuda/workspace.h"
 
-#include "cuda/vendor/vendor.h"
-
 /* The most GPU memory that a solver takes, unless one item needs more. cuSOLVER asks for up to 1.5
  * MB for each item, and gains nothing from a larger total. */
 #define AMPLE_MEMORY (8 * BSV_GIB)
@@ -17,8 +15,6 @@ static bsv_code lay_out(bsv_gpu_solver *solver, int64_t capacity, bsv_arena *are
     solver->tables.arena.used = 0;
     if (!solver->resources.is_resident)
         solver->staging = bsv_batch_lay_out(solver->problem, capacity, arena);
-    if (bsv_follows_caller(solver) && solver->context->vendor)
-        solver->blas_workspace = bsv_arena_take(arena, BSV_BLAS_WORKSPACE_BYTES, 1);
     bsv_gpu_retry_lay_out(&solver->retry, capacity, arena);
     BSV_TRY(bsv_builder_lay_out(&solver->builder, capacity, arena, error));
     return solver->method->lay_out

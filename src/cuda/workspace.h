@@ -4,9 +4,6 @@
 
 #include "cuda/solver_state.h"
 
-/* What cuBLAS takes by default on Hopper. With the same amount it chooses the same algorithms. */
-#define BSV_BLAS_WORKSPACE_BYTES (32 * BSV_MIB)
-
 /* Allocates and fills the solver's tables. */
 bsv_code bsv_workspace_fill_tables(bsv_gpu_solver *solver, bsv_error *error);
 

@@ -27,10 +27,6 @@ int cublasSetStream_v2(const void *handle, const void *stream) {
     return !handle;
 }
 
-int cublasSetWorkspace_v2(const void *handle, const void *workspace, size_t bytes) {
-    return !handle || !workspace || (size_t)workspace % 256 != 0 || bytes == 0;
-}
-
 static CBLAS_TRANSPOSE transposition(int operation) {
     return (CBLAS_TRANSPOSE[]){CblasNoTrans, CblasTrans, CblasConjTrans}[operation];
 }

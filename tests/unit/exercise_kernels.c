@@ -125,9 +125,12 @@ static bsv_code exercise_eigh(const char *method, bsv_type type, int64_t n, bsv_
 /* The method `block` has a kernel for each of these sizes. The last fits no shared memory in double
  * precision. */
 static bsv_code exercise_large_eigh(bsv_type type, bsv_error *error) {
-    for (int64_t n = 65; n <= 257; n = 2 * n - 1) {
-        bsv_problem problem = {&bsv_eigh_operation, type, .options = {.subset = {true, n - 9, n}}};
-        bsv_shape batch, stored[] = {{3, {BAD_ITEM + 1, n, n}}};
+    static const int64_t sizes[] = {49, 65, 97, 129, 257};
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        const int64_t n = sizes[i];
+        bsv_problem problem = {&bsv_eigh_operation, type, .options = {.subset = {true, n - 9, n}},
+                               .operand_count = 2};
+        bsv_shape batch, stored[] = {{3, {BAD_ITEM + 1, n, n}}, {3, {BAD_ITEM + 1, n, n}}};
         BSV_TRY(bsv_problem_define(&problem, stored, &batch, error));
         BSV_TRY(exercise(&problem, "block", BAD_ITEM + 1, error));
     }

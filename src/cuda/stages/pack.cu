@@ -178,21 +178,6 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS, 2)
     }
 }
 
-template <class T>
-__global__ void __launch_bounds__(MOST_BLOCK_THREADS)
-    multiply(bsv_stored left, bsv_stored right, bsv_matrices products) {
-    const Source<T> a(left, blockIdx.x), b(right, blockIdx.x);
-    const Stored<T> product = matrix_of<T>(products, blockIdx.x);
-    const int inner = left.form == BSV_FORM_ADJOINT ? left.matrices.rows : left.matrices.columns;
-    for_each_entry(products.rows, products.columns, [&](int i, int j) {
-        T sum = make<T>(0);
-#pragma unroll 8
-        for (int k = 0; k < inner; k++)
-            sum = mul_add(a(i, k), b(k, j), sum);
-        product(i, j) = sum;
-    });
-}
-
 constexpr int PLAIN_THREADS = 128;
 BSV_INLINE int64_t plain_index() {
     return int64_t(blockIdx.x) * PLAIN_THREADS + threadIdx.x;
@@ -231,16 +216,6 @@ cudaError_t bsv_launch_pack(const bsv_stored *stored, const bsv_packed *packed,
     };
     return launch_blocks(packed->matrices, stream, pick, *stored, *packed,
                          earlier ? *earlier : bsv_packed{});
-}
-
-cudaError_t bsv_launch_multiply(const bsv_stored *left, const bsv_stored *right,
-                                const bsv_matrices *products, cudaStream_t stream) {
-    const int threads =
-        std::max(threads_for(*products), threads_for_lines(products->rows / LINE_LANES));
-    return with_type(products->type, [&](auto zero) {
-        return launch(multiply<decltype(zero)>, products->count, threads, stream, *left, *right,
-                      *products);
-    });
 }
 
 cudaError_t bsv_launch_list_addresses(const bsv_matrices *matrices, int64_t count, void **addresses,

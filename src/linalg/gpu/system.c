@@ -24,7 +24,7 @@ static bsv_code run_solve(bsv_gpu_context *context, const bsv_batch *batch, bsv_
 const bsv_gpu_implementation bsv_gpu_solve_fused = {
     .state_size = sizeof(bsv_gpu_context), .run = run_solve, .only_launches = true};
 
-/* Up to this many right-hand sides, our substitution and product beat cuBLAS's. */
+/* Up to this many right-hand sides, a warp for each is faster than bsv_divide. */
 enum { FEW_RHS = 4 };
 
 static int64_t rhs_of(const bsv_problem *problem) {
@@ -33,11 +33,6 @@ static int64_t rhs_of(const bsv_problem *problem) {
 
 static bool has_many_rhs(const bsv_problem *problem) {
     return rhs_of(problem) > FEW_RHS || problem->operands[0].is_shared;
-}
-
-static bsv_code solve_open(bsv_gpu_context *context, bsv_error *error) {
-    return bsv_routines_open((bsv_routines *)context,
-                             bsv_libraries_for(context, has_many_rhs(context->problem)), error);
 }
 
 bsv_code bsv_staged_system_lay_out(bsv_staged_system *state, int64_t capacity, int64_t rhs_count,
@@ -92,18 +87,14 @@ bsv_code bsv_staged_system_factor(bsv_staged_system *state, const bsv_batch *ite
 static bsv_code substitute(const bsv_staged_system *state, bsv_error *error) {
     const bsv_routines *routines = &state->routines;
     const bsv_staged_solve *batch = &state->batch;
-    if (!routines->libraries ||
-        (routines->context.variant != BSV_BY_VENDOR && !has_many_rhs(routines->context.problem))) {
+    if (!routines->libraries &&
+        (batch->y.rows <= BSV_FUSED_MAX_SIZE || !has_many_rhs(routines->context.problem))) {
         CUDA_TRY(bsv_launch_substitute, batch, routines->context.stream);
         return BSV_SUCCESS;
     }
     const bool is_spd = batch->assume == BSV_ASSUME_SPD;
-    const bsv_triangular forward = {CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
-                                    batch->assume == BSV_ASSUME_GENERAL ? CUBLAS_DIAG_UNIT
-                                                                        : CUBLAS_DIAG_NON_UNIT};
-    const bsv_triangular backward = {CUBLAS_SIDE_LEFT,
-                                     is_spd ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER,
-                                     is_spd ? CUBLAS_OP_C : CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT};
+    const bsv_triangular forward = {.has_unit_diagonal = batch->assume == BSV_ASSUME_GENERAL};
+    const bsv_triangular backward = {.is_upper = !is_spd, .is_adjoint = is_spd};
     if (batch->assume != BSV_ASSUME_UPPER)
         BSV_TRY(bsv_divide(routines, forward, &batch->a.matrices, &batch->y, error));
     if (batch->assume != BSV_ASSUME_LOWER)
@@ -135,6 +126,9 @@ static bsv_code solve_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
     return BSV_SUCCESS;
 }
 
-const bsv_gpu_implementation bsv_gpu_solve_staged = {
-    sizeof(bsv_staged_system), solve_open, bsv_routines_close, solve_lay_out, solve_run,
-    .only_launches = true};
+const bsv_gpu_implementation bsv_gpu_solve_staged = {sizeof(bsv_staged_system),
+                                                     bsv_routines_open_for_variant,
+                                                     bsv_routines_close,
+                                                     solve_lay_out,
+                                                     solve_run,
+                                                     .only_launches = true};

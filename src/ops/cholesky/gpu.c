@@ -40,11 +40,6 @@ static bool fits_grid(const bsv_gpu_context *context) {
            context->problem->operands[0].rows <= BSV_GRID_CHOLESKY_MAX_SIZE;
 }
 
-static bsv_code cholesky_open(bsv_gpu_context *context, bsv_error *error) {
-    return fits_grid(context) ? bsv_routines_open((bsv_routines *)context, 0, error)
-                              : bsv_routines_open_for_check(context, error);
-}
-
 static bsv_code cholesky_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
                                  bsv_error *error) {
     if (fits_grid(context))
@@ -85,7 +80,7 @@ static bsv_code cholesky_run(bsv_gpu_context *context, const bsv_batch *items, b
     return BSV_SUCCESS;
 }
 
-static const bsv_gpu_implementation staged = {sizeof(cholesky_state), cholesky_open,
+static const bsv_gpu_implementation staged = {sizeof(cholesky_state), bsv_routines_open_for_variant,
                                               bsv_routines_close,     cholesky_lay_out,
                                               cholesky_run,           .only_launches = true};
 

@@ -159,7 +159,7 @@ static bsv_code staged_open(bsv_gpu_context *context, bsv_error *error) {
     const bsv_problem *problem = context->problem;
     const int n = (int)problem->operands[0].rows;
     if (context->variant == BSV_BY_OWN_KERNELS)
-        return bsv_routines_open(&state->routines, has_b(problem) ? BSV_CUBLAS : 0, error);
+        return bsv_routines_open(&state->routines, 0, error);
     const bool factors_large_b = has_b(problem) && n > BSV_BLOCK_MAX_SIZE;
     BSV_TRY(bsv_routines_open(&state->routines, BSV_CUBLAS | (factors_large_b ? BSV_CUSOLVER : 0),
                               error));
@@ -204,14 +204,10 @@ static bsv_code staged_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_a
     return BSV_SUCCESS;
 }
 
-/* Multiplies `target` by the inverse of L or of Lᴴ, as `operation` says, from the given side. */
-static bsv_code divide_by_factor(const eigh_state *state, cublasSideMode_t side,
-                                 cublasOperation_t operation, const bsv_matrices *target,
-                                 bsv_error *error) {
-    return bsv_divide(
-        &state->routines,
-        (bsv_triangular){side, CUBLAS_FILL_MODE_LOWER, operation, CUBLAS_DIAG_NON_UNIT},
-        &state->batch.b.matrices, target, error);
+/* Multiplies `target` by the inverse of L or of Lᴴ, as `how` says. */
+static bsv_code divide_by_factor(const eigh_state *state, bsv_triangular how,
+                                 const bsv_matrices *target, bsv_error *error) {
+    return bsv_divide(&state->routines, how, &state->batch.b.matrices, target, error);
 }
 
 /* Leaves L⁻¹ D A D L⁻ᴴ in batch->standard. A B that all items share is factored only once. */
@@ -226,8 +222,9 @@ static bsv_code reduce_pencil(eigh_state *state, const bsv_batch *items, bsv_err
     }
     context->is_factored = context->problem->operands[1].is_shared;
     BSV_TRY(pack(state, items, 0, &batch->a, &batch->b, error));
-    BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_LEFT, CUBLAS_OP_N, &batch->a.matrices, error));
-    BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_RIGHT, CUBLAS_OP_C, &batch->a.matrices, error));
+    BSV_TRY(divide_by_factor(state, (bsv_triangular){0}, &batch->a.matrices, error));
+    BSV_TRY(divide_by_factor(state, (bsv_triangular){.is_adjoint = true, .is_on_right = true},
+                             &batch->a.matrices, error));
     /* Rounding has left the reduced matrix not quite Hermitian, so its Hermitian part is packed. */
     const bsv_stored reduced = {batch->a.matrices, .form = BSV_FORM_HERMITIAN_PART};
     CUDA_TRY(bsv_launch_pack, &reduced, &batch->standard, &batch->a, context->stream);
@@ -280,7 +277,8 @@ static bsv_code staged_run(bsv_gpu_context *context, const bsv_batch *items, bsv
     BSV_TRY(context->variant == BSV_BY_OWN_KERNELS ? run_own(state, error)
                                                    : run_vendor(state, error));
     if (has_b(context->problem) && batch->items.vectors)
-        BSV_TRY(divide_by_factor(state, CUBLAS_SIDE_LEFT, CUBLAS_OP_C, &batch->basis, error));
+        BSV_TRY(
+            divide_by_factor(state, (bsv_triangular){.is_adjoint = true}, &batch->basis, error));
     CUDA_TRY(bsv_launch_store_eigenpairs, batch, context->stream);
     return items->residual ? check(state, error) : BSV_SUCCESS;
 }

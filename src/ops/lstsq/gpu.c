@@ -41,10 +41,6 @@ typedef struct {
     bsv_staged_lstsq batch;
 } lstsq_state;
 
-static bsv_code lstsq_open(bsv_gpu_context *context, bsv_error *error) {
-    return bsv_routines_open((bsv_routines *)context, bsv_libraries_for(context, false), error);
-}
-
 static bsv_code lstsq_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
                               bsv_error *error) {
     lstsq_state *state = (lstsq_state *)context;
@@ -94,7 +90,7 @@ static bsv_code lstsq_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
     return BSV_SUCCESS;
 }
 
-static const bsv_gpu_implementation staged = {sizeof(lstsq_state), lstsq_open,
+static const bsv_gpu_implementation staged = {sizeof(lstsq_state), bsv_routines_open_for_variant,
                                               bsv_routines_close,  lstsq_lay_out,
                                               lstsq_run,           .only_launches = true};
 

@@ -3,10 +3,6 @@
 #include "ops/slogdet/kernels.h"
 #include "ops/slogdet/op.h"
 
-static bsv_code open_libraries(bsv_gpu_context *context, bsv_error *error) {
-    return bsv_routines_open((bsv_routines *)context, bsv_libraries_for(context, false), error);
-}
-
 static bsv_code lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
                         bsv_error *error) {
     return bsv_staged_system_lay_out((bsv_staged_system *)context, capacity, 1, arena, error);
@@ -23,7 +19,7 @@ static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error 
 }
 
 static const bsv_gpu_implementation staged = {
-    sizeof(bsv_staged_system), open_libraries, bsv_routines_close, lay_out, run,
+    sizeof(bsv_staged_system), bsv_routines_open_for_variant, bsv_routines_close, lay_out, run,
     .only_launches = true};
 
 const bsv_gpu_method_entry bsv_slogdet_gpu_methods[] = {

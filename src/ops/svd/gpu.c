@@ -86,7 +86,7 @@ static bsv_code svd_run(bsv_gpu_context *context, const bsv_batch *items, bsv_er
 }
 
 static const bsv_gpu_implementation staged = {
-    sizeof(svd_state), bsv_routines_open_for_check, bsv_routines_close, svd_lay_out,
+    sizeof(svd_state), bsv_routines_open_for_variant, bsv_routines_close, svd_lay_out,
     svd_run,           .only_launches = true};
 
 const bsv_gpu_method_entry bsv_svd_gpu_methods[] = {
