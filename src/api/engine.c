@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "api/engine_state.h"
 #include "api/gpu.h"
+#include "api/grouper.h"
 #include "base/system.h"
 #include "cpu/solver.h"
 #include "stages/keep.h"
@@ -17,6 +17,31 @@ enum { MOST_LISTED = 1 << 16 };
 /* The most bytes of a group's items that are copied at a time, on the host and on a GPU. */
 #define HOST_GROUP_BYTES (16 * BSV_MIB)
 #define GPU_GROUP_BYTES (256 * BSV_MIB)
+
+/* The most members that an engine on a GPU keeps. One on the CPU makes them anew, which is quick.
+ */
+enum { MOST_MEMBERS = 256 };
+
+struct bsv_engine {
+    bsv_problem problem;
+    bsv_resources resources;
+    const bsv_gpu_backend *gpu; /* NULL on the CPU */
+    bsv_gpu_solver *gpu_solver;
+    const bsv_method *gpu_method;
+    int64_t gpu_items;     /* the most items that the GPU solver takes at a time */
+    bsv_error gpu_failure; /* once this is set, the GPU solver is not used again */
+    bsv_cpu_solver *cpu_solver, *retry_solver;
+    int64_t host_bytes; /* of the threads' workspaces */
+    int64_t *retried;   /* indices of items to retry */
+
+    /* With a mask or sizes, the engine has no solvers, and hands each group to a *member*. */
+    bsv_method method;
+    bsv_grouper grouper;
+    bsv_engine *members;  /* the first of a list, from the most recently used on */
+    bsv_engine *next;     /* in that list */
+    bsv_buffer workspace; /* which the members on a GPU borrow in turn */
+    const atomic_bool *interruption;
+};
 
 /* A method that is the retry itself would only fail again. */
 static bool has_retry(const bsv_problem *problem, const bsv_method *method) {
@@ -149,6 +174,10 @@ void bsv_engine_destroy(bsv_engine *engine) {
     free(engine);
 }
 
+static bool is_for_retry(uint8_t status) {
+    return status == BSV_NO_CONVERGENCE || status == BSV_INACCURATE;
+}
+
 /* Solves again the items of a batch in host memory whose status calls for it. */
 static bsv_code retry(bsv_engine *engine, const bsv_batch *batch, int64_t *retries,
                       bsv_error *error) {
@@ -156,7 +185,7 @@ static bsv_code retry(bsv_engine *engine, const bsv_batch *batch, int64_t *retri
         int64_t listed = 0;
         for (; item < batch->count && listed < bsv_min(engine->resources.max_items, MOST_LISTED);
              item++)
-            if (bsv_is_for_retry(batch->status[item]))
+            if (is_for_retry(batch->status[item]))
                 engine->retried[listed++] = item;
         BSV_TRY(bsv_cpu_solve_some(engine->retry_solver, batch, engine->retried, listed, error));
         *retries += listed;
@@ -184,7 +213,7 @@ static bsv_code finish_stretch_on_host(bsv_engine *engine, const bsv_batch *resi
     bool has_work = engine->cpu_solver;
     BSV_TRY(engine->gpu->copy(host->status, resident->status, host->count, error));
     for (int64_t i = 0; i < host->count; i++)
-        has_work |= bsv_is_for_retry(host->status[i]);
+        has_work |= is_for_retry(host->status[i]);
     if (!has_work)
         return BSV_SUCCESS;
     for (BSV_EACH_INPUT(i, problem))
@@ -241,8 +270,9 @@ static bsv_code execute_resident(bsv_engine *engine, const bsv_batch *batch,
                : BSV_SUCCESS;
 }
 
-bsv_code bsv_execute_uniform(bsv_engine *engine, const bsv_batch *batch, const bsv_gpu_call *call,
-                             bsv_engine_tally *tally, bsv_error *error) {
+static bsv_code execute_uniform(bsv_engine *engine, const bsv_batch *batch,
+                                const bsv_gpu_call *call, bsv_engine_tally *tally,
+                                bsv_error *error) {
     if (engine->resources.is_resident)
         return execute_resident(engine, batch, call, tally, error);
     bsv_status_summary unknown;
@@ -258,15 +288,133 @@ bsv_code bsv_execute_uniform(bsv_engine *engine, const bsv_batch *batch, const b
     return BSV_SUCCESS;
 }
 
+/* Takes the member for the picked items out of the list. Returns NULL if it has none, or only one
+ * that was made for far fewer items. */
+static bsv_engine *take_member(bsv_engine *engine) {
+    const bsv_operand *a = &engine->grouper.group.operands[0];
+    for (bsv_engine **link = &engine->members; *link; link = &(*link)->next) {
+        bsv_engine *member = *link;
+        const bsv_operand *own = &member->problem.operands[0];
+        if (own->rows != a->rows || own->columns != a->columns)
+            continue;
+        *link = member->next;
+        member->next = NULL;
+        if (2 * member->resources.max_items >= engine->grouper.picked.count)
+            return member;
+        bsv_engine_destroy(member);
+        break;
+    }
+    return NULL;
+}
+
+/* Frees the members that were used longest ago, to make room for another. */
+static void trim_members(bsv_engine *engine) {
+    int64_t room = engine->method.device == BSV_DEVICE_GPU ? engine->resources.gpu_memory / 4 : 0;
+    bsv_engine **link = &engine->members;
+    for (int kept = 0; *link && kept < MOST_MEMBERS; link = &(*link)->next, kept++) {
+        room -= (*link)->gpu_solver ? engine->gpu->held_bytes((*link)->gpu_solver) : 0;
+        if (room <= 0)
+            break;
+    }
+    bsv_engine_destroy(*link);
+    *link = NULL;
+}
+
+/* Puts the member for the picked items at the head of the list. */
+static bsv_code call_up_member(bsv_engine *engine, bsv_error *error) {
+    const bsv_problem *group = &engine->grouper.group;
+    bsv_engine *member = take_member(engine);
+    if (!member) {
+        const bsv_method *method = &engine->method;
+        bsv_resources resources = engine->resources;
+        resources.max_items =
+            bsv_min(resources.max_items, engine->grouper.picked.count / 4 * 5 + 16);
+        resources.gpu_memory /= 2;
+        if (resources.chooses_by_size && bsv_has_padding(&engine->problem))
+            BSV_TRY(bsv_method_choose_within(group, "auto", method->device, resources.shared_memory,
+                                             &method, error));
+        trim_members(engine);
+        BSV_TRY(bsv_engine_create(group, method, &resources, &member, error));
+        bsv_engine_watch(member, engine->interruption);
+    }
+    member->next = engine->members;
+    engine->members = member;
+    return BSV_SUCCESS;
+}
+
+/* Makes `*call` lend the first member a workspace, if it can take one. Each size would otherwise
+ * keep memory of its own. */
+static bsv_code lend_to_member(bsv_engine *engine, const bsv_site *site, bsv_gpu_call *call,
+                               bsv_error *error) {
+    int64_t bytes = 0;
+    if (!bsv_has_padding(&engine->problem) || !bsv_engine_can_enqueue(engine->members))
+        return BSV_SUCCESS;
+    BSV_TRY(bsv_engine_measure(engine->members, engine->grouper.picked.count, &bytes, error));
+    if (bytes > engine->resources.gpu_memory / 4)
+        return BSV_SUCCESS;
+    if (bytes > engine->workspace.bytes) { /* the next size will need a little more again */
+        const bsv_code code =
+            bsv_buffer_reserve(&engine->workspace, site, bytes / 4 * 5 + 4, error);
+        if (code !=
+            BSV_SUCCESS) /* a member with memory of its own can take fewer items at a time */
+            return code == BSV_NO_MEMORY ? BSV_SUCCESS : code;
+    }
+    call->is_lending = true;
+    call->workspace = engine->workspace.memory;
+    return BSV_SUCCESS;
+}
+
+/* Solves the groups that are left. The host would otherwise wait for each size, so if `queued` is
+ * not NULL, the first groups are only queued, as far as their members allow. `*queued` then counts
+ * their items, of which the CPU has retried none. */
+static bsv_code solve_groups(bsv_engine *engine, const bsv_site *site, int64_t *queued,
+                             bsv_engine_tally *tally, bsv_error *error) {
+    bsv_grouper *grouper = &engine->grouper;
+    BSV_TRY(bsv_grouper_pick(grouper, error));
+    while (grouper->picked.count > 0) {
+        BSV_TRY(call_up_member(engine, error));
+        bsv_gpu_call call = {site->stream, .waits = true};
+        BSV_TRY(lend_to_member(engine, site, &call, error));
+        if (call.is_lending && queued && *queued == grouper->next) {
+            call.waits = false;
+            *queued += grouper->picked.count;
+        }
+        BSV_TRY(execute_uniform(engine->members, &grouper->picked, &call, tally, error));
+        BSV_TRY(bsv_grouper_put_back(grouper, error));
+        BSV_TRY(bsv_grouper_pick(grouper, error));
+    }
+    return BSV_SUCCESS;
+}
+
+static bsv_code execute_groups(bsv_engine *engine, const bsv_batch *batch, const bsv_gpu_call *call,
+                               bsv_engine_tally *tally, bsv_error *error) {
+    bsv_grouper *grouper = &engine->grouper;
+    bsv_site site = bsv_engine_site(engine);
+    site.stream = site.backend ? call->stream : NULL;
+    BSV_TRY(bsv_grouper_start(grouper, &site, batch, error));
+    if (bsv_has_padding(&engine->problem) && bsv_grouper_check_sizes(grouper, error)) {
+        tally->refused += grouper->refused;
+        tally->has_refused = true;
+        return error->code;
+    }
+    int64_t queued = 0;
+    BSV_TRY(solve_groups(engine, &site, &queued, tally, error));
+    if (queued > 0) {
+        BSV_TRY(bsv_grouper_restart(grouper, queued, is_for_retry, error));
+        BSV_TRY(solve_groups(engine, &site, NULL, tally, error));
+    }
+    return site.backend ? site.backend->wait(site.gpu, site.stream, error) : BSV_SUCCESS;
+}
+
 bsv_code bsv_engine_execute(bsv_engine *engine, const bsv_batch *batch, const bsv_gpu_call *call,
                             bsv_engine_tally *tally, bsv_error *error) {
     if (!engine->problem.stages.groups)
-        return bsv_execute_uniform(engine, batch, call, tally, error);
+        return execute_uniform(engine, batch, call, tally, error);
     for (int64_t first = 0; first < batch->count; first += BSV_MOST_GROUPED) {
         const bsv_batch stretch = bsv_batch_slice(&engine->problem, batch, first,
                                                   bsv_min(BSV_MOST_GROUPED, batch->count - first));
         tally->refused = first;
-        BSV_TRY(bsv_execute_groups(engine, &stretch, call, tally, error));
+        BSV_TRY(execute_groups(engine, &stretch, call, tally, error));
     }
     return BSV_SUCCESS;
 }

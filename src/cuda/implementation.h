@@ -43,8 +43,8 @@ typedef struct {
                         bsv_error *error);
     /* Queues the work that solves `batch` on the stream, and need not wait for it. */
     bsv_code (*run)(bsv_gpu_context *state, const bsv_batch *batch, bsv_error *error);
-    /* Unless it has the handles of a library, `run` queues nothing but our own kernels. So its work
-     * can be recorded and replayed (cuda/replay.h). */
+    /* With our own kernels, `run` queues nothing else. So its work can be recorded and replayed
+     * (cuda/replay.h). */
     bool only_launches;
 } bsv_gpu_implementation;
 

@@ -28,6 +28,8 @@ __device__ int __syncthreads_or(int predicate);
 __device__ int __all_sync(unsigned mask, int predicate);
 __device__ unsigned __ballot_sync(unsigned mask, int predicate);
 __device__ int __ffs(int x);
+__device__ int __popc(unsigned x);
+__device__ unsigned __match_any_sync(unsigned mask, int value);
 __device__ int __any_sync(unsigned mask, int predicate);
 template <class V>
 __device__ V __shfl_sync(unsigned mask, V value, int lane, int width = 32);

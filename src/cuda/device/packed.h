@@ -78,7 +78,7 @@ cudaError_t bsv_launch_place_rows(int n, int64_t count, const void *pivots, int 
                                   int32_t *places, cudaStream_t stream);
 
 /* Writes left × right to `products`. Each factor has the form BSV_FORM_GENERAL or BSV_FORM_ADJOINT.
- * It serves small matrices, for which cuBLAS is not worth loading. */
+ */
 cudaError_t bsv_launch_multiply(const bsv_stored *left, const bsv_stored *right,
                                 const bsv_matrices *products, cudaStream_t stream);
 

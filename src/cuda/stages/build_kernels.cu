@@ -41,7 +41,8 @@ __global__ void __launch_bounds__(STEP_THREADS)
     const int column = min(lane, int(recipe.columns) - 1);
     const bool stores = own < count && lane == column, is_sum = recipe.source_sizes.data != nullptr;
     const T *source = &entry_of<T>(recipe.source, item, 0, column);
-    const double *source_sizes = &entry_of<double>(recipe.source_sizes, item, 0, column);
+    const double *source_sizes =
+        is_sum ? &entry_of<double>(recipe.source_sizes, item, 0, column) : nullptr;
     T *built = &entry_of<T>(job.built, item, 0, column);
     const bsv_number scale = bsv_coefficient_of(&recipe.scale, item),
                      shift = bsv_coefficient_of(&recipe.shift, item);

@@ -142,7 +142,8 @@ __global__ void __launch_bounds__(WARP)
 
     const List list(job, at);
     const bsv_items &given = quantity.amounts;
-    const Real *first_amount = &entry_of<Real>(given, list.first_item, quantity.row, 0);
+    const Real *first_amount =
+        given.data ? &entry_of<Real>(given, list.first_item, quantity.row, 0) : nullptr;
     Cursor of_amount(lane, int(job.value_count), job.term_step * given.item_step,
                      given.column_step);
     Cursor of_item(lane, int(job.value_count), job.term_step, 0);

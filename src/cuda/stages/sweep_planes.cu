@@ -3,6 +3,8 @@
 // threads has one entry of them all.
 #include "cuda/stages/sweep.cuh"
 
+// Offsets within shared memory are 32-bit, which saves registers.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace bsv {
 
 // The number of loads of the basis that are under way at once, and of items that are summed at
@@ -156,6 +158,7 @@ __global__ void __launch_bounds__(LONGEST_RUN.threads, 6)
 }
 
 } // namespace bsv
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 
 using namespace bsv;
 

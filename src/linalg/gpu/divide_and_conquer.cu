@@ -25,6 +25,7 @@ struct Merge {
 
     // The merge that has the column j, where the n columns form 2^level merges.
     BSV_INLINE Merge(int n, int level, int j) {
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no launch has a matrix without rows
         const int index = (((j + 1) << level) - 1) / n;
         first = index * n >> level;
         middle = (2 * index + 1) * n >> (level + 1);
