@@ -18,7 +18,8 @@ from measure import Comparison, words
 
 PARTS = ["eigh", "svd", "sparse", "small", "sweep", "resonances", "simd", "scaling"]
 PARTS += ["sums", "kernels"]
-SIZES = [3, 4, 6, 8, 12, 16, 24, 32, 33, 48, 64, 128, 256, 512]
+SMALL_SIZES = [3, 4, 6, 8, 12, 16, 24, 32]
+SIZES = [*SMALL_SIZES, 33, 48, 64, 65, 96, 128, 200, 256, 512]
 
 
 def rounded(value: float, unit: str) -> str:
@@ -41,7 +42,7 @@ def time_kernels(build: Path, folder: Path) -> None:
     here = Path(__file__).parent
     commands: dict[str, list[object]] = {
         "eigh": [build / "bench_eigh", *SIZES],
-        "eigh_peers": [sys.executable, here / "eigh_peers.py", build, *SIZES],
+        "eigh_peers": [sys.executable, here / "eigh_peers.py", build, *SMALL_SIZES],
         "dense": [build / "bench_dense"],
         "plan": [build / "bench_plan"],
         "calls": [sys.executable, here / "calls.py", "--build", build],
