@@ -105,9 +105,9 @@ static bsv_code create(const bsv_problem *problem, const bsv_method *method,
     if (!*solver)
         return BSV_OUT_OF_MEMORY(error);
     (*solver)->max_items = resources->max_items;
-    if (strcmp(method->name, "block") == 0 && problem->operands[0].rows > 48)
-        (*solver)->shared_memory =
-            5120 + problem->operands[0].rows * 64 * bsv_type_size(problem->type);
+    if (strcmp(method->name, "block") == 0) /* what eigh's divide and conquer takes */
+        (*solver)->shared_memory = 5120 + bsv_ceil_div(problem->operands[0].rows, 32) * 32 *
+                                              (bsv_type_is_double(problem->type) ? 252 : 140);
     while (strcmp(method->name, "lapack") != 0)
         method++;
     return bsv_cpu_solver_create(problem, method->cpu, 1, &(*solver)->cpu, error);
