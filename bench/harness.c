@@ -135,15 +135,10 @@ bench_outcome bench_method(const bsv_problem *problem, const char *name, int64_t
 
 bench_matrices bench_make_matrices(bsv_sample_kind kind, bsv_type type, int n) {
     const int64_t fewest = n <= BSV_BLOCK_EIGH_MAX_SIZE ? FULL_GPU_ITEMS : FEWEST_ITEMS;
-    return bench_make_batch(kind, type, n,
-                            bsv_max(BATCH_BYTES / (bsv_type_size(type) * n * n), fewest));
-}
-
-bench_matrices bench_make_batch(bsv_sample_kind kind, bsv_type type, int n, int64_t count) {
     bench_matrices made = {.type = type, .n = n, .item_bytes = bsv_type_size(type) * n * n};
-    made.count = count;
+    made.count = bsv_max(BATCH_BYTES / made.item_bytes, fewest);
     made.matrices = bench_allocate(made.count * made.item_bytes);
-    const int64_t distinct = bsv_clamp(DISTINCT_BYTES / made.item_bytes, 1, count);
+    const int64_t distinct = bsv_max(DISTINCT_BYTES / made.item_bytes, 1);
     void *host = NULL;
     bench_require(bsv_allocate(distinct * made.item_bytes, &host, &bench_error));
     bsv_sample_rows(&(bsv_samples){kind, type, n, 0}, 0, distinct * n, host);

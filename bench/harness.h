@@ -54,9 +54,6 @@ typedef struct {
 
 bench_matrices bench_make_matrices(bsv_sample_kind kind, bsv_type type, int n);
 
-/* The same, with `count` matrices. */
-bench_matrices bench_make_batch(bsv_sample_kind kind, bsv_type type, int n, int64_t count);
-
 /* The kind of matrices that an operation takes. */
 bsv_sample_kind bench_kind_for(const bsv_operation *operation);
 

@@ -4,16 +4,6 @@
 
 #include "stages/items.h"
 
-/* Copies one *unit*, which has 1, 4 or 8 bytes. On a GPU both places are aligned to that. */
-BSV_ANYWHERE void bsv_copy_unit(void *to, const void *from, int unit) {
-    if (unit == 8)
-        *(uint64_t *)to = *(const uint64_t *)from;
-    else if (unit == 4)
-        *(uint32_t *)to = *(const uint32_t *)from;
-    else
-        *(uint8_t *)to = *(const uint8_t *)from;
-}
-
 /* Sets each of the bytes to `value`. The columns count them. */
 typedef struct {
     char *to;
@@ -38,8 +28,8 @@ typedef struct {
 typedef struct {
     bsv_lines whole, group;
     const int32_t *places; /* the index in the batch of each item of the group; NULL if shared */
-    int unit;
-    bool puts_back; /* it moves from the group to the batch */
+    int unit;              /* 1, 4 or 8 bytes; on a GPU both places are aligned to that */
+    bool puts_back;        /* it moves from the group to the batch */
 } bsv_move_job;
 
 /* Returns the address of a unit in the whole batch, or in the group. */
@@ -48,9 +38,4 @@ BSV_ANYWHERE char *bsv_unit_at(const bsv_move_job *job, bsv_position at, bool in
     const int64_t item = in_whole && job->places ? job->places[at.item] : at.item;
     return lines->data + item * lines->item_step + at.row * lines->line_step +
            at.column * job->unit;
-}
-
-BSV_ANYWHERE void bsv_move_step(const bsv_move_job *job, bsv_position at) {
-    bsv_copy_unit(bsv_unit_at(job, at, job->puts_back), bsv_unit_at(job, at, !job->puts_back),
-                  job->unit);
 }

@@ -158,17 +158,3 @@ typedef struct {
     bool is_left_adjoint, is_right_adjoint;
     int64_t inner; /* the number of products in an entry */
 } bsv_multiply_job;
-
-BSV_ANYWHERE void bsv_multiply_step(const bsv_multiply_job *job, bsv_position at) {
-    bsv_number sum = {0, 0};
-    for (int64_t k = 0; k < job->inner; k++) {
-        const bsv_number left = job->is_left_adjoint
-                                    ? bsv_conjugate(bsv_load(&job->left, at.item, k, at.row))
-                                    : bsv_load(&job->left, at.item, at.row, k);
-        const bsv_number right = job->is_right_adjoint
-                                     ? bsv_conjugate(bsv_load(&job->right, at.item, at.column, k))
-                                     : bsv_load(&job->right, at.item, k, at.column);
-        sum = bsv_plus(sum, bsv_times(left, right));
-    }
-    bsv_store(&job->to, at.item, at.row, at.column, sum);
-}

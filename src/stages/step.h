@@ -11,8 +11,7 @@
 /* Lists each step's function bsv_NAME_step, with the member of bsv_step that is its argument. */
 // clang-format off
 #define BSV_EACH_STEP(STEP)                                                                        \
-    STEP(fill, fill) STEP(copy, copy) STEP(multiply, multiply)                                     \
-    STEP(move, move)                                                                               \
+    STEP(fill, fill) STEP(copy, copy)                                                              \
     STEP(size_sweep, size_sweep) STEP(size_gram, size_gram)                                        \
     STEP(find_largest_weight, weigh) STEP(root_weight, weigh) STEP(weigh_rhs, weigh)               \
     STEP(build_dense, build) STEP(build_sparse, build) STEP(build_diagonal, build)                 \
@@ -30,8 +29,10 @@
 #define BSV_STEP_ENUMERATOR(name, job) BSV_STEP_##name,
 typedef enum {
     BSV_EACH_STEP(BSV_STEP_ENUMERATOR)
-    /* This step has no function, because each device has a call that sets bytes. */
+    /* These steps have no function, because each device has its own code for whole arrays. */
     BSV_STEP_clear,
+    BSV_STEP_move,
+    BSV_STEP_multiply,
     /* Only a GPU has the *fused* steps. Each does the work of several others in one pass over the
      * items, and has a place for each item, or for each leaf of a sum. */
     BSV_STEP_build_and_measure, /* from build_dense to find_cancellation */
