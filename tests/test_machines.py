@@ -196,7 +196,8 @@ def test_auto_asks_what_a_t4_can_run(folder, n, dtype, method):
     }
     output = solve_file("eigh", write("in.h5", A=a), **t4)
     assert output.summary["method"] == method
-    assert np.allclose(output["eigenvalues"], np.linalg.eigvalsh(a), atol=1e-3)
+    atol = 1e-3 if dtype == "complex64" else 1e-8
+    assert np.allclose(output["eigenvalues"], np.linalg.eigvalsh(a), atol=atol)
     if method != "block":
         assert_refused(run(*JOB, "--method", "block", **t4), "shared memory", "64.0 KiB")
 
