@@ -52,7 +52,10 @@ static void print_cell(const bsv_operation *operation, int n) {
 int main(void) {
     bench_introduce();
     puts("| Operation | n = 4 | 16 | 64 |\n|---|---|---|---|");
-    for (const bsv_operation *const *operation = bsv_gpu_operations; *operation; operation++) {
+    static const bsv_operation *const timed[] = {
+        &bsv_eigh_operation,  &bsv_solve_operation, &bsv_cholesky_operation, &bsv_inv_operation,
+        &bsv_lstsq_operation, &bsv_svd_operation,   &bsv_slogdet_operation,  NULL};
+    for (const bsv_operation *const *operation = timed; *operation; operation++) {
         printf("| `%s` |", (*operation)->name);
         for (int n = 4; n <= 64; n *= 4)
             print_cell(*operation, n);

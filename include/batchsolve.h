@@ -133,8 +133,6 @@ BSV_API bsv_code bsv_svd(void *where, bsv_type type, int64_t count, int64_t m, i
                          const void *a, void *u, void *s, void *vh, uint8_t *status,
                          float *residual, const char *options, bsv_error *error);
 
-/* The operations from here to bsv_pinv run on the CPU, so their arrays must be in host memory. */
-
 /* A V = V Λ for general n × n matrices. `values` and `vectors` are complex, in the precision of A.
  * With values-only, the other two results may be NULL. */
 BSV_API bsv_code bsv_eig(void *where, bsv_type type, int64_t count, int64_t n, const void *a,

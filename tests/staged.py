@@ -117,14 +117,16 @@ def _way(function, device):
     return pytest.param(call, id=f"{function.__name__[3:]}-{device}", marks=marks)
 
 
-def ways(*functions, devices=("cpu", "gpu")):
-    cases = [_way(function, device) for function in functions for device in devices]
+def ways(*functions):
+    cases = [_way(function, device) for function in functions for device in ("cpu", "gpu")]
     return pytest.mark.parametrize("call", cases)
 
 
 every_way = ways(by_program, by_python, by_c_in_column_order)
-every_cpu_way = ways(by_program, by_python, by_c_in_column_order, devices=["cpu"])
 in_memory = ways(by_python)
+every_device = pytest.mark.parametrize(
+    "device", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
+)
 
 
 def assert_near(found, expected, dtype="float64", factor=2000):

@@ -9,7 +9,7 @@ from hypothesis import given, strategies
 from matrices import TYPES, eps, hermitian, is_complex, normal
 from program import NONFINITE, needs_library, run, write
 from public import public_batch
-from staged import assert_near, by_program, every_cpu_way
+from staged import assert_near, by_program, every_device, every_way
 
 pytestmark = needs_library
 every_type = pytest.mark.parametrize("dtype", TYPES)
@@ -29,7 +29,7 @@ def distances(found, expected):
     return apart[scipy.optimize.linear_sum_assignment(apart)] / np.abs(expected)
 
 
-@every_cpu_way
+@every_way
 @every_type
 def test_random_matrices(call, dtype):
     for n in (1, 2, 7, 40):
@@ -46,12 +46,13 @@ def test_random_matrices(call, dtype):
         assert_near(call("eig", a, values_only=True)["eigenvalues"], values, dtype)
 
 
+@every_device
 @pytest.mark.parametrize("sort", ["real", "magnitude"])
 @given(seed=strategies.integers(0, 2**32), n=strategies.integers(1, 9))
-def test_a_real_matrix_has_exact_conjugates_side_by_side(sort, seed, n):
+def test_a_real_matrix_has_exact_conjugates_side_by_side(device, sort, seed, n):
     rng = np.random.default_rng(seed)
     a = np.kron(np.eye(rng.integers(1, 3)), rng.integers(-2, 3, (n, n)) * 1.0)
-    values, vectors = batchsolve.eig(a, sort=sort)
+    values, vectors = batchsolve.eig(a, sort=sort, device=device)
     assert_pairs(a, values, vectors, "float64")
     assert (np.diff(abs(values) if sort == "magnitude" else values.real) <= 1e-15).all()
     first = np.flatnonzero(values.imag > 0)
@@ -66,6 +67,7 @@ STALLING = [[0, 1, 0, E], [1, 0, 0, 0], [0, E, 0, 1], [0, 0, 1, 0]]
 OVERBALANCED = [[1, 1, 0, 0], [0, 2, 1, 0], [0, 0, 3, 1], [1e-32, 0, 0, 4]]
 
 
+@every_device
 @every_type
 @pytest.mark.parametrize(
     ("a", "expected"),
@@ -76,52 +78,56 @@ OVERBALANCED = [[1, 1, 0, 0], [0, 2, 1, 0], [0, 0, 3, 1], [1e-32, 0, 0, 4]]
         (np.transpose(OVERBALANCED), [4, 3, 2, 1]),
     ],
 )
-def test_matrices_that_defeat_plain_methods(dtype, a, expected):
-    values, vectors = batchsolve.eig(np.array(a, dtype))
+def test_matrices_that_defeat_plain_methods(device, dtype, a, expected):
+    values, vectors = batchsolve.eig(np.array(a, dtype), device=device)
     assert distances(values, expected).max() < 20 * eps(dtype)
     assert_pairs(a, values, vectors, dtype, 16)
 
 
+@every_device
 @every_type
-def test_a_defective_matrix_is_ok_and_its_rcond_shows_it(dtype):
-    found = batchsolve.eig(np.array([[[3, 1], [-1, 1]], [[0, 1], [0, 0]]], dtype))
+def test_a_defective_matrix_is_ok_and_its_rcond_shows_it(device, dtype):
+    found = batchsolve.eig(np.array([[[3, 1], [-1, 1]], [[0, 1], [0, 0]]], dtype), device=device)
     assert np.allclose(found.eigenvalues, [[2, 2], [0, 0]], 0, 1e-7)
     assert (found.rcond < 1e-7).all()
 
 
+@every_device
 @every_type
-def test_units_do_not_change_the_values(dtype):
+def test_units_do_not_change_the_values(device, dtype):
     rng = np.random.default_rng(3)
     for _ in range(20):
         a, units = normal(rng, (8, 8), dtype).astype(dtype), 2.0 ** rng.integers(-40, 40, 8)
         scaled = (a * (units[:, None] / units)).astype(dtype)
-        values, vectors = batchsolve.eig(scaled)
+        values, vectors = batchsolve.eig(scaled, device=device)
         assert distances(values, np.linalg.eigvals(a.astype(complex))).max() < 1e4 * eps(dtype)
         assert_pairs(scaled, values, vectors, dtype, 240)
 
 
+@every_device
 @every_type
-def test_hermitian_matrices_get_real_values_and_a_unitary_basis(dtype):
+def test_hermitian_matrices_get_real_values_and_a_unitary_basis(device, dtype):
     a = np.kron(np.eye(2, dtype=dtype), hermitian(1, 3, dtype)[0])
-    values, vectors = batchsolve.eig(a)
+    values, vectors = batchsolve.eig(a, device=device)
     assert not values.imag.any()
     assert is_complex(dtype) or not vectors.imag.any()
     assert_near(vectors.conj().T @ vectors, np.eye(6), dtype, 30)
     penalty = np.array([[1e20, -1, 0], [-1, 2, -1], [0, -1, 2]], dtype)
-    assert np.allclose(batchsolve.eig(penalty).eigenvalues, [1e20, 3, 1])
+    assert np.allclose(batchsolve.eig(penalty, device=device).eigenvalues, [1e20, 3, 1])
 
 
+@every_device
 @pytest.mark.parametrize("name", ["drm19", "gri30", "isooctane"])
-def test_the_jacobians_of_chemistry(name):
+def test_the_jacobians_of_chemistry(device, name):
     a = np.array([each.toarray() for each in public_batch(f"pele/{name}")[0][:4]])
-    found = by_program("eig", a, None, {})
+    found = by_program("eig", a, None, {"device": device})
     for k, each in enumerate(a):
         assert_pairs(each, found["eigenvalues"][k], found["eigenvectors"][k], "float64", 100)
         assert np.median(distances(found["eigenvalues"][k], np.linalg.eigvals(each))) < 1e-12
-    assert not by_program("eig", a, None, {"values_only": True})["status"].any()
+    assert not by_program("eig", a, None, {"values_only": True, "device": device})["status"].any()
 
 
-@every_cpu_way
+@every_way
 def test_the_stages_and_failed_items(call):
     a = normal(np.random.default_rng(0), (3, 4, 5, 5), "float64")
     whole = call("eig", a)

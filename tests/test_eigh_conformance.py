@@ -69,6 +69,19 @@ def test_random_and_hard_matrices(method, n, dtype):
     assert output.summary["retries"] <= allowed_retries(method, hard)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("n", [33, 34, 35, 40, 41])
+def test_float32_stays_fused_for_longer(n):
+    hard = np.array(list(hard_hermitian(n, "float32").values()))
+    a = np.concatenate([hard, hermitian(20, n, "float32")])
+    output = eigh(a)
+    assert output.summary["method"] == ("fused" if n <= 40 else "block")
+    assert output.summary["retries"] <= count_graded(hard)
+    assert_eigenpairs(a, output)
+    top = eigh(a, "--values-only", "--subset", "-3:")["eigenvalues"]
+    assert np.array_equal(top[len(hard) :], output["eigenvalues"][len(hard) :, -3:])
+
+
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 @pytest.mark.parametrize("method", [case("syevd"), case("lapack")])
 def test_nearly_equal_values_still_ascend(method, dtype):

@@ -13,6 +13,7 @@ from systems import random_batch, sides
 
 pytestmark = [needs_library, pytest.mark.filterwarnings("error::batchsolve.FailedItemsWarning")]
 OPERATIONS = ["eigh", "eigh B", "solve", "inv", "slogdet", "cholesky", "lstsq", "svd"]
+OPERATIONS += ["eig", "expm", "sqrtm", "logm", "qr", "pinv"]
 
 
 @pytest.fixture
@@ -28,8 +29,10 @@ def torch():
 def operands_of(operation, n, dtype, seed=0):
     """Item 1 is graded, so that it is retried on the GPU."""
     a = definite(20, n, dtype) * (seed + 1)
+    if operation == "expm":
+        a /= n
     if operation != "eigh B":
-        a[1, 0] *= 1 if operation == "lstsq" else 2.0**-14
+        a[1, 0] *= 1 if operation in ("lstsq", "pinv") else 2.0**-14
         a[1, :, 0] *= 2.0**-14
     if operation in ("solve", "lstsq"):
         return {"A": a, "b": sides((20, n, 6), dtype, seed)}

@@ -20,7 +20,7 @@ from program import (
     write,
 )
 from public import public_batch
-from staged import assert_near, by_program, by_python, every_cpu_way, on_grid
+from staged import assert_near, by_program, by_python, every_device, every_way, on_grid
 
 pytestmark = needs_library
 every_type = pytest.mark.parametrize("dtype", TYPES)
@@ -29,14 +29,14 @@ UNDEFINED = batchsolve.Status.UNDEFINED
 TURN = np.array([[0.0, 1], [-1, 0]])
 
 
-def of(operation, a, dtype="float64", **options):
-    found = by_python(operation, np.array(a, dtype), None, options)
+def of(device, operation, a, dtype="float64", **options):
+    found = by_python(operation, np.array(a, dtype), None, options | {"device": device})
     assert not found["status"].any()
     return found[NAMES[operation]]
 
 
-def status_of(operation, a, dtype="float64", **options):
-    found = by_python(operation, np.array(a, dtype), None, options)
+def status_of(device, operation, a, dtype="float64", **options):
+    found = by_python(operation, np.array(a, dtype), None, options | {"device": device})
     assert np.isnan(found[NAMES[operation]]).all() == (found["status"] != 0)
     return found["status"]
 
@@ -51,7 +51,7 @@ def rotated(a, seed=0):
     return q @ a @ q.T
 
 
-@every_cpu_way
+@every_way
 @every_type
 @pytest.mark.parametrize("operation", ["expm", "logm", "sqrtm"])
 def test_general_and_hermitian_matrices(call, dtype, operation):
@@ -66,7 +66,7 @@ def test_general_and_hermitian_matrices(call, dtype, operation):
         assert np.array_equal(found[-1], adjoint(found[-1]))
 
 
-@every_cpu_way
+@every_way
 @every_type
 @pytest.mark.parametrize("power", [-1, -0.25, 0, 0.5, 3])
 def test_powers(call, dtype, power):
@@ -76,39 +76,44 @@ def test_powers(call, dtype, power):
     assert_near(call("powm", np.tril(a), power=power, uplo="lower")["power"], expected, dtype, 300)
 
 
+@every_device
 @every_type
-def test_exponentials_that_plain_scaling_loses(dtype):
+def test_exponentials_that_plain_scaling_loses(device, dtype):
     close = 20 * eps(dtype)
     decayed = np.array([[1.38389652674e-87, 0], [1.43161709662e-87, 0]]).astype(dtype)
-    assert np.allclose(of("expm", [[-200, 0], [6000, -6000]], dtype), decayed, 1e-10, 0)
-    assert np.allclose(of("expm", [[-1e6, 1e6], [1e6, -1e6]], dtype), 0.5, 1e-9, 0)
+    assert np.allclose(of(device, "expm", [[-200, 0], [6000, -6000]], dtype), decayed, 1e-10, 0)
+    assert np.allclose(of(device, "expm", [[-1e6, 1e6], [1e6, -1e6]], dtype), 0.5, 1e-9, 0)
     expected = [[np.e, 117520119.36438015], [0, 1 / np.e]]
-    assert np.allclose(of("expm", [[1, 1e8], [0, -1]], dtype), expected, close, 0)
+    assert np.allclose(of(device, "expm", [[1, 1e8], [0, -1]], dtype), expected, close, 0)
     angles = np.array([100, 1e-3], dtype).real[:, None, None].astype(float)
     expected = np.cos(angles) * np.eye(2) + np.sin(angles) * TURN
-    assert np.allclose(of("expm", angles * TURN, dtype), expected, 10 * close, 0)
-    assert np.isclose(of("expm", [[-1e20, 1], [1e-3, -1]], dtype)[1, 1], 1 / np.e, close, 0)
-    assert np.isclose(of("expm", [[0, 2.0**100], [2.0**-100, 0]], dtype)[0, 0], np.cosh(1), close)
-    assert np.allclose(of("expm", [[0, 1e-20], [1e-20, 0]], dtype)[0, 1], 1e-20, close, 0)
+    assert np.allclose(of(device, "expm", angles * TURN, dtype), expected, 10 * close, 0)
+    assert np.isclose(of(device, "expm", [[-1e20, 1], [1e-3, -1]], dtype)[1, 1], 1 / np.e, close, 0)
+    assert np.isclose(
+        of(device, "expm", [[0, 2.0**100], [2.0**-100, 0]], dtype)[0, 0], np.cosh(1), close
+    )
+    assert np.allclose(of(device, "expm", [[0, 1e-20], [1e-20, 0]], dtype)[0, 1], 1e-20, close, 0)
 
 
+@every_device
 @given(seed=strategies.integers(0, 2**32), n=strategies.integers(2, 4))
-def test_an_exponential_has_digits_or_fails(seed, n):
+def test_an_exponential_has_digits_or_fails(device, seed, n):
     rng = np.random.default_rng(seed)
     rates = 10 ** rng.uniform(-3, rng.uniform(0, 20), (n, n))
     upper = np.diag(rng.uniform(-2, 2, n)) + np.eye(n, k=1) * 10 ** rng.uniform(0, 8)
     stiff = (0.1 * rng.standard_normal((n, n)) - np.eye(n)) * rates[:, :1]
     for a in (rates - np.diag(rates.sum(1)), rotated(upper, seed), stiff):
-        found = by_python("expm", a, None, {})
+        found = by_python("expm", a, None, {"device": device})
         if found["status"] == 0:
             assert_near(found["exponential"], exact_exponential(a), factor=0.03 / eps("float64"))
     assert found["status"] == 0
 
 
+@every_device
 @pytest.mark.parametrize("name", ["drm19", "gri30"])
-def test_the_jacobians_of_chemistry(name):
+def test_the_jacobians_of_chemistry(device, name):
     a = -np.array([each.toarray() for each in public_batch(f"pele/{name}")[0][:5]])
-    found = by_program("expm", a, None, {})["exponential"]
+    found = by_program("expm", a, None, {"device": device})["exponential"]
     assert_near(found, scipy.linalg.expm(a), factor=1e6)
     if name == "drm19":
         exact = exact_exponential(a[0])
@@ -116,44 +121,54 @@ def test_the_jacobians_of_chemistry(name):
         assert abs(found[0] - exact).max() <= 10 * error
 
 
+@every_device
 @every_type
-def test_i_times_a_hermitian_matrix_gives_a_unitary_one(dtype):
+def test_i_times_a_hermitian_matrix_gives_a_unitary_one(device, dtype):
     h = hermitian(3, 9, dtype)
     a = 1j * h if is_complex(dtype) else np.triu(h, 1) - np.tril(h, -1)
-    u = of("expm", a * 2**30, dtype)
+    u = of(device, "expm", a * 2**30, dtype)
     assert_near(u @ adjoint(u), np.broadcast_to(np.eye(9), u.shape), dtype, 30)
-    assert_near(of("expm", a, dtype), scipy.linalg.expm(a.astype(complex)), dtype, 100)
+    assert_near(of(device, "expm", a, dtype), scipy.linalg.expm(a.astype(complex)), dtype, 100)
 
 
+@every_device
 @every_type
-def test_roots_and_logarithms_at_the_edge_of_their_domain(dtype):
-    assert_near(of("sqrtm", [[2, 2], [2, 2]], dtype), np.ones((2, 2)), dtype, 4)
-    assert_near(of("logm", TURN, dtype), np.pi / 2 * TURN, dtype, 4)
-    assert_near(of("logm", [[2, 1], [0, 2]], dtype), [[np.log(2), 0.5], [0, np.log(2)]], dtype, 4)
-    assert not of("sqrtm", np.zeros((3, 3)), dtype).any()
-    assert not of("logm", np.eye(3), dtype).any()
+def test_roots_and_logarithms_at_the_edge_of_their_domain(device, dtype):
+    assert_near(of(device, "sqrtm", [[2, 2], [2, 2]], dtype), np.ones((2, 2)), dtype, 4)
+    assert_near(of(device, "logm", TURN, dtype), np.pi / 2 * TURN, dtype, 4)
+    assert_near(
+        of(device, "logm", [[2, 1], [0, 2]], dtype), [[np.log(2), 0.5], [0, np.log(2)]], dtype, 4
+    )
+    assert not of(device, "sqrtm", np.zeros((3, 3)), dtype).any()
+    assert not of(device, "logm", np.eye(3), dtype).any()
     projector = np.outer([1, 2, -1, 3], [0.5, 0.25, 3, 1])
-    assert_near(of("sqrtm", 4 * projector, dtype), 2 * projector, dtype, 100)
+    assert_near(of(device, "sqrtm", 4 * projector, dtype), 2 * projector, dtype, 100)
     between = np.array([[0, 1, 1], [0, 1, 1], [0, 0, 0]])  # also a projector, so its own root
-    assert_near(of("sqrtm", between, dtype), between, dtype, 10)
+    assert_near(of(device, "sqrtm", between, dtype), between, dtype, 10)
     x = normal(np.random.default_rng(0), (8, 3), dtype).astype(dtype)
-    root = of("sqrtm", x @ adjoint(x), dtype, assume="hermitian")
+    root = of(device, "sqrtm", x @ adjoint(x), dtype, assume="hermitian")
     assert_near(root @ root, x @ adjoint(x), dtype, 50)
     for a in ([[-4, 0], [0, 1]], [[-4, 0], [3, 1]], [[-4, 0], [0, -4]]):
         if is_complex(dtype):
-            assert_near(of("sqrtm", a, dtype)[0, 0], 2j, dtype, 4)
-            assert_near(of("logm", a, dtype)[0, 0], np.log(4) + np.pi * 1j, dtype, 4)
+            assert_near(of(device, "sqrtm", a, dtype)[0, 0], 2j, dtype, 4)
+            assert_near(of(device, "logm", a, dtype)[0, 0], np.log(4) + np.pi * 1j, dtype, 4)
         else:
-            assert status_of("sqrtm", a, dtype) == status_of("logm", a, dtype) == UNDEFINED
+            assert (
+                status_of(device, "sqrtm", a, dtype)
+                == status_of(device, "logm", a, dtype)
+                == UNDEFINED
+            )
 
 
-def test_rounding_does_not_choose_the_side_of_the_branch_cut():
+@every_device
+def test_rounding_does_not_choose_the_side_of_the_branch_cut(device):
     for seed in range(20):
         basis = normal(np.random.default_rng(seed), (3, 3), "complex128") + 3 * np.eye(3)
         a, expected = (basis * d @ np.linalg.inv(basis) for d in ([-4, 1, 9], [2j, 1, 3]))
-        assert_near(of("sqrtm", a, "complex128"), expected)
+        assert_near(of(device, "sqrtm", a, "complex128"), expected)
 
 
+@every_device
 @pytest.mark.parametrize(
     ("operation", "a", "options", "expected"),
     [
@@ -175,22 +190,23 @@ def test_rounding_does_not_choose_the_side_of_the_branch_cut():
         ("expm", [[0, 2e18], [-1e18, 0]], {}, [ILL_CONDITIONED, NONFINITE]),
     ],
 )
-def test_what_has_no_result(operation, a, options, expected):
-    assert status_of(operation, a, **options) in expected
+def test_what_has_no_result(device, operation, a, options, expected):
+    assert status_of(device, operation, a, **options) in expected
 
 
+@every_device
 @every_type
-def test_a_graded_matrix_keeps_its_small_values(dtype):
+def test_a_graded_matrix_keeps_its_small_values(device, dtype):
     units = 2.0 ** np.array([0, -20, 15, -8])
     a = (definite(1, 4, dtype)[0] * np.outer(units, units)).astype(dtype)
-    root = of("powm", a, dtype, power=-0.5).astype(complex)
+    root = of(device, "powm", a, dtype, power=-0.5).astype(complex)
     inverse = np.linalg.inv(a.astype(complex) / np.outer(units, units))
     assert np.allclose((root @ root).diagonal() * units**2, inverse.diagonal(), 1e4 * eps(dtype))
     expected = np.linalg.slogdet(a.astype(complex))[1]
-    assert np.isclose(np.trace(of("logm", a, dtype)), expected, 0, 1e3 * eps(dtype))
+    assert np.isclose(np.trace(of(device, "logm", a, dtype)), expected, 0, 1e3 * eps(dtype))
 
 
-@every_cpu_way
+@every_way
 def test_sweeps_and_stages(call):
     basis = normal(np.random.default_rng(0), (2, 4, 4), "float64")
     coefficients = np.random.default_rng(1).random((6, 2))
@@ -223,7 +239,7 @@ def test_verify_finds_a_wrong_result(folder, job):
         ("powm --power nan", "finite number"),
         ("logm --assume spd", "general, hermitian"),
         ("inv --assume hermitian", "general, spd, lower, upper"),
-        ("expm --device gpu", "no method for dense matrices on the gpu"),
+        ("sqrtm --method syevd", "needs --assume hermitian"),
     ],
 )
 def test_refusals(folder, job, words):
@@ -231,12 +247,15 @@ def test_refusals(folder, job, words):
     assert words in refusal(operation, write("in.h5", A=np.eye(2)), "out.h5", *flags)
 
 
+@every_device
 @every_type
 @pytest.mark.parametrize("n", [3, 4])
-def test_a_defective_zero_has_no_root_however_it_is_rounded(dtype, n):
+def test_a_defective_zero_has_no_root_however_it_is_rounded(device, dtype, n):
     a = np.random.default_rng(0).integers(-1, 2, (6000, n, n))
     ranks = np.linalg.matrix_rank([a, a @ a])
-    roots, logarithms = (by_python(name, a.astype(dtype), None, {}) for name in ("sqrtm", "logm"))
+    roots, logarithms = (
+        by_python(name, a.astype(dtype), None, {"device": device}) for name in ("sqrtm", "logm")
+    )
     assert roots["status"][ranks[1] < ranks[0]].all()
     assert logarithms["status"][ranks[0] < n].all()
     is_ok = roots["status"] == 0
@@ -247,27 +266,30 @@ def test_a_defective_zero_has_no_root_however_it_is_rounded(dtype, n):
         assert not logarithms["status"][ranks[0] == n].any()
 
 
-def test_the_side_of_the_branch_cut_for_defective_and_for_exact_values():
+@every_device
+def test_the_side_of_the_branch_cut_for_defective_and_for_exact_values(device):
     expected = 1j * np.array([[-0.5, -1.5], [1.5, 2.5]])
-    assert_near(of("sqrtm", [[2, 3], [-3, -4]], "complex128"), expected)
-    assert_near(of("sqrtm", [[-4 - 1e-30j, 0], [1, 1]], "complex128")[0, 0], -2j)
+    assert_near(of(device, "sqrtm", [[2, 3], [-3, -4]], "complex128"), expected)
+    assert_near(of(device, "sqrtm", [[-4 - 1e-30j, 0], [1, 1]], "complex128")[0, 0], -2j)
 
 
+@every_device
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("n", [4, 24])
-def test_the_root_of_a_product_of_singular_covariances(dtype, n):
+def test_the_root_of_a_product_of_singular_covariances(device, dtype, n):
     x = np.random.default_rng(n).standard_normal((2, 100, n, n // 2 + 1))
     a = np.matmul(*(x @ adjoint(x))).astype(dtype)
-    found = by_python("sqrtm", a, None, {})
+    found = by_python("sqrtm", a, None, {"device": device})
     is_ok = found["status"] == 0
     assert is_ok.mean() >= (1 if dtype == "float64" else 0.75)
     assert_near(found["root"][is_ok] @ found["root"][is_ok], a[is_ok], dtype, 1e4)
 
 
-def test_small_values_and_entries_count_as_they_are_stored():
+@every_device
+def test_small_values_and_entries_count_as_they_are_stored(device):
     a = np.float32([[1, 1], [1, 1 + 2**-22]])
-    assert np.allclose(of("powm", a, "float32", power=0.1)[0], [0.6374, 0.4344], 1e-3)
-    found = of("expm", [[-800, 1e300], [0, -800]])[0, 1]
+    assert np.allclose(of(device, "powm", a, "float32", power=0.1)[0], [0.6374, 0.4344], 1e-3)
+    found = of(device, "expm", [[-800, 1e300], [0, -800]])[0, 1]
     assert np.isclose(found, np.exp(300 * np.log(10) - 800), 1e-10, 0)
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, strategies
 from matrices import TYPES, adjoint, eps, normal
 from program import NONFINITE, needs_library, run, write
-from staged import assert_near, every_cpu_way
+from staged import assert_near, every_device, every_way
 
 pytestmark = needs_library
 every_type = pytest.mark.parametrize("dtype", TYPES)
@@ -18,7 +18,7 @@ def random(shape, dtype, seed=0):
     return normal(np.random.default_rng(seed), shape, dtype).astype(dtype)
 
 
-@every_cpu_way
+@every_way
 @every_type
 def test_qr_is_numpys_with_a_positive_diagonal(call, dtype):
     for shape in SHAPES:
@@ -30,19 +30,20 @@ def test_qr_is_numpys_with_a_positive_diagonal(call, dtype):
         assert not np.tril(found["R"], -1).any()
 
 
+@every_device
 @every_type
-def test_qr_of_dependent_and_extreme_columns(dtype):
+def test_qr_of_dependent_and_extreme_columns(device, dtype):
     limits = np.finfo(dtype)
     units = np.array([limits.max / 100, 0, limits.tiny * 1e4, 1, 1], limits.dtype)
     a = random((6, 5), dtype)
     a[:, 4] = a[:, 3]
-    q, r = batchsolve.qr(a * units)
+    q, r = batchsolve.qr(a * units, device=device)
     assert_near(adjoint(q) @ q, np.eye(5), dtype, 20)
     assert_near(q @ (r / np.where(units, units, 1)), a * (units > 0), dtype, 20)
     assert np.array_equal(r.diagonal(), abs(r.diagonal()))
 
 
-@every_cpu_way
+@every_way
 @every_type
 def test_pinv_of_any_rank(call, dtype):
     for m, n in SHAPES:
@@ -54,22 +55,26 @@ def test_pinv_of_any_rank(call, dtype):
             assert_near(result, np.linalg.pinv(each, 20 * eps(dtype)), dtype, 3000)
 
 
-def test_the_cut_off():
+@every_device
+def test_the_cut_off(device):
     expected = [[0.15, 0.15], [0.05, 0.05]]
-    assert_near(batchsolve.pinv(np.float32([[3, 1], [3, 1]]))[0], expected, "float32", 4)
+    assert_near(
+        batchsolve.pinv(np.float32([[3, 1], [3, 1]]), device=device)[0], expected, "float32", 4
+    )
     a = np.diag([1, 1e-2, 1e-9])
-    assert np.allclose(batchsolve.pinv(a)[0].diagonal(), [1, 1e2, 1e9])
-    assert batchsolve.pinv(np.diag([1, 0.09, 0.09, 0.09]), rcond=0.1).status == 0
-    assert batchsolve.pinv(a[:2, :2], rcond=0.1).rank == 1
-    assert np.allclose(batchsolve.pinv(a, rcond=1e-6)[0].diagonal(), [1, 1e2, 0])
+    assert np.allclose(batchsolve.pinv(a, device=device)[0].diagonal(), [1, 1e2, 1e9])
+    assert batchsolve.pinv(np.diag([1, 0.09, 0.09, 0.09]), rcond=0.1, device=device).status == 0
+    assert batchsolve.pinv(a[:2, :2], rcond=0.1, device=device).rank == 1
+    assert np.allclose(batchsolve.pinv(a, rcond=1e-6, device=device)[0].diagonal(), [1, 1e2, 0])
 
 
+@every_device
 @every_type
 @given(seed=strategies.integers(0, 2**32), m=strategies.integers(1, 7), n=strategies.integers(1, 7))
-def test_pinv_solves_as_lstsq_does_in_any_units(dtype, seed, m, n):
+def test_pinv_solves_as_lstsq_does_in_any_units(device, dtype, seed, m, n):
     units = 2.0 ** np.random.default_rng(seed).integers(-15, 15, n)
     a, b = (random((m, n), dtype, seed) * units).astype(dtype), random((m,), dtype, seed + 1)
-    found, fit = batchsolve.pinv(a), batchsolve.lstsq(a, b, device="cpu")
+    found, fit = batchsolve.pinv(a, device=device), batchsolve.lstsq(a, b, device="cpu")
     assert found.rank == fit.rank
     assert_near(found.pseudoinverse @ b * units, fit.x * units, dtype, 0.01 / eps(dtype))
 

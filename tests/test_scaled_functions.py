@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from matrices import normal
 from program import needs_library
-from staged import by_python
+from staged import by_python, every_device
 
 pytestmark = needs_library
 FUNCTIONS = {"sqrtm": ("root", mpmath.sqrt), "logm": ("logarithm", mpmath.log)}
@@ -24,11 +24,11 @@ def exact_functions(a):
         }
 
 
-def share_that_is_ok(a):
+def share_that_is_ok(device, a):
     """Returns the share for each operation, and asserts that those items have correct digits."""
     exact, shares = [exact_functions(each) for each in a], []
     for operation, (name, _) in FUNCTIONS.items():
-        found = by_python(operation, a, None, {})
+        found = by_python(operation, a, None, {"device": device})
         for i in np.flatnonzero(found["status"] == 0):
             expected = exact[i][operation]
             assert np.linalg.norm(found[name][i] - expected) <= 0.03 * np.linalg.norm(expected), i
@@ -36,21 +36,23 @@ def share_that_is_ok(a):
     return shares
 
 
+@every_device
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 @pytest.mark.parametrize(
     ("scaled", "decades", "least_ok"),
     [("units", 30, 1), ("both", 6, 1), ("both", 30, 0.5), ("entries", 100, 0.1)],
 )
-def test_an_item_has_digits_or_fails(dtype, scaled, decades, least_ok):
+def test_an_item_has_digits_or_fails(device, dtype, scaled, decades, least_ok):
     count, n = 150 if least_ok < 1 else 20, 4
     random = np.random.default_rng(decades)
     a = np.eye(n) + normal(random, (count, n, n), dtype) / 5
     sizes = 10 ** random.uniform(-decades / 2, decades / 2, (count, n, n))
     rows, columns = sizes[:, 0, :, None], sizes[:, 1, None, :]
     a *= {"units": rows / rows.swapaxes(1, 2), "both": rows * columns, "entries": sizes}[scaled]
-    assert min(share_that_is_ok(a)) >= least_ok
+    assert min(share_that_is_ok(device, a)) >= least_ok
 
 
+@every_device
 @pytest.mark.parametrize(
     "a",
     [
@@ -72,6 +74,6 @@ def test_an_item_has_digits_or_fails(dtype, scaled, decades, least_ok):
         ],
     ],
 )
-def test_small_values_that_the_schur_form_loses(a):
+def test_small_values_that_the_schur_form_loses(device, a):
     changes = np.random.default_rng(0).uniform(0.9, 1.1, (10, len(a), len(a)))
-    share_that_is_ok(a * changes)
+    share_that_is_ok(device, a * changes)

@@ -20,7 +20,7 @@ from test_scaled import as_sparse, call, methods, solved
 
 pytestmark = needs_library
 every_type = pytest.mark.parametrize("dtype", TYPES)
-every_method = methods("lapack", "block cusolver")
+every_method = methods("lapack", "fused block cusolver")
 
 
 def assert_close(found, sign, logarithm):
@@ -37,7 +37,9 @@ def assert_like_numpy(found, a):
 @every_method
 @every_type
 def test_random_matrices(way, dtype):
-    for n in [1, 2, 3, 8, 33, 70] + [150] * (way["method"] != "block"):
+    for n in [1, 2, 3, 8, 13, 32, 33, 70, 150]:
+        if n > {"fused": 32, "block": 128}.get(way["method"], n):
+            break
         a = normal(np.random.default_rng(n), (12, n, n), dtype).astype(dtype)
         found = solved("slogdet", a, **way)
         assert_like_numpy(found, a)
@@ -69,13 +71,14 @@ def test_each_assumption_reads_only_its_part(way, dtype):
 @every_type
 def test_known_values(way, dtype):
     largest, tiny = np.finfo(dtype).max, np.finfo(dtype).smallest_subnormal
+    size = 32 if way["method"] == "fused" else 40
     for a, sign, logarithm in [
         (-0.01 * np.eye(3), -1, -13.815510557964274),
         (np.diag([1e-11, 1]), 1, -25.328436022934504),
         (np.eye(6)[::-1], -1, 0),
         (np.roll(np.eye(5), 1, axis=0), 1, 0),
         (largest * np.array([[1, 1], [1, -1]]), -1, np.log(2) + 2 * np.log(float(largest))),
-        (float(tiny) * np.eye(40), 1, 40 * np.log(float(tiny))),
+        (float(tiny) * np.eye(size), 1, size * np.log(float(tiny))),
     ]:
         found = solved("slogdet", a.astype(dtype)[None], **way)
         assert found.sign[0] == sign
@@ -97,7 +100,7 @@ def test_units_of_rows_and_columns_cost_no_digits(way, dtype):
 @every_type
 def test_growing_pivots(way, dtype):
     """The last column of U doubles in each row of Wilkinson's matrix."""
-    for n in [12, 14, 16, 30, 64]:
+    for n in [12, 14, 16, 30] + [64] * (way["method"] != "fused"):
         a = (np.eye(n) - np.tril(np.ones((n, n)), -1)).astype(dtype)
         a[:, -1] = 1 + 0.3 * normal(np.random.default_rng(n), n, dtype)
         with mpmath.workdps(60):
@@ -110,7 +113,7 @@ def test_growing_pivots(way, dtype):
 @every_type
 def test_a_zero_pivot_from_growth_is_no_singularity(way, dtype):
     """The last two columns of U grow until their difference is lost. The condition is 45."""
-    n = 60
+    n = 32 if way["method"] == "fused" else 60
     a = (np.eye(n) - np.tril(np.ones((n, n)), -1)).astype(dtype)
     a[:, -2:], a[-1, -2] = 1, -1
     assert_close(solved("slogdet", a[None], **way), 1, (n - 1) * np.log(2))

@@ -47,10 +47,12 @@ static bsv_code check_serves(const bsv_method *method, const bsv_problem *proble
     if (reason)
         return BSV_FAIL(error, BSV_INVALID, "method %s on the %s %s", method->name,
                         bsv_device_name(method->device), reason);
-    if (method->max_size > 0 && bsv_size_of(problem) > method->max_size)
+    const int64_t max_size =
+        method->max_size_for ? method->max_size_for(problem) : method->max_size;
+    if (max_size > 0 && bsv_size_of(problem) > max_size)
         return BSV_FAIL(error, BSV_INVALID,
                         "method %s serves n up to %" PRId64 ", and here n = %" PRId64, method->name,
-                        method->max_size, bsv_size_of(problem));
+                        max_size, bsv_size_of(problem));
     if (shared_memory > 0 && method->shared_memory &&
         method->shared_memory(problem) > shared_memory)
         return BSV_FAIL(

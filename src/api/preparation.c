@@ -52,6 +52,15 @@ static bsv_code start_gpu(bsv_resources *resources, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
+/* Whether dense arrays in GPU memory go through the host if they are too large for every GPU
+ * method.
+ */
+static bool takes_cpu_above_limit(const bsv_plan *plan) {
+    return plan->resources.is_resident && plan->resources.chooses_by_size &&
+           plan->request.device == BSV_DEVICE_AUTO && !plan->problem.pattern &&
+           !plan->problem.stages.sums;
+}
+
 /* Sets the plan's method. With the device `auto`, it falls back to the CPU if no GPU can be used or
  * no GPU method suits the problem. */
 static bsv_code choose_method(bsv_plan *plan, bsv_error *error) {
@@ -65,6 +74,11 @@ static bsv_code choose_method(bsv_plan *plan, bsv_error *error) {
     if (device != BSV_DEVICE_CPU) {
         bsv_code code =
             bsv_method_choose(&plan->problem, name, BSV_DEVICE_GPU, &plan->method, error);
+        if (code != BSV_SUCCESS && takes_cpu_above_limit(plan))
+            return start_gpu(&plan->resources, error)
+                       ? error->code
+                       : bsv_method_choose(&plan->problem, name, BSV_DEVICE_CPU, &plan->method,
+                                           error);
         if (code == BSV_SUCCESS)
             code = start_gpu(&plan->resources, error);
         if (code == BSV_SUCCESS) /* choose again, now that the GPU's shared memory is known */

@@ -6,8 +6,13 @@
 enum {
     BSV_FUSED_MAX_SIZE = 32,      /* a matrix must fit the lanes of one warp */
     BSV_BLOCK_MAX_SIZE = 128,     /* LU and Cholesky: a matrix must about fit in shared memory */
+    BSV_CREW_MAX_SIZE = 512,      /* one thread block then takes about as long as one core */
     BSV_BLOCK_EIGH_MAX_SIZE = 512 /* a thread block must have a thread for each row */
 };
+
+/* The method `fused` of eigh goes further for a standard problem in float32, whose rows still fit
+ * the registers. */
+enum { BSV_FUSED_FLOAT32_EIGH_MAX_SIZE = 40 };
 
 /* The most columns of the method `fused` of lstsq: a triangle must fit one thread's registers. */
 enum { BSV_FUSED_MOST_UNKNOWNS = 8 };

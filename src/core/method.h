@@ -34,6 +34,8 @@ typedef struct {
 
     /* The most rows or columns that the method serves, or 0 for no limit. */
     int64_t max_size;
+    /* Returns that limit in its place, if it depends on the problem. */
+    int64_t (*max_size_for)(const bsv_problem *problem);
     /* Returns why the method cannot serve the problem, such as "takes no B", or NULL if it can. */
     const char *(*why_not)(const bsv_problem *problem);
     /* Returns whether `auto` should prefer the method to those that are listed after it. */
@@ -64,6 +66,14 @@ static inline bool bsv_is_supernodal(const bsv_method *method, const bsv_analysi
 /* The most rows or columns of a dense matrix on a GPU. Our kernels hold row numbers in 32 bits, and
  * need room to add to them. */
 enum { BSV_LARGEST_PACKED_SIZE = 1 << 30 };
+
+/* The `why_not` of a GPU method that gives each m×n matrix one thread block at most. */
+static inline const char *bsv_why_not_one_crew(const bsv_problem *problem) {
+    const bsv_operand *a = &problem->operands[0];
+    return bsv_min(a->rows, a->columns) > BSV_CREW_MAX_SIZE || a->elements > 1 << 20
+               ? "serves min(m, n) up to 512, and up to 1,048,576 entries"
+               : NULL;
+}
 
 /* Returns max(m, n) for the problem's m×n matrix A. */
 static inline int64_t bsv_size_of(const bsv_problem *problem) {

@@ -34,6 +34,11 @@ BSV_ANYWHERE int bsv_graded_bits(bool is_double) {
     return is_double ? 20 : 6;
 }
 
+/* The range of an item that is solved again on the GPU: the least size of its largest entry, and
+ * relative to that, of a pivot and of a row as defined above. */
+#define BSV_LEAST_GRADED_ENTRY 0x1p-600
+#define BSV_LEAST_GRADED_SIZE 0x1p-360
+
 /* In a Hermitian matrix, |aᵢⱼ − conj(aⱼᵢ)| may be up to 2^bits · tolerance · √(sizeᵢ·sizeⱼ), where
  * the tolerance is bsv_hermitian_tolerance and the sizes are those of rows i and j. */
 enum { BSV_LOCAL_ASYMMETRY_BITS = 4 };

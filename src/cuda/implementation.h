@@ -4,7 +4,7 @@
 
 #include "core/backend.h"
 #include "cuda/check.h"
-#include "cuda/device/retry_batch.h"
+#include "cuda/device/crew_batch.h"
 
 /* Tells apart methods that share an implementation, by whose code does the arithmetic: our kernels,
  * NVIDIA's libraries, or cuSOLVER's Jacobi eigensolver. */
@@ -17,9 +17,13 @@ typedef struct {
     bool is_filled; /* the copies have been made, so laying them out again only finds them */
 } bsv_gpu_tables;
 
+typedef struct bsv_gpu_method_entry bsv_gpu_method_entry;
+
 /* The first member of every method's state. The rest of the state starts as zeros. */
 typedef struct {
     const bsv_problem *problem;
+    const bsv_gpu_method_entry *entry; /* the method's own */
+    const bsv_gpu_method_entry *used;  /* the methods of the operation that it `uses`, or NULL */
     bsv_gpu_variant variant;
     int gpu;             /* CUDA's ordinal */
     cudaStream_t stream; /* on which the method queues its work */
@@ -56,10 +60,13 @@ bsv_code bsv_gpu_upload(const bsv_gpu_context *context, const void *host, int64_
 /* One GPU method of an operation. Each operation's gpu.c lists them in `bsv_NAME_gpu_methods`,
  * which ends with an entry without a name. `name` and `is_sparse` must match those of a method in
  * the operation's descriptor. */
-typedef struct {
+struct bsv_gpu_method_entry {
     const char *name;
     bool is_sparse;
     const bsv_gpu_implementation *implementation;
     bsv_gpu_variant variant;
-    bsv_retry_launcher *retry; /* NULL if only the CPU retries its items */
-} bsv_gpu_method_entry;
+    bsv_crew_launcher *retry;     /* NULL if only the CPU retries its items */
+    bsv_crew_launcher *first_try; /* for an implementation that needs one */
+    int task;                     /* tells apart the operations that share a launcher */
+    const char *uses;             /* NULL, or an operation whose methods do a part of the work */
+};

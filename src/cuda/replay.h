@@ -10,7 +10,7 @@
 typedef struct {
     bsv_batch batch;
     void *workspace;
-    bsv_status_summary *summary; /* as for bsv_gpu_retry_run */
+    bsv_status_summary *summary; /* as for bsv_crews_run */
 } bsv_replay_key;
 
 typedef struct {

@@ -21,8 +21,8 @@ static bsv_code open_streams(bsv_gpu_solver *solver, bsv_error *error) {
 }
 
 bsv_code bsv_gpu_solver_create(const bsv_problem *problem, const bsv_gpu_method_entry *method,
-                               const bsv_resources *resources, bsv_gpu_solver **solver,
-                               bsv_error *error) {
+                               const bsv_gpu_method_entry *used, const bsv_resources *resources,
+                               bsv_gpu_solver **solver, bsv_error *error) {
     bsv_gpu_solver *self = *solver = calloc(1, sizeof *self);
     if (!self)
         return BSV_OUT_OF_MEMORY(error);
@@ -34,6 +34,8 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, const bsv_gpu_method_
     if (!self->context)
         return BSV_OUT_OF_MEMORY(error);
     *self->context = (bsv_gpu_context){.problem = &self->solved,
+                                       .entry = method,
+                                       .used = used,
                                        .variant = method->variant,
                                        .gpu = resources->gpu,
                                        .tables = &self->tables,
@@ -43,7 +45,7 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, const bsv_gpu_method_
     self->builder = (bsv_builder){problem, .context = self->context};
     if (self->method->open)
         BSV_TRY(self->method->open(self->context, error));
-    BSV_TRY(bsv_gpu_retry_open(&self->retry, method->retry, &self->solved, resources->gpu, error));
+    BSV_TRY(bsv_crews_open_retry(&self->retry, self->context, error));
     BSV_TRY(bsv_workspace_fill_tables(self, error));
     return bsv_follows_caller(self) ? BSV_SUCCESS : bsv_workspace_use_own(self, error);
 }

@@ -5,11 +5,11 @@
 
 #include "cuda/implementation.h"
 
-/* Creates a solver on the GPU that `resources` names. `problem` must outlive it. The caller must
- * destroy `*solver` even if this fails. */
+/* Creates a solver on the GPU that `resources` names. `used` is as in bsv_gpu_context. `problem`
+ * must outlive it. The caller must destroy `*solver` even if this fails. */
 bsv_code bsv_gpu_solver_create(const bsv_problem *problem, const bsv_gpu_method_entry *method,
-                               const bsv_resources *resources, bsv_gpu_solver **solver,
-                               bsv_error *error);
+                               const bsv_gpu_method_entry *used, const bsv_resources *resources,
+                               bsv_gpu_solver **solver, bsv_error *error);
 
 /* Frees a solver, which may be NULL, and leaves the calling thread's CUDA context unchanged. */
 void bsv_gpu_solver_destroy(bsv_gpu_solver *solver);

@@ -1,10 +1,9 @@
 /* The inside of a GPU solver, for the files that implement cuda/solver.h. */
 #pragma once
 
-#include "cuda/implementation.h"
+#include "cuda/crews.h"
 #include "cuda/replay.h"
 #include "cuda/stages/builder.h"
-#include "cuda/stages/retry.h"
 #include "cuda/stages/retry_transfer.h"
 
 struct bsv_gpu_solver {
@@ -13,7 +12,7 @@ struct bsv_gpu_solver {
     const bsv_gpu_implementation *method;
     bsv_gpu_context *context;
     bsv_builder builder;
-    bsv_gpu_retry retry;
+    bsv_crews retry;
     bsv_resources resources;
     cudaStream_t own_stream;
 
@@ -44,13 +43,13 @@ static inline bool bsv_follows_caller(const bsv_gpu_solver *solver) {
 }
 
 /* Queues the work for a batch in GPU memory that is within the solver's capacity. `summary` is as
- * for bsv_gpu_retry_run. */
+ * for bsv_crews_run. */
 static inline bsv_code bsv_queue_batch(bsv_gpu_solver *solver, bsv_batch batch,
                                        bsv_status_summary *summary, bsv_error *error) {
     bsv_batch solved;
     BSV_TRY(bsv_builder_run(&solver->builder, &batch, &solved, error));
     BSV_TRY(solver->method->run(solver->context, &solved, error));
     BSV_TRY(bsv_builder_judge(&solver->builder, &solved, error));
-    BSV_TRY(bsv_gpu_retry_run(&solver->retry, solver->context, &solved, summary, error));
+    BSV_TRY(bsv_crews_run(&solver->retry, solver->context, &solved, summary, error));
     return bsv_builder_keep(&solver->builder, &batch, &solved, error);
 }

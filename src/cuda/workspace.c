@@ -15,7 +15,7 @@ static bsv_code lay_out(bsv_gpu_solver *solver, int64_t capacity, bsv_arena *are
     solver->tables.arena.used = 0;
     if (!solver->resources.is_resident)
         solver->staging = bsv_batch_lay_out(solver->problem, capacity, arena);
-    bsv_gpu_retry_lay_out(&solver->retry, capacity, arena);
+    bsv_crews_lay_out(&solver->retry, capacity, arena);
     BSV_TRY(bsv_builder_lay_out(&solver->builder, capacity, arena, error));
     return solver->method->lay_out
                ? solver->method->lay_out(solver->context, capacity, arena, error)

@@ -13,3 +13,9 @@ bsv_code bsv_define_function(bsv_problem *problem, const bsv_shape *stored, cons
     bsv_define_work(problem, 50);
     return BSV_SUCCESS;
 }
+
+const char *bsv_why_not_eigenpairs_alone(const bsv_problem *problem) {
+    return bsv_must_be_hermitian(problem) || problem->options.uplo != BSV_UPLO_BOTH
+               ? NULL
+               : "needs --assume hermitian";
+}

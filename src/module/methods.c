@@ -5,22 +5,26 @@
 #include "ops/list.h"
 
 #define DECLARE(name) extern const bsv_gpu_method_entry bsv_##name##_gpu_methods[];
-BSV_EACH_GPU_OPERATION(DECLARE)
+BSV_EACH_OPERATION(DECLARE)
 
 #define ENTRY(name) {#name, bsv_##name##_gpu_methods},
 static const struct {
     const char *operation;
     const bsv_gpu_method_entry *methods;
-} tables[] = {BSV_EACH_GPU_OPERATION(ENTRY)};
+} tables[] = {BSV_EACH_OPERATION(ENTRY)};
+
+static const bsv_gpu_method_entry *methods_of(const char *operation) {
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+        if (strcmp(tables[i].operation, operation) == 0)
+            return tables[i].methods;
+    return NULL;
+}
 
 static const bsv_gpu_method_entry *find(const bsv_operation *operation, const bsv_method *method) {
-    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
-        if (strcmp(tables[i].operation, operation->name) != 0)
-            continue;
-        for (const bsv_gpu_method_entry *entry = tables[i].methods; entry->name; entry++)
-            if (strcmp(entry->name, method->name) == 0 && entry->is_sparse == method->is_sparse)
-                return entry;
-    }
+    for (const bsv_gpu_method_entry *entry = methods_of(operation->name); entry && entry->name;
+         entry++)
+        if (strcmp(entry->name, method->name) == 0 && entry->is_sparse == method->is_sparse)
+            return entry;
     return NULL;
 }
 
@@ -36,5 +40,6 @@ bsv_code bsv_gpu_solver_for_method(const bsv_problem *problem, const bsv_method 
     if (!entry)
         return BSV_FAIL(error, BSV_FAILED, "the CUDA module has no method %s of %s", method->name,
                         problem->operation->name);
-    return bsv_gpu_solver_create(problem, entry, resources, solver, error);
+    return bsv_gpu_solver_create(problem, entry, entry->uses ? methods_of(entry->uses) : NULL,
+                                 resources, solver, error);
 }

@@ -4,7 +4,6 @@
 
 #define ADDRESS(name) &bsv_##name##_operation,
 const bsv_operation *const bsv_operations[] = {BSV_EACH_OPERATION(ADDRESS) NULL};
-const bsv_operation *const bsv_gpu_operations[] = {BSV_EACH_GPU_OPERATION(ADDRESS) NULL};
 
 const bsv_operation *bsv_operation_named(const char *name) {
     const bsv_operation *const *operation = bsv_operations;

@@ -8,8 +8,8 @@
 #define BSV_DECLARE_OPERATION(name) extern const bsv_operation bsv_##name##_operation;
 BSV_EACH_OPERATION(BSV_DECLARE_OPERATION)
 
-/* All of them, and those that have methods for a GPU. Each list is closed by NULL. */
-extern const bsv_operation *const bsv_operations[], *const bsv_gpu_operations[];
+/* All of them, followed by NULL. */
+extern const bsv_operation *const bsv_operations[];
 
 /* NULL if there is none of that name. */
 const bsv_operation *bsv_operation_named(const char *name);

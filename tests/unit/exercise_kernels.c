@@ -1,4 +1,4 @@
-/* Launches every kernel in one process, so that compute-sanitizer starts only once:
+/* Launches the kernels of the methods in one process, so that compute-sanitizer starts only once:
  * item 1 holds a NaN, and all others must be ok. Only item 2, which is graded, may be retried. */
 #include <inttypes.h>
 #include <stdio.h>
@@ -111,8 +111,9 @@ static bsv_code exercise_eigh(const char *method, bsv_type type, int64_t n, bsv_
          .phase = BSV_PHASE_LAST},
         {.subset = upper_half, .values_only = true},
     };
+    const bool takes_b = n <= BSV_FUSED_MAX_SIZE || strcmp(method, "fused") != 0;
     const int64_t count = n <= 8 ? 35 : 5; /* whole warps and a part of one */
-    for (size_t i = 0; i < 2 * (sizeof variants / sizeof *variants); i++) {
+    for (size_t i = 0; i < 2 * (sizeof variants / sizeof *variants); i += takes_b ? 1 : 2) {
         bsv_problem problem = {&bsv_eigh_operation, type, variants[i / 2],
                                .operand_count = 1 + (int)i % 2};
         bsv_shape batch, stored[] = {{3, {count, n, n}}, {3, {i / 2 == 1 ? 1 : count, n, n}}};
@@ -149,12 +150,12 @@ static bsv_code exercise_dense(const char *method, bsv_type type, int64_t n, bsv
                  {&bsv_inv_operation, .rhs_count = 0},
                  {&bsv_svd_operation, .fewer_columns = 1},
                  {&bsv_svd_operation, .options = {.values_only = true}},
-                 {&bsv_solve_operation, .rhs_count = 1, .is_shared = true},
                  {&bsv_slogdet_operation, .rhs_count = 0},
                  {&bsv_slogdet_operation, .options = {.assume = BSV_ASSUME_SPD}},
+                 {&bsv_solve_operation, .rhs_count = 1, .is_shared = true},
                  {&bsv_lstsq_operation, .rhs_count = 2, .fewer_columns = 1},
                  {&bsv_lstsq_operation, .rhs_count = 1, .more_columns = 2}};
-    const size_t served = strcmp(method, "fused") == 0 ? 6 : sizeof cases / sizeof *cases;
+    const size_t served = strcmp(method, "fused") == 0 ? 8 : sizeof cases / sizeof *cases;
     const int64_t count = n <= 8 ? 35 : 3;
     for (size_t i = 0; i < served; i++) {
         bsv_problem problem = {cases[i].operation, type, .options = cases[i].options};
@@ -332,6 +333,8 @@ static bsv_code exercise_all(const bsv_gpu_backend *backend, bsv_error *error) {
             BSV_TRY(exercise_dense("fused", type, n - 1, error));
             BSV_TRY(exercise_dense("fused", type, n, error));
         }
+        for (int n = 33; type == BSV_FLOAT32 && n <= BSV_FUSED_FLOAT32_EIGH_MAX_SIZE; n += 7)
+            BSV_TRY(exercise_eigh("fused", type, n, error));
         BSV_TRY(exercise_fits(type, error));
         BSV_TRY(exercise_cholesky(type, error));
         BSV_TRY(exercise_dense("block", type, 11, error));

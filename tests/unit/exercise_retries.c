@@ -1,5 +1,6 @@
-/* Takes every retry on the GPU through each of its paths, for compute-sanitizer. The items are the
- * kinds below in turn, and none may be left to the CPU. */
+/* Takes the retries on the GPU through each of their paths, for compute-sanitizer. Those of the
+ * operations in exercise_crews.c are there. The items are the kinds below in turn, and none may be
+ * left to the CPU. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -80,7 +81,10 @@ static bsv_code exercise(const bsv_operation *operation, bsv_type type, int64_t 
 }
 
 static bsv_code exercise_all(bsv_error *error) {
-    for (const bsv_operation *const *operation = bsv_gpu_operations; *operation; operation++) {
+    static const bsv_operation *const operations[] = {
+        &bsv_eigh_operation,  &bsv_solve_operation, &bsv_cholesky_operation, &bsv_inv_operation,
+        &bsv_lstsq_operation, &bsv_svd_operation,   &bsv_slogdet_operation,  NULL};
+    for (const bsv_operation *const *operation = operations; *operation; operation++) {
         for (unsigned type = 0; type < BSV_TYPE_COUNT; type++)
             BSV_TRY(exercise(*operation, type, 5, error));
         BSV_TRY(exercise(*operation, BSV_COMPLEX64, 19, error)); /* several warps */

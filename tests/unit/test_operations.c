@@ -56,16 +56,13 @@ static void every_own_option_is_in_the_table_or_names_an_input(void **state) {
         }
 }
 
-static void every_operation_has_dense_methods_on_its_devices(void **state) {
+static void every_operation_has_dense_methods_on_both_devices(void **state) {
     (void)state;
-    const bsv_operation *const *on_gpu = bsv_gpu_operations;
     for (const bsv_operation *const *each = bsv_operations; *each; each++) {
         bool runs_on[BSV_DEVICE_GPU + 1] = {false};
         for (const bsv_method *method = (*each)->methods; method->name; method++)
             runs_on[method->device] |= !method->is_sparse;
-        assert_true(runs_on[BSV_DEVICE_CPU]);
-        assert_true(runs_on[BSV_DEVICE_GPU] == (*each == *on_gpu));
-        on_gpu += *each == *on_gpu;
+        assert_true(runs_on[BSV_DEVICE_CPU] && runs_on[BSV_DEVICE_GPU]);
     }
 }
 
@@ -88,7 +85,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_descriptor_is_whole),
         cmocka_unit_test(every_own_option_is_in_the_table_or_names_an_input),
-        cmocka_unit_test(every_operation_has_dense_methods_on_its_devices),
+        cmocka_unit_test(every_operation_has_dense_methods_on_both_devices),
         cmocka_unit_test(the_module_has_every_gpu_method),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

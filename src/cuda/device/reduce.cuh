@@ -50,14 +50,10 @@ BSV_INLINE T exchange(T value, int distance) {
 // Combines `value` over this lane's group. LANES must be a power of two.
 template <int LANES, class V, class Combine>
 BSV_INLINE V group_reduce(V value, Combine combine) {
-    if constexpr (Scalar<V>::is_complex) {
-        return {group_reduce<LANES>(value.re, combine), group_reduce<LANES>(value.im, combine)};
-    } else {
 #pragma unroll
-        for (int distance = LANES / 2; distance > 0; distance /= 2)
-            value = combine(value, __shfl_xor_sync(ALL_LANES, value, distance));
-        return value;
-    }
+    for (int distance = LANES / 2; distance > 0; distance /= 2)
+        value = combine(value, exchange(value, distance));
+    return value;
 }
 
 // Returns the largest `value` in the warp.

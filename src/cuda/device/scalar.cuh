@@ -6,8 +6,10 @@
 #include <cfloat>
 #include <cmath>
 #include <cuda_runtime.h>
+#include <type_traits>
 
 #define BSV_INLINE __device__ __forceinline__
+#define BSV_HOST_AND_DEVICE __host__ __device__ __forceinline__
 
 namespace bsv {
 
@@ -293,6 +295,13 @@ BSV_INLINE RealOf<T> rough_size(T x) {
     return fabs(real(x)) + fabs(imag(x));
 }
 
+template <class V>
+BSV_INLINE void exchange_values(V &x, V &y) {
+    const V old = x;
+    x = y;
+    y = old;
+}
+
 // Returns the larger of two errors, where NaN is the largest of all.
 template <class R>
 BSV_INLINE R worse(R a, R b) {
@@ -312,6 +321,35 @@ BSV_INLINE R relative(R error, R norm) {
 template <class R>
 BSV_INLINE double underflow_error(double given, double scaled) {
     return given == 0 ? 0 : Limits<R>::epsilon * (Limits<R>::least_normal / scaled);
+}
+
+// The double-precision type for T.
+template <class T>
+using Wide = std::conditional_t<Scalar<T>::is_complex, Complex<double>, double>;
+
+// Converts x to the precision of To.
+template <class To, class From>
+BSV_INLINE To convert(From x) {
+    return make<To>(RealOf<To>(real(x)), RealOf<To>(imag(x)));
+}
+
+// Stores x in the type of `place`, and returns it as it was stored.
+template <class T, class W>
+BSV_INLINE W store_rounded(T &place, W x) {
+    const T rounded = convert<T>(x);
+    place = rounded;
+    return convert<W>(rounded);
+}
+
+// Returns the larger of |re| and |im|, or NaN if either is.
+template <class T>
+BSV_INLINE double largest_part(T x) {
+    return worse(fabs(real(x)), fabs(imag(x)));
+}
+
+// Returns the power of two that takes a normal `size` into [1, 2).
+BSV_INLINE double unit_scale(double size) {
+    return Scale<double>(magnitude_bits(size)).factor;
 }
 
 } // namespace bsv

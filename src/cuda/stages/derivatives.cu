@@ -8,21 +8,20 @@
 
 namespace bsv {
 
-using Wide = Complex<double>;
 constexpr int AXES = BSV_MOST_FUSED_COORDINATES, PAIRS = AXES * (AXES - 1) / 2;
 
 // The shared memory of an item. Its matrices are padded with zeros.
 template <int SIZE>
 struct DerivativeTiles {
-    Wide vectors[SIZE][SIZE];
-    Wide slopes[AXES][SIZE][SIZE];     // ∂A/∂pₐ, and then Mₐ(m, j) / (λⱼ − λₘ)
-    double shares[AXES + PAIRS][SIZE]; // of each eigenvalue, before the mean over its group
-    Wide skew;                         // moves the next item to other banks
+    Complex<double> vectors[SIZE][SIZE];
+    Complex<double> slopes[AXES][SIZE][SIZE]; // ∂A/∂pₐ, and then Mₐ(m, j) / (λⱼ − λₘ)
+    double shares[AXES + PAIRS][SIZE];        // of each eigenvalue, before the mean over its group
+    Complex<double> skew;                     // moves the next item to other banks
 };
 
 template <class T, int SIZE>
 BSV_INLINE void load_column(const bsv_items &from, int64_t item, int n, int j,
-                            Wide (&column)[SIZE]) {
+                            Complex<double> (&column)[SIZE]) {
 #pragma unroll
     for (int i = 0; i < SIZE; i++) {
         const T entry = i < n && j < n ? entry_of<T>(from, item, i, j) : T{};
@@ -31,7 +30,8 @@ BSV_INLINE void load_column(const bsv_items &from, int64_t item, int n, int j,
 }
 
 template <int SIZE>
-BSV_INLINE void store_column(const Wide (&column)[SIZE], int j, Wide (&tile)[SIZE][SIZE]) {
+BSV_INLINE void store_column(const Complex<double> (&column)[SIZE], int j,
+                             Complex<double> (&tile)[SIZE][SIZE]) {
 #pragma unroll
     for (int i = 0; i < SIZE; i++)
         tile[i][j] = column[i];
@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(WARP)
     const int n = int(common.n), j = int(threadIdx.x % SIZE), axes = common.coordinates;
     const bsv_group group = bsv_group_of_value(&common, item, min(j, n - 1));
     const double value = entry_of<RealOf<T>>(common.values, item, 0, min(j, n - 1));
-    Wide v[SIZE], w[SIZE];
+    Complex<double> v[SIZE], w[SIZE];
     load_column<T>(job.vectors, item, n, j, v);
 #pragma unroll
     for (int a = 0; a < AXES; a++) {
@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(WARP)
         __syncwarp();
 #pragma unroll
         for (int m = 0; m < SIZE; m++) {
-            Wide entry = {};
+            Complex<double> entry = {};
 #pragma unroll
             for (int i = 0; i < SIZE; i++)
                 entry = mul_add(conj(tiles.vectors[i][m]), w[i], entry);
@@ -125,9 +125,9 @@ __global__ void __launch_bounds__(WARP)
 template <int SIZE>
 cudaError_t launch_sized(const bsv_step &step, cudaStream_t stream) {
     const bool is_single = bsv_is_single(&step.derivatives.vectors);
-    return launch(is_single ? derivatives<Complex<float>, SIZE> : derivatives<Wide, SIZE>,
-                  (step.items * SIZE + WARP - 1) / WARP, WARP, stream, step.derivatives,
-                  step.items);
+    return launch(
+        is_single ? derivatives<Complex<float>, SIZE> : derivatives<Complex<double>, SIZE>,
+        (step.items * SIZE + WARP - 1) / WARP, WARP, stream, step.derivatives, step.items);
 }
 
 // The type of a sweep with a lattice is complex.

@@ -54,8 +54,8 @@ __global__ void __launch_bounds__(PRODUCT_WARPS *WARP, 3)
 }
 
 template <class T>
-cudaError_t launch_multiply(const bsv_stored &left, const bsv_stored &right,
-                            const bsv_matrices &products, cudaStream_t stream) {
+cudaError_t launch_product(const bsv_stored &left, const bsv_stored &right,
+                           const bsv_matrices &products, cudaStream_t stream) {
     using Tile = ProductTile<T>;
     constexpr int FEW_COLUMNS = 4;
     if (products.columns <= FEW_COLUMNS ||
@@ -75,6 +75,6 @@ cudaError_t launch_multiply(const bsv_stored &left, const bsv_stored &right,
 cudaError_t bsv_launch_multiply(const bsv_stored *left, const bsv_stored *right,
                                 const bsv_matrices *products, cudaStream_t stream) {
     return bsv::with_type(products->type, [&](auto zero) {
-        return bsv::launch_multiply<decltype(zero)>(*left, *right, *products, stream);
+        return bsv::launch_product<decltype(zero)>(*left, *right, *products, stream);
     });
 }

@@ -8,7 +8,7 @@ namespace bsv {
 constexpr int THREADS = 256, STATUSES_A_BLOCK = 16 * THREADS;
 
 struct NoRetry {
-    BSV_HOST_AND_DEVICE NoRetry(const bsv_retry_batch &, Scratch &) {}
+    BSV_HOST_AND_DEVICE NoRetry(const bsv_crew_batch &, Scratch &) {}
     static BSV_INLINE Verdict solve(int64_t) { return {}; }
 };
 
@@ -47,7 +47,7 @@ inline int64_t blocks_for(int64_t count, int each) {
 
 using namespace bsv;
 
-cudaError_t bsv_launch_no_retry(const bsv_retry_batch *batch, bsv_retry_needs *needs,
+cudaError_t bsv_launch_no_retry(const bsv_crew_batch *batch, bsv_crew_needs *needs,
                                 cudaStream_t stream) {
     return launch_retry<NoRetry>(*batch, needs, THREADS, stream);
 }

@@ -2,7 +2,6 @@
  * the GPU or in pinned memory. */
 #pragma once
 
-#include "cuda/device/retry_batch.h"
 #include <cuda_runtime_api.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -10,9 +9,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/* The retry of a problem that the GPU cannot retry. It leaves every such item to the CPU. */
-bsv_retry_launcher bsv_launch_no_retry;
 
 /* Adds the number of items that need the retry to `*found`, which must be on the GPU. Unless
  * `items` is NULL, it also writes their indices there, in no particular order. */

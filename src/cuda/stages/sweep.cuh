@@ -22,11 +22,6 @@ BSV_INLINE T lattice_weight(const bsv_sweep &sweep, const double *point, int64_t
     return value_of<T>(bsv_lattice_weight_of(&sweep, point, term, kind, axis));
 }
 
-template <class T>
-BSV_INLINE double largest_part(T x) {
-    return worse(double(fabs(real(x))), double(fabs(imag(x))));
-}
-
 // Whether two numbers differ, but by no more than `noise`.
 template <class T>
 BSV_INLINE bool differ_by_noise(T one, T other, double noise) {

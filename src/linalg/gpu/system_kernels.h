@@ -2,7 +2,7 @@
  * BSV_INACCURATE or BSV_NO_CONVERGENCE leaves the item to the retry. */
 #pragma once
 
-#include "cuda/device/retry_batch.h"
+#include "cuda/device/crew_batch.h"
 #include "cuda/device/small_batch.h"
 
 #ifdef __cplusplus
@@ -28,7 +28,7 @@ cudaError_t bsv_launch_solve(const bsv_solve_batch *batch, cudaStream_t stream);
 cudaError_t bsv_launch_solve_check(const bsv_solve_batch *batch, cudaStream_t stream);
 
 /* The retry of dense systems and inverses. */
-bsv_retry_launcher bsv_launch_system_retry;
+bsv_crew_launcher bsv_launch_system_retry;
 
 /* Systems A X = B that are solved in stages, as (R A C) Y = R B and X = C Y, where R and C are the
  * scales of the packed A. Once A is factored and its rcond is estimated, the four launchers below

@@ -14,13 +14,13 @@ template <class T>
 struct SystemRetry {
     using W = Wide<T>;
     static constexpr int REFINEMENTS = 2;
-    const bsv_retry_batch &batch;
+    const bsv_crew_batch &batch;
     WideSystem<T> system;
     int n, rhs_count;
     double *row_sums; // of |R A|
     W *corrections;
 
-    BSV_HOST_AND_DEVICE SystemRetry(const bsv_retry_batch &batch, Scratch &scratch)
+    BSV_HOST_AND_DEVICE SystemRetry(const bsv_crew_batch &batch, Scratch &scratch)
         : batch(batch), system(batch, batch.options.assume, scratch), n(system.n),
           rhs_count(batch.b.rows > 0 ? batch.b.columns : n), row_sums(scratch.take<double>(n)),
           corrections(system.take_vectors(scratch)) {}
@@ -157,7 +157,7 @@ struct SystemRetry {
 
 } // namespace bsv
 
-cudaError_t bsv_launch_system_retry(const bsv_retry_batch *batch, bsv_retry_needs *needs,
+cudaError_t bsv_launch_system_retry(const bsv_crew_batch *batch, bsv_crew_needs *needs,
                                     cudaStream_t stream) {
     return bsv::launch_typed_retry<bsv::SystemRetry>(
         *batch, needs, bsv::lines_of_retry(batch->a.matrices.rows), stream);

@@ -12,7 +12,7 @@ namespace bsv {
 template <class T>
 struct WideSvd {
     using W = Wide<T>;
-    const bsv_retry_batch &batch;
+    const bsv_crew_batch &batch;
     int m, n, rows, columns; // of A, and of W
     double *values;          // S, in no order
     W *left_data, *right_data;
@@ -23,7 +23,7 @@ struct WideSvd {
     double scale = 1;
     double least_row = 1, least_column = 1; // of the sizes that are not zero
 
-    BSV_HOST_AND_DEVICE WideSvd(const bsv_retry_batch &batch, Scratch &scratch)
+    BSV_HOST_AND_DEVICE WideSvd(const bsv_crew_batch &batch, Scratch &scratch)
         : batch(batch), m(batch.a.matrices.rows), n(batch.a.matrices.columns), rows(m < n ? n : m),
           columns(m < n ? m : n), values(scratch.take<double>(columns)),
           left_data(scratch.take<W>(int64_t(pitch_for_lines(rows)) * columns)),

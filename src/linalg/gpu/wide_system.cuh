@@ -33,7 +33,7 @@ BSV_HOST_AND_DEVICE int lines_of_retry(int n) {
 template <class T>
 struct WideSystem {
     using W = Wide<T>;
-    const bsv_retry_batch &batch;
+    const bsv_crew_batch &batch;
     bsv_assumption assume;
     int n, pitch;
     int width; // the most vectors that are worked on at a time
@@ -47,7 +47,7 @@ struct WideSystem {
     bool is_uneven = false; // another scaling might give a far better rcond
     bool is_odd = false;    // P has an odd number of swaps
 
-    BSV_HOST_AND_DEVICE WideSystem(const bsv_retry_batch &batch, bsv_assumption assume,
+    BSV_HOST_AND_DEVICE WideSystem(const bsv_crew_batch &batch, bsv_assumption assume,
                                    Scratch &scratch)
         : batch(batch), assume(assume), n(batch.a.matrices.rows), pitch(n | 1),
           width(lines_of_retry(n)), row_scale(scratch.take<double>(n)),

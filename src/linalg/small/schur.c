@@ -109,9 +109,9 @@ static scalar near_offset(corner block) {
  * where the shift rounds to the diagonal. */
 static void split_pair(const iteration *it, corner block) {
     scalar *left = entry(it->t, it->first, it->first), *right = left + it->t.step;
-    const scalar far = far_offset(block) / block.scale, d = right[1];
+    const scalar far = far_offset(block) / block.scale, a = left[0], d = right[1];
     rotate(it, it->first, rotation_of(far, left[1]));
-    left[0] = d + far;
+    left[0] = a - near_offset(block);
     left[1] = 0;
     right[1] = d + near_offset(block);
 }

@@ -4,9 +4,7 @@
 #pragma once
 
 #include "cpu/implementation.h"
-
-/* An item whose estimated relative error is above this is ill-conditioned. */
-#define BSV_MOST_FUNCTION_ERROR 0x1p-7
+#include "linalg/images.h"
 
 /* One item. Its matrices are n×n, packed and column-major. They are in double precision, and real
  * or complex as the problem is. */

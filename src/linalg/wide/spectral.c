@@ -101,7 +101,7 @@ bsv_function_outcome TYPED(bsv_spectral_function)(const bsv_function_item *item,
         const bsv_image image = map(item->problem, eigenvalue);
         if (image.status != BSV_OK)
             return (bsv_function_outcome){.status = image.status};
-        images[j] = (scalar)image.value;
+        images[j] = scalar_from(image.re, image.im);
         errors[j] = image.error;
     }
     compose(&pairs, images, item->x);

@@ -85,8 +85,8 @@ static const bsv_gpu_implementation staged = {sizeof(cholesky_state), bsv_routin
                                               cholesky_run,           .only_launches = true};
 
 const bsv_gpu_method_entry bsv_cholesky_gpu_methods[] = {
-    {"fused", false, &fused, BSV_BY_OWN_KERNELS, bsv_launch_cholesky_retry},
-    {"block", false, &staged, BSV_BY_OWN_KERNELS, bsv_launch_cholesky_retry},
-    {"cusolver", false, &staged, BSV_BY_VENDOR, bsv_launch_cholesky_retry},
+    {"fused", false, &fused, BSV_BY_OWN_KERNELS, .retry = bsv_launch_cholesky_retry},
+    {"block", false, &staged, BSV_BY_OWN_KERNELS, .retry = bsv_launch_cholesky_retry},
+    {"cusolver", false, &staged, BSV_BY_VENDOR, .retry = bsv_launch_cholesky_retry},
     {0},
 };

@@ -11,10 +11,10 @@ namespace bsv {
 template <class T>
 struct CholeskyRetry {
     using W = Wide<T>;
-    const bsv_retry_batch &batch;
+    const bsv_crew_batch &batch;
     WideSystem<T> system;
 
-    BSV_HOST_AND_DEVICE CholeskyRetry(const bsv_retry_batch &batch, Scratch &scratch)
+    BSV_HOST_AND_DEVICE CholeskyRetry(const bsv_crew_batch &batch, Scratch &scratch)
         : batch(batch), system(batch, BSV_ASSUME_SPD, scratch) {}
 
     BSV_INLINE Verdict solve(int64_t item) {
@@ -50,7 +50,7 @@ struct CholeskyRetry {
 
 } // namespace bsv
 
-cudaError_t bsv_launch_cholesky_retry(const bsv_retry_batch *batch, bsv_retry_needs *needs,
+cudaError_t bsv_launch_cholesky_retry(const bsv_crew_batch *batch, bsv_crew_needs *needs,
                                       cudaStream_t stream) {
     const bsv_matrices &a = batch->a.matrices;
     return bsv::launch_typed_retry<bsv::CholeskyRetry>(*batch, needs, bsv::lines_of_retry(a.rows),

@@ -3,7 +3,7 @@
  * leaves the item to the retry. */
 #pragma once
 
-#include "cuda/device/retry_batch.h"
+#include "cuda/device/crew_batch.h"
 #include "cuda/device/small_batch.h"
 
 #ifdef __cplusplus
@@ -58,7 +58,7 @@ cudaError_t bsv_launch_store_cholesky(const bsv_staged_cholesky *batch, cudaStre
 cudaError_t bsv_launch_check_cholesky(const bsv_staged_cholesky *batch, cudaStream_t stream);
 
 /* The retry of cholesky. */
-bsv_retry_launcher bsv_launch_cholesky_retry;
+bsv_crew_launcher bsv_launch_cholesky_retry;
 
 #ifdef __cplusplus
 }

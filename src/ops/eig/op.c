@@ -1,4 +1,4 @@
-/* The operation eig: its results, its options and its method. It finds A v = λ v for a general
+/* The operation eig: its results, its options and its methods. It finds A v = λ v for a general
  * square A. */
 
 #include "cpu/implementation.h"
@@ -28,6 +28,7 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
 }
 
 static const bsv_method methods[] = {
+    {"fused", "our own kernel, for n up to 512", BSV_DEVICE_GPU, .max_size = BSV_CREW_MAX_SIZE},
     {"lapack", "LAPACK in double precision, threaded over items", BSV_DEVICE_CPU, .cpu = wide},
     {0},
 };

@@ -4,8 +4,7 @@
 
 #include "linalg/cpu/dense.h"
 #include "linalg/wide/schur.h"
-
-enum { BSV_EIG_VALUES, BSV_EIG_VECTORS };
+#include "ops/eig/op.h"
 
 typedef struct {
     const bsv_problem *problem;

@@ -1,4 +1,4 @@
-// The residual of eigh for n ≤ 32, from the input and the results as stored.
+// The residual of the method `fused` of eigh, from the input and the results as stored.
 #include "cuda/device/layouts.cuh"
 #include "linalg/gpu/hermitian.cuh"
 #include "linalg/gpu/tile_product.cuh"
@@ -55,6 +55,8 @@ cudaError_t bsv_launch_eigh_check_small(const bsv_eigh_batch *batch, cudaStream_
                       TilePlace<L>::threads, stream, *batch, hermitian_map(batch->a),
                       TileMap(batch->a.n, batch->k, batch->a.column_major));
     };
+    if (batch->a.n > BSV_FUSED_MAX_SIZE)
+        return launcher(Layout<float, 48, 16>{}); // its lanes must divide its size
     return with_type(batch->a.type, [&](auto zero) {
         return with_row_layout<decltype(zero)>(batch->a.n, launcher);
     });

@@ -1,4 +1,4 @@
-// The method `fused` of eigh, for n ≤ 32. Householder reflectors reduce A to a real tridiagonal
+// The method `fused` of eigh, for small n. Householder reflectors reduce A to a real tridiagonal
 // matrix T, and QR iterations make T diagonal:
 //
 //     T = Qᴴ A Q,   T = Z Λ Zᵀ,   V = Q Z.
@@ -275,6 +275,9 @@ __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
     }
     store_tiles(place, output, batch.vectors);
 }
+
+template <int SIZE, int LANES>
+using Float32Tier = Tier<SIZE, LANES, 0, 0, 0>;
 
 // Launches the kernel for the type T, in the layout of the first of the `Tiers` that is large
 // enough. Returns the error of the launch.

@@ -136,7 +136,8 @@ static bsv_code fused_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
     bind(state, items);
     if (!has_b(context->problem)) {
         CUDA_TRY(launch_standard[context->problem->type], &batch->items, context->stream);
-        CUDA_TRY(bsv_launch_graded_eigh, &batch->items, context->stream);
+        if (batch->items.a.n <= BSV_FUSED_MAX_SIZE)
+            CUDA_TRY(bsv_launch_graded_eigh, &batch->items, context->stream);
         if (items->residual)
             CUDA_TRY(bsv_launch_eigh_check_small, &batch->items, context->stream);
         return BSV_SUCCESS;
@@ -288,9 +289,9 @@ static const bsv_gpu_implementation staged = {sizeof(eigh_state), staged_open,
                                               staged_run,         .only_launches = true};
 
 const bsv_gpu_method_entry bsv_eigh_gpu_methods[] = {
-    {"fused", false, &fused, BSV_BY_OWN_KERNELS, bsv_launch_eigh_retry},
-    {"block", false, &staged, BSV_BY_OWN_KERNELS, bsv_launch_eigh_retry},
-    {"syevd", false, &staged, BSV_BY_VENDOR, bsv_launch_eigh_retry},
-    {"syevj", false, &staged, BSV_BY_VENDOR_JACOBI, bsv_launch_eigh_retry},
+    {"fused", false, &fused, BSV_BY_OWN_KERNELS, .retry = bsv_launch_eigh_retry},
+    {"block", false, &staged, BSV_BY_OWN_KERNELS, .retry = bsv_launch_eigh_retry},
+    {"syevd", false, &staged, BSV_BY_VENDOR, .retry = bsv_launch_eigh_retry},
+    {"syevj", false, &staged, BSV_BY_VENDOR_JACOBI, .retry = bsv_launch_eigh_retry},
     {0},
 };

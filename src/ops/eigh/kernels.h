@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/each_type.h"
-#include "cuda/device/retry_batch.h"
+#include "cuda/device/crew_batch.h"
 #include "cuda/device/small_batch.h"
 
 #ifdef __cplusplus
@@ -25,23 +25,19 @@ typedef struct {
 /* A launcher that serves one scalar type. */
 typedef cudaError_t bsv_eigh_launcher(const bsv_eigh_batch *batch, cudaStream_t stream);
 
-/* Solves A v = λ v for n ≤ 32. Writes the results and the statuses, but not the residuals. */
+/* Solves A v = λ v up to bsv_fused_eigh_max_size. Writes the results and the statuses, but not the
+ * residuals. */
 bsv_eigh_launcher BSV_EACH_TYPE(bsv_launch_eigh_fused);
 
 /* Solves again, in double precision, the positive definite items that bsv_launch_eigh_fused has
- * left to the retry, and makes them BSV_OK. It leaves `spectrum` as it is. */
+ * left to the retry, and makes them BSV_OK. It serves n ≤ 32, and leaves `spectrum` as it is. */
 cudaError_t bsv_launch_graded_eigh(const bsv_eigh_batch *batch, cudaStream_t stream);
-
-/* The range of an item that is solved again on the GPU: the least size of its largest entry, and
- * relative to that, of a pivot and of a row as core/retry_limits.h defines it. */
-#define BSV_LEAST_GRADED_ENTRY 0x1p-600
-#define BSV_LEAST_GRADED_SIZE 0x1p-360
 
 /* Solves A v = λ B v for n ≤ 32. Writes the results and the statuses. For values only it also
  * writes the residuals, if they are wanted. */
 bsv_eigh_launcher BSV_EACH_TYPE(bsv_launch_pencil_fused);
 
-/* Computes the residuals of A v = λ v for n ≤ 32, from the results as they are stored. For values
+/* Computes the residuals of bsv_launch_eigh_fused, from the results as they are stored. For values
  * only, it takes the eigenvalues outside the subset from `spectrum`. */
 cudaError_t bsv_launch_eigh_check_small(const bsv_eigh_batch *batch, cudaStream_t stream);
 
@@ -86,7 +82,7 @@ cudaError_t bsv_launch_reload_vectors(const bsv_staged_eigh *batch, cudaStream_t
 cudaError_t bsv_launch_check_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream);
 
 /* The retry of the standard problem. */
-bsv_retry_launcher bsv_launch_eigh_retry;
+bsv_crew_launcher bsv_launch_eigh_retry;
 
 #ifdef __cplusplus
 }

@@ -5,6 +5,7 @@
 
 #include "core/bounds.h"
 #include "cpu/instruction_set.h"
+#include "linalg/eigh.h"
 #include "linalg/system.h"
 #include "ops/eigh/op.h"
 
@@ -108,22 +109,14 @@ static const char *why_not_plain_eigh(const bsv_problem *problem) {
     return problem->operand_count > 1 ? "takes no B" : NULL;
 }
 
-/* The bytes of shared memory that the method `block` needs at least. The reduction has four vectors
- * and one for each warp, and divide and conquer about 32 real numbers for each column. */
-static int64_t block_eigh_shared_memory(const bsv_problem *problem) {
-    const int64_t warps = bsv_ceil_div(bsv_size_of(problem), 32);
-    const int64_t of_row = bsv_max((4 + warps) * bsv_type_size(problem->type),
-                                   28 * bsv_type_size(bsv_type_real(problem->type)) + 28);
-    return 32 * warps * of_row + BSV_STATIC_SHARED_BYTES;
-}
-
 static const bsv_method methods[] = {
     {"lanczos", "shift-and-invert Lanczos, for a few pairs of sparse matrices", BSV_DEVICE_CPU,
      .is_sparse = true, .supernodes = BSV_SUPERNODAL, .analyze = bsv_analyze_for_supernodes,
      .cpu = retry},
-    {"fused", "our own kernel, for n up to 32", BSV_DEVICE_GPU, .max_size = BSV_FUSED_MAX_SIZE},
+    {"fused", "our own kernel, for n up to 32, or 40 in float32", BSV_DEVICE_GPU,
+     .max_size_for = bsv_fused_eigh_max_size},
     {"block", "our own kernels, for n up to 512", BSV_DEVICE_GPU,
-     .max_size = BSV_BLOCK_EIGH_MAX_SIZE, .shared_memory = block_eigh_shared_memory},
+     .max_size = BSV_BLOCK_EIGH_MAX_SIZE, .shared_memory = bsv_block_eigh_shared_memory},
     {"syevd", "cuSOLVER's divide and conquer", BSV_DEVICE_GPU, .max_size = 0},
     {"syevj", "cuSOLVER's batched Jacobi", BSV_DEVICE_GPU, .max_size = 0},
     {"simd", "one small dense matrix for each vector lane", BSV_DEVICE_CPU,

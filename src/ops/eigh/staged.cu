@@ -188,18 +188,21 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
                               skew * sqrt(double(k) * n) / (b * size * size)));
 }
 
-// Returns sizes for which launch_blocks gives a thread about two of each item's n values.
-inline bsv_matrices as_vectors(const bsv_staged_eigh &staged) {
-    bsv_matrices sizes = staged.standard.matrices;
-    sizes.columns = 8;
-    return sizes;
+// Launches a thread block for each item, with a thread for about two of its n values.
+template <class Pick>
+cudaError_t launch_for_values(const bsv_staged_eigh &staged, cudaStream_t stream, Pick pick) {
+    const bsv_hermitian_batch &a = staged.items.a;
+    return with_type(a.type, [&](auto zero) {
+        return launch(pick(zero), a.count, threads_for_vector(a.n), stream, staged);
+    });
 }
 
 } // namespace bsv
 
 cudaError_t bsv_launch_store_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream) {
-    return bsv::launch_blocks(batch->basis.data ? batch->basis : bsv::as_vectors(*batch), stream,
-                              BSV_BY_TYPE(store_eigenpairs), *batch);
+    const auto pick = BSV_BY_TYPE(store_eigenpairs);
+    return batch->basis.data ? bsv::launch_blocks(batch->basis, stream, pick, *batch)
+                             : bsv::launch_for_values(*batch, stream, pick);
 }
 
 cudaError_t bsv_launch_reload_vectors(const bsv_staged_eigh *batch, cudaStream_t stream) {
@@ -209,6 +212,5 @@ cudaError_t bsv_launch_reload_vectors(const bsv_staged_eigh *batch, cudaStream_t
 cudaError_t bsv_launch_check_eigenpairs(const bsv_staged_eigh *batch, cudaStream_t stream) {
     if (batch->items.b.data && batch->items.vectors)
         return bsv::launch_blocks(batch->a.matrices, stream, BSV_BY_TYPE(check_pencil), *batch);
-    return bsv::launch_blocks(bsv::as_vectors(*batch), stream, BSV_BY_TYPE(check_eigenpairs),
-                              *batch);
+    return bsv::launch_for_values(*batch, stream, BSV_BY_TYPE(check_eigenpairs));
 }

@@ -1,4 +1,4 @@
-/* The operation expm: its results, its options and its method. It computes exp A = Σ Aᵏ / k!. */
+/* The operation expm: its results, its options and its methods. It computes exp A = Σ Aᵏ / k!. */
 
 #include "cpu/implementation.h"
 #include "linalg/function.h"
@@ -12,6 +12,7 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
 }
 
 static const bsv_method methods[] = {
+    {"fused", "our own kernel, for n up to 512", BSV_DEVICE_GPU, .max_size = BSV_CREW_MAX_SIZE},
     {"taylor", "scaling and squaring in double precision, threaded over items", BSV_DEVICE_CPU,
      .cpu = wide},
     {0},

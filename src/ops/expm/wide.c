@@ -14,12 +14,12 @@
 static bsv_image grow(const bsv_problem *problem, bsv_eigenvalue eigenvalue) {
     (void)problem;
     const double value = exp(eigenvalue.value), error = eigenvalue.error;
-    return (bsv_image){BSV_OK, value, error < 1 ? value * error : exp(eigenvalue.value + error)};
+    return bsv_image_at(value, 0, error < 1 ? value * error : exp(eigenvalue.value + error));
 }
 
 static bsv_image turn(const bsv_problem *problem, bsv_eigenvalue eigenvalue) {
     (void)problem;
-    return (bsv_image){BSV_OK, cos(eigenvalue.value) + sin(eigenvalue.value) * I, eigenvalue.error};
+    return bsv_image_at(cos(eigenvalue.value), sin(eigenvalue.value), eigenvalue.error);
 }
 
 /* Makes the complex item of H = −i A, for which exp A = exp(i H). */

@@ -2,8 +2,8 @@
 #include "linalg/gpu/system.h"
 
 const bsv_gpu_method_entry bsv_inv_gpu_methods[] = {
-    {"fused", false, &bsv_gpu_solve_fused, BSV_BY_OWN_KERNELS, bsv_launch_system_retry},
-    {"block", false, &bsv_gpu_solve_staged, BSV_BY_OWN_KERNELS, bsv_launch_system_retry},
-    {"cusolver", false, &bsv_gpu_solve_staged, BSV_BY_VENDOR, bsv_launch_system_retry},
+    {"fused", false, &bsv_gpu_solve_fused, BSV_BY_OWN_KERNELS, .retry = bsv_launch_system_retry},
+    {"block", false, &bsv_gpu_solve_staged, BSV_BY_OWN_KERNELS, .retry = bsv_launch_system_retry},
+    {"cusolver", false, &bsv_gpu_solve_staged, BSV_BY_VENDOR, .retry = bsv_launch_system_retry},
     {0},
 };

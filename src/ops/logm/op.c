@@ -1,5 +1,5 @@
-/* The operation logm: its results, its options and its method. It computes the principal logarithm,
- * the X with exp X = A whose eigenvalues have imaginary parts in (−π, π]. */
+/* The operation logm: its results, its options and its methods. It computes the principal
+ * logarithm, the X with exp X = A whose eigenvalues have imaginary parts in (−π, π]. */
 
 #include "cpu/implementation.h"
 #include "linalg/function.h"
@@ -13,6 +13,7 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
 }
 
 static const bsv_method methods[] = {
+    BSV_GPU_METHODS_OF_FUNCTION,
     {"lapack", "LAPACK in double precision, threaded over items", BSV_DEVICE_CPU, .cpu = wide},
     {0},
 };

@@ -1,26 +1,15 @@
 /* The method of logm. A Hermitian matrix is decomposed into eigenpairs, and any other into its
  * Schur form. The residual is then ‖exp X − A‖ / ‖A‖, divided by the factor by which rounding
- * errors grow in that exponential.
- *
- * The logarithm of a matrix near I is small, and any method that works on A itself would leave it
- * an error of eps. So such a matrix takes the series in A − I. */
+ * errors grow in that exponential. A matrix near I takes the series in A − I. */
 #include <string.h>
 
 #include "linalg/wide/exponential.h"
 #include "linalg/wide/spectral.h"
 #include "ops/logm/triangular.h"
 
-#define NEAR_IDENTITY 0.125
-
 static bsv_image logarithm_of(const bsv_problem *problem, bsv_eigenvalue eigenvalue) {
     (void)problem;
-    const double size = fabs(eigenvalue.value);
-    if (bsv_may_be_zero(eigenvalue))
-        return (bsv_image){.status = size == 0 ? BSV_UNDEFINED : BSV_ILL_CONDITIONED};
-    if (eigenvalue.value < 0 && !BSV_COMPLEX)
-        return (bsv_image){.status = BSV_UNDEFINED};
-    return (bsv_image){BSV_OK, log(size) + (eigenvalue.value < 0 ? M_PI : 0) * I,
-                       eigenvalue.error / size};
+    return bsv_logarithm_of(eigenvalue, BSV_COMPLEX);
 }
 
 /* Makes the item whose X is the exponential of the item's own. */
@@ -69,7 +58,7 @@ static bsv_function_outcome near_identity(const bsv_function_item *item, double 
 
 static bsv_function_outcome evaluate(const bsv_function_item *item) {
     const double distance = one_norm(item->n, item->a, -1);
-    if (distance <= NEAR_IDENTITY)
+    if (distance <= BSV_NEAR_IDENTITY)
         return near_identity(item, fmax(distance, DBL_MIN));
     return item->is_hermitian ? TYPED(bsv_spectral_function)(item, logarithm_of)
                               : bsv_schur_function(item, bsv_logarithm_of_schur_form, residual_of);

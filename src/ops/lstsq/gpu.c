@@ -95,12 +95,12 @@ static const bsv_gpu_implementation staged = {sizeof(lstsq_state), bsv_routines_
                                               lstsq_run,           .only_launches = true};
 
 const bsv_gpu_method_entry bsv_lstsq_gpu_methods[] = {
-    {"fused", false, &fused, BSV_BY_OWN_KERNELS, bsv_launch_lstsq_retry},
-    {"jacobi", false, &jacobi, BSV_BY_OWN_KERNELS, bsv_launch_lstsq_retry},
-    {"block", false, &staged, BSV_BY_OWN_KERNELS, bsv_launch_lstsq_retry},
-    {"cusolver", false, &staged, BSV_BY_VENDOR, bsv_launch_lstsq_retry},
+    {"fused", false, &fused, BSV_BY_OWN_KERNELS, .retry = bsv_launch_lstsq_retry},
+    {"jacobi", false, &jacobi, BSV_BY_OWN_KERNELS, .retry = bsv_launch_lstsq_retry},
+    {"block", false, &staged, BSV_BY_OWN_KERNELS, .retry = bsv_launch_lstsq_retry},
+    {"cusolver", false, &staged, BSV_BY_VENDOR, .retry = bsv_launch_lstsq_retry},
 #if BSV_WITH_CSRQR
-    {"qr", true, &bsv_gpu_sparse_qr, BSV_BY_VENDOR, NULL},
+    {"qr", true, &bsv_gpu_sparse_qr, BSV_BY_VENDOR, .retry = NULL},
 #endif
     {0},
 };

@@ -3,7 +3,7 @@
  * leaves the item to the retry. */
 #pragma once
 
-#include "cuda/device/retry_batch.h"
+#include "cuda/device/crew_batch.h"
 #include "linalg/gpu/factor_kernels.h"
 
 #ifdef __cplusplus
@@ -59,7 +59,7 @@ cudaError_t bsv_launch_small_svd(const bsv_staged_lstsq *batch, cudaStream_t str
 cudaError_t bsv_launch_least_squares(const bsv_staged_lstsq *batch, cudaStream_t stream);
 
 /* The retry of dense items. */
-bsv_retry_launcher bsv_launch_lstsq_retry;
+bsv_crew_launcher bsv_launch_lstsq_retry;
 
 #ifdef __cplusplus
 }

@@ -1,4 +1,4 @@
-/* The operation pinv: its results, its options and its method. It computes the Moore–Penrose
+/* The operation pinv: its results, its options and its methods. It computes the Moore–Penrose
  * inverse A⁺, with the rank that lstsq finds. */
 
 #include <math.h>
@@ -19,6 +19,8 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
 }
 
 static const bsv_method methods[] = {
+    {"fused", "our own kernel, for min(m, n) up to 512", BSV_DEVICE_GPU,
+     .why_not = bsv_why_not_one_crew},
     {"lapack", "LAPACK in double precision, threaded over items", BSV_DEVICE_CPU, .cpu = wide},
     {0},
 };

@@ -10,6 +10,7 @@
 
 #include "linalg/wide/rank.h"
 #include "linalg/wide/thin_qr.h"
+#include "ops/pinv/op.h"
 
 /* With a condition number below this, no scaling would change the result much. The number is that
  * of Frobenius norms, which is an upper bound. */
@@ -115,10 +116,10 @@ static bsv_status solve(const workspace *space, const bsv_batch *item) {
     int power = 0;
     if (!TYPED(bsv_rank_load)(&space->factors, item, &power))
         return BSV_NONFINITE;
-    const int rank = *(int32_t *)item->results[space->problem->rank_result] = invert(space);
+    const int rank = *(int32_t *)item->results[BSV_PINV_RANK] = invert(space);
     if (rank < 0)
         return BSV_NO_CONVERGENCE;
-    exchange(space, power, false, item->results[0]);
+    exchange(space, power, false, item->results[BSV_PINV_INVERSE]);
     return isfinite(largest_of(space->p, space->rows * space->columns)) ? BSV_OK : BSV_NONFINITE;
 }
 
@@ -142,7 +143,7 @@ static bsv_code verify(const bsv_problem *problem, const bsv_batch *item, int va
     const workspace space = lay_out(problem, &arena);
     int power = 0;
     const bool is_loaded = TYPED(bsv_rank_load)(&space.factors, item, &power);
-    exchange(&space, power, true, item->results[0]);
+    exchange(&space, power, true, item->results[BSV_PINV_INVERSE]);
     conclude_verified(problem, item, is_loaded ? residual_of(&space) : INFINITY);
     return BSV_SUCCESS;
 }

@@ -1,4 +1,4 @@
-/* The operation powm: its results, its options and its method. It computes Aᵖ = V Λᵖ Vᴴ for a
+/* The operation powm: its results, its options and its methods. It computes Aᵖ = V Λᵖ Vᴴ for a
  * Hermitian positive semidefinite A. */
 
 #include "cpu/implementation.h"
@@ -15,6 +15,7 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
 }
 
 static const bsv_method methods[] = {
+    BSV_GPU_METHODS_OF_FUNCTION,
     {"lapack", "LAPACK in double precision, threaded over items", BSV_DEVICE_CPU, .cpu = wide},
     {0},
 };

@@ -4,8 +4,7 @@
 #include "linalg/wide/spectral.h"
 
 static bsv_image to_power(const bsv_problem *problem, bsv_eigenvalue eigenvalue) {
-    const double power = problem->options.power;
-    return bsv_power_of(eigenvalue, power == BSV_ZERO_THRESHOLD ? 0 : power);
+    return bsv_power_of(eigenvalue, bsv_given_number(problem->options.power));
 }
 
 static bsv_function_outcome evaluate(const bsv_function_item *item) {

@@ -7,8 +7,7 @@
 
 #include "linalg/wide/stored.h"
 #include "linalg/wide/thin_qr.h"
-
-enum { Q, R };
+#include "ops/qr/op.h"
 
 typedef struct {
     const bsv_problem *problem;
@@ -77,9 +76,9 @@ static bsv_status solve(const workspace *space, const bsv_batch *item) {
         return BSV_NO_CONVERGENCE;
     scale_columns(space, space->k, true, space->qr.r);
     return TYPED(bsv_store_dense)(space->problem, space->m, space->k, space->qr.q,
-                                  item->results[Q]) &&
+                                  item->results[BSV_QR_Q]) &&
                    TYPED(bsv_store_dense)(space->problem, space->k, space->n, space->qr.r,
-                                          item->results[R])
+                                          item->results[BSV_QR_R])
                ? BSV_OK
                : BSV_NONFINITE;
 }
@@ -102,8 +101,8 @@ static bsv_code verify(const bsv_problem *problem, const bsv_batch *item, int va
     (void)error;
     bsv_arena arena = bsv_arena_at(memory);
     const workspace space = lay_out(problem, &arena);
-    TYPED(bsv_load_dense)(problem, space.m, space.k, item->results[Q], space.qr.q);
-    TYPED(bsv_load_dense)(problem, space.k, space.n, item->results[R], space.qr.r);
+    TYPED(bsv_load_dense)(problem, space.m, space.k, item->results[BSV_QR_Q], space.qr.q);
+    TYPED(bsv_load_dense)(problem, space.k, space.n, item->results[BSV_QR_R], space.qr.r);
     bool has_form = load(&space, item);
     for (int64_t j = 0; j < space.k; j++) {
         const scalar *diagonal = &space.qr.r[j + j * space.k];

@@ -11,10 +11,10 @@ namespace bsv {
 template <class T>
 struct DeterminantRetry {
     using W = Wide<T>;
-    const bsv_retry_batch &batch;
+    const bsv_crew_batch &batch;
     WideSystem<T> system;
 
-    BSV_HOST_AND_DEVICE DeterminantRetry(const bsv_retry_batch &batch, Scratch &scratch)
+    BSV_HOST_AND_DEVICE DeterminantRetry(const bsv_crew_batch &batch, Scratch &scratch)
         : batch(batch), system(batch, batch.options.assume, scratch) {}
 
     BSV_INLINE void store(int64_t item, W sign, double logarithm) const {
@@ -76,7 +76,7 @@ struct DeterminantRetry {
 
 } // namespace bsv
 
-cudaError_t bsv_launch_slogdet_retry(const bsv_retry_batch *batch, bsv_retry_needs *needs,
+cudaError_t bsv_launch_slogdet_retry(const bsv_crew_batch *batch, bsv_crew_needs *needs,
                                      cudaStream_t stream) {
     const bsv_matrices &a = batch->a.matrices;
     return bsv::launch_typed_retry<bsv::DeterminantRetry>(*batch, needs,

@@ -1,7 +1,7 @@
-/* The launcher of the kernel of slogdet. All arrays are on the GPU. */
+/* The launchers of the kernels of slogdet. All arrays are on the GPU. */
 #pragma once
 
-#include "cuda/device/retry_batch.h"
+#include "cuda/device/crew_batch.h"
 #include "linalg/gpu/system_kernels.h"
 
 #ifdef __cplusplus
@@ -14,8 +14,13 @@ extern "C" {
 cudaError_t bsv_launch_store_determinants(const bsv_staged_solve *batch, void *signs,
                                           void *logarithms, cudaStream_t stream);
 
+/* Does all that for n ≤ 32 in one kernel, from the matrices as they are stored. The `x` of the
+ * batch receives the signs. */
+cudaError_t bsv_launch_small_determinants(const bsv_solve_batch *batch, void *logarithms,
+                                          cudaStream_t stream);
+
 /* The retry of slogdet. */
-bsv_retry_launcher bsv_launch_slogdet_retry;
+bsv_crew_launcher bsv_launch_slogdet_retry;
 
 #ifdef __cplusplus
 }

@@ -141,13 +141,13 @@ static const bsv_gpu_implementation sparse_dense = {.state_size = sizeof(lu_stat
                                                     .run = run};
 
 const bsv_gpu_method_entry bsv_solve_gpu_methods[] = {
-    {"fused", false, &bsv_gpu_solve_fused, BSV_BY_OWN_KERNELS, bsv_launch_system_retry},
-    {"block", false, &bsv_gpu_solve_staged, BSV_BY_OWN_KERNELS, bsv_launch_system_retry},
-    {"cusolver", false, &bsv_gpu_solve_staged, BSV_BY_VENDOR, bsv_launch_system_retry},
-    {"lu", true, &sparse_lu, BSV_BY_OWN_KERNELS, NULL},
-    {"dense", true, &sparse_dense, BSV_BY_VENDOR, NULL},
+    {"fused", false, &bsv_gpu_solve_fused, BSV_BY_OWN_KERNELS, .retry = bsv_launch_system_retry},
+    {"block", false, &bsv_gpu_solve_staged, BSV_BY_OWN_KERNELS, .retry = bsv_launch_system_retry},
+    {"cusolver", false, &bsv_gpu_solve_staged, BSV_BY_VENDOR, .retry = bsv_launch_system_retry},
+    {"lu", true, &sparse_lu, BSV_BY_OWN_KERNELS, .retry = NULL},
+    {"dense", true, &sparse_dense, BSV_BY_VENDOR, .retry = NULL},
 #if BSV_WITH_CSRQR
-    {"qr", true, &bsv_gpu_sparse_qr, BSV_BY_VENDOR, NULL},
+    {"qr", true, &bsv_gpu_sparse_qr, BSV_BY_VENDOR, .retry = NULL},
 #endif
     {0},
 };

@@ -1,4 +1,4 @@
-/* The operation sqrtm: its results, its options and its method. It computes the principal square
+/* The operation sqrtm: its results, its options and its methods. It computes the principal square
  * root, the X with X² = A whose eigenvalues have no negative real part. */
 
 #include "cpu/implementation.h"
@@ -13,6 +13,7 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
 }
 
 static const bsv_method methods[] = {
+    BSV_GPU_METHODS_OF_FUNCTION,
     {"lapack", "LAPACK in double precision, threaded over items", BSV_DEVICE_CPU, .cpu = wide},
     {0},
 };

@@ -8,10 +8,7 @@
 
 static bsv_image root_of(const bsv_problem *problem, bsv_eigenvalue eigenvalue) {
     (void)problem;
-    if (!BSV_COMPLEX || eigenvalue.value >= 0 || bsv_may_be_zero(eigenvalue))
-        return bsv_power_of(eigenvalue, 0.5);
-    const double root = sqrt(-eigenvalue.value);
-    return (bsv_image){BSV_OK, root * I, eigenvalue.error / (2 * root)};
+    return bsv_root_of(eigenvalue, BSV_COMPLEX);
 }
 
 static double residual_of(const bsv_function_item *item, double allowance) {

@@ -90,8 +90,8 @@ static const bsv_gpu_implementation staged = {
     svd_run,           .only_launches = true};
 
 const bsv_gpu_method_entry bsv_svd_gpu_methods[] = {
-    {"fused", false, &fused, BSV_BY_OWN_KERNELS, bsv_launch_svd_retry},
-    {"block", false, &staged, BSV_BY_OWN_KERNELS, bsv_launch_svd_retry},
-    {"cusolver", false, &staged, BSV_BY_VENDOR, bsv_launch_svd_retry},
+    {"fused", false, &fused, BSV_BY_OWN_KERNELS, .retry = bsv_launch_svd_retry},
+    {"block", false, &staged, BSV_BY_OWN_KERNELS, .retry = bsv_launch_svd_retry},
+    {"cusolver", false, &staged, BSV_BY_VENDOR, .retry = bsv_launch_svd_retry},
     {0},
 };

@@ -10,11 +10,11 @@ template <class T>
 struct SvdRetry {
     using W = Wide<T>;
     using Real = RealOf<T>;
-    const bsv_retry_batch &batch;
+    const bsv_crew_batch &batch;
     WideSvd<T> svd;
     int *places; // of each value in descending order
 
-    BSV_HOST_AND_DEVICE SvdRetry(const bsv_retry_batch &batch, Scratch &scratch)
+    BSV_HOST_AND_DEVICE SvdRetry(const bsv_crew_batch &batch, Scratch &scratch)
         : batch(batch), svd(batch, scratch), places(scratch.take<int>(svd.columns)) {}
 
     // Stores value k with its vectors, and leaves them all as they were stored.
@@ -79,7 +79,7 @@ struct SvdRetry {
 
 } // namespace bsv
 
-cudaError_t bsv_launch_svd_retry(const bsv_retry_batch *batch, bsv_retry_needs *needs,
+cudaError_t bsv_launch_svd_retry(const bsv_crew_batch *batch, bsv_crew_needs *needs,
                                  cudaStream_t stream) {
     const bsv_matrices &a = batch->a.matrices;
     return bsv::launch_typed_retry<bsv::SvdRetry>(

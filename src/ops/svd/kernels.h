@@ -3,7 +3,7 @@
  * leaves the item to the retry. */
 #pragma once
 
-#include "cuda/device/retry_batch.h"
+#include "cuda/device/crew_batch.h"
 #include "linalg/gpu/factor_kernels.h"
 
 #ifdef __cplusplus
@@ -56,7 +56,7 @@ cudaError_t bsv_launch_reload_svd(const bsv_staged_svd *batch, cudaStream_t stre
 cudaError_t bsv_launch_check_svd(const bsv_staged_svd *batch, cudaStream_t stream);
 
 /* The retry of svd. */
-bsv_retry_launcher bsv_launch_svd_retry;
+bsv_crew_launcher bsv_launch_svd_retry;
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,98 @@
+// The first try of a Hermitian matrix function, from the pairs that eigh has found. It allows each
+// eigenvalue an error of eps ‖A‖. If one may then be zero, or if the result may have lost more than
+// half of its digits, it leaves the item to the retry, which finds closer bounds.
+#include "linalg/gpu/spectral.cuh"
+
+#include "cuda/device/grading.cuh"
+
+namespace bsv {
+
+template <class T, class Crew>
+struct Composer : TakesAll {
+    using Real = RealOf<T>;
+    const bsv_crew_batch &batch;
+    Crew crew;
+    int n;
+    T *images;
+    Held<T> v, x;
+
+    BSV_HOST_AND_DEVICE Composer(const bsv_crew_batch &batch, Crew crew,
+                                 typename Crew::Memory &memory)
+        : batch(batch), crew(crew), n(batch.a.matrices.rows), images(memory.template take<T>(n)),
+          v(memory.template take_matrix<T>(n, n)), x(memory.template take_matrix<T>(n, n)) {}
+
+    // Writes the images, and sets their status to BSV_INACCURATE where that is in doubt.
+    BSV_INLINE Images map(const Real *values) const {
+        const Scale<Real> scale(max(magnitude_bits(values[0]), magnitude_bits(values[n - 1])));
+        const double norm = scale.inverse * double(sqrt(reduce_range<Crew>(0, n, Sum(), [&](int k) {
+                                return abs2(values[k] * scale.factor);
+                            })));
+        const double error =
+            max(Limits<Real>::epsilon * norm, norm > 0 ? double(Limits<Real>::least_normal) : 0);
+        Images own;
+        Crew::each_in_turn(0, n, [&](int k) {
+            const bsv_eigenvalue eigenvalue = {values[k], error, 4 * batch.uncertainty * norm};
+            bsv_image image = image_of<T>(batch, eigenvalue);
+            if ((norm > 0 && bsv_may_be_zero(eigenvalue)) ||
+                (image.status != BSV_OK && batch.has_term_sizes))
+                image.status = BSV_INACCURATE;
+            own.add(image);
+            images[k] = make<T>(Real(image.re), Real(image.im));
+        });
+        Images all = own.template of_crew<Crew>();
+        const double most_error = IS_DOUBLE<Real> ? 0x1p-26 : 0x1p-10;
+        const double largest = (IS_DOUBLE<Real> ? DBL_MAX : FLT_MAX) / 4;
+        if (all.status == BSV_OK &&
+            !(all.largest_error <= most_error * all.largest && all.largest < largest))
+            all.status = BSV_INACCURATE;
+        return all;
+    }
+
+    // Whether the item is for the kernel that follows.
+    BSV_INLINE bool is_for_schur(int64_t item, const Real *values) const {
+        const bool is_near_identity = batch.task == BSV_LOGARITHM &&
+                                      values[0] >= 1 - BSV_NEAR_IDENTITY &&
+                                      values[n - 1] <= 1 + BSV_NEAR_IDENTITY;
+        if (batch.a.form == BSV_FORM_HERMITIAN)
+            return is_near_identity;
+        crew.template load<T>(batch.a.matrices, item, x);
+        return !equals_its_adjoint<Crew>(n, x, 1) || is_near_identity;
+    }
+
+    BSV_INLINE Verdict solve(int64_t item) const {
+        const Real *values = static_cast<const Real *>(batch.b.data) + item * n;
+        Verdict verdict = {batch.outcomes.status[item],
+                           batch.outcomes.residual ? batch.outcomes.residual[item] : 0};
+        if (is_for_schur(item, values) && verdict.status != BSV_NONFINITE)
+            verdict.status = BSV_PENDING;
+        if (!Crew::any(verdict.status == BSV_OK))
+            return verdict;
+        const bsv_matrices result = result_of(batch, 0, n, n);
+        const Images all = map(values);
+        crew.template load<T>(result, item, v);
+        const auto scaled = [&](int k, int j) { return conj(v(j, k)) * images[k]; };
+        if constexpr (Crew::IS_TINY) {
+            compose<Crew>(n, v, scaled, !all.is_complex,
+                          [&](int i, int j, T entry) { x(i, j) = entry; });
+            crew.template store<T>(x, result, item);
+        } else { // the stores coalesce well enough, which leaves room for the scaled factor
+            const Stored<T> stored = matrix_of<T>(result, item);
+            Crew::each_entry(n, n, [&](int k, int j) { x(k, j) = scaled(k, j); });
+            Crew::sync();
+            compose<Crew>(n, v, x, !all.is_complex,
+                          [&](int i, int j, T entry) { stored(i, j) = entry; });
+        }
+        return {verdict.status == BSV_OK ? all.status : verdict.status, verdict.residual};
+    }
+};
+
+} // namespace bsv
+
+cudaError_t bsv_launch_compose(const bsv_crew_batch *batch, bsv_crew_needs *needs,
+                               cudaStream_t stream) {
+    using namespace bsv;
+    return with_type(batch->a.matrices.type, [&](auto zero) {
+        return launch_in_usual_crews<Composer, decltype(zero)>(
+            *batch, needs, threads_for_products<decltype(zero)>(batch->a.matrices.rows), stream);
+    });
+}
