@@ -47,6 +47,7 @@ def time_kernels(build: Path, folder: Path) -> None:
         "plan": [build / "bench_plan"],
         "calls": [sys.executable, here / "calls.py", "--build", build],
         "peers": [sys.executable, here / "peers.py", "--build", build],
+        "general": [sys.executable, here / "general_gpu.py"],
     }
     for name, command in commands.items():
         with (folder / f"{name}.md").open("w") as report:

@@ -26,7 +26,6 @@ def by_eigenpairs(a: Any) -> Any:
 
 
 # For each case: our call, and PyTorch's. Those of eigh and svd are there to compare with ours.
-HERMITIAN = {"assume": "hermitian"}
 CASES: dict[str, tuple[Callable[..., Any], Callable[[Any], Any] | None]] = {
     "eig": (batchsolve.eig, torch.linalg.eig),
     "expm": (batchsolve.expm, torch.linalg.matrix_exp),
@@ -36,8 +35,8 @@ CASES: dict[str, tuple[Callable[..., Any], Callable[[Any], Any] | None]] = {
     "svd": (batchsolve.svd, None),
     "eigh": (batchsolve.eigh, None),
     "powm": (partial(batchsolve.powm, power=-0.5), by_eigenpairs),
-    "hermitian-sqrtm": (partial(batchsolve.sqrtm, **HERMITIAN), None),
-    "hermitian-logm": (partial(batchsolve.logm, **HERMITIAN), None),
+    "hermitian-sqrtm": (partial(batchsolve.sqrtm, assume="hermitian"), None),
+    "hermitian-logm": (partial(batchsolve.logm, assume="hermitian"), None),
     "sqrtm": (batchsolve.sqrtm, None),
     "logm": (batchsolve.logm, None),
 }

@@ -150,3 +150,11 @@ def test_verify_finds_a_wrong_or_repeated_pair(folder, flags):
         for name in {"eigenvalues", "eigenvectors"} & set(file):
             file[name][2, ..., 1] = file[name][2, ..., 0]
     assert "wrong     2" in run("verify", "in.h5", "out.h5").stdout
+
+
+@every_device
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_the_small_value_of_two_keeps_its_digits_in_either_place(device, dtype):
+    a = np.array([[3e-14, 1e-14], [1, 2]], dtype)
+    values = batchsolve.eig(np.array([a, a[::-1, ::-1]]), device=device).eigenvalues
+    assert np.allclose(values[:, 1], 2.5e-14, 1e-13, 0)

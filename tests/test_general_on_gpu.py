@@ -177,6 +177,25 @@ def test_qr_and_pinv(dtype):
 
 
 @every_type
+def test_long_columns_of_equal_entries(dtype):
+    a = (0.1 + np.eye(30_000, 2)).astype(dtype)
+    (q, r), (inverse,) = (getattr(batchsolve, name)(a, device="gpu") for name in ("qr", "pinv"))
+    extended = np.result_type(a, np.longdouble)
+    assert abs(adjoint(q.astype(extended)) @ q - np.eye(2)).max() < 20 * eps(dtype)
+    assert_near(wide(q) @ r, a, dtype, 100)
+    assert abs(inverse.astype(extended) @ a - np.eye(2)).max() < 300 * eps(dtype)
+
+
+@every_type
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_order_of_a_grading_costs_no_digits(dtype, step):
+    units = np.geomspace(1, 1e-4 if is_double(dtype) else 0.02, 44)[::step]
+    a = (definite(1, 44, dtype) * np.outer(units, units)).astype(dtype)
+    root = wide(on_gpu("powm", a, power=-0.5).power)
+    assert_near(root @ a @ root, np.eye(44)[None], dtype, 1e5 if is_double(dtype) else 200)
+
+
+@every_type
 @pytest.mark.parametrize("shape", [(6, 6), (5, 12), (40, 34)])
 def test_a_rank_deficient_pinv_stays_on_the_gpu(dtype, shape):
     a = random((4, shape[0], 3), dtype) @ random((4, 3, shape[1]), dtype, 1)

@@ -77,3 +77,18 @@ def test_an_item_has_digits_or_fails(device, dtype, scaled, decades, least_ok):
 def test_small_values_that_the_schur_form_loses(device, a):
     changes = np.random.default_rng(0).uniform(0.9, 1.1, (10, len(a), len(a)))
     share_that_is_ok(device, a * changes)
+
+
+@every_device
+@pytest.mark.parametrize("no_check", [False, True])
+@pytest.mark.parametrize("exponent", [-1074, -1060, -1000])
+def test_matrices_of_subnormal_numbers(device, no_check, exponent):
+    options = {"device": device, "no_check": no_check}
+    for whole in (np.array([[4 + 1j, 1], [2j, 4]]), np.array([[3.0, 1], [1, 2]])):
+        a, exact = whole * 2.0**exponent, exact_functions(whole)
+        root = by_python("sqrtm", a, None, options)["root"]
+        assert np.allclose(root * 2.0 ** (-exponent / 2), exact["sqrtm"], 1e-13, 0)
+        logarithm = by_python("logm", a, None, options)["logarithm"]
+        assert np.allclose(logarithm - exponent * np.log(2) * np.eye(2), exact["logm"], 0, 1e-12)
+    inverse_root = by_python("powm", a, None, {"power": -0.5, **options})["power"]
+    assert np.allclose(inverse_root @ root, np.eye(2), 0, 1e-13)

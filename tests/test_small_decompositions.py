@@ -54,11 +54,12 @@ def test_qr_on_both_sides_of_the_limit(device, dtype, shape):
     assert_near(found["R"], r * signs[:, None], dtype, 1e4)
 
 
+@every_device
 @in_double
-def test_permutations_on_which_plain_shifts_stall(dtype):
+def test_permutations_on_which_plain_shifts_stall(device, dtype):
     for n in range(2, 14):
-        assert_eigenpairs(np.roll(np.eye(n), 1, 0), dtype)
-        assert_eigenpairs(np.eye(n)[np.random.default_rng(n).permutation(n)], dtype)
+        assert_eigenpairs(device, np.roll(np.eye(n), 1, 0), dtype)
+        assert_eigenpairs(device, np.eye(n)[np.random.default_rng(n).permutation(n)], dtype)
 
 
 @in_double

@@ -12,6 +12,8 @@
 #include "cuda/device/block.cuh"
 #include "cuda/device/warp_product.cuh"
 
+// Offsets within one crew's memory are 32-bit, which saves registers.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace bsv {
 
 // A column-major matrix in a crew's memory.
@@ -467,3 +469,4 @@ BSV_INLINE W identity(int i, int j) {
 }
 
 } // namespace bsv
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

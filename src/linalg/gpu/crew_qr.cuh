@@ -49,6 +49,24 @@ struct Reflector {
     }
 };
 
+// Returns this thread's part of Σ entry(i) over [first, last), whose indices `share` hands out. The
+// errors of a long sum of like terms would add up, so it is compensated (Kahan, Commun. ACM 8,
+// 1965).
+template <class Crew, class Share, class Entry>
+BSV_INLINE auto partial_sum(Share share, int first, int last, Entry entry) {
+    constexpr int LONGEST_PLAIN_SUM = 256;
+    decltype(entry(0)) sum = {}, excess = {};
+    if (IS_BLOCK<Crew> && last - first > LONGEST_PLAIN_SUM)
+        share(first, last, [&](int i) {
+            const auto term = entry(i) - excess, next = sum + term;
+            excess = (next - sum) - term;
+            sum = next;
+        });
+    else
+        share(first, last, [&](int i) { sum = sum + entry(i); });
+    return sum;
+}
+
 // Applies the reflection whose vector has the entries u(top) to u(bottom − 1) to those rows of the
 // columns [first, last). To apply it from the right, pass the transposed matrix and conj(u).
 template <class Crew, class Vector, class Real, class Matrix>
@@ -56,9 +74,9 @@ BSV_INLINE void reflect_columns(Vector u, Real weight, int top, int bottom, Matr
                                 int last) {
     Crew::each_line(first, last, [&](auto column) {
         const int j = column.index;
-        const auto along = column.reduce(top, bottom, Sum(), [&](int i) {
-            return conj(u(i)) * a(i, j);
-        }) * -weight;
+        const auto own = partial_sum<Crew>([&](auto... range) { column.share(range...); }, top,
+                                           bottom, [&](int i) { return conj(u(i)) * a(i, j); });
+        const auto along = group_reduce < IS_BLOCK<Crew> ? LINE_LANES : 1 > (own, Sum()) * -weight;
         column.share(top, bottom, [&](int i) { a(i, j) = mul_add(u(i), along, a(i, j)); });
     });
 }
@@ -80,8 +98,9 @@ struct CrewQr {
     // Leaves the vectors u in the lower triangle, and the diagonal of R in `images`.
     BSV_INLINE void make_triangular() const {
         for (int j = 0; j < k; j++) {
-            const Reflector<W> p(
-                r(j, j), reduce_range<Crew>(j + 1, m, Sum(), [&](int i) { return abs2(r(i, j)); }));
+            const Real own = partial_sum<Crew>([](auto... range) { Crew::each(range...); }, j + 1,
+                                               m, [&](int i) { return abs2(r(i, j)); });
+            const Reflector<W> p(r(j, j), Crew::reduce(own, Sum()));
             Crew::sync();
             if (Crew::member() == 0) {
                 r(j, j) = p.head;

@@ -10,6 +10,8 @@
 
 #include "linalg/gpu/crew_qr.cuh"
 
+// Offsets within one crew's memory are 32-bit, which saves registers.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace bsv {
 
 // Returns the principal square root, for a number whose square need not be within range.
@@ -317,3 +319,4 @@ struct Schur {
 };
 
 } // namespace bsv
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

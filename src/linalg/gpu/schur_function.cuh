@@ -105,7 +105,7 @@ struct SchurFunction {
         const bool has_converged = Schur<W, Crew>{n, t, z, true, scratch}.decompose();
         const double norm = frobenius_norm<Crew>(n, n, t), rounding = 4 * DBL_EPSILON * norm / n;
         assign(error, [&](int i, int j) {
-            return W{bsv_random_uniform(i, 2 * j), bsv_random_uniform(i, 2 * j + 1)} * rounding;
+            return W{bsv_random_uniform(i, j), bsv_random_uniform(i, n + j)} * rounding;
         });
         const double condition = norm * inverse_norm();
         const int is_near_axis = reduce_range<Crew>(0, n, Max(), [&](int i) {

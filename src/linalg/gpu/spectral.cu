@@ -1,6 +1,7 @@
 // The first try of a Hermitian matrix function, from the pairs that eigh has found. It allows each
-// eigenvalue an error of eps ‖A‖. If one may then be zero, or if the result may have lost more than
-// half of its digits, it leaves the item to the retry, which finds closer bounds.
+// eigenvalue an error of eps ‖A‖. It leaves an item to the retry if an eigenvalue may then be zero,
+// or if the result may have lost half of its digits. A graded matrix may lose only two, as the
+// retry would keep them all.
 #include "linalg/gpu/spectral.cuh"
 
 #include "cuda/device/grading.cuh"
@@ -21,8 +22,16 @@ struct Composer : TakesAll {
         : batch(batch), crew(crew), n(batch.a.matrices.rows), images(memory.template take<T>(n)),
           v(memory.template take_matrix<T>(n, n)), x(memory.template take_matrix<T>(n, n)) {}
 
+    // Whether the entries on the diagonal of A differ widely in size.
+    BSV_INLINE bool is_graded(int64_t item) const {
+        const Stored<const T> a = matrix_of<const T>(batch.a.matrices, item);
+        const auto exponent = [&](int i) { return exponent_of(real(a(i, i))); };
+        const int least = reduce_range<Crew>(0, n, Max(), exponent) - BSV_UNEVEN_BITS;
+        return reduce_range<Crew>(0, n, Max(), [&](int i) { return int(exponent(i) < least); });
+    }
+
     // Writes the images, and sets their status to BSV_INACCURATE where that is in doubt.
-    BSV_INLINE Images map(const Real *values) const {
+    BSV_INLINE Images map(int64_t item, const Real *values) const {
         const Scale<Real> scale(max(magnitude_bits(values[0]), magnitude_bits(values[n - 1])));
         const double norm = scale.inverse * double(sqrt(reduce_range<Crew>(0, n, Sum(), [&](int k) {
                                 return abs2(values[k] * scale.factor);
@@ -40,7 +49,10 @@ struct Composer : TakesAll {
             images[k] = make<T>(Real(image.re), Real(image.im));
         });
         Images all = own.template of_crew<Crew>();
-        const double most_error = IS_DOUBLE<Real> ? 0x1p-26 : 0x1p-10;
+        const double if_graded = 256 * Limits<Real>::epsilon;
+        double most_error = IS_DOUBLE<Real> ? 0x1p-26 : 0x1p-10;
+        if (Crew::any(all.largest_error > if_graded * all.largest) && is_graded(item))
+            most_error = if_graded;
         const double largest = (IS_DOUBLE<Real> ? DBL_MAX : FLT_MAX) / 4;
         if (all.status == BSV_OK &&
             !(all.largest_error <= most_error * all.largest && all.largest < largest))
@@ -68,7 +80,7 @@ struct Composer : TakesAll {
         if (!Crew::any(verdict.status == BSV_OK))
             return verdict;
         const bsv_matrices result = result_of(batch, 0, n, n);
-        const Images all = map(values);
+        const Images all = map(item, values);
         crew.template load<T>(result, item, v);
         const auto scaled = [&](int k, int j) { return conj(v(j, k)) * images[k]; };
         if constexpr (Crew::IS_TINY) {

@@ -19,12 +19,13 @@ int64_t TYPED(bsv_function_bytes)(const bsv_matrix_function *function, const bsv
 }
 
 /* An entry that is a sum of terms is uncertain by the rounding of those, however small it is. */
-static void find_uncertainty(const bsv_function_item *own, const bsv_batch *item) {
+static void find_uncertainty(const bsv_function_item *own, const bsv_batch *item, int shift) {
     const bsv_problem *problem = own->problem;
     const double epsilon = fmax(bsv_type_epsilon(problem->type), problem->options.matrix_epsilon);
     const scalar *sizes = own->a;
     if (problem->operands[0].has_term_sizes) {
         TYPED(bsv_load_square)(problem, item->term_sizes, own->x);
+        shift_all(own->n * own->n, own->x, shift);
         sizes = own->x;
     }
     for (int64_t at = 0; at < own->n * own->n; at++)
@@ -37,10 +38,15 @@ static bsv_function_outcome evaluate(const bsv_matrix_function *function, bsv_fu
         TYPED(bsv_load_screened)(own->problem, item->operands[0], own->a, own->uncertainty);
     if (status != BSV_OK)
         return (bsv_function_outcome){.status = status};
+    const double largest = function->undo_shift ? largest_of(own->a, own->n * own->n) : 0;
+    const int shift = largest > 0 && largest < 0x1p-900 ? 1024 : 0;
+    shift_all(shift ? own->n * own->n : 0, own->a, shift);
     if (bsv_inverted_operand(own->problem) == 0)
-        find_uncertainty(own, item);
+        find_uncertainty(own, item, shift);
     own->is_hermitian = equals_its_adjoint(own->n, own->a, 1);
     bsv_function_outcome outcome = function->evaluate(own);
+    if (outcome.status == BSV_OK && shift)
+        function->undo_shift(own, shift);
     if (outcome.status == BSV_OK && !isfinite(largest_of(own->x, own->n * own->n)))
         outcome.status = BSV_NONFINITE;
     if (outcome.status == BSV_OK && !(outcome.error <= BSV_MOST_FUNCTION_ERROR))

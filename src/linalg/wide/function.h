@@ -30,6 +30,9 @@ typedef struct {
     bsv_function_outcome (*evaluate)(const bsv_function_item *item);
     /* Returns the bytes that `evaluate` takes from the scratch. */
     int64_t (*scratch_bytes)(int64_t n);
+    /* Turns X = f(2^`shift` A) into f(A), or is NULL. It serves an A whose eigenvalues could
+     * underflow. */
+    void (*undo_shift)(const bsv_function_item *item, int shift);
 } bsv_matrix_function;
 
 /* The `variant` of an implementation. */

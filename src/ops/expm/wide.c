@@ -101,5 +101,5 @@ static int64_t scratch_bytes(int64_t n) {
     return bsv_max(TYPED(bsv_exponential_bytes)(n), bsv_add(turned, bsv_spectral_bytes_z(n)));
 }
 
-static const bsv_matrix_function exponential = {evaluate, scratch_bytes};
+static const bsv_matrix_function exponential = {evaluate, scratch_bytes, NULL};
 BSV_IMPLEMENT_FUNCTION(exponential, bsv_expm_wide, bsv_expm_verifier)

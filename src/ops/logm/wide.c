@@ -70,5 +70,10 @@ static int64_t scratch_bytes(int64_t n) {
     return bsv_max(to_check, bsv_max(TYPED(bsv_spectral_bytes)(n), bsv_schur_bytes(n)));
 }
 
-static const bsv_matrix_function logarithm = {evaluate, scratch_bytes};
+static void undo_shift(const bsv_function_item *item, int shift) {
+    for (int64_t i = 0; i < item->n; i++)
+        ((scalar *)item->x)[i + i * item->n] -= shift * M_LN2;
+}
+
+static const bsv_matrix_function logarithm = {evaluate, scratch_bytes, undo_shift};
 BSV_IMPLEMENT_FUNCTION(logarithm, bsv_logm_wide, bsv_logm_verifier)

@@ -33,7 +33,7 @@ BSV_INLINE Determinant<typename L::T> inverse_determinant(int n, const SolveStor
             inversions += lu.pivot_row[j] > lu.pivot_row[k];
         const T factor = lu.tile[k][k];
         const bool is_sound = rough_size(factor) * Limits<Real>::negligible < 1;
-        product.multiply(convert<Wide<T>>(factor) * double(is_sound ? 1 - inversions % 2 * 2 : NAN),
+        product.multiply(convert<Wide<T>>(factor) * (is_sound ? 1 - 2.0 * (inversions % 2) : NAN),
                          exponent_of(lu.row_scale[k]) - Limits<Real>::bias);
     }
 #pragma unroll

@@ -4,6 +4,7 @@
 
 #include "linalg/cpu/dense.h"
 #include "linalg/wide/spectral.h"
+#include "linalg/wide/stored.h"
 #include "ops/sqrtm/triangular.h"
 
 static bsv_image root_of(const bsv_problem *problem, bsv_eigenvalue eigenvalue) {
@@ -31,5 +32,9 @@ static int64_t scratch_bytes(int64_t n) {
     return bsv_max(TYPED(bsv_spectral_bytes)(n), bsv_schur_bytes(n));
 }
 
-static const bsv_matrix_function root = {evaluate, scratch_bytes};
+static void undo_shift(const bsv_function_item *item, int shift) {
+    shift_all(item->n * item->n, item->x, -shift / 2);
+}
+
+static const bsv_matrix_function root = {evaluate, scratch_bytes, undo_shift};
 BSV_IMPLEMENT_FUNCTION(root, bsv_sqrtm_wide, bsv_sqrtm_verifier)
