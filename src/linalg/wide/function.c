@@ -38,8 +38,8 @@ static bsv_function_outcome evaluate(const bsv_matrix_function *function, bsv_fu
         TYPED(bsv_load_screened)(own->problem, item->operands[0], own->a, own->uncertainty);
     if (status != BSV_OK)
         return (bsv_function_outcome){.status = status};
-    const double largest = function->undo_shift ? largest_of(own->a, own->n * own->n) : 0;
-    const int shift = largest > 0 && largest < 0x1p-900 ? 1024 : 0;
+    const double largest = largest_of(own->a, own->n * own->n);
+    const int shift = function->undo_shift && largest > 0 && largest < 0x1p-900 ? 1024 : 0;
     shift_all(shift ? own->n * own->n : 0, own->a, shift);
     if (bsv_inverted_operand(own->problem) == 0)
         find_uncertainty(own, item, shift);
