@@ -2,14 +2,12 @@
  * on the GPU, for compute-sanitizer. The items are the kinds below in turn. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "api/engine.h"
-#include "api/gpu.h"
 #include "base/random.h"
+#include "exercise.h"
 #include "ops/operations.h"
 
-enum { SKIPPED = 77 };
 enum { DEFINITE, GRADED, NEAR_IDENTITY, NOT_FINITE, GENERAL, UNITS, LOWER, SKEW, KINDS };
 
 static double entry_of(int64_t kind, int64_t i, int64_t j, int64_t n) {
@@ -94,14 +92,5 @@ static bsv_code exercise_all(bsv_error *error) {
 }
 
 int main(void) {
-    bsv_error error;
-    const bsv_gpu_backend *backend = NULL;
-    int gpus = 0;
-    if (bsv_gpu_backend_load(&backend, &error) || backend->count(&gpus, &error)) {
-        printf("skipped: %s\n", error.message);
-        return SKIPPED;
-    }
-    const bsv_code code = exercise_all(&error);
-    puts(code == BSV_SUCCESS ? "every crew ran" : error.message);
-    return code != BSV_SUCCESS;
+    return run_exercises(exercise_all, "every crew ran");
 }

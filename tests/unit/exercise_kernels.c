@@ -1,7 +1,6 @@
 /* Launches the kernels of the methods in one process, so that compute-sanitizer starts only once:
  * item 1 holds a NaN, and all others must be ok. Only item 2, which is graded, may be retried. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,10 +10,11 @@
 #include "core/point_grid.h"
 #include "core/sample_grid.h"
 #include "core/sweep_sizes.h"
+#include "exercise.h"
 #include "ops/operations.h"
 #include "sparse/pivots.h"
 
-enum { SKIPPED = 77, BAD_ITEM = 1, GRADED_ITEM = 2, GRID_UNKNOWNS = 2, GRID_ROWS = 50 };
+enum { BAD_ITEM = 1, GRADED_ITEM = 2, GRID_UNKNOWNS = 2, GRID_ROWS = 50 };
 enum { VIEW_ROWS = 37, VIEW_COLUMNS = 19 };
 
 /* Puts the first row and column of a dense item in other units. */
@@ -313,7 +313,9 @@ static bsv_code write_grid_points(const bsv_gpu_backend *backend, double *memory
                : BSV_FAIL(error, BSV_FAILED, "point 350 of a grid is wrong");
 }
 
-static bsv_code exercise_views(const bsv_gpu_backend *backend, bsv_error *error) {
+static bsv_code exercise_views(bsv_error *error) {
+    const bsv_gpu_backend *backend = NULL;
+    BSV_TRY(bsv_gpu_backend_load(&backend, error));
     float host[VIEW_ROWS * VIEW_COLUMNS];
     void *memory = NULL;
     BSV_TRY(backend->allocate(0, 2 * sizeof host, &memory, error));
@@ -324,7 +326,7 @@ static bsv_code exercise_views(const bsv_gpu_backend *backend, bsv_error *error)
     return code;
 }
 
-static bsv_code exercise_all(const bsv_gpu_backend *backend, bsv_error *error) {
+static bsv_code exercise_all(bsv_error *error) {
     static const int sizes[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 24, 25, 32};
     for (unsigned type = 0; type < BSV_TYPE_COUNT; type++) {
         for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
@@ -345,21 +347,12 @@ static bsv_code exercise_all(const bsv_gpu_backend *backend, bsv_error *error) {
         BSV_TRY(exercise_eigh("syevj", type, 5, error));
         BSV_TRY(exercise_eigh("syevd", type, 9, error));
     }
-    BSV_TRY(exercise_views(backend, error));
+    BSV_TRY(exercise_views(error));
     BSV_TRY(exercise_sweeps(error));
     BSV_TRY(exercise_cancellation(error));
     return exercise_sparse(error);
 }
 
 int main(void) {
-    bsv_error error;
-    const bsv_gpu_backend *backend = NULL;
-    int gpus = 0;
-    if (bsv_gpu_backend_load(&backend, &error) || backend->count(&gpus, &error)) {
-        printf("skipped: %s\n", error.message);
-        return SKIPPED;
-    }
-    const bsv_code code = exercise_all(backend, &error);
-    puts(code == BSV_SUCCESS ? "every kernel ran" : error.message);
-    return code != BSV_SUCCESS;
+    return run_exercises(exercise_all, "every kernel ran");
 }

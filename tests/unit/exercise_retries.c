@@ -3,14 +3,12 @@
  * left to the CPU. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "api/engine.h"
-#include "api/gpu.h"
 #include "base/random.h"
+#include "exercise.h"
 #include "ops/operations.h"
 
-enum { SKIPPED = 77 };
 enum { ZERO, GRADED, GRADED_INDEFINITE, NEARLY_SINGULAR, UNEVEN_SINGULAR, KINDS };
 
 /* Returns entry (i, j) of a symmetric matrix of that kind. */
@@ -93,14 +91,5 @@ static bsv_code exercise_all(bsv_error *error) {
 }
 
 int main(void) {
-    bsv_error error;
-    const bsv_gpu_backend *backend = NULL;
-    int gpus = 0;
-    if (bsv_gpu_backend_load(&backend, &error) || backend->count(&gpus, &error)) {
-        printf("skipped: %s\n", error.message);
-        return SKIPPED;
-    }
-    const bsv_code code = exercise_all(&error);
-    puts(code == BSV_SUCCESS ? "every retry ran" : error.message);
-    return code != BSV_SUCCESS;
+    return run_exercises(exercise_all, "every retry ran");
 }

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/gpu.h"
 #include "base/random.h"
 #include "batchsolve.h"
 #include "core/problem.h"
+#include "exercise.h"
 
-enum { SKIPPED = 77, TERMS = 9, N = 3, MOST_NUMBERS = 8192 };
+enum { TERMS = 9, N = 3, MOST_NUMBERS = 8192 };
 
 /* Where A comes from. */
 typedef enum { LATTICE, COEFFICIENTS, SPARSE, STORED, MASKED } source;
@@ -133,20 +133,14 @@ static bsv_code compare_devices(const job *task, bsv_error *error) {
                                                task->result, difference, size);
 }
 
-int main(void) {
-    bsv_error error;
-    const bsv_gpu_backend *backend = NULL;
-    int gpus = 0;
-    if (bsv_gpu_backend_load(&backend, &error) || backend->count(&gpus, &error)) {
-        printf("skipped: %s\n", error.message);
-        return SKIPPED;
-    }
+static bsv_code exercise_all(bsv_error *error) {
     make_model();
     for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++)
-        if (compare_devices(&jobs[i], &error)) {
-            printf("%s %s: %s\n", jobs[i].operation, jobs[i].options, error.message);
-            return 1;
-        }
-    puts("every step ran");
-    return 0;
+        if (compare_devices(&jobs[i], error))
+            return bsv_error_prefix(error, "%s %s", jobs[i].operation, jobs[i].options);
+    return BSV_SUCCESS;
+}
+
+int main(void) {
+    return run_exercises(exercise_all, "every step ran");
 }

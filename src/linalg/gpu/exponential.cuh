@@ -4,7 +4,7 @@
 //     exp A = T(A / 2^s)^(2^s).
 //
 // T is the Taylor polynomial of degree 8, which takes three products (Bader, Blanes and Casas,
-// Mathematics 7, 2019, equation 13):
+// Mathematics 7, 2019):
 //
 //     B₄ = B² (x₁ B + x₂ B²),    T(B) = I + B + y₂ B² + (x₃ B² + B₄) (x₄ I + x₅ B + x₆ B² + x₇ B₄).
 #pragma once
