@@ -24,6 +24,7 @@ from program import (
 )
 from scipy.sparse.linalg import splu
 from sparse_models import diagonal, grid, grid_values, with_phases
+from staged import every_device
 from systems import Batch, random_batch, sides, solve
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -144,27 +145,34 @@ def test_a_call_refuses_factors_that_cannot_fit():
     assert done.stdout.count("GiB of host memory") == 2
 
 
+@every_device
 @pytest.mark.parametrize("dtype", TYPES)
-@given(strategies.integers(1, 40), strategies.integers(0, 2**32))
+@given(n=strategies.integers(1, 40), seed=strategies.integers(0, 2**32))
 @needs_library
-def test_slogdet_of_random_patterns(dtype, n, seed):
+def test_slogdet_of_random_patterns(device, dtype, n, seed):
     batch = random_batch(1, n, dtype, seed=seed)
     a = batch.matrix(batch.data[0])[np.random.default_rng(seed).permutation(n)]
-    found, expected = batchsolve.slogdet(a.astype(dtype)), np.linalg.slogdet(a.toarray())
-    assert found.method == "sparse"
+    found, expected = (
+        batchsolve.slogdet(a.astype(dtype), device=device),
+        np.linalg.slogdet(a.toarray()),
+    )
+    assert found.method == {"cpu": "sparse", "gpu": "lu"}[device]
     assert np.allclose(
         [found.sign, found.logabsdet], expected, 4 * eps(dtype), 10 * eps(dtype) / found.rcond
     )
 
 
+@every_device
 @pytest.mark.parametrize("has_phases", [False, True])
-def test_slogdet_of_a_large_matrix(has_phases):
+def test_slogdet_of_a_large_matrix(device, has_phases):
     a = grid(100, 90)
     Batch.of([with_phases(a) if has_phases else a]).save("in.h5")
     shifts = np.array([0, -0.0015, -0.004, -1.2345])
     with h5py.File("in.h5", "a") as file:
         file["shifts"] = shifts
-    output = solve_file("slogdet", "in.h5", "--shift", "/shifts", "--memory", "200M")
+    output = solve_file(
+        "slogdet", "in.h5", "--shift", "/shifts", "--memory", "200M", "--device", device
+    )
     values = grid_values(100, 90) + shifts[:, None]
     assert np.allclose(output["sign"], np.sign(values).prod(1), 0, 1e-8)
     assert np.allclose(output["logabsdet"], np.log(abs(values)).sum(1), 0, 1e-7)
@@ -174,20 +182,25 @@ def test_slogdet_of_a_large_matrix(has_phases):
 
 @pytest.mark.parametrize("turn", [1, np.exp(0.7j)])
 @pytest.mark.parametrize("n", [60, 61, 90])
-def test_growth_hides_no_determinant(n, turn):
+@every_device
+def test_growth_hides_no_determinant(device, n, turn):
     """Partial pivoting doubles the last two columns in each step, until they are equal."""
     a = np.eye(n) - np.tri(n, k=-1)
     a[:, -2:] = 1
     a[-1, -2], a[-2, -1] = 0.5, 0.25
-    output = solve_file("slogdet", Batch.of([turn * a]).save("in.h5"))
+    output = solve_file("slogdet", Batch.of([turn * a]).save("in.h5"), "--device", device)
     q, r = np.linalg.qr(a)
     assert np.isclose(output["sign"], turn**n * np.linalg.det(q) * np.sign(r.diagonal()).prod())
     assert np.isclose(output["logabsdet"], np.log(abs(r.diagonal())).sum(), 1e-12)
 
 
-def test_slogdet_of_singular_matrices_and_by_a_dense_method():
+@every_device
+def test_slogdet_of_singular_matrices_and_by_a_dense_method(device):
     Batch.of([[[1.0, 2], [2, 4]], [[0, 0], [1, 1]], [[0, 3], [2, 0]]]).save("in.h5")
-    for flags, method in [([], "sparse"), (["--method", "lapack"], "lapack")]:
+    for flags, method in [
+        (["--device", device], {"cpu": "sparse", "gpu": "lu"}[device]),
+        (["--method", "lapack"], "lapack"),
+    ]:
         output = solve_file("slogdet", "in.h5", *flags)
         assert output.summary["method"] == method
         assert list(output["sign"]) == [0, 0, -1]

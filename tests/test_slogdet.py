@@ -186,3 +186,30 @@ def test_a_column_that_underflows_in_single_precision_is_no_zero(folder):
 def test_it_unpacks_as_numpy_does():
     sign, logarithm = batchsolve.slogdet([[0.0, 2], [3, 0]], device="cpu")
     assert (sign, logarithm) == (-1, pytest.approx(np.log(6)))
+
+
+@pytest.mark.gpu
+@every_type
+def test_sparse_factors_on_a_gpu(dtype):
+    """The pivots of the first items do not suit the last but one, and the last is not finite."""
+    for n, count in [(1, 4), (2, 4), (7, 300), (60, 9), (61, 9), (200, 5)]:
+        rng = np.random.default_rng(n)
+        a = normal(rng, (count, n, n), dtype) * (rng.random((n, n)) < 3 / n) + 6 * np.eye(n)
+        a[-2, 0, 0] = 1e-12 if n > 1 else 1
+        a[:, 0, -1] = a[:, -1, 0] = 2
+        a = (a[:, rng.permutation(n)] * 2.0 ** rng.integers(-9, 9, (count, n, 1))).astype(dtype)
+        found = solved("slogdet", as_sparse(a), device="gpu")
+        assert (found.method, found.retries <= 3) == ("lu", True)
+        assert_like_numpy(found, a)
+        assert_close(found, *solved("slogdet", as_sparse(a), method="lu", no_check=True))
+        a[-1][a[-1] != 0] *= np.inf
+        failed = call("slogdet", as_sparse(a), method="lu")
+        assert failed.status.tolist() == [0] * (count - 1) + [NONFINITE]
+        assert np.isnan([failed.sign[-1], failed.logabsdet[-1]]).all()
+
+
+@pytest.mark.gpu
+def test_a_singular_sparse_matrix_on_a_gpu():
+    a = np.array([[[1.0, 2], [3, 4]], [[1, 2], [2, 4]]])
+    sign, logarithm = solved("slogdet", as_sparse(a), method="lu")
+    assert (list(sign), list(logarithm)) == ([-1, 0], pytest.approx([np.log(2), -np.inf]))

@@ -8,6 +8,7 @@
 #include "api/bound_sweep.h"
 #include "core/groups.h"
 #include "core/kept_results.h"
+#include "core/pattern_form.h"
 #include "core/stage_values.h"
 #include "core/stages.h"
 #include "core/summation.h"
@@ -159,7 +160,7 @@ static bsv_code read_stage_inputs(bsv_plan *plan, bsv_problem *problem, bsv_shap
 /* Gives the problem any pattern, in the form that it needs. */
 static bsv_code take_pattern(bsv_plan *plan, bsv_problem *problem, bsv_error *error) {
     if (plan->has_arrays_on_gpu && problem->options.storage == BSV_WISH_NEITHER)
-        problem->options.storage = BSV_WISH_DENSE;
+        problem->options.storage = bsv_storage_wish_on_gpu(problem->operation);
     if (!bsv_plan_patterns_suit(plan->sparse, problem)) {
         bsv_plan_unload(plan);
         BSV_TRY(bsv_plan_patterns_prepare(plan->sparse, problem, error));

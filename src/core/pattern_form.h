@@ -33,3 +33,7 @@ typedef struct {
  */
 bsv_code bsv_form_patterns(const bsv_problem *problem, bsv_pattern_form form,
                            bsv_gathered_pattern a, bsv_gathered_pattern b, bsv_error *error);
+
+/* Returns the wish of a problem that must be solved on a GPU. Without a sparse method there, a
+ * sparse A must be expanded. */
+bsv_storage_wish bsv_storage_wish_on_gpu(const bsv_operation *operation);

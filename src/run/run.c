@@ -232,8 +232,9 @@ bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *jo
     bsv_device_wish wish = {.device = job->solver.device};
     run->request = job->input;
     run->options = job->solver.options;
-    run->options.storage =
-        job->gpus.count ? BSV_WISH_DENSE : bsv_storage_wish_of(job->operation, &job->solver);
+    run->options.storage = bsv_storage_wish_of(job->operation, &job->solver);
+    if (job->gpus.count && run->options.storage == BSV_WISH_NEITHER)
+        run->options.storage = bsv_storage_wish_on_gpu(job->operation);
     BSV_TRY(bsv_world_agree(world, check_request(run, &wish, error), error));
     if (job->resume)
         bsv_resume_recall_reading(run);

@@ -51,6 +51,10 @@ static void fill(const bsv_problem *problem, const bsv_batch *batch) {
     const bsv_grid grid = bsv_grid_of(n, GRID_UNKNOWNS);
     for (int64_t i = 0; i < batch->count; i++) {
         const bsv_batch item = bsv_batch_slice(problem, batch, i, 1);
+        double complex unused[GRID_ROWS];
+        if (problem->operand_count == 1)
+            bsv_grid_item(&grid, pattern->row_start, pattern->column, &samples, i, item.operands[0],
+                          unused);
         for (int64_t rhs = 0; rhs < problem->operands[1].columns; rhs++)
             bsv_grid_item(&grid, pattern->row_start, pattern->column, &samples, i + rhs,
                           item.operands[0],
@@ -208,7 +212,8 @@ static bsv_code exercise_systems(const bsv_analysis *analysis, bsv_type type, bs
         int64_t matrices;
     } cases[] = {{&bsv_solve_operation, "lu", 19},    {&bsv_solve_operation, "lu", 1},
                  {&bsv_solve_operation, "dense", 19}, {&bsv_solve_operation, "dense", 1},
-                 {&bsv_solve_operation, "qr", 19},    {&bsv_lstsq_operation, "qr", 19}};
+                 {&bsv_solve_operation, "qr", 19},    {&bsv_lstsq_operation, "qr", 19},
+                 {&bsv_slogdet_operation, "lu", 19}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         if (!BSV_WITH_CSRQR && strcmp(cases[i].method, "qr") == 0)
             continue;

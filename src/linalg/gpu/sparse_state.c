@@ -1,6 +1,12 @@
 #include "linalg/gpu/sparse_state.h"
 
+#include "cuda/arrays.h"
 #include "linalg/system.h"
+
+/* A problem without a b solves for one probe. */
+static int64_t rhs_count_of(const bsv_problem *problem) {
+    return problem->operand_count > 1 ? problem->operands[1].columns : 1;
+}
 
 static bsv_code upload_pattern(bsv_sparse_state *state, bsv_error *error) {
     const bsv_gpu_context *context = &state->context;
@@ -24,7 +30,7 @@ bsv_code bsv_sparse_lay_out(bsv_sparse_state *state, int64_t matrices, int64_t i
     bsv_sparse_batch *batch = &state->batch;
     BSV_TRY(upload_pattern(state, error));
     batch->type = problem->type;
-    batch->rhs_count = problem->operands[1].columns;
+    batch->rhs_count = rhs_count_of(problem);
     const int64_t size = bsv_type_size(problem->type), lanes = batch->lanes;
     const int64_t rhs_count = bsv_mul(bsv_ceil_div(bsv_mul(items, batch->rhs_count), lanes), lanes);
     matrices = bsv_ceil_div(matrices, lanes) * lanes;
@@ -63,4 +69,61 @@ int bsv_sparse_threads(int64_t rows) {
     while (threads < 1024 && threads <= rows / 2)
         threads *= 2;
     return threads;
+}
+
+/* Chooses the threads of a thread block, and its `lanes`: the number of systems that it serves at
+ * once (see cuda/device/team.cuh). More lanes make better use of each cache line, as long as every
+ * multiprocessor still gets a thread block. The results do not depend on the choice. The limits
+ * were measured with bench_sparse. */
+static void choose_team(int64_t rhs_count, bsv_sparse_batch *batch) {
+    enum { ENOUGH_BLOCKS = 128 };
+    batch->lanes = 32;
+    while (batch->lanes > 1 && rhs_count / batch->lanes < ENOUGH_BLOCKS)
+        batch->lanes /= 2;
+    const int64_t slots = batch->slots;
+    if (slots < 2000)
+        batch->threads = 128;
+    else if (slots < 50000)
+        batch->threads = 256;
+    else if (slots < 500000)
+        batch->threads = 512;
+    else
+        batch->threads = 1024;
+}
+
+static bsv_code upload_steps(const bsv_gpu_context *context, const bsv_steps *host,
+                             bsv_steps *device, bsv_error *error) {
+    *device = *host;
+    BSV_TRY(bsv_gpu_upload(context, host->level_start,
+                           (host->levels + 1) * (int64_t)sizeof(int32_t), &device->level_start,
+                           error));
+    BSV_TRY(bsv_gpu_upload(context, host->tasks, host->task_count * (int64_t)sizeof(bsv_task),
+                           &device->tasks, error));
+    return bsv_gpu_upload(context, host->terms, host->term_count * (int64_t)sizeof(bsv_term),
+                          &device->terms, error);
+}
+
+bsv_code bsv_sparse_lu_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
+                               bsv_error *error) {
+    bsv_sparse_state *state = (bsv_sparse_state *)context;
+    const bsv_problem *problem = context->problem;
+    const bsv_lu_program *program = &problem->analysis->program;
+    bsv_sparse_batch *batch = &state->batch;
+    if (!program->slot) /* the analysis stopped at the memory limit, and built no program */
+        return BSV_FAIL(error, BSV_NO_MEMORY,
+                        "the factors of this pattern need more memory than there is");
+    batch->slots = program->slots;
+    choose_team(bsv_mul(capacity, rhs_count_of(problem)), batch);
+    BSV_TRY(bsv_sparse_lay_out(state, bsv_matrices_among(problem, 0, capacity), capacity, arena,
+                               error));
+    const int64_t index = sizeof(int32_t);
+    BSV_TRY(bsv_gpu_upload(context, program->slot, problem->pattern->count * index, &batch->slot,
+                           error));
+    BSV_TRY(
+        bsv_gpu_upload(context, program->row_place, batch->rows * index, &batch->row_place, error));
+    BSV_TRY(bsv_gpu_upload(context, program->column_place, batch->rows * index,
+                           &batch->column_place, error));
+    for (int i = 0; i < BSV_STEPS_COUNT; i++)
+        BSV_TRY(upload_steps(context, &program->steps[i], &batch->steps[i], error));
+    return BSV_SUCCESS;
 }

@@ -1,4 +1,7 @@
 /* The GPU methods of slogdet. They scale and factor A as the methods of `solve` do. */
+#include <stdlib.h>
+
+#include "linalg/gpu/sparse_state.h"
 #include "linalg/gpu/system.h"
 #include "ops/slogdet/kernels.h"
 #include "ops/slogdet/op.h"
@@ -36,7 +39,49 @@ static bsv_code fused_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
 static const bsv_gpu_implementation fused = {
     .state_size = sizeof(bsv_gpu_context), .run = fused_run, .only_launches = true};
 
+typedef struct {
+    bsv_sparse_state sparse;
+    bool is_odd; /* the permutation of the rows and that of the columns together */
+} lu_state;
+
+/* Counts the exchanges that sort the permutation from the place of row i to that of column i. */
+static bsv_code open_lu(bsv_gpu_context *context, bsv_error *error) {
+    const bsv_lu_program *program = &context->problem->analysis->program;
+    const int32_t n = program->slot ? context->problem->pattern->rows : 0;
+    int32_t *places = bsv_indices(context->problem->pattern->rows);
+    if (!places)
+        return BSV_OUT_OF_MEMORY(error);
+    for (int32_t i = 0; i < n; i++)
+        places[program->row_place[i]] = program->column_place[i];
+    for (int32_t i = 0; i < n; i++)
+        while (places[i] != i) {
+            const int32_t other = places[i];
+            places[i] = places[other];
+            places[other] = other;
+            ((lu_state *)context)->is_odd ^= true;
+        }
+    free(places);
+    return BSV_SUCCESS;
+}
+
+static bsv_code run_lu(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
+    lu_state *state = (lu_state *)context;
+    const bsv_sparse_batch *batch = &state->sparse.batch;
+    bsv_sparse_bind(&state->sparse, items, items->count);
+    CUDA_TRY(bsv_launch_sparse_prepare, batch, context->stream);
+    CUDA_TRY(bsv_launch_sparse_factor, batch, context->stream);
+    if (items->residual)
+        CUDA_TRY(bsv_launch_sparse_estimate, batch, context->stream);
+    CUDA_TRY(bsv_launch_sparse_determinants, batch, state->is_odd,
+             items->results[BSV_SLOGDET_LOGABSDET], context->stream);
+    return BSV_SUCCESS;
+}
+
+static const bsv_gpu_implementation sparse_lu = {sizeof(lu_state), open_lu,
+                                                 .lay_out = bsv_sparse_lu_lay_out, .run = run_lu};
+
 const bsv_gpu_method_entry bsv_slogdet_gpu_methods[] = {
+    {"lu", true, &sparse_lu, BSV_BY_OWN_KERNELS, .retry = NULL},
     {"fused", false, &fused, BSV_BY_OWN_KERNELS, .retry = bsv_launch_slogdet_retry},
     {"block", false, &staged, BSV_BY_OWN_KERNELS, .retry = bsv_launch_slogdet_retry},
     {"cusolver", false, &staged, BSV_BY_VENDOR, .retry = bsv_launch_slogdet_retry},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/device/crew_batch.h"
+#include "linalg/gpu/sparse_kernels.h"
 #include "linalg/gpu/system_kernels.h"
 
 #ifdef __cplusplus
@@ -18,6 +19,11 @@ cudaError_t bsv_launch_store_determinants(const bsv_staged_solve *batch, void *s
  * batch receives the signs. */
 cudaError_t bsv_launch_small_determinants(const bsv_solve_batch *batch, void *logarithms,
                                           cudaStream_t stream);
+
+/* Does the same for sparse factors, whose rows and columns together are permuted oddly if `is_odd`.
+ */
+cudaError_t bsv_launch_sparse_determinants(const bsv_sparse_batch *batch, bool is_odd,
+                                           void *logarithms, cudaStream_t stream);
 
 /* The retry of slogdet. */
 bsv_crew_launcher bsv_launch_slogdet_retry;

@@ -3,6 +3,7 @@
 
 #include "core/bounds.h"
 #include "cpu/instruction_set.h"
+#include "linalg/sparse_lu.h"
 #include "linalg/system.h"
 
 BSV_PICK_BY_INSTRUCTION_SET(simd, bsv_solve_simd)
@@ -37,15 +38,6 @@ static bool has_large_factors(const bsv_problem *problem) {
     return problem->analysis->prefers_supernodes;
 }
 
-/* The host compiles the GPU's LU with a step for each multiply-add, which takes as long as a node's
- * cores do for some hundred large items. */
-static bool repays_its_program(const bsv_problem *problem) {
-    enum { LEAST_MATRICES = 128, FEW_STEPS = 1 << 22, MOST_STEPS = 1 << 27 };
-    const double steps = problem->analysis->multiply_adds;
-    return steps <= FEW_STEPS ||
-           (steps <= MOST_STEPS && bsv_shape_count(&problem->operands[0].batch) >= LEAST_MATRICES);
-}
-
 static bool never(const bsv_problem *problem) {
     (void)problem;
     return false;
@@ -54,23 +46,6 @@ static bool never(const bsv_problem *problem) {
 static int64_t expanded_bytes(const bsv_problem *problem, int64_t matrices) {
     const int64_t n = bsv_size_of(problem);
     return bsv_mul(bsv_mul(n * n, matrices), bsv_type_size(problem->type));
-}
-
-/* The GPU memory for the factors of each matrix, and for the program that computes them. */
-static int64_t sparse_lu_bytes(const bsv_problem *problem, int64_t matrices) {
-    const bsv_lu_program *program = &problem->analysis->program;
-    return bsv_add(bsv_mul(bsv_mul(program->slots, matrices), bsv_type_size(problem->type)),
-                   program->bytes);
-}
-
-/* Chooses the pivots that the items share, unless that has been done: a plan keeps the pivots of
- * its first batch. */
-static bsv_code choose_pivots(bsv_analysis *analysis, const bsv_analysis_input *input,
-                              bsv_error *error) {
-    if (analysis->program.slot)
-        return BSV_SUCCESS;
-    return bsv_choose_pivots(analysis, input->items, input->read, input->context, input->most_bytes,
-                             error);
 }
 
 static const char *why_not_fused(const bsv_problem *problem) {
@@ -83,9 +58,7 @@ static const bsv_method methods[] = {
     {"qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, .is_sparse = true,
      .why_not = bsv_why_not_gpu_sparse_qr, .suits = never, .gpu_bytes = bsv_sparse_qr_bytes,
      .analyze = bsv_analyze_for_qr},
-    {"lu", "our own sparse LU, with pivots that the batch shares", BSV_DEVICE_GPU,
-     .is_sparse = true, .suits = repays_its_program, .gpu_bytes = sparse_lu_bytes,
-     .analyze = choose_pivots},
+    BSV_SPARSE_LU_METHOD,
     {"dense", "expanded, for LAPACK's pivoted LU", BSV_DEVICE_CPU, .is_sparse = true,
      .max_size = LARGEST_EXPANDED_SIZE, .suits = fills_in, .cpu = expanded},
     {"superlu", "SuperLU's supernodes, for large sparse matrices", BSV_DEVICE_CPU,

@@ -9,7 +9,7 @@
 // With SPARSE the factors are those of the method `lu`, and otherwise those of `dense`.
 #include "core/refinement.h"
 #include "linalg/gpu/condition.cuh"
-#include "ops/solve/sparse_factors.cuh"
+#include "linalg/gpu/sparse_factors.cuh"
 
 namespace bsv {
 
