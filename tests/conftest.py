@@ -51,6 +51,8 @@ def pytest_runtest_setup(item):
         if "BATCHSOLVE_REQUIRE_GPU" in os.environ:
             pytest.fail(f"no GPU, {reason}")
         pytest.skip(f"no GPU, {reason}")
+    if item.get_closest_marker("cudss") and not program.has_cudss():
+        pytest.skip("cuDSS is not installed")
 
 
 @pytest.fixture

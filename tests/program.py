@@ -95,6 +95,12 @@ def why_no_gpu():
     return None if plan["device"] == "gpu" else plan["device_reason"]
 
 
+@functools.cache
+def has_cudss():
+    cudss = json.loads(run("doctor", "--json").stdout)["cudss"]
+    return bool(cudss and cudss["found"])
+
+
 def write(path, **datasets):
     with h5py.File(path, "w") as file:
         for name, data in datasets.items():

@@ -66,3 +66,17 @@ def finite_values(a, b=None):
         a[np.ix_(~has, ~has)], coupling
     )
     return scipy.linalg.eigvalsh(condensed, b.toarray()[np.ix_(has, has)])
+
+
+def saddle_point():
+    constraints = scipy.sparse.eye_array(300, 2500) - scipy.sparse.eye_array(300, 2500, k=7)
+    return scipy.sparse.block_array([[grid(50, 50), constraints.T], [constraints, None]]).tocsr()
+
+
+SYSTEMS = {
+    "plane": lambda: grid(60, 50),
+    "cube": lambda: grid(13, 13, 13),
+    "convection": lambda: grid(60, 50, stencil=(-1001.0, 2, 999)),
+    "waves": lambda: grid(60, 50) - diagonal(np.full(3000, 1.2345)),
+    "saddle": saddle_point,
+}

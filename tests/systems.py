@@ -63,7 +63,7 @@ def method_cases(*methods):
         pytest.param(
             ["--device", name.split()[0], "--method", name.split()[1]],
             id=name.replace(" ", "-"),
-            marks=[pytest.mark.gpu] if name.startswith("gpu") else [],
+            marks=[getattr(pytest.mark, word) for word in name.split() if word in ("gpu", "cudss")],
         )
         for name in methods
     ]

@@ -23,26 +23,12 @@ from program import (
     solve_file,
 )
 from scipy.sparse.linalg import splu
-from sparse_models import diagonal, grid, grid_values, with_phases
+from sparse_models import SYSTEMS, diagonal, grid, grid_values, with_phases
 from staged import every_device
 from systems import Batch, random_batch, sides, solve
 
 pytestmark = pytest.mark.usefixtures("folder")
 CPU = ("--device", "cpu")
-
-
-def saddle_point():
-    constraints = scipy.sparse.eye_array(300, 2500) - scipy.sparse.eye_array(300, 2500, k=7)
-    return scipy.sparse.block_array([[grid(50, 50), constraints.T], [constraints, None]]).tocsr()
-
-
-MODELS = {
-    "plane": lambda: grid(60, 50),
-    "cube": lambda: grid(13, 13, 13),
-    "convection": lambda: grid(60, 50, stencil=(-1001.0, 2, 999)),
-    "waves": lambda: grid(60, 50) - diagonal(np.full(3000, 1.2345)),
-    "saddle": saddle_point,
-}
 
 
 @pytest.mark.parametrize("dtype", TYPES)
@@ -60,9 +46,9 @@ def test_small_random_patterns(dtype, n, seed):
 
 
 @pytest.mark.parametrize("dtype", ["float64", "complex64"])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", SYSTEMS)
 def test_auto_takes_supernodes(name, dtype):
-    a = MODELS[name]()
+    a = SYSTEMS[name]()
     a = a * np.exp(0.3j) if is_complex(dtype) else a
     batch, b = Batch.of([a, 3 * a], dtype), sides((2, a.shape[0]), dtype)
     output = solve_file("solve", batch.save("in.h5", b), *CPU)

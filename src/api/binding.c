@@ -159,8 +159,6 @@ static bsv_code read_stage_inputs(bsv_plan *plan, bsv_problem *problem, bsv_shap
 
 /* Gives the problem any pattern, in the form that it needs. */
 static bsv_code take_pattern(bsv_plan *plan, bsv_problem *problem, bsv_error *error) {
-    if (plan->has_arrays_on_gpu && problem->options.storage == BSV_WISH_NEITHER)
-        problem->options.storage = bsv_storage_wish_on_gpu(problem->operation);
     if (!bsv_plan_patterns_suit(plan->sparse, problem)) {
         bsv_plan_unload(plan);
         BSV_TRY(bsv_plan_patterns_prepare(plan->sparse, problem, error));

@@ -72,3 +72,9 @@ bsv_code bsv_gpu_backend_load(const bsv_gpu_backend **backend, bsv_error *error)
     loaded = *backend;
     return BSV_SUCCESS;
 }
+
+bsv_code bsv_gpu_load_cudss(bsv_text *version, bsv_error *error) {
+    const bsv_gpu_backend *backend = NULL;
+    BSV_TRY(bsv_gpu_backend_load(&backend, error));
+    return backend->load_cudss(version, error);
+}

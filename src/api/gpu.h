@@ -14,3 +14,6 @@ bool bsv_gpu_module_exists(void);
 /* Makes the module look for NVIDIA's libraries first in `folders`, which are separated by colons.
  * Call it before the module is loaded. The text must stay valid. */
 void bsv_gpu_prefer_folders(const char *folders);
+
+/* Loads the module and then cuDSS, and writes the version of that. */
+bsv_code bsv_gpu_load_cudss(bsv_text *version, bsv_error *error);

@@ -37,7 +37,6 @@ struct bsv_plan {
     int array_count;          /* the places of `arrays` that have been used */
     bsv_bound_array arrays[BSV_MOST_ARRAYS];
     bsv_plan_pattern *sparse[BSV_MOST_SWEEPS]; /* of A and B; NULL for a dense matrix */
-    bool has_arrays_on_gpu;                    /* in its last run */
     struct {
         bsv_type type;
         int64_t m, n, sides; /* `sides` is the number of columns of the second operand */

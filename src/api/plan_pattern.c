@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "sparse/front_pivots.h"
+
 /* About what is kept for each entry of a pattern: its indices as given, by rows and by columns, and
  * the move that gathers it. */
 enum { ENTRY_BYTES = 40 };
@@ -100,8 +102,10 @@ bsv_code bsv_plan_patterns_prepare(bsv_plan_pattern *const sparse[2], const bsv_
 }
 
 int64_t bsv_plan_pattern_bytes(const bsv_plan_pattern *sparse) {
-    return sparse ? sparse->stored.indices_length * ENTRY_BYTES + sparse->analysis.program.bytes
-                  : 0;
+    if (!sparse)
+        return 0;
+    return sparse->stored.indices_length * ENTRY_BYTES + sparse->analysis.program.bytes +
+           (sparse->analysis.tree.fronts ? bsv_front_bytes(&sparse->analysis, 0, 0) : 0);
 }
 
 void bsv_plan_pattern_destroy(bsv_plan_pattern *sparse) {

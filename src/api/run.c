@@ -125,10 +125,6 @@ bsv_code bsv_run_start(bsv_run *run, bsv_plan *plan, int place, bsv_error *error
     const bool on_gpu = place >= 0 || place == BSV_SAID_ON_GPU;
     if (!plan)
         return BSV_FAIL(error, BSV_INVALID, "the plan is NULL");
-    if (plan->sparse[0] && plan->has_arrays_on_gpu != on_gpu) {
-        plan->has_arrays_on_gpu = on_gpu; /* which may decide whether A is expanded */
-        plan->is_defined = false;
-    }
     BSV_TRY(bsv_plan_define(plan, error));
     if (plan->is_interrupted)
         return BSV_FAIL(error, BSV_FAILED, "the call was interrupted");

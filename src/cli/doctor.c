@@ -77,6 +77,22 @@ static json_t *ranks_json(const bsv_checkup *all, int ranks) {
     return list;
 }
 
+/* Jobs use cuDSS only if every rank has it. The result is JSON's null in a build without CUDA. */
+static json_t *cudss_json(const bsv_checkup *all, int ranks) {
+    const bsv_checkup *shown = all;
+    while (shown->has_cudss && shown < all + ranks - 1)
+        shown++;
+    if (!*shown->cudss)
+        return json_null();
+    char text[sizeof all->cudss + 256] = "";
+    if (!shown->has_cudss)
+        bsv_append(
+            text, sizeof text,
+            "cuDSS, which only --method cudss needs, was not found on %s: ", shown->affinity.host);
+    bsv_append(text, sizeof text, "%s", shown->cudss);
+    return json_pack("{s:b, s:o}", "found", shown->has_cudss, "text", bsv_json_text(text));
+}
+
 /* Lists the problems if `problems` is set, and the notes otherwise. A finding that several ranks
  * share is listed once, under the first of them. */
 static json_t *findings_json(const bsv_checkup *all, int ranks, const bsv_gpu_use *use,
@@ -108,11 +124,12 @@ static bsv_code compile_report(const bsv_checkup *all, int ranks, json_t **repor
         affinities[rank] = all[rank].affinity;
     const bsv_gpu_use use = bsv_affinities_gpu_use(affinities, ranks);
     free(affinities);
-    *report = json_pack("{s:s, s:s, s:b, s:o, s:o, s:o, s:o, s:o}", "version", bsv_version(),
+    *report = json_pack("{s:s, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o}", "version", bsv_version(),
                         "compiler", __VERSION__, "cuda", bsv_gpu_module_exists(), "libraries",
-                        libraries_json(all), "gpus", gpus_json(all, ranks), "ranks",
-                        ranks_json(all, ranks), "notes", findings_json(all, ranks, &use, false),
-                        "problems", findings_json(all, ranks, &use, true));
+                        libraries_json(all), "cudss", cudss_json(all, ranks), "gpus",
+                        gpus_json(all, ranks), "ranks", ranks_json(all, ranks), "notes",
+                        findings_json(all, ranks, &use, false), "problems",
+                        findings_json(all, ranks, &use, true));
     return *report ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
 }
 
@@ -126,6 +143,9 @@ static void print_report(const json_t *report) {
            json_is_true(json_object_get(report, "cuda")) ? "with" : "without",
            bsv_json_text_at(report, "compiler"));
     print_lines("library", json_object_get(report, "libraries"));
+    const json_t *cudss = json_object_get(report, "cudss");
+    if (json_is_object(cudss))
+        printf("optional  %s\n", bsv_json_text_at(cudss, "text"));
     const json_t *gpus = json_object_get(report, "gpus"), *ranks = json_object_get(report, "ranks");
     for (size_t i = 0; i < json_array_size(gpus); i++) {
         const json_t *gpu = json_array_get(gpus, i);

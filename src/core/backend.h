@@ -76,6 +76,8 @@ typedef struct {
     void (*prefer_folders)(const char *folders);
     /* Loads cuBLAS and cuSOLVER, which only some methods need, and writes their versions. */
     bsv_code (*load_libraries)(bsv_text *versions, bsv_error *error);
+    /* Does the same for cuDSS, which is optional. A failure's message says how to get it. */
+    bsv_code (*load_cudss)(bsv_text *version, bsv_error *error);
     /* Sets `*memory` to page-locked host memory, which a GPU copies to and from fastest. */
     bsv_code (*allocate_pinned)(int gpu, int64_t bytes, void **memory, bsv_error *error);
     /* Frees memory from `allocate_pinned`. */

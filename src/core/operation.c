@@ -48,6 +48,13 @@ double bsv_retry_sweep_rcond(const bsv_problem *problem) {
     return problem->rcond_result ? least : sqrt(least);
 }
 
+double bsv_sparse_epsilons(const bsv_pattern *pattern) {
+    int64_t longest = 0;
+    for (int32_t i = 0; i < pattern->rows; i++)
+        longest = bsv_max(longest, pattern->row_start[i + 1] - pattern->row_start[i]);
+    return (double)bsv_max(BSV_SPARSE_EPSILONS, longest);
+}
+
 double bsv_sparse_componentwise_limit(const bsv_problem *problem) {
     return fmin(problem->options.tolerance, BSV_SPARSE_EPSILONS * bsv_type_epsilon(problem->type));
 }

@@ -79,6 +79,10 @@ double bsv_retry_rcond(const bsv_problem *problem);
  * and the limit is higher to make up for that. */
 double bsv_retry_sweep_rcond(const bsv_problem *problem);
 
+/* Returns the default tolerance of a sparse system, in units of eps. The rounding error in the
+ * residual of a row grows with the number of its entries. */
+double bsv_sparse_epsilons(const bsv_pattern *pattern);
+
 /* Returns the largest componentwise error that is accepted from a sparse first try. */
 double bsv_sparse_componentwise_limit(const bsv_problem *problem);
 

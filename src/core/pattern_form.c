@@ -4,20 +4,12 @@
 
 #include "core/stages.h"
 
-bsv_storage_wish bsv_storage_wish_on_gpu(const bsv_operation *operation) {
-    for (const bsv_method *method = operation->methods; method->name; method++)
-        if (method->is_sparse && method->device == BSV_DEVICE_GPU)
-            return BSV_WISH_NEITHER;
-    return BSV_WISH_DENSE;
-}
-
 bsv_storage_wish bsv_storage_wish_of(const bsv_operation *operation,
                                      const bsv_solver_request *request) {
     for (const bsv_method *method = operation->methods; method->name; method++)
         if (strcmp(method->name, bsv_requested_method(request)) == 0)
             return method->is_sparse ? BSV_WISH_SPARSE : BSV_WISH_DENSE;
-    return request->device == BSV_DEVICE_GPU ? bsv_storage_wish_on_gpu(operation)
-                                             : request->options.storage;
+    return request->options.storage;
 }
 
 const char *bsv_chosen_sparse_method(const bsv_problem *problem) {

@@ -12,7 +12,7 @@ typedef enum {
     BSV_SPARSE_HERMITIAN      /* A and any B on one symmetric pattern with its diagonal */
 } bsv_pattern_form;
 
-/* Returns the storage that a request insists on, by naming a method or the GPU. */
+/* Returns the storage that a request insists on, by naming a method. */
 bsv_storage_wish bsv_storage_wish_of(const bsv_operation *operation,
                                      const bsv_solver_request *request);
 
@@ -33,7 +33,3 @@ typedef struct {
  */
 bsv_code bsv_form_patterns(const bsv_problem *problem, bsv_pattern_form form,
                            bsv_gathered_pattern a, bsv_gathered_pattern b, bsv_error *error);
-
-/* Returns the wish of a problem that must be solved on a GPU. Without a sparse method there, a
- * sparse A must be expanded. */
-bsv_storage_wish bsv_storage_wish_on_gpu(const bsv_operation *operation);

@@ -5,7 +5,7 @@
 #define AMPLE_MEMORY (8 * BSV_GIB)
 
 /* A lent workspace stays within the free memory, but within these limits first. The lender may hold
- * a pool that does not count as free. */
+ * a pool that does not count as free. Sparse factors need more before they fill the GPU. */
 #define LEAST_LENT_LIMIT (256 * BSV_MIB)
 #define MOST_LENT_LIMIT (2 * BSV_GIB)
 
@@ -85,8 +85,9 @@ bsv_code bsv_workspace_use_own(bsv_gpu_solver *solver, bsv_error *error) {
 
 bsv_code bsv_workspace_measure(bsv_gpu_solver *solver, int64_t count, int64_t *bytes,
                                bsv_error *error) {
-    const int64_t limit = limit_for(
-        solver, bsv_clamp(solver->resources.gpu_memory, LEAST_LENT_LIMIT, MOST_LENT_LIMIT));
+    const int64_t most = solver->problem->pattern ? AMPLE_MEMORY : MOST_LENT_LIMIT;
+    const int64_t limit =
+        limit_for(solver, bsv_clamp(solver->resources.gpu_memory, LEAST_LENT_LIMIT, most));
     for (int64_t capacity = bsv_min(count, solver->context->max_items);;
          capacity = bsv_ceil_div(capacity, 2)) {
         bsv_arena needed = {0};

@@ -67,13 +67,6 @@ bsv_code bsv_define_system(bsv_problem *problem, const bsv_shape *stored, bsv_sh
     return BSV_SUCCESS;
 }
 
-double bsv_sparse_epsilons(const bsv_pattern *pattern) {
-    int64_t longest = 0;
-    for (int32_t i = 0; i < pattern->rows; i++)
-        longest = bsv_max(longest, pattern->row_start[i + 1] - pattern->row_start[i]);
-    return (double)bsv_max(BSV_SPARSE_EPSILONS, longest);
-}
-
 bsv_code bsv_define_square_system(bsv_problem *problem, bsv_error *error) {
     bsv_options *options = &problem->options;
     if (options->assume == BSV_ASSUME_HERMITIAN)

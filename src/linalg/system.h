@@ -13,10 +13,6 @@ enum { BSV_SYSTEM_X, BSV_SYSTEM_LOGDET };
 bsv_code bsv_define_system(bsv_problem *problem, const bsv_shape *stored, bsv_shape *batch,
                            bsv_error *error);
 
-/* Returns the default tolerance of a sparse system, in units of eps. The rounding error in the
- * residual of a row grows with the number of its entries. */
-double bsv_sparse_epsilons(const bsv_pattern *pattern);
-
 /* Completes a problem that inverts a square A, once its main results are defined. It checks the
  * options, and sets the flops, the limit on rcond and the default tolerance of a sparse A. */
 bsv_code bsv_define_square_system(bsv_problem *problem, bsv_error *error);

@@ -10,6 +10,7 @@
 #include "cuda/solver.h"
 #include "cuda/stages/steps.h"
 #include "cuda/stages/view_copy.h"
+#include "cuda/vendor/cudss.h"
 #include "cuda/vendor/vendor.h"
 #include "module/methods.h"
 
@@ -169,6 +170,7 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .start = start,
     .prefer_folders = bsv_vendor_prefer_folders,
     .load_libraries = load_libraries,
+    .load_cudss = bsv_cudss_load,
     .library_versions = library_versions,
     .allocate_pinned = allocate_pinned,
     .free_pinned = free_pinned,

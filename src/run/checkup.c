@@ -95,6 +95,10 @@ void bsv_checkup_make(const bsv_world *world, bsv_checkup *checkup) {
         backend->library_versions(&checkup->versions, &ignored);
         if (checkup->affinity.visible_gpus > 0)
             code = check_gpus(world, backend, checkup, &error);
+        bsv_text version = {""};
+        checkup->has_cudss = backend->load_cudss(&version, &ignored) == BSV_SUCCESS;
+        bsv_append(checkup->cudss, sizeof checkup->cudss, "%s",
+                   checkup->has_cudss ? version.text : ignored.message);
     }
     checkup->is_healthy =
         code == BSV_SUCCESS || (checkup->cpu_is_tested && checkup->affinity.visible_gpus == 0 &&

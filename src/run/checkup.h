@@ -15,6 +15,8 @@ typedef struct {
 typedef struct {
     bsv_affinity affinity;
     bsv_text versions, libraries; /* of CUDA; empty if they are not available */
+    bool has_cudss;
+    char cudss[1024]; /* its version, or why it is missing; empty in a build without CUDA */
     int gpu_count;
     bsv_checked_gpu gpus[BSV_MAX_SHOWN_GPUS];
     bool cpu_is_tested; /* whether the CPU has passed the self-test */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/gpu.h"
 #include "base/system.h"
 #include "core/pattern_form.h"
 #include "core/summation.h"
@@ -192,10 +193,28 @@ static bsv_code make_budget(bsv_run *run, bsv_error *error) {
                            own_items, &run->budget, error);
 }
 
+/* Collective: all ranks take the same method, so `auto` takes cuDSS only if each has it. */
+static bsv_code choose_method(bsv_run *run, bsv_error *error) {
+    const char *name = bsv_requested_method(&run->job->solver);
+    BSV_TRY(bsv_world_agree(run->world,
+                            bsv_method_choose_within(&run->problem, name, run->placement.device,
+                                                     run->placement.gpu_shared_memory, &run->method,
+                                                     error),
+                            error));
+    const bsv_method *better = bsv_better_with_cudss(&run->problem, name, run->method);
+    if (!better && !run->method->needs_cudss)
+        return BSV_SUCCESS;
+    bsv_text version = {""};
+    if (bsv_world_agree(run->world, bsv_gpu_load_cudss(&version, error), error))
+        return better ? BSV_SUCCESS : bsv_error_prefix(error, "--method cudss needs cuDSS");
+    run->method = better ? better : run->method;
+    bsv_text *versions = &run->placement.gpu_versions;
+    if (!strstr(versions->text, version.text))
+        bsv_append(versions->text, sizeof versions->text, ", %s", version.text);
+    return BSV_SUCCESS;
+}
+
 static bsv_code size_work(bsv_run *run, bsv_error *error) {
-    BSV_TRY(bsv_method_choose_within(&run->problem, bsv_requested_method(&run->job->solver),
-                                     run->placement.device, run->placement.gpu_shared_memory,
-                                     &run->method, error));
     /* The budget is made twice: first so that nothing is factored that cannot fit, and then to
      * include the memory that the analysis has added. */
     BSV_TRY(make_budget(run, error));
@@ -233,8 +252,6 @@ bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *jo
     run->request = job->input;
     run->options = job->solver.options;
     run->options.storage = bsv_storage_wish_of(job->operation, &job->solver);
-    if (job->gpus.count && run->options.storage == BSV_WISH_NEITHER)
-        run->options.storage = bsv_storage_wish_on_gpu(job->operation);
     BSV_TRY(bsv_world_agree(world, check_request(run, &wish, error), error));
     if (job->resume)
         bsv_resume_recall_reading(run);
@@ -248,6 +265,7 @@ bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *jo
         return bsv_world_agree(world, world->rank == 0 ? bsv_run_diagnose(run, error) : BSV_SUCCESS,
                                error);
     BSV_TRY(bsv_place(world, job, &wish, &run->placement, error));
+    BSV_TRY(choose_method(run, error));
     BSV_TRY(bsv_world_agree(world, size_work(run, error), error));
     if (run->problem.stages.sums)
         BSV_TRY(share_ranges(run, error));

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "sparse/front_plan.h"
 
 int32_t bsv_structural_rank(int32_t rows, int32_t columns, int32_t *column_start, int32_t *row) {
     int32_t *match = bsv_indices(rows + INT64_C(5) * columns);
@@ -31,7 +32,7 @@ bsv_code bsv_analyze_supernodes(bsv_analysis *analysis, bsv_error *error) {
         return error->code;
     }
     analysis->ordering = ordering;
-    analysis->bytes += (int64_t)sizeof(int32_t) * analysis->pattern->rows;
+    analysis->bytes += (int64_t)sizeof(int32_t) * 3 * analysis->pattern->rows;
     return BSV_SUCCESS;
 }
 
@@ -76,6 +77,7 @@ static bsv_code analyze_lu(bsv_analysis *analysis, bsv_error *error) {
                         common.status);
     analysis->factor_entries = symbolic->lnz + symbolic->unz + symbolic->nzoff - pattern->rows;
     analysis->multiply_adds = symbolic->est_flops / 2;
+    analysis->has_large_block = symbolic->maxblock >= pattern->rows / 4 * 3;
     analysis->bytes += (int64_t)common.memusage;
     return consider_supernodes(analysis, error);
 }
@@ -141,5 +143,7 @@ void bsv_analysis_free(bsv_analysis *analysis) {
     cs_di_sfree(analysis->cxsparse);
     free(analysis->ordering.place);
     free(analysis->qr_column_place);
+    free(analysis->moved_rows);
     bsv_lu_program_free(&analysis->program);
+    bsv_front_tree_free(&analysis->tree);
 }

@@ -6,6 +6,7 @@
  * Linear Systems", SIAM, 2006). */
 #pragma once
 
+#include "sparse/front_tree.h"
 #include "sparse/fronts.h"
 #include "sparse/ordering.h"
 #include "sparse/program.h"
@@ -27,6 +28,7 @@ typedef struct {
 
     /* The factors are so large that LU on the CPU is supernodal, unless KLU is asked for. */
     bool prefers_supernodes;
+    bool has_large_block;  /* the block triangular form does not split the pattern much */
     bsv_ordering ordering; /* for supernodal factors */
     void *klu;             /* a klu_symbolic: the matching and ordering for LU */
     bsv_fronts fronts;     /* for least squares on the CPU */
@@ -35,6 +37,8 @@ typedef struct {
     const int32_t *qr_row_place; /* where the ordering for QR moves each row */
     int32_t *qr_column_place;    /* where the ordering for QR moves each column */
     bsv_lu_program program;      /* LU for the GPU; empty until bsv_choose_pivots is called */
+    bsv_front_tree tree;         /* the same for larger factors: see sparse/front_pivots.h */
+    int32_t *moved_rows;         /* the matching for cuDSS, or NULL */
 } bsv_analysis;
 
 /* Analyzes `pattern` for the factorization `kind`, and fills in `*analysis`. The pattern must
@@ -61,6 +65,8 @@ int32_t bsv_structural_rank(int32_t rows, int32_t columns, int32_t *column_start
 static inline double bsv_factor_entries(const bsv_analysis *analysis, bool is_supernodal) {
     if (is_supernodal)
         return analysis->ordering.entries;
+    if (analysis->tree.fronts)
+        return 2 * (double)analysis->tree.half_slots - analysis->pattern->rows;
     return analysis->program.slots > 0 ? (double)analysis->program.slots : analysis->factor_entries;
 }
 

@@ -19,6 +19,7 @@ enum {
 /* Updates `row_power` and `column_power` to such r and c. On entry they must already satisfy the
  * inequality. `exponents` holds the exponent of each entry, listed by columns, and `work` has room
  * for n·BSV_MATCHING_WORK_PER_ROW integers. Returns false if there are no n nonzero entries in
- * different rows and columns; the powers then still satisfy the inequality. */
+ * different rows and columns; the powers then still satisfy the inequality. Otherwise `work` starts
+ * with the column of each row's entry. */
 bool bsv_scale_by_matching(bsv_columns matrix, const int16_t *exponents, int *row_power,
                            int *column_power, int32_t *work);

@@ -45,7 +45,9 @@ static cs_di *graph_of(const bsv_pattern *pattern) {
  * false if memory runs out. */
 static bool assess(const cs_di *graph, const int *order, bsv_ordering *ordering) {
     const int n = graph->n;
-    int *place = ordering->place = cs_di_pinv(order, n);
+    int *place = ordering->place = bsv_indices(INT64_C(3) * n);
+    for (int k = 0; place && k < n; k++)
+        place[order[k]] = k;
     cs_di *upper = place ? cs_di_symperm(graph, place, 0) : NULL;
     int *parent = cs_di_etree(upper, 0); /* each of these returns NULL for a NULL argument */
     int *postorder = cs_di_post(parent, n);
@@ -56,6 +58,14 @@ static bool assess(const cs_di *graph, const int *order, bsv_ordering *ordering)
         ordering->entries += 2 * below + 1;
         ordering->multiply_adds += below * below;
         place[order[postorder[k]]] = k;
+    }
+    if (is_done) {
+        ordering->parent = place + n;
+        ordering->length = ordering->parent + n;
+    }
+    for (int k = 0; is_done && k < n; k++) {
+        ordering->parent[place[order[k]]] = parent[k] < 0 ? -1 : place[order[parent[k]]];
+        ordering->length[place[order[k]]] = lengths[k];
     }
     cs_di_spfree(upper);
     free(parent);
@@ -130,6 +140,18 @@ bsv_code bsv_order_symmetrically(const bsv_pattern *pattern, const int *by_degre
     if (code == BSV_SUCCESS && ordering->entries < HOPELESS_ENTRIES &&
         ordering->multiply_adds > (double)DISSECTION_COST * graph->p[graph->n])
         code = try_dissection(graph, order, ordering, error);
+    free(order);
+    cs_di_spfree(graph);
+    return code;
+}
+
+bsv_code bsv_order_by_dissection(const bsv_pattern *pattern, bsv_ordering *ordering,
+                                 bsv_error *error) {
+    *ordering = (bsv_ordering){.multiply_adds = INFINITY};
+    cs_di *graph = graph_of(pattern);
+    int *order = bsv_indices(pattern->rows);
+    const bsv_code code =
+        graph && order ? try_dissection(graph, order, ordering, error) : BSV_OUT_OF_MEMORY(error);
     free(order);
     cs_di_spfree(graph);
     return code;

@@ -9,6 +9,9 @@
 
 typedef struct {
     int32_t *place; /* where each row and column goes; NULL if there is no ordering */
+    /* For each place: its parent in the elimination tree or −1, and the length of its column of L.
+     * Both lie in the allocation of `place`. */
+    int32_t *parent, *length;
     double entries, multiply_adds; /* of L and U together */
     bool is_dissected;             /* it is METIS's */
 } bsv_ordering;
@@ -17,3 +20,7 @@ typedef struct {
  * order by minimum degree if that is known, and is otherwise NULL. */
 bsv_code bsv_order_symmetrically(const bsv_pattern *pattern, const int *by_degree,
                                  bsv_ordering *ordering, bsv_error *error);
+
+/* Does the same by nested dissection, whether or not that saves work. */
+bsv_code bsv_order_by_dissection(const bsv_pattern *pattern, bsv_ordering *ordering,
+                                 bsv_error *error);

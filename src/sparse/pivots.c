@@ -73,11 +73,9 @@ static bsv_code try_values(search *self, double least_ratio, bsv_error *error) {
     return BSV_SUCCESS;
 }
 
-enum { MOST_SAMPLES = 8 };
-
 static bsv_code factor_a_sample(search *self, int64_t items, bsv_sample_reader read, void *context,
                                 bsv_error *error) {
-    const int64_t samples = bsv_min(items, MOST_SAMPLES);
+    const int64_t samples = bsv_min(items, BSV_MOST_SAMPLES);
     for (int64_t sample = 0; sample < samples && !self->numeric; sample++) {
         BSV_TRY(read(context, items / samples * sample, self->values, error));
         BSV_TRY(try_values(self, LEAST_PIVOT_RATIO, error));

@@ -6,6 +6,9 @@
 
 #include "sparse/analysis.h"
 
+/* The most items that are read to choose pivots. */
+enum { BSV_MOST_SAMPLES = 8 };
+
 /* Writes the values of item number `item` of a batch to `values`, in the pattern's order by
  * rows. */
 typedef bsv_code (*bsv_sample_reader)(void *context, int64_t item, double complex *values,

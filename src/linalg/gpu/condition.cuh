@@ -18,24 +18,29 @@ struct InverseColumn {
     double norm1;
 };
 
-// Finds a column of A⁻¹ that is about the largest, and leaves it in y, which has n elements. `norm`
-// is the norm of A, which only seeds the random start. The whole thread block must call it.
+// The steps before, between and after the three solves. y has n elements, and the whole thread
+// block must call each step. `norm` is the norm of A, which only seeds the random start.
 template <class T, class Factors>
-BSV_INLINE InverseColumn largest_inverse_column(const Team &team, const Factors &factors, int n,
-                                                double norm, Strided<T> y) {
-    using Real = RealOf<T>;
+BSV_INLINE void start_estimate(const Team &team, const Factors &factors, int n, double norm,
+                               Strided<T> y) {
     team.share(n, [&](int i) {
         y[factors.row_place(i)] =
-            make<T>(Real(1 + bsv_random_uniform(bsv_estimate_key(norm), i) / 2));
+            make<T>(RealOf<T>(1 + bsv_random_uniform(bsv_estimate_key(norm), i) / 2));
     });
-    factors.solve(y);
-    // Only magnitudes of z matter, so A⁻ᵀ conj(sign(y)) serves for A⁻ᴴ sign(y).
+}
+
+// Only magnitudes of z matter, so A⁻ᵀ conj(sign(y)) serves for A⁻ᴴ sign(y).
+template <class T>
+BSV_INLINE void take_signs(const Team &team, int n, Strided<T> y) {
     team.share(n, [&](int i) {
         const double size = magnitude(y[i]);
-        y[i] = size == 0 ? make<T>(1) : conj(y[i]) * Real(1 / size);
+        y[i] = size == 0 ? make<T>(1) : conj(y[i]) * RealOf<T>(1 / size);
     });
-    factors.solve_transposed(y);
+}
 
+// Returns j, and replaces z by eⱼ.
+template <class T, class Factors>
+BSV_INLINE int pick_column(const Team &team, const Factors &factors, int n, Strided<T> y) {
     double own_size = -1, own_row = 0;
     team.share(n, [&](int i) {
         const double size = magnitude(y[factors.row_place(i)]);
@@ -45,8 +50,25 @@ BSV_INLINE InverseColumn largest_inverse_column(const Team &team, const Factors 
     const double largest = team.reduce(own_size, Max());
     const int picked = int(team.reduce(own_size == largest ? own_row : n, Min()));
     team.share(n, [&](int i) { y[factors.row_place(i)] = make<T>(i == picked ? 1 : 0); });
-    factors.solve(y);
+    return picked;
+}
+
+template <class T>
+BSV_INLINE InverseColumn measure_column(const Team &team, int n, int picked, Strided<T> y) {
     return {picked, team.norm1(n, [&](int i) { return magnitude(y[i]); })};
+}
+
+// Finds a column of A⁻¹ that is about the largest, and leaves it in y.
+template <class T, class Factors>
+BSV_INLINE InverseColumn largest_inverse_column(const Team &team, const Factors &factors, int n,
+                                                double norm, Strided<T> y) {
+    start_estimate(team, factors, n, norm, y);
+    factors.solve(y);
+    take_signs(team, n, y);
+    factors.solve_transposed(y);
+    const int picked = pick_column(team, factors, n, y);
+    factors.solve(y);
+    return measure_column(team, n, picked, y);
 }
 
 } // namespace bsv

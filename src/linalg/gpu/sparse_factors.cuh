@@ -2,7 +2,6 @@
 // sparse/steps.h. SparseFactors gives the factors the same interface as DenseFactors.
 #pragma once
 
-#include "linalg/gpu/dense_factors.cuh"
 #include "linalg/gpu/sparse_system.cuh"
 
 namespace bsv {
@@ -83,17 +82,13 @@ BSV_INLINE void follow(const Team &team, const bsv_steps &steps, Strided<T> f, S
 
 // The factors of one matrix, with the pivots that the batch shares.
 template <class T>
-struct SparseFactors {
-    const bsv_sparse_batch &batch;
+struct SparseFactors : SharedPlaces {
     const Team &team;
     Strided<T> f;
 
     BSV_INLINE SparseFactors(const bsv_sparse_batch &batch, const Team &team, int64_t matrix)
-        : batch(batch), team(team), f(team.part<T>(batch.factors, batch.slots, matrix)) {}
-    // The index in y at which `solve` expects entry i of the right-hand side.
-    BSV_INLINE int row_place(int i) const { return batch.row_place[i]; }
-    // The index in y at which `solve` leaves unknown j.
-    BSV_INLINE int column_place(int j) const { return batch.column_place[j]; }
+        : SharedPlaces(batch, team, matrix), team(team),
+          f(team.part<T>(batch.factors, batch.slots, matrix)) {}
 
     // Replaces y by U⁻¹ L⁻¹ y.
     BSV_INLINE void solve(Strided<T> y) const { two_triangles(BSV_SOLVE_L, y); }
@@ -106,17 +101,5 @@ struct SparseFactors {
             follow<false>(team, batch.steps[sweep], f, y);
     }
 };
-
-// Returns the factors of the matrix with index `matrix`: SparseFactors with SPARSE, and otherwise
-// the DenseFactors of the expanded matrix.
-template <class T, bool SPARSE>
-BSV_INLINE auto factors_of(const bsv_sparse_batch &batch, const Team &team, int64_t matrix) {
-    if constexpr (SPARSE)
-        return SparseFactors<T>(batch, team, matrix);
-    else
-        return DenseFactors<T>{team, batch.rows,
-                               static_cast<const T *>(batch.factors) + matrix * batch.slots,
-                               batch.row_place + matrix * batch.rows, BSV_ASSUME_GENERAL};
-}
 
 } // namespace bsv

@@ -6,6 +6,7 @@
 
 #include "batchsolve.h"
 #include "cuda/device/properties.h"
+#include "linalg/gpu/frontal.h"
 #include "sparse/steps.h"
 
 #ifdef __cplusplus
@@ -28,7 +29,9 @@ typedef struct {
     void *factors;       /* R A C, which LU overwrites with its factors */
     void *scales;        /* for each matrix, the row scales R and then the column scales C */
     bsv_matrix_properties *properties;
-    void *vectors; /* workspace of `rows` elements for each right-hand side */
+    /* Workspace for each right-hand side: `rows` elements, and any that a frontal solve needs. */
+    void *vectors;
+    double *progress; /* for each right-hand side, what lasts between the stepwise kernels */
     /* The residual of each right-hand side. It is negative if b is not finite, and Inf if x needs
      * the retry whatever its residual is. */
     float *errors;
@@ -39,6 +42,7 @@ typedef struct {
     const int32_t *column_place;
     /* The programs of the sparse LU and of its triangular solves. */
     bsv_steps steps[BSV_STEPS_COUNT];
+    bsv_frontal_batch frontal; /* zeros unless the factors are frontal */
 
     int64_t items, matrices; /* `matrices` is 1 if all items share A, and otherwise `items` */
     int64_t rhs_count;       /* the columns of b */
@@ -67,6 +71,13 @@ cudaError_t bsv_launch_sparse_estimate(const bsv_sparse_batch *batch, cudaStream
 /* Solves for each right-hand side with the sparse or dense LU factors, refines x, and sets
  * `errors`. */
 cudaError_t bsv_launch_sparse_solve(const bsv_sparse_batch *batch, cudaStream_t stream);
+
+/* The same two for factors that a library holds, which solves `vectors` in place between the steps.
+ * `lanes` must be 1. The estimate has the steps 0 to 3, and its second solve is transposed. The
+ * refinement has finished once a step after step 0 leaves `*goes_on` unset. */
+cudaError_t bsv_launch_estimate_step(const bsv_sparse_batch *batch, int step, cudaStream_t stream);
+cudaError_t bsv_launch_refinement_step(const bsv_sparse_batch *batch, int step, bool *goes_on,
+                                       cudaStream_t stream);
 
 /* Writes one right-hand side of each item to `vectors`, for cuSOLVER's QR. If `rhs` ≥ 0 it is that
  * column of b, scaled and reordered. A negative `rhs` gives a probe, which is a random vector.

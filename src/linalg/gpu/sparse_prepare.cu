@@ -81,7 +81,6 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     const Team team(batch.lanes, batch.matrices);
     const Matrix<T> matrix(batch, team, team.index, team.source());
     const Strided<T> factors = team.part<T>(batch.factors, batch.slots, team.index);
-    team.share(int(batch.slots), [&](int slot) { factors[slot] = make<T>(0); });
     bsv_matrix_properties properties = {};
     properties.rcond = 1;
     scale_rows(team, matrix, properties);
@@ -132,8 +131,13 @@ using namespace bsv;
 
 cudaError_t bsv_launch_sparse_prepare(const bsv_sparse_batch *batch, cudaStream_t stream) {
     return with_type(batch->type, [&](auto zero) {
-        return launch_teams(sparse_prepare<decltype(zero)>, batch->lanes, batch->threads,
-                            batch->matrices, stream, *batch);
+        const int64_t matrices = (batch->matrices + batch->lanes - 1) / batch->lanes * batch->lanes;
+        const cudaError_t status =
+            cudaMemsetAsync(batch->factors, 0, matrices * batch->slots * sizeof zero, stream);
+        return status != cudaSuccess
+                   ? status
+                   : launch_teams(sparse_prepare<decltype(zero)>, batch->lanes, batch->threads,
+                                  batch->matrices, stream, *batch);
     });
 }
 

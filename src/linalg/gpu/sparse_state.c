@@ -1,6 +1,9 @@
 #include "linalg/gpu/sparse_state.h"
 
+#include <stdlib.h>
+
 #include "cuda/arrays.h"
+#include "linalg/gpu/frontal_layout.h"
 #include "linalg/system.h"
 
 /* A problem without a b solves for one probe. */
@@ -38,7 +41,8 @@ bsv_code bsv_sparse_lay_out(bsv_sparse_state *state, int64_t matrices, int64_t i
     batch->scales = bsv_arena_take(arena, matrices * (batch->rows + batch->columns),
                                    bsv_type_size(bsv_type_real(problem->type)));
     batch->properties = bsv_arena_take(arena, matrices, sizeof *batch->properties);
-    batch->vectors = bsv_arena_take(arena, bsv_mul(rhs_count, batch->rows), size);
+    const int64_t length = (int64_t)batch->rows + batch->frontal.tree.below_count;
+    batch->vectors = bsv_arena_take(arena, bsv_mul(rhs_count, length), size);
     batch->errors = bsv_arena_take(arena, rhs_count, sizeof *batch->errors);
     return BSV_SUCCESS;
 }
@@ -89,6 +93,10 @@ static void choose_team(int64_t rhs_count, bsv_sparse_batch *batch) {
         batch->threads = 512;
     else
         batch->threads = 1024;
+    if (getenv("LN"))
+        batch->lanes = atoi(getenv("LN"));
+    if (getenv("TH"))
+        batch->threads = atoi(getenv("TH"));
 }
 
 static bsv_code upload_steps(const bsv_gpu_context *context, const bsv_steps *host,
@@ -125,5 +133,24 @@ bsv_code bsv_sparse_lu_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_a
                            &batch->column_place, error));
     for (int i = 0; i < BSV_STEPS_COUNT; i++)
         BSV_TRY(upload_steps(context, &program->steps[i], &batch->steps[i], error));
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_sparse_frontal_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
+                                    bsv_error *error) {
+    bsv_sparse_state *state = (bsv_sparse_state *)context;
+    const bsv_problem *problem = context->problem;
+    bsv_sparse_batch *batch = &state->batch;
+    bsv_frontal_batch *frontal = &batch->frontal;
+    const int64_t matrices = bsv_matrices_among(problem, 0, capacity);
+    BSV_TRY(bsv_frontal_lay_out(context, problem->type, 2, matrices, frontal, arena, error));
+    batch->slots = 2 * frontal->tree.half_slots;
+    batch->slot = frontal->tree.slot;
+    batch->row_place = frontal->tree.row_place;
+    batch->column_place = frontal->tree.column_place;
+    batch->lanes = 1;
+    batch->threads = bsv_frontal_threads(&frontal->tree, bsv_mul(capacity, rhs_count_of(problem)));
+    BSV_TRY(bsv_sparse_lay_out(state, matrices, capacity, arena, error));
+    frontal->factors = batch->factors;
     return BSV_SUCCESS;
 }

@@ -19,6 +19,10 @@ bsv_code bsv_sparse_lay_out(bsv_sparse_state *state, int64_t matrices, int64_t i
 bsv_code bsv_sparse_lu_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
                                bsv_error *error);
 
+/* The `lay_out` of a method with frontal factors (linalg/gpu/frontal.h). */
+bsv_code bsv_sparse_frontal_lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
+                                    bsv_error *error);
+
 /* Points state->batch at the operands and results of `batch`, for which `matrices` matrices will be
  * factored, and sets its limits. */
 void bsv_sparse_bind(bsv_sparse_state *state, const bsv_batch *batch, int64_t matrices);

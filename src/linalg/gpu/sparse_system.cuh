@@ -48,6 +48,24 @@ struct Matrix {
     }
 };
 
+// The order of the rows and columns in factors whose pivots the batch shares.
+struct SharedPlaces {
+    const bsv_sparse_batch &batch;
+
+    BSV_INLINE SharedPlaces(const bsv_sparse_batch &batch, const Team &, int64_t) : batch(batch) {}
+    // The index in y at which a solve expects entry i of the right-hand side.
+    BSV_INLINE int row_place(int i) const { return batch.row_place[i]; }
+    // The index in y at which a solve leaves unknown j.
+    BSV_INLINE int column_place(int j) const { return batch.column_place[j]; }
+};
+
+// Returns the team's part of batch.vectors.
+template <class T>
+BSV_INLINE Strided<T> vector_of(const bsv_sparse_batch &batch, const Team &team) {
+    return team.part<T>(batch.vectors, int64_t(batch.rows) + batch.frontal.tree.below_count,
+                        team.index);
+}
+
 // One right-hand side b, and its solution x, as they are stored.
 template <class T>
 struct RightHandSide {

@@ -7,6 +7,7 @@
 #include "cuda/vendor/syev.h"
 #include "linalg/gpu/eigensolver.h"
 #include "linalg/gpu/factor.h"
+#include "ops/eigh/gpu_modes.h"
 #include "ops/eigh/kernels.h"
 
 /* Above this size, solving one matrix on each of several streams is faster than cuSOLVER's batched
@@ -289,6 +290,7 @@ static const bsv_gpu_implementation staged = {sizeof(eigh_state), staged_open,
                                               staged_run,         .only_launches = true};
 
 const bsv_gpu_method_entry bsv_eigh_gpu_methods[] = {
+    {"lanczos", true, &bsv_gpu_lowest_modes, BSV_BY_VENDOR, .retry = NULL},
     {"fused", false, &fused, BSV_BY_OWN_KERNELS, .retry = bsv_launch_eigh_retry},
     {"block", false, &staged, BSV_BY_OWN_KERNELS, .retry = bsv_launch_eigh_retry},
     {"syevd", false, &staged, BSV_BY_VENDOR, .retry = bsv_launch_eigh_retry},

@@ -7,7 +7,9 @@
 #include "cpu/instruction_set.h"
 #include "linalg/eigh.h"
 #include "linalg/system.h"
+#include "ops/eigh/modes_sizes.h"
 #include "ops/eigh/op.h"
+#include "sparse/front_pivots.h"
 
 BSV_PICK_BY_INSTRUCTION_SET(simd, bsv_eigh_simd)
 BSV_PICK_BY_TYPE(lapack, bsv_eigh_lapack)
@@ -43,11 +45,10 @@ static bsv_code define_lanczos(bsv_problem *problem, bsv_error *error) {
     bsv_options *options = &problem->options;
     const char *asked = options->near != 0 ? "--near" : "--method lanczos";
     if (!problem->pattern && (options->near != 0 || options->storage == BSV_WISH_SPARSE))
-        return BSV_FAIL(
-            error, BSV_INVALID,
-            "%s needs a sparse A, and a B that is sparse or absent, on the cpu; it does "
-            "not go with another method, --gram, --offset, --project or --derivatives",
-            asked);
+        return BSV_FAIL(error, BSV_INVALID,
+                        "%s needs a sparse A, and a B that is sparse or absent; it does "
+                        "not go with another method, --gram, --offset, --project or --derivatives",
+                        asked);
     if (!problem->pattern)
         return BSV_SUCCESS;
     if (!options->subset.given || options->subset.start < 0 || options->subset.stop < 0 ||
@@ -109,7 +110,42 @@ static const char *why_not_plain_eigh(const bsv_problem *problem) {
     return problem->operand_count > 1 ? "takes no B" : NULL;
 }
 
+static const char *why_not_lowest(const bsv_problem *problem) {
+    return problem->options.near != 0 ? "finds only the lowest pairs, so --near needs the cpu"
+                                      : NULL;
+}
+
+/* The GPU's basis is wide, and one thread block decomposes the matrix of its size. */
+static bool has_few_modes(const bsv_problem *problem) {
+    enum { MOST_PAIRS = 128, ROWS_PER_VECTOR = 16 };
+    const int64_t wanted = problem->options.subset.stop;
+    return wanted <= MOST_PAIRS &&
+           bsv_size_of(problem) >= ROWS_PER_VECTOR * bsv_basis_vectors(wanted);
+}
+
+/* The factors, the basis and its products with any B, the vectors of the solves, and the matrices.
+ */
+static int64_t lanczos_bytes(const bsv_problem *problem, int64_t matrices) {
+    const int64_t size = bsv_type_is_complex(problem->type) ? 16 : 8, n = bsv_size_of(problem);
+    const int64_t basis =
+        bsv_mul(bsv_basis_vectors(problem->options.subset.stop) + BSV_MODE_BLOCK, n);
+    const int64_t numbers =
+        bsv_add(bsv_mul(problem->operand_count, bsv_add(basis, problem->pattern->count)),
+                BSV_MODE_BLOCK * (n + problem->analysis->tree.below_count));
+    return bsv_add(bsv_front_bytes(problem->analysis, size, matrices),
+                   bsv_mul(bsv_mul(numbers, size), matrices));
+}
+
+static bsv_code analyze_for_fronts(bsv_analysis *analysis, const bsv_analysis_input *input,
+                                   bsv_error *error) {
+    BSV_TRY(bsv_analyze_for_supernodes(analysis, input, error));
+    return analysis->tree.fronts ? BSV_SUCCESS : bsv_plan_diagonal_fronts(analysis, error);
+}
+
 static const bsv_method methods[] = {
+    {"lanczos", "shift-and-invert Lanczos, for the lowest pairs of sparse matrices", BSV_DEVICE_GPU,
+     .is_sparse = true, .why_not = why_not_lowest, .suits = has_few_modes,
+     .gpu_bytes = lanczos_bytes, .analyze = analyze_for_fronts},
     {"lanczos", "shift-and-invert Lanczos, for a few pairs of sparse matrices", BSV_DEVICE_CPU,
      .is_sparse = true, .supernodes = BSV_SUPERNODAL, .analyze = bsv_analyze_for_supernodes,
      .cpu = retry},

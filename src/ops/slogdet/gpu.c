@@ -44,23 +44,15 @@ typedef struct {
     bool is_odd; /* the permutation of the rows and that of the columns together */
 } lu_state;
 
-/* Counts the exchanges that sort the permutation from the place of row i to that of column i. */
 static bsv_code open_lu(bsv_gpu_context *context, bsv_error *error) {
     const bsv_lu_program *program = &context->problem->analysis->program;
     const int32_t n = program->slot ? context->problem->pattern->rows : 0;
-    int32_t *places = bsv_indices(context->problem->pattern->rows);
-    if (!places)
+    int32_t *work = bsv_indices(n);
+    if (!work)
         return BSV_OUT_OF_MEMORY(error);
-    for (int32_t i = 0; i < n; i++)
-        places[program->row_place[i]] = program->column_place[i];
-    for (int32_t i = 0; i < n; i++)
-        while (places[i] != i) {
-            const int32_t other = places[i];
-            places[i] = places[other];
-            places[other] = other;
-            ((lu_state *)context)->is_odd ^= true;
-        }
-    free(places);
+    ((lu_state *)context)->is_odd = bsv_is_odd_permutation(n, program->row_place, work) !=
+                                    bsv_is_odd_permutation(n, program->column_place, work);
+    free(work);
     return BSV_SUCCESS;
 }
 

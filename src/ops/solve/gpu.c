@@ -1,10 +1,11 @@
-/* The GPU methods of solve, and the host code of the two that factor a sparse matrix by LU. The
- * method `lu` follows the program that was built for the pattern (see sparse/program.h), and
- * `dense` expands each matrix for cuBLAS. The code of the other methods is in linalg/gpu. */
+/* The GPU methods of solve, and the host code of three that factor a sparse matrix by LU. The
+ * method `lu` follows the program that was built for the pattern (see sparse/program.h), `frontal`
+ * its tree of fronts, and `dense` expands each matrix for cuBLAS. */
 #include "cuda/arrays.h"
 #include "cuda/vendor/vendor.h"
 #include "linalg/gpu/sparse_state.h"
 #include "linalg/gpu/system.h"
+#include "ops/solve/gpu_cudss.h"
 
 typedef struct {
     bsv_sparse_state sparse;
@@ -62,7 +63,10 @@ static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error 
     bsv_sparse_bind(state, items, bsv_matrices_among(problem, 0, items->count));
     if (!context->is_factored) {
         CUDA_TRY(bsv_launch_sparse_prepare, batch, context->stream);
-        if (batch->slot)
+        if (batch->frontal.halves > 0)
+            CUDA_TRY(bsv_launch_frontal_factor, &batch->frontal, &problem->analysis->tree,
+                     problem->type, batch->matrices, context->stream);
+        else if (batch->slot)
             CUDA_TRY(bsv_launch_sparse_factor, batch, context->stream);
         else
             BSV_TRY(factor_dense((lu_state *)context, error));
@@ -77,6 +81,8 @@ static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error 
 
 static const bsv_gpu_implementation sparse_lu = {
     .state_size = sizeof(lu_state), .lay_out = bsv_sparse_lu_lay_out, .run = run};
+static const bsv_gpu_implementation frontal = {
+    .state_size = sizeof(lu_state), .lay_out = bsv_sparse_frontal_lay_out, .run = run};
 static const bsv_gpu_implementation sparse_dense = {.state_size = sizeof(lu_state),
                                                     .open = open_dense,
                                                     .close = close_dense,
@@ -88,6 +94,8 @@ const bsv_gpu_method_entry bsv_solve_gpu_methods[] = {
     {"block", false, &bsv_gpu_solve_staged, BSV_BY_OWN_KERNELS, .retry = bsv_launch_system_retry},
     {"cusolver", false, &bsv_gpu_solve_staged, BSV_BY_VENDOR, .retry = bsv_launch_system_retry},
     {"lu", true, &sparse_lu, BSV_BY_OWN_KERNELS, .retry = NULL},
+    {"frontal", true, &frontal, BSV_BY_OWN_KERNELS, .retry = NULL},
+    {"cudss", true, &bsv_gpu_solve_by_cudss, BSV_BY_VENDOR, .retry = NULL},
     {"dense", true, &sparse_dense, BSV_BY_VENDOR, .retry = NULL},
 #if BSV_WITH_CSRQR
     {"qr", true, &bsv_gpu_sparse_qr, BSV_BY_VENDOR, .retry = NULL},

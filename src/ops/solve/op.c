@@ -1,10 +1,14 @@
 /* The operation solve: its results, its options and its methods. It solves A x = b for square A,
  * dense or sparse. */
 
+#include <stdlib.h>
+
 #include "core/bounds.h"
 #include "cpu/instruction_set.h"
 #include "linalg/sparse_lu.h"
 #include "linalg/system.h"
+#include "ops/solve/sparse_methods.h"
+#include "sparse/front_pivots.h"
 
 BSV_PICK_BY_INSTRUCTION_SET(simd, bsv_solve_simd)
 BSV_PICK_BY_TYPE(lapack, bsv_system_lapack)
@@ -48,6 +52,55 @@ static int64_t expanded_bytes(const bsv_problem *problem, int64_t matrices) {
     return bsv_mul(bsv_mul(n * n, matrices), bsv_type_size(problem->type));
 }
 
+/* Fronts pay once there is this much work for each entry of the factors. They ignore the block
+ * triangular form, and one sample decides only which entries are on their diagonal. So the stricter
+ * pivots of `lu` are kept for a small pattern that lacks some of those. */
+static bool has_dense_fronts(const bsv_problem *problem) {
+    enum { LEAST_WORK_PER_ENTRY = 8 };
+    const bsv_analysis *analysis = problem->analysis;
+    if (analysis->prefers_supernodes && analysis->ordering.entries > INT32_MAX / 2)
+        return false;
+    if (!bsv_repays_lu_program(problem))
+        return analysis->prefers_supernodes;
+    return analysis->has_large_block && !bsv_pattern_lacks_diagonal(problem->pattern) &&
+           analysis->multiply_adds >= LEAST_WORK_PER_ENTRY * analysis->factor_entries;
+}
+
+static int64_t frontal_bytes(const bsv_problem *problem, int64_t matrices) {
+    return bsv_front_bytes(problem->analysis, 2 * bsv_type_size(problem->type), matrices);
+}
+
+static bsv_code analyze_for_fronts(bsv_analysis *analysis, const bsv_analysis_input *input,
+                                   bsv_error *error) {
+    return analysis->tree.fronts ? BSV_SUCCESS
+                                 : bsv_plan_matched_fronts(analysis, input->items, input->read,
+                                                           input->context, error);
+}
+
+/* Our kernels solve each vector with one thread block, so a few vectors leave most of a GPU idle.
+ */
+static bool has_few_huge_systems(const bsv_problem *problem) {
+    enum { MOST_VECTORS = 2 };
+    const bsv_operand *a = &problem->operands[0], *b = &problem->operands[1];
+    const int64_t items = bsv_max(bsv_shape_count(&a->batch), bsv_shape_count(&b->batch));
+    return bsv_fills_gpu_alone(problem) && bsv_mul(items, b->columns) <= MOST_VECTORS;
+}
+
+static bsv_code analyze_for_cudss(bsv_analysis *analysis, const bsv_analysis_input *input,
+                                  bsv_error *error) {
+    if (analysis->moved_rows)
+        return BSV_SUCCESS;
+    int32_t *moved = bsv_indices(analysis->pattern->rows);
+    const bsv_code code = moved ? bsv_match_sample(analysis->pattern, input->items, input->read,
+                                                   input->context, moved, error)
+                                : BSV_OUT_OF_MEMORY(error);
+    if (code == BSV_SUCCESS)
+        analysis->moved_rows = moved;
+    else
+        free(moved);
+    return code;
+}
+
 static const char *why_not_fused(const bsv_problem *problem) {
     return problem->options.with_logdet ? "gives no logdet" : bsv_why_not_shared(problem);
 }
@@ -58,6 +111,12 @@ static const bsv_method methods[] = {
     {"qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, .is_sparse = true,
      .why_not = bsv_why_not_gpu_sparse_qr, .suits = never, .gpu_bytes = bsv_sparse_qr_bytes,
      .analyze = bsv_analyze_for_qr},
+    {"cudss", "NVIDIA's cuDSS, if it is installed", BSV_DEVICE_GPU, .is_sparse = true,
+     .needs_cudss = true, .suits = has_few_huge_systems, .gpu_bytes = bsv_cudss_bytes,
+     .analyze = analyze_for_cudss},
+    {"frontal", "our own multifrontal LU, for patterns that fill in", BSV_DEVICE_GPU,
+     .is_sparse = true, .suits = has_dense_fronts, .gpu_bytes = frontal_bytes,
+     .analyze = analyze_for_fronts},
     BSV_SPARSE_LU_METHOD,
     {"dense", "expanded, for LAPACK's pivoted LU", BSV_DEVICE_CPU, .is_sparse = true,
      .max_size = LARGEST_EXPANDED_SIZE, .suits = fills_in, .cpu = expanded},

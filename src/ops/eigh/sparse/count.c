@@ -23,18 +23,16 @@ static bsv_code count_within(bsv_search *self, double reach, int32_t *count, bsv
     return BSV_SUCCESS;
 }
 
-/* Counts in the gap that follows the first `found` pairs, unless that is too narrow. Without
- * pivoting, a factorization can be unstable at one point by chance, so it tries several. */
+/* Counts in the gap that follows the first `found` pairs, unless that is too narrow. */
 static bsv_code count_after(bsv_search *self, int found, int32_t *count, bsv_error *error) {
-    static const double shares[] = {0.29, 0.53, 0.11};
     const double start = self->pairs[found - 1].distance;
     const double gap =
         (found < self->lanczos.locked ? self->pairs[found].distance : self->next_distance) - start;
     *count = BSV_NO_COUNT;
     if (!(gap > 8 * DBL_EPSILON * uncertainty_of(self, found - 1) && isfinite(gap)))
         return BSV_SUCCESS;
-    for (size_t try = 0; try < sizeof shares / sizeof *shares && *count == BSV_NO_COUNT; try++)
-        BSV_TRY(count_within(self, start + shares[try] * gap, count, error));
+    for (int try = 0; try < BSV_COUNT_TRIES && *count == BSV_NO_COUNT; try++)
+        BSV_TRY(count_within(self, start + bsv_share_of_gap(try) * gap, count, error));
     return BSV_SUCCESS;
 }
 
@@ -89,32 +87,23 @@ bsv_code TYPED(bsv_count_missing)(bsv_search *self, int *missing, bsv_error *err
     return BSV_SUCCESS;
 }
 
-/* A value that is not well above its drift and its rounding has no digit. That is right for a zero
- * mode, but then a gap follows. In a model that is too stiff for double precision, the values go on
- * rising through that gap. */
 bsv_code TYPED(bsv_has_lost_value)(bsv_search *self, bool *is_so, bsv_error *error) {
-    enum { LEAST_DRIFTS = 32, ZERO_BLURS = 16, GAP = 32 };
     const bsv_found_pair *pairs = self->pairs;
-    double start = 0, highest = self->has_target ? 0 : self->next_distance;
-    for (int k = 0; k < self->wanted; k++) {
-        const double blur = DBL_EPSILON * (pairs[k].sensitivity + 1),
-                     noise = LEAST_DRIFTS * pairs[k].drift;
-        if (fabs(pairs[k].value) < fmax(noise, blur / 2))
-            start = fmax(start, fmax(noise, ZERO_BLURS * blur));
-    }
+    const double start = bsv_start_of_gap(pairs, self->wanted), end = BSV_GAP_ABOVE_ZERO * start;
+    double highest = self->has_target ? 0 : self->next_distance;
     bool is_indefinite = false;
-    *is_so = highest >= start && highest < GAP * start;
+    *is_so = highest >= start && highest < end;
     for (int k = 0; k < self->lanczos.locked; k++) {
         is_indefinite |= pairs[k].value <= -start;
-        *is_so |= pairs[k].value >= start && pairs[k].value < GAP * start;
+        *is_so |= pairs[k].value >= start && pairs[k].value < end;
         highest = fmax(highest, pairs[k].value);
     }
     *is_so &= !is_indefinite;
-    if (start == 0 || is_indefinite || *is_so || highest >= GAP * start || self->has_target)
+    if (start == 0 || is_indefinite || *is_so || highest >= end || self->has_target)
         return BSV_SUCCESS;
     int32_t before = BSV_NO_COUNT, after = BSV_NO_COUNT;
     BSV_TRY(count_within(self, start, &before, error));
-    BSV_TRY(count_within(self, GAP * start, &after, error));
+    BSV_TRY(count_within(self, end, &after, error));
     *is_so = before == BSV_NO_COUNT || after != before;
     return BSV_SUCCESS;
 }

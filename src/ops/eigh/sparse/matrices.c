@@ -179,9 +179,7 @@ double TYPED(bsv_rayleigh_quotient)(const bsv_sparse_pencil *pencil, const scala
 bsv_pair_quality TYPED(bsv_measure_pair)(const bsv_sparse_pencil *pencil, double value,
                                          double typical, const scalar *v) {
     const bsv_pattern *pattern = pencil->pattern;
-    double misfits = 0, bounds = 0, lengths = 0, sensitivity = 0;
-    double massless_misfits = 0, massless_scale = 0;
-    double weight = 0, weight_of_filled = 0; /* of all rows, and of those that are not empty in A */
+    double sums[BSV_PAIR_SUMS] = {0};
     for (int32_t i = 0; i < pencil->n; i++) {
         scalar misfit = pencil->b ? 0 : -value * v[i];
         double bound = magnitude(misfit);
@@ -193,22 +191,9 @@ bsv_pair_quality TYPED(bsv_measure_pair)(const bsv_sparse_pencil *pencil, double
             misfit += of_a - of_b;
             bound += magnitude(of_a) + (of_b != 0 ? magnitude(of_b) : 0);
         }
-        const double root = sqrt(pencil->stiffness[i] + typical * pencil->mass[i]);
-        misfits += abs2(misfit / root);
-        bounds += abs2(bound / root);
-        lengths += abs2(v[i] * root);
-        if (pencil->mass[i] == 0)
-            massless_misfits += abs2(misfit / root);
-        massless_scale +=
-            pencil->mass[i] > 0 ? pencil->stiffness[i] * abs2(v[i]) : abs2(bound / root);
-        sensitivity += bound * magnitude(v[i]);
-        weight += pencil->mass[i] * abs2(v[i]);
-        weight_of_filled += is_filled ? pencil->mass[i] * abs2(v[i]) : 0;
+        bsv_add_pair_row((bsv_pair_row){pencil->stiffness[i], pencil->mass[i], magnitude(misfit),
+                                        bound, magnitude(v[i]), is_filled},
+                         typical, sums);
     }
-    if (weight_of_filled > DBL_EPSILON * weight)
-        sensitivity *= weight / weight_of_filled;
-    const double norm = sqrt(bounds) + sqrt(lengths);
-    const double residual =
-        worse(sqrt(misfits) / norm, sqrt(relative(massless_misfits, massless_scale)));
-    return (bsv_pair_quality){isfinite(norm) ? residual : NAN, sensitivity};
+    return bsv_quality_of(sums);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "linalg/wide/stored.h"
+#include "ops/eigh/sparse/pairs.h"
 
 typedef struct {
     const bsv_problem *problem;
@@ -32,17 +33,6 @@ void TYPED(bsv_times_b)(const bsv_sparse_pencil *pencil, const scalar *v, scalar
 
 /* Returns vᴴA v / vᴴB v, with sums in twice the working precision, since A v nearly cancels. */
 double TYPED(bsv_rayleigh_quotient)(const bsv_sparse_pencil *pencil, const scalar *v);
-
-typedef struct {
-    /* ‖D (A − λ B) v‖ / (‖D (|A| + |λ| |B|) |v|‖ + ‖D⁻¹ v‖), where D⁻² is stiffness + μ·mass. So
-     * neither units nor a penalty on the diagonal hide an error. The rows without mass are also
-     * measured by themselves, as they tell a finite eigenvalue from an infinite one. */
-    double residual;
-    /* |v|ᵀ (|A| + |λ| |B|) |v|. Rounding the entries moves λ by up to eps times this. The part of v
-     * in empty rows, as of a graph's isolated nodes, is left out, as a copy of λ need not have it.
-     */
-    double sensitivity;
-} bsv_pair_quality;
 
 /* Measures the pair of `value` and the B-normalized `v`. `typical` is μ, the size of the values. */
 bsv_pair_quality TYPED(bsv_measure_pair)(const bsv_sparse_pencil *pencil, double value,

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/option_parser.h"
-#include "linalg/system.h"
 
 /* Where the vectors are short, further spare pairs may take up this many numbers. */
 enum { SPARE_NUMBERS = 1 << 21 };
@@ -71,8 +70,7 @@ static int lock_pairs(bsv_search *self, int count, double *refused) {
             *refused = isnan(*refused) ? value : *refused;
             continue;
         }
-        const double offset = 1 / lanczos->thetas[index - first];
-        const double drift = fabs(value - self->shift - offset) - 64 * DBL_EPSILON * fabs(offset);
+        const double drift = bsv_drift_of(value, self->shift, lanczos->thetas[index - first]);
         move_vector(lanczos, index, lanczos->locked);
         self->pairs[lanczos->locked] =
             (bsv_found_pair){value, distance, quality.sensitivity, drift, lanczos->locked};

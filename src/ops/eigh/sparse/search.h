@@ -12,12 +12,6 @@
 /* There is room for at least so many pairs beyond the K-th, to get past its copies. */
 enum { BSV_SPARE_PAIRS = 16 };
 
-typedef struct {
-    double value, distance, sensitivity;
-    double drift; /* how far the rounding of the factors had moved the value */
-    int vector;   /* its index among the locked vectors */
-} bsv_found_pair;
-
 /* What lasts from one item to the next. It starts as zeros. */
 typedef struct {
     bsv_lu lu;

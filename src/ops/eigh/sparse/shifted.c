@@ -128,20 +128,19 @@ void TYPED(bsv_shifted_apply)(const bsv_shifted *self, int count, const scalar *
  * random e, until that has shrunk by far more than any of its components can start below the rest.
  */
 static bool has_inertia_of_factors(const bsv_shifted *self) {
-    enum { MOST_STEPS = 16 };
     const int32_t n = self->pencil->n;
     scalar *e = self->given, *step = self->rest;
     for (int32_t i = 0; i < n; i++)
         e[i] = bsv_random_uniform(bsv_estimate_key(self->shift), (uint64_t)i);
     double size = 1;
-    for (int k = 0; k < MOST_STEPS && size > 0x1p-40 && size < 0x1p20; k++) {
+    for (int k = 0; k < BSV_CONFIRMING_STEPS && size > BSV_CONFIRMING_ERROR && size < 0x1p20; k++) {
         multiply_scaled(self, e, step);
         bsv_supernodal_solve_hermitian(self->lu->numeric, step, step + n);
         for (int32_t i = 0; i < n; i++)
             e[i] -= step[i];
         size = largest_of(e, n);
     }
-    return size <= 0x1p-40;
+    return size <= BSV_CONFIRMING_ERROR;
 }
 
 bsv_code TYPED(bsv_shifted_count)(bsv_shifted *self, double shift, int32_t *count,

@@ -2,12 +2,7 @@
  */
 #include "ops/eigh/sparse/search.h"
 
-/* The first shift is this far from zero or from the target, beside a stiffness of about 1. That is
- * well above rounding, so the zero modes of a free body leave the shifted matrix regular. */
-#define FIRST_OFFSET 0x1p-36
-
-/* The offset grows until the shift is good: fast while it is small, and then with more care. */
-enum { FAST_GROWTH = 256, SLOW_GROWTH = 8, MOST_OFFSETS = 48 };
+enum { MOST_OFFSETS = 48 };
 
 /* Returns Gershgorin's bound of the eigenvalues on the `side` −1 or 1, or NaN if B is no regular
  * diagonal. */
@@ -52,7 +47,7 @@ static bsv_code try_shift(bsv_search *self, double shift, bool *is_good, bsv_err
 /* For a target beyond the bounds, the bound has the same nearest values, and tells them apart. */
 bsv_code TYPED(bsv_take_first_shift)(bsv_search *self, bool *is_done, bsv_error *error) {
     const double least = bound_of(&self->pencil, -1);
-    double base = fmax(self->target, least), offset = FIRST_OFFSET;
+    double base = fmax(self->target, least), offset = BSV_FIRST_OFFSET;
     if (self->has_target)
         base = fmin(base, bound_of(&self->pencil, 1));
     *is_done = false;
@@ -62,7 +57,7 @@ bsv_code TYPED(bsv_take_first_shift)(bsv_search *self, bool *is_done, bsv_error 
         if (!self->has_target && least < base)
             base = least;
         else
-            offset *= offset < 1.0 / FAST_GROWTH ? FAST_GROWTH : SLOW_GROWTH;
+            offset = bsv_grown_offset(offset);
     }
     return BSV_SUCCESS;
 }
@@ -84,7 +79,7 @@ double TYPED(bsv_closer_shift)(const bsv_search *self, int first, int stop) {
             spread = 1 / fabs(lanczos->thetas[k]) - distance;
     const double value = self->shift + 1 / theta;
     const double margin = fmax(fmax(spread, 2 * lanczos->errors[first] / theta / theta),
-                               FIRST_OFFSET * fmax(fabs(value), 1));
+                               BSV_FIRST_OFFSET * fmax(fabs(value), 1));
     return margin < distance / 8 ? value - copysign(margin, theta) : NAN;
 }
 
