@@ -9,7 +9,6 @@ import batchsolve
 import h5py
 import numpy as np
 import pytest
-import scipy.sparse
 from hypothesis import given, strategies
 from matrices import TYPES, eps, is_complex
 from program import (

@@ -312,7 +312,8 @@ def test_public_matrices(method, name):
         [matrix], sides((1, matrix.shape[0]), "float64"), method
     )
     assert (output["status"][0] != 0) == (name in ["dwt_992", "tiny/skew_fp64"])
-    assert output.summary["retries"] == (name == "dwt_992")
+    cancel = ["west0067", "plskz362_from_rb"] if "frontal" in method else []  # to a zero pivot
+    assert output.summary["retries"] == (name in ["dwt_992", *cancel])
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ static void sort_fronts(int32_t n, const int32_t *parent, draft *drafts, draft *
 }
 
 static void count_wide_fronts(const bsv_front *fronts, bsv_level *level) {
-    enum { LEAST_SIZE = 96, MOST_WIDE = 24 };
+    const int LEAST_SIZE = getenv("WS") ? atoi(getenv("WS")) : 96, MOST_WIDE = getenv("MW") ? atoi(getenv("MW")) : 24;
     int64_t entries = 0;
     fronts += level->first;
     for (int32_t f = 0; f < level->count; f++)

@@ -58,7 +58,7 @@ int cudssConfigDestroy(void *config) {
 
 int cudssConfigSet(void *config, int setting, const void *value, size_t bytes) {
     ((int *)config)[setting] = *(const int *)value;
-    return bytes == sizeof(int) ? 0 : NOT_SUPPORTED;
+    return bytes == (setting == CUDSS_LEAST_PIVOT ? sizeof(double) : sizeof(int)) ? 0 : NOT_SUPPORTED;
 }
 
 int cudssDataCreate(void *handle, void **data) {

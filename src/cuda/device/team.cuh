@@ -37,9 +37,11 @@ struct Team {
     int64_t index;
     int64_t count; // the items of the batch
 
-    BSV_INLINE Team(int lanes, int64_t count)
+    BSV_INLINE Team(int lanes, int64_t count) : Team(lanes, count, blockIdx.x) {}
+    // For a kernel in which this thread block is number `block` of those that serve the items.
+    BSV_INLINE Team(int lanes, int64_t count, int64_t block)
         : lanes(lanes), worker(int(threadIdx.x) / lanes), workers(int(blockDim.x) / lanes),
-          index(int64_t(blockIdx.x) * lanes + threadIdx.x % lanes), count(count) {}
+          index(block * lanes + threadIdx.x % lanes), count(count) {}
 
     // False for a spare lane, which must not write results.
     BSV_INLINE bool in_batch() const { return index < count; }

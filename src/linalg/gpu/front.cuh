@@ -14,22 +14,33 @@ BSV_INLINE unsigned packed_column(int size, int j) {
 
 template <class T>
 struct Front : bsv_front {
-    const bsv_frontal_batch &batch;
     int halves;
-    T *factors, *updates; // of the first half, as if each held the whole triangle
+    T *factors, *updates;               // of the first half, as if each held the whole triangle
+    int64_t factor_step, update_step; // from one half to the next
 
     BSV_INLINE Front(const bsv_frontal_batch &batch, int64_t matrix, int index)
-        : bsv_front(batch.tree.fronts[index]), batch(batch), halves(batch.halves),
+        : bsv_front(batch.tree.fronts[index]), halves(batch.halves),
           factors(static_cast<T *>(batch.factors) + matrix * halves * batch.tree.half_slots + slot),
           updates(static_cast<T *>(batch.updates) + matrix * halves * batch.tree.half_updates +
-                  update - packed_column(size, pivots) - pivots) {}
+                  update - start_of(pivots)),
+          factor_step(batch.tree.half_slots), update_step(batch.tree.half_updates) {}
+
+    // Makes this the front whose whole halves follow each other in `memory`.
+    BSV_INLINE void move_to(T *memory) {
+        factors = updates = memory;
+        factor_step = update_step = start_of(size);
+    }
+
+    // Returns the offset of column j's first entry in the triangle.
+    BSV_INLINE unsigned start_of(int j) const { return packed_column(size, j) + j; }
+
+    // Returns the packed triangle of a half, as far as it lies together with column j.
+    BSV_INLINE T *triangle(int half, int j) const {
+        return j < pivots ? factors + half * factor_step : updates + half * update_step;
+    }
 
     // Returns column j of a half, whose entries from j on exist.
-    BSV_INLINE T *column(int half, int j) const {
-        return (j < pivots ? factors + half * batch.tree.half_slots
-                           : updates + half * batch.tree.half_updates) +
-               packed_column(size, j);
-    }
+    BSV_INLINE T *column(int half, int j) const { return triangle(half, j) + packed_column(size, j); }
 
     // Takes an entry of the half `halves` − 1 − h as one of the half that is not h.
     BSV_INLINE T as_other(T entry) const { return halves == 1 ? conj(entry) : entry; }

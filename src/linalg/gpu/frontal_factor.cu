@@ -9,7 +9,9 @@
 // share a front. Each entry gets the same arithmetic either way.
 #include <algorithm>
 #include <cstdlib>
+#include <cstdio>
 
+#include "cuda/device/block.cuh"
 #include "linalg/gpu/front.cuh"
 
 namespace bsv {
@@ -22,8 +24,16 @@ constexpr int TILE_ROWS = 32, TILE_COLUMNS = 16;
 struct FrontalWork {
     int first_front, fronts;
     int first_step, end_step;
-    int parts; // the thread blocks of a front
+    int parts;         // the thread blocks of a front
+    bool is_in_shared; // each front is copied to shared memory and back
 };
+
+// Returns the row r of the entry `index` of a triangle that is packed by rows.
+BSV_INLINE int row_in_triangle(unsigned index) {
+    unsigned r = unsigned(sqrtf(2 * float(index)));
+    r += (r + 1) * (r + 2) / 2 <= index;
+    return int(r - (r * (r + 1) / 2 > index));
+}
 
 template <class T>
 struct FrontFactorizer : Front<T> {
@@ -33,51 +43,86 @@ struct FrontFactorizer : Front<T> {
     using Front<T>::size;
     int part, parts;
 
-    // Adds the update of a child, with `lanes` threads on each of its columns.
-    BSV_INLINE void add_child(const Front<T> &child, const int32_t *parent_rows, int lanes) const {
-        constexpr int AHEAD = 4;
-        const int32_t *row_of = parent_rows + child.below - child.pivots;
-        const int columns = (child.size - child.pivots) * halves;
-        for (int at = int(threadIdx.x) / lanes; at < columns; at += int(blockDim.x) / lanes) {
-            const int half = at & (halves - 1), j = child.pivots + (at >> (halves - 1));
-            if ((row_of[j] & (parts - 1)) != part)
-                continue;
-            const T *from = child.column(half, j);
-            T *to = column(half, row_of[j]);
-            for (int i = j + int(threadIdx.x) % lanes; i < child.size; i += AHEAD * lanes) {
-                int rows[AHEAD];
-                T sums[AHEAD];
+    // Calls use(half, offset, from(half)[offset]) for this thread's share of the offsets in
+    // [first, end). `prepare` turns an offset into what `use` gets in its place.
+    template <class From, class Prepare, class Use>
+    BSV_INLINE void for_each_number(unsigned first, unsigned end, From from, Prepare prepare,
+                                    Use use) const {
+        constexpr int AHEAD = 32 / sizeof(Wide<T>);
+        for (unsigned at = first + threadIdx.x; at < end; at += AHEAD * blockDim.x) {
+            T numbers[AHEAD][2];
 #pragma unroll
-                for (int k = 0; k < AHEAD; k++)
-                    rows[k] = i + k * lanes < child.size ? row_of[i + k * lanes] : -1;
+            for (int k = 0; k < 2 * AHEAD; k++)
+                if (at + k / 2 * blockDim.x < end && k % 2 < halves)
+                    numbers[k / 2][k % 2] = from(k % 2)[at + k / 2 * blockDim.x];
 #pragma unroll
-                for (int k = 0; k < AHEAD; k++)
-                    sums[k] = rows[k] >= 0 ? to[rows[k]] + from[i + k * lanes] : make<T>(0);
-#pragma unroll
-                for (int k = 0; k < AHEAD; k++)
-                    if (rows[k] >= 0)
-                        to[rows[k]] = sums[k];
+            for (int k = 0; k < AHEAD; k++) {
+                if (at + k * blockDim.x >= end)
+                    break;
+                const auto place = prepare(at + k * blockDim.x);
+                use(0, place, numbers[k][0]);
+                if (halves == 2)
+                    use(1, place, numbers[k][1]);
             }
         }
     }
 
-    // A thread block has the columns whose index leaves its `part` modulo `parts`.
+    // Copies the columns in [first, end) from one place of a front to another. They are all of
+    // pivots, or none is.
+    BSV_INLINE void copy(const Front<T> &from, const Front<T> &to, int first, int end) const {
+        for_each_number(
+            this->start_of(first), this->start_of(end),
+            [&](int half) { return from.triangle(half, first); }, [](unsigned at) { return at; },
+            [&](int half, unsigned at, T number) { to.triangle(half, first)[at] = number; });
+    }
+
+    // The thread blocks of a front each assemble some columns, with about as many entries.
+    BSV_INLINE int first_column_of(int any_part) const {
+        return size - int(float(size) * sqrtf(float(parts - any_part) / float(parts)));
+    }
+
+    // Returns the first column of a child's update that goes to column j or a later one.
+    static BSV_INLINE int first_to_reach(const Front<T> &child, const int32_t *row_of, int j) {
+        int low = child.pivots;
+        for (int high = child.size; low < high;) {
+            const int middle = (low + high) / 2;
+            if (row_of[middle] < j)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        return low;
+    }
+
+    // Read from its end, a triangle that is packed by columns is one that is packed by rows.
+    BSV_INLINE void add_child(const Front<T> &child, const int32_t *parent_rows, int first,
+                              int end) const {
+        const int32_t *row_of = parent_rows + child.below - child.pivots;
+        const unsigned last = child.start_of(child.size) - 1;
+        for_each_number(
+            child.start_of(parts > 1 ? first_to_reach(child, row_of, first) : child.pivots),
+            child.start_of(parts > 1 ? first_to_reach(child, row_of, end) : child.size),
+            [&](int half) { return child.triangle(half, child.pivots); },
+            [&](unsigned at) {
+                const int r = row_in_triangle(last - at);
+                const int c = int(last - at - unsigned(r) * unsigned(r + 1) / 2);
+                return pair_of(row_of[child.size - 1 - c], row_of[child.size - 1 - r]);
+            },
+            [&](int half, Pair<int, int> place, T number) {
+                T &entry = column(half, place.second)[place.first];
+                entry = entry + number;
+            });
+    }
+
     BSV_INLINE void assemble(const bsv_frontal_batch &batch, int64_t matrix) const {
-        int lanes = 8;
-        while (lanes * 16 < size && lanes < int(blockDim.x))
-            lanes *= 2;
-        const int first = pivots + ((part - pivots) & (parts - 1));
-        for (int half = 0; half < halves; half++)
-            for (int j = first + int(threadIdx.x) / lanes * parts; j < size;
-                 j += int(blockDim.x) / lanes * parts) {
-                T *own = column(half, j);
-                for (int i = j + int(threadIdx.x) % lanes; i < size; i += lanes)
-                    own[i] = make<T>(0);
-            }
+        const int first = first_column_of(part), end = first_column_of(part + 1);
+        for (unsigned at = this->start_of(max(first, pivots)) + threadIdx.x; at < this->start_of(end);
+             at += blockDim.x)
+            this->triangle(0, pivots)[at] = this->triangle(halves - 1, pivots)[at] = make<T>(0);
         for (int c = 0; c < this->children; c++) {
             const Front<T> child(batch, matrix, batch.tree.children[this->first_child + c]);
             __syncthreads();
-            add_child(child, batch.tree.parent_rows, lanes);
+            add_child(child, batch.tree.parent_rows, first, end);
         }
     }
 
@@ -209,28 +254,48 @@ struct FrontFactorizer : Front<T> {
     }
 };
 
+#ifdef __CUDACC__
+__device__ unsigned long long clocks[8];
+#define TICK(k) if (threadIdx.x == 0 && blockIdx.x % 61 == 0) { long long now = clock64(); atomicAdd(clocks + (k), now - then); then = now; }
+#define START long long then = clock64(); if (threadIdx.x == 0 && blockIdx.x % 61 == 0) atomicAdd(clocks + 7, 1);
+#else
+#define TICK(k)
+#define START
+#endif
 template <class T>
 __global__ void __launch_bounds__(MOST_FRONT_THREADS, sizeof(T) == 16 ? 2 : 3)
     factor_fronts(const __grid_constant__ bsv_frontal_batch batch, FrontalWork work) {
     const int place = int(blockIdx.x) / work.parts, matrix = place / work.fronts;
+    const int index = work.first_front + place % work.fronts;
     if (batch.is_wanted && !batch.is_wanted[matrix])
         return;
-    const FrontFactorizer<T> front = {{batch, matrix, work.first_front + place % work.fronts},
-                                      int(blockIdx.x) % work.parts,
-                                      work.parts};
+    START
+    FrontFactorizer<T> front = {{batch, matrix, index}, int(blockIdx.x) % work.parts, work.parts};
+    if (work.is_in_shared) {
+        front.move_to(shared_at<T>(0));
+        front.copy(Front<T>(batch, matrix, index), front, 0, front.pivots);
+    }
+    TICK(0)
     if (work.first_step < 0)
         front.assemble(batch, matrix);
     for (int step = max(work.first_step, 0); step < work.end_step; step++) {
         const int first = step / STEPS_PER_PANEL * PANEL, width = min(PANEL, front.pivots - first);
-        if (width <= 0)
-            return;
         __syncthreads();
+        TICK(step == 0 ? 1 : 2 + (step - 1) % 3)
+        if (width <= 0)
+            break;
         if (step % STEPS_PER_PANEL == 0)
             front.factor_diagonal(first, width);
         else if (step % STEPS_PER_PANEL == 1)
             front.finish_rows(first, width);
         else
             front.update(first, first + width);
+    }
+    if (work.is_in_shared) {
+        const Front<T> home(batch, matrix, index);
+        front.copy(front, home, 0, front.pivots);
+        front.copy(front, home, front.pivots, front.size);
+        TICK(5)
     }
 }
 
@@ -241,23 +306,25 @@ static int knob(const char *name, int value) {
 // Queues the launches for a batch. Its limits were measured with bench/sparse_gpu.py.
 template <class T>
 struct FrontalLauncher {
-    const int ENOUGH_BLOCKS = knob("EB", 512), LEAST_SHARED_SIZE = knob("LS", 192),
-              SIZE_PER_WARP = knob("SW", 32);
+    int ENOUGH_BLOCKS, LEAST_SPLIT_SIZE, SIZE_PER_WARP, MOST_SHARED_BYTES;
     const bsv_frontal_batch &batch;
     const bsv_front *fronts;
     int64_t matrices;
     cudaStream_t stream;
+    SharedMemory shared = {};
 
-    int threads_for(int front) const {
-        int threads = WARP;
-        while (threads < MOST_FRONT_THREADS && threads / WARP * SIZE_PER_WARP < fronts[front].size)
+    // Each front is served by one thread block, in shared memory if it fits.
+    cudaError_t whole(int first, int count, bool are_few) const {
+        const int64_t size = fronts[first].size;
+        const int64_t bytes = batch.halves * size * (size + 1) / 2 * int64_t(sizeof(T));
+        int threads = are_few ? MOST_FRONT_THREADS : WARP;
+        while (threads < MOST_FRONT_THREADS && threads / WARP * SIZE_PER_WARP < size)
             threads *= 2;
-        return threads;
-    }
-
-    cudaError_t queue(FrontalWork work, int threads) const {
-        return launch(factor_fronts<T>, matrices * work.fronts * work.parts, threads, stream, batch,
-                      work);
+        SharedMemory own = shared;
+        const bool fits = bytes <= own.room() && (are_few || bytes <= MOST_SHARED_BYTES);
+        own.take_bytes(fits ? bytes : 0);
+        return own.launch(factor_fronts<T>, matrices * count, threads, stream, batch,
+                          {first, count, -1, INT32_MAX, 1, fits});
     }
 
     cudaError_t step_by_step(int first, int count) const {
@@ -265,24 +332,28 @@ struct FrontalLauncher {
         int pivots = 0, parts = 1;
         for (int f = first; f < first + count; f++)
             pivots = std::max(pivots, fronts[f].pivots);
-        while (matrices * count * parts < 2 * ENOUGH_BLOCKS && parts * 64 < size * (size / 64))
+        while (matrices * count * parts < 4 * ENOUGH_BLOCKS && parts * 64 < size * (size / 64))
             parts *= 2;
-        cudaError_t status = queue({first, count, -1, 0, parts}, MOST_FRONT_THREADS);
+        const auto queue = [&](int step, int own_parts, int threads) {
+            return launch(factor_fronts<T>, matrices * count * own_parts, threads, stream, batch,
+                          {first, count, step, step + 1, own_parts, false});
+        };
+        cudaError_t status = queue(-1, parts, MOST_FRONT_THREADS);
         for (int panel = 0; panel * PANEL < pivots; panel++) {
-            const int step = panel * STEPS_PER_PANEL, rows = 2 * (size - panel * PANEL);
+            const int rows = 2 * (size - panel * PANEL);
             const int of_step[] = {1, std::min(parts, rows / MOST_FRONT_THREADS + 1), parts};
             for (int k = 0; k < STEPS_PER_PANEL && status == cudaSuccess; k++)
-                status = queue({first, count, step + k, step + k + 1, of_step[k]},
+                status = queue(panel * STEPS_PER_PANEL + k, of_step[k],
                                k == 0 ? WARP : MOST_FRONT_THREADS);
         }
         return status;
     }
 
-    // Fronts go together if they take as many threads, or if they are too few to fill the GPU.
+    // Fronts go together if their sizes are alike, or if they are too few to fill the GPU.
     cudaError_t factor_level(bsv_level level) const {
         const int end = level.first + level.count;
         int first = level.first, large = 0;
-        while (large < level.count && fronts[first + large].size >= LEAST_SHARED_SIZE)
+        while (large < level.count && fronts[first + large].size >= LEAST_SPLIT_SIZE)
             large++;
         cudaError_t status = cudaSuccess;
         if (large > 0 && matrices * large < ENOUGH_BLOCKS / 2) {
@@ -292,11 +363,10 @@ struct FrontalLauncher {
         while (first < end && status == cudaSuccess) {
             const bool are_few = matrices * (end - first) <= ENOUGH_BLOCKS;
             int count = 1;
-            while (first + count < end &&
-                   (are_few || threads_for(first + count) == threads_for(first)))
+            while (first + count < end && (are_few || matrices * count < ENOUGH_BLOCKS / 2 ||
+                                           fronts[first + count].size > fronts[first].size * 3 / 4))
                 count++;
-            status = queue({first, count, -1, INT32_MAX, 1},
-                           are_few ? MOST_FRONT_THREADS : threads_for(first));
+            status = whole(first, count, are_few);
             first += count;
         }
         return status;
@@ -308,16 +378,14 @@ struct FrontalLauncher {
 cudaError_t bsv_launch_frontal_factor(const bsv_frontal_batch *batch, const bsv_front_tree *plan,
                                       bsv_type type, int64_t count, cudaStream_t stream) {
     return bsv::with_type(type, [&](auto zero) {
-        const bsv::FrontalLauncher<decltype(zero)> launcher = {bsv::knob("EB", 512),
-                                                               bsv::knob("LS", 192),
-                                                               bsv::knob("SW", 32),
-                                                               *batch,
-                                                               plan->fronts,
-                                                               count,
-                                                               stream};
+        const bsv::FrontalLauncher<decltype(zero)> launcher = {bsv::knob("EB", 512), bsv::knob("LS", 160), bsv::knob("SW", 16), bsv::knob("SH", 100) << 10, *batch, plan->fronts, count, stream};
         cudaError_t status = cudaSuccess;
         for (int level = 0; level < plan->level_count && status == cudaSuccess; level++)
             status = launcher.factor_level(plan->levels[level]);
+#ifdef __CUDACC__
+        if (getenv("CK")) { unsigned long long c[8], z[8] = {}; cudaDeviceSynchronize(); cudaMemcpyFromSymbol(c, bsv::clocks, 64); cudaMemcpyToSymbol(bsv::clocks, z, 64);
+           if (c[7]) printf("fronts %llu in %llu asm %llu diag %llu rows %llu upd %llu out %llu\n", c[7], c[0]/c[7], c[1]/c[7], c[2]/c[7], c[3]/c[7], c[4]/c[7], c[5]/c[7]); fflush(stdout); }
+#endif
         return status;
     });
 }

@@ -29,6 +29,7 @@ bsv_code bsv_frontal_lay_out(const bsv_gpu_context *context, bsv_type type, int 
     *tree = *host;
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         BSV_TRY(bsv_gpu_upload(context, arrays[i].from, arrays[i].bytes, arrays[i].to, error));
+    if (getenv("PF")) tree->front_count = 0;
     batch->halves = halves;
     batch->updates =
         bsv_arena_take(arena, bsv_mul(matrices, halves * host->half_updates), bsv_type_size(type));
@@ -38,7 +39,7 @@ bsv_code bsv_frontal_lay_out(const bsv_gpu_context *context, bsv_type type, int 
 /* Few warps wait least for each other, but there must be enough to fill the GPU. */
 int bsv_frontal_threads(const bsv_front_tree *tree, int64_t vectors) {
     enum { ENOUGH_THREADS = 1 << 17, ENTRIES_PER_THREAD = 32, MOST_THREADS = 1024 };
-    int threads = 32;
+    int threads = 64;
     while (threads < MOST_THREADS && threads < ENOUGH_THREADS / vectors &&
            threads < tree->half_slots / ENTRIES_PER_THREAD)
         threads *= 2;

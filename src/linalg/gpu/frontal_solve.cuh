@@ -35,6 +35,16 @@ struct FrontSolver : bsv_front {
         return i < pivots ? y[first + i] : passed[below + i - pivots];
     }
 
+    // Starts to bring the factors into the cache, unless they are many.
+    BSV_INLINE void prefetch() const {
+#ifdef __CUDA_ARCH__
+        constexpr int PER_LINE = 128 / sizeof(T), MOST_PER_WORKER = 8;
+        const int count = min(packed_column(size, pivots) + pivots, unsigned(MOST_PER_WORKER * PER_LINE * workers()));
+        for (int at = worker() * PER_LINE; at < count && tree.front_count > 0; at += workers() * PER_LINE)
+            asm volatile("prefetch.L1 [%0];" ::"l"(half + slot + at));
+#endif
+    }
+
     // A warp applies the pivots in [start, end) to as many rows from `start` on as it has lanes.
     BSV_INLINE void substitute_down(int start, int end) const {
         const int i = start + worker();
@@ -174,6 +184,7 @@ __device__ __noinline__ void solve_by_fronts(const bsv_frontal_batch &batch, int
                 break;
             const FrontSolver<T> front = {
                 tree.fronts[level.first + own], tree, half, y, y + n, is_wide};
+            front.prefetch();
             if (is_up)
                 front.forward();
             else

@@ -38,24 +38,6 @@ struct FrontalFactors : SharedPlaces {
     }
 };
 
-template <class T, class Factors>
-static cudaError_t launch_with(const bsv_sparse_batch &batch, bool estimates, cudaStream_t stream) {
-    return launch_teams(estimates ? sparse_estimate<T, Factors> : sparse_solve<T, Factors>,
-                        batch.lanes, batch.threads,
-                        estimates ? batch.matrices : batch.items * batch.rhs_count, stream, batch);
-}
-
-static cudaError_t launch_solving(const bsv_sparse_batch &batch, bool estimates,
-                                  cudaStream_t stream) {
-    return with_type(batch.type, [&](auto zero) {
-        using T = decltype(zero);
-        if (batch.frontal.halves > 0)
-            return launch_with<T, FrontalFactors<T>>(batch, estimates, stream);
-        return batch.slot ? launch_with<T, SparseFactors<T>>(batch, estimates, stream)
-                          : launch_with<T, ExpandedFactors<T>>(batch, estimates, stream);
-    });
-}
-
 } // namespace bsv
 
 using namespace bsv;
@@ -67,10 +49,17 @@ cudaError_t bsv_launch_sparse_factor(const bsv_sparse_batch *batch, cudaStream_t
     });
 }
 
-cudaError_t bsv_launch_sparse_estimate(const bsv_sparse_batch *batch, cudaStream_t stream) {
-    return launch_solving(*batch, true, stream);
-}
-
-cudaError_t bsv_launch_sparse_solve(const bsv_sparse_batch *batch, cudaStream_t stream) {
-    return launch_solving(*batch, false, stream);
+cudaError_t bsv_launch_sparse_solve(const bsv_sparse_batch *batch, bool estimates, bool solves,
+                                    cudaStream_t stream) {
+    const auto blocks_for = [&](int64_t count) { return (count + batch->lanes - 1) / batch->lanes; };
+    const int64_t estimating = estimates ? blocks_for(batch->matrices) : 0;
+    const int64_t solving = solves ? blocks_for(batch->items * batch->rhs_count) : 0;
+    return with_type(batch->type, [&](auto zero) {
+        using T = decltype(zero);
+        auto kernel = batch->slot ? sparse_solve<T, SparseFactors<T>> : sparse_solve<T, ExpandedFactors<T>>;
+        if (batch->frontal.halves > 0)
+            kernel = sparse_solve<T, FrontalFactors<T>>;
+        return launch(kernel, estimating + solving, batch->threads, stream, *batch, estimating,
+                      solving > 0);
+    });
 }

@@ -14,10 +14,12 @@ BSV_INLINE void scale_rows(const Team &team, const Matrix<T> &matrix,
     using Real = RealOf<T>;
     const bsv_sparse_batch &batch = matrix.batch;
     int largest_bits = 0, least_bits = INT32_MAX;
-    team.share(batch.rows, [&](int i) {
+    matrix.each_line(team, batch.rows, [&](int i, bool leads) {
         int bits = 0;
         matrix.along_row(i, [&](int, T value, int) { bits = max(bits, magnitude_bits(value)); });
-        matrix.row_scale[i] = Scale<Real>(bits).factor;
+        bits = matrix.combined(bits, Max());
+        if (leads)
+            matrix.row_scale[i] = Scale<Real>(bits).factor;
         largest_bits = max(largest_bits, bits);
         least_bits = bits > 0 ? min(least_bits, bits) : least_bits;
     });
@@ -37,15 +39,18 @@ template <class T>
 BSV_INLINE void scale_columns(const Team &team, const Matrix<T> &matrix,
                               bsv_matrix_properties &properties) {
     double norm1 = 0;
-    team.share(matrix.batch.columns, [&](int j) {
+    matrix.each_line(team, matrix.batch.columns, [&](int j, bool leads) {
         int bits = 0;
         double sum = 0;
         matrix.along_column(j, [&](int i, T value) {
             bits = max(bits, magnitude_bits(value * matrix.row_scale[i]));
             sum += magnitude(value * matrix.row_scale[i]);
         });
+        bits = matrix.combined(bits, Max());
+        sum = matrix.combined(sum, Sum());
         const RealOf<T> scale = matrix.batch.least_squares ? 1 : Scale<RealOf<T>>(bits).factor;
-        matrix.column_scale[j] = scale;
+        if (leads)
+            matrix.column_scale[j] = scale;
         norm1 = max(norm1, sum * scale);
         properties.is_uneven |= bits <= magnitude_bits(RealOf<T>(1) / (1 << BSV_UNEVEN_BITS));
     });
@@ -60,7 +65,7 @@ BSV_INLINE void fill_slots(const Team &team, const Matrix<T> &matrix, Strided<T>
                            bsv_matrix_properties &properties) {
     const bsv_sparse_batch &batch = matrix.batch;
     double scaled_norm = 0, plain_norm = 0;
-    team.share(properties.status == BSV_OK ? batch.rows : 0, [&](int i) {
+    matrix.each_line(team, properties.status == BSV_OK ? batch.rows : 0, [&](int i, bool) {
         const RealOf<T> scale = matrix.row_scale[i];
         double sum = 0;
         matrix.along_row(i, [&](int j, T value, int at) {
@@ -68,6 +73,7 @@ BSV_INLINE void fill_slots(const Team &team, const Matrix<T> &matrix, Strided<T>
                 value * scale * matrix.column_scale[j];
             sum += magnitude(value * scale);
         });
+        sum = matrix.combined(sum, Sum());
         scaled_norm = max(scaled_norm, sum);
         plain_norm = max(plain_norm, sum * (properties.least_scale * reciprocal_of_scale(scale)));
     });
@@ -129,15 +135,19 @@ __global__ void sparse_conclude(bsv_sparse_batch batch) {
 
 using namespace bsv;
 
+// With a thread for each row, few matrices are read at a time, and they stay in the cache.
 cudaError_t bsv_launch_sparse_prepare(const bsv_sparse_batch *batch, cudaStream_t stream) {
+    const int64_t lanes = batch->lanes, padded = (batch->matrices + lanes - 1) / lanes * lanes;
+    int threads = batch->threads;
+    while (threads < MOST_TEAM_THREADS && threads < batch->rows * lanes * (getenv("NP") ? batch->line_lanes : 1) / (getenv("PD") ? atoi(getenv("PD")) : 1))
+        threads *= 2;
     return with_type(batch->type, [&](auto zero) {
-        const int64_t matrices = (batch->matrices + batch->lanes - 1) / batch->lanes * batch->lanes;
         const cudaError_t status =
-            cudaMemsetAsync(batch->factors, 0, matrices * batch->slots * sizeof zero, stream);
-        return status != cudaSuccess
-                   ? status
-                   : launch_teams(sparse_prepare<decltype(zero)>, batch->lanes, batch->threads,
-                                  batch->matrices, stream, *batch);
+            cudaMemsetAsync(batch->factors, 0, padded * batch->slots * sizeof zero, stream);
+        if (status != cudaSuccess)
+            return status;
+        return launch_teams(sparse_prepare<decltype(zero)>, batch->lanes, threads, batch->matrices,
+                            stream, *batch);
     });
 }
 

@@ -24,13 +24,14 @@ BSV_INLINE void judge_condition(const bsv_sparse_batch &batch, const Team &team,
                                 const Factors &factors, InverseColumn column, Strided<T> y) {
     const Matrix<T> matrix(batch, team, team.index, team.source());
     double misfit = 0;
-    team.share(batch.rows, [&](int i) {
+    matrix.each_line(team, batch.rows, [&](int i, bool leads) {
         const RealOf<T> scale = matrix.row_scale[i];
-        T sum = make<T>(i == column.index ? -1 : 0);
+        T sum = make<T>(i == column.index && leads ? -1 : 0);
         matrix.along_row(i, [&](int j, T value, int) {
             sum = mul_add(value * scale * matrix.column_scale[j], y[factors.column_place(j)], sum);
         });
-        misfit += magnitude(sum);
+        sum = matrix.combined(sum, Sum());
+        misfit += leads ? magnitude(sum) : 0;
     });
     misfit = team.reduce(misfit, Sum());
     if (team.worker != 0 || !team.in_batch())
@@ -40,17 +41,6 @@ BSV_INLINE void judge_condition(const bsv_sparse_batch &batch, const Team &team,
     if (properties.status == BSV_OK &&
         !(properties.rcond >= batch.least_rcond && misfit < BSV_SINGULAR_MISFIT))
         properties.status = BSV_INACCURATE;
-}
-
-template <class T, class Factors>
-__global__ void __launch_bounds__(MOST_TEAM_THREADS)
-    sparse_estimate(const __grid_constant__ bsv_sparse_batch batch) {
-    const Team team(batch.lanes, batch.matrices);
-    const Factors factors(batch, team, team.index);
-    const Strided<T> y = vector_of<T>(batch, team);
-    const InverseColumn column =
-        largest_inverse_column(team, factors, batch.rows, batch.properties[team.source()].norm1, y);
-    judge_condition(batch, team, factors, column, y);
 }
 
 // The refinement of one right-hand side, which is a lane of the Team. Between its steps, y is to be
@@ -76,7 +66,7 @@ struct Refinement {
           matrix(batch, team, owner, owner), factors(batch, team, owner),
           properties(batch.properties[owner]),
           rhs(batch, team.source() / batch.rhs_count, team.source() % batch.rhs_count),
-          y(vector_of<T>(batch, team)), given(rhs.size(team, matrix, properties.least_scale)),
+          y(vector_of<T>(batch, team, batch.vectors)), given(rhs.size(team, matrix, properties.least_scale)),
           is_active(team.in_batch()) {}
 
     BSV_INLINE void start() const {
@@ -94,7 +84,7 @@ struct Refinement {
         const double before = errors.componentwise;
         errors = backward_error(team, matrix, properties, rhs, given,
                                 [&](int i, T misfit) { y[factors.row_place(i)] = misfit; });
-        is_active = is_active && properties.status == BSV_OK && errors.componentwise < before / 2 &&
+        is_active = is_active && errors.componentwise < before / 2 &&
                     errors.componentwise > BSV_REFINED_EPSILONS * Limits<RealOf<T>>::epsilon;
     }
 
@@ -104,11 +94,23 @@ struct Refinement {
     }
 };
 
-// The thread block goes on while any lane still refines.
+// The first `estimating` pairs of thread blocks estimate and solve side by side, so that both read
+// their factors from one cache. Any further thread blocks solve. A solving thread block goes on
+// while any of its lanes still refines.
 template <class T, class Factors>
 __global__ void __launch_bounds__(MOST_TEAM_THREADS)
-    sparse_solve(const __grid_constant__ bsv_sparse_batch batch) {
-    const Team team(batch.lanes, batch.items * batch.rhs_count);
+    sparse_solve(const __grid_constant__ bsv_sparse_batch batch, int64_t estimating, bool solves) {
+    const bool is_paired = solves && blockIdx.x < 2 * estimating;
+    const int64_t block = is_paired ? blockIdx.x / 2 : blockIdx.x - (solves ? estimating : 0);
+    if (!solves || (is_paired && blockIdx.x % 2 == 0)) {
+        const Team team(batch.lanes, batch.matrices, block);
+        const Factors factors(batch, team, team.index);
+        const Strided<T> y = vector_of<T>(batch, team, batch.estimate_vectors);
+        const double norm = batch.properties[team.source()].norm1;
+        const InverseColumn column = largest_inverse_column(team, factors, batch.rows, norm, y);
+        return judge_condition(batch, team, factors, column, y);
+    }
+    const Team team(batch.lanes, batch.items * batch.rhs_count, block);
     Refinement<T, Factors> refinement(batch, team);
     refinement.start();
 #pragma unroll 1

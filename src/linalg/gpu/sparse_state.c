@@ -33,6 +33,7 @@ bsv_code bsv_sparse_lay_out(bsv_sparse_state *state, int64_t matrices, int64_t i
     bsv_sparse_batch *batch = &state->batch;
     BSV_TRY(upload_pattern(state, error));
     batch->type = problem->type;
+    batch->line_lanes = (int)bsv_max(batch->line_lanes, 1);
     batch->rhs_count = rhs_count_of(problem);
     const int64_t size = bsv_type_size(problem->type), lanes = batch->lanes;
     const int64_t rhs_count = bsv_mul(bsv_ceil_div(bsv_mul(items, batch->rhs_count), lanes), lanes);
@@ -43,6 +44,7 @@ bsv_code bsv_sparse_lay_out(bsv_sparse_state *state, int64_t matrices, int64_t i
     batch->properties = bsv_arena_take(arena, matrices, sizeof *batch->properties);
     const int64_t length = (int64_t)batch->rows + batch->frontal.tree.below_count;
     batch->vectors = bsv_arena_take(arena, bsv_mul(rhs_count, length), size);
+    batch->estimate_vectors = bsv_arena_take(arena, bsv_mul(matrices, length), size);
     batch->errors = bsv_arena_take(arena, rhs_count, sizeof *batch->errors);
     return BSV_SUCCESS;
 }
@@ -68,6 +70,13 @@ void bsv_sparse_bind(bsv_sparse_state *state, const bsv_batch *batch, int64_t ma
     bound->residual = batch->residual;
 }
 
+int bsv_line_lanes(const bsv_pattern *pattern) {
+    int lanes = 1;
+    while (lanes < 8 && lanes * (getenv("LL") ? atoi(getenv("LL")) : 4) <= pattern->count / pattern->rows)
+        lanes *= 2;
+    return lanes;
+}
+
 int bsv_sparse_threads(int64_t rows) {
     int threads = 32;
     while (threads < 1024 && threads <= rows / 2)
@@ -80,7 +89,7 @@ int bsv_sparse_threads(int64_t rows) {
  * multiprocessor still gets a thread block. The results do not depend on the choice. The limits
  * were measured with bench_sparse. */
 static void choose_team(int64_t rhs_count, bsv_sparse_batch *batch) {
-    enum { ENOUGH_BLOCKS = 128 };
+    enum { ENOUGH_BLOCKS = 128, ENOUGH_THREADS = 1 << 17 };
     batch->lanes = 32;
     while (batch->lanes > 1 && rhs_count / batch->lanes < ENOUGH_BLOCKS)
         batch->lanes /= 2;
@@ -93,6 +102,9 @@ static void choose_team(int64_t rhs_count, bsv_sparse_batch *batch) {
         batch->threads = 512;
     else
         batch->threads = 1024;
+    while (batch->threads < 1024 && batch->threads < slots / 8 &&
+           rhs_count / batch->lanes * batch->threads < ENOUGH_THREADS)
+        batch->threads *= 2;
     if (getenv("LN"))
         batch->lanes = atoi(getenv("LN"));
     if (getenv("TH"))
@@ -149,6 +161,7 @@ bsv_code bsv_sparse_frontal_lay_out(bsv_gpu_context *context, int64_t capacity, 
     batch->row_place = frontal->tree.row_place;
     batch->column_place = frontal->tree.column_place;
     batch->lanes = 1;
+    batch->line_lanes = bsv_line_lanes(problem->pattern);
     batch->threads = bsv_frontal_threads(&frontal->tree, bsv_mul(capacity, rhs_count_of(problem)));
     BSV_TRY(bsv_sparse_lay_out(state, matrices, capacity, arena, error));
     frontal->factors = batch->factors;

@@ -27,6 +27,9 @@ bsv_code bsv_sparse_frontal_lay_out(bsv_gpu_context *context, int64_t capacity, 
  * factored, and sets its limits. */
 void bsv_sparse_bind(bsv_sparse_state *state, const bsv_batch *batch, int64_t matrices);
 
+/* Returns the `line_lanes` with which a thread block that serves one item reads A fastest. */
+int bsv_line_lanes(const bsv_pattern *pattern);
+
 /* Returns the size of a thread block that serves one item of `rows` rows: the largest power of two
  * up to `rows`, but between 32 and 1,024. */
 int bsv_sparse_threads(int64_t rows);

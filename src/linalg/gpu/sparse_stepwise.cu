@@ -9,7 +9,7 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     estimate_step(const __grid_constant__ bsv_sparse_batch batch, int step) {
     const Team team(1, batch.matrices);
     const SharedPlaces places(batch, team, team.index);
-    const Strided<T> y = vector_of<T>(batch, team);
+    const Strided<T> y = vector_of<T>(batch, team, batch.estimate_vectors);
     double &picked = batch.progress[team.index];
     if (step == 0) {
         start_estimate(team, places, batch.rows, batch.properties[team.index].norm1, y);

@@ -29,21 +29,41 @@ struct Matrix {
           row_scale(team.part<Real>(batch.scales, batch.rows + batch.columns, owner)),
           column_scale{&row_scale[batch.rows], row_scale.stride} {}
 
-    // Calls visit(j, aᵢⱼ, index of the entry in `values`) for each entry of row i, unscaled.
+    // This thread's position among the batch.line_lanes neighbours that share a row or a column.
+    BSV_INLINE int lane() const { return int(threadIdx.x) & (batch.line_lanes - 1); }
+
+    // Calls visit(index, leads) for this worker's share of `count` rows or columns. `leads` is true
+    // for one thread of each. A warp's spare lanes repeat the last, as `combined` needs them.
+    template <class Visit>
+    BSV_INLINE void each_line(const Team &team, int count, Visit visit) const {
+        const int lanes = batch.line_lanes, within = lanes > 1 ? team.worker % WARP / lanes : 0;
+        for (int i = team.worker / lanes; i - within < count; i += team.workers / lanes)
+            visit(min(i, count - 1), i < count && lane() == 0);
+    }
+
+    // Combines `value` over the lanes of a row or column.
+    template <class V, class Combine>
+    BSV_INLINE V combined(V value, Combine combine) const {
+        for (int distance = batch.line_lanes / 2; distance > 0; distance /= 2)
+            value = combine(value, exchange(value, distance));
+        return value;
+    }
+
+    // Calls visit(j, aᵢⱼ, index of the entry in `values`) for this lane's entries of row i, unscaled.
     template <class Visit>
     BSV_INLINE void along_row(int i, Visit visit) const {
         const int end = batch.row_start[i + 1];
 #pragma unroll 4
-        for (int at = batch.row_start[i]; at < end; at++)
+        for (int at = batch.row_start[i] + lane(); at < end; at += batch.line_lanes)
             visit(batch.column[at], values[at], at);
     }
 
-    // Calls visit(i, aᵢⱼ) for each entry of column j, unscaled.
+    // Calls visit(i, aᵢⱼ) for this lane's entries of column j, unscaled.
     template <class Visit>
     BSV_INLINE void along_column(int j, Visit visit) const {
         const int end = batch.column_start[j + 1];
 #pragma unroll 4
-        for (int at = batch.column_start[j]; at < end; at++)
+        for (int at = batch.column_start[j] + lane(); at < end; at += batch.line_lanes)
             visit(batch.row[at], values[batch.position[at]]);
     }
 };
@@ -59,10 +79,10 @@ struct SharedPlaces {
     BSV_INLINE int column_place(int j) const { return batch.column_place[j]; }
 };
 
-// Returns the team's part of batch.vectors.
+// Returns the team's part of the batch's `vectors` or `estimate_vectors`.
 template <class T>
-BSV_INLINE Strided<T> vector_of(const bsv_sparse_batch &batch, const Team &team) {
-    return team.part<T>(batch.vectors, int64_t(batch.rows) + batch.frontal.tree.below_count,
+BSV_INLINE Strided<T> vector_of(const bsv_sparse_batch &batch, const Team &team, void *vectors) {
+    return team.part<T>(vectors, int64_t(batch.rows) + batch.frontal.tree.below_count,
                         team.index);
 }
 
@@ -117,12 +137,14 @@ struct Misfit {
 
     BSV_INLINE Misfit(const Matrix<T> &matrix, const RightHandSide<T> &rhs, int i) {
         const RealOf<T> scale = matrix.row_scale[i];
-        value = rhs.b[i] * scale;
-        bound = rough_size(value) + Limits<RealOf<T>>::least_normal;
+        value = matrix.lane() == 0 ? rhs.b[i] * scale : make<T>(0);
+        bound = rough_size(value) + (matrix.lane() == 0 ? Limits<RealOf<T>>::least_normal : 0);
         matrix.along_row(i, [&](int j, T entry, int) {
             value = mul_add(entry * -scale, rhs.x[j], value);
             bound += rough_size(entry * scale * rhs.x[j]);
         });
+        value = matrix.combined(value, Sum());
+        bound = matrix.combined(bound, Sum());
     }
 };
 
@@ -145,8 +167,10 @@ BSV_INLINE Errors backward_error(const Team &team, const Matrix<T> &matrix,
                                  const RightHandSide<T> &rhs, typename RightHandSide<T>::Size given,
                                  Keep keep) {
     double scaled = 0, plain = 0, size = 0, componentwise = 0;
-    team.share(matrix.batch.rows, [&](int i) {
+    matrix.each_line(team, matrix.batch.rows, [&](int i, bool leads) {
         const Misfit<T> row(matrix, rhs, i);
+        if (!leads)
+            return;
         const T misfit = row.value;
         keep(i, misfit);
         componentwise = worse(componentwise, magnitude(misfit) / row.bound);

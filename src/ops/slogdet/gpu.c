@@ -63,7 +63,7 @@ static bsv_code run_lu(bsv_gpu_context *context, const bsv_batch *items, bsv_err
     CUDA_TRY(bsv_launch_sparse_prepare, batch, context->stream);
     CUDA_TRY(bsv_launch_sparse_factor, batch, context->stream);
     if (items->residual)
-        CUDA_TRY(bsv_launch_sparse_estimate, batch, context->stream);
+        CUDA_TRY(bsv_launch_sparse_solve, batch, true, false, context->stream);
     CUDA_TRY(bsv_launch_sparse_determinants, batch, state->is_odd,
              items->results[BSV_SLOGDET_LOGABSDET], context->stream);
     return BSV_SUCCESS;

@@ -61,6 +61,7 @@ static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error 
     const bsv_problem *problem = context->problem;
     const bsv_sparse_batch *batch = &state->batch;
     bsv_sparse_bind(state, items, bsv_matrices_among(problem, 0, items->count));
+    const bool estimates = !context->is_factored && !problem->options.no_check;
     if (!context->is_factored) {
         CUDA_TRY(bsv_launch_sparse_prepare, batch, context->stream);
         if (batch->frontal.halves > 0)
@@ -70,11 +71,9 @@ static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error 
             CUDA_TRY(bsv_launch_sparse_factor, batch, context->stream);
         else
             BSV_TRY(factor_dense((lu_state *)context, error));
-        if (!problem->options.no_check)
-            CUDA_TRY(bsv_launch_sparse_estimate, batch, context->stream);
         context->is_factored = problem->operands[0].is_shared;
     }
-    CUDA_TRY(bsv_launch_sparse_solve, batch, context->stream);
+    CUDA_TRY(bsv_launch_sparse_solve, batch, estimates, true, context->stream);
     CUDA_TRY(bsv_launch_sparse_conclude, batch, context->stream);
     return BSV_SUCCESS;
 }

@@ -67,6 +67,7 @@ static bsv_code lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *a
     const int64_t matrices = bsv_matrices_among(problem, 0, capacity);
     batch->slots = moved->count;
     batch->lanes = 1;
+    batch->line_lanes = bsv_line_lanes(problem->pattern);
     batch->threads = bsv_sparse_threads(moved->rows / 4);
     BSV_TRY(bsv_sparse_lay_out(&state->sparse, matrices, capacity, arena, error));
     const int64_t index = sizeof(int32_t), rows = moved->rows * index;
@@ -112,7 +113,7 @@ static bsv_code estimate(const cudss_state *state, bsv_error *error) {
     for (int step = 0; step <= SOLVES; step++) {
         CUDA_TRY(bsv_launch_estimate_step, batch, step, state->sparse.context.stream);
         if (step < SOLVES)
-            BSV_TRY(bsv_cudss_solve(state->cudss, step == TRANSPOSED, 1, batch->vectors,
+            BSV_TRY(bsv_cudss_solve(state->cudss, step == TRANSPOSED, 1, batch->estimate_vectors,
                                     state->scratch, error));
     }
     return BSV_SUCCESS;
