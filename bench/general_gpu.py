@@ -35,6 +35,7 @@ CASES: dict[str, tuple[Callable[..., Any], Callable[[Any], Any] | None]] = {
     "svd": (batchsolve.svd, None),
     "eigh": (batchsolve.eigh, None),
     "powm": (partial(batchsolve.powm, power=-0.5), by_eigenpairs),
+    "hermitian-expm": (batchsolve.expm, torch.linalg.matrix_exp),
     "hermitian-sqrtm": (partial(batchsolve.sqrtm, assume="hermitian"), None),
     "hermitian-logm": (partial(batchsolve.logm, assume="hermitian"), None),
     "sqrtm": (batchsolve.sqrtm, None),

@@ -40,15 +40,14 @@ def seconds(call: Callable[[], Any]) -> float:
     result = call()
     cupy.cuda.Device().synchronize()
     elapsed = time.perf_counter() - start
-    assert not hasattr(result, "status") or not result.status.any()
+    assert not hasattr(result, "status") or not cupy.asnumpy(result.status).any()
     return elapsed
 
 
 def set_up_and_call(make: Callable[[], Callable[[], Any]]) -> tuple[float, float]:
     start = time.perf_counter()
     call = make()
-    seconds(call)
-    first = time.perf_counter() - start
+    first = time.perf_counter() - start + seconds(call)
     later = min(seconds(call) for _ in range(3))
     if isinstance(call, BareCudss):
         call.close()
@@ -65,7 +64,7 @@ def grid(lengths: tuple[int, ...], unknowns: int) -> Any:
 def patterns(given: list[str]) -> Iterator[tuple[str, Any, int]]:
     for name, _, rest in (each.partition("=") for each in given):
         path, _, items = rest.rpartition(":")
-        yield name, scipy.sparse.csr_array(scipy.io.mmread(path)), int(items)
+        yield name, scipy.sparse.csr_array(scipy.io.mmread(path, spmatrix=False)), int(items)
     for name, lengths, unknowns, count in GRIDS:
         yield name, grid(lengths, unknowns), count
 

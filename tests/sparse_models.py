@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import scipy.linalg
 import scipy.sparse
+from matrices import eps
 
 
 def line(n, stencil=(-1.0, 2.0, -1.0), free=False):
@@ -79,4 +80,30 @@ SYSTEMS = {
     "convection": lambda: grid(60, 50, stencil=(-1001.0, 2, 999)),
     "waves": lambda: grid(60, 50) - diagonal(np.full(3000, 1.2345)),
     "saddle": saddle_point,
+}
+
+
+def assert_pairs(a, b, values, vectors):
+    unit, vectors = 500 * eps(values.dtype), vectors.astype(complex)
+    weighted = vectors if b is None else b @ vectors
+    size = abs(a).max() * np.linalg.norm(vectors) + np.linalg.norm(weighted * values)
+    assert np.linalg.norm(a @ vectors - weighted * values) <= unit * size
+    assert np.allclose(vectors.conj().T @ weighted, np.eye(len(values)), 0, unit)
+
+
+PLANE, ONES = grid(18, 18), diagonal(np.ones(324))
+LUMPS = diagonal(np.random.default_rng(0).random(324) * (np.arange(324) % 3 == 0))
+PENCILS = {
+    "square": (PLANE, None),
+    "cube": (grid(7, 7, 7), None),
+    "free body": (grid(7, 7, 7, free=True), consistent_mass(7, 7, 7)),
+    "forty free bodies": (scipy.sparse.block_diag(40 * [line(8, free=True)], "csr"), None),
+    "seven copies": (scipy.sparse.block_diag(7 * [line(45)], "csr"), None),
+    "massless rows": (PLANE, LUMPS),
+    "negative": (-PLANE, consistent_mass(18, 18)),
+    "hopping": (PLANE - 4 * ONES, None),
+    "far from zero": (PLANE + 1000 * ONES, None),
+    "bound state": (line(324) + diagonal(50 - 5.0 * (np.arange(324) == 7)), None),
+    "identity": (ONES, None),
+    "zero": (0 * ONES, None),
 }

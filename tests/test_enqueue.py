@@ -108,8 +108,9 @@ def test_a_loop_in_torch_warns_whenever_it_must(torch):
 
 
 @pytest.mark.gpu
-def test_a_sparse_plan_runs_once_before_cupy_captures_it(cupy):
-    batch, plan = random_batch(9, 60, "float64"), CPlan("solve", "method=lu")
+@pytest.mark.parametrize("method", ["lu", "frontal"])
+def test_a_sparse_plan_runs_once_before_cupy_captures_it(cupy, method):
+    batch, plan = random_batch(9, 60, "float64"), CPlan("solve", f"method={method}")
     a, b = cupy.asarray(batch.data), cupy.asarray(sides((9, 60), "float64"))
     plan.bind_pattern(batch.shape, batch.indptr, batch.indices)
     plan.bind(A=a, b=b)
@@ -122,7 +123,7 @@ def test_a_sparse_plan_runs_once_before_cupy_captures_it(cupy):
     plan.destroy()
     graph.launch()
     assert_same_bits(results, expected)
-    step = batchsolve.Plan("solve", method="lu", wait=False)
+    step = batchsolve.Plan("solve", method=method, wait=False)
     for _ in range(2):
         found = step(batchsolve.Csr(batch.indptr, batch.indices, a), b)
         assert_same_bits({"x": found.x}, expected)

@@ -122,6 +122,39 @@ def test_functions_with_values_all_around_zero(operation, n):
 
 
 @every_type
+def test_hermitian_exponentials_take_the_pairs_of_eigh(dtype):
+    """Their residual is that of eigh, and the items between them keep their bits."""
+    for n in SIZES:
+        general = random((count_for(n), n, n), dtype, n) / n**0.5
+        a = general.copy()
+        a[::3] = hermitian(len(a[::3]), n, dtype) / n**0.5 - 2 * np.eye(n)
+        found, pairs = on_gpu("expm", a), on_gpu("eigh", a[::3])
+        assert np.array_equal(found.residual[::3], pairs.residual)
+        assert_near(found.exponential, scipy.linalg.expm(wide(a)), dtype)
+        others = np.arange(len(a)) % 3 > 0
+        assert np.array_equal(found.exponential[others], on_gpu("expm", general)[0][others])
+
+
+def test_one_hermitian_item_in_a_large_batch_on_a_real_gpu():
+    cupy = pytest.importorskip("cupy")
+    a = random((80_000, 8, 8), "float64", 0)
+    for _ in range(2):
+        found = batchsolve.expm(cupy.asarray(a))
+        assert np.array_equal(found.exponential.get(), on_gpu("expm", a).exponential)
+        assert_near(found.exponential[-3].get(), scipy.linalg.expm(a[-3]))
+        a[-3] += a[-3].T.copy()
+
+
+@every_type
+def test_stiff_hermitian_exponentials_keep_their_slow_modes(dtype):
+    for n in 3, 12, 45:
+        units = np.geomspace(1, 1e6, n)
+        a = (-(np.eye(n) + hermitian(1, n, dtype) / (4 * n)) * np.outer(units, units)).astype(dtype)
+        expected = batchsolve.expm(wide(a), device="cpu").exponential
+        assert_near(on_gpu("expm", a).exponential, expected, dtype)
+
+
+@every_type
 def test_propagators_are_unitary(dtype):
     for n in (2, 7, 16, 30, 40):
         h = hermitian(6, n, dtype) * np.geomspace(0.01, 1e3, 6, dtype="float32")[:, None, None]

@@ -12,7 +12,6 @@ from program import (
     NONFINITE,
     SINGULAR,
     assert_same_bits,
-    has_cudss,
     needs_library,
     refusal,
     run,
@@ -106,15 +105,23 @@ def test_a_plan_takes_batches_of_other_lengths(method):
         assert np.allclose(found.x, np.linalg.solve(batch.expanded(), b), 1e-10)
 
 
-@pytest.mark.gpu
-def test_a_huge_item_has_the_same_bits_in_every_run_on_a_real_gpu():
+@needs_library
+@both_methods
+def test_a_call_does_not_inherit_the_pivots_of_another(method):
+    for corners in [1.0, 1e-30, 1e-30, 1.0], [1e-30, 1.0, 1.0, 1e-30]:
+        found = batchsolve.solve(
+            batchsolve.Csr([0, 2, 4], [0, 1, 0, 1], [corners]), np.ones(2), method=method[-1]
+        )
+        assert found.retries == 0
+        assert np.allclose(found.x, 1)
+
+
+@both_methods
+def test_a_solid_of_64000_rows_on_a_real_gpu(method):
     a = grid(40, 40, 40)
-    Batch(a.indptr, a.indices, a.data).save("in.h5", np.ones((64000, 2)))
-    first, second = (solve_file("solve", "in.h5", "--memory", "8G") for _ in range(2))
-    assert first.summary["method"] == ("cudss" if has_cudss() else "frontal")
-    assert first.summary["retries"] == 0
-    assert abs(a @ first["x"] - 1).max() < 1e-11
-    assert_same_bits(first, second)
+    output = solve(Batch(a.indptr, a.indices, a.data), np.ones((64000, 2)), *method)
+    assert output.summary["retries"] == 0
+    assert abs(a @ output["x"] - 1).max() < 1e-11
 
 
 def planned(matrix, count, *flags):

@@ -25,6 +25,11 @@ from program import (
     write,
 )
 from sparse_models import (
+    LUMPS,
+    ONES,
+    PENCILS,
+    PLANE,
+    assert_pairs,
     beam,
     consistent_mass,
     diagonal,
@@ -36,20 +41,10 @@ from sparse_models import (
 )
 
 pytestmark = pytest.mark.usefixtures("folder")
-PLANE, ONES = grid(18, 18), diagonal(np.ones(324))
-LUMPS = diagonal(np.random.default_rng(0).random(324) * (np.arange(324) % 3 == 0))
 
 
 def modes(a, b=None, count=6, **options):
-    return batchsolve.eigh(a, b, subset=(0, count), method="lanczos", **options)
-
-
-def assert_pairs(a, b, values, vectors):
-    unit, vectors = 500 * eps(values.dtype), vectors.astype(complex)
-    weighted = vectors if b is None else b @ vectors
-    size = abs(a).max() * np.linalg.norm(vectors) + np.linalg.norm(weighted * values)
-    assert np.linalg.norm(a @ vectors - weighted * values) <= unit * size
-    assert np.allclose(vectors.conj().T @ weighted, np.eye(len(values)), 0, unit)
+    return batchsolve.eigh(a, b, subset=(0, count), method="lanczos", device="cpu", **options)
 
 
 def assert_nearest(a, b, count, near, dtype="float64"):
@@ -67,28 +62,12 @@ def assert_nearest(a, b, count, near, dtype="float64"):
     )
 
 
-MODELS = {
-    "square": (PLANE, None),
-    "cube": (grid(7, 7, 7), None),
-    "free body": (grid(7, 7, 7, free=True), consistent_mass(7, 7, 7)),
-    "forty free bodies": (scipy.sparse.block_diag(40 * [line(8, free=True)], "csr"), None),
-    "seven copies": (scipy.sparse.block_diag(7 * [line(45)], "csr"), None),
-    "massless rows": (PLANE, LUMPS),
-    "negative": (-PLANE, consistent_mass(18, 18)),
-    "hopping": (PLANE - 4 * ONES, None),
-    "far from zero": (PLANE + 1000 * ONES, None),
-    "bound state": (line(324) + diagonal(50 - 5.0 * (np.arange(324) == 7)), None),
-    "identity": (ONES, None),
-    "zero": (0 * ONES, None),
-}
-
-
 @needs_library
 @pytest.mark.parametrize("near", [None, 0.0, 1.0, 4.0, -50.0, 1e4])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", PENCILS)
 def test_every_copy_is_found(name, near):
     for count in 1, 2, 10, 30:
-        assert_nearest(*MODELS[name], count, near)
+        assert_nearest(*PENCILS[name], count, near)
 
 
 @needs_library

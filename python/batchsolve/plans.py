@@ -184,7 +184,7 @@ def solve_operands(
         vars(solution)["rows"] = listed_rows(options)
     axes = {name: text.split() for name, text in native.axes().items()} if form else {}
     # Shared sparse pivots come from a plan's first batch, which must not be that of another caller.
-    if not (patterns and idle is _cache and solution.method == "lu"):
+    if not (patterns and idle is _cache and solution.method in ("lu", "frontal", "cudss")):
         idle.keep(key, native, native.release(), held)
     if may_have_failed and wait:
         warn_of_failures(library.to_numpy(solution.status), has_b_matrix, "count" in vars(solution))

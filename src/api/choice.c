@@ -91,7 +91,7 @@ bsv_code bsv_method_choose_within(const bsv_problem *problem, const char *name, 
                   bsv_device_name(device));
     for (const bsv_method *entry = problem->operation->methods; entry->name; entry++) {
         if (entry->device != device || entry->is_sparse != (problem->pattern != NULL) ||
-            !is_named(entry, name) || (entry->needs_cudss && strcmp(name, "auto") == 0))
+            !is_named(entry, name))
             continue;
         if (check_serves(entry, &solved, shared_memory, error)) {
             bsv_append(reasons.text, sizeof reasons.text, "%s%s", *reasons.text ? "; " : "",
@@ -105,14 +105,4 @@ bsv_code bsv_method_choose_within(const bsv_problem *problem, const char *name, 
     if (*method)
         return BSV_SUCCESS;
     return *reasons.text ? BSV_FAIL(error, BSV_INVALID, "%s", reasons.text) : BSV_INVALID;
-}
-
-const bsv_method *bsv_better_with_cudss(const bsv_problem *problem, const char *name,
-                                        const bsv_method *chosen) {
-    if (!problem->pattern || chosen->device != BSV_DEVICE_GPU || strcmp(name, "auto") != 0)
-        return NULL;
-    for (const bsv_method *entry = problem->operation->methods; entry < chosen; entry++)
-        if (entry->needs_cudss && bsv_method_suits(entry, problem))
-            return entry;
-    return NULL;
 }

@@ -21,11 +21,6 @@ bsv_code bsv_method_choose_within(const bsv_problem *problem, const char *name, 
                                   int64_t shared_memory, const bsv_method **method,
                                   bsv_error *error);
 
-/* "auto" chooses no method that needs cuDSS. This returns the one that should take the place of the
- * `chosen` method if cuDSS can be loaded, or NULL. */
-const bsv_method *bsv_better_with_cudss(const bsv_problem *problem, const char *name,
-                                        const bsv_method *chosen);
-
 /* Returns whether the method is a good choice for the problem. A method that is not may still be
  * chosen, if its device has no better one. */
 bool bsv_method_suits(const bsv_method *method, const bsv_problem *problem);

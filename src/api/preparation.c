@@ -142,10 +142,6 @@ static bsv_code fit_threads(bsv_plan *plan, bsv_error *error) {
 
 static bsv_code build_engine(bsv_plan *plan, const bsv_first_piece *piece, bsv_error *error) {
     BSV_TRY(choose_method(plan, error));
-    const bsv_method *better =
-        bsv_better_with_cudss(&plan->problem, bsv_requested_method(&plan->request), plan->method);
-    if (better && !bsv_gpu_load_cudss(&(bsv_text){""}, &(bsv_error){0}))
-        plan->method = better;
     plan->most_threads = plan->request.threads;
     if (plan->problem.pattern) {
         BSV_TRY(fit_threads(plan, error));

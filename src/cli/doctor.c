@@ -77,7 +77,8 @@ static json_t *ranks_json(const bsv_checkup *all, int ranks) {
     return list;
 }
 
-/* Jobs use cuDSS only if every rank has it. The result is JSON's null in a build without CUDA. */
+/* It tells of the first rank that lacks cuDSS, if any does. The result is JSON's null in a build
+ * without CUDA. */
 static json_t *cudss_json(const bsv_checkup *all, int ranks) {
     const bsv_checkup *shown = all;
     while (shown->has_cudss && shown < all + ranks - 1)

@@ -31,7 +31,7 @@ typedef struct {
     bsv_device device;
     bool is_sparse; /* it takes sparse problems only; otherwise dense problems only */
     bsv_supernodes supernodes;
-    bool needs_cudss; /* which may be missing: see bsv_better_with_cudss */
+    bool needs_cudss; /* which is optional */
 
     /* The most rows or columns that the method serves, or 0 for no limit. */
     int64_t max_size;

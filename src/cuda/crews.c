@@ -74,9 +74,10 @@ bsv_code bsv_crews_open(bsv_crews *crews, bsv_crew_launcher *launch, const bsv_g
     return BSV_SUCCESS;
 }
 
-bsv_code bsv_crews_open_retry(bsv_crews *crews, const bsv_gpu_context *context, bsv_error *error) {
-    bsv_crew_launcher *own = context->entry->retry;
-    return bsv_crews_open(crews, own && can_retry(context->problem) ? own : bsv_launch_no_retry,
+bsv_code bsv_crews_open_retry(bsv_crews *crews, bsv_crew_launcher *launch,
+                              const bsv_gpu_context *context, bsv_error *error) {
+    return bsv_crews_open(crews,
+                          launch && can_retry(context->problem) ? launch : bsv_launch_no_retry,
                           context, error);
 }
 

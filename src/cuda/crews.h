@@ -15,7 +15,8 @@ bsv_code bsv_crews_open(bsv_crews *crews, bsv_crew_launcher *launch, const bsv_g
 
 /* Does the same for the retry that follows every first try. If the method has none, or none for
  * this problem, the kernel only looks at the statuses. */
-bsv_code bsv_crews_open_retry(bsv_crews *crews, const bsv_gpu_context *context, bsv_error *error);
+bsv_code bsv_crews_open_retry(bsv_crews *crews, bsv_crew_launcher *launch,
+                              const bsv_gpu_context *context, bsv_error *error);
 
 /* Lays out the workspace for runs of up to `capacity` items. */
 void bsv_crews_lay_out(bsv_crews *crews, int64_t capacity, bsv_arena *arena);

@@ -31,6 +31,9 @@ typedef struct {
     int64_t max_items;     /* the most items of one `run`; `open` may lower it */
     int64_t library_bytes; /* GPU memory that a library allocates itself; set by `lay_out` */
     bool is_factored;      /* the matrix that all items share is factored, and can be reused */
+    bsv_gate gate;         /* set before each `run` by an operation that `uses` this method */
+    /* NULL, or pinned memory for a method that `peeks`, which may then wait for its stream. */
+    bsv_status_summary *peek;
 } bsv_gpu_context;
 
 /* The functions of a method. All but `run` may be NULL. */
@@ -50,6 +53,7 @@ typedef struct {
     /* With our own kernels, `run` queues nothing else. So its work can be recorded and replayed
      * (cuda/replay.h). */
     bool only_launches;
+    bool peeks; /* in a large call that waits anyway, it gains by looking at its statuses midway */
 } bsv_gpu_implementation;
 
 /* For `lay_out`: adds a copy of the `bytes` at `host` to the context's tables. `device_pointer` is

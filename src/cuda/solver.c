@@ -9,6 +9,9 @@
 /* What a handle of cuBLAS allocates for itself. */
 #define BLAS_HANDLE_BYTES (32 * BSV_MIB)
 
+/* In a smaller batch, waiting takes longer than kernels that find nothing to do. */
+#define LEAST_PEEKED_BYTES (64 * BSV_MIB)
+
 static bsv_code open_streams(bsv_gpu_solver *solver, bsv_error *error) {
     CUDA_TRY(cudaStreamCreateWithFlags, &solver->own_stream, cudaStreamNonBlocking);
     solver->context->stream = solver->own_stream;
@@ -45,7 +48,7 @@ bsv_code bsv_gpu_solver_create(const bsv_problem *problem, const bsv_gpu_method_
     self->builder = (bsv_builder){problem, .context = self->context};
     if (self->method->open)
         BSV_TRY(self->method->open(self->context, error));
-    BSV_TRY(bsv_crews_open_retry(&self->retry, self->context, error));
+    BSV_TRY(bsv_crews_open_retry(&self->retry, method->retry, self->context, error));
     BSV_TRY(bsv_workspace_fill_tables(self, error));
     return bsv_follows_caller(self) ? BSV_SUCCESS : bsv_workspace_use_own(self, error);
 }
@@ -161,11 +164,14 @@ static bsv_code queue_resident(bsv_gpu_solver *solver, const bsv_batch *batch,
     solver->is_captured |= is_captured;
     BSV_TRY(take_call(solver, call, batch->count, error));
     if (call->waits && !solver->summary)
-        CUDA_TRY(cudaMallocHost, (void **)&solver->summary, sizeof *solver->summary);
+        CUDA_TRY(cudaMallocHost, (void **)&solver->summary, 2 * sizeof *solver->summary);
+    const bool peeks = solver->method->peeks && call->waits &&
+                       bsv_batch_bytes(&solver->solved, batch->count) >= LEAST_PEEKED_BYTES;
+    solver->context->peek = peeks ? solver->summary + 1 : NULL;
     const bsv_replay_key key = {*batch, call->workspace, call->waits ? solver->summary : NULL};
     if (key.summary)
         *key.summary = (bsv_status_summary){false, false};
-    if (is_captured || !call->is_lending || !can_replay(solver))
+    if (is_captured || peeks || !call->is_lending || !can_replay(solver))
         return queue_call(solver, &key, error);
     return bsv_replays_queue(&solver->replays, &key, queue_call, solver, call->stream, error);
 }

@@ -25,7 +25,8 @@ struct bsv_gpu_solver {
     bool has_borrowed;    /* that workspace is a caller's */
 
     /* For batches in GPU memory. */
-    bsv_status_summary *summary; /* in pinned memory, which a kernel writes */
+    bsv_status_summary
+        *summary; /* in pinned memory, which a kernel writes; the `peek` follows it */
     bsv_retry_transfer transfer;
     bsv_replays replays;
 

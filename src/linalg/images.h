@@ -1,4 +1,4 @@
-/* The images f(λ) of a Hermitian matrix's eigenvalues under a power, the root and the logarithm,
+/* The images f(λ) of a Hermitian matrix's eigenvalues under the matrix functions,
  * with the rules for a λ that is negative or may be zero. This file is plain C, so that the kernels
  * can include it. */
 #pragma once
@@ -15,6 +15,10 @@
 /* The logarithm of a matrix within this 1-norm of I is small, and any method that works on A itself
  * would leave it an error of eps. So such a matrix takes the series in A − I. */
 #define BSV_NEAR_IDENTITY 0.125
+
+/* Up to this 1-norm, the exponential of a Hermitian matrix takes the series too. That needs few
+ * products, and keeps the small entries that the eigenvectors would blur. */
+#define BSV_SMALL_EXPONENT 0.75
 
 /* An eigenvalue, with bounds on the error of its computation and on the effect of A's uncertainty.
  */
@@ -46,6 +50,11 @@ BSV_ANYWHERE bsv_image bsv_no_image(bsv_status status) {
 BSV_ANYWHERE bool bsv_may_be_zero(bsv_eigenvalue eigenvalue) {
     const double noise = eigenvalue.error + eigenvalue.uncertainty;
     return eigenvalue.value <= noise && -eigenvalue.value <= BSV_NEGATIVE_NOISE * noise;
+}
+
+BSV_ANYWHERE bsv_image bsv_exponential_of(bsv_eigenvalue eigenvalue) {
+    const double value = exp(eigenvalue.value), error = eigenvalue.error;
+    return bsv_image_at(value, 0, error < 1 ? value * error : exp(eigenvalue.value + error));
 }
 
 /* Returns λ^`power`. A negative λ has only whole powers, unless it may be zero. */

@@ -193,28 +193,21 @@ static bsv_code make_budget(bsv_run *run, bsv_error *error) {
                            own_items, &run->budget, error);
 }
 
-/* Collective: all ranks take the same method, so `auto` takes cuDSS only if each has it. */
-static bsv_code choose_method(bsv_run *run, bsv_error *error) {
-    const char *name = bsv_requested_method(&run->job->solver);
-    BSV_TRY(bsv_world_agree(run->world,
-                            bsv_method_choose_within(&run->problem, name, run->placement.device,
-                                                     run->placement.gpu_shared_memory, &run->method,
-                                                     error),
-                            error));
-    const bsv_method *better = bsv_better_with_cudss(&run->problem, name, run->method);
-    if (!better && !run->method->needs_cudss)
-        return BSV_SUCCESS;
+/* An output records the version of cuDSS, which is known once that is loaded. */
+static bsv_code load_cudss(bsv_text *versions, bsv_error *error) {
     bsv_text version = {""};
-    if (bsv_world_agree(run->world, bsv_gpu_load_cudss(&version, error), error))
-        return better ? BSV_SUCCESS : bsv_error_prefix(error, "--method cudss needs cuDSS");
-    run->method = better ? better : run->method;
-    bsv_text *versions = &run->placement.gpu_versions;
+    BSV_TRY(bsv_gpu_load_cudss(&version, error));
     if (!strstr(versions->text, version.text))
         bsv_append(versions->text, sizeof versions->text, ", %s", version.text);
     return BSV_SUCCESS;
 }
 
 static bsv_code size_work(bsv_run *run, bsv_error *error) {
+    BSV_TRY(bsv_method_choose_within(&run->problem, bsv_requested_method(&run->job->solver),
+                                     run->placement.device, run->placement.gpu_shared_memory,
+                                     &run->method, error));
+    if (run->method->needs_cudss)
+        BSV_TRY(load_cudss(&run->placement.gpu_versions, error));
     /* The budget is made twice: first so that nothing is factored that cannot fit, and then to
      * include the memory that the analysis has added. */
     BSV_TRY(make_budget(run, error));
@@ -265,7 +258,6 @@ bsv_code bsv_run_prepare(bsv_run *run, const bsv_world *world, const bsv_job *jo
         return bsv_world_agree(world, world->rank == 0 ? bsv_run_diagnose(run, error) : BSV_SUCCESS,
                                error);
     BSV_TRY(bsv_place(world, job, &wish, &run->placement, error));
-    BSV_TRY(choose_method(run, error));
     BSV_TRY(bsv_world_agree(world, size_work(run, error), error));
     if (run->problem.stages.sums)
         BSV_TRY(share_ranges(run, error));

@@ -77,7 +77,8 @@ static bsv_code analyze_lu(bsv_analysis *analysis, bsv_error *error) {
                         common.status);
     analysis->factor_entries = symbolic->lnz + symbolic->unz + symbolic->nzoff - pattern->rows;
     analysis->multiply_adds = symbolic->est_flops / 2;
-    analysis->has_large_block = symbolic->maxblock >= pattern->rows / 4 * 3;
+    analysis->splits_little =
+        symbolic->maxblock >= pattern->rows / 4 * 3 || symbolic->nzoff <= pattern->count / 16;
     analysis->bytes += (int64_t)common.memusage;
     return consider_supernodes(analysis, error);
 }

@@ -28,7 +28,7 @@ typedef struct {
 
     /* The factors are so large that LU on the CPU is supernodal, unless KLU is asked for. */
     bool prefers_supernodes;
-    bool has_large_block;  /* the block triangular form does not split the pattern much */
+    bool splits_little;    /* the block triangular form saves little work */
     bsv_ordering ordering; /* for supernodal factors */
     void *klu;             /* a klu_symbolic: the matching and ordering for LU */
     bsv_fronts fronts;     /* for least squares on the CPU */

@@ -4,7 +4,6 @@
 #include "sparse/front_pivots.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,9 +31,7 @@ typedef struct {
 static bool match(const matcher *self, bool has_values) {
     const bsv_pattern *pattern = self->pattern;
     const int32_t n = pattern->rows;
-    const int bonus = getenv("BO")                          ? atoi(getenv("BO"))
-                      : bsv_pattern_lacks_diagonal(pattern) ? DIAGONAL_BONUS
-                                                            : WHOLE_DIAGONAL_BONUS;
+    const int bonus = bsv_pattern_lacks_diagonal(pattern) ? DIAGONAL_BONUS : WHOLE_DIAGONAL_BONUS;
     for (int32_t j = 0; j < n; j++) {
         int largest = BSV_ZERO_EXPONENT;
         for (int32_t at = pattern->column_start[j]; at < pattern->column_start[j + 1]; at++) {
@@ -120,9 +117,7 @@ static bsv_code plan(bsv_analysis *analysis, const bsv_pattern *ordered, const i
                      const bsv_ordering *ordering, bsv_error *error) {
     bsv_front_tree *tree = &analysis->tree;
     bsv_code code = bsv_front_tree_make(analysis->pattern, moved, ordering, tree, error);
-    if (code == BSV_SUCCESS &&
-        tree->level_count > (getenv("ML") ? atoi(getenv("ML")) : MOST_LEVELS) &&
-        !ordering->is_dissected) {
+    if (code == BSV_SUCCESS && tree->level_count > MOST_LEVELS && !ordering->is_dissected) {
         bsv_ordering dissected;
         bsv_front_tree_free(tree);
         code = bsv_order_by_dissection(ordered, &dissected, error);
@@ -134,13 +129,6 @@ static bsv_code plan(bsv_analysis *analysis, const bsv_pattern *ordered, const i
         bsv_front_tree_free(tree);
     else
         analysis->bytes += bsv_front_tree_bytes(tree, analysis->pattern);
-    if (getenv("FV"))
-        fprintf(stderr,
-                "n %d levels %d fronts %d half %ld updates %ld below %d predicted %.0f madds %.3g "
-                "nd %d moved %d\n",
-                ordered->rows, tree->level_count, tree->front_count, tree->half_slots,
-                tree->half_updates, tree->below_count, ordering->entries / 2,
-                ordering->multiply_adds, ordering->is_dissected, !!moved);
     return code;
 }
 

@@ -31,8 +31,7 @@ static int64_t packed(int64_t size, int64_t columns) {
 /* A front of its own costs about as much as FREE_ZEROS entries, and its update as much as
  * ZEROS_PER_ROW for each of its rows. */
 static bool is_worth_merging(const draft *child, const draft *merged, int64_t added_zeros) {
-    enum { ZEROS_PER_ROW = 4, ENTRIES_PER_ZERO = 8 };
-    const int FREE_ZEROS = getenv("FZ") ? atoi(getenv("FZ")) : 128;
+    enum { FREE_ZEROS = 128, ZEROS_PER_ROW = 4, ENTRIES_PER_ZERO = 8 };
     return added_zeros <= FREE_ZEROS + (int64_t)ZEROS_PER_ROW * (child->size - child->pivots) &&
            merged->zeros <= FREE_ZEROS + packed(merged->size, merged->pivots) / ENTRIES_PER_ZERO;
 }
@@ -77,7 +76,7 @@ static void sort_fronts(int32_t n, const int32_t *parent, draft *drafts, draft *
 }
 
 static void count_wide_fronts(const bsv_front *fronts, bsv_level *level) {
-    const int LEAST_SIZE = getenv("WS") ? atoi(getenv("WS")) : 96, MOST_WIDE = getenv("MW") ? atoi(getenv("MW")) : 24;
+    enum { LEAST_SIZE = 96, MOST_WIDE = 24 };
     int64_t entries = 0;
     fronts += level->first;
     for (int32_t f = 0; f < level->count; f++)

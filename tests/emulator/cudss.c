@@ -1,5 +1,4 @@
-/* A stand-in for cuDSS, which expands each matrix for LAPACK in complex double precision. It
- * refuses what cuDSS refuses in its reproducible mode. */
+/* A stand-in for cuDSS, which expands each matrix for LAPACK in complex double precision. */
 #include <complex.h>
 #include <lapacke.h>
 #include <stdbool.h>
@@ -58,7 +57,8 @@ int cudssConfigDestroy(void *config) {
 
 int cudssConfigSet(void *config, int setting, const void *value, size_t bytes) {
     ((int *)config)[setting] = *(const int *)value;
-    return bytes == (setting == CUDSS_LEAST_PIVOT ? sizeof(double) : sizeof(int)) ? 0 : NOT_SUPPORTED;
+    return bytes == (setting == CUDSS_LEAST_PIVOT ? sizeof(double) : sizeof(int)) ? 0
+                                                                                  : NOT_SUPPORTED;
 }
 
 int cudssDataCreate(void *handle, void **data) {
@@ -154,8 +154,6 @@ static int solve(const factorization *own, int64_t count, bool is_transposed, co
 int cudssExecute(void *handle, int phase, void *config, void *data, void *a, void *x, void *b) {
     (void)handle;
     const int *settings = config, count = settings[CUDSS_BATCH_SIZE];
-    if (settings[CUDSS_DETERMINISTIC] && (count > 1 || ((operand *)b)->columns > 1))
-        return NOT_SUPPORTED;
     if (phase == CUDSS_FACTORIZATION)
         return factor(a, count, data);
     return phase == CUDSS_SOLVE ? solve(data, count, settings[CUDSS_SOLVE_MODE], x, b) : 0;

@@ -5,7 +5,7 @@ foreach(name base eigh_residual operations)
 endforeach()
 
 if(BSV_WITH_CUDA)
-  foreach(name kernels crews retries stages)
+  foreach(name kernels crews fronts retries stages)
     add_executable(exercise_${name} exercise_${name}.c)
     target_link_libraries(exercise_${name} PRIVATE bsv_api)
     target_compile_definitions(exercise_${name} PRIVATE BSV_WITH_CSRQR=$<BOOL:${BSV_WITH_CSRQR}>)

@@ -10,10 +10,18 @@
 extern "C" {
 #endif
 
+/* Where eigh has left its results for a matrix function. */
+typedef struct {
+    void *values, *vectors;
+    uint8_t *status;
+    float *residual; /* NULL if there is no check */
+} bsv_eigenpairs;
+
 typedef struct {
     int64_t count;
     bsv_stored a;
     bsv_matrices b; /* the second operand; its `data` is NULL if there is none */
+    bsv_eigenpairs pairs;
     /* A is a sum of terms that may have cancelled, which only the CPU can allow for. */
     bool has_term_sizes;
     /* The most error that rounding may have left in A, as a fraction of its norm. */

@@ -9,6 +9,11 @@
 
 namespace bsv {
 
+// Whether a gate (see packed.h) keeps an item out.
+BSV_INLINE bool is_skipped(const uint8_t *gate, int64_t item) {
+    return gate && gate[item] != BSV_PENDING;
+}
+
 // Keeps a parameter out of template deduction, so that an argument is converted to the type that
 // the kernel declares.
 template <class T>

@@ -46,6 +46,11 @@ typedef struct {
  * with a diagonal near 1, which suits a positive definite matrix. */
 typedef enum { BSV_SCALE_WHOLE, BSV_SCALE_ROWS_AND_COLUMNS, BSV_SCALE_DIAGONAL } bsv_scaling;
 
+/* A *gate* is NULL, or the statuses of an operation that has a kernel do a part of its work. That
+ * kernel may then skip the items that are not BSV_PENDING there, and leave any values in their
+ * results. */
+typedef const uint8_t *bsv_gate;
+
 /* Packed matrices R A C, where the diagonal matrices R and C hold the scales. */
 typedef struct {
     bsv_scaling scaling;
@@ -55,6 +60,7 @@ typedef struct {
     bsv_matrix_properties *properties; /* one for each matrix */
     bool is_measured;                  /* asks for the norms, unless scaled as a whole */
     int *info;                         /* as in LAPACK: not 0 if a routine has failed */
+    bsv_gate gate;
 } bsv_packed;
 
 /* Packs `stored` into `packed`, sets the properties, and clears `info`. A matrix that fails its

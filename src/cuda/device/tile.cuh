@@ -80,6 +80,12 @@ struct Place {
 
     // False for a spare group, which must not write results.
     BSV_INLINE bool in_batch() const { return group < warp_items; }
+
+    // Whether the warp has no item that `gate` lets in.
+    BSV_INLINE bool is_idle(const uint8_t *gate) const {
+        return warp_items == 0 ||
+               (gate && !__any_sync(ALL_LANES, in_batch() && !is_skipped(gate, item())));
+    }
 };
 
 // The Storage of a kernel that needs only the tile.

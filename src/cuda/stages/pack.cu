@@ -122,6 +122,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS, 2)
          const __grid_constant__ bsv_packed earlier) {
     using Real = RealOf<T>;
     const int64_t item = blockIdx.x, owner = owner_of(earlier.matrices, item);
+    if (is_skipped(packed.gate, item))
+        return;
     const int rows = packed.matrices.rows, columns = packed.matrices.columns;
     const Source<T, AVERAGES> a(stored, item);
     bool is_zero = false;

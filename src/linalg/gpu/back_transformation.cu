@@ -120,6 +120,8 @@ __global__ void __launch_bounds__(BACK_THREADS, 2)
     __shared__ T weights[Held::STAGED];
     const int n = solver.matrices.rows, k = solver.vectors.columns;
     const int64_t item = blockIdx.x / parts;
+    if (is_skipped(solver.gate, item))
+        return;
     const int first = int((blockIdx.x % parts * blockDim.x + threadIdx.x) / LANES) * Held::COUNT;
     const Real *z = reinterpret_cast<const Real *>(static_cast<const char *>(solver.scratch) +
                                                    item * scratch_bytes);

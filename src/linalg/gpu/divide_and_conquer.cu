@@ -325,6 +325,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS, sizeof(R) == 4 ? 2 : 1)
     divide_and_conquer(const __grid_constant__ bsv_eigensolver solver, int64_t scratch_bytes) {
     const int n = solver.matrices.rows, j = int(threadIdx.x);
     const int64_t item = blockIdx.x;
+    if (is_skipped(solver.gate, item))
+        return;
     const MergeArrays<R> arrays(int(blockDim.x));
     const R *d = static_cast<const R *>(solver.bands) + 2 * item * n, *e = d + n;
     R *vectors = reinterpret_cast<R *>(static_cast<char *>(solver.scratch) + item * scratch_bytes);

@@ -23,6 +23,7 @@ typedef struct {
     bsv_matrices vectors;
     int first;
     bsv_phase phase;
+    bsv_gate gate;
 
     void *bands;      /* 2 n reals for each item: the diagonal of T, and then its off-diagonal */
     void *reflectors; /* n (n + 1) / 2 entries for each item, which stand for Q */

@@ -15,7 +15,7 @@ BSV_INLINE unsigned packed_column(int size, int j) {
 template <class T>
 struct Front : bsv_front {
     int halves;
-    T *factors, *updates;               // of the first half, as if each held the whole triangle
+    T *factors, *updates;             // of the first half, as if each held the whole triangle
     int64_t factor_step, update_step; // from one half to the next
 
     BSV_INLINE Front(const bsv_frontal_batch &batch, int64_t matrix, int index)
@@ -40,7 +40,9 @@ struct Front : bsv_front {
     }
 
     // Returns column j of a half, whose entries from j on exist.
-    BSV_INLINE T *column(int half, int j) const { return triangle(half, j) + packed_column(size, j); }
+    BSV_INLINE T *column(int half, int j) const {
+        return triangle(half, j) + packed_column(size, j);
+    }
 
     // Takes an entry of the half `halves` − 1 − h as one of the half that is not h.
     BSV_INLINE T as_other(T entry) const { return halves == 1 ? conj(entry) : entry; }

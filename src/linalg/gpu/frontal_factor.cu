@@ -4,21 +4,20 @@
 //     xᵢⱼ ← xᵢⱼ − xᵢₖ yⱼₖ / dₖ.
 //
 // A front is first assembled, and then takes three steps for each panel of pivots: the panel's
-// diagonal block, its other rows, and the later columns. A thread block usually does all steps of a
+// first rows, its other rows, and the later columns. A thread block usually does all steps of a
 // front. If that would leave the GPU idle, each step is a launch, in which several thread blocks
 // share a front. Each entry gets the same arithmetic either way.
 #include <algorithm>
-#include <cstdlib>
-#include <cstdio>
 
 #include "cuda/device/block.cuh"
+#include "cuda/device/warp_product.cuh"
 #include "linalg/gpu/front.cuh"
 
 namespace bsv {
 
 // The columns beyond a stretch of pivots are changed only once, at its end.
 constexpr int PANEL = 16, STRETCH = 64, STEPS_PER_PANEL = 3, MOST_FRONT_THREADS = 256;
-constexpr int TILE_ROWS = 32, TILE_COLUMNS = 16;
+constexpr int TILE = 16;
 
 // The steps that a launch does, for `fronts` fronts from `first_front` on.
 struct FrontalWork {
@@ -116,8 +115,8 @@ struct FrontFactorizer : Front<T> {
 
     BSV_INLINE void assemble(const bsv_frontal_batch &batch, int64_t matrix) const {
         const int first = first_column_of(part), end = first_column_of(part + 1);
-        for (unsigned at = this->start_of(max(first, pivots)) + threadIdx.x; at < this->start_of(end);
-             at += blockDim.x)
+        for (unsigned at = this->start_of(max(first, pivots)) + threadIdx.x;
+             at < this->start_of(end); at += blockDim.x)
             this->triangle(0, pivots)[at] = this->triangle(halves - 1, pivots)[at] = make<T>(0);
         for (int c = 0; c < this->children; c++) {
             const Front<T> child(batch, matrix, batch.tree.children[this->first_child + c]);
@@ -126,114 +125,156 @@ struct FrontFactorizer : Front<T> {
         }
     }
 
-    // One warp factors the block, with a row in each lane.
-    BSV_INLINE void factor_diagonal(int first, int width) const {
-        if (part != 0 || threadIdx.x >= WARP)
-            return;
-        const int lane = int(threadIdx.x), i = first + min(lane, width - 1);
-        T *mirrored = column(halves - 1, i);
-        T row[PANEL];
+    // The diagonal block of a panel: entry (j, k) of a half is at [half][k][j].
+    using DiagonalBlock = T[2][PANEL][PANEL];
+    static BSV_INLINE DiagonalBlock &diagonal_block() {
+        return *shared_at<DiagonalBlock>(0);
+    }
+
+    // Loads row i of a panel, as far as the diagonal.
+    BSV_INLINE void load_row(int half, int first, int width, int i, T (&row)[PANEL]) const {
+        const T *entry = column(half, first) + i;
+        const int length = min(width, i - first + 1);
 #pragma unroll
         for (int j = 0; j < PANEL; j++) {
-            row[j] = make<T>(0);
-            if (j < width && lane < width)
-                row[j] = j <= lane ? column(0, first + j)[i] : this->as_other(mirrored[first + j]);
+            row[j] = j < length ? *entry : make<T>(0);
+            entry += size - first - j - 1;
         }
+    }
+
+    BSV_INLINE void eliminate(int half, int k, T inverse_pivot, T (&row)[PANEL]) const {
+        const T multiplier = -(row[k] * inverse_pivot),
+                *other = diagonal_block()[halves - 1 - half][k];
+#pragma unroll
+        for (int j = k + 1; j < PANEL; j++)
+            row[j] = mul_add(multiplier, this->as_other(other[j]), row[j]);
+    }
+
+    // Finishes the first rows of a panel, with one row of one half in each thread.
+    BSV_INLINE void start_panel(int first, int width) const {
+        const int rows = int(blockDim.x) >> (halves - 1), half = int(threadIdx.x) >= rows;
+        const int own = int(threadIdx.x) - half * rows, i = first + own;
+        T row[PANEL], *entry = column(half, first) + i;
+        if (i < size)
+            load_row(half, first, width, i, row);
 #pragma unroll
         for (int k = 0; k < PANEL; k++) {
             if (k >= width)
                 break;
-            const T pivot = group_broadcast<WARP>(row[k], k);
-            const T inverse = reciprocal(halves == 1 ? make<T>(real(pivot)) : pivot);
-            const T multiplier = lane > k ? -(row[k] * inverse) : make<T>(0);
-#pragma unroll
-            for (int j = k + 1; j < PANEL; j++)
-                row[j] = mul_add(multiplier, group_broadcast<WARP>(row[j], k), row[j]);
-            row[k] = lane == k ? inverse : row[k];
-        }
-#pragma unroll
-        for (int j = 0; j < PANEL; j++) {
-            if (j <= lane && lane < width)
-                column(0, first + j)[i] = row[j];
-            if (j >= lane && j < width && halves == 2)
-                mirrored[first + j] = row[j];
+            if (own < PANEL)
+                diagonal_block()[half][k][own] = own < width ? row[k] : make<T>(0);
+            __syncthreads();
+            if (i < size && own >= k) {
+                const T given = diagonal_block()[0][k][k];
+                const T pivot = halves == 1 ? make<T>(real(given)) : given;
+                T inverse_pivot =
+                    make<T>(inverse(Scalar<T>::is_complex ? abs2(pivot) : real(pivot)));
+                if constexpr (Scalar<T>::is_complex)
+                    inverse_pivot = conj(pivot) * real(inverse_pivot);
+                eliminate(half, k, inverse_pivot, row);
+                *entry = own == k ? inverse_pivot : row[k];
+            }
+            entry += size - first - k - 1;
         }
     }
 
-    // A thread finishes one row of one half.
-    BSV_INLINE void finish_rows(int first, int width) const {
-        __shared__ T multipliers[2][PANEL][PANEL];
-        for (int at = int(threadIdx.x); at < halves * PANEL * width; at += int(blockDim.x)) {
-            const int j = at % PANEL, half = at / PANEL & (halves - 1),
-                      k = at / PANEL >> (halves - 1);
-            const T *other = column(halves - 1 - half, first + k) + first;
-            if (j > k && j < width)
-                multipliers[half][j][k] = -(this->as_other(other[j]) * other[k]);
-        }
+    // Finishes its other rows in the same way.
+    BSV_INLINE void finish_panel(int first, int width) const {
+        const int done = first + (int(blockDim.x) >> (halves - 1)), rows = size - done;
+        if (rows <= 0)
+            return;
+        for_each_index(halves * PANEL * PANEL, [&](int at) {
+            const int j = at % PANEL, k = at / PANEL % PANEL, half = at / (PANEL * PANEL);
+            diagonal_block()[half][k][j] =
+                j >= k && j < width ? column(half, first + k)[first + j] : make<T>(0);
+        });
         __syncthreads();
-        const int rows = size - first - width;
         for (int at = part * int(blockDim.x) + int(threadIdx.x); at < halves * rows;
              at += parts * int(blockDim.x)) {
-            const int half = at >= rows, i = first + width + at - half * rows;
-            T row[PANEL];
+            const int half = at >= rows, i = done + at - half * rows;
+            T row[PANEL], *entry = column(half, first) + i;
+            load_row(half, first, width, i, row);
 #pragma unroll
-            for (int j = 0; j < PANEL; j++)
-                row[j] = j < width ? column(half, first + j)[i] : make<T>(0);
-#pragma unroll
-            for (int j = 1; j < PANEL; j++) {
-                if (j >= width)
+            for (int k = 0; k < PANEL; k++) {
+                if (k >= width)
                     break;
-#pragma unroll
-                for (int k = 0; k < j; k++)
-                    row[j] = mul_add(row[k], multipliers[half][j][k], row[j]);
-                column(half, first + j)[i] = row[j];
+                eliminate(half, k, diagonal_block()[0][k][k], row);
+                *entry = row[k];
+                entry += size - first - k - 1;
             }
         }
     }
 
-    // Applies the pivots in [first, end) to the tile of a warp, as far as it is before
-    // `end_column`. A lane has every eighth row and every fourth column.
+    // A warp's tile is like a ProductTile of two blocks each way.
+    using Tile = ProductTile<T>;
+    using Sums = typename Tile::Entry[2][2][2];
+
+    // Sums the products of the pivots in [first, end) for the tile at (top, left). Its rows and
+    // columns beyond the front repeat the last.
+    BSV_INLINE void multiply_tile(int half, int first, int end, int top, int left,
+                                  Sums &sums) const {
+        const T *own = this->triangle(half, 0), *other = this->triangle(halves - 1 - half, 0);
+        const int rows[] = {min(top + Tile::group(), size - 1),
+                            min(top + 8 + Tile::group(), size - 1)};
+#if __CUDA_ARCH__ == 900
+        constexpr int AHEAD = Scalar<T>::is_complex ? 2 : 4;
+        const int columns[] = {min(left + Tile::group(), size - 1),
+                               min(left + 8 + Tile::group(), size - 1)};
+        for (int base = first; base < end; base += 4 * AHEAD) {
+            T x[AHEAD][2], y[AHEAD][2];
+#pragma unroll
+            for (int a = 0; a < AHEAD; a++) {
+                const int k = min(base + 4 * a + Tile::member(), end - 1);
+                const unsigned start = packed_column(size, k);
+                const T factor =
+                    base + 4 * a + Tile::member() < end ? other[start + k] : make<T>(0);
+#pragma unroll
+                for (int b = 0; b < 2; b++) {
+                    x[a][b] = own[start + rows[b]];
+                    y[a][b] = this->as_other(other[start + columns[b]]) * factor;
+                }
+            }
+#pragma unroll
+            for (int a = 0; a < AHEAD; a++)
+#pragma unroll
+                for (int c = 0; c < 2; c++)
+                    Tile::add_product(Tile::widen(x[a][0]), Tile::widen(x[a][1]),
+                                      Tile::widen(y[a][c]), sums[0][c], sums[1][c]);
+        }
+#else
+        for (int k = first; k < end; k++) {
+            const unsigned start = packed_column(size, k);
+#pragma unroll
+            for (int c = 0; c < 4; c++) {
+                const int j = min(left + c / 2 * 8 + 2 * Tile::member() + c % 2, size - 1);
+                const T y = this->as_other(other[start + j]) * other[start + k];
+#pragma unroll
+                for (int r = 0; r < 2; r++)
+                    sums[r][c / 2][c % 2] = mul_add(own[start + rows[r]], y, sums[r][c / 2][c % 2]);
+            }
+        }
+#endif
+    }
+
+    // Applies those pivots to the tile, as far as it is before `end_column`.
     BSV_INLINE void update_tile(int half, int first, int end, int top, int left,
                                 int end_column) const {
-        constexpr int DOWN = 8, ACROSS = WARP / DOWN;
-        constexpr int ROWS = TILE_ROWS / DOWN, COLUMNS = TILE_COLUMNS / ACROSS;
-        top += int(threadIdx.x % DOWN);
-        left += int(threadIdx.x % WARP / DOWN);
-        const T *own = column(half, first), *other = column(halves - 1 - half, first);
-        T sums[ROWS][COLUMNS] = {};
-#pragma unroll 2
-        for (int k = first; k < end; k++) {
-            const T inverse = other[k];
-            T x[ROWS], y[COLUMNS];
-#pragma unroll
-            for (int a = 0; a < ROWS; a++)
-                x[a] = top + a * DOWN < size ? own[top + a * DOWN] : make<T>(0);
-#pragma unroll
-            for (int b = 0; b < COLUMNS; b++)
-                y[b] = left + b * ACROSS < size ? other[left + b * ACROSS] : make<T>(0);
-#pragma unroll
-            for (int b = 0; b < COLUMNS; b++) {
-                const T multiplier = this->as_other(y[b]) * inverse;
-#pragma unroll
-                for (int a = 0; a < ROWS; a++)
-                    sums[a][b] = mul_add(x[a], multiplier, sums[a][b]);
-            }
-            own += size - k - 1;
-            other += size - k - 1;
-        }
+        Sums sums = {};
+        multiply_tile(half, first, end, top, left, sums);
         const auto each_entry = [&](auto visit) {
 #pragma unroll
-            for (int b = 0; b < COLUMNS; b++) {
-                const int j = left + b * ACROSS;
-                T *target = column(half, min(j, size - 1));
+            for (int c = 0; c < 4; c++) {
+                const int j = left + c / 2 * 8 + 2 * Tile::member() + c % 2,
+                          i = top + Tile::group();
+                T *target = column(half, min(j, size - 1)) + i;
 #pragma unroll
-                for (int a = 0; a < ROWS; a++)
-                    if (j < end_column && top + a * DOWN >= j && top + a * DOWN < size)
-                        visit(target[top + a * DOWN], sums[a][b]);
+                for (int r = 0; r < 2; r++)
+                    if (j < end_column && i + 8 * r >= j && i + 8 * r < size)
+                        visit(target[8 * r], sums[r][c / 2][c % 2]);
             }
         };
-        each_entry([](const T &entry, T &sum) { sum = entry - sum; });
-        each_entry([](T &entry, const T &sum) { entry = sum; });
+        each_entry([](const T &entry, auto &sum) { sum = Tile::widen(entry) - sum; });
+        each_entry([](T &entry, const auto &sum) { entry = convert<T>(sum); });
     }
 
     // The warps of all parts take turns at the tiles, down each strip of columns.
@@ -242,52 +283,41 @@ struct FrontFactorizer : Front<T> {
         const int end_column = end == stretch_end ? size : stretch_end;
         const int warps = parts * int(blockDim.x / WARP);
         int tile = part * int(blockDim.x / WARP) + int(threadIdx.x / WARP);
-        for (int left = end; left < end_column; left += TILE_COLUMNS) {
-            const int tiles = (size - left + TILE_ROWS - 1) / TILE_ROWS;
+        for (int left = end; left < end_column; left += TILE) {
+            const int tiles = (size - left + TILE - 1) / TILE;
             for (; tile < halves * tiles; tile += warps) {
                 const int half = tile >= tiles;
                 update_tile(half, end == stretch_end ? stretch : first, end,
-                            left + (tile - half * tiles) * TILE_ROWS, left, end_column);
+                            left + (tile - half * tiles) * TILE, left, end_column);
             }
             tile -= halves * tiles;
         }
     }
 };
 
-#ifdef __CUDACC__
-__device__ unsigned long long clocks[8];
-#define TICK(k) if (threadIdx.x == 0 && blockIdx.x % 61 == 0) { long long now = clock64(); atomicAdd(clocks + (k), now - then); then = now; }
-#define START long long then = clock64(); if (threadIdx.x == 0 && blockIdx.x % 61 == 0) atomicAdd(clocks + 7, 1);
-#else
-#define TICK(k)
-#define START
-#endif
 template <class T>
-__global__ void __launch_bounds__(MOST_FRONT_THREADS, sizeof(T) == 16 ? 2 : 3)
+__global__ void __launch_bounds__(MOST_FRONT_THREADS, 2)
     factor_fronts(const __grid_constant__ bsv_frontal_batch batch, FrontalWork work) {
     const int place = int(blockIdx.x) / work.parts, matrix = place / work.fronts;
     const int index = work.first_front + place % work.fronts;
     if (batch.is_wanted && !batch.is_wanted[matrix])
         return;
-    START
     FrontFactorizer<T> front = {{batch, matrix, index}, int(blockIdx.x) % work.parts, work.parts};
     if (work.is_in_shared) {
-        front.move_to(shared_at<T>(0));
+        front.move_to(shared_at<T>(sizeof front.diagonal_block()));
         front.copy(Front<T>(batch, matrix, index), front, 0, front.pivots);
     }
-    TICK(0)
     if (work.first_step < 0)
         front.assemble(batch, matrix);
     for (int step = max(work.first_step, 0); step < work.end_step; step++) {
         const int first = step / STEPS_PER_PANEL * PANEL, width = min(PANEL, front.pivots - first);
         __syncthreads();
-        TICK(step == 0 ? 1 : 2 + (step - 1) % 3)
         if (width <= 0)
             break;
         if (step % STEPS_PER_PANEL == 0)
-            front.factor_diagonal(first, width);
+            front.start_panel(first, width);
         else if (step % STEPS_PER_PANEL == 1)
-            front.finish_rows(first, width);
+            front.finish_panel(first, width);
         else
             front.update(first, first + width);
     }
@@ -295,18 +325,15 @@ __global__ void __launch_bounds__(MOST_FRONT_THREADS, sizeof(T) == 16 ? 2 : 3)
         const Front<T> home(batch, matrix, index);
         front.copy(front, home, 0, front.pivots);
         front.copy(front, home, front.pivots, front.size);
-        TICK(5)
     }
-}
-
-static int knob(const char *name, int value) {
-    return getenv(name) ? atoi(getenv(name)) : value;
 }
 
 // Queues the launches for a batch. Its limits were measured with bench/sparse_gpu.py.
 template <class T>
 struct FrontalLauncher {
-    int ENOUGH_BLOCKS, LEAST_SPLIT_SIZE, SIZE_PER_WARP, MOST_SHARED_BYTES;
+    static constexpr int ENOUGH_BLOCKS = 512, LEAST_SPLIT_SIZE = 160, SIZE_PER_WARP = 32;
+    static constexpr int MOST_SHARED_BYTES = 100 << 10,
+                         BLOCK_BYTES = sizeof(typename FrontFactorizer<T>::DiagonalBlock);
     const bsv_frontal_batch &batch;
     const bsv_front *fronts;
     int64_t matrices;
@@ -321,6 +348,7 @@ struct FrontalLauncher {
         while (threads < MOST_FRONT_THREADS && threads / WARP * SIZE_PER_WARP < size)
             threads *= 2;
         SharedMemory own = shared;
+        own.take_bytes(BLOCK_BYTES);
         const bool fits = bytes <= own.room() && (are_few || bytes <= MOST_SHARED_BYTES);
         own.take_bytes(fits ? bytes : 0);
         return own.launch(factor_fronts<T>, matrices * count, threads, stream, batch,
@@ -334,17 +362,17 @@ struct FrontalLauncher {
             pivots = std::max(pivots, fronts[f].pivots);
         while (matrices * count * parts < 4 * ENOUGH_BLOCKS && parts * 64 < size * (size / 64))
             parts *= 2;
-        const auto queue = [&](int step, int own_parts, int threads) {
-            return launch(factor_fronts<T>, matrices * count * own_parts, threads, stream, batch,
-                          {first, count, step, step + 1, own_parts, false});
+        const auto queue = [&](int step, int own_parts) {
+            return launch_sharing(factor_fronts<T>, matrices * count * own_parts,
+                                  MOST_FRONT_THREADS, BLOCK_BYTES, stream, batch,
+                                  {first, count, step, step + 1, own_parts, false});
         };
-        cudaError_t status = queue(-1, parts, MOST_FRONT_THREADS);
+        cudaError_t status = queue(-1, parts);
         for (int panel = 0; panel * PANEL < pivots; panel++) {
             const int rows = 2 * (size - panel * PANEL);
             const int of_step[] = {1, std::min(parts, rows / MOST_FRONT_THREADS + 1), parts};
             for (int k = 0; k < STEPS_PER_PANEL && status == cudaSuccess; k++)
-                status = queue(panel * STEPS_PER_PANEL + k, of_step[k],
-                               k == 0 ? WARP : MOST_FRONT_THREADS);
+                status = queue(panel * STEPS_PER_PANEL + k, of_step[k]);
         }
         return status;
     }
@@ -378,14 +406,10 @@ struct FrontalLauncher {
 cudaError_t bsv_launch_frontal_factor(const bsv_frontal_batch *batch, const bsv_front_tree *plan,
                                       bsv_type type, int64_t count, cudaStream_t stream) {
     return bsv::with_type(type, [&](auto zero) {
-        const bsv::FrontalLauncher<decltype(zero)> launcher = {bsv::knob("EB", 512), bsv::knob("LS", 160), bsv::knob("SW", 16), bsv::knob("SH", 100) << 10, *batch, plan->fronts, count, stream};
+        const bsv::FrontalLauncher<decltype(zero)> launcher = {*batch, plan->fronts, count, stream};
         cudaError_t status = cudaSuccess;
         for (int level = 0; level < plan->level_count && status == cudaSuccess; level++)
             status = launcher.factor_level(plan->levels[level]);
-#ifdef __CUDACC__
-        if (getenv("CK")) { unsigned long long c[8], z[8] = {}; cudaDeviceSynchronize(); cudaMemcpyFromSymbol(c, bsv::clocks, 64); cudaMemcpyToSymbol(bsv::clocks, z, 64);
-           if (c[7]) printf("fronts %llu in %llu asm %llu diag %llu rows %llu upd %llu out %llu\n", c[7], c[0]/c[7], c[1]/c[7], c[2]/c[7], c[3]/c[7], c[4]/c[7], c[5]/c[7]); fflush(stdout); }
-#endif
         return status;
     });
 }

@@ -1,7 +1,5 @@
 #include "linalg/gpu/frontal_layout.h"
 
-#include <stdlib.h>
-
 bsv_code bsv_frontal_lay_out(const bsv_gpu_context *context, bsv_type type, int halves,
                              int64_t matrices, bsv_frontal_batch *batch, bsv_arena *arena,
                              bsv_error *error) {
@@ -29,7 +27,6 @@ bsv_code bsv_frontal_lay_out(const bsv_gpu_context *context, bsv_type type, int 
     *tree = *host;
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         BSV_TRY(bsv_gpu_upload(context, arrays[i].from, arrays[i].bytes, arrays[i].to, error));
-    if (getenv("PF")) tree->front_count = 0;
     batch->halves = halves;
     batch->updates =
         bsv_arena_take(arena, bsv_mul(matrices, halves * host->half_updates), bsv_type_size(type));
@@ -43,7 +40,5 @@ int bsv_frontal_threads(const bsv_front_tree *tree, int64_t vectors) {
     while (threads < MOST_THREADS && threads < ENOUGH_THREADS / vectors &&
            threads < tree->half_slots / ENTRIES_PER_THREAD)
         threads *= 2;
-    if (getenv("TH"))
-        threads = atoi(getenv("TH"));
     return threads;
 }

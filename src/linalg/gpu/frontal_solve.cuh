@@ -39,29 +39,40 @@ struct FrontSolver : bsv_front {
     BSV_INLINE void prefetch() const {
 #ifdef __CUDA_ARCH__
         constexpr int PER_LINE = 128 / sizeof(T), MOST_PER_WORKER = 8;
-        const int count = min(packed_column(size, pivots) + pivots, unsigned(MOST_PER_WORKER * PER_LINE * workers()));
-        for (int at = worker() * PER_LINE; at < count && tree.front_count > 0; at += workers() * PER_LINE)
+        const int count = min(packed_column(size, pivots) + pivots,
+                              unsigned(MOST_PER_WORKER * PER_LINE * workers()));
+        for (int at = worker() * PER_LINE; at < count; at += workers() * PER_LINE)
             asm volatile("prefetch.L1 [%0];" ::"l"(half + slot + at));
 #endif
+    }
+
+    // Calls use(k, entry (i, k)) for the k in [start, end), with 0 for an entry beyond the
+    // triangle.
+    template <class Use>
+    BSV_INLINE void along_row(int i, int start, int end, Use use) const {
+        const T *entry = column(start) + i;
+        const int own_end = i < size ? min(end, i + 1) : 0;
+        for (int k = start; k < end; k += AHEAD) {
+            T entries[AHEAD];
+#pragma unroll
+            for (int a = 0; a < AHEAD; a++) {
+                entries[a] = k + a < own_end ? *entry : make<T>(0);
+                entry += size - k - a - 1;
+            }
+#pragma unroll
+            for (int a = 0; a < AHEAD; a++)
+                use(k + a, entries[a]);
+        }
     }
 
     // A warp applies the pivots in [start, end) to as many rows from `start` on as it has lanes.
     BSV_INLINE void substitute_down(int start, int end) const {
         const int i = start + worker();
         T own = i < size ? row(i) : make<T>(0);
-        for (int k = start; k < end; k += AHEAD) {
-            T entries[AHEAD];
-#pragma unroll
-            for (int a = 0; a < AHEAD; a++)
-                entries[a] = k + a < end && i >= k + a && i < size ? column(k + a)[i] : make<T>(0);
-#pragma unroll
-            for (int a = 0; a < AHEAD; a++) {
-                if (k + a >= end)
-                    break;
-                const T known = group_broadcast<WARP>(own * entries[a], k + a - start);
-                own = i == k + a ? known : mul_add(-entries[a], known, own);
-            }
-        }
+        along_row(i, start, end, [&](int k, T entry) {
+            const T known = group_broadcast<WARP>(own * entry, k - start);
+            own = i == k && k < end ? known : mul_add(-entry, known, own);
+        });
         if (i < size)
             row(i) = own;
     }
@@ -80,17 +91,12 @@ struct FrontSolver : bsv_front {
             if (worker() < WARP)
                 substitute_down(start, end);
             sync();
+            const T *known = y + first;
             for (int i = start + WARP + worker(); i < size; i += workers()) {
                 T sum = row(i);
-                for (int k = start; k < end; k += AHEAD) {
-                    T entries[AHEAD];
-#pragma unroll
-                    for (int a = 0; a < AHEAD; a++)
-                        entries[a] = k + a < end ? column(k + a)[i] : make<T>(0);
-#pragma unroll
-                    for (int a = 0; a < AHEAD; a++)
-                        sum = mul_add(-entries[a], y[first + min(k + a, end - 1)], sum);
-                }
+                along_row(i, start, end, [&](int k, T entry) {
+                    sum = mul_add(-entry, k < end ? known[k] : make<T>(0), sum);
+                });
                 row(i) = sum;
             }
         }
@@ -105,16 +111,13 @@ struct FrontSolver : bsv_front {
             const T *own = column(k);
             const T inverse = own[k];
             T sum = make<T>(0);
-            for (int i = end + lane; i < size; i += AHEAD * LANES) {
-                T entries[AHEAD];
-#pragma unroll
-                for (int a = 0; a < AHEAD; a++)
-                    entries[a] = i + a * LANES < size ? own[i + a * LANES] : make<T>(0);
-#pragma unroll
-                for (int a = 0; a < AHEAD; a++)
-                    sum = mul_add(conjugates ? conj(entries[a]) : entries[a],
-                                  row(min(i + a * LANES, size - 1)), sum);
-            }
+            const auto add = [&](const T *known, int from, int to) {
+#pragma unroll AHEAD
+                for (int i = from + lane; i < to; i += LANES)
+                    sum = mul_add(conjugates ? conj(own[i]) : own[i], known[i], sum);
+            };
+            add(y + first, end, pivots);
+            add(passed + below - pivots, pivots, size);
             sum = group_reduce<LANES>(sum, Sum());
             if (lane == 0 && base + within < end)
                 y[first + k] = mul_add(-inverse, sum, y[first + k]);
@@ -134,8 +137,6 @@ struct FrontSolver : bsv_front {
                 entries[a] = i - a > k ? own_column[i - a] : make<T>(0);
 #pragma unroll
             for (int a = 0; a < AHEAD; a++) {
-                if (i - a <= start)
-                    break;
                 own = mul_add(-((conjugates ? conj(entries[a]) : entries[a]) * inverse),
                               group_broadcast<WARP>(own, i - a - start), own);
             }

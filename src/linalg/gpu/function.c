@@ -12,7 +12,10 @@ typedef struct {
     bsv_problem eigenproblem;
     const bsv_gpu_implementation *eigh;
     bsv_gpu_context *of_eigh;
-    bsv_crews compose, schur; /* `schur` has no launcher if no item can need it */
+    bsv_crews compose;
+    bsv_crews general; /* the first try of the other items; it has no launcher if there are none */
+    bsv_crews retry;   /* of the Hermitian items of expm */
+    bsv_crews survey;  /* only looks at the statuses */
 } function_state;
 
 /* eigh's results are the values and then the vectors. */
@@ -61,7 +64,7 @@ static bsv_code open_function(bsv_gpu_context *context, bsv_error *error) {
     const bool may_leave_items =
         state->compose.batch.a.form != BSV_FORM_HERMITIAN || entry->task == BSV_LOGARITHM;
     return entry->first_try && may_leave_items
-               ? bsv_crews_open(&state->schur, entry->first_try, context, error)
+               ? bsv_crews_open(&state->general, entry->first_try, context, error)
                : BSV_SUCCESS;
 }
 
@@ -76,26 +79,78 @@ static bsv_code lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *a
                         bsv_error *error) {
     function_state *state = (function_state *)context;
     const bsv_problem *problem = context->problem;
-    state->compose.batch.b = bsv_take_matrices(bsv_type_real(problem->type),
-                                               problem->operands[0].rows, 1, capacity, arena);
+    state->compose.batch.pairs.values =
+        bsv_take_reals(problem->type, bsv_mul(problem->operands[0].rows, capacity), arena);
     bsv_crews_lay_out(&state->compose, capacity, arena);
-    bsv_crews_lay_out(&state->schur, capacity, arena);
+    bsv_crews_lay_out(&state->general, capacity, arena);
     BSV_TRY(state->eigh->lay_out(state->of_eigh, capacity, arena, error));
     context->library_bytes = state->of_eigh->library_bytes;
     return BSV_SUCCESS;
 }
 
+/* Runs eigh into the `pairs` of the composing kernel, and then that kernel. */
+static bsv_code run_hermitian(function_state *state, const bsv_batch *batch, bsv_error *error) {
+    const bsv_eigenpairs *pairs = &state->compose.batch.pairs;
+    const bsv_batch of_eigh = {batch->count,
+                               {batch->operands[0]},
+                               {pairs->values, pairs->vectors},
+                               pairs->status,
+                               .residual = pairs->residual};
+    state->of_eigh->stream = state->context.stream;
+    BSV_TRY(state->eigh->run(state->of_eigh, &of_eigh, error));
+    return bsv_crews_run(&state->compose, &state->context, batch, NULL, error);
+}
+
 static bsv_code run(bsv_gpu_context *context, const bsv_batch *batch, bsv_error *error) {
     function_state *state = (function_state *)context;
-    bsv_batch pairs = *batch;
-    pairs.results[0] = state->compose.batch.b.data;
-    pairs.results[1] = batch->results[0];
-    state->of_eigh->stream = context->stream;
-    BSV_TRY(state->eigh->run(state->of_eigh, &pairs, error));
-    BSV_TRY(bsv_crews_run(&state->compose, context, batch, NULL, error));
-    return state->schur.launch ? bsv_crews_run(&state->schur, context, batch, NULL, error)
-                               : BSV_SUCCESS;
+    bsv_eigenpairs *pairs = &state->compose.batch.pairs;
+    *pairs = (bsv_eigenpairs){pairs->values, batch->results[0], batch->status, batch->residual};
+    BSV_TRY(run_hermitian(state, batch, error));
+    return state->general.launch ? bsv_crews_run(&state->general, context, batch, NULL, error)
+                                 : BSV_SUCCESS;
 }
 
 const bsv_gpu_implementation bsv_gpu_function = {
     sizeof(function_state), open_function, close_function, lay_out, run, .only_launches = true};
+
+static bsv_code open_exponential(bsv_gpu_context *context, bsv_error *error) {
+    function_state *state = (function_state *)context;
+    BSV_TRY(open_function(context, error));
+    BSV_TRY(bsv_crews_open_retry(&state->survey, NULL, context, error));
+    return bsv_crews_open_retry(&state->retry, bsv_launch_function_retry, context, error);
+}
+
+/* The results of the other items are complete before eigh runs, so that has arrays of its own. */
+static bsv_code lay_out_exponential(bsv_gpu_context *context, int64_t capacity, bsv_arena *arena,
+                                    bsv_error *error) {
+    function_state *state = (function_state *)context;
+    const bsv_problem *problem = context->problem;
+    bsv_eigenpairs *pairs = &state->compose.batch.pairs;
+    pairs->vectors = bsv_arena_take(arena, capacity, bsv_result_bytes(problem, 0));
+    pairs->status = bsv_arena_take(arena, capacity, sizeof *pairs->status);
+    if (!problem->options.no_check)
+        pairs->residual = bsv_arena_take(arena, capacity, sizeof *pairs->residual);
+    bsv_crews_lay_out(&state->retry, capacity, arena);
+    bsv_crews_lay_out(&state->survey, capacity, arena);
+    return lay_out(context, capacity, arena, error);
+}
+
+static bsv_code run_exponential(bsv_gpu_context *context, const bsv_batch *batch,
+                                bsv_error *error) {
+    function_state *state = (function_state *)context;
+    BSV_TRY(bsv_crews_run(&state->general, context, batch, NULL, error));
+    if (context->peek) { /* even kernels that skip all items would add a quarter to the time */
+        *context->peek = (bsv_status_summary){false, false};
+        BSV_TRY(bsv_crews_run(&state->survey, context, batch, context->peek, error));
+        CUDA_TRY(cudaStreamSynchronize, context->stream);
+        if (!context->peek->has_failures)
+            return BSV_SUCCESS;
+    }
+    state->of_eigh->gate = batch->status;
+    BSV_TRY(run_hermitian(state, batch, error));
+    return bsv_crews_run(&state->retry, context, batch, NULL, error);
+}
+
+const bsv_gpu_implementation bsv_gpu_exponential = {
+    sizeof(function_state), open_exponential,      close_function, lay_out_exponential,
+    run_exponential,        .only_launches = true, .peeks = true};

@@ -5,4 +5,4 @@
 #include "cuda/implementation.h"
 #include "linalg/gpu/function_kernels.h"
 
-extern const bsv_gpu_implementation bsv_gpu_function;
+extern const bsv_gpu_implementation bsv_gpu_function, bsv_gpu_exponential;

@@ -193,6 +193,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     __shared__ SumAndLast<T> of_column, of_product;
     const int n = solver.matrices.rows, i = int(threadIdx.x), warps = int(blockDim.x / WARP);
     const int64_t item = blockIdx.x;
+    if (is_skipped(solver.gate, item))
+        return;
     const P panels = {shared_at<typename P::SliceRow>(0),
                       reinterpret_cast<typename P::SliceRow *>(static_cast<char *>(solver.scratch) +
                                                                item * scratch_bytes),

@@ -24,7 +24,7 @@ typedef struct {
      * (see cuda/device/team.cuh). Their factors, scales and vectors are interleaved element by
      * element, so these arrays have room for a multiple of `lanes`. */
     int lanes, threads;
-    int line_lanes; /* the threads that share a row or a column of A; 1 unless `lanes` is 1 */
+    int line_lanes;      /* the threads that share a row or a column of A; 1 unless `lanes` is 1 */
     int64_t slots;       /* the elements of `factors` for each matrix */
     const int32_t *slot; /* the slot of each entry of A; NULL for dense column-major factors */
     void *factors;       /* R A C, which LU overwrites with its factors */
@@ -33,7 +33,7 @@ typedef struct {
     /* Workspace for each right-hand side: `rows` elements, and any that a frontal solve needs. */
     void *vectors;
     void *estimate_vectors; /* the same for each matrix */
-    double *progress; /* for each right-hand side, what lasts between the stepwise kernels */
+    double *progress;       /* for each right-hand side, what lasts between the stepwise kernels */
     /* The residual of each right-hand side. It is negative if b is not finite, and Inf if x needs
      * the retry whatever its residual is. */
     float *errors;
@@ -72,9 +72,9 @@ cudaError_t bsv_launch_sparse_factor(const bsv_sparse_batch *batch, cudaStream_t
 cudaError_t bsv_launch_sparse_solve(const bsv_sparse_batch *batch, bool estimates, bool solves,
                                     cudaStream_t stream);
 
-/* The same two for factors that a library holds, which solves the vectors in place between the steps.
- * `lanes` must be 1. The estimate has the steps 0 to 3, and its second solve is transposed. The
- * refinement has finished once a step after step 0 leaves `*goes_on` unset. */
+/* The same two for factors that a library holds, which solves the vectors in place between the
+ * steps. `lanes` must be 1. The estimate has the steps 0 to 3, and its second solve is transposed.
+ * The refinement has finished once a step after step 0 leaves `*goes_on` unset. */
 cudaError_t bsv_launch_estimate_step(const bsv_sparse_batch *batch, int step, cudaStream_t stream);
 cudaError_t bsv_launch_refinement_step(const bsv_sparse_batch *batch, int step, bool *goes_on,
                                        cudaStream_t stream);

@@ -51,12 +51,15 @@ cudaError_t bsv_launch_sparse_factor(const bsv_sparse_batch *batch, cudaStream_t
 
 cudaError_t bsv_launch_sparse_solve(const bsv_sparse_batch *batch, bool estimates, bool solves,
                                     cudaStream_t stream) {
-    const auto blocks_for = [&](int64_t count) { return (count + batch->lanes - 1) / batch->lanes; };
+    const auto blocks_for = [&](int64_t count) {
+        return (count + batch->lanes - 1) / batch->lanes;
+    };
     const int64_t estimating = estimates ? blocks_for(batch->matrices) : 0;
     const int64_t solving = solves ? blocks_for(batch->items * batch->rhs_count) : 0;
     return with_type(batch->type, [&](auto zero) {
         using T = decltype(zero);
-        auto kernel = batch->slot ? sparse_solve<T, SparseFactors<T>> : sparse_solve<T, ExpandedFactors<T>>;
+        auto kernel =
+            batch->slot ? sparse_solve<T, SparseFactors<T>> : sparse_solve<T, ExpandedFactors<T>>;
         if (batch->frontal.halves > 0)
             kernel = sparse_solve<T, FrontalFactors<T>>;
         return launch(kernel, estimating + solving, batch->threads, stream, *batch, estimating,

@@ -139,7 +139,7 @@ using namespace bsv;
 cudaError_t bsv_launch_sparse_prepare(const bsv_sparse_batch *batch, cudaStream_t stream) {
     const int64_t lanes = batch->lanes, padded = (batch->matrices + lanes - 1) / lanes * lanes;
     int threads = batch->threads;
-    while (threads < MOST_TEAM_THREADS && threads < batch->rows * lanes * (getenv("NP") ? batch->line_lanes : 1) / (getenv("PD") ? atoi(getenv("PD")) : 1))
+    while (threads < MOST_TEAM_THREADS && threads < batch->rows * lanes)
         threads *= 2;
     return with_type(batch->type, [&](auto zero) {
         const cudaError_t status =

@@ -66,8 +66,8 @@ struct Refinement {
           matrix(batch, team, owner, owner), factors(batch, team, owner),
           properties(batch.properties[owner]),
           rhs(batch, team.source() / batch.rhs_count, team.source() % batch.rhs_count),
-          y(vector_of<T>(batch, team, batch.vectors)), given(rhs.size(team, matrix, properties.least_scale)),
-          is_active(team.in_batch()) {}
+          y(vector_of<T>(batch, team, batch.vectors)),
+          given(rhs.size(team, matrix, properties.least_scale)), is_active(team.in_batch()) {}
 
     BSV_INLINE void start() const {
         team.share(batch.rows,

@@ -1,7 +1,5 @@
 #include "linalg/gpu/sparse_state.h"
 
-#include <stdlib.h>
-
 #include "cuda/arrays.h"
 #include "linalg/gpu/frontal_layout.h"
 #include "linalg/system.h"
@@ -71,9 +69,10 @@ void bsv_sparse_bind(bsv_sparse_state *state, const bsv_batch *batch, int64_t ma
 }
 
 int bsv_line_lanes(const bsv_pattern *pattern) {
-    int lanes = 1;
-    while (lanes < 8 && lanes * (getenv("LL") ? atoi(getenv("LL")) : 4) <= pattern->count / pattern->rows)
-        lanes *= 2;
+    enum { MOST_LANES = 8, LEAST_ENTRIES_PER_LANE = 4 };
+    int lanes = MOST_LANES;
+    while (lanes > 1 && lanes * LEAST_ENTRIES_PER_LANE > pattern->count / pattern->rows)
+        lanes /= 2;
     return lanes;
 }
 
@@ -105,10 +104,6 @@ static void choose_team(int64_t rhs_count, bsv_sparse_batch *batch) {
     while (batch->threads < 1024 && batch->threads < slots / 8 &&
            rhs_count / batch->lanes * batch->threads < ENOUGH_THREADS)
         batch->threads *= 2;
-    if (getenv("LN"))
-        batch->lanes = atoi(getenv("LN"));
-    if (getenv("TH"))
-        batch->threads = atoi(getenv("TH"));
 }
 
 static bsv_code upload_steps(const bsv_gpu_context *context, const bsv_steps *host,

@@ -49,7 +49,8 @@ struct Matrix {
         return value;
     }
 
-    // Calls visit(j, aᵢⱼ, index of the entry in `values`) for this lane's entries of row i, unscaled.
+    // Calls visit(j, aᵢⱼ, index of the entry in `values`) for this lane's entries of row i,
+    // unscaled.
     template <class Visit>
     BSV_INLINE void along_row(int i, Visit visit) const {
         const int end = batch.row_start[i + 1];
@@ -82,8 +83,7 @@ struct SharedPlaces {
 // Returns the team's part of the batch's `vectors` or `estimate_vectors`.
 template <class T>
 BSV_INLINE Strided<T> vector_of(const bsv_sparse_batch &batch, const Team &team, void *vectors) {
-    return team.part<T>(vectors, int64_t(batch.rows) + batch.frontal.tree.below_count,
-                        team.index);
+    return team.part<T>(vectors, int64_t(batch.rows) + batch.frontal.tree.below_count, team.index);
 }
 
 // One right-hand side b, and its solution x, as they are stored.

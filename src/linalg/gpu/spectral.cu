@@ -9,7 +9,7 @@
 namespace bsv {
 
 template <class T, class Crew>
-struct Composer : TakesAll {
+struct Composer {
     using Real = RealOf<T>;
     const bsv_crew_batch &batch;
     Crew crew;
@@ -21,6 +21,10 @@ struct Composer : TakesAll {
                                  typename Crew::Memory &memory)
         : batch(batch), crew(crew), n(batch.a.matrices.rows), images(memory.template take<T>(n)),
           v(memory.template take_matrix<T>(n, n)), x(memory.template take_matrix<T>(n, n)) {}
+
+    static BSV_INLINE bool takes(const bsv_crew_batch &batch, int64_t item) {
+        return batch.task != BSV_EXPONENTIAL || batch.outcomes.status[item] == BSV_PENDING;
+    }
 
     // Whether the entries on the diagonal of A differ widely in size.
     BSV_INLINE bool is_graded(int64_t item) const {
@@ -42,7 +46,7 @@ struct Composer : TakesAll {
         Crew::each_in_turn(0, n, [&](int k) {
             const bsv_eigenvalue eigenvalue = {values[k], error, 4 * batch.uncertainty * norm};
             bsv_image image = image_of<T>(batch, eigenvalue);
-            if ((norm > 0 && bsv_may_be_zero(eigenvalue)) ||
+            if ((batch.task != BSV_EXPONENTIAL && norm > 0 && bsv_may_be_zero(eigenvalue)) ||
                 (image.status != BSV_OK && batch.has_term_sizes))
                 image.status = BSV_INACCURATE;
             own.add(image);
@@ -65,33 +69,38 @@ struct Composer : TakesAll {
         const bool is_near_identity = batch.task == BSV_LOGARITHM &&
                                       values[0] >= 1 - BSV_NEAR_IDENTITY &&
                                       values[n - 1] <= 1 + BSV_NEAR_IDENTITY;
-        if (batch.a.form == BSV_FORM_HERMITIAN)
+        if (batch.a.form == BSV_FORM_HERMITIAN || batch.task == BSV_EXPONENTIAL)
             return is_near_identity;
         crew.template load<T>(batch.a.matrices, item, x);
         return !equals_its_adjoint<Crew>(n, x, 1) || is_near_identity;
     }
 
     BSV_INLINE Verdict solve(int64_t item) const {
-        const Real *values = static_cast<const Real *>(batch.b.data) + item * n;
-        Verdict verdict = {batch.outcomes.status[item],
-                           batch.outcomes.residual ? batch.outcomes.residual[item] : 0};
+        const Real *values = static_cast<const Real *>(batch.pairs.values) + item * n;
+        const bool is_taken = takes(batch, item);
+        Verdict verdict = {is_taken ? batch.pairs.status[item] : int(BSV_INACCURATE),
+                           batch.pairs.residual ? batch.pairs.residual[item] : 0};
         if (is_for_schur(item, values) && verdict.status != BSV_NONFINITE)
             verdict.status = BSV_PENDING;
         if (!Crew::any(verdict.status == BSV_OK))
             return verdict;
         const bsv_matrices result = result_of(batch, 0, n, n);
         const Images all = map(item, values);
-        crew.template load<T>(result, item, v);
+        bsv_matrices vectors = result;
+        vectors.data = batch.pairs.vectors;
+        crew.template load<T>(vectors, item, v);
         const auto scaled = [&](int k, int j) { return conj(v(j, k)) * images[k]; };
         if constexpr (Crew::IS_TINY) {
-            compose<Crew>(n, v, scaled, !all.is_complex,
+            if (Crew::any(!is_taken)) // a warp stores all its items
+                crew.template load<T>(result, item, x);
+            compose<Crew>(is_taken ? n : 0, v, scaled, !all.is_complex,
                           [&](int i, int j, T entry) { x(i, j) = entry; });
             crew.template store<T>(x, result, item);
         } else { // the stores coalesce well enough, which leaves room for the scaled factor
             const Stored<T> stored = matrix_of<T>(result, item);
             Crew::each_entry(n, n, [&](int k, int j) { x(k, j) = scaled(k, j); });
             Crew::sync();
-            compose<Crew>(n, v, x, !all.is_complex,
+            compose<Crew>(is_taken ? n : 0, v, x, !all.is_complex,
                           [&](int i, int j, T entry) { stored(i, j) = entry; });
         }
         return {verdict.status == BSV_OK ? all.status : verdict.status, verdict.residual};

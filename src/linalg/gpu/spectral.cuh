@@ -14,6 +14,8 @@ template <class T>
 BSV_INLINE bsv_image image_of(const bsv_crew_batch &batch, bsv_eigenvalue eigenvalue) {
     if (batch.task == BSV_LOGARITHM)
         return bsv_logarithm_of(eigenvalue, Scalar<T>::is_complex);
+    if (batch.task == BSV_EXPONENTIAL)
+        return bsv_exponential_of(eigenvalue);
     if (batch.task == BSV_ROOT)
         return bsv_root_of(eigenvalue, Scalar<T>::is_complex);
     return bsv_power_of(eigenvalue, batch.options.power);

@@ -21,7 +21,7 @@ __global__ void __launch_bounds__(TilePlace<L>::threads)
     eigh_check_small(bsv_eigh_batch batch, TileMap input, TileMap output) {
     using Real = typename L::Real;
     const TilePlace<L> place(batch.a.count);
-    if (place.warp_items == 0)
+    if (place.is_idle(batch.gate))
         return;
     const int64_t item = min(place.item(), batch.a.count - 1);
     typename L::Rows rows;

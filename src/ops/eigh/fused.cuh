@@ -223,7 +223,7 @@ __global__ void __launch_bounds__(EighPlace<L, PENCIL>::threads, 1)
     eigh_fused(bsv_eigh_batch batch, TileMap input, TileMap output) {
     using Real = typename L::Real;
     const EighPlace<L, PENCIL> place(batch.a.count);
-    if (place.warp_items == 0)
+    if (place.is_idle(batch.gate))
         return;
     EighWork<L> &work = place.storage().work;
     const int n = batch.a.n;

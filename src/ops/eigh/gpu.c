@@ -44,7 +44,9 @@ static void bind(eigh_state *state, const bsv_batch *items) {
         .vectors = items->results[BSV_EIGH_VECTORS],
         .spectrum = batch->items.spectrum,
         .outcomes = bsv_outcomes_of(problem, items),
+        .gate = state->routines.context.gate,
     };
+    batch->standard.gate = state->own.gate = batch->items.gate;
     batch->standard.matrices.count = batch->a.matrices.count = batch->vectors.count =
         batch->a_products.count = batch->b_products.count = batch->gram.count = items->count;
     batch->b.matrices.count = bsv_matrices_among(problem, 1, items->count);
@@ -137,7 +139,7 @@ static bsv_code fused_run(bsv_gpu_context *context, const bsv_batch *items, bsv_
     bind(state, items);
     if (!has_b(context->problem)) {
         CUDA_TRY(launch_standard[context->problem->type], &batch->items, context->stream);
-        if (batch->items.a.n <= BSV_FUSED_MAX_SIZE)
+        if (batch->items.a.n <= BSV_FUSED_MAX_SIZE && !context->gate) /* it reads all statuses */
             CUDA_TRY(bsv_launch_graded_eigh, &batch->items, context->stream);
         if (items->residual)
             CUDA_TRY(bsv_launch_eigh_check_small, &batch->items, context->stream);

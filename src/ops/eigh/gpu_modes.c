@@ -3,7 +3,6 @@
 #include "ops/eigh/gpu_modes.h"
 
 #include <float.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "cuda/arrays.h"
@@ -178,14 +177,6 @@ static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error 
         bsv_mode_task task = BSV_SEARCH_ENDED;
         for (int64_t item = 0; item < batch->count; item++)
             task = (bsv_mode_task)bsv_min(task, state->searches[item].task);
-        if (getenv("MV")) {
-            const bsv_mode_search *s = state->searches;
-            fprintf(stderr, "%d", task);
-            if (task >= 3)
-                fprintf(stderr, "[p%d s%.3g f%d] ", s->purpose, s->shift, s->found);
-            if (task == 6)
-                fprintf(stderr, "\n");
-        }
         if (task == BSV_SEARCH_ENDED)
             return BSV_SUCCESS;
         BSV_TRY(queue_task(state, task, error));

@@ -20,6 +20,7 @@ typedef struct {
     void *vectors;         /* n × k for each item, or NULL for values only */
     void *spectrum;        /* all n values of each scaled item; `fused` may be given NULL */
     bsv_outcomes outcomes; /* the statuses and residuals, and their limits */
+    bsv_gate gate;         /* for a standard problem that our own kernels solve */
 } bsv_eigh_batch;
 
 /* A launcher that serves one scalar type. */

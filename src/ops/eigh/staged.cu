@@ -91,6 +91,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     using Real = RealOf<T>;
     const bsv_eigh_batch &batch = staged.items;
     const int64_t item = blockIdx.x;
+    if (is_skipped(batch.gate, item))
+        return;
     Real *values = static_cast<Real *>(batch.values) + item * batch.k;
     const Stored<T> vectors = stored_vectors<T>(batch);
     const bsv_matrix_properties &properties = staged.standard.properties[item];
@@ -141,6 +143,8 @@ __global__ void __launch_bounds__(MOST_BLOCK_THREADS)
     using Real = RealOf<T>;
     const bsv_eigh_batch &batch = staged.items;
     const int64_t item = blockIdx.x;
+    if (is_skipped(batch.gate, item))
+        return;
     const int n = batch.a.n;
     const Stored<T> a = matrix_of<T>(staged.standard.matrices, item, staged.standard.copy);
     const Real *spectrum = static_cast<const Real *>(batch.spectrum) + item * n;

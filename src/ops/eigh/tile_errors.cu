@@ -30,7 +30,7 @@ __global__ void __launch_bounds__(TILE_WARPS *WARP, 3)
     const bsv_eigh_batch &batch = staged.items;
     const int64_t index = int64_t(blockIdx.x) * TILE_WARPS + threadIdx.x / WARP;
     const int64_t item = index / tiles.count();
-    if (item >= batch.a.count)
+    if (item >= batch.a.count || is_skipped(batch.gate, item))
         return;
     const int n = batch.a.n, k = batch.k, of_item = int(index - item * tiles.count());
     const bool is_gram = of_item >= tiles.of_product();

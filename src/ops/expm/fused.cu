@@ -1,5 +1,6 @@
-// The method `fused` of expm: see linalg/gpu/exponential.cuh. The result of a Hermitian matrix is
-// made Hermitian, and that of a skew-Hermitian one unitary. The residual is
+// The series of expm: see linalg/gpu/exponential.cuh. Its first try leaves a Hermitian matrix to
+// eigh, unless that is small. The result of a Hermitian matrix is made Hermitian, and that of a
+// skew-Hermitian one unitary. The residual is
 //
 //     ‖A X − X A‖ / (‖A‖ ‖X‖).
 //
@@ -7,6 +8,7 @@
 // than about a third of its digits in single precision, or than ten in double.
 #include "cuda/device/retry.cuh"
 #include "linalg/gpu/exponential.cuh"
+#include "linalg/images.h"
 #include "ops/expm/kernels.h"
 
 namespace bsv {
@@ -68,14 +70,19 @@ struct ExpmSolver : TakesAll {
         const int squarings = Exponential<W, Crew>::squarings_for(norm);
         const bool is_in_reach = squarings <= MOST_GROWTH_BITS;
         const bool is_finite = !Crew::any(!is_in_reach) || scale_of<Crew>(n, n, a).finite;
+        const bool is_for_eigh =
+            std::is_same_v<T, W> && is_hermitian && is_finite && norm > BSV_SMALL_EXPONENT;
+        if (!Crew::any(!is_for_eigh))
+            return {BSV_PENDING};
         const Real growth = Exponential<W, Crew>{n, a, spare, x, ones, next_ones}.compute(
-            is_in_reach ? squarings : 0);
+            is_in_reach && !is_for_eigh ? squarings : 0);
         bool is_sound = is_in_reach && growth <= Real(1.5 * (1LL << MOST_GROWTH_BITS));
         mirror_lower_triangle<Crew>(is_hermitian ? n : 0, x);
         make_unitary(is_skew && is_sound && squarings > 0 ? 4 * growth * Limits<Real>::epsilon : 0);
         is_sound &= fits();
         crew.template store<T>(x, result_of(batch, 0, n, n), item);
-        return {is_finite ? (is_sound ? BSV_OK : BSV_INACCURATE) : BSV_NONFINITE,
+        const int status = is_for_eigh ? BSV_PENDING : (is_sound ? BSV_OK : BSV_INACCURATE);
+        return {is_finite ? status : BSV_NONFINITE,
                 batch.outcomes.residual ? residual_of(item) : 0};
     }
 };

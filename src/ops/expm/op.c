@@ -12,7 +12,8 @@ static bsv_code define(bsv_problem *problem, const bsv_shape *stored, bsv_shape 
 }
 
 static const bsv_method methods[] = {
-    {"fused", "our own kernel, for n up to 512", BSV_DEVICE_GPU, .max_size = BSV_CREW_MAX_SIZE},
+    {"fused", "our own kernels, for n up to 512", BSV_DEVICE_GPU, .max_size = BSV_CREW_MAX_SIZE,
+     .shared_memory = bsv_block_eigh_shared_memory},
     {"taylor", "scaling and squaring in double precision, threaded over items", BSV_DEVICE_CPU,
      .cpu = wide},
     {0},

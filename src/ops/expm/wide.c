@@ -9,12 +9,9 @@
 #include "linalg/wide/exponential.h"
 #include "linalg/wide/spectral.h"
 
-#define LARGEST_SMALL_NORM 0.75
-
 static bsv_image grow(const bsv_problem *problem, bsv_eigenvalue eigenvalue) {
     (void)problem;
-    const double value = exp(eigenvalue.value), error = eigenvalue.error;
-    return bsv_image_at(value, 0, error < 1 ? value * error : exp(eigenvalue.value + error));
+    return bsv_exponential_of(eigenvalue);
 }
 
 static bsv_image turn(const bsv_problem *problem, bsv_eigenvalue eigenvalue) {
@@ -80,7 +77,7 @@ static double commutator_of(const bsv_function_item *item) {
 
 static bsv_function_outcome evaluate(const bsv_function_item *item) {
     const bool is_normal = item->is_hermitian || equals_its_adjoint(item->n, item->a, -1);
-    if (is_normal && one_norm(item->n, item->a, 0) > LARGEST_SMALL_NORM)
+    if (is_normal && one_norm(item->n, item->a, 0) > BSV_SMALL_EXPONENT)
         return item->is_hermitian ? TYPED(bsv_spectral_function)(item, grow)
                                   : of_skew_hermitian(item);
     bsv_function_outcome outcome = {.error = TYPED(bsv_exponential)(item)};

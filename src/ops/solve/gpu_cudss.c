@@ -32,9 +32,7 @@ static bsv_code open_cudss(bsv_gpu_context *context, bsv_error *error) {
     /* Its indices have 32 bits, so the numbers of all items together are kept within those. */
     int64_t most = INT_MAX / bsv_mul(pattern->rows, problem->operands[1].columns);
     if (!problem->operands[0].is_shared)
-        most = bsv_fills_gpu_alone(problem)
-                   ? 1
-                   : bsv_min(most, INT_MAX / bsv_cudss_factor_numbers(problem));
+        most = bsv_min(most, INT_MAX / bsv_cudss_factor_numbers(problem));
     context->max_items = bsv_clamp(most, 1, context->max_items);
     BSV_TRY(bsv_move_rows(pattern, moved, &state->moved, error));
     state->slot = bsv_indices(pattern->count);
@@ -85,7 +83,6 @@ static bsv_code lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *a
     a->n = moved->rows;
     a->entries = moved->count;
     a->values = batch->factors;
-    a->is_reproducible = bsv_fills_gpu_alone(problem);
     context->library_bytes = bsv_cudss_bytes(problem, matrices);
     return BSV_SUCCESS;
 }

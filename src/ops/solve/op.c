@@ -56,13 +56,13 @@ static int64_t expanded_bytes(const bsv_problem *problem, int64_t matrices) {
  * triangular form, and one sample decides only which entries are on their diagonal. So the stricter
  * pivots of `lu` are kept for a small pattern that lacks some of those. */
 static bool has_dense_fronts(const bsv_problem *problem) {
-    enum { LEAST_WORK_PER_ENTRY = 8 };
+    enum { LEAST_WORK_PER_ENTRY = 12 };
     const bsv_analysis *analysis = problem->analysis;
     if (analysis->prefers_supernodes && analysis->ordering.entries > INT32_MAX / 2)
         return false;
     if (!bsv_repays_lu_program(problem))
         return analysis->prefers_supernodes;
-    return analysis->has_large_block && !bsv_pattern_lacks_diagonal(problem->pattern) &&
+    return analysis->splits_little && !bsv_pattern_lacks_diagonal(problem->pattern) &&
            analysis->multiply_adds >= LEAST_WORK_PER_ENTRY * analysis->factor_entries;
 }
 
@@ -75,15 +75,6 @@ static bsv_code analyze_for_fronts(bsv_analysis *analysis, const bsv_analysis_in
     return analysis->tree.fronts ? BSV_SUCCESS
                                  : bsv_plan_matched_fronts(analysis, input->items, input->read,
                                                            input->context, error);
-}
-
-/* Our kernels solve each vector with one thread block, so a few vectors leave most of a GPU idle.
- */
-static bool has_few_huge_systems(const bsv_problem *problem) {
-    enum { MOST_VECTORS = 2 };
-    const bsv_operand *a = &problem->operands[0], *b = &problem->operands[1];
-    const int64_t items = bsv_max(bsv_shape_count(&a->batch), bsv_shape_count(&b->batch));
-    return bsv_fills_gpu_alone(problem) && bsv_mul(items, b->columns) <= MOST_VECTORS;
 }
 
 static bsv_code analyze_for_cudss(bsv_analysis *analysis, const bsv_analysis_input *input,
@@ -112,7 +103,7 @@ static const bsv_method methods[] = {
      .why_not = bsv_why_not_gpu_sparse_qr, .suits = never, .gpu_bytes = bsv_sparse_qr_bytes,
      .analyze = bsv_analyze_for_qr},
     {"cudss", "NVIDIA's cuDSS, if it is installed", BSV_DEVICE_GPU, .is_sparse = true,
-     .needs_cudss = true, .suits = has_few_huge_systems, .gpu_bytes = bsv_cudss_bytes,
+     .needs_cudss = true, .suits = never, .gpu_bytes = bsv_cudss_bytes,
      .analyze = analyze_for_cudss},
     {"frontal", "our own multifrontal LU, for patterns that fill in", BSV_DEVICE_GPU,
      .is_sparse = true, .suits = has_dense_fronts, .gpu_bytes = frontal_bytes,

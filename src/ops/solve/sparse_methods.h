@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/problem.h"
-#include <stdlib.h>
 
 /* Returns the numbers that cuDSS is expected to hold for one matrix. Its ordering is its own, so
  * this allows for half as many again as ours gives. */
@@ -16,9 +15,4 @@ static inline int64_t bsv_cudss_factor_numbers(const bsv_problem *problem) {
 static inline int64_t bsv_cudss_bytes(const bsv_problem *problem, int64_t matrices) {
     return bsv_mul(bsv_cudss_factor_numbers(problem),
                    bsv_add(bsv_mul(matrices, bsv_type_size(problem->type)), sizeof(int32_t)));
-}
-
-/* Whether cuDSS takes the matrices one by one, as only then are its results reproducible. */
-static inline bool bsv_fills_gpu_alone(const bsv_problem *problem) {
-    return bsv_cudss_factor_numbers(problem) >= (getenv("AL") ? atol(getenv("AL")) : 1 << 25);
 }
