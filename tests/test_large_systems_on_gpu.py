@@ -136,7 +136,7 @@ def planned(matrix, count, *flags):
 def test_auto_chooses_by_the_fill():
     one_way = scipy.sparse.csr_array(scipy.sparse.tril(grid(14, 14, 14)))
     for matrix, method in [(line(500), "lu"), (one_way, "lu"), (grid(14, 14, 14), "frontal")]:
-        assert json.loads(planned(matrix, 3, "--json"))["method"] == method
+        assert json.loads(planned(matrix, 3, "--json", "--uplo", "full"))["method"] == method
     fill = splu(grid(14, 14, 14).tocsc(), "MMD_AT_PLUS_A").nnz
     entries = json.loads(planned(grid(14, 14, 14), 1, "--json"))["pattern"]["factor_entries"]
     assert 0.5 * fill < entries < 1.5 * fill

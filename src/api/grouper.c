@@ -157,8 +157,7 @@ static int unit_of(bsv_type type) {
 static form form_of_input(const bsv_problem *problem, int input) {
     const bsv_operand *own = &problem->operands[input];
     const bool by_columns = own->is_given ? own->column_major : problem->options.column_major;
-    const bool is_list =
-        own->sweep || (input == 0 && (problem->pattern || problem->stages.asked.packed));
+    const bool is_list = own->sweep || bsv_is_list(problem, input);
     const int64_t lines = is_list ? 1 : by_columns ? own->columns : own->rows;
     return (form){lines, bsv_operand_bytes(problem, input) / lines};
 }

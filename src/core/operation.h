@@ -99,6 +99,13 @@ bsv_code bsv_problem_define(bsv_problem *problem, const bsv_shape *stored, bsv_s
 /* Returns whether the operand with that index holds right-hand sides. */
 bool bsv_is_rhs(const bsv_operation *operation, int operand);
 
+/* Returns whether an item of that input is a list of entries, as a sparse or a packed matrix is. */
+static inline bool bsv_is_list(const bsv_problem *problem, int input) {
+    if (problem->pattern)
+        return input < problem->operand_count && !bsv_is_rhs(problem->operation, input);
+    return input == 0 && problem->stages.asked.packed;
+}
+
 /* Returns which triangle of an operand is read, or BSV_UPLO_BOTH if all of it is. */
 bsv_uplo bsv_triangle_read(const bsv_problem *problem, int operand);
 

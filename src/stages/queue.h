@@ -2,7 +2,7 @@
  * ignores further steps, so a stage looks at `code` only once, at its end. */
 #pragma once
 
-#include "core/problem.h"
+#include "core/operation.h"
 #include "stages/step.h"
 
 typedef struct {
@@ -41,7 +41,7 @@ static inline bsv_items bsv_input_like(const bsv_problem *problem, int input, co
     bsv_items items =
         bsv_packed_items(data, type, own->rows, own->columns,
                          own->is_given ? own->column_major : problem->options.column_major);
-    if (input == 0 && (problem->pattern || problem->stages.asked.packed))
+    if (bsv_is_list(problem, input))
         items = (bsv_items){(void *)data, type, own->elements, 0, 1};
     if (own->is_shared)
         items.item_step = 0;

@@ -31,7 +31,7 @@ static bsv_code lay_out_sweep(bsv_builder *builder, int operand, int64_t capacit
     const bsv_operand *size = &problem->operands[operand];
     const bsv_sweep *host = size->sweep;
     const int64_t count = bsv_matrices_among(problem, operand, capacity), real = sizeof(double);
-    const bool is_list = operand == 0 && (problem->pattern || problem->stages.asked.packed);
+    const bool is_list = bsv_is_list(problem, operand);
     *batch = (bsv_sweep_batch){
         *host, .items = bsv_take_matrices(problem->type, is_list ? size->elements : size->rows,
                                           is_list ? 1 : size->columns, count, arena)};
