@@ -23,6 +23,7 @@ from systems import Batch, assert_solved, method_cases, scaled_rcond, sides, sol
 
 pytestmark = pytest.mark.usefixtures("folder")
 both_methods = pytest.mark.parametrize("method", method_cases("gpu frontal", "gpu cudss"))
+SUPERLU = ("--device", "cpu", "--method", "superlu")
 FRONTAL = ("--device", "gpu", "--method", "frontal")
 
 
@@ -137,9 +138,9 @@ def test_auto_chooses_by_the_fill():
     one_way = scipy.sparse.csr_array(scipy.sparse.tril(grid(14, 14, 14)))
     for matrix, method in [(line(500), "lu"), (one_way, "lu"), (grid(14, 14, 14), "frontal")]:
         assert json.loads(planned(matrix, 3, "--json", "--uplo", "full"))["method"] == method
-    fill = splu(grid(14, 14, 14).tocsc(), "MMD_AT_PLUS_A").nnz
-    entries = json.loads(planned(grid(14, 14, 14), 1, "--json"))["pattern"]["factor_entries"]
-    assert 0.5 * fill < entries < 1.5 * fill
+    plans = [planned(grid(14, 14, 14), 1, "--json", *more) for more in ([], SUPERLU)]
+    entries, of_superlu = (json.loads(each)["pattern"]["factor_entries"] for each in plans)
+    assert of_superlu <= entries < 1.5 * of_superlu
     assert "MiB on the GPU" in planned(grid(14, 14, 14), 1)
 
 
