@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "sparse/front_pivots.h"
+#include "sparse/front_plan.h"
 
 /* About what is kept for each entry of a pattern: its indices as given, by rows and by columns, and
  * the move that gathers it. */
@@ -105,7 +105,9 @@ int64_t bsv_plan_pattern_bytes(const bsv_plan_pattern *sparse) {
     if (!sparse)
         return 0;
     return sparse->stored.indices_length * ENTRY_BYTES + sparse->analysis.program.bytes +
-           (sparse->analysis.tree.fronts ? bsv_front_bytes(&sparse->analysis, 0, 0) : 0);
+           (sparse->analysis.tree.fronts
+                ? bsv_front_tree_bytes(&sparse->analysis.tree, &sparse->pattern)
+                : 0);
 }
 
 void bsv_plan_pattern_destroy(bsv_plan_pattern *sparse) {

@@ -66,7 +66,7 @@ static inline double bsv_factor_entries(const bsv_analysis *analysis, bool is_su
     if (is_supernodal)
         return analysis->ordering.entries;
     if (analysis->tree.fronts)
-        return 2 * (double)analysis->tree.half_slots - analysis->pattern->rows;
+        return 2 * (double)analysis->tree.half_factors - analysis->pattern->rows;
     return analysis->program.slots > 0 ? (double)analysis->program.slots : analysis->factor_entries;
 }
 

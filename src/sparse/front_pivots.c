@@ -166,8 +166,9 @@ bsv_code bsv_plan_matched_fronts(bsv_analysis *analysis, int64_t items, bsv_samp
     return code;
 }
 
-int64_t bsv_front_bytes(const bsv_analysis *analysis, int64_t entry_bytes, int64_t matrices) {
+int64_t bsv_front_bytes(const bsv_analysis *analysis, int halves, int64_t size, int64_t matrices) {
     const bsv_front_tree *tree = &analysis->tree;
-    return bsv_add(bsv_mul(bsv_mul(tree->half_slots + tree->half_updates, entry_bytes), matrices),
+    const int64_t numbers = halves * (tree->half_factors + tree->half_updates) + tree->entry_count;
+    return bsv_add(bsv_mul(bsv_mul(numbers, size), matrices),
                    bsv_front_tree_bytes(tree, analysis->pattern));
 }

@@ -11,9 +11,9 @@ bsv_code bsv_plan_diagonal_fronts(bsv_analysis *analysis, bsv_error *error);
 bsv_code bsv_plan_matched_fronts(bsv_analysis *analysis, int64_t items, bsv_sample_reader read,
                                  void *context, bsv_error *error);
 
-/* Returns the bytes of the tree, and of the factors and updates of that many `matrices`. An entry
- * takes `entry_bytes` in all its halves together. */
-int64_t bsv_front_bytes(const bsv_analysis *analysis, int64_t entry_bytes, int64_t matrices);
+/* Returns the bytes of the tree, and of the entries, factors and updates of that many `matrices`,
+ * whose numbers have that `size`. */
+int64_t bsv_front_bytes(const bsv_analysis *analysis, int halves, int64_t size, int64_t matrices);
 
 /* Sets moved[i] to the row to which such a sample moves row i. */
 bsv_code bsv_match_sample(const bsv_pattern *pattern, int64_t items, bsv_sample_reader read,

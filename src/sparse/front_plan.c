@@ -99,14 +99,14 @@ static bsv_code place_fronts(const draft *sorted, bsv_front_tree *tree, bsv_erro
             update = 0;
         }
         tree->fronts[f] = (bsv_front){
-            first,           own->pivots, own->size, (int32_t)below, (int32_t)tree->half_slots,
+            first,           own->pivots, own->size, (int32_t)below, (int32_t)tree->half_factors,
             .update = update};
         first += own->pivots;
         below += rest;
         update += packed(rest, rest);
         most_updates[own->depth % 2] = bsv_max(most_updates[own->depth % 2], update);
-        tree->half_slots += packed(own->size, own->pivots);
-        if (tree->half_slots > INT32_MAX / 2)
+        tree->half_factors += packed(own->size, own->pivots);
+        if (tree->half_factors > INT32_MAX / 2)
             return BSV_FAIL(error, BSV_INVALID,
                             "the factors have over 2^31 entries, which is more than our kernels "
                             "index; use --device cpu");
@@ -200,21 +200,29 @@ static void list_rows(lister *self, const bsv_front *front) {
         self->local[places[r - front->pivots]] = r;
 }
 
+static void list_entry(bsv_front_tree *tree, int32_t entry, int32_t offset, int half) {
+    tree->targets[tree->entry_count] = 2 * offset + half;
+    tree->slot[entry] = tree->entry_count++;
+}
+
 /* The diagonal lies in the first half. */
-static void place_entries(const lister *self, const bsv_front *front) {
+static void list_entries(const lister *self, const bsv_front *front) {
     const bsv_pattern *pattern = self->pattern;
-    const bsv_front_tree *tree = self->tree;
+    bsv_front_tree *tree = self->tree;
     for (int32_t own = 0; own < front->pivots; own++) {
         const int32_t k = front->first + own, i = self->row_at[k], j = self->column_at[k];
-        const int32_t start = front->slot + (int32_t)packed(front->size, own) - own;
-        for (int32_t at = pattern->column_start[j]; at < pattern->column_start[j + 1]; at++)
-            if (tree->row_place[pattern->row[at]] >= k)
-                tree->slot[pattern->position[at]] =
-                    start + self->local[tree->row_place[pattern->row[at]]];
-        for (int32_t at = pattern->row_start[i]; at < pattern->row_start[i + 1]; at++)
-            if (tree->column_place[pattern->column[at]] > k)
-                tree->slot[at] = (int32_t)tree->half_slots + start +
-                                 self->local[tree->column_place[pattern->column[at]]];
+        const int32_t start = (int32_t)packed(front->size, own) - own;
+        for (int32_t at = pattern->column_start[j]; at < pattern->column_start[j + 1]; at++) {
+            const int32_t place = tree->row_place[pattern->row[at]];
+            if (place >= k)
+                list_entry(tree, pattern->position[at], start + self->local[place], 0);
+        }
+        for (int32_t at = pattern->row_start[i]; at < pattern->row_start[i + 1]; at++) {
+            const int32_t place = tree->column_place[pattern->column[at]];
+            if (place > k)
+                list_entry(tree, at, start + self->local[place], 1);
+        }
+        tree->entry_start[k + 1] = tree->entry_count;
     }
 }
 
@@ -263,16 +271,19 @@ static bsv_code make(lister *self, const int32_t *moved, const bsv_ordering *ord
     tree->source_start = bsv_indices((int64_t)n + tree->below_count + 1);
     tree->sources = bsv_indices(tree->below_count);
     tree->slot = bsv_indices(self->pattern->count);
+    tree->targets = bsv_indices(self->pattern->count);
+    tree->entry_start = bsv_indices(n + INT64_C(1));
     tree->row_place = bsv_indices(n);
     tree->column_place = bsv_indices(n);
     if (!tree->children || !tree->places || !tree->parent_rows || !tree->source_start ||
-        !tree->sources || !tree->slot || !tree->row_place || !tree->column_place)
+        !tree->sources || !tree->slot || !tree->targets || !tree->entry_start || !tree->row_place ||
+        !tree->column_place)
         return BSV_OUT_OF_MEMORY(error);
     list_children(ordering->parent, drafts, sorted, tree);
     number_pivots(self, moved, ordering->place, drafts);
     for (const bsv_front *front = tree->fronts; front < tree->fronts + tree->front_count; front++) {
         list_rows(self, front);
-        place_entries(self, front);
+        list_entries(self, front);
         link_children(self, front);
         for (int32_t r = 0; r < front->size - front->pivots; r++)
             self->local[tree->places[front->below + r]] = 0;
@@ -299,14 +310,14 @@ bsv_code bsv_front_tree_make(const bsv_pattern *pattern, const int32_t *moved,
 void bsv_front_tree_free(bsv_front_tree *tree) {
     void *arrays[] = {tree->levels,      tree->fronts,       tree->children, tree->places,
                       tree->parent_rows, tree->source_start, tree->sources,  tree->slot,
-                      tree->row_place,   tree->column_place};
+                      tree->row_place,   tree->column_place, tree->targets,  tree->entry_start};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         free(arrays[i]);
     *tree = (bsv_front_tree){0};
 }
 
 int64_t bsv_front_tree_bytes(const bsv_front_tree *tree, const bsv_pattern *pattern) {
-    const int64_t indices = INT64_C(4) * tree->below_count + INT64_C(3) * pattern->rows +
-                            pattern->count + tree->front_count;
+    const int64_t indices = INT64_C(4) * tree->below_count + INT64_C(4) * pattern->rows +
+                            INT64_C(2) * pattern->count + tree->front_count;
     return indices * (int64_t)sizeof(int32_t) + tree->front_count * (int64_t)sizeof(bsv_front);
 }

@@ -18,7 +18,7 @@ typedef struct __attribute__((aligned(16))) {
     int32_t first, pivots; /* its pivots are consecutive in the order of elimination */
     int32_t size;          /* its rows, of which those of the pivots come first */
     int32_t below;         /* where its other rows start in the lists that hold those */
-    int32_t slot;          /* where its pivots' columns start in a half of the factors */
+    int32_t offset;        /* where its pivots' columns start in a half of the factors */
     int32_t first_child, children;
     int64_t update; /* where its update starts in a half of the updates */
 } bsv_front;
@@ -30,10 +30,11 @@ typedef struct {
 } bsv_level;
 
 typedef struct {
-    int32_t level_count, front_count, below_count;
-    int64_t half_slots, half_updates; /* the numbers in a half of the factors and of the updates */
-    bsv_level *levels;                /* from the deepest on */
-    bsv_front *fronts;                /* level by level */
+    int32_t level_count, front_count, below_count, entry_count;
+    int64_t half_factors,
+        half_updates;  /* the numbers in a half of the factors and of the updates */
+    bsv_level *levels; /* from the deepest on */
+    bsv_front *fronts; /* level by level */
     int32_t *children;
     /* For each row below the pivots of a front: its place in the order of elimination, and its
      * index in the parent. */
@@ -41,6 +42,9 @@ typedef struct {
     /* Row r of a front has the list number `first` + `below` + r, of the rows of its children that
      * are added to it. */
     int32_t *source_start, *sources;
-    int32_t *slot;                     /* of each entry of A */
+    /* The entries of A are listed pivot by pivot. These are the index of each in that list, where
+     * those of each pivot start, and for each listed one 2·(its offset in the triangle) + its half.
+     */
+    int32_t *slot, *entry_start, *targets;
     int32_t *row_place, *column_place; /* in the order of elimination */
 } bsv_front_tree;

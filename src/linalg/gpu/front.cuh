@@ -20,10 +20,11 @@ struct Front : bsv_front {
 
     BSV_INLINE Front(const bsv_frontal_batch &batch, int64_t matrix, int index)
         : bsv_front(batch.tree.fronts[index]), halves(batch.halves),
-          factors(static_cast<T *>(batch.factors) + matrix * halves * batch.tree.half_slots + slot),
+          factors(static_cast<T *>(batch.factors) + matrix * halves * batch.tree.half_factors +
+                  offset),
           updates(static_cast<T *>(batch.updates) + matrix * halves * batch.tree.half_updates +
                   update - start_of(pivots)),
-          factor_step(batch.tree.half_slots), update_step(batch.tree.half_updates) {}
+          factor_step(batch.tree.half_factors), update_step(batch.tree.half_updates) {}
 
     // Makes this the front whose whole halves follow each other in `memory`.
     BSV_INLINE void move_to(T *memory) {

@@ -21,12 +21,12 @@ extern "C" {
 typedef struct {
     bsv_front_tree tree; /* its arrays are on the GPU */
     int halves;          /* 2, or 1 for Hermitian matrices */
-    /* For each matrix. `factors` holds the entries of A in their slots, and zeros elsewhere. */
-    void *factors, *updates;
+    /* These have a part for each matrix. `values` holds the entries of A in their slots. */
+    void *values, *factors, *updates;
     const bool *is_wanted; /* NULL, or whether each matrix is to be factored */
 } bsv_frontal_batch;
 
-/* Factors `count` matrices in place. `plan` is the host's copy of the tree. A zero pivot leaves
+/* Factors `count` matrices. `plan` is the host's copy of the tree. A zero pivot leaves
  * factors that are not finite. */
 cudaError_t bsv_launch_frontal_factor(const bsv_frontal_batch *batch, const bsv_front_tree *plan,
                                       bsv_type type, int64_t count, cudaStream_t stream);

@@ -24,7 +24,7 @@ struct FrontalWork {
     int first_front, fronts;
     int first_step, end_step;
     int parts;         // the thread blocks of a front
-    bool is_in_shared; // each front is copied to shared memory and back
+    bool is_in_shared; // each front is worked on in shared memory, and then stored
 };
 
 // Returns the row r of the entry `index` of a triangle that is packed by rows.
@@ -66,12 +66,11 @@ struct FrontFactorizer : Front<T> {
         }
     }
 
-    // Copies the columns in [first, end) from one place of a front to another. They are all of
-    // pivots, or none is.
-    BSV_INLINE void copy(const Front<T> &from, const Front<T> &to, int first, int end) const {
+    // Copies the columns in [first, end) to another place. They are all of pivots, or none is.
+    BSV_INLINE void copy_to(const Front<T> &to, int first, int end) const {
         for_each_number(
             this->start_of(first), this->start_of(end),
-            [&](int half) { return from.triangle(half, first); }, [](unsigned at) { return at; },
+            [&](int half) { return this->triangle(half, first); }, [](unsigned at) { return at; },
             [&](int half, unsigned at, T number) { to.triangle(half, first)[at] = number; });
     }
 
@@ -113,11 +112,43 @@ struct FrontFactorizer : Front<T> {
             });
     }
 
+    // Clears the columns in [first, end), which are all of pivots or none is.
+    BSV_INLINE void clear(int first, int end) const {
+        T *lower = this->triangle(0, first), *upper = this->triangle(halves - 1, first);
+        for (unsigned at = this->start_of(first) + threadIdx.x; at < this->start_of(end);
+             at += blockDim.x)
+            lower[at] = upper[at] = make<T>(0);
+    }
+
+    // Copies the entries of A in [first, end) of their list.
+    BSV_INLINE void take_entries(const bsv_frontal_batch &batch, int64_t matrix, int first,
+                                 int end) const {
+        constexpr int AHEAD = 4;
+        const T *values = static_cast<const T *>(batch.values) + matrix * batch.tree.entry_count;
+        for (int64_t at = first + threadIdx.x; at < end; at += int64_t(AHEAD) * blockDim.x) {
+            Pair<T, int32_t> entries[AHEAD];
+#pragma unroll
+            for (int k = 0; k < AHEAD; k++) {
+                const int64_t own = min(at + int64_t(k) * blockDim.x, end - int64_t(1));
+                entries[k] = {values[own], batch.tree.targets[own]};
+            }
+#pragma unroll
+            for (int k = 0; k < AHEAD; k++)
+                if (at + int64_t(k) * blockDim.x < end && (entries[k].second & 1) < halves)
+                    this->triangle(entries[k].second & 1, 0)[entries[k].second >> 1] =
+                        entries[k].first;
+        }
+    }
+
     BSV_INLINE void assemble(const bsv_frontal_batch &batch, int64_t matrix) const {
         const int first = first_column_of(part), end = first_column_of(part + 1);
-        for (unsigned at = this->start_of(max(first, pivots)) + threadIdx.x;
-             at < this->start_of(end); at += blockDim.x)
-            this->triangle(0, pivots)[at] = this->triangle(halves - 1, pivots)[at] = make<T>(0);
+        const int32_t *entry_start = batch.tree.entry_start + this->first;
+        const int first_entry = entry_start[min(first, pivots)],
+                  end_entry = entry_start[min(end, pivots)];
+        clear(min(first, pivots), min(end, pivots));
+        clear(max(first, pivots), max(end, pivots));
+        __syncthreads();
+        take_entries(batch, matrix, first_entry, end_entry);
         for (int c = 0; c < this->children; c++) {
             const Front<T> child(batch, matrix, batch.tree.children[this->first_child + c]);
             __syncthreads();
@@ -303,10 +334,8 @@ __global__ void __launch_bounds__(MOST_FRONT_THREADS, 2)
     if (batch.is_wanted && !batch.is_wanted[matrix])
         return;
     FrontFactorizer<T> front = {{batch, matrix, index}, int(blockIdx.x) % work.parts, work.parts};
-    if (work.is_in_shared) {
+    if (work.is_in_shared)
         front.move_to(shared_at<T>(sizeof front.diagonal_block()));
-        front.copy(Front<T>(batch, matrix, index), front, 0, front.pivots);
-    }
     if (work.first_step < 0)
         front.assemble(batch, matrix);
     for (int step = max(work.first_step, 0); step < work.end_step; step++) {
@@ -323,8 +352,8 @@ __global__ void __launch_bounds__(MOST_FRONT_THREADS, 2)
     }
     if (work.is_in_shared) {
         const Front<T> home(batch, matrix, index);
-        front.copy(front, home, 0, front.pivots);
-        front.copy(front, home, front.pivots, front.size);
+        front.copy_to(home, 0, front.pivots);
+        front.copy_to(home, front.pivots, front.size);
     }
 }
 

@@ -21,6 +21,8 @@ bsv_code bsv_frontal_lay_out(const bsv_gpu_context *context, bsv_type type, int 
         {host->source_start, rows + below + index, &tree->source_start},
         {host->sources, below, &tree->sources},
         {host->slot, pattern->count * index, &tree->slot},
+        {host->targets, pattern->count * index, &tree->targets},
+        {host->entry_start, rows + index, &tree->entry_start},
         {host->row_place, rows, &tree->row_place},
         {host->column_place, rows, &tree->column_place},
     };
@@ -28,6 +30,8 @@ bsv_code bsv_frontal_lay_out(const bsv_gpu_context *context, bsv_type type, int 
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         BSV_TRY(bsv_gpu_upload(context, arrays[i].from, arrays[i].bytes, arrays[i].to, error));
     batch->halves = halves;
+    batch->factors =
+        bsv_arena_take(arena, bsv_mul(matrices, halves * host->half_factors), bsv_type_size(type));
     batch->updates =
         bsv_arena_take(arena, bsv_mul(matrices, halves * host->half_updates), bsv_type_size(type));
     return BSV_SUCCESS;
@@ -38,7 +42,7 @@ int bsv_frontal_threads(const bsv_front_tree *tree, int64_t vectors) {
     enum { ENOUGH_THREADS = 1 << 17, ENTRIES_PER_THREAD = 32, MOST_THREADS = 1024 };
     int threads = 64;
     while (threads < MOST_THREADS && threads < ENOUGH_THREADS / vectors &&
-           threads < tree->half_slots / ENTRIES_PER_THREAD)
+           threads < tree->half_factors / ENTRIES_PER_THREAD)
         threads *= 2;
     return threads;
 }

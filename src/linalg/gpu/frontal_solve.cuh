@@ -30,7 +30,7 @@ struct FrontSolver : bsv_front {
         else
             __syncwarp();
     }
-    BSV_INLINE const T *column(int j) const { return half + slot + packed_column(size, j); }
+    BSV_INLINE const T *column(int j) const { return half + offset + packed_column(size, j); }
     BSV_INLINE T &row(int i) const {
         return i < pivots ? y[first + i] : passed[below + i - pivots];
     }
@@ -42,7 +42,7 @@ struct FrontSolver : bsv_front {
         const int count = min(packed_column(size, pivots) + pivots,
                               unsigned(MOST_PER_WORKER * PER_LINE * workers()));
         for (int at = worker() * PER_LINE; at < count; at += workers() * PER_LINE)
-            asm volatile("prefetch.L1 [%0];" ::"l"(half + slot + at));
+            asm volatile("prefetch.L1 [%0];" ::"l"(half + offset + at));
 #endif
     }
 
@@ -170,14 +170,14 @@ __device__ __noinline__ void solve_by_fronts(const bsv_frontal_batch &batch, int
                                              bool is_transposed, T *y) {
     const bsv_front_tree &tree = batch.tree;
     const T *factors =
-        static_cast<const T *>(batch.factors) + matrix * batch.halves * tree.half_slots;
+        static_cast<const T *>(batch.factors) + matrix * batch.halves * tree.half_factors;
     const int warps = int(blockDim.x / WARP);
     __syncthreads();
     for (int turn = 0; turn < 2 * tree.level_count; turn++) {
         const bool is_up = turn < tree.level_count;
         const bsv_level level = tree.levels[is_up ? turn : 2 * tree.level_count - 1 - turn];
         const T *half =
-            factors + (is_up == is_transposed && batch.halves == 2 ? tree.half_slots : 0);
+            factors + (is_up == is_transposed && batch.halves == 2 ? tree.half_factors : 0);
         for (int at = 0; at < level.count; at += at < level.wide ? 1 : warps) {
             const bool is_wide = at < level.wide;
             const int own = at + (is_wide ? 0 : int(threadIdx.x / WARP));

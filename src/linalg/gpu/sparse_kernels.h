@@ -27,7 +27,7 @@ typedef struct {
     int line_lanes;      /* the threads that share a row or a column of A; 1 unless `lanes` is 1 */
     int64_t slots;       /* the elements of `factors` for each matrix */
     const int32_t *slot; /* the slot of each entry of A; NULL for dense column-major factors */
-    void *factors;       /* R A C, which LU overwrites with its factors */
+    void *factors;       /* R A C, which `lu` and `dense` overwrite with their factors */
     void *scales;        /* for each matrix, the row scales R and then the column scales C */
     bsv_matrix_properties *properties;
     /* Workspace for each right-hand side: `rows` elements, and any that a frontal solve needs. */

@@ -151,7 +151,7 @@ bsv_code bsv_sparse_frontal_lay_out(bsv_gpu_context *context, int64_t capacity, 
     bsv_frontal_batch *frontal = &batch->frontal;
     const int64_t matrices = bsv_matrices_among(problem, 0, capacity);
     BSV_TRY(bsv_frontal_lay_out(context, problem->type, 2, matrices, frontal, arena, error));
-    batch->slots = 2 * frontal->tree.half_slots;
+    batch->slots = problem->pattern->count;
     batch->slot = frontal->tree.slot;
     batch->row_place = frontal->tree.row_place;
     batch->column_place = frontal->tree.column_place;
@@ -159,6 +159,6 @@ bsv_code bsv_sparse_frontal_lay_out(bsv_gpu_context *context, int64_t capacity, 
     batch->line_lanes = bsv_line_lanes(problem->pattern);
     batch->threads = bsv_frontal_threads(&frontal->tree, bsv_mul(capacity, rhs_count_of(problem)));
     BSV_TRY(bsv_sparse_lay_out(state, matrices, capacity, arena, error));
-    frontal->factors = batch->factors;
+    frontal->values = batch->factors;
     return BSV_SUCCESS;
 }

@@ -75,7 +75,7 @@ static bsv_code lay_out(bsv_gpu_context *context, int64_t capacity, bsv_arena *a
     const int64_t wide = capacity * bsv_type_size(state->wide),
                   real = capacity * (int64_t)sizeof(double);
     const int64_t basis = bsv_mul(m + BSV_MODE_BLOCK, batch->pitch);
-    batch->frontal.factors = bsv_arena_take(arena, batch->frontal.tree.half_slots, wide);
+    batch->frontal.values = bsv_arena_take(arena, batch->entries, wide);
     batch->frontal.is_wanted = batch->is_wanted = bsv_arena_take(arena, capacity, sizeof(bool));
     batch->searches = bsv_arena_take(arena, capacity, sizeof *batch->searches);
     batch->a = bsv_arena_take(arena, batch->entry_pitch, wide);

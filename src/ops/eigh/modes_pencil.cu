@@ -141,13 +141,8 @@ struct Shifted : ModeItem<W> {
         return i == j ? make<W>(1) : of_b * scale()[i] * scale()[j];
     }
 
-    BSV_INLINE W *factors() const {
-        return this->part(batch.frontal.factors, batch.frontal.tree.half_slots);
-    }
-
     BSV_INLINE void fill() const {
-        const bsv_front_tree &tree = batch.frontal.tree;
-        for_each_index(int(tree.half_slots), [&](int slot) { factors()[slot] = make<W>(0); });
+        W *values = this->part(batch.frontal.values, batch.entries);
         for_each_index(n, [&](int i) {
             if (search.purpose == BSV_TO_TEST_B)
                 scale()[i] = mass()[i] > 0 ? 1 / sqrt(mass()[i]) : 1;
@@ -156,10 +151,8 @@ struct Shifted : ModeItem<W> {
         });
         __syncthreads();
         for_each_index(n, [&](int i) {
-            along_row(i, [&](int j, int at) {
-                if (tree.slot[at] < tree.half_slots)
-                    factors()[tree.slot[at]] = entry(i, j, at);
-            });
+            along_row(
+                i, [&](int j, int at) { values[batch.frontal.tree.slot[at]] = entry(i, j, at); });
         });
     }
 

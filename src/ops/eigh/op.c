@@ -132,7 +132,7 @@ static int64_t lanczos_bytes(const bsv_problem *problem, int64_t matrices) {
     const int64_t numbers =
         bsv_add(bsv_mul(problem->operand_count, bsv_add(basis, problem->pattern->count)),
                 BSV_MODE_BLOCK * (n + problem->analysis->tree.below_count));
-    return bsv_add(bsv_front_bytes(problem->analysis, size, matrices),
+    return bsv_add(bsv_front_bytes(problem->analysis, 1, size, matrices),
                    bsv_mul(bsv_mul(numbers, size), matrices));
 }
 

@@ -67,7 +67,7 @@ static bool has_dense_fronts(const bsv_problem *problem) {
 }
 
 static int64_t frontal_bytes(const bsv_problem *problem, int64_t matrices) {
-    return bsv_front_bytes(problem->analysis, 2 * bsv_type_size(problem->type), matrices);
+    return bsv_front_bytes(problem->analysis, 2, bsv_type_size(problem->type), matrices);
 }
 
 static bsv_code analyze_for_fronts(bsv_analysis *analysis, const bsv_analysis_input *input,
