@@ -1,5 +1,7 @@
 """eig, the matrix functions, qr and pinv on both sides of each size that has a new kernel."""
 
+import warnings
+
 import batchsolve
 import numpy as np
 import pytest
@@ -143,6 +145,27 @@ def test_one_hermitian_item_in_a_large_batch_on_a_real_gpu():
         assert np.array_equal(found.exponential.get(), on_gpu("expm", a).exponential)
         assert_near(found.exponential[-3].get(), scipy.linalg.expm(a[-3]))
         a[-3] += a[-3].T.copy()
+
+
+@every_type
+def test_a_zero_eigenvalue_survives_a_large_norm_or_fails(dtype):
+    """The exponential of a Laplacian tends to the mean."""
+    for n in 3, 8, 20:
+        weights = np.triu(np.random.default_rng(n).integers(1, 8, (12, n, n)), 1)
+        weights += adjoint(weights)
+        laplacians = weights - weights.sum(1)[:, None] * np.eye(n)
+        for bits in 3, 8, 30, 36, 60, 70:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", batchsolve.FailedItemsWarning)
+                found = batchsolve.expm((laplacians * 2.0**bits).astype(dtype), device="gpu")
+            assert bits > 30 or not found.status.any()
+            allowed = max(2.0**bits * 2e-13, 2e-4 if bits == 3 else 4 * eps(dtype))
+            assert np.all(abs(found.exponential[found.status == 0] * n - 1) < min(allowed, 0.05))
+
+
+def test_an_exponential_near_underflow():
+    a = (hermitian(4, 6, "float32") / 3 - 95 * np.eye(6)).astype("float32")
+    assert np.allclose(on_gpu("expm", a).exponential, scipy.linalg.expm(wide(a)), 1e-6, 2e-45)
 
 
 @every_type

@@ -138,6 +138,8 @@ def test_auto_chooses_by_the_fill():
     one_way = scipy.sparse.csr_array(scipy.sparse.tril(grid(14, 14, 14)))
     for matrix, method in [(line(500), "lu"), (one_way, "lu"), (grid(14, 14, 14), "frontal")]:
         assert json.loads(planned(matrix, 3, "--json", "--uplo", "full"))["method"] == method
+    shuffled = grid(90, 90)[np.random.default_rng(0).permutation(8100)]
+    assert json.loads(planned(shuffled, 1, "--json"))["method"] == "frontal"
     plans = [planned(grid(14, 14, 14), 1, "--json", *more) for more in ([], SUPERLU)]
     entries, of_superlu = (json.loads(each)["pattern"]["factor_entries"] for each in plans)
     assert of_superlu <= entries < 1.5 * of_superlu

@@ -115,6 +115,17 @@ def test_small_values_keep_their_digits(digits):
 
 
 @on_gpu
+@pytest.mark.parametrize("digits", [2, 4, 8, 12, 16, 100])
+def test_high_values_do_not_blur_the_low_ones(digits):
+    for a, b in [
+        (grid(12, 12), diagonal(np.where(np.arange(144) % 50 == 0, 1, 10.0**-digits))),
+        (scipy.sparse.block_diag([10.0**-digits * line(3), line(141)], "csr"), None),
+    ]:
+        low = modes(a, b, 3, "cpu").eigenvalues
+        assert np.allclose(modes(a, b, 6).eigenvalues[:3], low, 1e-13, 0)
+
+
+@on_gpu
 def test_a_slender_beam_and_one_too_stiff_for_its_type_on_a_real_gpu():
     found = batchsolve.eigh(*beam(1000), subset=(0, 3))
     assert (found.method, found.device, found.retries) == ("lanczos", "gpu", 0)

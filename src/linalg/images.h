@@ -52,9 +52,10 @@ BSV_ANYWHERE bool bsv_may_be_zero(bsv_eigenvalue eigenvalue) {
     return eigenvalue.value <= noise && -eigenvalue.value <= BSV_NEGATIVE_NOISE * noise;
 }
 
+/* A large error is an estimate, and an image must not pass for 0 because that was a little low. */
 BSV_ANYWHERE bsv_image bsv_exponential_of(bsv_eigenvalue eigenvalue) {
     const double value = exp(eigenvalue.value), error = eigenvalue.error;
-    return bsv_image_at(value, 0, error < 1 ? value * error : exp(eigenvalue.value + error));
+    return bsv_image_at(value, 0, error < 1 ? value * error : exp(eigenvalue.value + 16 * error));
 }
 
 /* Returns λ^`power`. A negative λ has only whole powers, unless it may be zero. */

@@ -34,6 +34,13 @@ struct Composer {
         return reduce_range<Crew>(0, n, Max(), [&](int i) { return int(exponent(i) < least); });
     }
 
+    // The relative error of an exponential is about eps ‖A‖, whatever its images say once they have
+    // underflowed. Single precision may lose a third of its digits, as in the series.
+    static BSV_INLINE bool is_plain_exponential(double norm, double largest_image) {
+        return norm < (IS_DOUBLE<Real> ? 0x1p26 : 0x1p8) &&
+               largest_image >= Limits<Real>::least_normal / Limits<Real>::epsilon;
+    }
+
     // Writes the images, and sets their status to BSV_INACCURATE where that is in doubt.
     BSV_INLINE Images map(int64_t item, const Real *values) const {
         const Scale<Real> scale(max(magnitude_bits(values[0]), magnitude_bits(values[n - 1])));
@@ -57,6 +64,8 @@ struct Composer {
         double most_error = IS_DOUBLE<Real> ? 0x1p-26 : 0x1p-10;
         if (Crew::any(all.largest_error > if_graded * all.largest) && is_graded(item))
             most_error = if_graded;
+        if (batch.task == BSV_EXPONENTIAL && !is_plain_exponential(scale.inverse, all.largest))
+            all.status = BSV_INACCURATE;
         const double largest = (IS_DOUBLE<Real> ? DBL_MAX : FLT_MAX) / 4;
         if (all.status == BSV_OK &&
             !(all.largest_error <= most_error * all.largest && all.largest < largest))

@@ -31,8 +31,9 @@ struct PairMeasurer : ModeItem<W> {
         return this->template part<bsv_found_pair>(batch.pairs, batch.kept);
     }
     BSV_INLINE double ritz_value(int k) const { return search.shift + 1 / thetas()[k]; }
-    BSV_INLINE double typical() const {
-        return max(fabs(ritz_value(0)), fabs(ritz_value(wanted - 1)));
+    // The largest size of the first `count` values, which is the μ of their residuals.
+    BSV_INLINE double typical(int count) const {
+        return max(fabs(ritz_value(0)), fabs(ritz_value(count - 1)));
     }
 
     // Writes B v to the first vector of `work`, and returns it after a barrier.
@@ -67,8 +68,8 @@ struct PairMeasurer : ModeItem<W> {
         return forms.re / forms.im;
     }
 
-    __device__ __noinline__ bsv_pair_quality quality_of(double value, const W *v) const {
-        const double size = typical();
+    __device__ __noinline__ bsv_pair_quality quality_of(double value, double size,
+                                                        const W *v) const {
         double sums[BSV_PAIR_SUMS] = {};
         for_each_index(n, [&](int i) {
             bsv_pair_row row = {this->stiffness()[i], mass()[i], 0, 0, magnitude(v[i]), false};
@@ -87,11 +88,12 @@ struct PairMeasurer : ModeItem<W> {
         return bsv_quality_of(sums);
     }
 
-    // Sets the pairs in ascending order, and returns whether all are accurate. It is a barrier.
+    // Sets the pairs in ascending order, and returns whether all are accurate. Each is measured
+    // without the higher values, which could hide that it has lost its digits. It is a barrier.
     BSV_INLINE bool measure() const {
         for (int k = 0; k < search.found; k++) {
             const double value = rayleigh_quotient(vector(k));
-            const bsv_pair_quality quality = quality_of(value, vector(k));
+            const bsv_pair_quality quality = quality_of(value, typical(k + 1), vector(k));
             if (!(quality.residual <= batch.most_residual))
                 return false;
             if (threadIdx.x != 0)
@@ -115,8 +117,9 @@ struct PairMeasurer : ModeItem<W> {
         bool is_clear = start == 0 || next >= BSV_GAP_ABOVE_ZERO * start;
         for (int k = 0; k < search.found; k++) {
             const bsv_found_pair pair = pairs()[k];
-            is_clear &= next - pair.value > 64 * DBL_EPSILON * (pair.sensitivity + typical() + 1) &&
-                        !(pair.value >= start && pair.value < BSV_GAP_ABOVE_ZERO * start);
+            is_clear &=
+                next - pair.value > 64 * DBL_EPSILON * (pair.sensitivity + typical(wanted) + 1) &&
+                !(pair.value >= start && pair.value < BSV_GAP_ABOVE_ZERO * start);
         }
         return is_clear && isfinite(search.gap);
     }
@@ -176,7 +179,8 @@ struct PairMeasurer : ModeItem<W> {
             });
             if (batch.eigenvectors.data)
                 store_vector(v, k - first);
-            residual = worse(residual, worse(quality_of(value, v).residual, skew_of(first, k)));
+            residual = worse(
+                residual, worse(quality_of(value, typical(wanted), v).residual, skew_of(first, k)));
         }
         return residual;
     }

@@ -58,12 +58,13 @@ static int64_t expanded_bytes(const bsv_problem *problem, int64_t matrices) {
 static bool has_dense_fronts(const bsv_problem *problem) {
     enum { LEAST_WORK_PER_ENTRY = 12 };
     const bsv_analysis *analysis = problem->analysis;
-    if (analysis->prefers_supernodes && analysis->ordering.entries > INT32_MAX / 2)
-        return false;
-    if (!bsv_repays_lu_program(problem))
-        return analysis->prefers_supernodes;
-    return analysis->splits_little && !bsv_pattern_lacks_diagonal(problem->pattern) &&
-           analysis->multiply_adds >= LEAST_WORK_PER_ENTRY * analysis->factor_entries;
+    const bool are_dense =
+        analysis->splits_little &&
+        analysis->multiply_adds >= LEAST_WORK_PER_ENTRY * analysis->factor_entries;
+    if (bsv_repays_lu_program(problem))
+        return are_dense && !bsv_pattern_lacks_diagonal(problem->pattern);
+    return (are_dense || analysis->prefers_supernodes) &&
+           bsv_factor_entries(analysis, analysis->prefers_supernodes) <= INT32_MAX / 2;
 }
 
 static int64_t frontal_bytes(const bsv_problem *problem, int64_t matrices) {
