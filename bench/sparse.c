@@ -13,9 +13,9 @@
 #include "harness.h"
 #include "io/input.h"
 #include "io/io.h"
-#include "sparse/pivots.h"
+#include "sparse/front_pivots.h"
 
-#define FACTOR_BYTES (6 * BSV_GIB) /* of `lu`, for the whole batch */
+#define FACTOR_BYTES (2 * BSV_GIB) /* of `lu`, for the whole batch */
 #define BASELINE_BYTES (40 * BSV_GIB)
 enum { MOST_ITEMS = 1 << 18, LARGEST_DENSE = 200 };
 
@@ -43,6 +43,7 @@ static void load(workload *work, const char *file) {
     bench_require(bsv_analyze_qr(&work->analysis, error));
     bench_require(
         bsv_choose_pivots(&work->analysis, 1, read_sample, work->input, BSV_TOO_LARGE, error));
+    bench_require(bsv_plan_matched_fronts(&work->analysis, 1, read_sample, work->input, error));
 
     const int64_t distinct = bsv_shape_count(bsv_input_batch_shape(work->input));
     bsv_arena arena = {0};
@@ -188,12 +189,16 @@ static void compare(const char *file, int threads) {
            strrchr(file, '/') ? strrchr(file, '/') + 1 : file, problem->pattern->rows,
            problem->pattern->count);
     const bench_outcome ours = bench_method(problem, "auto", work.count, work.operands);
-    const bool is_dense = strcmp(chosen->name, "dense") == 0;
-    print_outcome(is_dense ? "`dense` (`auto`)" : "`lu` (`auto`)", ours, ours.nanoseconds);
-    if (is_dense || problem->pattern->rows <= LARGEST_DENSE)
-        print_outcome(is_dense ? "`lu`" : "`dense`",
-                      bench_method(problem, is_dense ? "lu" : "dense", work.count, work.operands),
-                      ours.nanoseconds);
+    bsv_text label = {""};
+    bsv_append(label.text, sizeof label.text, "`%s` (`auto`)", chosen->name);
+    print_outcome(label.text, ours, ours.nanoseconds);
+    static const char *const others[][2] = {
+        {"lu", "`lu`"}, {"frontal", "`frontal`"}, {"dense", "`dense`"}};
+    for (int i = 0; i < 2 + (problem->pattern->rows <= LARGEST_DENSE); i++)
+        if (strcmp(others[i][0], chosen->name) != 0)
+            print_outcome(others[i][1],
+                          bench_method(problem, others[i][0], work.count, work.operands),
+                          ours.nanoseconds);
 #if BSV_WITH_CSRQR
     print_outcome("`qr`", bench_method(problem, "qr", work.count, work.operands), ours.nanoseconds);
     compare_with_cusolver(&work, ours.nanoseconds);

@@ -55,10 +55,12 @@ static void add_second_order(const bsv_schur *schur) {
 void bsv_schur_measure(const bsv_schur *schur) {
     const int n = (int)schur->n;
     const size_t bytes = (size_t)(schur->n * n) * sizeof(scalar);
-    for (int is_left = 0; is_left < 2; is_left++)
-        LAPACK(gebak)
-    (LAPACK_COL_MAJOR, schur->balancing, is_left ? 'L' : 'R', n, schur->first, schur->last,
-     schur->scales, n, memcpy(is_left ? schur->left : schur->right, schur->z, bytes), n);
+    for (int is_left = 0; is_left < 2; is_left++) {
+        scalar *vectors = memcpy(is_left ? schur->left : schur->right, schur->z, bytes);
+        if (LAPACK(gebak)(LAPACK_COL_MAJOR, schur->balancing, is_left ? 'L' : 'R', n, schur->first,
+                          schur->last, schur->scales, n, vectors, n) != 0)
+            vectors[0] = NAN; /* which fails the item */
+    }
     multiply(CblasNoTrans, CblasNoTrans, n, n, n, schur->a, schur->right, 0, schur->spare[0]);
     const bool is_spread = bsv_schur_has_spread_scales(schur);
     if (is_spread) /* Lᴴ R is then too far from I to be left out of Lᴴ (A R − R T). */

@@ -1,4 +1,4 @@
-/* The host's part of the method `lanczos` on the GPU. It reads the searches (modes_kernels.h),
+/* The host's part of the method `lanczos` on the GPU. It reads the searches (kernels_for_modes.h),
  * queues the first task that any of them has, and repeats that until all have ended. */
 #include "ops/eigh/gpu_modes.h"
 
@@ -8,7 +8,7 @@
 #include "cuda/arrays.h"
 #include "cuda/vendor/sparse_product.h"
 #include "linalg/gpu/frontal_layout.h"
-#include "ops/eigh/modes_kernels.h"
+#include "ops/eigh/kernels_for_modes.h"
 #include "ops/eigh/op.h"
 
 enum { MOST_ITEMS = 4096 };

@@ -1,8 +1,8 @@
-// One item of modes_kernels.h, as a thread block sees it. W is double or Complex<double>.
+// One item of kernels_for_modes.h, as a thread block sees it. W is double or Complex<double>.
 #pragma once
 
 #include "cuda/device/block.cuh"
-#include "ops/eigh/modes_kernels.h"
+#include "ops/eigh/kernels_for_modes.h"
 
 namespace bsv {
 

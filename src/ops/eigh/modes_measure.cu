@@ -2,8 +2,8 @@
 //
 //     λ = vᴴ A v / vᴴ B v,
 //
-// and each pair is measured as sparse/pairs.h says, before and after it is rounded for storing. The
-// item is not yet ok, as the count comes last.
+// and each pair is measured as linalg/found_pairs.h says, before and after it is rounded for
+// storing. The item is not yet ok, as the count comes last.
 #include "linalg/gpu/phase.cuh"
 #include "ops/eigh/modes.cuh"
 

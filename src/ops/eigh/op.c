@@ -7,7 +7,6 @@
 #include "cpu/instruction_set.h"
 #include "linalg/eigh.h"
 #include "linalg/system.h"
-#include "ops/eigh/modes_sizes.h"
 #include "ops/eigh/op.h"
 #include "sparse/front_pivots.h"
 

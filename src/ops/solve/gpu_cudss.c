@@ -8,8 +8,8 @@
 #include "core/refinement.h"
 #include "cuda/arrays.h"
 #include "cuda/vendor/cudss.h"
+#include "linalg/cudss_memory.h"
 #include "linalg/gpu/sparse_state.h"
-#include "ops/solve/sparse_methods.h"
 #include "sparse/front_pivots.h"
 
 typedef struct {

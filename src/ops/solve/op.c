@@ -5,9 +5,9 @@
 
 #include "core/bounds.h"
 #include "cpu/instruction_set.h"
+#include "linalg/cudss_memory.h"
 #include "linalg/sparse_lu.h"
 #include "linalg/system.h"
-#include "ops/solve/sparse_methods.h"
 #include "sparse/front_pivots.h"
 
 BSV_PICK_BY_INSTRUCTION_SET(simd, bsv_solve_simd)

@@ -27,8 +27,9 @@ static int64_t gather_zeros(const bsv_schur *schur, const bsv_function_item *ite
         is_needed |= is_zero[i] && (count > 1 || creal(value) <= 0);
     }
     for (int i = n - 1; is_needed && i >= 0; i--)
-        if (is_zero[i])
-            LAPACK(trexc)(LAPACK_COL_MAJOR, 'V', n, schur->t, n, schur->z, n, i + 1, first--);
+        if (is_zero[i] &&
+            LAPACK(trexc)(LAPACK_COL_MAJOR, 'V', n, schur->t, n, schur->z, n, i + 1, first--) != 0)
+            schur->z[0] = NAN; /* which fails the item */
     if (is_needed)
         bsv_schur_measure(schur);
     return first;

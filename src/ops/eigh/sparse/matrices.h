@@ -4,8 +4,8 @@
  * scale takes the largest mass near 1, and the least ratio of stiffness to mass too. */
 #pragma once
 
+#include "linalg/found_pairs.h"
 #include "linalg/wide/stored.h"
-#include "ops/eigh/sparse/pairs.h"
 
 typedef struct {
     const bsv_problem *problem;

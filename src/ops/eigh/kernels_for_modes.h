@@ -7,9 +7,9 @@
 #pragma once
 
 #include "cuda/device/packed.h"
+#include "linalg/found_pairs.h"
 #include "linalg/gpu/frontal.h"
-#include "ops/eigh/modes_sizes.h"
-#include "ops/eigh/sparse/pairs.h"
+#include "ops/eigh/op.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,5 +1,5 @@
 /* How the method `lanczos` judges its eigenpairs, on every device. The words are those of
- * matrices.h. This file is plain C, so that the kernels can include it. */
+ * ops/eigh/sparse/matrices.h. This file is plain C, so that the kernels can include it. */
 #pragma once
 
 #include <float.h>

@@ -1,4 +1,4 @@
-/* What the descriptor of solve and its GPU code both know about the method `cudss`. */
+/* The memory of the method `cudss`, which must be known before cuDSS is loaded. */
 #pragma once
 
 #include "core/problem.h"
