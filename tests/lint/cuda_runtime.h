@@ -41,6 +41,9 @@ __device__ void sincospi(double x, double *sine, double *cosine);
 __device__ void *memcpy(void *to, const void *from, size_t bytes);
 __device__ double atan2(double y, double x);
 __device__ double pow(double x, double y);
+__device__ double exp(double x);
+__device__ double ldexp(double x, int power);
+__device__ int ilogb(double x);
 __device__ double sinpi(double x);
 __device__ double cospi(double x);
 template <class V, class Step>

@@ -29,7 +29,7 @@ struct FrontalWork {
 
 // Returns the row r of the entry `index` of a triangle that is packed by rows.
 BSV_INLINE int row_in_triangle(unsigned index) {
-    unsigned r = unsigned(sqrtf(2 * float(index)));
+    unsigned r = unsigned(sqrt(2 * float(index)));
     r += (r + 1) * (r + 2) / 2 <= index;
     return int(r - (r * (r + 1) / 2 > index));
 }
@@ -76,7 +76,7 @@ struct FrontFactorizer : Front<T> {
 
     // The thread blocks of a front each assemble some columns, with about as many entries.
     BSV_INLINE int first_column_of(int any_part) const {
-        return size - int(float(size) * sqrtf(float(parts - any_part) / float(parts)));
+        return size - int(float(size) * sqrt(float(parts - any_part) / float(parts)));
     }
 
     // Returns the first column of a child's update that goes to column j or a later one.
@@ -301,7 +301,7 @@ struct FrontFactorizer : Front<T> {
 #pragma unroll
                 for (int r = 0; r < 2; r++)
                     if (j < end_column && i + 8 * r >= j && i + 8 * r < size)
-                        visit(target[8 * r], sums[r][c / 2][c % 2]);
+                        visit(target[int64_t(8) * r], sums[r][c / 2][c % 2]);
             }
         };
         each_entry([](const T &entry, auto &sum) { sum = Tile::widen(entry) - sum; });
@@ -374,7 +374,7 @@ struct FrontalLauncher {
         const int64_t size = fronts[first].size;
         const int64_t bytes = batch.halves * size * (size + 1) / 2 * int64_t(sizeof(T));
         int threads = are_few ? MOST_FRONT_THREADS : WARP;
-        while (threads < MOST_FRONT_THREADS && threads / WARP * SIZE_PER_WARP < size)
+        while (threads < MOST_FRONT_THREADS && threads / WARP * SIZE_PER_WARP < int(size))
             threads *= 2;
         SharedMemory own = shared;
         own.take_bytes(BLOCK_BYTES);
@@ -389,7 +389,8 @@ struct FrontalLauncher {
         int pivots = 0, parts = 1;
         for (int f = first; f < first + count; f++)
             pivots = std::max(pivots, fronts[f].pivots);
-        while (matrices * count * parts < 4 * ENOUGH_BLOCKS && parts * 64 < size * (size / 64))
+        while (matrices * count * parts < int64_t(4) * ENOUGH_BLOCKS &&
+               parts * 64 < size * (size / 64))
             parts *= 2;
         const auto queue = [&](int step, int own_parts) {
             return launch_sharing(factor_fronts<T>, matrices * count * own_parts,

@@ -224,11 +224,11 @@ struct RitzPairs : ModeItem<W> {
                 }
 #pragma unroll
                 for (int k = 0; k < BLOCK; k++)
-                    staged[(first + k) * BSV_MODE_STAGED_ROWS] = sums[k];
+                    staged[int64_t(first + k) * BSV_MODE_STAGED_ROWS] = sums[k];
             }
             for (int k = 0; k < count + BLOCK; k++)
                 vectors[k * pitch + i] = k < count
-                                             ? staged[k * BSV_MODE_STAGED_ROWS]
+                                             ? staged[int64_t(k) * BSV_MODE_STAGED_ROWS]
                                              : vectors[(batch.most_size + k - count) * pitch + i];
         });
     }

@@ -12,7 +12,7 @@ enum { BSV_MODE_BLOCK = 8 };
 
 /* Returns the vectors that a restart keeps, in whole blocks, if `wanted` pairs are asked for. */
 static inline int64_t bsv_kept_vectors(int64_t wanted) {
-    return (wanted + wanted / 4) / BSV_MODE_BLOCK * BSV_MODE_BLOCK + 3 * BSV_MODE_BLOCK;
+    return ((wanted + wanted / 4) / BSV_MODE_BLOCK + 3) * BSV_MODE_BLOCK;
 }
 
 /* Returns the vectors of a full basis. */
