@@ -193,7 +193,7 @@ struct FrontFactorizer : Front<T> {
             if (k >= width)
                 break;
             if (own < PANEL)
-                diagonal_block()[half][k][own] = own < width ? row[k] : make<T>(0);
+                diagonal_block()[half][k][own] = i < size && own < width ? row[k] : make<T>(0);
             __syncthreads();
             if (i < size && own >= k) {
                 const T given = diagonal_block()[0][k][k];
