@@ -85,10 +85,11 @@ int bsv_sparse_threads(int64_t rows) {
 
 /* Chooses the threads of a thread block, and its `lanes`: the number of systems that it serves at
  * once (see cuda/device/team.cuh). More lanes make better use of each cache line, as long as every
- * multiprocessor still gets a thread block. The results do not depend on the choice. The limits
- * were measured with bench_sparse. */
+ * multiprocessor still gets a thread block. Few thread blocks get more threads, as long as all
+ * still run at once. The results do not depend on the choice. The limits were measured with
+ * bench_sparse. */
 static void choose_team(int64_t rhs_count, bsv_sparse_batch *batch) {
-    enum { ENOUGH_BLOCKS = 128, ENOUGH_THREADS = 1 << 17 };
+    enum { ENOUGH_BLOCKS = 128, RESIDENT_THREADS = 1 << 17 };
     batch->lanes = 32;
     while (batch->lanes > 1 && rhs_count / batch->lanes < ENOUGH_BLOCKS)
         batch->lanes /= 2;
@@ -102,7 +103,7 @@ static void choose_team(int64_t rhs_count, bsv_sparse_batch *batch) {
     else
         batch->threads = 1024;
     while (batch->threads < 1024 && batch->threads < slots / 8 &&
-           rhs_count / batch->lanes * batch->threads < ENOUGH_THREADS)
+           2 * (rhs_count / batch->lanes) * batch->threads <= RESIDENT_THREADS)
         batch->threads *= 2;
 }
 
