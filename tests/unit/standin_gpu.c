@@ -94,6 +94,11 @@ static bsv_code load_libraries(bsv_text *versions, bsv_error *error) {
                : BSV_SUCCESS;
 }
 
+static bsv_code load_cudss(bsv_text *version, bsv_error *error) {
+    *version = (bsv_text){""};
+    return BSV_FAIL(error, BSV_FAILED, "the stand-in has no cuDSS");
+}
+
 static bsv_code allocate_pinned(int gpu, int64_t bytes, void **memory, bsv_error *error) {
     (void)gpu;
     return bsv_allocate(bytes, memory, error);
@@ -200,6 +205,7 @@ __attribute__((visibility("default"))) const bsv_gpu_backend bsv_gpu_module = {
     .library_versions = library_versions,
     .prefer_folders = prefer_folders,
     .load_libraries = load_libraries,
+    .load_cudss = load_cudss,
     .allocate_pinned = allocate_pinned,
     .free_pinned = free,
     .locate = locate,
