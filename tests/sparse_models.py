@@ -91,6 +91,20 @@ def assert_pairs(a, b, values, vectors):
     assert np.allclose(vectors.conj().T @ weighted, np.eye(len(values)), 0, unit)
 
 
+def assert_modes(a, b, found, count, near=None):
+    """`found` must hold the `count` lowest pairs, or those nearest to `near`."""
+    assert_pairs(a, b, found.eigenvalues, found.eigenvectors)
+    assert np.all(np.diff(found.eigenvalues) >= 0)
+    every = finite_values(a.astype(complex), None if b is None else b.astype(complex))
+    own, expected = (
+        np.sort(each if near is None else abs(each - near))
+        for each in (found.eigenvalues.astype(float), every)
+    )
+    assert np.allclose(
+        own, expected[:count], 0, 300 * eps(a.dtype) * (abs(every).max() + abs(near or 0))
+    )
+
+
 PLANE, ONES = grid(18, 18), diagonal(np.ones(324))
 LUMPS = diagonal(np.random.default_rng(0).random(324) * (np.arange(324) % 3 == 0))
 PENCILS = {

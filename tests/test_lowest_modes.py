@@ -11,7 +11,7 @@ import pytest
 import scipy.linalg
 import scipy.sparse
 from hypothesis import given, strategies
-from matrices import TYPES, eps, is_complex
+from matrices import TYPES, is_complex
 from program import (
     NONFINITE,
     NOT_HERMITIAN,
@@ -29,6 +29,7 @@ from sparse_models import (
     ONES,
     PENCILS,
     PLANE,
+    assert_modes,
     assert_pairs,
     beam,
     consistent_mass,
@@ -49,17 +50,7 @@ def modes(a, b=None, count=6, **options):
 
 def assert_nearest(a, b, count, near, dtype="float64"):
     a, b = a.astype(dtype), None if b is None else b.astype(dtype)
-    found = modes(a, b, count, near=near)
-    assert_pairs(a, b, found.eigenvalues, found.eigenvectors)
-    assert np.all(np.diff(found.eigenvalues) >= 0)
-    every = finite_values(a.astype(complex), None if b is None else b.astype(complex))
-    own, expected = (
-        np.sort(each if near is None else abs(each - near))
-        for each in (found.eigenvalues.astype(float), every)
-    )
-    assert np.allclose(
-        own, expected[:count], 0, 300 * eps(dtype) * (abs(every).max() + abs(near or 0))
-    )
+    assert_modes(a, b, modes(a, b, count, near=near), count, near)
 
 
 @needs_library

@@ -23,7 +23,7 @@ from sparse_models import (
     ONES,
     PENCILS,
     PLANE,
-    assert_pairs,
+    assert_modes,
     beam,
     consistent_mass,
     diagonal,
@@ -48,10 +48,7 @@ def assert_lowest(a, b, count, dtype="float64"):
     """Returns the number of retries."""
     a, b = a.astype(dtype), None if b is None else b.astype(dtype)
     found = modes(a, b, count)
-    assert_pairs(a, b, found.eigenvalues, found.eigenvectors)
-    every = finite_values(a.astype(complex), None if b is None else b.astype(complex))
-    assert np.all(np.diff(found.eigenvalues) >= 0)
-    assert np.allclose(found.eigenvalues, every[:count], 0, 300 * eps(dtype) * abs(every).max())
+    assert_modes(a, b, found, count)
     return found.retries
 
 

@@ -63,7 +63,7 @@ static bsv_code match_a_sample(const matcher *self, int64_t items, bsv_sample_re
 }
 
 bsv_code bsv_match_sample(const bsv_pattern *pattern, int64_t items, bsv_sample_reader read,
-                          void *context, int32_t *moved, bsv_error *error) {
+                          void *context, int32_t **moved, bsv_error *error) {
     const size_t n = (size_t)pattern->rows, count = (size_t)pattern->count;
     const matcher self = {pattern,
                           calloc(count, sizeof *self.values),
@@ -72,12 +72,15 @@ bsv_code bsv_match_sample(const bsv_pattern *pattern, int64_t items, bsv_sample_
                           calloc(count, sizeof *self.exponents),
                           calloc(2 * n, sizeof *self.powers),
                           calloc(BSV_MATCHING_WORK_PER_ROW * n, sizeof *self.work)};
-    const bsv_code code = self.values && self.by_columns && self.row_scale && self.exponents &&
-                                  self.powers && self.work
+    int32_t *rows = bsv_indices(pattern->rows);
+    const bsv_code code = rows && self.values && self.by_columns && self.row_scale &&
+                                  self.exponents && self.powers && self.work
                               ? match_a_sample(&self, items, read, context, error)
                               : BSV_OUT_OF_MEMORY(error);
     if (code == BSV_SUCCESS)
-        memcpy(moved, self.work, n * sizeof *moved);
+        *moved = memcpy(rows, self.work, n * sizeof *rows);
+    else
+        free(rows);
     free(self.values);
     free(self.by_columns);
     free(self.row_scale);
@@ -157,11 +160,9 @@ static bsv_code plan_moved(bsv_analysis *analysis, const int32_t *moved, bsv_err
 
 bsv_code bsv_plan_matched_fronts(bsv_analysis *analysis, int64_t items, bsv_sample_reader read,
                                  void *context, bsv_error *error) {
-    int32_t *moved = bsv_indices(analysis->pattern->rows);
-    bsv_code code = moved ? bsv_match_sample(analysis->pattern, items, read, context, moved, error)
-                          : BSV_OUT_OF_MEMORY(error);
-    if (code == BSV_SUCCESS)
-        code = plan_moved(analysis, moved, error);
+    int32_t *moved = NULL;
+    BSV_TRY(bsv_match_sample(analysis->pattern, items, read, context, &moved, error));
+    const bsv_code code = plan_moved(analysis, moved, error);
     free(moved);
     return code;
 }

@@ -15,9 +15,10 @@ bsv_code bsv_plan_matched_fronts(bsv_analysis *analysis, int64_t items, bsv_samp
  * whose numbers have that `size`. */
 int64_t bsv_front_bytes(const bsv_analysis *analysis, int halves, int64_t size, int64_t matrices);
 
-/* Sets moved[i] to the row to which such a sample moves row i. */
+/* Sets `*moved` to a new list of the row to which such a sample moves each row. The caller frees
+ * it. A failure leaves `*moved` unchanged. */
 bsv_code bsv_match_sample(const bsv_pattern *pattern, int64_t items, bsv_sample_reader read,
-                          void *context, int32_t *moved, bsv_error *error);
+                          void *context, int32_t **moved, bsv_error *error);
 
 /* Makes `*result` the pattern in which row i has been moved to moved[i]. Free it even after a
  * failure. */

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "api/engine.h"
 #include "base/random.h"
 #include "exercise.h"
 #include "ops/operations.h"
@@ -61,21 +60,9 @@ static bsv_code exercise(const bsv_operation *operation, bsv_type type, int64_t 
     bsv_problem problem = {operation, type, .options.power = -0.5};
     bsv_shape shape;
     const bsv_method *method = NULL;
-    bsv_engine *engine = NULL;
     BSV_TRY(bsv_problem_define(&problem, &(bsv_shape){3, {count, n, n}}, &shape, error));
     BSV_TRY(bsv_method_choose(&problem, "auto", BSV_DEVICE_GPU, &method, error));
-    BSV_TRY(bsv_engine_create(&problem, method, &resources, &engine, error));
-    bsv_arena arena = {0};
-    void *memory = NULL;
-    bsv_batch_lay_out(&problem, count, &arena);
-    bsv_code code = bsv_engine_allocate(engine, arena.used, &memory, error);
-    if (code == BSV_SUCCESS) {
-        const bsv_batch batch = bsv_batch_lay_out(&problem, count, &(bsv_arena){.base = memory});
-        code = solve_and_judge(&problem, engine, &batch, error);
-    }
-    bsv_engine_free(engine, memory);
-    bsv_engine_destroy(engine);
-    return code;
+    return exercise_batch(&problem, method, &resources, solve_and_judge, error);
 }
 
 static bsv_code exercise_all(bsv_error *error) {

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "api/engine.h"
 #include "base/random.h"
 #include "core/sample_grid.h"
 #include "exercise.h"
@@ -54,23 +53,12 @@ static bsv_code exercise(bsv_problem problem, const char *name, bsv_analysis *an
                                 {3, {ITEMS, n, bsv_is_rhs(problem.operation, 1) ? 1 : n}}};
     bsv_shape shape;
     const bsv_method *method = NULL;
-    bsv_engine *engine = NULL;
     problem.pattern = analysis->pattern;
     problem.analysis = analysis;
     BSV_TRY(bsv_problem_define(&problem, stored, &shape, error));
     BSV_TRY(bsv_method_choose(&problem, name, BSV_DEVICE_GPU, &method, error));
     BSV_TRY(bsv_method_complete_analysis(method, analysis, &(bsv_analysis_input){0}, error));
-    BSV_TRY(bsv_engine_create(&problem, method, &resources, &engine, error));
-    bsv_arena arena = {0};
-    void *memory = NULL;
-    bsv_batch_lay_out(&problem, ITEMS, &arena);
-    bsv_code code = bsv_engine_allocate(engine, arena.used, &memory, error);
-    if (code == BSV_SUCCESS) {
-        const bsv_batch batch = bsv_batch_lay_out(&problem, ITEMS, &(bsv_arena){.base = memory});
-        code = solve_and_judge(&problem, engine, &batch, error);
-    }
-    bsv_engine_free(engine, memory);
-    bsv_engine_destroy(engine);
+    const bsv_code code = exercise_batch(&problem, method, &resources, solve_and_judge, error);
     if (code != BSV_SUCCESS)
         bsv_error_prefix(error, "%s, %s, n = %" PRId64, name, bsv_type_names[problem.type], n);
     return code;

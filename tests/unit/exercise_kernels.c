@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/engine.h"
 #include "api/gpu.h"
 #include "base/system.h"
 #include "core/point_grid.h"
@@ -86,19 +85,8 @@ static bsv_code exercise(const bsv_problem *problem, const char *name, int64_t c
                                      /* The GPU can use pinned memory as its own. */
                                      .is_resident = bsv_type_is_complex(problem->type)};
     const bsv_method *method = NULL;
-    bsv_engine *engine = NULL;
     BSV_TRY(bsv_method_choose(problem, name, BSV_DEVICE_GPU, &method, error));
-    BSV_TRY(bsv_engine_create(problem, method, &resources, &engine, error));
-    bsv_arena arena = {0};
-    void *memory = NULL;
-    bsv_batch_lay_out(problem, count, &arena);
-    bsv_code code = bsv_engine_allocate(engine, arena.used, &memory, error);
-    if (code == BSV_SUCCESS) {
-        const bsv_batch batch = bsv_batch_lay_out(problem, count, &(bsv_arena){.base = memory});
-        code = solve_and_judge(problem, engine, &batch, error);
-    }
-    bsv_engine_free(engine, memory);
-    bsv_engine_destroy(engine);
+    const bsv_code code = exercise_batch(problem, method, &resources, solve_and_judge, error);
     if (code != BSV_SUCCESS)
         bsv_error_prefix(error, "%s by %s, %s, n = %" PRId64, problem->operation->name, name,
                          bsv_type_names[problem->type], problem->operands[0].rows);

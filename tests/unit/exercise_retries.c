@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "api/engine.h"
 #include "base/random.h"
 #include "exercise.h"
 #include "ops/operations.h"
@@ -39,20 +38,19 @@ static void fill(const bsv_problem *problem, const bsv_batch *batch) {
                        entry_of((int)(at / n / n), at / n % n, at % n, bsv_type_epsilon(type)));
 }
 
-static bsv_code solve_and_judge(const bsv_problem *problem, bsv_engine *engine, void *memory,
-                                bsv_error *error) {
-    const bsv_batch batch = bsv_batch_lay_out(problem, KINDS, &(bsv_arena){.base = memory});
+static bsv_code solve_and_judge(const bsv_problem *problem, bsv_engine *engine,
+                                const bsv_batch *batch, bsv_error *error) {
     bsv_engine_tally tally = {0};
-    fill(problem, &batch);
-    BSV_TRY(bsv_engine_execute(engine, &batch, &(bsv_gpu_call){.waits = true}, &tally, error));
+    fill(problem, batch);
+    BSV_TRY(bsv_engine_execute(engine, batch, &(bsv_gpu_call){.waits = true}, &tally, error));
     /* lstsq and slogdet leave it to the CPU to rescale an uneven singular matrix. */
     const bool may_leave_one =
         problem->operation == &bsv_lstsq_operation || problem->operation == &bsv_slogdet_operation;
-    if (tally.retries > may_leave_one || batch.status[NEARLY_SINGULAR] != BSV_OK)
+    if (tally.retries > may_leave_one || batch->status[NEARLY_SINGULAR] != BSV_OK)
         return BSV_FAIL(error, BSV_FAILED, "%s, %s, n = %" PRId64 ": %" PRId64 " retries, and %s",
                         problem->operation->name, bsv_type_names[problem->type],
                         problem->operands[0].rows, tally.retries,
-                        bsv_status_name(batch.status[NEARLY_SINGULAR]));
+                        bsv_status_name(batch->status[NEARLY_SINGULAR]));
     return BSV_SUCCESS;
 }
 
@@ -63,19 +61,9 @@ static bsv_code exercise(const bsv_operation *operation, bsv_type type, int64_t 
     bsv_problem problem = {.operation = operation, .type = type};
     bsv_shape batch;
     const bsv_method *method = NULL;
-    bsv_engine *engine = NULL;
     BSV_TRY(bsv_problem_define(&problem, stored, &batch, error));
     BSV_TRY(bsv_method_choose(&problem, "auto", BSV_DEVICE_GPU, &method, error));
-    BSV_TRY(bsv_engine_create(&problem, method, &resources, &engine, error));
-    bsv_arena arena = {0};
-    void *memory = NULL;
-    bsv_batch_lay_out(&problem, KINDS, &arena);
-    bsv_code code = bsv_engine_allocate(engine, arena.used, &memory, error);
-    if (code == BSV_SUCCESS)
-        code = solve_and_judge(&problem, engine, memory, error);
-    bsv_engine_free(engine, memory);
-    bsv_engine_destroy(engine);
-    return code;
+    return exercise_batch(&problem, method, &resources, solve_and_judge, error);
 }
 
 static bsv_code exercise_all(bsv_error *error) {

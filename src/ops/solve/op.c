@@ -1,8 +1,6 @@
 /* The operation solve: its results, its options and its methods. It solves A x = b for square A,
  * dense or sparse. */
 
-#include <stdlib.h>
-
 #include "core/bounds.h"
 #include "cpu/instruction_set.h"
 #include "linalg/cudss_memory.h"
@@ -80,17 +78,9 @@ static bsv_code analyze_for_fronts(bsv_analysis *analysis, const bsv_analysis_in
 
 static bsv_code analyze_for_cudss(bsv_analysis *analysis, const bsv_analysis_input *input,
                                   bsv_error *error) {
-    if (analysis->moved_rows)
-        return BSV_SUCCESS;
-    int32_t *moved = bsv_indices(analysis->pattern->rows);
-    const bsv_code code = moved ? bsv_match_sample(analysis->pattern, input->items, input->read,
-                                                   input->context, moved, error)
-                                : BSV_OUT_OF_MEMORY(error);
-    if (code == BSV_SUCCESS)
-        analysis->moved_rows = moved;
-    else
-        free(moved);
-    return code;
+    return analysis->moved_rows ? BSV_SUCCESS
+                                : bsv_match_sample(analysis->pattern, input->items, input->read,
+                                                   input->context, &analysis->moved_rows, error);
 }
 
 static const char *why_not_fused(const bsv_problem *problem) {
