@@ -129,7 +129,8 @@ def test_kept_factors(dtype, n, is_sparse, seed):
     for count in 2, 1:
         b = sides((3, n, count), dtype)
         assert_solves(a, b, factors.solve(b).x)
-        assert_solves(turned(a, "adjoint"), b, factors.solve(b, adjoint=True).x)
+        for turn in "adjoint", "transpose":
+            assert_solves(turned(a, turn), b, factors.solve(b, **{turn: True}).x)
 
 
 @needs_library

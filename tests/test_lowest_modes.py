@@ -280,7 +280,7 @@ def test_many_copies_inside_an_indefinite_matrix():
 def test_a_refusal_says_what_keeps_the_matrix_sparse():
     batchsolve.write_input("in.h5", line(50000), b=np.ones(50000))
     assert "keeps sparse with --subset 0:K" in refusal("eigh", "in.h5", "out.h5")
-    assert "keeps sparse with no --assume" in refusal("solve", "in.h5", "out.h5", "--assume", "spd")
+    assert "keeps sparse with no --gram" in refusal("solve", "in.h5", "out.h5", "--gram", "rows")
 
 
 def constrained(k, m, constraints):

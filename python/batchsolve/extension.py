@@ -41,8 +41,9 @@ class NativePlan(Protocol):
         the workspace or None.
         """
 
-    def run(self) -> tuple[str, str, int, bool]:
-        """Returns the method, the device, the retries, and whether an item may have failed."""
+    def run(self) -> tuple[str, str, int, bool, bool]:
+        """Returns the method, the device, the retries, whether an item may have failed, and
+        whether the plan holds pivots that it took from an item."""
 
     def release(self) -> int:
         """Lets go of the arrays, and returns about how many bytes the plan still holds."""

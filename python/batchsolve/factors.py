@@ -89,8 +89,10 @@ class Factors:
             matrices = np.broadcast_to(matrices, (*batch, *matrices.shape[-2:]))
         return matrices, is_vector
 
-    def _solve(self, b: Any, adjoint: bool) -> Solution:
+    def _solve(self, b: Any, adjoint: bool, transpose: bool) -> Solution:
         """It is called one call below the user's."""
+        if adjoint and transpose:
+            raise ValueError("give adjoint or transpose, not both")
         if type(b) is not np.ndarray:
             _refuse_what_is_not_plain("b", b)
         matrices, is_vector = self._as_items(NUMPY.take("b", b))
@@ -102,21 +104,28 @@ class Factors:
         # Real factors take the two parts of a complex b as neighbouring columns.
         own = common & IS_DOUBLE | self._type & IS_COMPLEX
         arrays = sides.view(TYPES[own]), x.view(TYPES[own]), status, residual
+        if transpose:  # the conjugate of Aᵀ x = b is an adjoint system
+            np.conjugate(sides, out=sides)
         with self._lock:
-            native = self._native_for(own)
-            extension().solve_factored(native.capsule, adjoint, *map(NUMPY.export, arrays))
+            capsule, _, rcond = self._native_for(own)
+            extension().solve_factored(capsule, adjoint or transpose, *map(NUMPY.export, arrays))
+        if transpose:
+            np.conjugate(x, out=x)
         results = {
             "x": x.reshape(matrices.shape[:-1] if is_vector else matrices.shape),
-            "rcond": np.full(batch, native.rcond),
+            "rcond": np.full(batch, rcond),
             "status": status.reshape(batch),
             "residual": residual.reshape(batch),
+            "method": "factors",
+            "device": "cpu",
+            "retries": 0,
         }
         warn_of_failures(status.reshape(batch), False, False)
         return Solution(results, 1)
 
-    def solve(self, b: Any, adjoint: bool = False) -> Solution:
-        """`x` with A x = b, or with Aᴴ x = b. b is as for `batchsolve.solve`."""
-        return self._solve(b, flag("adjoint", adjoint))
+    def solve(self, b: Any, adjoint: bool = False, transpose: bool = False) -> Solution:
+        """`x` with A x = b, Aᴴ x = b or Aᵀ x = b. b is as for `batchsolve.solve`."""
+        return self._solve(b, flag("adjoint", adjoint), flag("transpose", transpose))
 
 
 def factor(a: Any, **options: Any) -> Factors:

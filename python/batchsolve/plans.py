@@ -118,8 +118,8 @@ def _layout_of_pair(library: Library, a: Any, b: Any) -> object:
 
 def _run(
     native: NativePlan, library: Library, inputs: tuple[Any, ...], wait: bool
-) -> tuple[Solution, bool]:
-    """Also returns whether an item may have failed."""
+) -> tuple[Solution, bool, bool]:
+    """Also returns whether an item may have failed, and whether the plan took pivots from one."""
     stream = library.stream() if library.stream else 0
     results, main_count, flops, workspace = native.bind(
         library.export, library.empty, inputs, stream, wait
@@ -128,8 +128,9 @@ def _run(
     if library.stream:
         is_long = wait and flops > _LONG_ON_GPU and stream != _PER_THREAD_STREAM
     outcome = _interruptibly(native, native.run) if is_long else native.run()
-    results["method"], results["device"], results["retries"], may_have_failed = outcome
-    return Solution(results, main_count, None if wait else (inputs, workspace)), may_have_failed
+    results["method"], results["device"], results["retries"], may_have_failed, has_sampled = outcome
+    in_use = None if wait else (inputs, workspace)
+    return Solution(results, main_count, in_use), may_have_failed, has_sampled
 
 
 def solve_operands(
@@ -179,12 +180,12 @@ def solve_operands(
         key = operation, options, library, first.dtype, patterns or first.shape[-2:], of_b
     kept = idle.plans.pop(key, None)
     native, held = kept or (_make_plan(operation, options, patterns), -1)
-    solution, may_have_failed = _run(native, library, inputs, wait)
+    solution, may_have_failed, has_sampled = _run(native, library, inputs, wait)
     if "rows=" in options:
         vars(solution)["rows"] = listed_rows(options)
     axes = {name: text.split() for name, text in native.axes().items()} if form else {}
     # Shared sparse pivots come from a plan's first batch, which must not be that of another caller.
-    if not (patterns and idle is _cache and solution.method in ("lu", "frontal", "cudss")):
+    if not (has_sampled and idle is _cache):
         idle.keep(key, native, native.release(), held)
     if may_have_failed and wait:
         warn_of_failures(library.to_numpy(solution.status), has_b_matrix, "count" in vars(solution))

@@ -45,7 +45,7 @@ struct bsv_engine {
 
 /* A method that is the retry itself would only fail again. */
 static bool has_retry(const bsv_problem *problem, const bsv_method *method) {
-    return method->cpu != problem->operation->retry;
+    return !method->cpu || method->cpu(problem) != problem->operation->retry(problem);
 }
 
 int64_t bsv_engine_thread_bytes(const bsv_problem *problem, const bsv_method *method) {

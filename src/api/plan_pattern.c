@@ -34,6 +34,7 @@ bsv_code bsv_plan_pattern_create(const bsv_problem *problem, int64_t m, int64_t 
         m, n, false, bsv_stored_part_of(problem->options.uplo), m + 1, entries, wide, wide + m + 1};
     bsv_pattern *pattern = &(*sparse)->pattern;
     BSV_TRY(bsv_pattern_clean(&(*sparse)->stored, pattern, &(*sparse)->gather, error));
+    (*sparse)->entries = pattern->count;
     (*sparse)->lacks_diagonal = bsv_pattern_lacks_diagonal(pattern);
     if (problem->operation->needs_square && !problem->stages.asked.gram && m != n)
         return BSV_FAIL(error, BSV_INVALID, "the pattern is %d x %d; %s expects square matrices",
@@ -45,7 +46,7 @@ static bsv_pattern_form form_for(bsv_plan_pattern *const sparse[2], const bsv_pr
     if (!sparse[0])
         return BSV_EXPANDED;
     const bool has_b = problem->operand_count > 1 && !bsv_is_rhs(problem->operation, 1);
-    const bsv_sparse_facts facts = {sparse[0]->stored.rows, has_b && !sparse[1],
+    const bsv_sparse_facts facts = {sparse[0]->stored.rows, sparse[0]->entries, has_b && !sparse[1],
                                     has_b && sparse[1] && sparse[1]->lacks_diagonal};
     return bsv_pattern_form_of(problem, &facts);
 }
@@ -62,8 +63,8 @@ static bsv_code start_again(bsv_plan_pattern *sparse, bsv_error *error) {
     if (!sparse->gathering.gather)
         return BSV_SUCCESS;
     free_prepared(sparse);
-    *sparse =
-        (bsv_plan_pattern){sparse->stored, sparse->lacks_diagonal, .gathering = sparse->gathering};
+    *sparse = (bsv_plan_pattern){sparse->stored, sparse->entries, sparse->lacks_diagonal,
+                                 .gathering = sparse->gathering};
     return bsv_pattern_clean(&sparse->stored, &sparse->pattern, &sparse->gather, error);
 }
 
@@ -83,7 +84,7 @@ bsv_code bsv_plan_patterns_prepare(bsv_plan_pattern *const sparse[2], const bsv_
     }
     if (sparse[0] && form != BSV_EXPANDED) {
         BSV_TRY(bsv_form_patterns(problem, form, parts[0], parts[1], error));
-        BSV_TRY(bsv_analyze(&sparse[0]->pattern, problem->operation->factorization,
+        BSV_TRY(bsv_analyze(&sparse[0]->pattern, bsv_factorization_of(problem),
                             &sparse[0]->analysis, error));
     }
     for (int i = 0; i < 2; i++) {

@@ -5,7 +5,8 @@
 
 typedef struct {
     bsv_stored_pattern stored; /* a copy of the caller's */
-    bool lacks_diagonal;       /* as it is stored */
+    int64_t entries;           /* once it is cleaned, and before it has its form */
+    bool lacks_diagonal;       /* at that time */
     bool is_prepared;          /* the remaining members are complete */
     bsv_pattern_form form;     /* for which they were made; it depends on the inputs bound later */
     bsv_pattern pattern;       /* sorted and without duplicates */

@@ -7,13 +7,14 @@
 #include "ops/operations.h"
 #include "run/provenance.h"
 
-/* Sets an option that the output records, unless the command line gives that option. */
+/* Sets an option that the output records, unless the command line gives that option. A recorded
+ * method only shows that A stayed sparse, and must not bind a later run to its device. */
 static bsv_code recall(const char *key, const json_t *value, bsv_settings *settings,
                        bsv_error *error) {
     bsv_spelling spelling = {.typed = key, .length = strlen(key)};
     const bsv_option *option =
         bsv_option_find(&spelling, BSV_FOR_OPERATIONS, settings->job.operation);
-    if (json_is_null(value) || json_is_false(value) ||
+    if (json_is_null(value) || json_is_false(value) || strcmp(key, "method") == 0 ||
         (option && bsv_option_was_given(option, settings)))
         return BSV_SUCCESS;
     if (!option)
@@ -43,11 +44,10 @@ bsv_code bsv_recall_job(const bsv_record *record, json_t *options, bsv_settings 
                         "its operation '%s' or its options are unknown to this version", name);
     for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at))
         BSV_TRY(recall(json_object_iter_key(at), json_object_iter_value(at), settings, error));
-    /* An output names its method if it kept sparse what its operation could have expanded. */
     bsv_solver_request *solver = &settings->job.solver;
-    solver->options.storage = BSV_WISH_DENSE;
-    solver->options.storage = bsv_storage_wish_of(settings->job.operation, solver);
     const bsv_earlier_reading earlier = bsv_provenance_reading(record);
+    solver->options.storage = earlier.has_chosen_sparse ? BSV_WISH_SPARSE : BSV_WISH_DENSE;
+    solver->options.storage = bsv_storage_wish_of(settings->job.operation, solver);
     bsv_read_as_earlier(&earlier, &settings->job.input);
     return BSV_SUCCESS;
 }

@@ -192,7 +192,11 @@ void bsv_report_summary(const bsv_run *run) {
         "solving; more GPUs or cores would help",
         "writing; more GPUs would not help, and a faster disk or fewer results would",
         "starting up; the job is too short for more GPUs to help"};
-    printf("limit     %s\n", limits[bsv_run_limit(run)]);
+    const bsv_stage limit = bsv_run_limit(run);
+    const bool is_lone = bsv_shape_count(bsv_input_batch_shape(run->input)) == 1;
+    printf("limit     %s\n", limit == BSV_SOLVING && is_lone
+                                 ? "solving; one item takes one GPU or core, so more would not help"
+                                 : limits[limit]);
     if (*run->write_reason.text)
         printf("write     gathered on rank 0, as %s\n", run->write_reason.text);
     if (bsv_run_pending_items(run) > 0)

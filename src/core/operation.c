@@ -25,6 +25,11 @@ bool bsv_must_be_hermitian(const bsv_problem *problem) {
            assume == BSV_ASSUME_HERMITIAN;
 }
 
+bsv_factorization bsv_factorization_of(const bsv_problem *problem) {
+    const bsv_factorization own = problem->operation->factorization;
+    return own == BSV_SPARSE_LU && problem->options.assume == BSV_ASSUME_SPD ? BSV_SPARSE_LDL : own;
+}
+
 bool bsv_screens_hermitian(const bsv_problem *problem) {
     return !problem->pattern && problem->options.uplo == BSV_UPLO_BOTH &&
            bsv_must_be_hermitian(problem);

@@ -14,7 +14,7 @@ typedef struct {
 
 /* What is known of a problem with a sparse A before it is defined. */
 typedef struct {
-    int64_t rows;
+    int64_t rows, entries;
     bool has_dense_b;      /* its second operand is a matrix like A, and is not sparse */
     bool b_lacks_diagonal; /* or it is sparse, and its pattern lacks a diagonal entry */
 } bsv_sparse_facts;
@@ -62,6 +62,9 @@ bsv_stored_part bsv_stored_part_of(bsv_uplo uplo);
 
 /* Returns whether the operation or --assume requires Hermitian matrices. */
 bool bsv_must_be_hermitian(const bsv_problem *problem);
+
+/* Returns how the problem's A is factored if it stays sparse. */
+bsv_factorization bsv_factorization_of(const bsv_problem *problem);
 
 /* Returns whether screening must compare the two triangles of each matrix, to check that it is
  * Hermitian. */

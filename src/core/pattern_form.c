@@ -12,33 +12,47 @@ bsv_storage_wish bsv_storage_wish_of(const bsv_operation *operation,
     return request->options.storage;
 }
 
+/* Whether the dense methods also serve the problem. */
+static bool may_expand(const bsv_problem *problem) {
+    return problem->operation->prefers_sparse || problem->options.assume != BSV_ASSUME_GENERAL;
+}
+
 const char *bsv_chosen_sparse_method(const bsv_problem *problem) {
-    if (!problem->pattern || !problem->operation->prefers_sparse)
+    if (!problem->pattern || !may_expand(problem))
         return NULL;
     const bsv_method *method = problem->operation->methods;
-    while (!method->is_sparse)
+    while (!method->is_sparse || method->device != BSV_DEVICE_CPU ||
+           (method->why_not && method->why_not(problem)))
         method++;
     return method->name;
 }
 
 static bool keeps_pattern(const bsv_problem *problem, const bsv_sparse_facts *facts) {
+    /* With --assume, the dense methods are as fast for a matrix that is small or nearly full. */
+    enum { MOST_DENSE_ROWS = 256, LEAST_PLACES_PER_ENTRY = 16 };
     const bsv_operation *operation = problem->operation;
-    if (!operation->factorization || problem->options.assume != BSV_ASSUME_GENERAL ||
-        problem->stages.asked.gram || problem->operands[BSV_OFFSET].is_given ||
-        facts->has_dense_b || bsv_needs_all_pairs(problem))
+    if (!operation->factorization || problem->stages.asked.gram ||
+        problem->operands[BSV_OFFSET].is_given || facts->has_dense_b ||
+        bsv_needs_all_pairs(problem))
         return false;
-    if (!operation->prefers_sparse || problem->options.storage == BSV_WISH_SPARSE)
+    if (!may_expand(problem))
         return true;
-    return problem->options.storage != BSV_WISH_DENSE &&
-           operation->prefers_sparse(&problem->options, facts);
+    if (problem->options.storage != BSV_WISH_NEITHER)
+        return problem->options.storage == BSV_WISH_SPARSE;
+    if (problem->options.assume == BSV_ASSUME_GENERAL)
+        return operation->prefers_sparse(&problem->options, facts);
+    return facts->rows > MOST_DENSE_ROWS &&
+           facts->entries <= facts->rows * facts->rows / LEAST_PLACES_PER_ENTRY;
 }
 
 bsv_pattern_form bsv_pattern_form_of(const bsv_problem *problem, const bsv_sparse_facts *facts) {
     if (!keeps_pattern(problem, facts))
         return BSV_EXPANDED;
-    if (problem->operation->factorization == BSV_SPARSE_LDL)
+    if (bsv_factorization_of(problem) == BSV_SPARSE_LDL)
         return BSV_SPARSE_HERMITIAN;
-    return bsv_adds_to_a(problem) ? BSV_SPARSE_WITH_DIAGONAL : BSV_SPARSE;
+    return bsv_adds_to_a(problem) || problem->options.assume >= BSV_ASSUME_LOWER
+               ? BSV_SPARSE_WITH_DIAGONAL
+               : BSV_SPARSE;
 }
 
 /* Shapes that do not fit are left as they are, for the problem's definition to refuse. */
@@ -47,6 +61,9 @@ bsv_code bsv_form_patterns(const bsv_problem *problem, bsv_pattern_form form,
     const int32_t n = a.pattern->rows;
     if (a.pattern->columns != n)
         return BSV_SUCCESS;
+    if (problem->options.assume >= BSV_ASSUME_LOWER)
+        BSV_TRY(bsv_pattern_keep_triangle(a.pattern, a.gather,
+                                          problem->options.assume == BSV_ASSUME_LOWER, error));
     if (bsv_transposes_a(problem))
         BSV_TRY(bsv_pattern_transpose(a.pattern, a.gather, error));
     if (form != BSV_SPARSE)

@@ -8,7 +8,7 @@
 typedef enum {
     BSV_EXPANDED,
     BSV_SPARSE,
-    BSV_SPARSE_WITH_DIAGONAL, /* for a shift */
+    BSV_SPARSE_WITH_DIAGONAL, /* for a shift, or of a triangle */
     BSV_SPARSE_HERMITIAN      /* A and any B on one symmetric pattern with its diagonal */
 } bsv_pattern_form;
 

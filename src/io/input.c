@@ -95,7 +95,7 @@ static bsv_code settle_pattern(bsv_input *self, bsv_error *error) {
     bsv_sparse_group *a = &self->set.sources[0].sparse, *b = &self->set.sources[1].sparse;
     const bool has_b = problem->operand_count > 1 && !bsv_is_rhs(problem->operation, 1);
     const bool has_sparse_b = has_b && self->set.sources[1].is_sparse;
-    const bsv_sparse_facts facts = {a->pattern.rows, has_b && !has_sparse_b,
+    const bsv_sparse_facts facts = {a->pattern.rows, a->pattern.count, has_b && !has_sparse_b,
                                     has_sparse_b && bsv_pattern_lacks_diagonal(&b->pattern)};
     const bsv_pattern_form form = bsv_pattern_form_of(problem, &facts);
     if (form == BSV_EXPANDED)

@@ -264,9 +264,11 @@ static PyObject *run(PyObject *object, PyObject *unused) {
     if (code != BSV_SUCCESS)
         return raise_error(&error);
     self->has_run |= self->gpu != BSV_ON_HOST && self->run.items > 0;
-    return Py_BuildValue("ssLO", bsv_plan_method(plan), bsv_plan_device(plan),
+    const bool has_sampled = plan->sparse[0] && plan->sparse[0]->analysis.depends_on_sample;
+    return Py_BuildValue("ssLOO", bsv_plan_method(plan), bsv_plan_device(plan),
                          (long long)(bsv_plan_retries(plan) - earlier_retries),
-                         plan->tally.may_have_failed ? Py_True : Py_False);
+                         plan->tally.may_have_failed ? Py_True : Py_False,
+                         has_sampled ? Py_True : Py_False);
 }
 
 /* Returns what the axes of each result's items run over, for the arrays that were bound last. */

@@ -68,7 +68,7 @@ static bsv_code refuse(const bsv_job *job, const bsv_input *input, int64_t neede
                    "; these options expand the sparse matrix, which %s keeps sparse with %s",
                    problem->operation->name,
                    problem->operation->solves_subsets ? "--subset 0:K and a sparse B or none"
-                                                      : "no --assume, --gram or --offset");
+                                                      : "no --gram, --offset or dense --method");
     return BSV_INVALID;
 }
 

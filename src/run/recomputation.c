@@ -137,8 +137,8 @@ static bsv_code open_job(recomputer *self, bsv_error *error) {
                         job->output);
     if (self->problem.pattern) {
         self->problem.analysis = &self->analysis;
-        BSV_TRY(bsv_analyze(self->problem.pattern, job->operation->factorization, &self->analysis,
-                            error));
+        BSV_TRY(bsv_analyze(self->problem.pattern, bsv_factorization_of(&self->problem),
+                            &self->analysis, error));
     }
     self->outcome = bsv_as_summed(&self->problem);
     self->wide_outcome = bsv_in_double(&self->outcome);

@@ -149,8 +149,8 @@ static bsv_code open_input(bsv_run *run, bsv_device_wish *wish, bsv_error *error
     BSV_TRY(select_items(run, error));
     if (run->problem.pattern) {
         run->problem.analysis = &run->analysis;
-        BSV_TRY(bsv_analyze(run->problem.pattern, job->operation->factorization, &run->analysis,
-                            error));
+        BSV_TRY(bsv_analyze(run->problem.pattern, bsv_factorization_of(&run->problem),
+                            &run->analysis, error));
     }
     return narrow_device(run, wish, error);
 }

@@ -81,7 +81,7 @@ static bsv_code prepare(verifier *self, int threads, bsv_error *error) {
     bsv_batch_lay_out(&self->problem, block, &arena);
     BSV_TRY(bsv_allocate(arena.used, &self->memory, error));
     self->buffers = bsv_batch_lay_out(&self->problem, block, &(bsv_arena){.base = self->memory});
-    const bsv_factorization factorization = job->operation->factorization;
+    const bsv_factorization factorization = bsv_factorization_of(&self->problem);
     if (self->problem.pattern && factorization != BSV_SPARSE_QR) {
         self->problem.analysis = &self->analysis;
         BSV_TRY(bsv_analyze(self->problem.pattern, factorization, &self->analysis, error));

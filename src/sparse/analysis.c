@@ -85,7 +85,7 @@ static bsv_code analyze_lu(bsv_analysis *analysis, bsv_error *error) {
 
 static bsv_code analyze_ldl(bsv_analysis *analysis, bsv_error *error) {
     BSV_TRY(bsv_analyze_supernodes(analysis, error));
-    analysis->prefers_supernodes = true;
+    analysis->is_hermitian = analysis->prefers_supernodes = true;
     analysis->factor_entries = analysis->ordering.entries;
     analysis->multiply_adds = analysis->ordering.multiply_adds;
     return BSV_SUCCESS;

@@ -25,6 +25,8 @@ typedef struct {
     int32_t structural_rank; /* the highest rank that any values can give the pattern */
     double factor_entries, multiply_adds; /* predicted for one item, by LU or QR as was asked */
     int64_t bytes;                        /* the memory that the analysis itself takes */
+    bool is_hermitian;                    /* it is for L D Lᴴ */
+    bool depends_on_sample;               /* its pivots come from the values of some item */
 
     /* The factors are so large that LU on the CPU is supernodal, unless KLU is asked for. */
     bool prefers_supernodes;

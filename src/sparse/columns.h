@@ -18,3 +18,8 @@ static inline int64_t bsv_column_start(bsv_columns matrix, int32_t j) {
 static inline int32_t bsv_row_at(bsv_columns matrix, int32_t j, int64_t at) {
     return matrix.pattern ? matrix.pattern->row[at] : (int32_t)(at - (int64_t)j * matrix.n);
 }
+
+/* Returns the index of the entry (i, i) in the list. A pattern must be symmetric, and have it. */
+static inline int64_t bsv_diagonal_at(bsv_columns matrix, int32_t i) {
+    return matrix.pattern ? bsv_pattern_find(matrix.pattern, i, i) : i + (int64_t)i * matrix.n;
+}

@@ -262,6 +262,19 @@ bsv_code bsv_pattern_transpose(bsv_pattern *pattern, bsv_gather *gather, bsv_err
     return build(gather, pattern, error);
 }
 
+bsv_code bsv_pattern_keep_triangle(bsv_pattern *pattern, bsv_gather *gather, bool is_lower,
+                                   bsv_error *error) {
+    const int64_t n = pattern->rows, count = gather->count;
+    bsv_gather_densify(gather, pattern, false);
+    gather->count = 0;
+    for (const bsv_move *move = gather->moves; move < gather->moves + count; move++)
+        if (is_lower ? move->to / n >= move->to % n : move->to / n <= move->to % n)
+            gather->moves[gather->count++] = *move;
+    bsv_pattern_free(pattern);
+    *pattern = (bsv_pattern){pattern->rows, pattern->columns, .base = pattern->base};
+    return build(gather, pattern, error);
+}
+
 void bsv_pattern_free(bsv_pattern *pattern) {
     free(pattern->row_start);
     free(pattern->column);

@@ -48,6 +48,10 @@ bsv_code bsv_pattern_add_mirrored(bsv_pattern *pattern, bsv_gather *gather,
  * added yet. */
 bsv_code bsv_pattern_transpose(bsv_pattern *pattern, bsv_gather *gather, bsv_error *error);
 
+/* Drops the entries outside one triangle of a square pattern. No entry may have been added yet. */
+bsv_code bsv_pattern_keep_triangle(bsv_pattern *pattern, bsv_gather *gather, bool is_lower,
+                                   bsv_error *error);
+
 /* Returns the index of the entry (i, j) among the values of an item, or −1 if there is none. */
 int32_t bsv_pattern_find(const bsv_pattern *pattern, int32_t i, int32_t j);
 

@@ -165,6 +165,19 @@ const int32_t *bsv_supernodal_places(const bsv_supernodal *factors, bool of_colu
     return of_columns ? factors->column_place : factors->row_place;
 }
 
+int32_t bsv_supernodal_negative_pivots(const bsv_supernodal *factors) {
+    if (!factors)
+        return BSV_NO_COUNT;
+    int32_t count = 0;
+    for (int32_t k = 0; k < factors->lower.nrow; k++) {
+        const double pivot = creal(bsv_supernodal_pivot(factors, k));
+        if (factors->row_place[k] != factors->column_place[k] || pivot == 0 || !isfinite(pivot))
+            return BSV_NO_COUNT;
+        count += pivot < 0;
+    }
+    return count;
+}
+
 static void divide_by_lower(bsv_supernodal *factors, bool adjoint, double *x) {
     char lower[] = "L", unit[] = "U", how[] = {adjoint ? 'C' : 'N', '\0'};
     int info = 0;

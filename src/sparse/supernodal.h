@@ -28,6 +28,11 @@ double _Complex bsv_supernodal_pivot(const bsv_supernodal *factors, int32_t k);
 /* Returns where each row of A has gone, or with `of_columns` each column. */
 const int32_t *bsv_supernodal_places(const bsv_supernodal *factors, bool of_columns);
 
+/* For a Hermitian A, returns how many pivots are negative. It returns BSV_NO_COUNT if `factors` is
+ * NULL, or if a pivot is off the diagonal, zero or not finite. */
+enum { BSV_NO_COUNT = -1 };
+int32_t bsv_supernodal_negative_pivots(const bsv_supernodal *factors);
+
 /* For a Hermitian A whose pivots were all on the diagonal, x ← (L D Lᴴ)⁻¹ x, where D is the real
  * part of U's diagonal. Unlike L U, that product is exactly Hermitian. `work` has the size of x. */
 void bsv_supernodal_solve_hermitian(bsv_supernodal *factors, void *x, void *work);

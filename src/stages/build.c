@@ -137,8 +137,8 @@ static bsv_recipe recipe_of(const bsv_build_stage *stage, const bsv_batch *given
                             const bsv_batch *solved) {
     const bsv_problem *problem = stage->problem;
     const bsv_stage_options *asked = &problem->stages.asked;
-    const bool is_triangular = problem->options.assume >= BSV_ASSUME_LOWER;
-    /* A sparse triangle was completed as it was gathered. */
+    const bool is_triangular = !problem->pattern && problem->options.assume >= BSV_ASSUME_LOWER;
+    /* A sparse triangle was completed, or the other one dropped, as it was gathered. */
     return (bsv_recipe){.rows = stage->solved->operands[0].rows,
                         .columns = stage->solved->operands[0].columns,
                         .pattern = stage->tables.pattern,

@@ -65,15 +65,21 @@ static bsv_code exercise(bsv_problem problem, const char *name, bsv_analysis *an
 }
 
 static bsv_code exercise_methods(bsv_analysis *analysis, bool has_b, bsv_error *error) {
+    const bool is_hermitian = analysis->is_hermitian;
     const bool has_cudss = bsv_gpu_load_cudss(&(bsv_text){""}, error) == BSV_SUCCESS;
+    const bsv_assumption assume = is_hermitian ? BSV_ASSUME_SPD : BSV_ASSUME_GENERAL;
     for (unsigned type = 0; type < BSV_TYPE_COUNT; type++) {
-        const bsv_problem system = {.operation = &bsv_solve_operation, .type = type};
+        const bsv_problem system = {&bsv_solve_operation, type,
+                                    .options = {.assume = assume, .with_logdet = is_hermitian}};
+        const bsv_problem determinant = {&bsv_slogdet_operation, type, .options.assume = assume};
         const bsv_problem modes = {&bsv_eigh_operation, type, .options.subset = {true, 1, 3},
                                    .operand_count = 1 + has_b};
         BSV_TRY(exercise(system, "frontal", analysis, error));
-        if (has_cudss)
+        if (has_b)
+            BSV_TRY(exercise(determinant, "frontal", analysis, error));
+        if (has_cudss && !is_hermitian)
             BSV_TRY(exercise(system, "cudss", analysis, error));
-        if (bsv_type_is_double(type) == (bsv_type_is_complex(type) == has_b))
+        if (is_hermitian && bsv_type_is_double(type) == (bsv_type_is_complex(type) == has_b))
             BSV_TRY(exercise(modes, "lanczos", analysis, error));
     }
     return BSV_SUCCESS;
@@ -90,18 +96,22 @@ static bsv_code exercise_grid(int32_t n, int64_t unknowns, bool has_b, bsv_error
                            bsv_indices(n + 1),
                            bsv_indices(grid.entries),
                            bsv_indices(grid.entries)};
-    bsv_analysis analysis = {0};
     bsv_code code = BSV_OUT_OF_MEMORY(error);
     if (pattern.row_start && pattern.column && pattern.column_start && pattern.row &&
         pattern.position) {
         bsv_grid_pattern(&grid, pattern.row_start, pattern.column);
         bsv_transpose(n, n, pattern.row_start, pattern.column, pattern.column_start, pattern.row,
                       pattern.position);
-        code = bsv_analyze(&pattern, BSV_SPARSE_LU, &analysis, error);
+        code = BSV_SUCCESS;
     }
-    if (code == BSV_SUCCESS)
-        code = exercise_methods(&analysis, has_b, error);
-    bsv_analysis_free(&analysis);
+    for (int is_hermitian = 0; is_hermitian < 2 && code == BSV_SUCCESS; is_hermitian++) {
+        bsv_analysis analysis;
+        code =
+            bsv_analyze(&pattern, is_hermitian ? BSV_SPARSE_LDL : BSV_SPARSE_LU, &analysis, error);
+        if (code == BSV_SUCCESS)
+            code = exercise_methods(&analysis, has_b, error);
+        bsv_analysis_free(&analysis);
+    }
     bsv_pattern_free(&pattern);
     return code;
 }

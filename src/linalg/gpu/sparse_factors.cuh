@@ -94,6 +94,11 @@ struct SparseFactors : SharedPlaces {
     BSV_INLINE void solve(Strided<T> y) const { two_triangles(BSV_SOLVE_L, y); }
     // Replaces y by L⁻ᵀ U⁻ᵀ y.
     BSV_INLINE void solve_transposed(Strided<T> y) const { two_triangles(BSV_SOLVE_UT, y); }
+    // Calls visit(1 / pivot) for this worker's share of the pivots.
+    template <class Visit>
+    BSV_INLINE void share_inverse_pivots(Visit visit) const {
+        team.share(batch.rows, [&](int k) { visit(f[int(batch.slots) - batch.rows + k]); });
+    }
     // Does two triangular solves: batch.steps[first], and then batch.steps[first + 1].
     BSV_INLINE void two_triangles(int first, Strided<T> y) const {
 #pragma unroll 1

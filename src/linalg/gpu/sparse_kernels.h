@@ -46,6 +46,14 @@ typedef struct {
     bsv_steps steps[BSV_STEPS_COUNT];
     bsv_frontal_batch frontal; /* zeros unless the factors are frontal */
 
+    /* The members of a positive definite A, which are otherwise NULL. `a` is then `hermitian`, the
+     * matrix of the lower triangle of `given_a`. */
+    const void *given_a;
+    void *hermitian;
+    double hermitian_tolerance;
+    double *log_determinants; /* of each matrix */
+    void *logdet;             /* the result; it may be NULL */
+
     int64_t items, matrices; /* `matrices` is 1 if all items share A, and otherwise `items` */
     int64_t rhs_count;       /* the columns of b */
     bool column_major;       /* the storage order of b and x */
@@ -66,6 +74,10 @@ cudaError_t bsv_launch_sparse_prepare(const bsv_sparse_batch *batch, cudaStream_
 
 /* Factors each matrix in place, by the program steps[BSV_FACTOR]. */
 cudaError_t bsv_launch_sparse_factor(const bsv_sparse_batch *batch, cudaStream_t stream);
+
+/* Sets `log_determinants` from the frontal factors of Hermitian matrices. A matrix with a pivot
+ * that is not positive is left to the retry. */
+cudaError_t bsv_launch_judge_pivots(const bsv_sparse_batch *batch, cudaStream_t stream);
 
 /* With `estimates`, it estimates the rcond of each matrix from its sparse or dense LU factors. With
  * `solves`, it solves for each right-hand side, refines x, and sets `errors`. */

@@ -1,7 +1,9 @@
 // The launchers of sparse_solving.cuh for the factors of the methods `lu`, `frontal` and `dense`,
-// and the factorization of `lu`.
+// the factorization of `lu`, and the test of positive definite factors.
+#include "base/size.h"
 #include "linalg/gpu/dense_factors.cuh"
-#include "linalg/gpu/frontal_solve.cuh"
+#include "linalg/gpu/frontal_factors.cuh"
+#include "linalg/gpu/sparse_determinant.cuh"
 #include "linalg/gpu/sparse_factors.cuh"
 #include "linalg/gpu/sparse_solving.cuh"
 
@@ -23,20 +25,19 @@ struct ExpandedFactors : DenseFactors<T> {
                           batch.row_place + matrix * batch.rows, BSV_ASSUME_GENERAL} {}
 };
 
-// The Team must have one lane.
 template <class T>
-struct FrontalFactors : SharedPlaces {
-    int64_t matrix;
-
-    BSV_INLINE FrontalFactors(const bsv_sparse_batch &batch, const Team &team, int64_t matrix)
-        : SharedPlaces(batch, team, matrix), matrix(matrix) {}
-    BSV_INLINE void solve(Strided<T> y) const {
-        solve_by_fronts(batch.frontal, matrix, batch.rows, false, y.first);
-    }
-    BSV_INLINE void solve_transposed(Strided<T> y) const {
-        solve_by_fronts(batch.frontal, matrix, batch.rows, true, y.first);
-    }
-};
+__global__ void __launch_bounds__(MOST_TEAM_THREADS)
+    judge_pivots(const __grid_constant__ bsv_sparse_batch batch) {
+    const Team team(1, batch.matrices);
+    const Determinant found = determinant_of(team, Matrix<T>(batch, team, team.index, team.index),
+                                             FrontalFactors<T>(batch, team, team.index));
+    if (team.worker != 0)
+        return;
+    batch.log_determinants[team.index] = found.logarithm;
+    int &status = batch.properties[team.index].status;
+    if (status == BSV_OK && !(found.half_turns == 0 && isfinite(found.logarithm)))
+        status = BSV_INACCURATE;
+}
 
 } // namespace bsv
 
@@ -49,13 +50,18 @@ cudaError_t bsv_launch_sparse_factor(const bsv_sparse_batch *batch, cudaStream_t
     });
 }
 
+cudaError_t bsv_launch_judge_pivots(const bsv_sparse_batch *batch, cudaStream_t stream) {
+    return with_type(batch->type, [&](auto zero) {
+        return launch(judge_pivots<decltype(zero)>, batch->matrices, batch->threads, stream,
+                      *batch);
+    });
+}
+
 cudaError_t bsv_launch_sparse_solve(const bsv_sparse_batch *batch, bool estimates, bool solves,
                                     cudaStream_t stream) {
-    const auto blocks_for = [&](int64_t count) {
-        return (count + batch->lanes - 1) / batch->lanes;
-    };
-    const int64_t estimating = estimates ? blocks_for(batch->matrices) : 0;
-    const int64_t solving = solves ? blocks_for(batch->items * batch->rhs_count) : 0;
+    const int64_t estimating = estimates ? bsv_ceil_div(batch->matrices, batch->lanes) : 0;
+    const int64_t solving =
+        solves ? bsv_ceil_div(batch->items * batch->rhs_count, batch->lanes) : 0;
     return with_type(batch->type, [&](auto zero) {
         using T = decltype(zero);
         auto kernel =

@@ -1,7 +1,9 @@
 // The first and the last step of every sparse method. The first screens A and scales it to R A C,
-// with powers of two that take the largest entry of each row, and then of each column, near 1. The
-// last sets each item's status.
+// with powers of two that take the largest entry of each row, and then of each column, near 1. For
+// a positive definite A they take the diagonal there, and R = C. The last sets each item's status.
+#include "base/size.h"
 #include "cuda/device/grading.cuh"
+#include "linalg/gpu/mirrored_entry.cuh"
 #include "linalg/gpu/sparse_system.cuh"
 
 namespace bsv {
@@ -58,6 +60,47 @@ BSV_INLINE void scale_columns(const Team &team, const Matrix<T> &matrix,
     properties.norm1 = team.reduce(norm1, Max());
 }
 
+// Does the work of the two functions above for a positive definite matrix, and makes the Hermitian
+// copy that `matrix` then reads. `column_scale` holds the diagonal until the scales are known.
+template <class T>
+BSV_INLINE void scale_by_diagonal(const Team &team, const Matrix<T> &matrix,
+                                  bsv_matrix_properties &properties) {
+    const bsv_sparse_batch &batch = matrix.batch;
+    const T *given = static_cast<const T *>(batch.given_a) + team.index * batch.a_stride;
+    T *copy = static_cast<T *>(batch.hermitian) + team.index * batch.a_stride;
+    const Strided<RealOf<T>> diagonal = matrix.column_scale;
+    int largest_bits = 0;
+    matrix.each_line(team, batch.rows, [&](int i, bool) {
+        matrix.along_pattern_row(i, [&](int j, int at) {
+            largest_bits = max(largest_bits, magnitude_bits(given[at]));
+            if (i == j) {
+                diagonal[i] = real(given[at]);
+                matrix.row_scale[i] = root_scale(real(given[at]));
+            }
+        });
+    });
+    const Scale<RealOf<T>> whole(int(team.reduce(largest_bits, Max())));
+    bool is_doubtful = false;
+    double norm1 = 0;
+    matrix.each_line(team, batch.rows, [&](int i, bool) {
+        double sum = 0;
+        matrix.along_pattern_row(i, [&](int j, int at) {
+            const MirroredEntry<T> entry = {i, j, given[at], conj(given[batch.position[at]])};
+            is_doubtful |=
+                !entry.is_clearly_hermitian(diagonal[i], diagonal[j], batch.hermitian_tolerance);
+            copy[at] = entry.of_lower_triangle();
+            sum += magnitude(entry.of_lower_triangle() * matrix.row_scale[i] * matrix.row_scale[j]);
+        });
+        norm1 = max(norm1, matrix.combined(sum, Sum()));
+    });
+    properties.least_scale = whole.factor;
+    properties.norm1 = team.reduce(norm1, Max());
+    is_doubtful = team.reduce(is_doubtful, Max()) > 0;
+    properties.status = !whole.finite ? BSV_NONFINITE : (is_doubtful ? BSV_INACCURATE : BSV_OK);
+    team.share(batch.rows, [&](int i) { matrix.column_scale[i] = matrix.row_scale[i]; });
+    __syncthreads();
+}
+
 // Writes R A C to the zeroed `factors`, and sets the two ∞-norms in the properties. A matrix that
 // is not finite stays zero, which is safe for NVIDIA's routines.
 template <class T>
@@ -81,7 +124,7 @@ BSV_INLINE void fill_slots(const Team &team, const Matrix<T> &matrix, Strided<T>
     properties.plain_norm = team.reduce(plain_norm, Max());
 }
 
-template <class T>
+template <class T, bool IS_DEFINITE>
 __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     sparse_prepare(const __grid_constant__ bsv_sparse_batch batch) {
     const Team team(batch.lanes, batch.matrices);
@@ -89,8 +132,12 @@ __global__ void __launch_bounds__(MOST_TEAM_THREADS)
     const Strided<T> factors = team.part<T>(batch.factors, batch.slots, team.index);
     bsv_matrix_properties properties = {};
     properties.rcond = 1;
-    scale_rows(team, matrix, properties);
-    scale_columns(team, matrix, properties);
+    if constexpr (IS_DEFINITE) {
+        scale_by_diagonal(team, matrix, properties);
+    } else {
+        scale_rows(team, matrix, properties);
+        scale_columns(team, matrix, properties);
+    }
     fill_slots(team, matrix, factors, properties);
     if (team.worker == 0 && team.in_batch())
         batch.properties[team.index] = properties;
@@ -127,6 +174,10 @@ __global__ void sparse_conclude(bsv_sparse_batch batch) {
     if (batch.rcond)
         static_cast<Real *>(batch.rcond)[item] =
             nonfinite ? not_a_number<Real>() : Real(properties.rcond);
+    if (batch.logdet)
+        static_cast<Real *>(batch.logdet)[item] =
+            nonfinite ? not_a_number<Real>()
+                      : Real(batch.log_determinants[batch.matrices == 1 ? 0 : item]);
     if (batch.rank)
         batch.rank[item] = nonfinite ? -1 : batch.columns;
 }
@@ -137,7 +188,7 @@ using namespace bsv;
 
 // With a thread for each row, few matrices are read at a time, and they stay in the cache.
 cudaError_t bsv_launch_sparse_prepare(const bsv_sparse_batch *batch, cudaStream_t stream) {
-    const int64_t lanes = batch->lanes, padded = (batch->matrices + lanes - 1) / lanes * lanes;
+    const int64_t lanes = batch->lanes, padded = bsv_ceil_div(batch->matrices, lanes) * lanes;
     int threads = batch->threads;
     while (threads < MOST_TEAM_THREADS && threads < batch->rows * lanes)
         threads *= 2;
@@ -146,8 +197,9 @@ cudaError_t bsv_launch_sparse_prepare(const bsv_sparse_batch *batch, cudaStream_
             cudaMemsetAsync(batch->factors, 0, padded * batch->slots * sizeof zero, stream);
         if (status != cudaSuccess)
             return status;
-        return launch_teams(sparse_prepare<decltype(zero)>, batch->lanes, threads, batch->matrices,
-                            stream, *batch);
+        using T = decltype(zero);
+        return launch_teams(batch->hermitian ? sparse_prepare<T, true> : sparse_prepare<T, false>,
+                            batch->lanes, threads, batch->matrices, stream, *batch);
     });
 }
 

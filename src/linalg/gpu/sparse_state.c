@@ -54,7 +54,10 @@ void bsv_sparse_bind(bsv_sparse_state *state, const bsv_batch *batch, int64_t ma
     bound->items = batch->count;
     bound->matrices = matrices;
     bound->column_major = problem->options.column_major;
-    bound->a = batch->operands[0];
+    bound->a = bound->hermitian ? bound->hermitian : batch->operands[0];
+    bound->given_a = batch->operands[0];
+    bound->hermitian_tolerance = bsv_hermitian_tolerance(problem);
+    bound->logdet = problem->options.with_logdet ? batch->results[BSV_SYSTEM_LOGDET] : NULL;
     bound->b = batch->operands[1];
     bound->a_stride = operands[0].is_shared ? 0 : operands[0].elements;
     bound->b_stride = operands[1].is_shared ? 0 : operands[1].elements;
@@ -151,8 +154,15 @@ bsv_code bsv_sparse_frontal_lay_out(bsv_gpu_context *context, int64_t capacity, 
     bsv_sparse_batch *batch = &state->batch;
     bsv_frontal_batch *frontal = &batch->frontal;
     const int64_t matrices = bsv_matrices_among(problem, 0, capacity);
-    BSV_TRY(bsv_frontal_lay_out(context, problem->type, 2, matrices, frontal, arena, error));
+    const bool is_hermitian = problem->analysis->is_hermitian;
+    BSV_TRY(bsv_frontal_lay_out(context, problem->type, is_hermitian ? 1 : 2, matrices, frontal,
+                                arena, error));
     batch->slots = problem->pattern->count;
+    if (is_hermitian) {
+        batch->hermitian =
+            bsv_arena_take(arena, bsv_mul(matrices, batch->slots), bsv_type_size(problem->type));
+        batch->log_determinants = bsv_arena_take(arena, matrices, sizeof(double));
+    }
     batch->slot = frontal->tree.slot;
     batch->row_place = frontal->tree.row_place;
     batch->column_place = frontal->tree.column_place;
@@ -161,5 +171,19 @@ bsv_code bsv_sparse_frontal_lay_out(bsv_gpu_context *context, int64_t capacity, 
     batch->threads = bsv_frontal_threads(&frontal->tree, bsv_mul(capacity, rhs_count_of(problem)));
     BSV_TRY(bsv_sparse_lay_out(state, matrices, capacity, arena, error));
     frontal->values = batch->factors;
+    return BSV_SUCCESS;
+}
+
+bsv_code bsv_sparse_factor(const bsv_sparse_state *state, bsv_error *error) {
+    const bsv_sparse_batch *batch = &state->batch;
+    cudaStream_t stream = state->context.stream;
+    CUDA_TRY(bsv_launch_sparse_prepare, batch, stream);
+    if (batch->frontal.halves == 0)
+        CUDA_TRY(bsv_launch_sparse_factor, batch, stream);
+    else
+        CUDA_TRY(bsv_launch_frontal_factor, &batch->frontal,
+                 &state->context.problem->analysis->tree, batch->type, batch->matrices, stream);
+    if (batch->frontal.halves == 1)
+        CUDA_TRY(bsv_launch_judge_pivots, batch, stream);
     return BSV_SUCCESS;
 }

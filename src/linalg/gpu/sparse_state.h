@@ -27,6 +27,9 @@ bsv_code bsv_sparse_frontal_lay_out(bsv_gpu_context *context, int64_t capacity, 
  * factored, and sets its limits. */
 void bsv_sparse_bind(bsv_sparse_state *state, const bsv_batch *batch, int64_t matrices);
 
+/* Screens, scales and factors the bound matrices of the method `lu` or `frontal`. */
+bsv_code bsv_sparse_factor(const bsv_sparse_state *state, bsv_error *error);
+
 /* Returns the `line_lanes` with which a thread block that serves one item reads A fastest. */
 int bsv_line_lanes(const bsv_pattern *pattern);
 

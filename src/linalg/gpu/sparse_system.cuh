@@ -49,14 +49,19 @@ struct Matrix {
         return value;
     }
 
-    // Calls visit(j, aᵢⱼ, index of the entry in `values`) for this lane's entries of row i,
-    // unscaled.
+    // Calls visit(j, index of the entry in `values`) for this lane's entries of row i.
     template <class Visit>
-    BSV_INLINE void along_row(int i, Visit visit) const {
+    BSV_INLINE void along_pattern_row(int i, Visit visit) const {
         const int end = batch.row_start[i + 1];
 #pragma unroll 4
         for (int at = batch.row_start[i] + lane(); at < end; at += batch.line_lanes)
-            visit(batch.column[at], values[at], at);
+            visit(batch.column[at], at);
+    }
+
+    // Calls visit(j, aᵢⱼ, that index) for the same entries, unscaled.
+    template <class Visit>
+    BSV_INLINE void along_row(int i, Visit visit) const {
+        along_pattern_row(i, [&](int j, int at) { visit(j, values[at], at); });
     }
 
     // Calls visit(i, aᵢⱼ) for this lane's entries of column j, unscaled.

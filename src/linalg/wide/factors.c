@@ -49,9 +49,27 @@ static bsv_code factor_sparse_qr(const bsv_system *system, bsv_error *error) {
     return properties->qr ? BSV_SUCCESS : BSV_OUT_OF_MEMORY(error);
 }
 
+/* With its pivots on the diagonal, LU is Cholesky's factorization in another form. */
+static bsv_code factor_definite(const bsv_system *system, bsv_error *error) {
+    bsv_system_properties *properties = system->properties;
+    properties->status = BSV_NOT_POSITIVE_DEFINITE;
+    for (int32_t i = 0; i < system->columns.n; i++)
+        if (!(real_part(system->matrix[bsv_diagonal_at(system->columns, i)]) > 0))
+            return BSV_SUCCESS;
+    if (!(largest_of(system->matrix, entry_count(system)) < 8)) /* the diagonal is below that */
+        return BSV_SUCCESS;
+    const bsv_lu_kind kind = {true, BSV_COMPLEX, BSV_DIAGONAL_PIVOTING};
+    BSV_TRY(bsv_lu_factor(system->problem->analysis, kind, system->matrix, &properties->lu, error));
+    if (bsv_supernodal_negative_pivots(properties->lu.numeric) == 0)
+        properties->status = BSV_OK;
+    return BSV_SUCCESS;
+}
+
 static bsv_code factor_sparse(const bsv_system *system, bsv_error *error) {
     bsv_system_properties *properties = system->properties;
     TYPED(bsv_system_release)(properties);
+    if (system->assume == BSV_ASSUME_SPD)
+        return factor_definite(system, error);
     properties->status = BSV_SINGULAR;
     if (!bsv_has_full_column_rank(system->problem->analysis))
         return BSV_SUCCESS;
@@ -146,6 +164,8 @@ void TYPED(bsv_system_divide)(const bsv_system *system, bool adjoint, int count,
  */
 scalar TYPED(bsv_system_pivot)(const bsv_system *system, int32_t k) {
     const CS(n) *qr = system->properties->qr;
+    if (system->assume == BSV_ASSUME_SPD)
+        return creal(bsv_lu_pivot(&system->properties->lu, k));
     if (!system->properties->by_qr)
         return (scalar)bsv_lu_pivot(&system->properties->lu, k);
     const scalar diagonal = qr->U->x[qr->U->p[k + 1] - 1];

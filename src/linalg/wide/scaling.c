@@ -45,15 +45,14 @@ static void find_unit_powers(const bsv_system *system, bool of_rows, const int *
 /* A positive definite matrix is scaled to a diagonal near 1. Its condition number is then within
  * about a factor of n of that of the best scaling (van der Sluis, Numer. Math. 14, 1969). */
 void TYPED(bsv_system_equilibrate)(const bsv_system *system) {
-    const int64_t n = system->columns.n;
     if (system->assume != BSV_ASSUME_SPD) {
         find_unit_powers(system, true, NULL, system->row_power);
         find_unit_powers(system, false, system->row_power, system->column_power);
         return;
     }
-    for (int64_t i = 0; i < n; i++)
+    for (int32_t i = 0; i < system->columns.n; i++)
         system->row_power[i] = system->column_power[i] =
-            unit_power(sqrt(entry_size(system, i + i * n)));
+            unit_power(sqrt(entry_size(system, bsv_diagonal_at(system->columns, i))));
 }
 
 void TYPED(bsv_system_match)(const bsv_system *system) {

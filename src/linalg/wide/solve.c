@@ -191,12 +191,16 @@ static double residual_of(const workspace *space, const bsv_batch *item) {
     return residual;
 }
 
-/* Returns log det A from the factor F of R A R = F Fᴴ. */
+/* Returns log det A from the factor F of R A R = F Fᴴ. Sparse pivots are the squares of its
+ * diagonal. */
 static double logdet_of(const bsv_system *system) {
     const int64_t n = system->columns.n;
     double sum = 0;
-    for (int64_t i = 0; i < n; i++)
-        sum += 2 * log(ldexp(real_part(system->factors[i + i * n]), -system->row_power[i]));
+    for (int32_t i = 0; i < n; i++)
+        sum += system->columns.pattern
+                   ? log(real_part(TYPED(bsv_system_pivot)(system, i))) -
+                         2 * M_LN2 * system->row_power[i]
+                   : 2 * log(ldexp(real_part(system->factors[i + i * n]), -system->row_power[i]));
     return sum;
 }
 

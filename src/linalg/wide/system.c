@@ -6,6 +6,7 @@
 #include "core/retry_limits.h"
 #include "linalg/cpu/condition.h"
 #include "linalg/wide/exact_sum.h"
+#include "linalg/wide/sparse_hermitian.h"
 #include "sparse/matching.h"
 
 /* If a solve leaves a larger backward error than this, the LU factors have grown too much. */
@@ -225,7 +226,8 @@ static bsv_code scale_and_factor(const bsv_system *system, bsv_error *error) {
     bsv_system_properties *properties = system->properties;
     TYPED(bsv_system_scale)(system);
     BSV_TRY(factor_stably(system, error));
-    if (system->columns.pattern && properties->status == BSV_SINGULAR && !has_zero_line(system))
+    if (system->columns.pattern && system->assume == BSV_ASSUME_GENERAL &&
+        properties->status == BSV_SINGULAR && !has_zero_line(system))
         return question_zero_pivot(system, error);
     properties->rcond = properties->status == BSV_OK ? measure_rcond(system) : 0;
     return BSV_SUCCESS;
@@ -288,8 +290,15 @@ static bsv_code try_other_scalings(const bsv_system *system, const bsv_batch *it
 static bsv_status screen(const bsv_system *system, const void *stored) {
     if (!system->columns.pattern)
         return TYPED(bsv_load_screened)(system->problem, stored, system->matrix, system->sizes);
-    load(system, stored, system->matrix);
-    return isfinite(largest_of(system->matrix, entry_count(system))) ? BSV_OK : BSV_NONFINITE;
+    if (system->assume != BSV_ASSUME_SPD) {
+        load(system, stored, system->matrix);
+        return isfinite(largest_of(system->matrix, entry_count(system))) ? BSV_OK : BSV_NONFINITE;
+    }
+    const bsv_status status = TYPED(bsv_load_sparse_hermitian)(
+        system->problem, stored, system->matrix, system->sizes, system->sizes + system->columns.n);
+    for (int64_t at = 0; at < entry_count(system); at++) /* which turns rows into columns */
+        system->matrix[at] = conjugate(system->matrix[at]);
+    return status;
 }
 
 bsv_code TYPED(bsv_system_assess)(const bsv_system *system, const bsv_batch *item,

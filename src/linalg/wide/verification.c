@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/sweep_weights.h"
+#include "linalg/wide/sparse_hermitian.h"
 #include "stages/queue.h"
 
 /* A sparse B may be singular, and its verifier judges it. */
@@ -109,13 +110,19 @@ double TYPED(bsv_verifier_load_a)(const bsv_verifier *space, bool is_hermitian) 
     const bsv_problem *problem = space->problem;
     const scalar *stored = space->item->operands[0];
     const int64_t count = problem->operands[0].elements;
-    if (problem->pattern)
+    double *work = space->real_work;
+    bsv_status status = BSV_OK;
+    if (problem->pattern && problem->options.assume == BSV_ASSUME_SPD)
+        status = TYPED(bsv_load_sparse_hermitian)(problem, stored, space->a, work, work + space->n);
+    else if (problem->pattern)
         memcpy(space->a, stored, (size_t)count * sizeof(scalar));
-    else if (!is_hermitian)
+    else if (is_hermitian)
+        status = TYPED(bsv_load_screened)(problem, stored, space->a, work);
+    else
         load_matrix(problem, space->m, space->n, stored, 1, space->a);
-    else if (TYPED(bsv_load_screened)(problem, stored, space->a, space->real_work) != BSV_OK)
+    if (status != BSV_OK)
         return NAN;
-    if (problem->options.assume >= BSV_ASSUME_LOWER)
+    if (!problem->pattern && problem->options.assume >= BSV_ASSUME_LOWER)
         clear_triangle(space->n, problem->options.assume == BSV_ASSUME_LOWER, space->a);
     const double largest = largest_of(space->a, count);
     const real scale = largest > 0 ? unit_scale(largest) : 1;

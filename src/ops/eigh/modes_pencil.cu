@@ -3,6 +3,7 @@
 // whose B is not clearly definite is left to the retry.
 #include "linalg/gpu/condition.cuh"
 #include "linalg/gpu/frontal_solve.cuh"
+#include "linalg/gpu/mirrored_entry.cuh"
 #include "ops/eigh/modes.cuh"
 
 namespace bsv {
@@ -32,14 +33,13 @@ struct PencilLoader : ModeItem<W> {
         return reduce_indices(n, Worst(), [&](int i) {
             double largest = 0;
             along_row(i, [&](int j, int at) {
-                const W own = stored_at(stored, at);
-                const W mirror = conj(stored_at(stored, batch.position[at]));
-                const double size = largest_part(own);
-                const double local = max(size, sqrt(fabs(diagonal[i])) * sqrt(fabs(diagonal[j])));
+                const MirroredEntry<W> entry = {i, j, stored_at(stored, at),
+                                                conj(stored_at(stored, batch.position[at]))};
+                const double size = largest_part(entry.own);
                 const bool is_clear =
-                    largest_part(own - mirror) <= batch.hermitian_tolerance / 2 * local;
+                    entry.is_clearly_hermitian(diagonal[i], diagonal[j], batch.hermitian_tolerance);
                 largest = worse(largest, is_clear && isfinite(size) ? size : double(NAN));
-                values[at] = i == j ? make<W>(real(own)) : (j < i ? own : mirror);
+                values[at] = entry.of_lower_triangle();
             });
             return largest;
         });

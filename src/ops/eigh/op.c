@@ -6,6 +6,7 @@
 #include "core/bounds.h"
 #include "cpu/instruction_set.h"
 #include "linalg/eigh.h"
+#include "linalg/sparse_lu.h"
 #include "linalg/system.h"
 #include "ops/eigh/op.h"
 #include "sparse/front_pivots.h"
@@ -138,7 +139,7 @@ static int64_t lanczos_bytes(const bsv_problem *problem, int64_t matrices) {
 static bsv_code analyze_for_fronts(bsv_analysis *analysis, const bsv_analysis_input *input,
                                    bsv_error *error) {
     BSV_TRY(bsv_analyze_for_supernodes(analysis, input, error));
-    return analysis->tree.fronts ? BSV_SUCCESS : bsv_plan_diagonal_fronts(analysis, error);
+    return bsv_analyze_for_fronts(analysis, input, error);
 }
 
 static const bsv_method methods[] = {

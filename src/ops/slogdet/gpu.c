@@ -44,24 +44,35 @@ typedef struct {
     bool is_odd; /* the permutation of the rows and that of the columns together */
 } lu_state;
 
-static bsv_code open_lu(bsv_gpu_context *context, bsv_error *error) {
-    const bsv_lu_program *program = &context->problem->analysis->program;
-    const int32_t n = program->slot ? context->problem->pattern->rows : 0;
+/* The places are NULL if the analysis has stopped early, and the method is then refused. */
+static bsv_code find_parity(bsv_gpu_context *context, const int32_t *row_place,
+                            const int32_t *column_place, bsv_error *error) {
+    const int32_t n = row_place ? context->problem->pattern->rows : 0;
     int32_t *work = bsv_indices(n);
     if (!work)
         return BSV_OUT_OF_MEMORY(error);
-    ((lu_state *)context)->is_odd = bsv_is_odd_permutation(n, program->row_place, work) !=
-                                    bsv_is_odd_permutation(n, program->column_place, work);
+    ((lu_state *)context)->is_odd = n > 0 && bsv_is_odd_permutation(n, row_place, work) !=
+                                                 bsv_is_odd_permutation(n, column_place, work);
     free(work);
     return BSV_SUCCESS;
+}
+
+static bsv_code open_lu(bsv_gpu_context *context, bsv_error *error) {
+    const bsv_lu_program *program = &context->problem->analysis->program;
+    return find_parity(context, program->slot ? program->row_place : NULL, program->column_place,
+                       error);
+}
+
+static bsv_code open_frontal(bsv_gpu_context *context, bsv_error *error) {
+    const bsv_front_tree *tree = &context->problem->analysis->tree;
+    return find_parity(context, tree->row_place, tree->column_place, error);
 }
 
 static bsv_code run_lu(bsv_gpu_context *context, const bsv_batch *items, bsv_error *error) {
     lu_state *state = (lu_state *)context;
     const bsv_sparse_batch *batch = &state->sparse.batch;
     bsv_sparse_bind(&state->sparse, items, items->count);
-    CUDA_TRY(bsv_launch_sparse_prepare, batch, context->stream);
-    CUDA_TRY(bsv_launch_sparse_factor, batch, context->stream);
+    BSV_TRY(bsv_sparse_factor(&state->sparse, error));
     if (items->residual)
         CUDA_TRY(bsv_launch_sparse_solve, batch, true, false, context->stream);
     CUDA_TRY(bsv_launch_sparse_determinants, batch, state->is_odd,
@@ -71,9 +82,12 @@ static bsv_code run_lu(bsv_gpu_context *context, const bsv_batch *items, bsv_err
 
 static const bsv_gpu_implementation sparse_lu = {sizeof(lu_state), open_lu,
                                                  .lay_out = bsv_sparse_lu_lay_out, .run = run_lu};
+static const bsv_gpu_implementation frontal = {
+    sizeof(lu_state), open_frontal, .lay_out = bsv_sparse_frontal_lay_out, .run = run_lu};
 
 const bsv_gpu_method_entry bsv_slogdet_gpu_methods[] = {
     {"lu", true, &sparse_lu, BSV_BY_OWN_KERNELS, .retry = NULL},
+    {"frontal", true, &frontal, BSV_BY_OWN_KERNELS, .retry = NULL},
     {"fused", false, &fused, BSV_BY_OWN_KERNELS, .retry = bsv_launch_slogdet_retry},
     {"block", false, &staged, BSV_BY_OWN_KERNELS, .retry = bsv_launch_slogdet_retry},
     {"cusolver", false, &staged, BSV_BY_VENDOR, .retry = bsv_launch_slogdet_retry},

@@ -1,8 +1,8 @@
 // The retry of slogdet on the GPU, from the factors of linalg/gpu/wide_system.cuh. op.c has the
 // formulas. A pivot that is exactly zero gives the determinant zero, which is a result and not a
 // failure.
+#include "linalg/gpu/angle.cuh"
 #include "linalg/gpu/wide_system.cuh"
-#include "ops/slogdet/angle.cuh"
 #include "ops/slogdet/kernels.h"
 #include "ops/slogdet/op.h"
 

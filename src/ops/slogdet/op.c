@@ -45,6 +45,7 @@ static bool prefers_sparse(const bsv_options *options, const bsv_sparse_facts *f
 static const bsv_method methods[] = {
     {"sparse", "KLU, or SuperLU for large sparse matrices", BSV_DEVICE_CPU, .is_sparse = true,
      .supernodes = BSV_SUPERNODAL_IF_LARGE, .cpu = retry},
+    BSV_FRONTAL_METHOD,
     BSV_SPARSE_LU_METHOD,
     {"fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
      .max_size = BSV_FUSED_MAX_SIZE},

@@ -3,8 +3,8 @@
 // threads can share it. A thread block serves one item.
 #include "base/random.h"
 #include "cuda/device/block.cuh"
+#include "linalg/gpu/angle.cuh"
 #include "linalg/gpu/dense_factors.cuh"
-#include "ops/slogdet/angle.cuh"
 #include "ops/slogdet/kernels.h"
 
 namespace bsv {

@@ -48,6 +48,7 @@ static bsv_code factor_dense(const lu_state *state, bsv_error *error) {
     const int n = batch->rows;
     const bsv_matrices factors = {batch->type, n, n, .count = batch->matrices,
                                   .data = batch->factors};
+    CUDA_TRY(bsv_launch_sparse_prepare, batch, vendor->stream);
     CUDA_TRY(bsv_launch_list_addresses, &factors, factors.count, addresses, vendor->stream);
     CUBLAS_TRY_TYPED(vendor, batch->type, cublas, getrfBatched, vendor->blas, n, addresses, n,
                      state->pivots, state->info, (int)factors.count);
@@ -63,14 +64,8 @@ static bsv_code run(bsv_gpu_context *context, const bsv_batch *items, bsv_error 
     bsv_sparse_bind(state, items, bsv_matrices_among(problem, 0, items->count));
     const bool estimates = !context->is_factored && !problem->options.no_check;
     if (!context->is_factored) {
-        CUDA_TRY(bsv_launch_sparse_prepare, batch, context->stream);
-        if (batch->frontal.halves > 0)
-            CUDA_TRY(bsv_launch_frontal_factor, &batch->frontal, &problem->analysis->tree,
-                     problem->type, batch->matrices, context->stream);
-        else if (batch->slot)
-            CUDA_TRY(bsv_launch_sparse_factor, batch, context->stream);
-        else
-            BSV_TRY(factor_dense((lu_state *)context, error));
+        BSV_TRY(batch->slot ? bsv_sparse_factor(state, error)
+                            : factor_dense((lu_state *)context, error));
         context->is_factored = problem->operands[0].is_shared;
     }
     CUDA_TRY(bsv_launch_sparse_solve, batch, estimates, true, context->stream);

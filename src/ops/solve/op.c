@@ -12,7 +12,7 @@ BSV_PICK_BY_INSTRUCTION_SET(simd, bsv_solve_simd)
 BSV_PICK_BY_TYPE(lapack, bsv_system_lapack)
 BSV_PICK_REAL_OR_COMPLEX(retry, bsv_system_retry)
 BSV_PICK_BY_TYPE(klu, bsv_solve_klu)
-BSV_PICK_BY_TYPE(superlu, bsv_solve_superlu)
+BSV_PICK_BY_TYPE(general_superlu, bsv_solve_superlu)
 BSV_PICK_BY_TYPE(expanded, bsv_solve_expanded)
 BSV_PICK_REAL_OR_COMPLEX(verifier, bsv_solve_verifier)
 
@@ -50,37 +50,25 @@ static int64_t expanded_bytes(const bsv_problem *problem, int64_t matrices) {
     return bsv_mul(bsv_mul(n * n, matrices), bsv_type_size(problem->type));
 }
 
-/* Fronts pay once there is this much work for each entry of the factors. They ignore the block
- * triangular form, and one sample decides only which entries are on their diagonal. So the stricter
- * pivots of `lu` are kept for a small pattern that lacks some of those. */
-static bool has_dense_fronts(const bsv_problem *problem) {
-    enum { LEAST_WORK_PER_ENTRY = 12 };
-    const bsv_analysis *analysis = problem->analysis;
-    const bool are_dense =
-        analysis->splits_little &&
-        analysis->multiply_adds >= LEAST_WORK_PER_ENTRY * analysis->factor_entries;
-    if (bsv_repays_lu_program(problem))
-        return are_dense && !bsv_pattern_lacks_diagonal(problem->pattern);
-    return (are_dense || analysis->prefers_supernodes) &&
-           bsv_factor_entries(analysis, analysis->prefers_supernodes) <= INT32_MAX / 2;
-}
-
-static int64_t frontal_bytes(const bsv_problem *problem, int64_t matrices) {
-    return bsv_front_bytes(problem->analysis, 2, bsv_type_size(problem->type), matrices);
-}
-
-static bsv_code analyze_for_fronts(bsv_analysis *analysis, const bsv_analysis_input *input,
-                                   bsv_error *error) {
-    return analysis->tree.fronts ? BSV_SUCCESS
-                                 : bsv_plan_matched_fronts(analysis, input->items, input->read,
-                                                           input->context, error);
-}
-
 static bsv_code analyze_for_cudss(bsv_analysis *analysis, const bsv_analysis_input *input,
                                   bsv_error *error) {
+    analysis->depends_on_sample = true;
     return analysis->moved_rows ? BSV_SUCCESS
                                 : bsv_match_sample(analysis->pattern, input->items, input->read,
                                                    input->context, &analysis->moved_rows, error);
+}
+
+static const char *why_not_general(const bsv_problem *problem) {
+    return problem->options.assume != BSV_ASSUME_GENERAL ? "takes no --assume" : NULL;
+}
+
+static const char *why_not_qr(const bsv_problem *problem) {
+    return why_not_general(problem) ? why_not_general(problem) : bsv_why_not_gpu_sparse_qr(problem);
+}
+
+/* A positive definite matrix needs no other pivots than those of the retry. */
+static const bsv_cpu_implementation *superlu(const bsv_problem *problem) {
+    return problem->options.assume == BSV_ASSUME_SPD ? retry(problem) : general_superlu(problem);
 }
 
 static const char *why_not_fused(const bsv_problem *problem) {
@@ -89,24 +77,23 @@ static const char *why_not_fused(const bsv_problem *problem) {
 
 static const bsv_method methods[] = {
     {"dense", "expanded, for cuBLAS's pivoted LU", BSV_DEVICE_GPU, .is_sparse = true,
-     .max_size = LARGEST_EXPANDED_SIZE, .suits = fills_in, .gpu_bytes = expanded_bytes},
-    {"qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, .is_sparse = true,
-     .why_not = bsv_why_not_gpu_sparse_qr, .suits = never, .gpu_bytes = bsv_sparse_qr_bytes,
-     .analyze = bsv_analyze_for_qr},
+     .max_size = LARGEST_EXPANDED_SIZE, .why_not = why_not_general, .suits = fills_in,
+     .gpu_bytes = expanded_bytes},
+    {"qr", "cuSOLVER's batched sparse QR", BSV_DEVICE_GPU, .is_sparse = true, .why_not = why_not_qr,
+     .suits = never, .gpu_bytes = bsv_sparse_qr_bytes, .analyze = bsv_analyze_for_qr},
     {"cudss", "NVIDIA's cuDSS, if it is installed", BSV_DEVICE_GPU, .is_sparse = true,
-     .needs_cudss = true, .suits = never, .gpu_bytes = bsv_cudss_bytes,
+     .needs_cudss = true, .why_not = why_not_general, .suits = never, .gpu_bytes = bsv_cudss_bytes,
      .analyze = analyze_for_cudss},
-    {"frontal", "our own multifrontal LU, for patterns that fill in", BSV_DEVICE_GPU,
-     .is_sparse = true, .suits = has_dense_fronts, .gpu_bytes = frontal_bytes,
-     .analyze = analyze_for_fronts},
+    BSV_FRONTAL_METHOD,
     BSV_SPARSE_LU_METHOD,
     {"dense", "expanded, for LAPACK's pivoted LU", BSV_DEVICE_CPU, .is_sparse = true,
-     .max_size = LARGEST_EXPANDED_SIZE, .suits = fills_in, .cpu = expanded},
+     .max_size = LARGEST_EXPANDED_SIZE, .why_not = why_not_general, .suits = fills_in,
+     .cpu = expanded},
     {"superlu", "SuperLU's supernodes, for large sparse matrices", BSV_DEVICE_CPU,
-     .is_sparse = true, .supernodes = BSV_SUPERNODAL, .suits = has_large_factors,
-     .analyze = bsv_analyze_for_supernodes, .cpu = superlu},
+     .is_sparse = true, .supernodes = BSV_SUPERNODAL, .why_not = bsv_why_not_triangular,
+     .suits = has_large_factors, .analyze = bsv_analyze_for_supernodes, .cpu = superlu},
     {"klu", "SuiteSparse's KLU, threaded over items", BSV_DEVICE_CPU, .is_sparse = true,
-     .cpu = klu},
+     .why_not = bsv_why_not_definite, .cpu = klu},
     {"fused", "our own kernel, for dense matrices up to 32", BSV_DEVICE_GPU,
      .max_size = BSV_FUSED_MAX_SIZE, .why_not = why_not_fused},
     {"block", "our own kernels, a block of threads for each dense matrix", BSV_DEVICE_GPU,

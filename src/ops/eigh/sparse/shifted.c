@@ -13,20 +13,6 @@ bsv_shifted TYPED(bsv_shifted_lay_out)(const bsv_pattern *pattern, bsv_arena *ar
     return self;
 }
 
-static int32_t count_negative_pivots(const bsv_supernodal *factors, int32_t n) {
-    if (!factors || memcmp(bsv_supernodal_places(factors, false),
-                           bsv_supernodal_places(factors, true), (size_t)n * sizeof(int32_t)) != 0)
-        return BSV_NO_COUNT;
-    int32_t count = 0;
-    for (int32_t k = 0; k < n; k++) {
-        const double pivot = creal(bsv_supernodal_pivot(factors, k));
-        if (pivot == 0 || !isfinite(pivot))
-            return BSV_NO_COUNT;
-        count += pivot < 0;
-    }
-    return count;
-}
-
 /* Sets the diagonal entries of the multipliers, which are zero. */
 static void set_multipliers(const bsv_shifted *self, double value) {
     const bsv_sparse_pencil *pencil = self->pencil;
@@ -53,7 +39,7 @@ static bsv_code factor_values(bsv_shifted *self, double pivoting, bsv_error *err
         BSV_TRY(bsv_lu_factor(self->pencil->problem->analysis,
                               (bsv_lu_kind){true, BSV_COMPLEX, pivoting}, self->values, self->lu,
                               error));
-    self->negative_pivots = count_negative_pivots(self->lu->numeric, pattern->rows);
+    self->negative_pivots = bsv_supernodal_negative_pivots(self->lu->numeric);
     return BSV_SUCCESS;
 }
 

@@ -9,9 +9,6 @@
 /* The most vectors to which the operator is applied at once. */
 enum { BSV_LANCZOS_BLOCK = 2 };
 
-/* The count of a factorization that had a zero pivot, or a pivot off the diagonal. */
-enum { BSV_NO_COUNT = -1 };
-
 typedef struct {
     const bsv_sparse_pencil *pencil;
     bsv_lu *lu;
