@@ -8,7 +8,7 @@ const char *bsv_instruction_set_name(bsv_instruction_set set) {
     return names[set];
 }
 
-bsv_instruction_set bsv_widest_instruction_set(void) {
+static bsv_instruction_set find_widest(void) {
     bsv_instruction_set widest = BSV_PORTABLE;
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2"))
@@ -19,4 +19,12 @@ bsv_instruction_set bsv_widest_instruction_set(void) {
         if (strcmp(limit, bsv_instruction_set_name(set)) == 0)
             return set;
     return widest;
+}
+
+/* It is asked for each small product, so the environment is read only once. */
+bsv_instruction_set bsv_widest_instruction_set(void) {
+    static _Atomic int known = -1;
+    if (known < 0)
+        known = (int)find_widest();
+    return (bsv_instruction_set)known;
 }

@@ -1,6 +1,6 @@
-/* Decompositions of one small matrix in double precision. While a matrix fits in a core's cache,
- * LAPACK spends most of its time in calls and in scalar loops. These work on a padded copy, whose
- * columns are whole SIMD vectors.
+/* Decompositions and products of small matrices in double precision. While a matrix fits in a
+ * core's cache, LAPACK spends most of its time in calls and in scalar loops. These work on a padded
+ * copy, whose columns are whole SIMD vectors.
  *
  * The files of this folder are compiled for real and complex numbers, and for two instruction sets.
  * The matrices of the arguments are packed and column-major. */
@@ -47,10 +47,20 @@ typedef bool bsv_small_schur(int64_t n, void *matrix, void *z, void *work);
 typedef bool bsv_small_eigh(int64_t n, const void *matrix, double *values, void *vectors,
                             void *work);
 
+/* c ← a·b − keep·c, where c is m×n. A column of c must have at least BSV_PADDING_BYTES. */
+typedef struct {
+    int64_t m, n, k;
+    const void *a, *b;
+    double keep;
+    void *c;
+} bsv_product;
+typedef void bsv_small_product(const bsv_product *job);
+
 #define BSV_SMALL_COPIES(name) name##_portable_d, name##_portable_z, name##_avx2_d, name##_avx2_z
 bsv_small_qr BSV_SMALL_COPIES(bsv_small_qr);
 bsv_small_schur BSV_SMALL_COPIES(bsv_small_schur);
 bsv_small_eigh BSV_SMALL_COPIES(bsv_small_eigh);
+bsv_small_product BSV_SMALL_COPIES(bsv_small_product);
 
 /* The copy of the function `name` for this processor. `typed` adds the suffix of a type: it is
  * TYPED, or BSV_REAL in a file for complex numbers. */

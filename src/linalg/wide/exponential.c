@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "linalg/wide/product.h"
+
 enum { BLOCK = 4, MOST_BLOCKS = 4 };
 
 /* The largest ‖B‖₁ for a polynomial of degree 4, 8, 12 and 16. */
@@ -41,7 +43,7 @@ int64_t TYPED(bsv_exponential_bytes)(int64_t n) {
 /* sum ← sum + left·right, or with `keep` = 0 the product alone. */
 static void add_product(int64_t n, const scalar *left, const scalar *right, real keep,
                         scalar *sum) {
-    multiply(CblasNoTrans, CblasNoTrans, n, n, n, left, right, -keep, sum);
+    wide_multiply(CblasNoTrans, CblasNoTrans, n, n, n, left, right, -keep, sum);
 }
 
 static void take_next(workspace *space) {
@@ -50,16 +52,55 @@ static void take_next(workspace *space) {
     space->next = old;
 }
 
-/* Sets Y = T(B) − I and D = I, by Horner's rule in B⁴. */
-static void evaluate_polynomial(workspace *space, int blocks) {
+/* Returns the sum of the larger parts of a column's entries, from partial sums that need not wait
+ * for each other. */
+static double size_of_column(int64_t n, const scalar *column) {
+    enum { AT_ONCE = 4 };
+    double sums[AT_ONCE] = {0};
+    int64_t i = 0;
+    for (; i + AT_ONCE <= n; i += AT_ONCE)
+#pragma GCC unroll 1
+        for (int lane = 0; lane < AT_ONCE; lane++)
+            sums[lane] += largest_part(column[i + lane]);
+    double sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    for (; i < n; i++)
+        sum += largest_part(column[i]);
+    return sum;
+}
+
+/* The truncation error depends only on ‖B³‖^⅓ and ‖B⁴‖^¼, which may be far below ‖B‖. Returns how
+ * many squarings T can therefore take over. More than two would let its terms cancel too much. */
+static int spared_squarings(const workspace *space) {
+    enum { MOST_SPARED = 2 };
+    const int64_t n = space->n;
+    double third = 0, fourth = 0;
+    for (int64_t j = 0; space->squarings > 0 && j < n; j++) {
+        third = worse(third, size_of_column(n, space->powers[2] + j * n));
+        fourth = worse(fourth, size_of_column(n, space->powers[3] + j * n));
+    }
+    const double modulus =
+        BSV_COMPLEX ? M_SQRT2 : 1; /* of an entry, at most, over its larger part */
+    double limit = reach[MOST_BLOCKS - 1] / 2;
+    int spared = 0;
+    for (; spared < bsv_min(space->squarings, MOST_SPARED); spared++, limit /= 2) {
+        const double cube = limit * limit * limit;
+        if (!(modulus * third <= cube && modulus * fourth <= cube * limit))
+            break;
+    }
+    return spared;
+}
+
+/* Sets Y = T(2ᵖ B) − I and D = I, by Horner's rule in B⁴. Returns that p. */
+static int evaluate_polynomial(workspace *space, int blocks) {
     const int64_t n = space->n;
     scalar *const *b = space->powers;
-    double terms[BLOCK * MOST_BLOCKS + 1] = {1};
-    for (int k = 1; k <= BLOCK * blocks; k++)
-        terms[k] = terms[k - 1] / k;
     add_product(n, b[0], b[0], 0, b[1]);
     add_product(n, b[1], b[0], 0, b[2]);
     add_product(n, b[1], b[1], 0, b[3]);
+    const int spared = spared_squarings(space);
+    double terms[BLOCK * MOST_BLOCKS + 1] = {1};
+    for (int k = 1; k <= BLOCK * blocks; k++)
+        terms[k] = terms[k - 1] * ((double)(1 << spared) / k);
     for (int64_t block = blocks - 1; block >= 0; block--) {
         const double *c = terms + BLOCK * block + 1;
         for (int64_t at = 0; at < n * n; at++)
@@ -70,6 +111,7 @@ static void evaluate_polynomial(workspace *space, int blocks) {
     }
     for (int64_t i = 0; i < n; i++)
         space->ones[i] = 1;
+    return spared;
 }
 
 /* Moves into Y each 1 of D whose entry has decayed. The diagonal of a triangular matrix is known
@@ -87,10 +129,8 @@ static double settle_diagonal(const workspace *space, int squarings) {
             const scalar exponent = shifted(space->powers[0][j + j * n], squarings);
             *diagonal = space->ones[j] != 0 ? exp_minus_1(exponent) : (scalar)cexp(exponent);
         }
-        double sum = largest_part(*diagonal + space->ones[j]) - largest_part(*diagonal);
-        for (int64_t i = 0; i < n; i++)
-            sum += largest_part(space->y[i + j * n]);
-        norm = worse(norm, sum);
+        const double of_one = largest_part(*diagonal + space->ones[j]) - largest_part(*diagonal);
+        norm = worse(norm, of_one + size_of_column(n, space->y + j * n));
     }
     return norm;
 }
@@ -135,13 +175,13 @@ static void carry_error(const workspace *space, int step) {
  * That is the largest of any step, as a result that has lost its digits may later decay to 0. */
 static double scale_and_square(workspace *space, int blocks, bool estimates) {
     const int64_t n = space->n;
-    evaluate_polynomial(space, blocks);
+    const int spared = evaluate_polynomial(space, blocks);
     if (estimates) {
         memset(space->error, 0, (size_t)(n * n) * sizeof(scalar));
         add_rounding(space, space->y, 0);
     }
-    double norm = settle_diagonal(space, 0), error = DBL_EPSILON;
-    for (int step = 1; step <= space->squarings && isfinite(norm); step++) {
+    double norm = settle_diagonal(space, spared), error = DBL_EPSILON * (1 << 2 * spared);
+    for (int step = spared + 1; step <= space->squarings && isfinite(norm); step++) {
         set_to_shifts(space, space->y, space->next);
         add_product(n, space->y, space->y, 1, space->next);
         if (estimates)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "linalg/wide/product.h"
 #include "linalg/wide/stored.h"
 
 void bsv_schur_bound_rounding(const bsv_schur *schur, CBLAS_TRANSPOSE op_left, const scalar *left,
@@ -61,12 +62,13 @@ void bsv_schur_measure(const bsv_schur *schur) {
                           schur->last, schur->scales, n, vectors, n) != 0)
             vectors[0] = NAN; /* which fails the item */
     }
-    multiply(CblasNoTrans, CblasNoTrans, n, n, n, schur->a, schur->right, 0, schur->spare[0]);
+    wide_multiply(CblasNoTrans, CblasNoTrans, n, n, n, schur->a, schur->right, 0, schur->spare[0]);
     const bool is_spread = bsv_schur_has_spread_scales(schur);
     if (is_spread) /* Lᴴ R is then too far from I to be left out of Lᴴ (A R − R T). */
-        multiply(CblasNoTrans, CblasNoTrans, n, n, n, schur->right, schur->t, 1, schur->spare[0]);
-    multiply(CblasConjTrans, CblasNoTrans, n, n, n, schur->left, schur->spare[0], !is_spread,
-             memcpy(schur->error, schur->t, bytes));
+        wide_multiply(CblasNoTrans, CblasNoTrans, n, n, n, schur->right, schur->t, 1,
+                      schur->spare[0]);
+    wide_multiply(CblasConjTrans, CblasNoTrans, n, n, n, schur->left, schur->spare[0], !is_spread,
+                  memcpy(schur->error, schur->t, bytes));
     bsv_schur_bound_rounding(schur, CblasTrans, schur->left, schur->a, CblasNoTrans, schur->right);
     /* Without the scaling, small entries are no more accurate than large ones. */
     const double least =
@@ -128,12 +130,12 @@ static bool may_have_value(const bsv_schur *schur, scalar z, const double *uncer
     for (int64_t i = 0; i < n; i++)
         y[i] = x[i] /= length;
     divide_by_triangle(CblasUpper, true, (int)n, shifted_t, 1, y);
-    multiply(CblasNoTrans, CblasNoTrans, n, 1, n, schur->error, x, 0, right);
+    wide_multiply(CblasNoTrans, CblasNoTrans, n, 1, n, schur->error, x, 0, right);
     scalar measured = 0;
     for (int64_t i = 0; i < n; i++)
         measured += conj(y[i]) * right[i];
-    multiply(CblasNoTrans, CblasNoTrans, n, 1, n, schur->right, x, 0, right);
-    multiply(CblasNoTrans, CblasNoTrans, n, 1, n, schur->left, y, 0, left);
+    wide_multiply(CblasNoTrans, CblasNoTrans, n, 1, n, schur->right, x, 0, right);
+    wide_multiply(CblasNoTrans, CblasNoTrans, n, 1, n, schur->left, y, 0, left);
     const double squares = abs2(measured) + variance_of(schur, y, schur->rounding, x) +
                            (uncertainty ? variance_of(schur, left, uncertainty, right) : 0);
     return !(factor * sqrt(squares) < 1);

@@ -2,13 +2,14 @@
 
 #include <string.h>
 
+#include "linalg/wide/product.h"
 #include "linalg/wide/stored.h"
 
 /* Replaces `matrix` by R `matrix` Lᴴ, and returns the norm of that. */
 static double restore(const bsv_schur *schur, scalar *matrix) {
     const int64_t n = schur->n;
-    multiply(CblasNoTrans, CblasNoTrans, n, n, n, schur->right, matrix, 0, schur->spare[0]);
-    multiply(CblasNoTrans, CblasConjTrans, n, n, n, schur->spare[0], schur->left, 0, matrix);
+    wide_multiply(CblasNoTrans, CblasNoTrans, n, n, n, schur->right, matrix, 0, schur->spare[0]);
+    wide_multiply(CblasNoTrans, CblasConjTrans, n, n, n, schur->spare[0], schur->left, 0, matrix);
     return frobenius_norm(n * n, matrix);
 }
 
@@ -20,10 +21,10 @@ static double error_of_restoring(const bsv_schur *schur) {
     double largest = 0;
     for (int64_t at = 0; at < n * n; at++)
         largest = worse(largest, schur->rounding[at]);
-    multiply(CblasConjTrans, CblasNoTrans, n, n, n, schur->left, schur->right, 0, schur->z);
+    wide_multiply(CblasConjTrans, CblasNoTrans, n, n, n, schur->left, schur->right, 0, schur->z);
     for (int64_t i = 0; i < n; i++)
         schur->z[i + i * n] -= 1;
-    multiply(CblasNoTrans, CblasNoTrans, n, n, n, schur->t, schur->z, 0, schur->spare[1]);
+    wide_multiply(CblasNoTrans, CblasNoTrans, n, n, n, schur->t, schur->z, 0, schur->spare[1]);
     return largest + restore(schur, schur->spare[1]);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "linalg/wide/eigenpairs.h"
+#include "linalg/wide/product.h"
 #include "linalg/wide/stored.h"
 
 static bsv_eigenpairs lay_out(int64_t n, bsv_arena *arena) {
@@ -46,14 +47,13 @@ static double residual_of(const bsv_eigenpairs *pairs, int power) {
     const int64_t n = pairs->n;
     const scalar *vectors = pairs->vectors;
     scalar *misfit = pairs->spare;
-    multiply(CblasConjTrans, CblasNoTrans, n, n, n, vectors, vectors, 0, misfit);
-    const double skew = distance_from_identity(n, misfit);
+    const double skew = TYPED(bsv_distance_from_orthonormal)(n, n, vectors, misfit);
     for (int64_t j = 0; j < n; j++) {
         const double value = ldexp(pairs->values[j], -power);
         for (int64_t i = 0; i < n; i++)
             misfit[i + j * n] = vectors[i + j * n] * value;
     }
-    multiply(CblasNoTrans, CblasNoTrans, n, n, n, pairs->matrix, vectors, 1, misfit);
+    wide_multiply(CblasNoTrans, CblasNoTrans, n, n, n, pairs->matrix, vectors, 1, misfit);
     return worse(skew,
                  relative(frobenius_norm(n * n, misfit), frobenius_norm(n * n, pairs->matrix)));
 }
@@ -69,7 +69,7 @@ static void compose(const bsv_eigenpairs *pairs, const scalar *images, scalar *x
         for (int64_t i = 0; i < n; i++)
             scaled[i + j * n] = vectors[i + j * n] * images[j];
     }
-    multiply(CblasNoTrans, CblasConjTrans, n, n, n, scaled, vectors, 0, x);
+    wide_multiply(CblasNoTrans, CblasConjTrans, n, n, n, scaled, vectors, 0, x);
     if (is_hermitian)
         mirror_lower_triangle(n, x);
 }
@@ -87,7 +87,8 @@ bsv_function_outcome TYPED(bsv_spectral_function)(const bsv_function_item *item,
         return (bsv_function_outcome){.status = BSV_NO_CONVERGENCE};
     bsv_eigenvalue bounds = {.error =
                                  ldexp(DBL_EPSILON * frobenius_norm(n * n, pairs.matrix), -unit)};
-    for (int64_t at = 0; bsv_inverted_operand(item->problem) == 0 && at < n * n; at++)
+    const int64_t uncertain = bsv_inverted_operand(item->problem) == 0 ? n * n : 0;
+    for (int64_t at = 0; at < uncertain; at++)
         bounds.uncertainty += item->uncertainty[at];
     scalar *images = pairs.work, *errors = images + n;
     for (int64_t j = 0; j < n; j++) {

@@ -2,25 +2,29 @@
 
 #include "core/retry_limits.h"
 
+/* A matrix that is stored by rows is copied this many rows at a time. Then both sides use whole
+ * cache lines, even if the length of a row or column is a power of two. */
+enum { ROWS_AT_ONCE = 8 };
+
 void TYPED(bsv_load_dense)(const bsv_problem *problem, int64_t rows, int64_t columns,
                            const void *stored, scalar *matrix) {
     const strides at = strides_of(problem, rows, columns);
-    for (int64_t j = 0; j < columns; j++)
-        for (int64_t i = 0; i < rows; i++)
-            matrix[i + j * rows] = stored_at(problem, stored, i * at.row + j * at.column);
+    const int64_t height = at.row == 1 ? rows : ROWS_AT_ONCE;
+    for (int64_t first = 0; first < rows; first += height)
+        for (int64_t j = 0, stop = bsv_min(first + height, rows); j < columns; j++)
+            for (int64_t i = first; i < stop; i++)
+                matrix[i + j * rows] = stored_at(problem, stored, i * at.row + j * at.column);
 }
 
-/* It writes in the order of `stored`, which is seldom in the cache. */
 bool TYPED(bsv_store_dense)(const bsv_problem *problem, int64_t rows, int64_t columns,
                             scalar *matrix, void *stored) {
-    const bool by_columns = problem->options.column_major;
-    const int64_t lines = by_columns ? columns : rows, length = by_columns ? rows : columns,
-                  step = by_columns ? 1 : rows;
-    for (int64_t line = 0; line < lines; line++) {
-        scalar *from = matrix + line * (by_columns ? rows : 1);
-        for (int64_t k = 0; k < length; k++)
-            from[k * step] = store_at(problem, stored, line * length + k, from[k * step]);
-    }
+    const strides at = strides_of(problem, rows, columns);
+    const int64_t height = at.row == 1 ? rows : ROWS_AT_ONCE;
+    for (int64_t first = 0; first < rows; first += height)
+        for (int64_t j = 0, stop = bsv_min(first + height, rows); j < columns; j++)
+            for (int64_t i = first; i < stop; i++)
+                matrix[i + j * rows] =
+                    store_at(problem, stored, i * at.row + j * at.column, matrix[i + j * rows]);
     return isfinite(largest_of(matrix, rows * columns));
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "linalg/wide/exponential.h"
+#include "linalg/wide/product.h"
 #include "linalg/wide/spectral.h"
 
 static bsv_image grow(const bsv_problem *problem, bsv_eigenvalue eigenvalue) {
@@ -33,10 +34,10 @@ static void make_orthogonal(int64_t n, double error, scalar *x, scalar *gram, sc
     double skew = fmin(error * error, 0.25);
     while (skew > DBL_EPSILON) {
         skew *= skew;
-        multiply(CblasConjTrans, CblasNoTrans, n, n, n, x, x, 0, gram);
+        wide_multiply(CblasConjTrans, CblasNoTrans, n, n, n, x, x, 0, gram);
         for (int64_t at = 0; at < n * n; at++)
             old[at] = -x[at] / 2;
-        multiply(CblasNoTrans, CblasNoTrans, n, n, n, old, gram, -1.5, x);
+        wide_multiply(CblasNoTrans, CblasNoTrans, n, n, n, old, gram, -1.5, x);
     }
 }
 
@@ -58,20 +59,23 @@ static bsv_function_outcome of_skew_hermitian(const bsv_function_item *item) {
 static double commutator_of(const bsv_function_item *item) {
     const int64_t n = item->n;
     bsv_arena scratch = item->scratch;
-    scalar *scaled[2], *misfit = bsv_arena_take(&scratch, n * n, sizeof(scalar));
+    const scalar *scaled[2] = {item->a, item->x};
+    scalar *misfit = bsv_arena_take(&scratch, n * n, sizeof(scalar));
     double norms = 1;
     for (int k = 0; k < 2; k++) {
-        const scalar *given = k == 0 ? item->a : item->x;
-        const double largest = largest_of(given, n * n), scale = unit_scale(largest);
+        const double largest = largest_of(scaled[k], n * n), scale = unit_scale(largest);
         if (k == 1 && largest < DBL_MIN / DBL_EPSILON) /* X has underflowed */
             return 0;
-        scaled[k] = bsv_arena_take(&scratch, n * n, sizeof(scalar));
-        for (int64_t at = 0; at < n * n; at++)
-            scaled[k][at] = given[at] * scale;
+        if (!(largest > 0x1p-200 && largest < 0x1p200)) { /* the products might leave the range */
+            scalar *copy = bsv_arena_take(&scratch, n * n, sizeof(scalar));
+            for (int64_t at = 0; at < n * n; at++)
+                copy[at] = scaled[k][at] * scale;
+            scaled[k] = copy;
+        }
         norms *= frobenius_norm(n * n, scaled[k]);
     }
-    multiply(CblasNoTrans, CblasNoTrans, n, n, n, scaled[0], scaled[1], 0, misfit);
-    multiply(CblasNoTrans, CblasNoTrans, n, n, n, scaled[1], scaled[0], 1, misfit);
+    wide_multiply(CblasNoTrans, CblasNoTrans, n, n, n, scaled[0], scaled[1], 0, misfit);
+    wide_multiply(CblasNoTrans, CblasNoTrans, n, n, n, scaled[1], scaled[0], 1, misfit);
     return relative(frobenius_norm(n * n, misfit), norms);
 }
 

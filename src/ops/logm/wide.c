@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "linalg/wide/exponential.h"
+#include "linalg/wide/product.h"
 #include "linalg/wide/spectral.h"
 #include "ops/logm/triangular.h"
 
@@ -48,7 +49,7 @@ static bsv_function_outcome near_identity(const bsv_function_item *item, double 
             factor[at] = -x[at];
         for (int64_t i = 0; i < n; i++)
             factor[i + i * n] += 1.0 / k;
-        multiply(CblasNoTrans, CblasNoTrans, n, n, n, y, factor, 0, x);
+        wide_multiply(CblasNoTrans, CblasNoTrans, n, n, n, y, factor, 0, x);
     }
     if (item->is_hermitian)
         mirror_lower_triangle(n, x);

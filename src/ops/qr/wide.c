@@ -5,6 +5,7 @@
  *     maxⱼ ‖Q rⱼ − aⱼ‖ / ‖aⱼ‖    and    ‖QᴴQ − I‖ / √k. */
 #include <string.h>
 
+#include "linalg/wide/product.h"
 #include "linalg/wide/stored.h"
 #include "linalg/wide/thin_qr.h"
 #include "ops/qr/op.h"
@@ -60,9 +61,8 @@ static double residual_of(const workspace *space) {
         norms[j] = fmax(frobenius_norm(m, space->a + j * m),
                         space->scales[j] * (is_narrow ? FLT_MIN : DBL_MIN));
     scale_columns(space, k, false, space->qr.r);
-    multiply(CblasNoTrans, CblasNoTrans, m, n, k, space->qr.q, space->qr.r, 1, space->a);
-    multiply(CblasConjTrans, CblasNoTrans, k, k, m, space->qr.q, space->qr.q, 0, space->gram);
-    double residual = distance_from_identity(k, space->gram);
+    wide_multiply(CblasNoTrans, CblasNoTrans, m, n, k, space->qr.q, space->qr.r, 1, space->a);
+    double residual = TYPED(bsv_distance_from_orthonormal)(m, k, space->qr.q, space->gram);
     for (int64_t j = 0; j < n; j++)
         residual = worse(residual, frobenius_norm(m, space->a + j * m) / norms[j]);
     return residual;

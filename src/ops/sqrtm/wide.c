@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "linalg/cpu/dense.h"
+#include "linalg/wide/product.h"
 #include "linalg/wide/spectral.h"
 #include "linalg/wide/stored.h"
 #include "ops/sqrtm/triangular.h"
@@ -18,7 +19,7 @@ static double residual_of(const bsv_function_item *item, double allowance) {
     scalar *misfit = memcpy(bsv_arena_take(&scratch, n * n, sizeof(scalar)), item->a,
                             (size_t)(n * n) * sizeof(scalar));
     const double norm = frobenius_norm(n * n, item->x);
-    multiply(CblasNoTrans, CblasNoTrans, n, n, n, item->x, item->x, 1, misfit);
+    wide_multiply(CblasNoTrans, CblasNoTrans, n, n, n, item->x, item->x, 1, misfit);
     const double error = worse(frobenius_norm(n * n, misfit) - allowance, 0);
     return relative(relative(error, norm), norm);
 }
