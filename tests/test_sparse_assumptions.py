@@ -169,6 +169,14 @@ def test_what_is_expanded_and_what_is_refused():
     assert "no --assume spd" in refusal("solve", "in.h5", "o.h5", "--assume=spd", "--method=klu")
 
 
+def test_a_sparse_and_an_expanded_part_are_not_merged():
+    Batch.of(2 * [PLANE]).save("in.h5", np.ones(N))
+    for part, method in (0, "superlu"), (1, "lapack"):
+        flags = ("--assume", "spd", "--method", method, "--items", f"{part}:{part + 1}")
+        assert run("solve", "in.h5", f"{part}.h5", *flags).returncode == 0
+    assert "stayed sparse" in refusal("merge", "all.h5", "0.h5", "1.h5")
+
+
 @needs_library
 @pytest.mark.gpu
 @every_type

@@ -15,12 +15,14 @@ typedef double real;
 typedef int64_t real_bits;
 #define REAL_EPSILON DBL_EPSILON
 #define REAL_MIN DBL_MIN
+#define REAL_MAX DBL_MAX
 #define REAL_MAX_EXPONENT DBL_MAX_EXP
 #else
 typedef float real;
 typedef int32_t real_bits;
 #define REAL_EPSILON FLT_EPSILON
 #define REAL_MIN FLT_MIN
+#define REAL_MAX FLT_MAX
 #define REAL_MAX_EXPONENT FLT_MAX_EXP
 #endif
 

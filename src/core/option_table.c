@@ -18,7 +18,8 @@ const bsv_option bsv_solver_options[] = {
     {"near", "X", "with --subset 0:K and a sparse A, the K eigenvalues that are nearest to X",
      AT(options.near), &bsv_real_value, OWN},
     {"assume", NULL,
-     "spd takes Cholesky, hermitian takes eigh, and lower and upper read only that triangle",
+     "for systems, spd takes Cholesky, and lower and upper read only that triangle; for logm and "
+     "sqrtm, hermitian takes eigh",
      AT(options.assume), &bsv_choice_value, bsv_assumption_names, OWN},
     {"rcond", "X",
      "the least rcond that is ok; for lstsq and pinv, the share of the largest singular value that "

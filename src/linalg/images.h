@@ -70,7 +70,9 @@ BSV_ANYWHERE bsv_image bsv_power_of(bsv_eigenvalue eigenvalue, double power) {
         return bsv_image_at(0, 0, pow(eigenvalue.error, power));
     if (eigenvalue.value < 0 && !is_whole)
         return bsv_may_be_zero(eigenvalue) ? bsv_image_at(0, 0, 0) : bsv_no_image(BSV_UNDEFINED);
-    const double value = power == 0.5 ? sqrt(size) : pow(eigenvalue.value, power);
+    double value = fabs(power) == 0.5 ? sqrt(size) : pow(eigenvalue.value, power);
+    if (power == -0.5)
+        value = 1 / value;
     return bsv_image_at(value, 0, size > 0 ? fabs(value * power) * (eigenvalue.error / size) : 0);
 }
 

@@ -185,6 +185,11 @@ bsv_code bsv_part_compare(const bsv_part *part, const bsv_part_form *other, bsv_
                                        !strcmp(option, "subset"));
     if (!option || may_follow) /* from another size, which is then the cause */
         BSV_TRY(compare_datasets(part, other, error));
+    if (option && strcmp(option, "method") == 0)
+        return BSV_FAIL(error, BSV_INVALID,
+                        "A stayed sparse for one of %s and %s, and was expanded for the other; "
+                        "give both jobs the same --method",
+                        other->name, name);
     if (option)
         return BSV_FAIL(
             error, BSV_INVALID, "--%s is %s for %s, and %s for %s; the options must be the same%s",

@@ -10,10 +10,19 @@
 #include "linalg/cpu/condition.h"
 
 #include "base/random.h"
-#include "base/scalar.h"
+#include "cpu/typed/entries.h"
 
-/* Returns the index of the largest entry of A⁻ᴴ sign(y). Overwrites `y`. */
+enum { OVERFLOWED = -1 };
+
+static bool has_overflowed(int64_t n, const scalar *y) {
+    return !(largest_of(y, n) <= REAL_MAX / 2);
+}
+
+/* Returns the index of the largest entry of A⁻ᴴ sign(y), or OVERFLOWED. The entries that are still
+ * finite would then point to a harmless column. Overwrites `y`. */
 static int64_t point_to_column(bsv_inverse inverse, scalar *y) {
+    if (has_overflowed(inverse.n, y))
+        return OVERFLOWED;
     for (int64_t i = 0; i < inverse.n; i++)
         y[i] = y[i] == 0 ? 1 : y[i] / (real)magnitude(y[i]);
     inverse.apply(inverse.factors, true, y);
@@ -24,7 +33,7 @@ static int64_t point_to_column(bsv_inverse inverse, scalar *y) {
             largest = magnitude(y[i]);
             index = i;
         }
-    return index;
+    return has_overflowed(inverse.n, y) ? OVERFLOWED : index;
 }
 
 bsv_inverse_column TYPED(bsv_largest_inverse_column)(bsv_inverse inverse, uint64_t key, int rounds,
@@ -36,6 +45,8 @@ bsv_inverse_column TYPED(bsv_largest_inverse_column)(bsv_inverse inverse, uint64
     bsv_inverse_column best = {.index = -1};
     for (int round = 0; round < rounds; round++) {
         bsv_inverse_column next = {.index = point_to_column(inverse, y)};
+        if (next.index == OVERFLOWED)
+            return (bsv_inverse_column){.norm1 = INFINITY};
         if (next.index == best.index)
             break;
         for (int64_t i = 0; i < inverse.n; i++)
@@ -43,7 +54,7 @@ bsv_inverse_column TYPED(bsv_largest_inverse_column)(bsv_inverse inverse, uint64
         inverse.apply(inverse.factors, false, y);
         for (int64_t i = 0; i < inverse.n; i++)
             next.norm1 += magnitude(y[i]);
-        if (round > 0 && !(next.norm1 > best.norm1))
+        if (next.norm1 <= best.norm1 && round > 0)
             break;
         best = next;
     }

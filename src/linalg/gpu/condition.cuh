@@ -34,22 +34,28 @@ template <class T>
 BSV_INLINE void take_signs(const Team &team, int n, Strided<T> y) {
     team.share(n, [&](int i) {
         const double size = magnitude(y[i]);
-        y[i] = size == 0 ? make<T>(1) : conj(y[i]) * RealOf<T>(1 / size);
+        const bool is_tiny = size < Limits<RealOf<T>>::least_normal;
+        y[i] = is_tiny ? make<T>(1) : conj(y[i]) * RealOf<T>(isfinite(size) ? 1 / size : NAN);
     });
 }
 
-// Returns j, and replaces z by eⱼ.
+// Returns j, and replaces z by eⱼ. If a solve has overflowed, the entries that are still finite
+// would point to a harmless column. So z then becomes NaN, and with it the estimate.
 template <class T, class Factors>
 BSV_INLINE int pick_column(const Team &team, const Factors &factors, int n, Strided<T> y) {
     double own_size = -1, own_row = 0;
     team.share(n, [&](int i) {
-        const double size = magnitude(y[factors.row_place(i)]);
+        const double found = magnitude(y[factors.row_place(i)]);
+        const double size = isnan(found) ? double(INFINITY) : found;
         own_row = size > own_size ? i : own_row;
         own_size = max(own_size, size);
     });
     const double largest = team.reduce(own_size, Max());
     const int picked = int(team.reduce(own_size == largest ? own_row : n, Min()));
-    team.share(n, [&](int i) { y[factors.row_place(i)] = make<T>(i == picked ? 1 : 0); });
+    team.share(n, [&](int i) {
+        y[factors.row_place(i)] =
+            isfinite(largest) ? make<T>(i == picked ? 1 : 0) : not_a_number<T>();
+    });
     return picked;
 }
 

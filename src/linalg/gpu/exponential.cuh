@@ -7,6 +7,9 @@
 // Mathematics 7, 2019):
 //
 //     B₄ = B² (x₁ B + x₂ B²),    T(B) = I + B + y₂ B² + (x₃ B² + B₄) (x₄ I + x₅ B + x₆ B² + x₇ B₄).
+//
+// Its truncation error depends only on ‖B²‖^½, which may be far below ‖B‖ (Al-Mohy and Higham, SIAM
+// J. Matrix Anal. Appl. 31, 2009). So s is chosen from ‖A‖, and lowered once B² is known.
 #pragma once
 
 #include "cuda/device/crew.cuh"
@@ -34,21 +37,38 @@ struct Exponential {
         return max(exponent_of(norm * Real(1 / REACH)) - Limits<Real>::bias + 1, 0);
     }
 
-    // Replaces A by T(B) − I. The first matrix holds M = B + B² / 4 on the way.
-    BSV_INLINE void evaluate_polynomial(Real scale) const {
+    // Returns how many of the `squarings` are not needed with that ‖B²‖² in the Frobenius norm.
+    // More than two would let the terms of T cancel too much.
+    static BSV_INLINE int spared_of(int squarings, Real squares) {
+        constexpr Real LIMIT = Real(REACH * REACH * REACH * REACH);
+        return min(squarings, int(16 * squares <= LIMIT) + int(256 * squares <= LIMIT));
+    }
+
+    // Replaces A by T(B) − I, and returns the squarings that it has spared. The first matrix holds
+    // M = B + B² / 4 on the way.
+    BSV_INLINE int evaluate_polynomial(int squarings) const {
         const Held<W> square = spare, fourth = x;
-        multiply<Crew>(n, n, n, a, a,
-                       [&](int i, int j, W sum) { square(i, j) = sum * (scale * scale); });
+        const Real first_scale = Scale<Real>::from_exponent(Limits<Real>::bias - squarings);
+        Real squares = 0;
+        multiply<Crew>(n, n, n, a, a, [&](int i, int j, W sum) {
+            const W entry = sum * (first_scale * first_scale);
+            square(i, j) = entry;
+            squares += abs2(entry);
+        });
+        // Crews that share a warp would seldom all spare a squaring.
+        constexpr bool IS_ALONE = Crew::ROW_LANES * Crew::COLUMN_LANES == WARP;
+        const int spared = IS_ALONE ? spared_of(squarings, Crew::reduce(squares, Sum())) : 0;
+        const Real scale = first_scale * Real(1 << spared), lift = Real(1 << 2 * spared); // of B²
         Crew::sync();
         Crew::each_entry(n, n, [&](int i, int j) {
-            a(i, j) = mul_add(square(i, j), Real(X2 / X1), a(i, j) * scale);
+            a(i, j) = mul_add(square(i, j), lift * Real(X2 / X1), a(i, j) * scale);
         });
         Crew::sync();
         multiply<Crew>(n, n, n, square, a,
-                       [&](int i, int j, W sum) { fourth(i, j) = sum * Real(X1); });
+                       [&](int i, int j, W sum) { fourth(i, j) = sum * (lift * Real(X1)); });
         Crew::sync();
         Crew::each_entry(n, n, [&](int i, int j) {
-            const W m = a(i, j), b2 = square(i, j), b4 = fourth(i, j);
+            const W m = a(i, j), b2 = square(i, j) * lift, b4 = fourth(i, j);
             a(i, j) = mul_add(b2, Real(Y2 - X2 / X1), m);
             square(i, j) = mul_add(b2, Real(X3), b4);
             fourth(i, j) = mul_add(m, Real(X5),
@@ -58,6 +78,7 @@ struct Exponential {
         Crew::sync();
         multiply<Crew>(n, n, n, square, fourth,
                        [&](int i, int j, W sum) { a(i, j) = a(i, j) + sum; });
+        return spared;
     }
 
     // Writes the square of Y + D to `next` and `next_ones`, and returns this thread's share of its
@@ -83,11 +104,12 @@ struct Exponential {
     // `sync`.
     BSV_INLINE Real compute(int squarings) {
         Crew::sync();
-        evaluate_polynomial(Scale<Real>::from_exponent(Limits<Real>::bias - squarings));
+        const int spared = evaluate_polynomial(squarings);
+        squarings -= spared;
         Crew::each(0, n, [&](int i) { ones[i] = true; });
         Crew::sync();
         Held<W> y = a, next = spare;
-        Real growth = 1, norm2 = 0;
+        Real growth = Real(1 << spared), norm2 = 0;
         for (int step = 0; Crew::any(step < squarings); step++) {
             const Real next_norm2 =
                 Crew::reduce(step < squarings ? square_once(y, next) : 0, Sum());

@@ -261,7 +261,8 @@ struct WideSystem {
         is_uneven = assume != BSV_ASSUME_SPD &&
                     (are_uneven(row_scale) || are_uneven(column_scale) ||
                      has_heavy_column(n, norm, reduce_indices(n, Sum(), column_norm)));
-        if (!(rcond < limit)) // near eps, rounding may hide that A is singular
+        // Near eps, rounding may hide that A is singular. A limit of 0 is held as DBL_MIN.
+        if (!(rcond < limit) || (limit <= DBL_MIN && steps == n))
             return rcond >= BSV_RCOND_MARGIN * DBL_EPSILON ? BSV_OK : BSV_INACCURATE;
         // Rounding the entries moves a singular matrix by a few eps.
         const double rounding =

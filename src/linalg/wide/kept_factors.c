@@ -170,8 +170,10 @@ static void solve(const bsv_problem *problem, const bsv_batch *item, bool adjoin
         residual = worse(residual, solve_column(&space, item, side));
         if (isnan(residual))
             status = BSV_NONFINITE;
+        else if (TYPED(bsv_system_swamps)(&space.system, space.x_powers, space.y, DBL_EPSILON))
+            status = BSV_ILL_CONDITIONED;
     }
-    bsv_store_rcond(problem, item, space.system.properties->rcond);
+    bsv_store_rcond(problem, item, rcond_for(&space.system, status));
     bsv_conclude(problem, item, status, residual);
 }
 

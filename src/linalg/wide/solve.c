@@ -114,18 +114,21 @@ static void average_with_adjoint(const workspace *space, void *inverse) {
         }
 }
 
-/* Solves for every right-hand side and stores x. Returns whether the stored x is finite. */
-static bool solve_rhs(const workspace *space, const bsv_batch *item) {
+/* Solves for every right-hand side and stores x. Returns the item's status. */
+static bsv_status solve_rhs(const workspace *space, const bsv_batch *item) {
     const bsv_system *system = &space->system;
     const bsv_problem *problem = system->problem;
     /* The mean of an inverse and its adjoint has a small residual only if both are accurate. */
     const bool is_hermitian = problem->operand_count == 1 && is_exactly_hermitian(system);
     const bool is_exact =
-        !is_single(problem) && (is_hermitian || system->properties->rcond < EXACT_BELOW_RCOND);
-    bool stays_finite = true;
+        system->properties->is_rescued ||
+        (!is_single(problem) && (is_hermitian || system->properties->rcond < EXACT_BELOW_RCOND));
+    bool stays_finite = true, is_swamped = false;
     for (int64_t rhs = 0; rhs < space->rhs_count; rhs++) {
         const int power = load_rhs(space, item, rhs);
         solve_and_refine(space, is_exact);
+        is_swamped |= TYPED(bsv_system_swamps)(system, system->column_power, space->y,
+                                               DBL_EPSILON * DBL_EPSILON);
         for (int32_t j = 0; j < space->n; j++)
             stays_finite &=
                 is_finite(store_at(problem, item->results[BSV_SYSTEM_X], place_of(space, j, rhs),
@@ -133,7 +136,9 @@ static bool solve_rhs(const workspace *space, const bsv_batch *item) {
     }
     if (is_hermitian)
         average_with_adjoint(space, item->results[BSV_SYSTEM_X]);
-    return stays_finite;
+    if (!stays_finite)
+        return BSV_NONFINITE;
+    return is_swamped ? BSV_ILL_CONDITIONED : system->properties->status;
 }
 
 static void sum_rows(const workspace *space) {
@@ -213,12 +218,12 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
     bsv_status status = space.system.properties->status;
     if (!TYPED(bsv_has_finite_rhs)(problem, item))
         status = BSV_NONFINITE;
-    if (bsv_keeps_results(problem, status) && !solve_rhs(&space, item))
-        status = BSV_NONFINITE;
+    if (bsv_keeps_results(problem, status))
+        status = solve_rhs(&space, item);
     if (bsv_keeps_results(problem, status) && problem->options.with_logdet)
         store_real_at(problem, item->results[BSV_SYSTEM_LOGDET], 0, logdet_of(&space.system));
     const bool checks = bsv_keeps_results(problem, status) && (item->residual || problem->pattern);
-    bsv_store_rcond(problem, item, space.system.properties->rcond);
+    bsv_store_rcond(problem, item, rcond_for(&space.system, status));
     bsv_conclude(problem, item, status, checks ? residual_of(&space, item) : 0);
     return BSV_SUCCESS;
 }

@@ -1,7 +1,10 @@
 #include "linalg/wide/system.h"
 
+#include <fenv.h>
+#include <limits.h>
 #include <string.h>
 
+#include "core/option_parser.h"
 #include "core/refinement.h"
 #include "core/retry_limits.h"
 #include "linalg/cpu/condition.h"
@@ -224,8 +227,10 @@ static bsv_code question_zero_pivot(const bsv_system *system, bsv_error *error) 
 /* Scales the loaded matrix by the present exponents, factors it, and sets its status and rcond. */
 static bsv_code scale_and_factor(const bsv_system *system, bsv_error *error) {
     bsv_system_properties *properties = system->properties;
+    (void)feclearexcept(FE_UNDERFLOW); /* it cannot fail where that flag exists */
     TYPED(bsv_system_scale)(system);
     BSV_TRY(factor_stably(system, error));
+    properties->has_underflowed = fetestexcept(FE_UNDERFLOW) && !has_zero_line(system);
     if (system->columns.pattern && system->assume == BSV_ASSUME_GENERAL &&
         properties->status == BSV_SINGULAR && !has_zero_line(system))
         return question_zero_pivot(system, error);
@@ -305,10 +310,12 @@ bsv_code TYPED(bsv_system_assess)(const bsv_system *system, const bsv_batch *ite
                                   bsv_error *error) {
     const bsv_problem *problem = system->problem;
     const int operand = bsv_inverted_operand(problem), n = system->columns.n;
+    const double limit = bsv_given_number(problem->options.rcond);
     bsv_system_properties *properties = system->properties;
     if (properties->is_assessed && problem->operands[operand].is_shared)
         return BSV_SUCCESS;
     properties->is_assessed = true;
+    properties->is_rescued = false;
     properties->status = screen(system, item->operands[operand]);
     if (properties->status != BSV_OK)
         return BSV_SUCCESS;
@@ -317,12 +324,32 @@ bsv_code TYPED(bsv_system_assess)(const bsv_system *system, const bsv_batch *ite
     TYPED(bsv_system_equilibrate)(system);
     memcpy(system->first_powers, system->row_power, 2 * (size_t)n * sizeof(int));
     BSV_TRY(scale_and_factor(system, error));
+    properties->first_rcond = properties->rcond;
     if (properties->rcond < fmax(BSV_GOOD_RCOND, problem->options.rcond) &&
         system->assume != BSV_ASSUME_SPD &&
         (are_uneven(n, system->row_power) || are_uneven(n, system->column_power) ||
          has_heavy_column(system)))
         BSV_TRY(try_other_scalings(system, item, error));
-    if (properties->status == BSV_OK && !(properties->rcond >= problem->options.rcond))
+    if (properties->status == BSV_OK && !(properties->rcond >= limit))
         properties->status = BSV_ILL_CONDITIONED;
+    properties->is_rescued = properties->status == BSV_OK && !(properties->first_rcond >= limit);
     return BSV_SUCCESS;
+}
+
+/* An unknown that is exactly zero has not been reached by b, and so not by its errors. */
+bool TYPED(bsv_system_swamps)(const bsv_system *system, const int *powers, const scalar *y,
+                              double epsilon) {
+    enum { LEAST_CORRECT_BITS = 7 };
+    const int32_t n = system->columns.n;
+    const double largest = system->properties->is_rescued ? largest_of(y, n) : 0;
+    if (!(largest > 0))
+        return false;
+    int most_power = INT_MIN, of_x = INT_MIN;
+    for (int32_t j = 0; j < n; j++)
+        if (y[j] != 0) {
+            most_power = (int)bsv_max(most_power, powers[j]);
+            of_x = (int)bsv_max(of_x, powers[j] + ilogb(largest_part(y[j])));
+        }
+    return most_power + ilogb(largest) + ilogb(epsilon / system->properties->rcond) >
+           of_x - LEAST_CORRECT_BITS;
 }

@@ -21,6 +21,11 @@ typedef struct {
     bool pivots_partially;   /* sparse LU takes the largest pivots, whatever the fill */
     bsv_status status;
     double rcond;
+    /* Equilibration alone left `first_rcond`. If that was below the limit, and another scaling has
+     * passed, the matrix `is_rescued`. */
+    double first_rcond;
+    bool is_rescued;
+    bool has_underflowed;   /* as it was factored, which may be why a pivot is zero */
     bsv_lu lu;              /* the sparse LU factors */
     void *qr_ordering, *qr; /* CXSparse's analysis and factors, for sparse QR */
 } bsv_system_properties;
@@ -63,6 +68,18 @@ bsv_code TYPED(bsv_system_assess)(const bsv_system *system, const bsv_batch *ite
  * working precision and rounded once. */
 void TYPED(bsv_system_subtract)(const bsv_system *system, const scalar *y, bool is_exact,
                                 scalar *rest);
+
+/* The scales of a rescued matrix may span hundreds of powers of ten, as for an unstable recurrence.
+ * Returns whether errors of `epsilon` / rcond times the largest entry of a solution y may then
+ * swamp x = 2^`powers` y as a whole. */
+bool TYPED(bsv_system_swamps)(const bsv_system *system, const int *powers, const scalar *y,
+                              double epsilon);
+
+/* Returns the rcond to report beside an item's `status`. */
+static inline double rcond_for(const bsv_system *system, bsv_status status) {
+    const bsv_system_properties *own = system->properties;
+    return own->is_rescued && status == BSV_ILL_CONDITIONED ? own->first_rcond : own->rcond;
+}
 
 /* Returns the number of entries in `system->matrix`. */
 static inline int64_t entry_count(const bsv_system *system) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/option_parser.h"
 #include "core/sweep_weights.h"
 #include "linalg/wide/sparse_hermitian.h"
 #include "stages/queue.h"
@@ -146,7 +147,7 @@ static bool has_its_condition(const bsv_verifier *space) {
     const bsv_system_properties *properties = space->system.properties;
     const double *stored = bsv_batch_rcond(space->problem, space->item);
     return properties->status != BSV_NOT_HERMITIAN && properties->status != BSV_NONFINITE &&
-           properties->rcond >= space->problem->options.rcond / 2 &&
+           properties->rcond >= bsv_given_number(space->problem->options.rcond) / 2 &&
            (!stored || *stored <= MOST_OVERESTIMATE * properties->rcond);
 }
 

@@ -48,12 +48,20 @@ struct DeterminantRetry {
         return relative(error, block_reduce(norm, Worst()) * size + given);
     }
 
+    // Whether the product of two entries of the factors can be too small for double precision.
+    BSV_INLINE bool may_have_underflowed() const {
+        return reduce_entries(system.n, system.n, Max(), [&](int i, int j) {
+            const double size = largest_part(system.lu(i, j));
+            return int(size > 0 && size < 0x1p-510);
+        });
+    }
+
     BSV_INLINE Verdict solve(int64_t item) {
         system.assess(item);
         if (system.status == BSV_SINGULAR) {
             store(item, make<W>(0), -INFINITY);
             // In another scaling, the pivot of an uneven matrix may not be zero.
-            if (system.is_uneven)
+            if (system.is_uneven || may_have_underflowed())
                 return {};
             return {batch.options.is_rounded ? BSV_ILL_CONDITIONED : BSV_OK};
         }

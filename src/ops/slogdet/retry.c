@@ -1,6 +1,6 @@
 /* The retry of slogdet. linalg/wide/system.h scales and factors A in double precision, and finds
  * its condition. A pivot that is exactly zero gives the determinant zero, which is a result and not
- * a failure, unless the rounding of A may have made it so. */
+ * a failure, unless the rounding of A or an underflow may have made it so. */
 #include <string.h>
 
 #include "ops/slogdet/op.h"
@@ -32,6 +32,8 @@ static double check_factors(const bsv_system *system) {
 static bsv_code check_or_refactor(const bsv_system *system, double *residual, bsv_error *error) {
     bsv_system_properties *properties = system->properties;
     *residual = check_factors(system);
+    if (system->assume >= BSV_ASSUME_LOWER && !isfinite(*residual))
+        *residual = 0; /* the probe has overflowed, but a triangle is its own factor */
     if (*residual <= system->problem->options.tolerance || properties->status != BSV_OK ||
         system->assume != BSV_ASSUME_GENERAL || properties->by_qr)
         return BSV_SUCCESS;
@@ -58,7 +60,8 @@ static bsv_code solve_in(const bsv_problem *problem, const bsv_batch *item, int 
         BSV_TRY(check_or_refactor(&system, &residual, error));
     bsv_status status = properties->status;
     if (status == BSV_SINGULAR)
-        status = problem->options.is_rounded ? BSV_ILL_CONDITIONED : BSV_OK;
+        status = problem->options.is_rounded || properties->has_underflowed ? BSV_ILL_CONDITIONED
+                                                                            : BSV_OK;
     if (bsv_keeps_results(problem, status)) {
         const determinant product = determinant_of_system(&system);
         store_at(problem, item->results[BSV_SLOGDET_SIGN], 0, (scalar)sign_of(product));
