@@ -17,18 +17,20 @@ static inline void multiply_tile(bsv_product job, int64_t upper, int64_t lower, 
         c[j] = (scalar *)job.c + bsv_min(first + j, job.n - 1) * job.m;
         above[j] = below[j] = (pack){0};
     }
-    for (int64_t k = 0; k < job.k; k++, a += job.m)
+    for (int64_t k = 0; k < job.k; k++, a += job.m) {
 #pragma GCC unroll 4
         for (int j = 0; j < TILE_COLUMNS; j++) {
             above[j] += times(b[j][k], *(const pack *)(a + upper));
             below[j] += times(b[j][k], *(const pack *)(a + lower));
         }
+    }
 #pragma GCC unroll 4
-    for (int j = 0; j < TILE_COLUMNS; j++)
+    for (int j = 0; j < TILE_COLUMNS; j++) {
         if (job.keep != 0) {
             above[j] -= job.keep * *(const pack *)(c[j] + upper);
             below[j] -= job.keep * *(const pack *)(c[j] + lower);
         }
+    }
 #pragma GCC unroll 4
     for (int j = 0; j < TILE_COLUMNS; j++) {
         *(pack *)(c[j] + upper) = above[j];
