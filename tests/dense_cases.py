@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from matrices import TYPES, definite, is_double, normal
+from matrices import definite, is_double, normal
 from program import (
     solve_file,
     write,
 )
 from systems import method_cases
 
-every_type = pytest.mark.parametrize("dtype", TYPES)
 CPU, FUSED, BLOCK, CUSOLVER, SYEVJ, SYEVD = method_cases(
     "cpu lapack", "gpu fused", "gpu block", "gpu cusolver", "gpu syevj", "gpu syevd"
 )

@@ -124,9 +124,6 @@ def ways(*functions):
 
 every_way = ways(by_program, by_python, by_c_in_column_order)
 in_memory = ways(by_python)
-every_device = pytest.mark.parametrize(
-    "device", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
-)
 
 
 def assert_near(found, expected, dtype="float64", factor=2000):

@@ -9,7 +9,8 @@ import pytest
 import scipy.sparse
 import xarray
 from hypothesis import given, strategies
-from matrices import TYPES, eps, normal
+from marks import every_device, every_type
+from matrices import eps, normal
 from program import (
     ILL_CONDITIONED,
     NONFINITE,
@@ -24,11 +25,7 @@ from sparse_models import grid
 from systems import Batch, random_batch, sides
 
 pytestmark = pytest.mark.usefixtures("folder")
-every_type = pytest.mark.parametrize("dtype", TYPES)
 every_turn = pytest.mark.parametrize("turn", ["adjoint", "transpose"])
-every_device = pytest.mark.parametrize(
-    "device", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
-)
 
 
 def turned(a, turn):

@@ -14,9 +14,9 @@ from dense_cases import (
     SIMD,
     cases,
     dense,
-    every_type,
     general,
 )
+from marks import every_type
 from matrices import definite, eps
 from program import (
     INACCURATE,

@@ -13,12 +13,12 @@ from dense_cases import (
     cases,
     dense,
     every_method,
-    every_type,
     extremes,
     general,
     matrices_for,
     wide,
 )
+from marks import every_type
 from matrices import definite, eps
 from program import (
     ILL_CONDITIONED,

@@ -14,12 +14,12 @@ from dense_cases import (
     cases,
     dense,
     every_method,
-    every_type,
     extremes,
     general,
     wide,
 )
 from eigh_reference import pivots
+from marks import every_type
 from matrices import adjoint, count_graded, eps, hard_hermitian
 from program import (
     NONFINITE,

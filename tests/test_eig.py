@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import scipy.optimize
 from hypothesis import given, strategies
-from matrices import TYPES, eps, hermitian, is_complex, normal
+from marks import every_device, every_type
+from matrices import eps, hermitian, is_complex, normal
 from program import NONFINITE, needs_library, run, write
 from public import public_batch
-from staged import assert_near, by_program, every_device, every_way
+from staged import assert_near, by_program, every_way
 
 pytestmark = needs_library
-every_type = pytest.mark.parametrize("dtype", TYPES)
 
 
 def assert_pairs(a, values, vectors, dtype, factor=40):

@@ -7,6 +7,7 @@ import pytest
 from eigh_reference import assert_eigenpairs
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from marks import every_type
 from matrices import (
     PUZZLE,
     TYPES,
@@ -50,7 +51,6 @@ def allowed_retries(method, a):
 
 
 every_method = pytest.mark.parametrize("method", [case(method) for method in SIZES])
-every_type = pytest.mark.parametrize("dtype", TYPES)
 small_and_large = pytest.mark.parametrize(
     ("method", "n"), [case(method, n) for method in SIZES for n in few_sizes(method)]
 )

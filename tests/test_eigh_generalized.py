@@ -17,11 +17,11 @@ from dense_cases import (
     cases,
     dense,
     eigh_method,
-    every_type,
     extremes,
     wide,
 )
 from eigh_reference import pivots
+from marks import every_type
 from matrices import adjoint, definite, eps, hermitian
 from program import (
     NONFINITE,

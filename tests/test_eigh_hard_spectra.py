@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import scipy.linalg
 from eigh_reference import assert_eigenpairs
-from matrices import TYPES, adjoint, definite, eps, hermitian, is_complex, normal, with_spectrum
+from marks import every_type
+from matrices import adjoint, definite, eps, hermitian, is_complex, normal, with_spectrum
 from program import assert_same_bits, eigh, needs_library
 
 pytestmark = pytest.mark.gpu
-every_type = pytest.mark.parametrize("dtype", TYPES)
 
 
 def tridiagonal(diagonal, beside):

@@ -8,7 +8,8 @@ import pytest
 import scipy.linalg
 import xarray
 from hypothesis import given, strategies
-from matrices import TYPES, adjoint, definite, eps, hermitian, is_complex, normal
+from marks import every_device, every_type
+from matrices import adjoint, definite, eps, hermitian, is_complex, normal
 from program import (
     ILL_CONDITIONED,
     NONFINITE,
@@ -20,10 +21,9 @@ from program import (
     write,
 )
 from public import public_batch
-from staged import assert_near, by_program, by_python, every_device, every_way, on_grid
+from staged import assert_near, by_program, by_python, every_way, on_grid
 
 pytestmark = needs_library
-every_type = pytest.mark.parametrize("dtype", TYPES)
 NAMES = {"expm": "exponential", "logm": "logarithm", "sqrtm": "root", "powm": "power"}
 UNDEFINED = batchsolve.Status.UNDEFINED
 TURN = np.array([[0.0, 1], [-1, 0]])

@@ -6,7 +6,8 @@ import batchsolve
 import numpy as np
 import pytest
 import scipy.linalg
-from matrices import TYPES, adjoint, definite, eps, hermitian, is_complex, is_double
+from marks import every_type
+from matrices import adjoint, definite, eps, hermitian, is_complex, is_double
 from program import INACCURATE, NONFINITE, needs_library
 from staged import assert_near, random
 
@@ -15,7 +16,6 @@ pytestmark = [
     pytest.mark.gpu,
     pytest.mark.filterwarnings("ignore::batchsolve.FailedItemsWarning"),
 ]
-every_type = pytest.mark.parametrize("dtype", TYPES)
 SIZES = [1, 2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 90, 130]
 OPERATIONS = ["eig", "expm", "sqrtm", "logm", "powm", "qr", "pinv"]
 

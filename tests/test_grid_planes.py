@@ -5,6 +5,7 @@ import pytest
 import scipy.linalg
 import scipy.sparse
 from batchsolve import Sweep, write_input
+from marks import every_device_option
 from matrices import adjoint
 from program import ILL_CONDITIONED, NONFINITE, NOT_HERMITIAN, SINGULAR, solve_file
 from staged import (
@@ -15,7 +16,6 @@ from staged import (
     on_grid,
     random,
 )
-from test_sweeps import every_device
 
 CUBE = np.indices((3, 3, 3)).reshape(3, -1).T - 1.0  # its reverse is its negative
 
@@ -105,7 +105,7 @@ def test_a_term_that_is_not_finite_fails_every_item(call, part, bad):
     assert (call("eigh", sweep, grid=(2, 2, 5))["status"] == NONFINITE).all()
 
 
-@every_device
+@every_device_option
 def test_the_bits_do_not_depend_on_where_a_string_is_entered(folder, device):
     write_input("in.h5", cubic_model(3))
     flags = ["--grid", "3x4x23", "--derivatives", *device]

@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from batchsolve import Sweep, write_input
+from marks import every_device_option
 from matrices import hermitian
 from program import (
     SANITIZED,
@@ -17,7 +18,7 @@ from program import (
     run,
     solve_file,
 )
-from test_sweeps import CHAIN, assert_close, every_device, periodic
+from test_sweeps import CHAIN, assert_close, periodic
 
 
 def model(**parts):
@@ -29,7 +30,7 @@ def points_of(*lengths):
     return np.moveaxis(np.indices(lengths), 0, -1) / lengths
 
 
-@every_device
+@every_device_option
 @pytest.mark.parametrize("stored", [{}, {"points": np.zeros((3, 2))}], ids=["none", "other"])
 def test_a_grid_gives_the_results_of_its_points(folder, stored, device):
     write_input("points.h5", model(points=points_of(7, 5)), np.ones(5))

@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 import pytest
 from hypothesis import given, strategies
+from marks import every_device
 from matrices import TYPES, eps, is_complex
 from program import (
     ILL_CONDITIONED,
@@ -23,7 +24,6 @@ from program import (
 )
 from scipy.sparse.linalg import splu
 from sparse_models import SYSTEMS, diagonal, grid, grid_values, with_phases
-from staged import every_device
 from systems import Batch, random_batch, sides, solve
 
 pytestmark = pytest.mark.usefixtures("folder")

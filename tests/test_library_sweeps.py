@@ -6,6 +6,7 @@ import pytest
 import scipy.sparse
 from batchsolve import Csr, Sweep, write_input
 from c_plan import CPlan
+from marks import every_device
 from matrices import TYPES, eps
 from program import ILL_CONDITIONED, NONFINITE, SINGULAR, needs_library, solve_file
 from test_grids import model, points_of
@@ -13,9 +14,6 @@ from test_scaled import call
 from test_sweeps import assert_close, expand, graphene, periodic, weighted
 
 pytestmark = needs_library
-every_device = pytest.mark.parametrize(
-    "device", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
-)
 
 
 @every_device

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from hypothesis import given, settings, strategies
+from marks import every_device
 from matrices import TYPES, eps, is_complex
 from program import (
     NONFINITE,
@@ -33,7 +34,6 @@ from sparse_models import (
     line,
     with_phases,
 )
-from staged import every_device
 
 pytestmark = [needs_library, pytest.mark.usefixtures("folder")]
 on_gpu = pytest.mark.gpu

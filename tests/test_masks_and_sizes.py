@@ -13,6 +13,7 @@ from batchsolve import Csr
 from batchsolve.report import draw_report
 from hypothesis import given
 from hypothesis import strategies as st
+from marks import every_device_option
 from matrices import adjoint, definite
 from program import (
     NONFINITE,
@@ -25,7 +26,6 @@ from program import (
     write,
 )
 from staged import assert_near, by_python, every_way, in_memory, model, on_grid, random
-from test_sweeps import every_device
 
 OPERATIONS = ["eigh", "eigh B", "solve", "inv", "slogdet", "cholesky", "lstsq", "svd"]
 
@@ -233,7 +233,7 @@ def test_sizes_are_refused_where_they_have_no_meaning(folder):
     assert sorted(os.listdir()) == ["in.h5", "sparse.h5"]
 
 
-@every_device
+@every_device_option
 @pytest.mark.parametrize("sums", [[], ["--mean-over", "all"]], ids=["items", "sums"])
 def test_a_job_with_both_resumes_on_other_ranks_with_the_same_bits(folder, sums, device):
     count, numbers = 1500, np.random.default_rng(0)

@@ -7,15 +7,12 @@ import batchsolve
 import numpy as np
 import pytest
 import scipy.sparse
-from matrices import TYPES, eps
+from marks import every_device, every_type
+from matrices import eps
 from program import ILL_CONDITIONED, NOT_POSITIVE_DEFINITE, SINGULAR, needs_library
 from test_scaled import call, methods, solved
 
 pytestmark = needs_library
-every_type = pytest.mark.parametrize("dtype", TYPES)
-every_device = pytest.mark.parametrize(
-    "device", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
-)
 FAILED = (ILL_CONDITIONED, SINGULAR, NOT_POSITIVE_DEFINITE)
 
 

@@ -12,12 +12,12 @@ import scipy.sparse
 from batchsolve import Csr, FailedItemsWarning, Plan
 from hypothesis import given
 from hypothesis import strategies as st
-from matrices import TYPES, adjoint, definite, eps, hermitian
+from marks import every_type
+from matrices import adjoint, definite, eps, hermitian
 from program import NONFINITE, NOT_HERMITIAN, SINGULAR, needs_library, read, run
 from systems import random_batch, sides
 
 pytestmark = [needs_library, pytest.mark.filterwarnings("error::batchsolve.FailedItemsWarning")]
-every_type = pytest.mark.parametrize("dtype", TYPES)
 
 
 @dataclass

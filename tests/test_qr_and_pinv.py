@@ -5,12 +5,12 @@ import h5py
 import numpy as np
 import pytest
 from hypothesis import given, strategies
-from matrices import TYPES, adjoint, eps, normal
+from marks import every_device, every_type
+from matrices import adjoint, eps, normal
 from program import NONFINITE, needs_library, run, write
-from staged import assert_near, every_device, every_way
+from staged import assert_near, every_way
 
 pytestmark = needs_library
-every_type = pytest.mark.parametrize("dtype", TYPES)
 SHAPES = [(1, 1), (5, 5), (9, 2), (3, 8), (70, 40)]
 
 

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 import scipy.linalg
 from batchsolve import Csr, FailedItemsWarning
-from matrices import TYPES, adjoint, eps, is_double, normal, with_spectrum
+from marks import every_type
+from matrices import adjoint, eps, is_double, normal, with_spectrum
 from program import (
     ILL_CONDITIONED,
     NONFINITE,
@@ -20,7 +21,6 @@ from program import (
 )
 
 pytestmark = needs_library
-every_type = pytest.mark.parametrize("dtype", TYPES)
 LARGEST = {"simd": 16, "fused": 32, "jacobi": 8}
 
 

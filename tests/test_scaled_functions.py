@@ -3,9 +3,10 @@
 import mpmath
 import numpy as np
 import pytest
+from marks import every_device
 from matrices import normal
 from program import needs_library
-from staged import by_python, every_device
+from staged import by_python
 
 pytestmark = needs_library
 FUNCTIONS = {"sqrtm": ("root", mpmath.sqrt), "logm": ("logarithm", mpmath.log)}

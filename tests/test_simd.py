@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from matrices import TYPES, adjoint, definite, eps, hard_hermitian, hermitian
+from marks import every_type
+from matrices import adjoint, definite, eps, hard_hermitian, hermitian
 from program import assert_refused, read, run, write
 from systems import sides
 
-every_type = pytest.mark.parametrize("dtype", TYPES)
 every_operation = pytest.mark.parametrize("operation", ["eigh", "solve", "inv", "cholesky", "svd"])
 
 

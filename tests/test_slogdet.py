@@ -5,7 +5,8 @@ import h5py
 import mpmath
 import numpy as np
 import pytest
-from matrices import TYPES, definite, eps, hermitian, is_complex, is_double, normal
+from marks import every_type
+from matrices import definite, eps, hermitian, is_complex, is_double, normal
 from program import (
     ILL_CONDITIONED,
     NONFINITE,
@@ -19,7 +20,6 @@ from program import (
 from test_scaled import as_sparse, call, methods, solved
 
 pytestmark = needs_library
-every_type = pytest.mark.parametrize("dtype", TYPES)
 every_method = methods("lapack", "fused block cusolver")
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 import scipy.linalg
+from marks import every_device
 from matrices import adjoint, definite, normal
 from program import needs_library, read, run, write
-from staged import assert_near, by_python, every_device
+from staged import assert_near, by_python
 
 pytestmark = needs_library
 in_double = pytest.mark.parametrize("dtype", ["float64", "complex128"])

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import scipy.linalg
 import scipy.sparse
-from matrices import TYPES, eps, is_complex
+from marks import every_device, every_type
+from matrices import eps, is_complex
 from program import (
     ILL_CONDITIONED,
     NONFINITE,
@@ -25,10 +26,6 @@ from systems import Batch, run_on, sides
 from test_scaled import call, solved
 
 pytestmark = pytest.mark.usefixtures("folder")
-every_type = pytest.mark.parametrize("dtype", TYPES)
-every_device = pytest.mark.parametrize(
-    "device", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
-)
 N = 18 * 17
 PLANE, ONES = grid(18, 17), diagonal(np.ones(N))
 DEFINITE_METHOD = {"cpu": "superlu", "gpu": "frontal"}

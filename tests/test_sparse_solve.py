@@ -8,7 +8,8 @@ import scipy.io
 import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from matrices import TYPES, eps, is_double
+from marks import every_type
+from matrices import eps, is_double
 from program import (
     ILL_CONDITIONED,
     INACCURATE,
@@ -40,7 +41,6 @@ every_method = pytest.mark.parametrize(
 )
 sparse_lu = pytest.mark.parametrize("method", method_cases("cpu klu", "gpu lu", "gpu frontal"))
 automatic = pytest.mark.parametrize("method", method_cases("cpu auto", "gpu auto"))
-every_type = pytest.mark.parametrize("dtype", TYPES)
 two_types = pytest.mark.parametrize("dtype", ["float32", "complex128"])
 
 

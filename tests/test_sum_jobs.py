@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 from batchsolve.report import draw_report
 from long_job import checkpointed, running
+from marks import every_device_option
 from matrices import hermitian
 from program import PENDING, SANITIZED, assert_refused, peak_memory, read, run, write
 from staged import assert_near, model, random, write_job
-from test_sweeps import every_device
 
 HISTOGRAM = ["--histogram", "-9:9:50", "--project", "basis", "--weights", "/weights"]
 SMALL = ["--threads", 1, "--memory", "300K"]
@@ -39,7 +39,7 @@ def write_items(batch, n=6):
     write("in.h5", A=a, weights=random(batch))
 
 
-@every_device
+@every_device_option
 @pytest.mark.parametrize(
     "flags",
     [[*HISTOGRAM, "--broadening", 0.2], ["--mean-over", 0], ["--sum-over", "0,2", "--rows", 1]],

@@ -9,6 +9,7 @@ import scipy.special
 from batchsolve import Sweep
 from hypothesis import given
 from hypothesis import strategies as st
+from marks import every_device_option
 from matrices import TYPES, hermitian
 from program import (
     ILL_CONDITIONED,
@@ -31,7 +32,6 @@ from staged import (
     on_grid,
     random,
 )
-from test_sweeps import every_device
 
 
 @every_way
@@ -88,7 +88,7 @@ def tree_sum(leaves):
     return tree_sum(leaves[:left]) + tree_sum(leaves[left:])
 
 
-@every_device
+@every_device_option
 @pytest.mark.parametrize("memory", ["2G", "3M"])
 def test_the_order_of_the_additions_is_that_of_the_file_format(folder, device, memory):
     values = random((2, 150 * 256 + 7)) * 10.0 ** np.round(random((2, 150 * 256 + 7), seed=1))

@@ -8,18 +8,11 @@ import numpy as np
 import pytest
 import scipy.sparse
 from batchsolve import Sweep, write_input
+from marks import every_device_option
 from matrices import TYPES, adjoint, definite, eps, hermitian
 from program import NONFINITE, assert_refused, run, solve_file, write
 from public import public_file
 from systems import sides
-
-every_device = pytest.mark.parametrize(
-    "device",
-    [
-        pytest.param(["--device", "cpu"], id="cpu"),
-        pytest.param(["--device", "gpu"], id="gpu", marks=pytest.mark.gpu),
-    ],
-)
 
 
 def expand(sweep):
@@ -59,7 +52,7 @@ def solve_sweep(operation, sweep, *flags, b=None, overlap=None, **options):
     return solve_file(operation, "in.h5", *flags, **options)
 
 
-@every_device
+@every_device_option
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("form", [weighted, periodic])
 def test_every_operation(folder, device, dtype, form):
@@ -77,7 +70,7 @@ def test_every_operation(folder, device, dtype, form):
         assert_close(solve_sweep(operation, sweep, *device, b=b)[name], expected, dtype)
 
 
-@every_device
+@every_device_option
 @pytest.mark.parametrize("swept", ["A", "B", "AB"])
 def test_an_overlap_matrix(folder, device, swept):
     sweeps = periodic("complex128"), periodic("complex128", seed=3)
@@ -89,7 +82,7 @@ def test_an_overlap_matrix(folder, device, swept):
     assert_close(adjoint(vectors) @ b @ vectors, np.eye(5), "float64")
 
 
-@every_device
+@every_device_option
 @pytest.mark.parametrize("uplo", [[], ["--uplo", "lower"]], ids=["whole", "lower"])
 def test_sparse_terms_through_resonances(folder, device, uplo):
     n, omega = 40, np.linspace(0.05, 2, 300)
@@ -102,7 +95,7 @@ def test_sparse_terms_through_resonances(folder, device, uplo):
     assert np.allclose(found["x"], np.linalg.inv(expand(Sweep(terms, weights))) @ b, rtol=1e-7)
 
 
-@every_device
+@every_device_option
 def test_far_lattice_vectors_in_single_precision(folder, device):
     sweep = periodic("complex64", reach=100_000)
     found = solve_sweep("inv", sweep, *device, "--precision", "single")["inverse"]
@@ -110,7 +103,7 @@ def test_far_lattice_vectors_in_single_precision(folder, device):
     assert np.abs(found @ expand(sweep) - np.eye(5)).max() < 50 * eps("float32")
 
 
-@every_device
+@every_device_option
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("job", [["eigh"], ["eigh", "--values-only"], ["svd"]], ids=" ".join)
 def test_terms_that_cancel_raise_no_false_alarm(folder, device, dtype, job):
@@ -124,7 +117,7 @@ def test_terms_that_cancel_raise_no_false_alarm(folder, device, dtype, job):
     assert run("verify", "in.h5", "out.h5").returncode == 3
 
 
-@every_device
+@every_device_option
 def test_a_bad_weight_fails_only_its_item(folder, device):
     sweep = weighted("float64")
     sweep.coefficients[1, 2, 0], sweep.coefficients[3, 0, 2] = np.nan, np.inf
@@ -181,7 +174,7 @@ def test_a_wannier_model_with_degeneracies(folder):
     assert_refused(run("import", "no.h5", "--wannier", "cut_hr.dat", "--grid", "2x2x2"), "line 7")
 
 
-@every_device
+@every_device_option
 def test_silicon(folder, device):
     model = public_file("batches/wannier/silicon_hr.dat")
     numbers = np.array(model.read_text().split("\n", 1)[1].split(), float)
