@@ -14,7 +14,7 @@ if [[ ${1:-} == --tests ]]; then
 fi
 
 install_packages() {
-    if [[ -x ${CONDA_PREFIX:-}/bin/mpicc ]]; then
+    if [[ -n ${CONDA_PREFIX:-} && -x $CONDA_PREFIX/bin/mpicc ]]; then
         return # the environment of environment.yml is active
     fi
     if ! command -v dpkg-query >/dev/null; then
