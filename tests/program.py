@@ -179,3 +179,11 @@ def limited(kind, limit):
 
 def peak_memory(*arguments):
     return peak_bytes(command(*arguments))
+
+
+def write_script(name, body):
+    """Writes an executable shell script, such as a stand-in for another program."""
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)

@@ -8,7 +8,8 @@ import pytest
 import scipy.sparse
 from batchsolve import Csr, Sweep, write_input
 from c_plan import HOST, Error, library
-from matrices import TYPES, adjoint, hermitian
+from marks import every_type
+from matrices import adjoint, hermitian
 from program import (
     ILL_CONDITIONED,
     NONFINITE,
@@ -33,7 +34,7 @@ def test_each_array_broadcasts_and_may_add_axes(call):
 
 
 @in_memory
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 @pytest.mark.parametrize("n", [1, 6, 40])
 def test_numbers_keep_the_precision_in_every_operation(call, dtype, n):
     a, b = hermitian(19, n, dtype), random((19, n), dtype)

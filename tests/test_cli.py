@@ -10,7 +10,8 @@ import h5py
 import numpy as np
 import program
 import pytest
-from matrices import TYPES, adjoint, hermitian
+from marks import every_type
+from matrices import adjoint, hermitian
 from program import eigh, read, run, write
 
 
@@ -140,7 +141,7 @@ def generate(kind, *flags, ranks=1):
     return read("made.h5")[0]["A"]
 
 
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 def test_generate_kinds(folder, dtype):
     flags = ["--count", 200, "--type", dtype]
     a, spd, general = (generate(kind, *flags) for kind in ["hermitian", "spd", "general"])

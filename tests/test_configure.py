@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from installed import SUITESPARSE_HEADERS, hiding_suitesparse
-from program import ROOT, SANITIZED
+from program import ROOT, SANITIZED, write_script
 
 pytestmark = pytest.mark.skipif(
     SANITIZED or not shutil.which("cmake"), reason="it needs CMake, and no build"
@@ -36,11 +36,9 @@ def test_an_unusable_toolkit_is_named_with_the_remedy(
     folder, monkeypatch, release, complaint, reason
 ):
     nvcc = folder / "nvcc"
-    nvcc.write_text(
-        f"#!/bin/sh\n[ $1 = --version ] && exec echo release {release}\n"
-        f"echo '{complaint}' >&2\nexit 1\n"
+    write_script(
+        nvcc, f"[ $1 = --version ] && exec echo release {release}\necho '{complaint}' >&2\nexit 1"
     )
-    nvcc.chmod(0o755)
     monkeypatch.setenv("CUDACXX", str(nvcc))
     for wish, code in [("AUTO", 0), ("ON", 1)]:
         outcome, printed = configure(f"-DBSV_CUDA={wish}")
@@ -70,8 +68,7 @@ def test_missing_libraries_are_listed_and_then_found_through_module_variables(fo
     ],
 )
 def test_a_gpu_that_the_toolkit_does_not_know(folder, monkeypatch, capabilities, words):
-    (folder / "nvidia-smi").write_text(f"#!/bin/sh\nprintf '%s\\n' {capabilities}\n")
-    (folder / "nvidia-smi").chmod(0o755)
+    write_script(folder / "nvidia-smi", f"printf '%s\\n' {capabilities}")
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
     monkeypatch.delenv("CUDAARCHS", raising=False)
     code, printed = configure()

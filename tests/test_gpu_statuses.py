@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from matrices import TYPES, adjoint, eps, is_double, normal
+from marks import every_type
+from matrices import adjoint, eps, is_double, normal
 from program import ILL_CONDITIONED, NONFINITE, NOT_POSITIVE_DEFINITE, SINGULAR, needs_library
 from test_scaled import assert_near, call, solved
 
-pytestmark = [needs_library, pytest.mark.gpu, pytest.mark.parametrize("dtype", TYPES)]
+pytestmark = [needs_library, pytest.mark.gpu, every_type]
 own_sizes = [pytest.param(n, id=f"n={n}") for n in (3, 8, 19, 40)]
 every_size = pytest.mark.parametrize("n", [*own_sizes, pytest.param(130, id="cusolver")])
 COUNT = 6

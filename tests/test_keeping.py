@@ -7,7 +7,8 @@ import pytest
 import scipy.linalg
 import scipy.sparse
 from batchsolve import Csr, Sweep
-from matrices import TYPES, adjoint, hermitian, with_spectrum
+from marks import every_type
+from matrices import adjoint, hermitian, with_spectrum
 from program import (
     ILL_CONDITIONED,
     NONFINITE,
@@ -96,7 +97,7 @@ def test_a_subset_of_singular_values(call, shape):
 
 
 @in_memory
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 @pytest.mark.parametrize("n", [1, 5, 40, 140])
 def test_the_parts_of_a_gaussian_likelihood(call, dtype, n):
     x, b = random((3, n, 2 * n), dtype), random((3, n, 2), dtype, seed=1)
@@ -172,7 +173,7 @@ def test_mulliken_weights(call):
 
 
 @in_memory
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 @pytest.mark.parametrize("extra", [0, 30, 70])
 def test_equal_values_share_their_projections(call, dtype, extra):
     values = np.r_[-2, -2, -2, 0, 0, 1, 1.001, 3 + np.arange(extra) // 2]

@@ -6,7 +6,8 @@ import pytest
 import scipy.fft
 import scipy.sparse
 from hypothesis import given, strategies
-from matrices import TYPES, eps, is_double, normal
+from marks import every_type
+from matrices import eps, is_double, normal
 from program import INACCURATE, needs_library, peak_memory
 from sparse_models import diagonal, grid_values, line
 from systems import Batch
@@ -35,7 +36,7 @@ def assert_like_numpy(a, rank, tolerance):
     assert np.linalg.norm(found.x - expected) <= tolerance * np.linalg.norm(expected)
 
 
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 @pytest.mark.parametrize("is_wide", [False, True])
 def test_the_x_of_least_norm(dtype, is_wide):
     for a in deficient(dtype), band(30000, 140, dtype):

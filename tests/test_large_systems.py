@@ -10,8 +10,8 @@ import h5py
 import numpy as np
 import pytest
 from hypothesis import given, strategies
-from marks import every_device
-from matrices import TYPES, eps, is_complex
+from marks import every_device, every_type
+from matrices import eps, is_complex
 from program import (
     ILL_CONDITIONED,
     NONFINITE,
@@ -30,7 +30,7 @@ pytestmark = pytest.mark.usefixtures("folder")
 CPU = ("--device", "cpu")
 
 
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 @given(strategies.integers(1, 60), strategies.integers(0, 2**32))
 @needs_library
 def test_small_random_patterns(dtype, n, seed):
@@ -131,7 +131,7 @@ def test_a_call_refuses_factors_that_cannot_fit():
 
 
 @every_device
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 @given(n=strategies.integers(1, 40), seed=strategies.integers(0, 2**32))
 @needs_library
 def test_slogdet_of_random_patterns(device, dtype, n, seed):

@@ -6,7 +6,8 @@ import batchsolve
 import numpy as np
 import pytest
 import scipy.sparse
-from matrices import TYPES, eps, is_complex
+from marks import every_type
+from matrices import eps, is_complex
 from program import (
     ILL_CONDITIONED,
     NONFINITE,
@@ -46,7 +47,7 @@ def test_models_need_no_retry(method, name):
 
 
 @both_methods
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 def test_fronts_of_several_panels(method, dtype):
     solid = scipy.sparse.kron(grid(6, 6, 5) + diagonal(np.ones(180)), np.eye(5) + 0.1)
     batch, b = varied(solid, 2, dtype), sides((2, 900, 2), dtype)

@@ -6,8 +6,8 @@ import pytest
 import scipy.sparse
 from batchsolve import Csr, Sweep, write_input
 from c_plan import CPlan
-from marks import every_device
-from matrices import TYPES, eps
+from marks import every_device, every_type
+from matrices import eps
 from program import ILL_CONDITIONED, NONFINITE, SINGULAR, needs_library, solve_file
 from test_grids import model, points_of
 from test_scaled import call
@@ -17,7 +17,7 @@ pytestmark = needs_library
 
 
 @every_device
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 @pytest.mark.parametrize("make", [weighted, periodic])
 def test_every_operation_gives_the_bits_of_the_program(folder, make, dtype, device):
     sweep = make(dtype)

@@ -11,7 +11,8 @@ import pytest
 import scipy.linalg
 import scipy.sparse
 from hypothesis import given, strategies
-from matrices import TYPES, is_complex
+from marks import every_type
+from matrices import is_complex
 from program import (
     NONFINITE,
     NOT_HERMITIAN,
@@ -62,7 +63,7 @@ def test_every_copy_is_found(name, near):
 
 
 @needs_library
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 @given(strategies.integers(1, 50), strategies.integers(0, 2**32))
 def test_random_pencils(dtype, n, seed):
     rng = np.random.default_rng(seed)

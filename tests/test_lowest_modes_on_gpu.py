@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import scipy.sparse
 from hypothesis import given, settings, strategies
-from marks import every_device
-from matrices import TYPES, eps, is_complex
+from marks import every_device, every_type
+from matrices import eps, is_complex
 from program import (
     NONFINITE,
     NOT_HERMITIAN,
@@ -68,7 +68,7 @@ def test_the_count_finds_copies_beyond_a_block(copies):
 
 
 @on_gpu
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 @settings(max_examples=6)
 @given(strategies.integers(150, 300), strategies.integers(0, 2**32))
 def test_random_pencils(dtype, n, seed):

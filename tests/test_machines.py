@@ -28,6 +28,7 @@ from program import (
     run,
     solve_file,
     write,
+    write_script,
 )
 from slurm import wait_until
 
@@ -91,8 +92,7 @@ def test_the_size_that_an_outer_launcher_left_does_not_count(folder, left_over):
 def test_the_plugin_of_srun_is_that_of_the_mpi(folder, library, plugin):
     env = faulty("mpi", FAULT_MPI=library)
     assert f"--mpi={plugin}," in run(*JOB, env=env | {"SLURM_STEP_NUM_TASKS": "2"}).stderr
-    Path("srun").write_text('#!/bin/sh\necho "$@"\n')
-    Path("srun").chmod(0o755)
+    write_script("srun", 'echo "$@"')
     env |= {
         "PATH": f"{folder}:{os.environ['PATH']}",
         "SLURM_CPUS_PER_TASK": "1",

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import scipy.sparse
 from batchsolve import Csr, Sweep
-from matrices import TYPES, definite
+from marks import every_type
+from matrices import definite
 from measure import peak_bytes
 from program import NONFINITE, PROGRAM, SANITIZED, assert_refused, run, solve_file, write
 from staged import assert_near, every_way, gradient_and_curvature, model, on_grid, random
@@ -75,7 +76,7 @@ def weighted_fit(a, b, weights):
 
 
 @every_way
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 @pytest.mark.parametrize("shared", ["", "A", "b", "w", "Ab"])
 def test_weighted_fits(call, dtype, shared):
     a, b = random((5, 9, 3), dtype), random((5, 9, 2), dtype, seed=1)

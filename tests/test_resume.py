@@ -12,6 +12,7 @@ import h5py
 import numpy as np
 import pytest
 from long_job import ON_CPU, SMALL_BLOCKS, LongJob, Running, checkpointed, running
+from marks import every_device
 from matrices import hermitian
 from program import PENDING, assert_refused, read, run, write
 from slurm import wait_until
@@ -27,7 +28,7 @@ def stop_at_once(*flags, **options):
     return done
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+@every_device
 @pytest.mark.parametrize(
     ("ranks", "seed"), [(ranks, seed) for ranks in (1, 3) for seed in range(3)]
 )

@@ -7,10 +7,10 @@ import h5py
 import program
 import pytest
 from eigh_reference import assert_eigenpairs
+from marks import every_device
 from matrices import hermitian
 
 MIB = 2**20
-devices = pytest.mark.parametrize("device", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
 pytestmark = pytest.mark.skipif(program.SANITIZED, reason="sanitizers change time and memory")
 
 
@@ -21,7 +21,7 @@ def mostly_zeros(count, last):
         dataset[-len(last) :] = last
 
 
-@devices
+@every_device
 def test_over_four_gib_in_and_out(folder, device):
     if shutil.disk_usage(folder).free < 6 * 2**30:
         pytest.skip("it needs 6 GiB of disk")
@@ -40,7 +40,7 @@ def test_over_four_gib_in_and_out(folder, device):
     assert_eigenpairs(last, program.Output({}, tail, {}, ""))
 
 
-@devices
+@every_device
 def test_peak_memory_does_not_grow_with_the_batch(folder, device):
     """1 GiB against 10 GiB on a GPU, and a quarter of that on the CPU."""
     last, peaks = hermitian(1, 16, "complex128"), []
@@ -56,7 +56,7 @@ def test_peak_memory_does_not_grow_with_the_batch(folder, device):
     assert peaks[1] < 2048 * MIB
 
 
-@devices
+@every_device
 def test_the_memory_cap_holds(folder, device):
     mostly_zeros(50_000, hermitian(1, 16, "complex128"))
     flags = ["--device", device, "--subset", "0:1"]

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import ROOT
+from program import ROOT, write_script
 
 STAND_INS = {
     "dpkg-query": '[ "$3" = libjansson-dev ] || printf installed',
@@ -14,16 +14,10 @@ STAND_INS = {
 }
 
 
-def write_script(path, body):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{body}\n")
-    path.chmod(0o755)
-
-
 def installed_packages(**variables):
     """Runs the script on a machine that has MPI and lacks only Jansson."""
     for name, body in STAND_INS.items():
-        write_script(Path("bin", name), body)
+        write_script(f"bin/{name}", body)
     log = Path("apt.log").absolute()
     log.touch()
     path = f"{Path('bin').absolute()}:{os.environ['PATH']}"
@@ -38,5 +32,5 @@ def test_the_systems_mpi_is_not_taken_for_a_conda_environment(folder, variables)
 
 
 def test_a_conda_environment_with_mpi_needs_no_packages(folder):
-    write_script(Path("conda/bin/mpicc"), "")
+    write_script("conda/bin/mpicc", "")
     assert installed_packages(CONDA_PREFIX=str(Path("conda").absolute())) == []

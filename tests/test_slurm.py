@@ -10,7 +10,7 @@ import pytest
 from campaigns import assert_same, listed, one_run, spd, write_steps
 from long_job import SMALL_BLOCKS, LongJob, checkpointed
 from manual import blocks_of
-from program import ROOT, SANITIZED, helper, read
+from program import ROOT, SANITIZED, helper, read, write_script
 from slurm import UnavailableError, private_cluster, wait_until
 
 pytestmark = pytest.mark.xdist_group("slurm")
@@ -140,10 +140,7 @@ def test_a_signal_a_requeue_and_the_resume(cluster):
 
 def test_a_dead_rank_on_the_other_node_ends_the_job(cluster):
     job = LongJob(250)
-    Path("rank.sh").write_text(
-        f'#!/bin/sh\necho $$ > "pid$SLURM_PROCID"\nexec \'{helper("batchsolve")}\' "$@"\n'
-    )
-    Path("rank.sh").chmod(0o755)
+    write_script("rank.sh", f'echo $$ > "pid$SLURM_PROCID"\nexec \'{helper("batchsolve")}\' "$@"')
     arguments = [JOBS / "many_nodes.sbatch", "eigh", "in.h5", "out.h5", *SMALL_BLOCKS]
     number = cluster.submit(
         *TWO_BY_TWO, "--gpus-per-node=2", *arguments, env={"BATCHSOLVE": "./rank.sh"}

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from matrices import TYPES, eps, is_double
+from marks import every_type
+from matrices import eps, is_double
 from program import INACCURATE, NONFINITE, assert_same_bits
 from public import public_file
 from systems import Batch, method_cases, random_batch, run_on, sides
@@ -28,7 +29,7 @@ def assert_like_numpy(batch, b, output, rcond=None):
     assert output["rank"].dtype == "int32"
 
 
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 @every_method
 def test_tall_systems_of_full_and_deficient_rank(method, dtype):
     batch, b = random_batch(20, 45, dtype, columns=20), sides((20, 45, 2), dtype)

@@ -9,8 +9,8 @@ import scipy.special
 from batchsolve import Sweep
 from hypothesis import given
 from hypothesis import strategies as st
-from marks import every_device_option
-from matrices import TYPES, hermitian
+from marks import every_device_option, every_type
+from matrices import hermitian
 from program import (
     ILL_CONDITIONED,
     NONFINITE,
@@ -49,7 +49,7 @@ def test_means_over_any_axes(call, axes):
 
 
 @in_memory
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 def test_every_result_of_every_operation_is_summed(call, dtype):
     a, b = hermitian((6, 2), 4, dtype) + 12 * np.eye(4, dtype=dtype), random((6, 2, 4), dtype)
     weights = random((6, 1), "float32")

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import scipy.sparse
 from batchsolve import Sweep, write_input
-from marks import every_device_option
-from matrices import TYPES, adjoint, definite, eps, hermitian
+from marks import every_device_option, every_type
+from matrices import adjoint, definite, eps, hermitian
 from program import NONFINITE, assert_refused, run, solve_file, write
 from public import public_file
 from systems import sides
@@ -53,7 +53,7 @@ def solve_sweep(operation, sweep, *flags, b=None, overlap=None, **options):
 
 
 @every_device_option
-@pytest.mark.parametrize("dtype", TYPES)
+@every_type
 @pytest.mark.parametrize("form", [weighted, periodic])
 def test_every_operation(folder, device, dtype, form):
     sweep, b = form(dtype), sides((5,), dtype)
