@@ -3,10 +3,10 @@
 import pytest
 from matrices import TYPES
 
+DEVICES = ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
+
 every_type = pytest.mark.parametrize("dtype", TYPES)
-every_device = pytest.mark.parametrize(
-    "device", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
-)
+every_device = pytest.mark.parametrize("device", DEVICES)
 every_device_option = pytest.mark.parametrize(
     "device",
     [

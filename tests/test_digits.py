@@ -12,6 +12,7 @@ import pytest
 import scipy.linalg
 import scipy.sparse
 from batchsolve import Sweep, write_input
+from marks import DEVICES
 from matrices import adjoint, normal
 from program import (
     ILL_CONDITIONED,
@@ -38,7 +39,7 @@ SINGULAR_5 = [
 ]
 
 
-@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+@pytest.fixture(params=DEVICES)
 def job(request, folder):
     def run_job(operation, a, *flags, b=None, overlap=None, code=0):
         write_input("in.h5", a, b, overlap=overlap)

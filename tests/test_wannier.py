@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from marks import every_device
 from program import assert_refused, run, solve_file
 from public import public_file
-
-DEVICES = ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
 
 # One orbital that hops to its neighbours at ±1. The one at +1 is as near as its image at −2.
 CHAIN = "chain\n1\n3\n1 1 1\n-1 0 0 1 1 -1.0 0.0\n0 0 0 1 1 0.5 0.0\n1 0 0 1 1 -1.0 0.0\n"
@@ -18,7 +17,7 @@ SHIFTS = (
 )
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@every_device
 @pytest.mark.parametrize("model", ["hr", "tb"])
 def test_silicon_has_the_bands_of_wannier90(folder, model, device):
     terms, points, shifts, reference = (
