@@ -155,14 +155,17 @@ void bsv_schedule_retire(bsv_schedule *schedule, bool failed) {
 
 /* Answers a request. A rank may hold at most half of its share of the remaining items, so that the
  * ranks still finish together. Shares are equal, except that a rank that has been slow gets less. A
- * rank with nothing in hand gets at least one block. */
+ * rank with nothing in hand gets at least one block. A rank that still holds over half of its limit
+ * gets nothing: it has room for only two ranges, and a short second one would leave it with almost
+ * no work when the first is used up. */
 static answer allot(bsv_schedule *schedule, const request *message) {
     const bsv_board *board = schedule->board;
     const int64_t left = bsv_max(schedule->total - board->next, 0) + message->in_hand;
     double share = 1.0 / schedule->world->size;
     if (message->all_finished > 0)
         share = fmin(share, (double)message->all_finished / (double)board->finished);
-    const int64_t fair = (int64_t)(share / 2 * (double)left) - message->in_hand;
+    const int64_t limit = (int64_t)(share / 2 * (double)left);
+    const int64_t fair = message->in_hand <= limit / 2 ? limit - message->in_hand : 0;
     const int64_t blocks =
         bsv_max(bsv_min(fair, message->wanted) / message->block_items, message->in_hand == 0);
     answer given = {.items = take(schedule, blocks * message->block_items)};

@@ -1,8 +1,10 @@
-foreach(name base eigh_residual operations)
+foreach(name base eigh_residual operations schedule)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE bsv_api dep::cmocka)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
+target_sources(test_schedule PRIVATE
+  ${PROJECT_SOURCE_DIR}/src/run/progress.c ${PROJECT_SOURCE_DIR}/src/run/stop.c)
 
 if(BSV_WITH_CUDA)
   foreach(name kernels crews fronts retries stages)
