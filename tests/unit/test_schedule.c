@@ -34,13 +34,18 @@ void bsv_world_receive_data(int rank, void *data, size_t bytes) {
     fail_msg("%zu bytes for %p were awaited from rank %d", bytes, data, rank);
 }
 
+static bool refuse_piece(void *context, bsv_piece piece, const void *data) {
+    (void)context, (void)piece, (void)data;
+    return false;
+}
+
 static const bsv_world worlds[2] = {{.rank = 0, .size = 2}, {.rank = 1, .size = 2}};
 static bsv_schedule ranks[2];
 
 /* Rank 0 answers whenever rank 1 waits. */
 void bsv_world_pause(void) {
     int others = 1;
-    serve_one(&ranks[0], &(bsv_receiver){0}, &others);
+    serve_one(&ranks[0], &(bsv_receiver){.take = refuse_piece}, &others);
 }
 
 static void play(int64_t total, int64_t block_items) {
