@@ -17,8 +17,8 @@ typedef struct {
     bool stops, leaving; /* the job is to stop; the rank's last worker has retired */
     bsv_piece piece;
 
-    bool asks; /* whether it expects an answer, with up to `wanted` items in whole blocks */
-    int64_t wanted, block_items, in_hand, all_finished;
+    bool asks; /* whether it expects an answer: whole blocks, to hold up to `aim` items in all */
+    int64_t aim, block_items, in_hand, all_finished;
 } request;
 
 /* Rank 0's reply to a request that asks for one. */
@@ -89,8 +89,7 @@ static void ask(bsv_schedule *schedule) {
     message.block_items = schedule->block_items;
     message.in_hand = own->in_hand[0].count + own->in_hand[1].count;
     message.all_finished = own->finished;
-    if (own->in_hand[1].count == 0 && message.in_hand <= aim / 2)
-        message.wanted = aim - message.in_hand;
+    message.aim = own->in_hand[1].count == 0 ? aim : 0;
     bsv_world_send(0, &message, sizeof message);
 }
 
@@ -153,21 +152,20 @@ void bsv_schedule_retire(bsv_schedule *schedule, bool failed) {
     pthread_mutex_unlock(&schedule->lock);
 }
 
-/* Answers a request. A rank may hold at most half of its share of the remaining items, so that the
- * ranks still finish together. Shares are equal, except that a rank that has been slow gets less. A
- * rank with nothing in hand gets at least one block. A rank that still holds over half of its limit
- * gets nothing: it has room for only two ranges, and a short second one would leave it with almost
- * no work when the first is used up. */
+/* Answers a request. A rank's limit is its aim, but at most half of its share of the remaining
+ * items, so that the ranks still finish together. Shares are equal, except that a rank that has
+ * been slow gets less. A rank with nothing in hand gets at least one block. One that still holds
+ * over half of its limit gets nothing: it has room for only two ranges, and a short second one
+ * would leave it with almost no work when the first is used up. */
 static answer allot(bsv_schedule *schedule, const request *message) {
     const bsv_board *board = schedule->board;
     const int64_t left = bsv_max(schedule->total - board->next, 0) + message->in_hand;
     double share = 1.0 / schedule->world->size;
     if (message->all_finished > 0)
         share = fmin(share, (double)message->all_finished / (double)board->finished);
-    const int64_t limit = (int64_t)(share / 2 * (double)left);
-    const int64_t fair = message->in_hand <= limit / 2 ? limit - message->in_hand : 0;
-    const int64_t blocks =
-        bsv_max(bsv_min(fair, message->wanted) / message->block_items, message->in_hand == 0);
+    const int64_t limit = bsv_min(message->aim, (int64_t)(share / 2 * (double)left));
+    const int64_t refill = message->in_hand <= limit / 2 ? limit - message->in_hand : 0;
+    const int64_t blocks = bsv_max(refill / message->block_items, message->in_hand == 0);
     answer given = {.items = take(schedule, blocks * message->block_items)};
     given.stopped = board->stopped && given.items.count == 0;
     given.is_last = board->next >= schedule->total;
